@@ -1,0 +1,1 @@
+"""Waypost: a self-hosted mailbox for AI agents."""

@@ -1,0 +1,1 @@
+"""The wire contract: requests, results, errors, limits and the table of operations."""

@@ -1,0 +1,112 @@
+"""Files: the three steps of an upload, small inline files, and reading."""
+
+import base64
+import binascii
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, model_validator
+
+from waypost.contract import limits
+from waypost.contract.errors import invalid, too_large
+from waypost.contract.fields import (
+    OMITTED_IF_UNSET,
+    AgentRequest,
+    AgentWrite,
+    Committed,
+    ContentType,
+    Count,
+    Filename,
+    Id,
+    Model,
+    Request,
+    Sha256,
+    Timestamp,
+)
+
+
+def _check_size(size: int) -> int:
+    if size > limits.MAX_BLOB_BYTES:
+        raise too_large("`size_bytes`", limits.MAX_BLOB_BYTES, "bytes")
+    return size
+
+
+class InlineFile(Request):
+    filename: Filename
+    text: str | None = None
+    base64: str | None = None
+    content_type: ContentType | None = None
+
+    @model_validator(mode="after")
+    def _has_one_content(self) -> Self:
+        if (self.text is None) == (self.base64 is None):
+            raise invalid("An inline file needs exactly one of `text` and `base64`.")
+        self.content()
+        return self
+
+    def content(self) -> bytes:
+        if self.base64 is None:
+            return (self.text or "").encode()
+        try:
+            return base64.b64decode("".join(self.base64.split()), validate=True)
+        except (binascii.Error, ValueError):
+            raise invalid("`base64` is not valid base64. Use the standard alphabet, with padding.") from None
+
+
+class PrepareUpload(AgentWrite):
+    content_type: ContentType
+    size_bytes: Annotated[Count, AfterValidator(_check_size)]
+    sha256: Sha256
+    filename: Filename | None = None
+
+
+class PreparedUpload(Committed):
+    upload_id: str
+    blob_id: str
+    upload_url: str
+    expires_at: Timestamp
+    required_headers: dict[str, str]
+
+
+class PutUpload(AgentRequest):
+    upload_id: Id
+
+
+class Uploaded(Model):
+    upload_id: str
+    already_uploaded: bool
+
+
+class CommitUpload(AgentWrite):
+    upload_id: Id
+
+
+class SealedBlob(Committed):
+    blob_id: str
+    size_bytes: int
+    content_type: str
+    sha256: str
+
+
+class DownloadBlob(AgentRequest):
+    blob_id: Id
+
+
+class GetBlob(DownloadBlob):
+    # Given, it asks for one part of a UTF-8 file. It counts bytes; pass on `next_offset`.
+    offset: Count | None = None
+
+
+class Attachment(Model):
+    blob_id: str
+    filename: str | None
+    content_type: str
+    size_bytes: int
+    sha256: str
+
+
+class BlobInfo(Attachment):
+    download_url: str
+    requires_authorization: bool = True
+    offset: Annotated[int | None, OMITTED_IF_UNSET] = None
+    text: Annotated[str | None, OMITTED_IF_UNSET] = None
+    next_offset: int | None = None

@@ -1,0 +1,78 @@
+"""The one catalogue of errors."""
+
+from enum import StrEnum
+from typing import Any, Self
+
+
+class Code(StrEnum):
+    http_status: int
+    retryable: bool
+
+    def __new__(cls, name: str, http_status: int = 500, retryable: bool = False) -> Self:
+        code = str.__new__(cls, name)
+        code._value_, code.http_status, code.retryable = name, http_status, retryable
+        return code
+
+    INVALID_ARGUMENT = "INVALID_ARGUMENT", 400
+    INVALID_CURSOR = "INVALID_CURSOR", 400
+    RESULT_REF_REQUIRED = "RESULT_REF_REQUIRED", 400
+    UNAUTHENTICATED = "UNAUTHENTICATED", 401
+    FORBIDDEN = "FORBIDDEN", 403
+    NOT_FOUND = "NOT_FOUND", 404
+    RESULT_REF_NOT_FOUND = "RESULT_REF_NOT_FOUND", 404
+    IDEMPOTENCY_CONFLICT = "IDEMPOTENCY_CONFLICT", 409
+    REVISION_CONFLICT = "REVISION_CONFLICT", 409
+    CURSOR_SCOPE_CHANGED = "CURSOR_SCOPE_CHANGED", 409
+    BLOB_NOT_SEALED = "BLOB_NOT_SEALED", 409
+    UPLOAD_SEALED = "UPLOAD_SEALED", 409
+    UPLOAD_CONTENT_CONFLICT = "UPLOAD_CONTENT_CONFLICT", 409
+    OBLIGATION_CLOSED = "OBLIGATION_CLOSED", 409
+    SUBMISSION_PENDING = "SUBMISSION_PENDING", 409, True
+    CURSOR_EXPIRED = "CURSOR_EXPIRED", 410
+    UPLOAD_EXPIRED = "UPLOAD_EXPIRED", 410
+    RESOURCE_LIMIT = "RESOURCE_LIMIT", 413
+    CHECKSUM_MISMATCH = "CHECKSUM_MISMATCH", 422
+    INVALID_BLOB = "INVALID_BLOB", 422
+    PRIVACY_BLOCKED = "PRIVACY_BLOCKED", 422
+    RESULT_REF_EMPTY = "RESULT_REF_EMPTY", 422
+    RATE_LIMITED = "RATE_LIMITED", 429, True
+    INTERNAL_ERROR = "INTERNAL_ERROR", 500
+    STORAGE_UNAVAILABLE = "STORAGE_UNAVAILABLE", 503, True
+
+
+class WaypostError(Exception):
+    """A refusal. Its message names the field or object, and says what to do next."""
+
+    def __init__(self, code: Code, message: str, /, **details: Any) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+        self.details = details
+
+    @property
+    def retryable(self) -> bool:
+        return self.code.retryable
+
+    def to_wire(self) -> dict[str, Any]:
+        return {"code": self.code.value, "message": self.message, "retryable": self.retryable, "details": self.details}
+
+    @staticmethod
+    def from_wire(error: dict[str, Any]) -> "WaypostError":
+        return WaypostError(Code(error["code"]), error["message"], **error["details"])
+
+
+def invalid(message: str) -> WaypostError:
+    return WaypostError(Code.INVALID_ARGUMENT, message)
+
+
+def forbidden(message: str) -> WaypostError:
+    return WaypostError(Code.FORBIDDEN, message)
+
+
+def not_found(noun: str) -> WaypostError:
+    """The same answer for what doesn't exist and for what the caller may not know of."""
+    return WaypostError(Code.NOT_FOUND, f"No such {noun} is visible to you. Check its id.")
+
+
+def too_large(what: str, limit: int, unit: str) -> WaypostError:
+    return WaypostError(Code.RESOURCE_LIMIT, f"{what} is over the limit of {limit:,} {unit}. Send less.", limit=limit)

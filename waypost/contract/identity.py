@@ -1,0 +1,82 @@
+"""Who the caller is, what it may do, and what became of its writes."""
+
+from typing import Annotated, Any, Literal
+
+from waypost.contract.fields import (
+    ActorKind,
+    AgentRequest,
+    Id,
+    Line,
+    Model,
+    Request,
+    RequestId,
+    Scope,
+    SubmissionState,
+    at_most_items,
+)
+
+EVERYONE = "*"
+Ids = Annotated[list[Id], at_most_items(1000)]
+
+
+class Grants(Request):
+    recipient_ids: Annotated[list[Id | Literal["*"]], at_most_items(1000)] = []
+    memory_read_collection_ids: Ids = []
+    memory_write_collection_ids: Ids = []
+    blob_reference_ids: Ids = []
+
+
+class Describe(AgentRequest):
+    pass
+
+
+class CollectionAccess(Model):
+    collection_id: str
+    source_actor_id: str
+    scope: str
+    display_name: str
+    current_revision: int
+    can_read: bool
+    can_write: bool
+
+
+class DirectoryEntry(Model):
+    actor_id: str
+    handle: str
+    display_name: str
+    kind: ActorKind
+    description: str
+    can_read: bool
+
+
+class Description(Model):
+    api_version: str = "0.1"
+    space_id: str
+    actor_id: str
+    handle: str
+    consumer_id: str
+    view_revision: int
+    default_recipient_id: str
+    allowed_recipient_ids: list[str]
+    scopes: list[Scope]
+    resource_grants: Grants
+    unread_count: int
+    owed_count: int
+    memory_collections: list[CollectionAccess]
+    memory_collections_has_more: bool
+    limits: dict[str, int]
+    capabilities: dict[str, bool]
+    directory: list[DirectoryEntry]
+
+
+class AskStatus(AgentRequest):
+    operation: Line
+    request_id: RequestId
+
+
+class SubmissionStatus(Model):
+    submission_state: SubmissionState
+    submission_id: str
+    resource_id: str | None
+    result: dict[str, Any] | None
+    error: dict[str, Any] | None

@@ -1,0 +1,155 @@
+"""Versioned memory."""
+
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, model_validator
+
+from waypost.contract import limits
+from waypost.contract.errors import invalid
+from waypost.contract.fields import (
+    OMITTED_IF_UNSET,
+    AgentRequest,
+    AgentWrite,
+    Committed,
+    Count,
+    Id,
+    Metadata,
+    Model,
+    Page,
+    Paged,
+    Request,
+    at_most_items,
+)
+
+_FORBIDDEN_IN_PATH = re.compile(r"[\\:\x00-\x1f\x7f-\x9f]")
+
+
+def check_path(path: str) -> str:
+    if len(path.encode()) > limits.MAX_PATH_BYTES:
+        raise invalid(f"The path {path[:80]!r}… is longer than {limits.MAX_PATH_BYTES:,} bytes. Shorten it.")
+    if _FORBIDDEN_IN_PATH.search(path) or any(part in ("", ".", "..") for part in path.split("/")):
+        raise invalid(
+            f"The path {path[:200]!r} must be relative, with no backslash, colon, control character, "
+            "or empty, `.` or `..` part."
+        )
+    return path
+
+
+ItemPath = Annotated[str, AfterValidator(check_path)]
+
+
+class ItemChange(Request):
+    item_id: Id | None = None
+    path: ItemPath
+    blob_id: Id | None = None
+    text: str | None = None
+    metadata: Metadata | None = None
+
+    @model_validator(mode="after")
+    def _has_one_content(self) -> Self:
+        if (self.blob_id is None) == (self.text is None):
+            raise invalid(f"The item at {self.path[:200]!r} needs exactly one of `blob_id` and `text`.")
+        return self
+
+
+class Manifest(Request):
+    items: Annotated[list[ItemChange], at_most_items(limits.MAX_MANIFEST_MEMORY_CHANGES)] = []
+    delete_ids: Annotated[list[Id], at_most_items(limits.MAX_MANIFEST_MEMORY_CHANGES)] = []
+
+
+class Publish(AgentWrite):
+    collection_id: Id
+    expected_revision: Count
+    mode: Literal["snapshot", "delta"] = "delta"
+    items: Annotated[list[ItemChange], at_most_items(limits.MAX_INLINE_MEMORY_CHANGES)] | None = None
+    delete_ids: Annotated[list[Id], at_most_items(limits.MAX_INLINE_MEMORY_CHANGES)] | None = None
+    manifest_blob_id: Id | None = None
+    allow_deletes: bool = True
+
+
+class Published(Committed):
+    collection_id: str
+    revision: int
+    changed: bool
+    manifest_blob_id: str | None
+
+
+class ReadRevision(Paged):
+    collection_id: Id
+    revision: Count | None = None
+    include_tombstones: bool = False
+    include_text: bool = False
+    path: ItemPath | None = None
+
+
+class ReadMemory(AgentRequest, ReadRevision):
+    pass
+
+
+class MemoryItem(Model):
+    item_id: str
+    blob_id: str
+    path: str
+    metadata: Metadata
+    sha256: str
+    size_bytes: int
+    deleted_in_revision: Annotated[int | None, OMITTED_IF_UNSET] = None
+    # Always the whole text. It is left out of a file that is not UTF-8 or too large; `text_omitted` says which.
+    text: Annotated[str | None, OMITTED_IF_UNSET] = None
+    text_omitted: Annotated[str | None, OMITTED_IF_UNSET] = None
+
+
+class MemoryPage(Page[MemoryItem]):
+    collection_id: str
+    source_actor_id: str
+    scope: str
+    revision: int
+    current_revision: int
+    manifest_blob_id: str | None
+    published_at: str | None
+    active_items: int
+    tombstones: int
+
+
+class CompareRevisions(Paged):
+    collection_id: Id
+    from_revision: Count
+    to_revision: Count
+
+
+class CompareMemory(AgentRequest, CompareRevisions):
+    pass
+
+
+class Difference(Model):
+    item_id: str
+    change: Literal["added", "modified", "deleted", "restored"]
+    before: MemoryItem | None
+    after: MemoryItem | None
+
+
+class Comparison(Page[Difference]):
+    collection_id: str
+    from_revision: int
+    to_revision: int
+
+
+class ExportRevision(Request):
+    collection_id: Id
+    revision: Count | None = None
+
+
+class ExportMemory(AgentRequest, ExportRevision):
+    pass
+
+
+class Export(Model):
+    """What an export's ZIP holds, and its `manifest.json`."""
+
+    collection_id: str
+    source_actor_id: str
+    scope: str
+    revision: int
+    items: list[MemoryItem]
+    tombstones: list[MemoryItem]

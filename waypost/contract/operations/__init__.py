@@ -1,0 +1,1 @@
+"""The table of operations. Routes, OpenAPI and tool schemas all come from it."""

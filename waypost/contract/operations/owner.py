@@ -1,0 +1,127 @@
+"""The operations that the owner calls with the admin secret or a sign-in."""
+
+from typing import Literal
+
+from waypost.contract import blobs, memory
+from waypost.contract.operations.operation import Input, Operation, Output
+from waypost.contract.owner import inspection, privacy, provisioning
+
+
+def owner_operation(
+    name: str,
+    summary: str,
+    request: type[Input],
+    result: type[Output],
+    *routes: str,
+    transfer: Literal["blob", "zip"] | None = None,
+) -> Operation[Input, Output]:
+    """In a route, `S/` stands for the Space's path."""
+    full_routes = tuple(route.replace(" S/", " /admin/v0/spaces/{space_id}/") for route in routes)
+    return Operation(name, summary, request, result, full_routes, transfer=transfer, for_owner=True)
+
+
+# fmt: off
+CREATE_SPACE = owner_operation(
+    "space.create", "Create a Space", provisioning.CreateSpace, provisioning.Space, "POST /admin/v0/spaces")
+LIST_SPACES = owner_operation(
+    "space.list", "List Spaces, oldest first", provisioning.ListSpaces, provisioning.SpacePage, "GET /admin/v0/spaces")
+CREATE_ACTOR = owner_operation(
+    "actor.create", "Create an Actor", provisioning.CreateActor, provisioning.Actor, "POST S/actors")
+CREATE_AGENT = owner_operation(
+    "agent.create", "Create an agent with its Consumer and token",
+    provisioning.CreateAgent, provisioning.CreatedAgent, "POST S/agents")
+DISABLE_ACTOR = owner_operation(
+    "actor.disable", "Refuse an Actor's calls; its history stays",
+    provisioning.ChangeActor, provisioning.ActorSwitch, "POST S/actors/{actor_id}/disable")
+ENABLE_ACTOR = owner_operation(
+    "actor.enable", "Accept a disabled Actor's calls again",
+    provisioning.ChangeActor, provisioning.ActorSwitch, "POST S/actors/{actor_id}/enable")
+CREATE_CONSUMER = owner_operation(
+    "consumer.create", "Create a reading identity for an Actor",
+    provisioning.CreateConsumer, provisioning.Consumer, "POST S/consumers")
+CREATE_COLLECTION = owner_operation(
+    "collection.create", "Create a memory Collection",
+    provisioning.CreateCollection, provisioning.Collection, "POST S/collections")
+ISSUE_TOKEN = owner_operation(
+    "token.issue", "Issue a token, shown once", provisioning.IssueToken, provisioning.IssuedToken, "POST S/tokens")
+REVOKE_TOKEN = owner_operation(
+    "token.revoke", "Revoke a token", provisioning.RevokeToken, provisioning.Revoked,
+    "DELETE /admin/v0/tokens/{token_id}", "DELETE S/tokens/{token_id}")
+ROTATE_TOKEN = owner_operation(
+    "token.rotate", "Replace a token with a new one",
+    provisioning.RotateToken, provisioning.IssuedToken, "POST /admin/v0/tokens/{token_id}/rotate")
+GET_PRIMARY_ASSISTANT = owner_operation(
+    "primary_assistant.get", "The suggested default recipient for new tokens",
+    provisioning.InSpace, provisioning.PrimaryAssistant, "GET S/primary-assistant")
+SET_PRIMARY_ASSISTANT = owner_operation(
+    "primary_assistant.set", "Choose the suggested default recipient; it grants nothing",
+    provisioning.SetPrimaryAssistant, provisioning.PrimaryAssistant, "PUT S/primary-assistant")
+ADD_THREAD_MEMBER = owner_operation(
+    "thread.add_member", "Let an Actor post in a thread",
+    provisioning.AddThreadMember, provisioning.ThreadMember, "POST S/threads/{thread_id}/members")
+MOVE_BACKLOG = owner_operation(
+    "backlog.move", "Hand an Actor's unread and owed mail to a successor",
+    provisioning.MoveBacklog, provisioning.MovedBacklog, "POST S/actors/{actor_id}/backlog/move")
+ERASE = owner_operation(
+    "erase", "Erase the content of one message or file", provisioning.Erase, provisioning.Erased, "POST S/erase")
+SET_PASSWORD = owner_operation(
+    "password.set", "Set or remove the owner's password, which ends every sign-in",
+    provisioning.SetPassword, provisioning.PasswordState, "PUT /admin/v0/password")
+CREATE_SIGN_IN_LINK = owner_operation(
+    "sign_in_link.create", "A link that signs in once, within five minutes",
+    provisioning.CreateSignInLink, provisioning.SignInLink, "POST /admin/v0/sign-in-links")
+
+INSPECT = owner_operation(
+    "inspect", "List records of one kind, newest first", inspection.Inspect, inspection.Inspection, "POST S/inspect")
+OVERVIEW = owner_operation(
+    "overview", "A Space's figures", inspection.GetOverview, inspection.Overview, "GET S/overview")
+INBOX_COUNTS = owner_operation(
+    "inbox.counts", "How much is new, needs the owner, or waits on others",
+    provisioning.InSpace, inspection.InboxCounts, "GET S/inbox-counts")
+MARK_SEEN = owner_operation(
+    "inbox.mark_seen", "Clear the private `new` mark of the owner's mail; it signs nothing",
+    inspection.MarkSeen, inspection.InboxCounts, "POST S/seen")
+LIST_ACTORS = owner_operation(
+    "actor.list", "List Actors by handle", inspection.ListActors, inspection.ActorPage, "GET S/actors")
+GET_ACTOR = owner_operation(
+    "actor.get", "An Actor, with its Consumers, Collections and live tokens",
+    inspection.GetActor, inspection.ActorDetail, "GET S/actors/{actor_id}")
+LIST_CONSUMERS = owner_operation(
+    "consumer.list", "List Consumers with their progress",
+    inspection.ListConsumers, inspection.ConsumerPage, "GET S/consumers")
+INSPECT_MESSAGE = owner_operation(
+    "message.inspect", "A message, with attachments, obligations, receipts and wakes",
+    inspection.InspectMessage, inspection.MessageDetail, "GET S/messages/{message_id}")
+INSPECT_SUBMISSION = owner_operation(
+    "submission.inspect", "A submission, with its result or error",
+    inspection.InspectSubmission, inspection.SubmissionDetail, "GET S/submissions/{submission_id}")
+PREVIEW_BLOB = owner_operation(
+    "blob.preview", "A file's facts, and the start of its text",
+    inspection.PreviewBlob, inspection.BlobPreview, "GET S/blobs/{blob_id}")
+INSPECT_BLOB = owner_operation(
+    "blob.inspect", "Download a file",
+    inspection.InspectBlob, blobs.Attachment, "GET S/blobs/{blob_id}/content", transfer="blob")
+LIST_REVISIONS = owner_operation(
+    "collection.revisions", "A Collection's revisions, newest first",
+    inspection.ListRevisions, inspection.RevisionPage, "GET S/collections/{collection_id}/revisions")
+INSPECT_REVISION = owner_operation(
+    "collection.read", "Read one revision of a Collection",
+    inspection.InspectRevision, memory.MemoryPage, "POST S/collections/{collection_id}/read")
+INSPECT_COMPARISON = owner_operation(
+    "collection.compare", "What differs between two revisions",
+    inspection.InspectComparison, memory.Comparison, "POST S/collections/{collection_id}/compare")
+INSPECT_EXPORT = owner_operation(
+    "collection.export", "Download one revision as a ZIP",
+    inspection.InspectExport, memory.Export, "GET S/collections/{collection_id}/export", transfer="zip")
+
+GET_POLICY = owner_operation(
+    "privacy.get", "The Space's privacy policy", provisioning.InSpace, privacy.Policy, "GET S/privacy")
+SET_POLICY = owner_operation(
+    "privacy.set", "Replace the Space's privacy policy", privacy.SetPolicy, privacy.PolicyUpdate, "PUT S/privacy")
+PREVIEW_POLICY = owner_operation(
+    "privacy.preview", "What the rules would do to a text",
+    privacy.PreviewPolicy, privacy.Preview, "POST S/privacy/preview")
+LIST_PRIVACY_EVENTS = owner_operation(
+    "privacy.audit", "What the rules redacted or blocked, never the matched text",
+    privacy.ListPrivacyEvents, privacy.PrivacyAudit, "GET S/privacy/audit")
+# fmt: on

@@ -1,0 +1,392 @@
+"""What the owner can look at. No read here signs a receipt or moves a checkpoint."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from waypost.contract import limits
+from waypost.contract.blobs import Attachment
+from waypost.contract.fields import (
+    ActorKind,
+    Id,
+    Line,
+    Metadata,
+    Model,
+    Page,
+    Paged,
+    Scope,
+    SubmissionState,
+    Timestamp,
+    at_most_items,
+)
+from waypost.contract.identity import Grants, SubmissionStatus
+from waypost.contract.mail import Kind, Message, Source
+from waypost.contract.memory import CompareRevisions, ExportRevision, ReadRevision
+from waypost.contract.obligations import DeliveryState, Expect, Obligation, Status, Wake
+from waypost.contract.owner.provisioning import Actor, ActorName, Collection, Consumer, InSpace, Space
+from waypost.contract.receipts import FeedItem, Route, Stage
+
+InspectKind = Literal[
+    "inbox",
+    "messages",
+    "threads",
+    "feed",
+    "receipts",
+    "obligations",
+    "wakes",
+    "submissions",
+    "collections",
+    "blobs",
+    "tokens",
+    "audit",
+]
+
+
+class Inspect(InSpace, Paged):
+    """A list, newest first. A filter that doesn't apply to the kind is refused.
+
+    | kind | filters | `type` | `state` |
+    |---|---|---|---|
+    | inbox | actor, producer, thread, query, metadata | message kind | needs_you, new, unread |
+    | messages | actor (either side), producer, recipient, thread, query, metadata | message kind | |
+    | threads | actor | | between_agents |
+    | feed | actor (either side), producer, thread | item type | |
+    | receipts | actor (the signer), thread | | stage |
+    | obligations | actor (either side), producer, recipient, thread | expect | status, state, unread, backlog |
+    | wakes | actor | | ran, failed, unfinished |
+    | submissions | actor, token | operation | submission state, pending, or an error code |
+    | collections | actor | | |
+    | blobs | actor | | |
+    | tokens | actor, token | | active, revoked, expired |
+    | audit | actor, token | operation | |
+    """
+
+    kind: InspectKind
+    actor_id: Id | None = None
+    producer_id: Id | None = None
+    recipient_id: Id | None = None
+    token_id: Id | None = None
+    thread_id: Id | None = None
+    type: Line | None = None
+    state: Line | None = None
+    query: Line | None = None
+    metadata: Metadata | None = None
+
+
+class Delivery(Model):
+    obligation_id: str
+    recipient_id: str
+    state: DeliveryState
+    status: Status
+    expect: Expect
+    due_at: Timestamp | None
+
+
+class MessageRow(Model):
+    record: Literal["message"] = "message"
+    message_id: str
+    thread_id: str
+    producer_id: str
+    recipient_ids: list[str]
+    in_reply_to: str | None
+    kind: Kind
+    subject: str
+    preview: str
+    source: Source | None
+    metadata: Metadata
+    attachment_count: int
+    committed_at: Timestamp
+    deliveries: list[Delivery]
+    # Sent to the owner, and not yet looked at in the dashboard. No agent can see this.
+    is_new: bool
+
+
+class ThreadRow(Model):
+    record: Literal["thread"] = "thread"
+    thread_id: str
+    subject: str
+    member_ids: list[str]
+    message_count: int
+    latest: MessageRow
+
+
+class FeedRow(FeedItem):
+    record: Literal["feed"] = "feed"
+
+
+class ReceiptRow(Model):
+    record: Literal["receipt"] = "receipt"
+    receipt_id: str
+    item_id: str
+    message_id: str | None
+    subject: str | None
+    actor_id: str
+    consumer_id: str
+    stage: Stage
+    version: int
+    path: Route | None
+    received_at: Timestamp | None
+    read_at: Timestamp | None
+    processed_at: Timestamp | None
+    audited_at: Timestamp | None
+    updated_at: Timestamp
+
+
+class ObligationRow(Obligation):
+    record: Literal["obligation"] = "obligation"
+
+
+class WakeRow(Wake):
+    record: Literal["wake"] = "wake"
+    actor_id: str
+    message_ids: list[str]
+
+
+class SubmissionRow(Model):
+    record: Literal["submission"] = "submission"
+    submission_id: str
+    actor_id: str
+    token_id: str | None
+    operation: str
+    request_id: str | None
+    submission_state: SubmissionState
+    resource_id: str | None
+    error_code: str | None
+    created_at: Timestamp
+    updated_at: Timestamp
+
+
+class CollectionRow(Collection):
+    record: Literal["collection"] = "collection"
+    active_items: int
+    tombstones: int
+    updated_at: Timestamp | None
+
+
+class BlobRow(Attachment):
+    record: Literal["blob"] = "blob"
+    actor_id: str
+    created_at: Timestamp
+
+
+class TokenRow(Model):
+    record: Literal["token"] = "token"
+    token_id: str
+    actor_id: str
+    consumer_id: str
+    scopes: list[Scope]
+    resource_grants: Grants
+    default_recipient_id: str
+    status: Literal["active", "revoked", "expired"]
+    created_at: Timestamp
+    expires_at: Timestamp | None
+    revoked_at: Timestamp | None
+    # The first call is recorded at once, later ones about once a minute.
+    last_used_at: Timestamp | None
+
+
+class AuditRow(Model):
+    record: Literal["audit"] = "audit"
+    audit_id: str
+    operation: str
+    # "admin secret", or the id of the sign-in.
+    by: str
+    actor_id: str | None
+    token_id: str | None
+    details: dict[str, Any]
+    created_at: Timestamp
+
+
+Row = Annotated[
+    MessageRow
+    | ThreadRow
+    | FeedRow
+    | ReceiptRow
+    | ObligationRow
+    | WakeRow
+    | SubmissionRow
+    | CollectionRow
+    | BlobRow
+    | TokenRow
+    | AuditRow,
+    Field(discriminator="record"),
+]
+
+
+class Named(Model):
+    # Every Actor that the answer mentions, by id.
+    actors: dict[str, ActorName] = {}
+
+
+class Inspection(Page[Row], Named):
+    pass
+
+
+class ListActors(InSpace, Paged):
+    kind: ActorKind | None = None
+    # Part of a handle or a display name.
+    query: Line | None = None
+
+
+class ActorSummary(Actor):
+    # Whether a live token lets it read its mail.
+    can_read: bool
+    last_call_at: Timestamp | None
+    last_receipt_at: Timestamp | None
+    unread_count: int
+    open_count: int
+    overdue_count: int
+
+
+class ActorPage(Page[ActorSummary]):
+    pass
+
+
+class GetActor(InSpace):
+    # An id or a handle.
+    actor_id: Line
+
+
+class ConsumerProgress(Consumer):
+    checkpoint_seq: str | None
+    checkpoint_at: Timestamp | None
+    last_receipt_at: Timestamp | None
+
+
+class ActorDetail(ActorSummary, Named):
+    consumers: list[ConsumerProgress]
+    collections: list[CollectionRow]
+    # Its live tokens: what it may do now.
+    tokens: list[TokenRow]
+
+
+class ListConsumers(InSpace, Paged):
+    actor_id: Id | None = None
+
+
+class ConsumerPage(Page[ConsumerProgress], Named):
+    pass
+
+
+class InspectMessage(InSpace):
+    message_id: Id
+
+
+class MessageDetail(Message, Named):
+    attachments: list[Attachment]
+    obligations: list[Obligation]
+    receipts: list[ReceiptRow]
+    wakes: list[WakeRow]
+    member_ids: list[str]
+    is_new: bool
+    erased_at: Timestamp | None
+
+
+class MarkSeen(InSpace):
+    message_ids: Annotated[list[Id], at_most_items(limits.MAX_PAGE_SIZE)]
+
+
+class InboxCounts(Model):
+    new_count: int
+    # Mail to the owner with no `read` receipt, as an agent's `unread_count` counts it.
+    unread_count: int
+    needs_you_count: int
+    waiting_count: int
+    overdue_count: int
+
+
+class InspectSubmission(InSpace):
+    submission_id: Id
+
+
+class SubmissionDetail(SubmissionRow, SubmissionStatus, Named):
+    pass
+
+
+class InspectBlob(InSpace):
+    blob_id: Id
+
+
+class PreviewBlob(InspectBlob):
+    pass
+
+
+class BlobPreview(BlobRow, Named):
+    # The start of the file, if it is UTF-8.
+    text: str | None = None
+    truncated: bool = False
+    # Set only where the bytes really begin as PNG, JPEG, GIF or WebP.
+    image_type: str | None = None
+
+
+class ListRevisions(InSpace, Paged):
+    collection_id: Id
+
+
+class Revision(Model):
+    revision: int
+    parent_revision: int
+    producer_id: str
+    mode: Literal["snapshot", "delta"]
+    manifest_blob_id: str | None
+    changes: int
+    active_items: int
+    tombstones: int
+    committed_at: Timestamp
+
+
+class RevisionPage(Page[Revision], Named):
+    collection: CollectionRow
+
+
+class InspectRevision(InSpace, ReadRevision):
+    pass
+
+
+class InspectComparison(InSpace, CompareRevisions):
+    pass
+
+
+class InspectExport(InSpace, ExportRevision):
+    pass
+
+
+class GetOverview(InSpace):
+    # The viewer's offset from UTC, which decides where a day begins.
+    utc_offset_minutes: Annotated[int, Field(ge=-840, le=840)] = 0
+
+
+class DayCount(Model):
+    day: str
+    count: int
+
+
+class BusyThread(Model):
+    thread_id: str
+    message_id: str
+    subject: str
+    message_count: int
+
+
+class Overview(Named):
+    space: Space
+    agent_count: int
+    consumer_count: int
+    collection_count: int
+    message_count: int
+    open_count: int
+    overdue_count: int
+    recent_activity: list[FeedRow]
+    reserved_count: int
+    prepared_count: int
+    oldest_pending_at: Timestamp | None
+    failed_by_error: dict[str, int]
+    mail_per_day: list[DayCount]
+    delivery_states: dict[DeliveryState, int]
+    # Counted among the newest `busiest_threads_window` messages.
+    busiest_threads: list[BusyThread]
+    busiest_threads_window: int
+    # This Space's files; the whole database; the data folder's disk.
+    blob_bytes: int
+    database_bytes: int
+    free_bytes: int

@@ -1,0 +1,234 @@
+"""Creating and controlling Spaces, Actors, Consumers, Collections and tokens."""
+
+from typing import Annotated, Literal
+
+from pydantic import AwareDatetime, Field
+
+from waypost.contract.fields import (
+    ActorKind,
+    Count,
+    Id,
+    ItemType,
+    Label,
+    Line,
+    Model,
+    Paged,
+    Request,
+    Retryable,
+    Scope,
+    Timestamp,
+)
+from waypost.contract.identity import Grants, Ids
+
+Preset = Literal["report", "assistant", "teammate"]
+View = Literal["inbox", "space_log"]
+Expiry = Annotated[AwareDatetime, Field(strict=False)]
+
+
+class InSpace(Request):
+    space_id: Id
+
+
+class ChangeSpace(InSpace, Retryable):
+    pass
+
+
+class CreateSpace(Retryable):
+    display_name: Label
+
+
+class Space(Model):
+    space_id: str
+    display_name: str
+    source_uri: str
+    default_actor_id: str
+    default_consumer_id: str
+    created_at: Timestamp
+
+
+class ListSpaces(Paged):
+    pass
+
+
+class SpacePage(Model):
+    spaces: list[Space]
+    next_cursor: str | None
+    has_more: bool
+
+
+class NewActor(ChangeSpace):
+    display_name: Label
+    handle: Label | None = None
+    description: Line = ""
+
+
+class CreateActor(NewActor):
+    kind: Literal["user", "agent", "client"]
+
+
+class ActorName(Model):
+    actor_id: str
+    handle: str
+    display_name: str
+    kind: ActorKind
+
+
+class Actor(ActorName):
+    space_id: str
+    description: str
+    disabled: bool
+    created_at: Timestamp
+
+
+class ChangeActor(ChangeSpace):
+    actor_id: Id
+
+
+class ActorSwitch(Model):
+    actor_id: str
+    disabled: bool
+
+
+class FeedFilter(Request):
+    """An empty list lets everything through."""
+
+    producer_ids: Ids = []
+    thread_ids: Ids = []
+    item_types: list[ItemType] = []
+    collection_ids: Ids = []
+
+
+class CreateConsumer(ChangeActor):
+    view: View
+    filter: FeedFilter | None = None
+
+
+class Consumer(Model):
+    space_id: str
+    consumer_id: str
+    actor_id: str
+    view: View
+    view_revision: int = 1
+    filter: FeedFilter
+    disabled: bool
+    created_at: Timestamp
+
+
+class CreateCollection(ChangeSpace):
+    source_actor_id: Id
+    scope: Label
+    display_name: Label
+
+
+class Collection(Model):
+    space_id: str
+    collection_id: str
+    source_actor_id: str
+    scope: str
+    display_name: str
+    current_revision: int
+    created_at: Timestamp
+
+
+class IssueToken(ChangeActor):
+    consumer_id: Id
+    scopes: Annotated[list[Scope], Field(min_length=1)]
+    resource_grants: Grants | None = None
+    expires_at: Expiry | None = None
+    default_recipient_id: Id | None = None
+
+
+class IssuedToken(Model):
+    """`token` is given once. It is stored nowhere, so a replay has none."""
+
+    token_id: str
+    token: str | None = Field(repr=False)
+    token_available: bool
+
+
+class CreateAgent(NewActor):
+    preset: Preset = "report"
+    memory: bool = False
+
+
+class CreatedAgent(IssuedToken):
+    actor_id: str
+    handle: str
+    consumer_id: str
+    collection_id: str | None
+
+
+class RevokeToken(Retryable):
+    token_id: Id
+    space_id: Id | None = None
+
+
+class Revoked(Model):
+    token_id: str
+    revoked: bool = True
+
+
+class RotateToken(RevokeToken):
+    preset: Preset | None = None
+
+
+class SetPrimaryAssistant(ChangeSpace):
+    expected_revision: Count
+    actor_id: Id | None = None
+
+
+class PrimaryAssistant(Model):
+    space_id: str
+    revision: int
+    primary_assistant: ActorName | None
+
+
+class AddThreadMember(ChangeActor):
+    thread_id: Id
+    include_history: bool = False
+
+
+class ThreadMember(Model):
+    thread_id: str
+    actor_id: str
+    include_history: bool
+
+
+class MoveBacklog(ChangeActor):
+    to_actor_id: Id
+
+
+class MovedBacklog(Model):
+    actor_id: str
+    to_actor_id: str
+    moved: int
+
+
+class Erase(ChangeSpace):
+    message_id: Id | None = None
+    blob_id: Id | None = None
+    reason: Annotated[Line, Field(pattern=r"\S")]
+
+
+class Erased(Model):
+    message_ids: list[str]
+    blob_ids: list[str]
+    note: str
+
+
+class SetPassword(Request):
+    # Left out, it removes the password.
+    password: Annotated[str, Field(min_length=8, max_length=1024)] | None = Field(default=None, repr=False)
+
+
+class PasswordState(Model):
+    password_set: bool
+
+
+class CreateSignInLink(Request):
+    pass
+
+
+class SignInLink(Model):
+    url: str = Field(repr=False)
+    expires_at: Timestamp

@@ -1,0 +1,76 @@
+"""From bytes, to plain data, to a request; every fault becomes one sentence that names its field."""
+
+import math
+from typing import Any, TypeVar
+
+import jiter
+from pydantic import BaseModel, ValidationError
+
+from waypost.contract import limits
+from waypost.contract.errors import invalid, too_large
+
+Parsed = TypeVar("Parsed", bound=BaseModel)
+
+
+def decode_json(raw: bytes, what: str = "The request body") -> dict[str, Any]:
+    if not raw:
+        return {}
+    try:
+        data = jiter.from_json(raw.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False, catch_duplicate_keys=True)
+    except ValueError as fault:
+        if "recursion limit" in str(fault):
+            raise too_large("JSON nesting", limits.MAX_JSON_DEPTH, "levels") from None
+        raise invalid(f"{what} is not valid UTF-8 JSON: {str(fault)[:200]}.") from None
+    if not isinstance(data, dict):
+        raise invalid(f"{what} must be a JSON object.")
+    return data
+
+
+def parse(model: type[Parsed], data: dict[str, Any]) -> Parsed:
+    _check_storable(data, "", 1)
+    try:
+        return model.model_validate(data)
+    except ValidationError as faults:
+        raise invalid(_explain(faults)) from None
+
+
+def _check_storable(value: Any, field: str, depth: int) -> None:
+    if isinstance(value, str):
+        if "\0" in value:
+            raise invalid(f"`{field}` holds a NUL character. Remove it, or send the content as a file.")
+        if not value.isascii():
+            _check_encodable(value, field)
+    elif isinstance(value, (dict, list)):
+        if depth > limits.MAX_JSON_DEPTH:
+            raise too_large("JSON nesting", limits.MAX_JSON_DEPTH, "levels")
+        if isinstance(value, list):
+            for member in value:
+                _check_storable(member, field, depth + 1)
+            return
+        for key, member in value.items():
+            _check_storable(key, field or "a field name", depth)
+            _check_storable(member, field or key[:80], depth + 1)
+    elif isinstance(value, float) and not math.isfinite(value):
+        raise invalid(f"`{field}` holds a number that is not finite. Send it as text.")
+
+
+def _check_encodable(text: str, field: str) -> None:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise invalid(f"`{field}` is not valid Unicode: it holds a lone surrogate.") from None
+
+
+def _explain(faults: ValidationError) -> str:
+    sentences = []
+    for fault in faults.errors(include_url=False, include_input=False)[:3]:
+        field = ".".join(str(part)[:80] for part in fault["loc"])
+        if fault["type"] == "missing":
+            sentences.append(f"`{field}` is required.")
+        elif fault["type"] == "extra_forbidden":
+            sentences.append(f"`{field}` is not a field of this request. Remove it.")
+        elif fault["type"] == "model_type":
+            sentences.append(f"`{field}` must be a JSON object.")
+        else:
+            sentences.append(f"`{field}`: {fault['msg']}.")
+    return " ".join(sentences)

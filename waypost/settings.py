@@ -1,0 +1,111 @@
+"""The server's settings: flags, then the environment, then `.env` in the data folder."""
+
+import ipaddress
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+import platformdirs
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+MIN_SECRET_LENGTH = 32
+
+
+class SetupError(Exception):
+    """The server or its store can't start as set up. The message is one sentence for the operator."""
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _split_commas(value: Any) -> Any:
+    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+def _check_listen(address: str) -> str:
+    parts = urlsplit(f"//{address}")
+    if not parts.hostname or parts.port is None:
+        raise ValueError("write it as HOST:PORT, such as 127.0.0.1:8787")
+    return address
+
+
+def _as_origin(url: str) -> str:
+    """An origin as a browser writes it: lower case, with no default port."""
+    parts = urlsplit(url.lower())
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.path.strip("/") or parts.username:
+        raise ValueError("write it as an origin with no path, such as https://mail.example.com")
+    default_port = ":443" if parts.scheme == "https" else ":80"
+    return f"{parts.scheme}://{parts.netloc.removesuffix(default_port)}"
+
+
+def _check_secret(secret: SecretStr) -> SecretStr:
+    text = secret.get_secret_value().strip()
+    if len(text) < MIN_SECRET_LENGTH:
+        raise ValueError(f"it needs {MIN_SECRET_LENGTH} characters or more")
+    return SecretStr(text)
+
+
+Origin = Annotated[str, AfterValidator(_as_origin)]
+# Absolute, because the server leaves the working folder before it loads Reflex.
+AbsolutePath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="WAYPOST_",
+        env_ignore_empty=True,
+        env_file_encoding="utf-8-sig",
+        extra="ignore",
+        str_strip_whitespace=True,
+    )
+
+    data: AbsolutePath
+    listen: Annotated[str, AfterValidator(_check_listen)] = "127.0.0.1:8787"
+    admin_secret: Annotated[SecretStr, AfterValidator(_check_secret)] | None = None
+    public_origin: Origin | None = None
+    extra_origins: Annotated[list[Origin], NoDecode, BeforeValidator(_split_commas)] = []
+    tls_cert: AbsolutePath | None = None
+    tls_key: AbsolutePath | None = None
+    tls_client_ca: AbsolutePath | None = None
+    database_url: str | None = Field(default=None, repr=False)
+    blob_url: str | None = None
+    send_limit_per_hour: int = Field(default=3600, ge=0)
+    min_free_mb: int = Field(default=256, ge=0)
+    sign_in_hours: float = Field(default=8, gt=0, le=24 * 365)
+    webhook_allow_hosts: Annotated[list[str], NoDecode, BeforeValidator(_split_commas)] = []
+    oauth: bool = False
+
+    @property
+    def host(self) -> str:
+        return urlsplit(f"//{self.listen}").hostname or ""
+
+    @property
+    def port(self) -> int:
+        return urlsplit(f"//{self.listen}").port or 0
+
+    @cached_property
+    def origin(self) -> str:
+        """Where others reach this server; links are made from it."""
+        return self.public_origin or _as_origin(f"{'https' if self.tls_cert else 'http'}://{self.listen}")
+
+
+def load_settings(**flags: Any) -> Settings:
+    """A flag that is None was not given."""
+    given = {name: value for name, value in flags.items() if value is not None}
+    data = given.setdefault("data", os.environ.get("WAYPOST_DATA") or platformdirs.user_data_path("waypost"))
+    env_file = Path(data).expanduser() / ".env"
+    try:
+        return Settings(_env_file=env_file, **given)  # pyright: ignore[reportCallIssue]
+    except ValidationError as faults:
+        fault = faults.errors()[0]
+        reason = fault["msg"].removeprefix("Value error, ")
+        raise SetupError(f"WAYPOST_{str(fault['loc'][0]).upper()} is not usable: {reason}.") from None
+    except (OSError, UnicodeDecodeError) as fault:
+        raise SetupError(f"Can't read {env_file} as UTF-8 text: {fault}.") from None
