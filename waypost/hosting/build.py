@@ -1,0 +1,61 @@
+"""Build the frontend that `waypost serve` serves: `python -m waypost.hosting.build`."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from filelock import FileLock
+
+from waypost.api.frontend import BUILT_FRONTEND, PLACEHOLDER_ORIGIN
+
+CHECKOUT = Path(__file__).parents[2]
+SOURCES = [
+    "assets",
+    "reflex.lock",
+    "waypost/components",
+    "waypost/contract",
+    "waypost/hosting/reflex_config.py",
+    "waypost/locales",
+    "waypost/pages",
+    "waypost/state",
+    "waypost/waypost.py",
+]
+# Apart from `.web`, so that a build disturbs no `reflex run`.
+WORKSHOP = CHECKOUT / ".tools" / "web"
+STAMP = BUILT_FRONTEND / "sources.sha256"
+
+
+def digest_of_sources() -> str:
+    digest = hashlib.sha256()
+    for source in (CHECKOUT / name for name in SOURCES):
+        for file in sorted([source, *source.rglob("*")]):
+            if file.is_file() and "__pycache__" not in file.parts:
+                digest.update(file.relative_to(CHECKOUT).as_posix().encode() + file.read_bytes())
+    return digest.hexdigest()
+
+
+def build() -> None:
+    settings = {"REFLEX_API_URL": PLACEHOLDER_ORIGIN, "REFLEX_WEB_WORKDIR": str(WORKSHOP)}
+    export = [sys.executable, "-m", "reflex", "export", "--frontend-only", "--no-zip"]
+    subprocess.run(export, cwd=CHECKOUT, env=os.environ | settings, check=True)
+    shutil.rmtree(BUILT_FRONTEND, ignore_errors=True)
+    shutil.copytree(WORKSHOP / "build" / "client", BUILT_FRONTEND / "client")
+    # With the compiler's notes, the server need not evaluate every page again when it starts.
+    shutil.copytree(WORKSHOP / "backend", BUILT_FRONTEND / "backend")
+    STAMP.write_text(digest_of_sources())
+
+
+def build_if_stale() -> None:
+    with FileLock(WORKSHOP.with_suffix(".lock")):
+        if not STAMP.exists() or STAMP.read_text() != digest_of_sources():
+            build()
+
+
+if __name__ == "__main__":
+    try:
+        build_if_stale()
+    except subprocess.CalledProcessError:
+        sys.exit("The frontend did not build. The cause is above.")
