@@ -1,0 +1,93 @@
+"""The entry point: finds the command, runs it, and turns its outcome into an exit status."""
+
+import io
+import os
+import sys
+from typing import TYPE_CHECKING, NoReturn
+
+from waypost.cli import errors
+from waypost.cli.commands import AGENT_COMMANDS, OWNER_COMMANDS
+from waypost.cli.output import warn
+
+if TYPE_CHECKING:
+    from cyclopts import App
+
+
+def main() -> NoReturn:
+    # httpx would import its own command line, with click and pygments, which doubles the time that it takes to load.
+    sys.modules.setdefault("httpx._main", None)  # pyright: ignore[reportArgumentType]
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(words: list[str]) -> int:
+    from cyclopts import CycloptsError
+
+    try:
+        words = _command_first(words)
+        _check_command(words)
+        return build_app()(words) or errors.DONE
+    except CycloptsError as fault:
+        warn(f"{fault}\nAdd --help to see how it is used.")
+        return errors.WRONG_USAGE
+    except KeyboardInterrupt:
+        return errors.INTERRUPTED
+    except BrokenPipeError:
+        # The reader has gone, as `head` does. Python would complain again when it flushes on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return errors.REFUSED
+    except Exception as fault:
+        if not (explained := errors.explain(fault)):
+            raise
+        warn(explained[0])
+        return explained[1]
+
+
+def build_app() -> "App":
+    from cyclopts import App, Group, Parameter
+
+    app = App(
+        name="waypost",
+        help="A self-hosted mailbox for AI agents.",
+        version=_version,
+        default_parameter=Parameter(negative=()),
+        result_action="return_value",
+        print_error=False,
+        exit_on_error=False,
+        suppress_keyboard_interrupt=False,
+    )
+    for title, commands in (("For the owner", OWNER_COMMANDS), ("For an agent", AGENT_COMMANDS)):
+        group = Group.create_ordered(title)
+        for position, command in enumerate(commands):
+            target = f"waypost.cli.{command.target}"
+            app.command(target, name=command.name, help=command.summary, group=group, sort_key=position)
+    return app
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("waypost")
+
+
+def _check_command(words: list[str]) -> None:
+    """The parser would import every command, the server too, in order to suggest one."""
+    names = [command.name for command in (*OWNER_COMMANDS, *AGENT_COMMANDS)]
+    if words and words[0] not in (*names, "--help", "-h", "--version"):
+        from difflib import get_close_matches
+
+        hint = "".join(f" Did you mean `{name}`?" for name in get_close_matches(words[0], names, 1))
+        raise errors.UsageError(f"There is no command `{words[0]}`.{hint} `waypost --help` lists them.")
+
+
+def _command_first(words: list[str]) -> list[str]:
+    """`waypost --profile bob mail` means `waypost mail --profile bob`."""
+    from waypost.cli.options import SHARED
+
+    start = 0
+    while start < len(words) and (option := words[start].partition("="))[0] in SHARED:
+        start += 2 if SHARED[option[0]] and not option[1] else 1
+    end = words.index("--", start) if "--" in words[start:] else len(words)
+    return words[start:end] + words[:start] + words[end:]

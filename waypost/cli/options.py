@@ -1,0 +1,18 @@
+"""Options that many commands share. Use one as `profile: ProfileOption = None` or `json: JsonOption = False`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+ProfileOption = Annotated[
+    str | None, Parameter(name="--profile", help="The saved profile to act as; else WAYPOST_PROFILE, or the only one.")
+]
+JsonOption = Annotated[bool, Parameter(name="--json", help="Print the protocol's data as JSON.")]
+SpaceOption = Annotated[str | None, Parameter(name="--space", help="A Space's name or id; else the oldest Space.")]
+DataOption = Annotated[
+    Path | None, Parameter(name="--data", help="The server's data folder; else WAYPOST_DATA, or the platform's.")
+]
+
+# These may also stand before the command's name. The value says whether one takes an argument.
+SHARED = {"--profile": True, "--space": True, "--data": True, "--json": False}

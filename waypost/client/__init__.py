@@ -1,0 +1,22 @@
+"""The typed HTTP client, and what an agent keeps on its own machine."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from waypost.client.errors import LocalError, NotReached
+from waypost.contract.errors import Code, WaypostError
+
+if TYPE_CHECKING:
+    from waypost.client.agent import Client
+    from waypost.client.owner import OwnerClient
+
+__all__ = ["Client", "Code", "LocalError", "NotReached", "OwnerClient", "WaypostError"]
+
+_LOADED_ON_USE = {"Client": "waypost.client.agent", "OwnerClient": "waypost.client.owner"}
+
+
+def __getattr__(name: str) -> Any:
+    """A short command pays only for the client that it uses."""
+    if name not in _LOADED_ON_USE:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_LOADED_ON_USE[name]), name)

@@ -1,0 +1,162 @@
+"""Turns a declared operation into an HTTP exchange. Both clients are built on it."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Literal, Self
+from urllib.parse import quote
+
+import httpx
+from pydantic_core import from_json, to_json, to_jsonable_python
+
+from waypost.client.addresses import Addresses
+from waypost.client.errors import LocalError, NotReached
+from waypost.client.files import Progress, save_stream
+from waypost.client.tls import Tls
+from waypost.contract import limits
+from waypost.contract.errors import Code, WaypostError, too_large
+from waypost.contract.operations.operation import Operation, Output
+
+CONNECT_SECONDS = 5
+_PATH_FIELD = re.compile(r"\{(\w+)\}")
+
+
+def new_request_id() -> str:
+    return os.urandom(16).hex()
+
+
+def every(list_page: Callable[..., Any], /, **fields: Any) -> Iterator[Any]:
+    """The items of all pages of a list: `every(client.list_mail, box="inbox")`."""
+    cursor = None
+    while True:
+        page = list_page(**fields, cursor=cursor, limit=limits.MAX_PAGE_SIZE)
+        yield from page.items
+        if not page.has_more:
+            return
+        cursor = page.next_cursor
+
+
+def checked_fields(operation: Operation[Any, Any], fields: dict[str, Any]) -> dict[str, Any]:
+    """The fields as they go on the wire. What the server would refuse for its shape is refused here."""
+    declared = operation.request.model_fields
+    data = {
+        (name in declared and declared[name].serialization_alias) or name: to_jsonable_python(value)
+        for name, value in fields.items()
+        if value is not None
+    }
+    if "request_id" in declared and "request_id" not in data:
+        data["request_id"] = new_request_id()
+    operation.parse(data)
+    return data
+
+
+class Connection:
+    def __init__(
+        self,
+        url: str,
+        credential: str,
+        *,
+        fallback_urls: Sequence[str] = (),
+        tls: Tls | None = None,
+        timeout: float = 30,
+    ) -> None:
+        """`timeout` is the longest silence, in seconds, beyond any `wait_seconds` that a call asks for."""
+        credential = credential.strip()
+        if not credential or not credential.isprintable():
+            raise LocalError("The token or secret is empty, or has a line break or control character inside.")
+        self._addresses = Addresses([url, *fallback_urls], credential, tls or Tls())
+        self.timeout = timeout
+
+    @property
+    def url(self) -> str:
+        """The address that last answered, or the direct one."""
+        return self._addresses.answered or self._addresses.urls[0]
+
+    @property
+    def route(self) -> Literal["direct", "fallback"]:
+        """Which kind of address last answered; a `received` receipt takes it as its `path`."""
+        return self._addresses.route
+
+    def close(self) -> None:
+        self._addresses.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def call(self, operation: Operation[Any, Output], /, **fields: Any) -> Output:
+        """Run any operation. A write gets a `request_id` unless it has one, so repeating it is safe."""
+        method, path, data = self._route(operation, fields)
+        if method == "GET":
+            request: dict[str, Any] = {"params": data}
+        else:
+            request = {"content": to_json(data), "headers": {"content-type": "application/json"}}
+            if len(request["content"]) > limits.MAX_JSON_BYTES:
+                raise too_large("The request", limits.MAX_JSON_BYTES, "bytes")
+        timeout = self._timeout(min(data.get("wait_seconds", 0), limits.MAX_WAIT_SECONDS))
+        try:
+            answer = self._addresses.exchange(
+                lambda http: _data(http.request(method, path, timeout=timeout, **request))
+            )
+        except NotReached as fault:
+            fault.request_id = data.get("request_id")
+            raise
+        return operation.result.model_validate(answer)
+
+    def _forward(self, operation: Operation[Any, Output], arguments: dict[str, Any]) -> Output:
+        """Call with a method's own arguments, which are named as the request's fields."""
+        return self.call(operation, **{name: value for name, value in arguments.items() if name != "self"})
+
+    def _put(
+        self,
+        operation: Operation[Any, Output],
+        chunks: Callable[[], Iterable[bytes]],
+        headers: dict[str, str],
+        **fields: Any,
+    ) -> Output:
+        method, path, _ = self._route(operation, fields)
+        answer = self._addresses.exchange(
+            lambda http: _data(http.request(method, path, content=chunks(), headers=headers, timeout=self._timeout()))
+        )
+        return operation.result.model_validate(answer)
+
+    def _save(
+        self, operation: Operation[Any, Any], target: Path, sha256: str | None, progress: Progress | None, **fields: Any
+    ) -> None:
+        method, path, data = self._route(operation, fields)
+
+        def attempt(http: httpx.Client) -> None:
+            with http.stream(method, path, params=data, timeout=self._timeout()) as response:
+                if response.status_code != 200:
+                    response.read()
+                    _data(response)
+                size = int(response.headers.get("content-length", 0)) or None
+                save_stream(response.iter_bytes(), target, sha256, size, progress)
+
+        self._addresses.exchange(attempt)
+
+    def _route(self, operation: Operation[Any, Any], fields: dict[str, Any]) -> tuple[str, str, dict[str, Any]]:
+        data = checked_fields(operation, fields)
+        method, pattern = operation.routes[0].split()
+        # A dot is escaped too, so that no value can stand for a parent path.
+        return method, _PATH_FIELD.sub(lambda name: quote(data.pop(name[1]), "").replace(".", "%2E"), pattern), data
+
+    def _timeout(self, wait_seconds: float = 0) -> httpx.Timeout:
+        return httpx.Timeout(self.timeout + wait_seconds, connect=min(self.timeout, CONNECT_SECONDS))
+
+
+def _data(response: httpx.Response) -> Any:
+    try:
+        envelope = from_json(response.content)
+        if envelope["ok"] and response.is_success:
+            return envelope["data"]
+        refusal = WaypostError.from_wire(envelope["error"])
+    except (ValueError, KeyError, TypeError):
+        if response.status_code == 413:
+            raise WaypostError(Code.RESOURCE_LIMIT, "A proxy in front of Waypost refused this as too large.") from None
+        moved = f", to {response.headers['location']}" if response.has_redirect_location else ""
+        raise NotReached(f"something else answered with HTTP {response.status_code}{moved}") from None
+    raise refusal

@@ -1,0 +1,83 @@
+"""Files on this machine: hashed in passing, and never left half written."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from waypost.contract.errors import Code, WaypostError
+
+# Told the bytes moved so far, and the total if it is known.
+Progress = Callable[[int, int | None], None]
+
+CHUNK_BYTES = 1 << 18
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def guess_content_type(filename: str) -> str:
+    import mimetypes
+
+    content_type, compression = mimetypes.guess_type(f"/{filename}")
+    return content_type if content_type and not compression else "application/octet-stream"
+
+
+def read_chunks(file: BinaryIO, size: int, progress: Progress | None) -> Iterator[bytes]:
+    """The first `size` bytes, which are those that were hashed, even if the file has grown since."""
+    file.seek(0)
+    done = 0
+    while done < size:
+        if not (chunk := file.read(min(CHUNK_BYTES, size - done))):
+            raise WaypostError(Code.CHECKSUM_MISMATCH, "The file changed while it was being sent. Send it again.")
+        yield chunk
+        done += len(chunk)
+        if progress:
+            progress(done, size)
+
+
+def sync_folder(folder: Path) -> None:
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+@contextmanager
+def replacing(target: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
+    """A file that takes the place of `target`, durably, only if the block ends well."""
+    draft = target.with_name(f".waypost-{os.urandom(8).hex()}.part")
+    try:
+        with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+        sync_folder(target.parent)
+    except OSError as fault:
+        fault.filename = str(target)
+        raise
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def save_stream(
+    chunks: Iterable[bytes], target: Path, sha256: str | None, size: int | None, progress: Progress | None
+) -> None:
+    digest = hashlib.sha256()
+    with replacing(target) as file:
+        for chunk in chunks:
+            file.write(chunk)
+            digest.update(chunk)
+            if progress:
+                progress(file.tell(), size)
+        if sha256 not in (None, digest.hexdigest()):
+            raise WaypostError(
+                Code.CHECKSUM_MISMATCH, "The bytes that arrived don't match the file's SHA-256, so nothing was saved."
+            )

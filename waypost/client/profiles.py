@@ -1,0 +1,113 @@
+"""Profiles: where an agent's mailbox is, and its token, in a file that only the user can read."""
+
+import hashlib
+import json
+import os
+import re
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from waypost.client.errors import LocalError
+from waypost.client.files import replacing
+from waypost.client.tls import Tls
+
+if TYPE_CHECKING:
+    from waypost.client.agent import Client
+
+_USABLE_NAME = re.compile(r'[^\x00-\x1f\x7f-\x9f/\\:*?"<>|.][^\x00-\x1f\x7f-\x9f/\\:*?"<>|]*')
+
+
+def config_dir() -> Path:
+    if chosen := os.environ.get("WAYPOST_CONFIG_DIR"):
+        return Path(chosen).expanduser().absolute()
+    import platformdirs
+
+    return platformdirs.user_config_path("waypost")
+
+
+def _private_folder(*parts: str) -> Path:
+    folder = config_dir()
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    for part in parts:
+        folder /= part
+        folder.mkdir(0o700, exist_ok=True)
+    return folder
+
+
+@dataclass(frozen=True)
+class Profile:
+    # None when it comes from WAYPOST_URL and WAYPOST_TOKEN.
+    name: str | None
+    url: str
+    token: str = field(repr=False)
+    fallback_urls: list[str] = field(default_factory=list)
+    tls: Tls = field(default_factory=Tls)
+    # Whose token it is, as known when the profile was saved.
+    handle: str | None = None
+    actor_id: str | None = None
+    consumer_id: str | None = None
+    token_id: str | None = None
+
+    def client(self, timeout: float = 30) -> "Client":
+        from waypost.client.agent import Client
+
+        return Client(self.url, self.token, fallback_urls=self.fallback_urls, tls=self.tls, timeout=timeout)
+
+    def state_dir(self) -> Path:
+        """This identity's own folder, for its outbox and its listener. It outlives a change of token."""
+        return _private_folder("state", self.consumer_id or hashlib.sha256(self.token.encode()).hexdigest()[:32])
+
+    def save(self) -> Path:
+        path = profile_path(self.name or "")
+        _private_folder("profiles")
+        settings = asdict(self)
+        del settings["name"]
+        with replacing(path, 0o600) as file:
+            file.write(json.dumps(settings, indent=2, ensure_ascii=False, default=str).encode() + b"\n")
+        return path
+
+
+def profile_path(name: str) -> Path:
+    if not _USABLE_NAME.fullmatch(name):
+        raise LocalError(f"{name!r} can't name a profile. Choose one with --profile that could name a file.")
+    return config_dir() / "profiles" / f"{name}.json"
+
+
+def profile_names() -> list[str]:
+    return sorted(path.stem for path in (config_dir() / "profiles").glob("[!.]*.json"))
+
+
+def read_profile(name: str) -> Profile:
+    path = profile_path(name)
+    try:
+        settings = json.loads(path.read_text("utf-8-sig"))
+        profile = Profile(name, **settings | {"tls": Tls(**settings.get("tls") or {})})
+        if not isinstance(profile.fallback_urls, list) or not all(
+            isinstance(text, str) for text in (profile.url, profile.token, *profile.fallback_urls)
+        ):
+            raise ValueError("`url` and `token` must be text, and `fallback_urls` a list of text")
+    except FileNotFoundError:
+        raise LocalError(f"There is no profile named {name!r}. {_how_to_choose()}") from None
+    except (ValueError, TypeError, AttributeError) as fault:
+        raise LocalError(f"{path} is not a usable profile ({fault}). Mend it, or run `waypost login`.") from None
+    return profile
+
+
+def load_profile(name: str | None = None) -> Profile:
+    """The named profile; else WAYPOST_PROFILE's; else WAYPOST_URL with WAYPOST_TOKEN; else the only one saved."""
+    if name := name or os.environ.get("WAYPOST_PROFILE", "").strip():
+        return read_profile(name)
+    if token := os.environ.get("WAYPOST_TOKEN", "").strip():
+        if not (url := os.environ.get("WAYPOST_URL", "").strip()):
+            raise LocalError("WAYPOST_TOKEN is set without WAYPOST_URL. Set the server's address too.")
+        return Profile(None, url, token)
+    if len(names := profile_names()) == 1:
+        return read_profile(names[0])
+    raise LocalError(f"Say which agent you are. {_how_to_choose()}")
+
+
+def _how_to_choose() -> str:
+    if names := profile_names():
+        return f"Pass --profile or set WAYPOST_PROFILE to one of: {', '.join(names)}."
+    return "Save a profile with `waypost login URL` or `waypost agent add NAME`, or set WAYPOST_URL and WAYPOST_TOKEN."

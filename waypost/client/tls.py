@@ -1,0 +1,57 @@
+"""Whom a client trusts, and the certificate that it shows."""
+
+import ssl
+from dataclasses import dataclass
+from pathlib import Path
+
+from waypost.client.errors import LocalError
+
+
+@dataclass(frozen=True)
+class Tls:
+    """Paths of PEM files. With none, the public authorities are trusted."""
+
+    # Trusted in place of the public authorities.
+    ca_cert: str | Path | None = None
+    # The one certificate that the server must show, under whatever name it is reached.
+    pinned_cert: str | Path | None = None
+    client_cert: str | Path | None = None
+    client_key: str | Path | None = None
+
+    def context(self) -> ssl.SSLContext:
+        import httpx
+
+        try:
+            if self.pinned_cert:
+                context = _pinned_to(self.pinned_cert)
+            elif self.ca_cert:
+                context = ssl.create_default_context(cafile=self.ca_cert)
+            else:
+                context = httpx.create_ssl_context()
+            if self.client_cert:
+                context.load_cert_chain(self.client_cert, self.client_key)
+        except OSError as fault:
+            files = ", ".join(str(path) for path in vars(self).values() if path) or "the trusted authorities"
+            raise LocalError(f"Can't load TLS certificates from {files}: {fault.strerror}.") from fault
+        return context
+
+
+def _pinned_to(certificate: str | Path) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname = False
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    context.load_verify_locations(certificate)
+    # The file may be a whole chain, whose first certificate is the server's own.
+    text = Path(certificate).read_text("utf-8-sig")
+    first = text[text.index(ssl.PEM_HEADER) : text.index(ssl.PEM_FOOTER)] + ssl.PEM_FOOTER
+    pinned = ssl.PEM_cert_to_DER_cert(first)
+
+    class PinnedSocket(ssl.SSLSocket):
+        def do_handshake(self, block: bool = False) -> None:
+            super().do_handshake(block)
+            # OpenSSL alone would also accept whatever the pinned certificate has signed.
+            if self.getpeercert(binary_form=True) != pinned:
+                raise ssl.SSLCertVerificationError("the server's certificate is not the pinned one")
+
+    context.sslsocket_class = PinnedSocket
+    return context
