@@ -101,7 +101,7 @@ def load_profile(name: str | None = None) -> Profile:
     if token := os.environ.get("WAYPOST_TOKEN", "").strip():
         if not (url := os.environ.get("WAYPOST_URL", "").strip()):
             raise LocalError("WAYPOST_TOKEN is set without WAYPOST_URL. Set the server's address too.")
-        return Profile(None, url, token)
+        return Profile(None, url, token, tls=Tls.from_environment())
     if len(names := profile_names()) == 1:
         return read_profile(names[0])
     raise LocalError(f"Say which agent you are. {_how_to_choose()}")

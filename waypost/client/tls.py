@@ -1,7 +1,8 @@
 """Whom a client trusts, and the certificate that it shows."""
 
+import os
 import ssl
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 
 from waypost.client.errors import LocalError
@@ -17,6 +18,11 @@ class Tls:
     pinned_cert: str | Path | None = None
     client_cert: str | Path | None = None
     client_key: str | Path | None = None
+
+    @staticmethod
+    def from_environment() -> "Tls":
+        """WAYPOST_CA_CERT, WAYPOST_PINNED_CERT, WAYPOST_CLIENT_CERT and WAYPOST_CLIENT_KEY."""
+        return Tls(*(os.environ.get(f"WAYPOST_{setting.name.upper()}") or None for setting in fields(Tls)))
 
     def context(self) -> ssl.SSLContext:
         import httpx

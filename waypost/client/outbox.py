@@ -1,0 +1,266 @@
+"""Mail that waits on this machine until the mailbox has it.
+
+An entry is on disk, with copies of its files and its `request_id`, before the first call, and is marked as sent only
+after the answer. So a crash at any step leads to a replay, which the server recognises.
+"""
+
+import hashlib
+import json
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from waypost.client.agent import Client
+from waypost.client.connection import checked_fields, new_request_id
+from waypost.client.errors import LocalError, NotReached
+from waypost.client.files import CHUNK_BYTES, Progress, replacing, sync_folder
+from waypost.client.profiles import Profile
+from waypost.contract import limits
+from waypost.contract.errors import Code, WaypostError, too_large
+from waypost.contract.mail import Sent
+from waypost.contract.operations.agent import SEND
+
+# Given a file's name, shows its upload.
+Watcher = Callable[[str], AbstractContextManager[Progress | None]]
+
+# Whoever was told "queued" may run the same send again just after something else has delivered it.
+REMEMBER_SECONDS = 600
+# Refusals that say nothing against the message: a new token, or a fresh upload, gets it through.
+_PASSING = (Code.UNAUTHENTICATED, Code.UPLOAD_EXPIRED)
+
+_SCHEMA = """
+PRAGMA synchronous = FULL;
+PRAGMA secure_delete = ON;
+CREATE TABLE IF NOT EXISTS entries (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    fingerprint TEXT NOT NULL,
+    queued_at REAL NOT NULL,
+    fields TEXT NOT NULL,
+    files TEXT NOT NULL,
+    error TEXT
+);
+CREATE TABLE IF NOT EXISTS delivered (fingerprint TEXT PRIMARY KEY, sent_at REAL NOT NULL, result TEXT NOT NULL);
+"""
+
+
+@dataclass
+class QueuedFile:
+    filename: str
+    sha256: str
+    blob_id: str | None = None
+
+
+@dataclass
+class Entry:
+    number: int
+    fingerprint: str
+    queued_at: float
+    # The request of message.send, without its files.
+    fields: dict[str, Any]
+    files: list[QueuedFile]
+    # Why it was set aside.
+    error: WaypostError | None = None
+    result: Sent | None = None
+
+    @property
+    def subject(self) -> str:
+        return self.fields.get("subject") or f"(a reply to {self.fields.get('in_reply_to')})"
+
+
+@dataclass
+class Flushed:
+    sent: list[Entry] = field(default_factory=list)
+    refused: list[Entry] = field(default_factory=list)
+    waiting: int = 0
+    # What keeps the rest waiting.
+    obstacle: NotReached | WaypostError | None = None
+
+
+class Queued(Exception):
+    """The message is saved on this machine, and is not known to be in the mailbox."""
+
+    def __init__(self, entry: Entry, obstacle: NotReached | WaypostError) -> None:
+        super().__init__(str(obstacle))
+        self.entry = entry
+
+
+def _unwatched(_: str) -> AbstractContextManager[None]:
+    return nullcontext()
+
+
+class Outbox:
+    """One identity's outbox. Any number of processes may use it at once."""
+
+    def __init__(self, profile: Profile, watch: Watcher = _unwatched) -> None:
+        self._folder = profile.state_dir()
+        self._copies = self._folder / "outbox-files"
+        self._watch = watch
+
+    def entries(self) -> list[Entry]:
+        """Those that wait and those set aside, oldest first."""
+        return list(self._entries("true"))
+
+    def has_waiting(self) -> bool:
+        return bool(self._run("SELECT 1 FROM entries WHERE error IS NULL LIMIT 1"))
+
+    def send(self, client: Client, files: Sequence[Path] = (), **fields: Any) -> Sent:
+        """Deliver what waits, then this message. Raises `Queued` if it has to wait, or the server's refusal."""
+        if len(files) > limits.MAX_MESSAGE_ATTACHMENTS:
+            raise too_large("The number of attachments", limits.MAX_MESSAGE_ATTACHMENTS, "files")
+        asked = checked_fields(SEND, fields)
+        with self._turn():
+            copies = [self._copy(path) for path in files]
+            content = [asked | {"request_id": fields.get("request_id")}, [vars(copy) for copy in copies]]
+            fingerprint = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+            if earlier := self._take_delivered(fingerprint):
+                return earlier
+            queued = next(self._entries("fingerprint = ? AND error IS NULL", fingerprint), None)
+            entry = queued or self._add(fingerprint, asked, copies)
+            flushed = self._flush(client)
+            if sent := self._take_delivered(fingerprint):
+                return sent.model_copy(update={"duplicate": None})
+            refusal = next((refused.error for refused in flushed.refused if refused.number == entry.number), None)
+            if not refusal and isinstance(flushed.obstacle, WaypostError) and not flushed.obstacle.retryable:
+                refusal = flushed.obstacle
+            if not refusal:
+                raise Queued(entry, flushed.obstacle or NotReached())
+            if not queued:
+                self._run("DELETE FROM entries WHERE number = ?", entry.number)
+            raise refusal
+
+    def flush(self, client: Client) -> Flushed:
+        """Deliver what waits, in order. An entry that is refused for good is set aside, and blocks no other."""
+        with self._turn():
+            return self._flush(client)
+
+    def retry(self, number: int) -> None:
+        """Put an entry that was set aside back in its place in the queue."""
+        with self._turn():
+            entry = self._numbered(number)
+            # The server replays a recorded refusal for ever. That it was recorded proves that nothing was stored.
+            if entry.error and entry.error.code == Code.PRIVACY_BLOCKED:
+                entry.fields["request_id"] = new_request_id()
+            self._run("UPDATE entries SET error = NULL, fields = ? WHERE number = ?", json.dumps(entry.fields), number)
+
+    def drop(self, number: int) -> Entry:
+        with self._turn():
+            entry = self._numbered(number)
+            self._run("DELETE FROM entries WHERE number = ?", number)
+            return entry
+
+    def _flush(self, client: Client) -> Flushed:
+        flushed = Flushed()
+        for entry in self._entries("error IS NULL"):
+            try:
+                entry.result = self._deliver(client, entry)
+            except (NotReached, WaypostError) as fault:
+                if isinstance(fault, NotReached) or fault.retryable or fault.code in _PASSING:
+                    flushed.obstacle = fault
+                    break
+                entry.error = fault
+                self._run("UPDATE entries SET error = ? WHERE number = ?", json.dumps(fault.to_wire()), entry.number)
+                flushed.refused.append(entry)
+            else:
+                with self._database() as database:
+                    delivered = entry.fingerprint, time.time(), entry.result.model_dump_json()
+                    database.execute("REPLACE INTO delivered VALUES (?, ?, ?)", delivered)
+                    database.execute("DELETE FROM entries WHERE number = ?", (entry.number,))
+                flushed.sent.append(entry)
+        flushed.waiting = self._run("SELECT count(*) FROM entries WHERE error IS NULL")[0][0]
+        return flushed
+
+    def _deliver(self, client: Client, entry: Entry) -> Sent:
+        for file in entry.files:
+            if file.blob_id:
+                continue
+            if not (copy := self._copies / file.sha256).exists():
+                raise WaypostError(Code.NOT_FOUND, f"The outbox's copy of {file.filename} is gone. Send it again.")
+            with self._watch(file.filename) as progress:
+                file.blob_id = client.upload(copy, filename=file.filename, progress=progress).blob_id
+            # Saved before the send, because a replay must name the same Blobs.
+            self._run("UPDATE entries SET files = ? WHERE number = ?", _as_json(entry.files), entry.number)
+        blob_ids = [*entry.fields.get("attachment_ids", ()), *(file.blob_id for file in entry.files)]
+        return client.call(SEND, **entry.fields | {"attachment_ids": blob_ids or None})
+
+    def _add(self, fingerprint: str, fields: dict[str, Any], files: list[QueuedFile]) -> Entry:
+        self._run(
+            "INSERT INTO entries (fingerprint, queued_at, fields, files) VALUES (?, ?, ?, ?)",
+            *(fingerprint, time.time(), json.dumps(fields), _as_json(files)),
+        )
+        return next(self._entries("fingerprint = ? AND error IS NULL", fingerprint))
+
+    def _copy(self, path: Path) -> QueuedFile:
+        """Keep the bytes as they are now, under their digest."""
+        oversize = too_large(str(path), limits.MAX_BLOB_BYTES, "bytes")
+        if path.stat().st_size > limits.MAX_BLOB_BYTES:
+            raise oversize
+        self._copies.mkdir(0o700, exist_ok=True)
+        digest, draft = hashlib.sha256(), self._copies / "new"
+        with path.open("rb") as source, replacing(draft, 0o600) as copy:
+            while chunk := source.read(CHUNK_BYTES):
+                digest.update(chunk)
+                copy.write(chunk)
+                # A pipe has no size to check beforehand.
+                if copy.tell() > limits.MAX_BLOB_BYTES:
+                    raise oversize
+        draft.replace(self._copies / digest.hexdigest())
+        sync_folder(self._copies)
+        return QueuedFile(os.fsencode(path.name).decode(errors="replace"), digest.hexdigest())
+
+    def _take_delivered(self, fingerprint: str) -> Sent | None:
+        rows = self._run("SELECT result FROM delivered WHERE fingerprint = ?", fingerprint)
+        self._run("DELETE FROM delivered WHERE fingerprint = ?", fingerprint)
+        return Sent.model_validate(json.loads(rows[0][0]) | {"duplicate": True}) if rows else None
+
+    def _numbered(self, number: int) -> Entry:
+        if not (entry := next(self._entries("number = ?", number), None)):
+            raise LocalError(f"The outbox has no entry {number}. `waypost outbox` lists them.")
+        return entry
+
+    def _entries(self, condition: str, *values: Any) -> Iterator[Entry]:
+        """Read one at a time, so that a long queue takes little memory."""
+        number = 0
+        query = f"SELECT * FROM entries WHERE number > ? AND {condition} ORDER BY number LIMIT 1"
+        while rows := self._run(query, number, *values):
+            number, fingerprint, queued_at, fields, files, error = rows[0]
+            copies = [QueuedFile(**file) for file in json.loads(files)]
+            refusal = WaypostError.from_wire(json.loads(error)) if error else None
+            yield Entry(number, fingerprint, queued_at, json.loads(fields), copies, refusal)
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """One process changes the outbox at a time, which keeps the order."""
+        with FileLock(self._folder / "outbox.lock"):
+            self._run("DELETE FROM delivered WHERE sent_at < ?", time.time() - REMEMBER_SECONDS)
+            try:
+                yield
+            finally:
+                self._sweep_copies()
+
+    def _sweep_copies(self) -> None:
+        needed = {file["sha256"] for (files,) in self._run("SELECT files FROM entries") for file in json.loads(files)}
+        for copy in self._copies.glob("*"):
+            if copy.name not in needed:
+                copy.unlink()
+
+    def _run(self, statement: str, *values: Any) -> list[Any]:
+        with self._database() as database:
+            return database.execute(statement, values).fetchall()
+
+    @contextmanager
+    def _database(self) -> Iterator[sqlite3.Connection]:
+        with closing(sqlite3.connect(self._folder / "outbox.sqlite", timeout=30)) as database:
+            database.executescript(_SCHEMA)
+            with database:
+                yield database
+
+
+def _as_json(files: list[QueuedFile]) -> str:
+    return json.dumps([vars(file) for file in files])
