@@ -6,13 +6,13 @@ import pkgutil
 import reflex as rx
 
 from waypost import pages
-from waypost.components import theme
+from waypost.components.theme import APP_OPTIONS
 from waypost.state.guard import SignInGuard
 from waypost.state.live import push_updates
 
 for module in pkgutil.walk_packages(pages.__path__, f"{pages.__name__}."):
     importlib.import_module(module.name)
 
-app = rx.App(style=theme.STYLE, stylesheets=theme.STYLESHEETS, head_components=theme.HEAD, html_lang="en")
+app = rx.App(**APP_OPTIONS)
 app.add_middleware(SignInGuard())
 app.register_lifespan_task(push_updates)

@@ -3,7 +3,6 @@
 import reflex as rx
 from reflex_base.constants import StateManagerMode
 
-from waypost.components.theme import THEME
 
 config = rx.Config(
     app_name="waypost",
@@ -14,6 +13,5 @@ config = rx.Config(
     state_manager_mode=StateManagerMode.MEMORY,
     telemetry_enabled=False,
     show_built_with_reflex=False,
-    plugins=[rx.plugins.RadixThemesPlugin(theme=THEME)],
     disable_plugins=[rx.plugins.SitemapPlugin],
 )
