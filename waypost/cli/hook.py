@@ -1,0 +1,114 @@
+"""`waypost hook`. Exit status 2 has a meaning to hosts, so nothing but a wake may give it."""
+
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from waypost.cli.options import ProfileOption
+from waypost.cli.output import say, warn
+from waypost.client.errors import NotReached
+from waypost.client.hosts.hooks import Event, Hook
+from waypost.client.listener.notice import Notice
+from waypost.client.listener.store import Store
+from waypost.client.listener.waking import WakeFailed
+from waypost.client.profiles import Profile, load_profile
+from waypost.client.rotation import profile_after
+from waypost.contract.errors import Code, WaypostError
+from waypost.contract.host_setup import HostName
+
+WAKE_STATUS = 2
+# From the start of the process. The rest of the second is for its exit.
+ANSWER_SECONDS = 0.8
+
+
+def hook(
+    host: HostName,
+    /,
+    *,
+    profile: ProfileOption = None,
+    wait: bool = False,
+    everywhere: Annotated[bool, Parameter(name="--global")] = False,
+) -> int:
+    """For a host's hooks: say how much is unread and owed, or nothing. `waypost connect --install` sets it up.
+
+    Parameters
+    ----------
+    host
+        The host whose event is on standard input.
+    wait
+        Wake Claude Code by exit status 2. It waits for mail only where it is run in the background.
+    everywhere
+        Stay silent in a project that is connected as an agent of its own.
+    """
+    event = Event.parse(host, _standard_input())
+    if everywhere and event.project_has_own_hook:
+        return 0
+    agent = load_profile(profile)
+    told: list[Notice] = []
+
+    def tell(notice: Notice) -> None:
+        warn(notice.text) if wait else say(event.answer(notice))
+        told.append(notice)
+
+    if wait and event.in_open_session:
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        _act(Hook.wake_when_mail_comes, event, agent, tell, timeout=10)
+    elif event.ends_turn or not wait:
+        action = Hook.wake_now if event.ends_turn else Hook.remind
+        seconds = max(0.3, ANSWER_SECONDS - time.process_time())
+        # A direct address that never answers must leave time for the fallback.
+        timeout = seconds / 2 if agent.fallback_urls else seconds
+        _for_at_most(seconds, lambda: _act(action, event, agent, tell, timeout))
+    return WAKE_STATUS if wait and told else 0
+
+
+def _act(
+    action: Callable[[Hook], None], event: Event, agent: Profile, tell: Callable[[Notice], None], timeout: float
+) -> None:
+    """An outage and a token that can't read both give silence. A dead token is worth the host's warning."""
+    try:
+        with agent.client(timeout) as client, Store(agent.state_dir()) as store, suppress(NotReached, WakeFailed):
+            action(Hook(event, client, store, tell))
+    except WaypostError as refusal:
+        if refusal.code == Code.UNAUTHENTICATED:
+            if action is not Hook.wake_when_mail_comes:
+                raise
+            _act(action, event, profile_after(refusal, agent), tell, timeout)
+
+
+def _standard_input() -> bytes:
+    """What is there already. A caller that leaves it open mustn't hang the hook."""
+    chunks: list[bytes] = []
+
+    def read() -> None:
+        # Unbuffered, because Python can't shut down while a thread holds the lock of a buffer.
+        with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as stream:
+            while chunk := stream.read(1 << 20):
+                chunks.append(chunk)
+
+    if sys.stdin and not sys.stdin.isatty():
+        _for_at_most(0.1, read)
+    return b"".join(chunks)
+
+
+def _for_at_most(seconds: float, work: Callable[[], None]) -> None:
+    """Socket timeouts bound neither a name's look-up nor an answer that trickles in, so the work is left behind."""
+    faults: list[Exception] = []
+
+    def attempt() -> None:
+        try:
+            work()
+        except Exception as fault:
+            faults.append(fault)
+
+    thread = threading.Thread(target=attempt, daemon=True)
+    thread.start()
+    thread.join(seconds)
+    if faults:
+        raise faults[0]

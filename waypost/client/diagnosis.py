@@ -1,0 +1,136 @@
+"""The checks of `waypost doctor`, from the address to the wake. Each fault comes with its fix."""
+
+import shlex
+import ssl
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+import httpx
+from filelock import Timeout
+
+from waypost.client.errors import LocalError, NotReached
+from waypost.client.hosts.bridge import McpConnection
+from waypost.client.listener import budget, collecting
+from waypost.client.listener.adapters import Adapters, WakeChoice, last_choice
+from waypost.client.listener.conversation import hook_will_wake
+from waypost.client.listener.notice import Notice
+from waypost.client.listener.service import listener_lock
+from waypost.client.listener.store import Store
+from waypost.client.listener.waking import WakeFailed
+from waypost.client.profiles import Profile
+from waypost.contract.errors import Code, WaypostError
+from waypost.contract.identity import Description
+
+TIMEOUT_SECONDS = 5
+
+
+class Finding(NamedTuple):
+    check: str
+    verdict: Literal["ok", "note", "failed"]
+    fact: str
+    fix: str | None = None
+
+
+def diagnose(profile: Profile, *, try_wake: bool, choice: WakeChoice | None) -> Iterator[Finding]:
+    answer = None
+    for url in (profile.url, *profile.fallback_urls):
+        findings, answered = _address(replace(profile, url=url, fallback_urls=[]))
+        yield from findings
+        answer = answer or answered
+    if isinstance(answer, WaypostError):
+        fix = "Ask the owner for a new token, or to enable the agent. Save a token with `waypost login URL`."
+        yield Finding("token", "failed", answer.message, fix)
+    elif answer:
+        yield Finding("token", "ok", f"It belongs to {answer.handle}.")
+        yield _scopes(answer)
+        yield _mcp(profile)
+        with Store(profile.state_dir()) as store:
+            yield _waking(profile, store)
+            if try_wake:
+                yield _wake(profile, choice or last_choice(store), answer)
+
+
+def _address(profile: Profile) -> tuple[list[Finding], Description | WaypostError | None]:
+    """What Waypost said of the token there, if it was reached."""
+    try:
+        with profile.client(TIMEOUT_SECONDS) as client:
+            answer = client.describe()
+    except LocalError as fault:
+        return [Finding("profile", "failed", str(fault), "Save the profile anew with `waypost login URL`.")], None
+    except NotReached as fault:
+        return [_not_reached(fault)], None
+    except WaypostError as refusal:
+        if refusal.code != Code.UNAUTHENTICATED:
+            fix = "The owner should look at the server's settings and log."
+            return [Finding("address", "failed", f"{profile.url} refused: {refusal.message}", fix)], None
+        answer = refusal
+    secure = httpx.URL(profile.url).scheme == "https"
+    tls = "The certificate is trusted." if secure else "None: plain HTTP is safe only within this machine."
+    found = [Finding("address", "ok", f"{profile.url} answers."), Finding("TLS", "ok" if secure else "note", tls)]
+    return found, answer
+
+
+def _not_reached(fault: NotReached) -> Finding:
+    cause: BaseException | None = fault
+    while cause and not isinstance(cause, ssl.SSLError):
+        cause = cause.__cause__ or cause.__context__
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        fix = "Use the name on the certificate, or give `waypost login` its authority (--ca-cert) or a --pinned-cert."
+    elif cause:
+        fix = "Check that the server speaks HTTPS there. If it wants a client certificate, log in with --client-cert."
+    else:
+        fix = (
+            "Start the server with `waypost serve`, or save the right address with `waypost login URL`. "
+            "A server that wants a client certificate also hangs up on those without one."
+        )
+        return Finding("address", "failed", str(fault), fix)
+    return Finding("TLS", "failed", str(fault), fix)
+
+
+def _scopes(me: Description) -> Finding:
+    scopes = ", ".join(me.scopes)
+    if collecting.SCOPES.issubset(me.scopes):
+        return Finding("scopes", "ok", scopes)
+    fix = f"If it should, the owner runs `waypost agent set {shlex.quote(me.handle)} --preset assistant`."
+    return Finding("scopes", "note", f"{scopes}: it can't open mail or be woken.", fix)
+
+
+def _mcp(profile: Profile) -> Finding:
+    request = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
+    try:
+        answer = McpConnection(profile).request(request, httpx.Timeout(TIMEOUT_SECONDS))
+    except (NotReached, LocalError, WaypostError) as fault:
+        answer = {"error": {"message": str(fault)}}
+    if "result" in answer:
+        return Finding("MCP", "ok", f"{len(answer['result']['tools'])} tools are listed.")
+    fix = "If a proxy stands in front of Waypost, have it pass on /mcp with the Authorization header."
+    return Finding("MCP", "failed", answer["error"]["message"], fix)
+
+
+def _waking(profile: Profile, store: Store) -> Finding:
+    used = f"{store.wakes_in_last_hour()} of {budget.limit(store)} wakes were used in the last hour."
+    if budget.is_spent(store):
+        return Finding("listener", "note", f"{used} Wakes wait.", "Look for a loop, or raise --wakes-per-hour.")
+    try:
+        with listener_lock(profile):
+            pass
+    except Timeout:
+        return Finding("listener", "ok", f"It is running. {used}")
+    if hook_will_wake(store):
+        return Finding("listener", "ok", f"None is running, but Claude Code's hook is waiting for mail. {used}")
+    fix = "Keep `waypost listen --wake ADAPTER` running, if mail should wake the agent."
+    return Finding("listener", "note", "None is running on this machine.", fix)
+
+
+def _wake(profile: Profile, choice: WakeChoice | None, me: Description) -> Finding:
+    """A trial belongs to no message, so it is neither recorded nor counted."""
+    if not choice:
+        fix = "Start `waypost listen --wake ADAPTER` once, or give --wake-command here."
+        return Finding("wake", "failed", "No way to wake this agent has been chosen on this machine.", fix)
+    try:
+        Adapters(profile, choice, lambda _: None).chosen().run(Notice(me.unread_count, me.owed_count))
+    except WakeFailed as failure:
+        fix = failure.advice or "Mend that, or give `waypost listen` another way to wake the agent."
+        return Finding("wake", "failed", str(failure), fix)
+    return Finding("wake", "ok", f"The {choice.adapter} adapter ran.")

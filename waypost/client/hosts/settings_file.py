@@ -1,0 +1,91 @@
+"""A host's settings file, changed in a few places and kept as it was in all others."""
+
+import codecs
+import json
+import tomllib
+from pathlib import Path
+from typing import Any, Literal
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from waypost.client.errors import LocalError
+from waypost.client.files import replacing
+from waypost.client.hosts import jsonc
+from waypost.client.hosts.jsonc import Key
+
+Syntax = Literal["JSON", "JSON with comments", "TOML"]
+_PARSERS = {"JSON": json.loads, "JSON with comments": jsonc.loads, "TOML": tomllib.loads}
+
+
+class SettingsFile:
+    """Changes stay in memory until `save`. A `blank` one starts empty, whatever is on disk."""
+
+    def __init__(self, path: Path, syntax: Syntax, *, blank: bool = False) -> None:
+        self.path = path
+        self._syntax = syntax
+        saved = path.read_bytes() if path.exists() and not blank else b""
+        self._bom = saved.startswith(codecs.BOM_UTF8)
+        self._crlf = saved.count(b"\r\n") == saved.count(b"\n") > 0
+        self.changed = False
+        try:
+            self.text = (saved.replace(b"\r\n", b"\n") if self._crlf else saved).decode("utf-8-sig")
+            if syntax != "TOML" and not self.text.strip():
+                self.text = "{}\n"
+            self._settings = _PARSERS[syntax](self.text)
+        except (ValueError, RecursionError) as fault:
+            raise self._refusal(f"it is not {syntax} in UTF-8 ({fault})") from None
+        if not isinstance(self._settings, dict):
+            raise self._refusal("it holds no object of settings")
+
+    def get(self, *path: Key, expect: type = object) -> Any:
+        """The value, or None where there is none."""
+        if not path:
+            return self._settings
+        *above, key = path
+        parent = self.get(*above, expect=list if isinstance(key, int) else dict) or {}
+        members: dict[Any, Any] = dict(enumerate(parent)) if isinstance(parent, list) else parent
+        if (value := members.get(key)) is not None and not isinstance(value, expect):
+            raise self._refusal(f"`{'.'.join(map(str, path))}` is not {'a list' if expect is list else 'an object'}")
+        return value
+
+    def put(self, *path: Key, value: Any) -> None:
+        if self.get(*path) == value:
+            return
+        *above, key = path
+        if self.get(*above) is None:
+            return self.put(*above, value=[value] if isinstance(key, int) else {key: value})
+        try:
+            self.text = (_put_toml if self._syntax == "TOML" else jsonc.put)(self.text, path, value)
+            self._settings = _PARSERS[self._syntax](self.text)
+        except (ValueError, TOMLKitError) as fault:
+            raise self._refusal(f"`{path[0]}` is written in a form that can't be added to ({fault})") from None
+        self.changed = True
+
+    def include(self, *path: Key, value: Any) -> None:
+        """Add to a list, unless it is there."""
+        if value not in (present := self.get(*path, expect=list) or []):
+            self.put(*path, len(present), value=value)
+
+    def save(self) -> None:
+        text = self.text.replace("\n", "\r\n") if self._crlf else self.text
+        # Settings are often links into a folder of dotfiles.
+        target = self.path.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        mode = target.stat().st_mode & 0o777 if target.exists() else None
+        with replacing(target, 0o666 if mode is None else mode) as file:
+            file.write(text.encode("utf-8-sig" if self._bom else "utf-8"))
+        if mode is not None:
+            target.chmod(mode)
+
+    def _refusal(self, reason: str) -> LocalError:
+        return LocalError(f"Can't add to {self.path}: {reason}. Nothing was changed. Mend the file, then try again.")
+
+
+def _put_toml(text: str, path: tuple[Key, ...], value: Any) -> str:
+    document = tomlkit.parse(text)
+    parent: Any = document
+    for key in path[:-1]:
+        parent = parent[key]
+    parent[path[-1]] = value
+    return document.as_string()

@@ -1,0 +1,1 @@
+"""The recipient's side: collecting mail, and waking the agent for it."""

@@ -1,0 +1,184 @@
+"""The ways to wake an agent. Each hands over the fixed notice and nothing else."""
+
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import httpx
+
+from waypost.client.listener.conversation import Conversation, last_conversation
+from waypost.client.listener.notice import Notice
+from waypost.client.listener.store import Store
+from waypost.client.listener.waking import Adapter, WakeFailed
+from waypost.client.profiles import Profile
+from waypost.contract.host_setup import HostName
+
+AdapterName = Literal["command", "claude", "codex", "opencode", "tmux"]
+
+OPENCODE_URL = "http://127.0.0.1:4096"
+DEFAULT_TIMEOUT_SECONDS = 3600
+_SHELLS = {"sh", "ash", "bash", "dash", "zsh", "fish", "ksh", "csh", "tcsh", "nu", "pwsh"}
+_OUTPUT_BYTES = 4000
+
+
+class WakeChoice(NamedTuple):
+    adapter: AdapterName
+    # The shell command, the tmux pane or OpenCode's address.
+    target: str = ""
+    timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS
+
+
+def note_choice(store: Store, choice: WakeChoice) -> None:
+    store.set_note("wake_choice", list(choice))
+
+
+def last_choice(store: Store) -> WakeChoice | None:
+    return WakeChoice(*noted) if (noted := store.note("wake_choice")) else None
+
+
+class Ended(NamedTuple):
+    program: str
+    status: int
+    output: str
+
+    def check(self) -> str:
+        if self.status:
+            raise WakeFailed(f"{self.program} ended with status {self.status}.", self.output)
+        return self.output
+
+
+@dataclass(frozen=True)
+class Adapters:
+    profile: Profile
+    choice: WakeChoice
+    report: Callable[[str], None]
+
+    def chosen(self) -> Adapter:
+        return Adapter(self.choice.adapter, getattr(self, self.choice.adapter))
+
+    def command(self, notice: Notice) -> None:
+        variables = {
+            "WAYPOST_NOTICE": notice.text,
+            "WAYPOST_UNREAD": str(notice.unread),
+            "WAYPOST_OWED": str(notice.owed),
+        }
+        if self.profile.name:
+            variables["WAYPOST_PROFILE"] = self.profile.name
+        if output := self._run(self.choice.target, stdin=f"{notice.text}\n", variables=variables).check():
+            self.report(output)
+
+    def claude(self, notice: Notice) -> None:
+        conversation = self._conversation("claude-code")
+        resume = ["--resume", conversation.id] if conversation.id else []
+        ended = self._run(["claude", "-p", *resume, notice.text], conversation.folder)
+        # Claude Code keeps no conversation that had no prompt, and deletes old ones.
+        if resume and ended.status and "No conversation found" in ended.output:
+            ended = self._run(["claude", "-p", notice.text], conversation.folder)
+        ended.check()
+
+    def codex(self, notice: Notice) -> None:
+        conversation = self._conversation("codex")
+        resume = ["resume", conversation.id] if conversation.id else []
+        ended = self._run(["codex", "exec", "--skip-git-repo-check", *resume, notice.text], conversation.folder)
+        ended.check()
+
+    def opencode(self, notice: Notice) -> None:
+        password = os.environ.get("OPENCODE_SERVER_PASSWORD")
+        auth = (os.environ.get("OPENCODE_SERVER_USERNAME", "opencode"), password) if password else None
+        place = {"directory": self._conversation("opencode").folder or str(Path.cwd())}
+        url = self.choice.target or OPENCODE_URL
+        try:
+            with httpx.Client(base_url=url, auth=auth, params=place, timeout=60, trust_env=False) as server:
+                # The one that was used last comes first.
+                sessions = server.get("/session", params={"roots": "true", "limit": 1}).raise_for_status().json()
+                session = sessions[0] if sessions else server.post("/session", json={}).raise_for_status().json()
+                prompt = {"parts": [{"type": "text", "text": notice.text}]}
+                server.post(f"/session/{session['id']}/prompt_async", json=prompt).raise_for_status()
+        except (httpx.HTTPError, httpx.InvalidURL, ValueError, LookupError, TypeError) as fault:
+            advice = f"{url}: {fault}. Start OpenCode with --port 4096, or give its address as --wake-target."
+            raise WakeFailed("OpenCode's server didn't take the notice.", advice) from None
+
+    def tmux(self, notice: Notice) -> None:
+        self._tmux("has-session", "-t", self.choice.target)
+        if self._tmux("display-message", "-p", "-t", self.choice.target, "#{pane_current_command}") in _SHELLS:
+            raise WakeFailed("The pane shows a shell, not an agent.")
+        shown_before = self._times_shown(notice)
+        buffer = f"waypost-{os.getpid()}"
+        self._tmux("set-buffer", "-b", buffer, notice.text)
+        # As a paste, so that no character answers an open question, and Enter only once a prompt has taken the text.
+        self._tmux("paste-buffer", "-p", "-d", "-b", buffer, "-t", self.choice.target)
+        for _ in range(20):
+            time.sleep(0.25)
+            if self._times_shown(notice) > shown_before:
+                self._tmux("send-keys", "-t", self.choice.target, "Enter")
+                return
+        raise WakeFailed("The pane didn't take the notice. It may be waiting for an answer to a question.")
+
+    def _times_shown(self, notice: Notice) -> int:
+        screen = self._tmux("capture-pane", "-p", "-S", "-20", "-t", self.choice.target)
+        return _letters(screen).count(_letters(notice.text))
+
+    def _tmux(self, *arguments: str) -> str:
+        return self._run(["tmux", *arguments], output_bytes=1 << 20).check()
+
+    def _conversation(self, host: HostName) -> Conversation:
+        with Store(self.profile.state_dir()) as store:
+            return last_conversation(store, host)
+
+    def _run(
+        self,
+        command: str | list[str],
+        folder: str | None = None,
+        *,
+        stdin: str = "",
+        variables: dict[str, str] | None = None,
+        output_bytes: int = _OUTPUT_BYTES,
+    ) -> Ended:
+        """Text is run by the shell. Only the end of the output is kept."""
+        program = "The wake command" if isinstance(command, str) else command[0]
+        # A file, not a pipe: what the command leaves running in the background mustn't keep the wake from ending.
+        with tempfile.TemporaryFile() as output:
+            try:
+                process = subprocess.Popen(
+                    command,
+                    shell=isinstance(command, str),
+                    cwd=folder,
+                    env=os.environ | (variables or {}),
+                    stdin=subprocess.PIPE,
+                    stdout=output,
+                    stderr=output,
+                    start_new_session=True,
+                )
+            except OSError as fault:
+                raise WakeFailed(f"{program} couldn't be started.", f"{fault.filename}: {fault.strerror}.") from None
+            try:
+                process.communicate(stdin.encode(), self.choice.timeout_seconds)
+            except subprocess.TimeoutExpired:
+                raise WakeFailed(f"{program} was stopped after {self.choice.timeout_seconds:g} s.") from None
+            finally:
+                _stop(process)
+            output.seek(max(0, output.seek(0, os.SEEK_END) - output_bytes))
+            return Ended(program, process.returncode, output.read().decode(errors="replace").strip())
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    """End a program that is still running, and whatever it has started."""
+    if os.name == "posix" and process.poll() is None:
+        os.killpg(process.pid, signal.SIGTERM)
+        try:
+            process.wait(3)
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+    process.kill()
+    process.wait()
+
+
+def _letters(text: str) -> str:
+    """Without the spaces, line breaks and borders that a terminal program puts around it."""
+    return "".join(filter(str.isalnum, text))

@@ -1,0 +1,117 @@
+"""The local SQLite file that an identity's listener and hooks share. Every change is synced before it returns."""
+
+import json
+import sqlite3
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from waypost.contract.obligations import WakeOutcome
+from waypost.contract.receipts import FeedItem
+
+_TABLES = """
+CREATE TABLE IF NOT EXISTS feed (item_id TEXT PRIMARY KEY, item TEXT NOT NULL);
+-- A message is pending until a wake has run for it, or the agent has read it without one.
+CREATE TABLE IF NOT EXISTS arrivals (message_id TEXT PRIMARY KEY, arrived_at REAL NOT NULL, pending INTEGER NOT NULL);
+CREATE INDEX IF NOT EXISTS pending_arrivals ON arrivals (arrived_at) WHERE pending;
+CREATE TABLE IF NOT EXISTS wakes (
+    request_id TEXT PRIMARY KEY, adapter TEXT NOT NULL, message_ids TEXT NOT NULL, started_at REAL NOT NULL,
+    outcome TEXT, detail TEXT, reported INTEGER NOT NULL DEFAULT 0
+);
+CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+"""
+HOUR = 3600
+
+
+class LocalWake(NamedTuple):
+    request_id: str
+    adapter: str
+    message_ids: list[str]
+    outcome: WakeOutcome | None = None
+    detail: str | None = None
+
+
+class Store:
+    """For one thread."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._db = sqlite3.connect(folder / "listener.sqlite", timeout=30)
+        # With a rollback journal, FULL leaves out the folder's sync, and power loss could undo the last commit.
+        self._db.execute("PRAGMA synchronous = EXTRA")
+        self._db.executescript(f"BEGIN IMMEDIATE; {_TABLES} COMMIT;")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._db.close()
+
+    def save_page(self, items: Sequence[FeedItem], incoming_ids: Iterable[str]) -> None:
+        """A page and its pending wakes are stored together or not at all. What is stored already is left as it is."""
+        with self._db:
+            rows = [(item.item_id, item.model_dump_json()) for item in items]
+            self._db.executemany("INSERT OR IGNORE INTO feed VALUES (?, ?)", rows)
+            self._add_arrivals(incoming_ids)
+
+    def add_arrivals(self, message_ids: Iterable[str]) -> None:
+        with self._db:
+            self._add_arrivals(message_ids)
+
+    def pending(self) -> dict[str, float]:
+        """When each pending message arrived, oldest first."""
+        return dict(self._db.execute("SELECT message_id, arrived_at FROM arrivals WHERE pending ORDER BY arrived_at"))
+
+    def settle(self, message_ids: Iterable[str]) -> None:
+        with self._db:
+            self._settle(message_ids)
+
+    def begin_wake(self, wake: LocalWake) -> None:
+        with self._db:
+            self._db.execute("DELETE FROM wakes WHERE reported AND started_at < ?", [time.time() - HOUR])
+            self._db.execute(
+                "INSERT INTO wakes (request_id, adapter, message_ids, started_at) VALUES (?, ?, ?, ?)",
+                [wake.request_id, wake.adapter, json.dumps(wake.message_ids), time.time()],
+            )
+
+    def end_wake(self, wake: LocalWake, settled_ids: Iterable[str]) -> None:
+        with self._db:
+            self._db.execute(
+                "UPDATE wakes SET outcome = ?, detail = ? WHERE request_id = ?",
+                [wake.outcome, wake.detail, wake.request_id],
+            )
+            self._settle(settled_ids)
+
+    def unreported_wakes(self) -> list[LocalWake]:
+        rows = self._db.execute(
+            "SELECT request_id, adapter, message_ids, outcome, detail FROM wakes WHERE NOT reported"
+        )
+        return [LocalWake(request_id, adapter, json.loads(ids), *end) for request_id, adapter, ids, *end in rows]
+
+    def mark_reported(self, wake: LocalWake) -> None:
+        with self._db:
+            self._db.execute("UPDATE wakes SET reported = 1 WHERE request_id = ?", [wake.request_id])
+
+    def wakes_in_last_hour(self) -> int:
+        return self._db.execute("SELECT count(*) FROM wakes WHERE started_at > ?", [time.time() - HOUR]).fetchone()[0]
+
+    def note(self, name: str, default: Any = None) -> Any:
+        row = self._db.execute("SELECT value FROM notes WHERE name = ?", [name]).fetchone()
+        return json.loads(row[0]) if row else default
+
+    def set_note(self, name: str, value: Any) -> None:
+        """None removes it."""
+        if self.note(name) != value:
+            with self._db:
+                self._db.execute("DELETE FROM notes WHERE name = ?", [name])
+                if value is not None:
+                    self._db.execute("INSERT INTO notes VALUES (?, ?)", [name, json.dumps(value)])
+
+    def _add_arrivals(self, message_ids: Iterable[str]) -> None:
+        rows = [(message_id, time.time()) for message_id in message_ids]
+        self._db.executemany("INSERT OR IGNORE INTO arrivals VALUES (?, ?, 1)", rows)
+
+    def _settle(self, message_ids: Iterable[str]) -> None:
+        rows = [(message_id,) for message_id in message_ids]
+        self._db.executemany("UPDATE arrivals SET pending = 0 WHERE message_id = ?", rows)
