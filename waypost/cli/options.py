@@ -13,6 +13,12 @@ SpaceOption = Annotated[str | None, Parameter(name="--space", help="A Space's na
 DataOption = Annotated[
     Path | None, Parameter(name="--data", help="The server's data folder; else WAYPOST_DATA, or the platform's.")
 ]
+LimitOption = Annotated[int | None, Parameter(name="--limit", help="How many to show, from 1 to 100; else 50.")]
+CursorOption = Annotated[
+    str | None, Parameter(name="--cursor", help="Go on where an earlier page ended.", allow_leading_hyphen=True)
+]
+# Prose, which may well begin with a hyphen.
+FreeText = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 
 # These may also stand before the command's name. The value says whether one takes an argument.
 SHARED = {"--profile": True, "--space": True, "--data": True, "--json": False}

@@ -58,6 +58,11 @@ def show_facts(facts: dict[str, object]) -> None:
     say("\n".join(f"{label + ':':{width}} {one_line(str(value))}" for label, value in given.items()))
 
 
+def show_more(has_more: bool, cursor: str | None) -> None:
+    if has_more:
+        say(f"There is more. Add --cursor {cursor}")
+
+
 def local_time(timestamp: str | None) -> str | None:
     return timestamp and f"{datetime.fromisoformat(timestamp).astimezone():%Y-%m-%d %H:%M}"
 

@@ -110,6 +110,9 @@ class Outbox:
     def has_waiting(self) -> bool:
         return bool(self._run("SELECT 1 FROM entries WHERE error IS NULL LIMIT 1"))
 
+    def count_set_aside(self) -> int:
+        return self._run("SELECT count(*) FROM entries WHERE error IS NOT NULL")[0][0]
+
     def send(self, client: Client, files: Sequence[Path] = (), **fields: Any) -> Sent:
         """Deliver what waits, then this message. Raises `Queued` if it has to wait, or the server's refusal."""
         if len(files) > limits.MAX_MESSAGE_ATTACHMENTS:

@@ -336,6 +336,14 @@ class OwnerClient(Connection):
         """What the rules redacted or blocked, never the matched text."""
         return self._forward(operations.LIST_PRIVACY_EVENTS, locals())
 
+    def all_spaces(self) -> list[provisioning.Space]:
+        page = self.list_spaces()
+        spaces = page.spaces
+        while page.has_more:
+            page = self.list_spaces(cursor=page.next_cursor)
+            spaces += page.spaces
+        return spaces
+
     def download(
         self, blob_id: str, target: str | Path, *, space_id: str | None = None, progress: Progress | None = None
     ) -> None:

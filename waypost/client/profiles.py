@@ -60,12 +60,17 @@ class Profile:
 
     def save(self) -> Path:
         path = profile_path(self.name or "")
-        _private_folder("profiles")
+        prepare_profiles()
         settings = asdict(self)
         del settings["name"]
         with replacing(path, 0o600) as file:
             file.write(json.dumps(settings, indent=2, ensure_ascii=False, default=str).encode() + b"\n")
         return path
+
+
+def prepare_profiles() -> None:
+    if not os.access(folder := _private_folder("profiles"), os.W_OK):
+        raise LocalError(f"Can't write in {folder}. Mend its permissions, or set WAYPOST_CONFIG_DIR.")
 
 
 def profile_path(name: str) -> Path:
@@ -92,6 +97,23 @@ def read_profile(name: str) -> Profile:
     except (ValueError, TypeError, AttributeError) as fault:
         raise LocalError(f"{path} is not a usable profile ({fault}). Mend it, or run `waypost login`.") from None
     return profile
+
+
+def free_profile_name(handle: str, consumer_id: str) -> str:
+    """The handle, unless another identity's profile has that name: Spaces and servers may share handles."""
+    stem = "-".join(_USABLE_NAME.findall(handle))[:48] or "agent"
+    name, number = stem, 1
+    while profile_path(name).exists() and not _belongs_to(name, consumer_id):
+        number += 1
+        name = f"{stem}-{number}"
+    return name
+
+
+def _belongs_to(name: str, consumer_id: str) -> bool:
+    try:
+        return read_profile(name).consumer_id == consumer_id
+    except LocalError:
+        return False
 
 
 def load_profile(name: str | None = None) -> Profile:

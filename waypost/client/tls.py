@@ -24,6 +24,10 @@ class Tls:
         """WAYPOST_CA_CERT, WAYPOST_PINNED_CERT, WAYPOST_CLIENT_CERT and WAYPOST_CLIENT_KEY."""
         return Tls(*(os.environ.get(f"WAYPOST_{setting.name.upper()}") or None for setting in fields(Tls)))
 
+    def absolute(self) -> "Tls":
+        """For a profile, which is used from any folder."""
+        return Tls(*(path and Path(path).absolute() for path in vars(self).values()))
+
     def context(self) -> ssl.SSLContext:
         import httpx
 

@@ -1,0 +1,81 @@
+"""`login` and `whoami`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from waypost.cli.errors import UsageError
+from waypost.cli.inputs import read_secret
+from waypost.cli.options import JsonOption, ProfileOption
+from waypost.cli.output import say, show_facts, show_json, show_table
+from waypost.client.addresses import clean_url
+from waypost.client.profiles import Profile, free_profile_name, load_profile, profile_path
+from waypost.client.tls import Tls
+
+
+def login(
+    url: str,
+    /,
+    *,
+    profile: Annotated[str | None, Parameter(help="The name to save it under; else the agent's handle.")] = None,
+    fallback: list[str] | None = None,
+    ca_cert: Path | None = None,
+    pinned_cert: Path | None = None,
+    client_cert: Path | None = None,
+    client_key: Path | None = None,
+    json: JsonOption = False,
+) -> None:
+    """Save a profile from a token given on standard input.
+
+    Args:
+        url: The server's address.
+        fallback: An address to try when the direct one fails. Repeat it for more.
+        ca_cert: A PEM file of the authority that signed the server's certificate.
+        pinned_cert: A PEM file of the one certificate that the server must show.
+        client_cert: A PEM file of the certificate to show to the server.
+        client_key: Its private key, if that is a separate file.
+    """
+    if client_key and not client_cert:
+        raise UsageError("--client-key needs --client-cert.")
+    if ca_cert and pinned_cert:
+        raise UsageError("Give --ca-cert or --pinned-cert, not both.")
+    if profile:
+        profile_path(profile)
+    url, fallback_urls = clean_url(url), [clean_url(address) for address in fallback or ()]
+    tls = Tls(ca_cert, pinned_cert, client_cert, client_key).absolute()
+    if not (token := read_secret("Token: ").strip().removeprefix("Bearer ").strip()):
+        raise UsageError("Give the token on standard input: `waypost login URL < token.txt`.")
+    with Profile(None, url, token, fallback_urls, tls).client() as client:
+        me = client.describe()
+    name = profile or free_profile_name(me.handle, me.consumer_id)
+    path = Profile(name, url, token, fallback_urls, tls, me.handle, me.actor_id, me.consumer_id).save()
+    if json:
+        return show_json(me.model_dump() | {"profile": name})
+    say(f"You are {me.handle} at {url}. The profile `{name}` is saved in {path}.")
+
+
+def whoami(*, profile: ProfileOption = None, json: JsonOption = False) -> None:
+    """Who you are, what you may do, and whom you may write to."""
+    chosen = load_profile(profile)
+    with chosen.client() as client:
+        me = client.describe()
+    if json:
+        return show_json(me)
+    show_facts(
+        {
+            "Handle": me.handle,
+            "Actor": me.actor_id,
+            "Server": client.url + (" (a fallback)" if client.route == "fallback" else ""),
+            "Profile": chosen.name,
+            "Scopes": ", ".join(me.scopes),
+            "Mail": f"{me.unread_count} unread, {me.owed_count} owed" if "message.read" in me.scopes else None,
+            "Memory": "; ".join(f"{held.display_name} ({held.collection_id})" for held in me.memory_collections),
+        }
+    )
+    if me.directory:
+        say()
+        show_table(
+            ["MAY WRITE TO", "KIND", "CAN READ", "DESCRIPTION"],
+            ([who.handle, who.kind, "yes" if who.can_read else "no", who.description] for who in me.directory),
+        )

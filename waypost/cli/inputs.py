@@ -1,0 +1,61 @@
+"""What people type, paste and pipe in."""
+
+import re
+import sys
+from getpass import getpass
+from pathlib import Path
+from typing import BinaryIO
+
+from waypost.cli.errors import UsageError
+from waypost.client.errors import LocalError
+from waypost.contract import limits
+from waypost.contract.errors import too_large
+
+_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+_DURATION_PART = re.compile(r"(\d{1,12}(?:\.\d+)?)([smhdw])")
+# Room for a longest text whose every line ends in CRLF.
+_MOST_TEXT_BYTES = 2 * limits.MAX_BODY_BYTES + 16
+
+
+def seconds(duration: str | None) -> int | None:
+    if duration is None:
+        return None
+    text = "".join(duration.lower().split())
+    if not text or _DURATION_PART.sub("", text):
+        raise UsageError(f"`{duration}` is not a duration. Write it with a unit, like 90s, 30m, 1h30m or 7d.")
+    return round(sum(float(amount) * _UNIT_SECONDS[unit] for amount, unit in _DURATION_PART.findall(text)))
+
+
+def read_text(path: Path | None) -> str:
+    """A file's text, or standard input's, as if it had been saved without a BOM, CRLF or a last newline."""
+    if path is None or str(path) == "-":
+        return _decode(sys.stdin.buffer, "Standard input") if sys.stdin else ""
+    with path.open("rb") as file:
+        return _decode(file, str(path))
+
+
+def _decode(source: BinaryIO, name: str) -> str:
+    raw = source.read(_MOST_TEXT_BYTES + 1)
+    if len(raw) > _MOST_TEXT_BYTES:
+        raise too_large(name, limits.MAX_BODY_BYTES, "bytes")
+    try:
+        return raw.decode("utf-8-sig").replace("\r\n", "\n").rstrip("\n")
+    except UnicodeDecodeError as fault:
+        raise LocalError(f"{name} is not UTF-8 text (byte {fault.start:,}). Save it as UTF-8.") from None
+
+
+def on_terminal() -> bool:
+    return bool(sys.stdin) and sys.stdin.isatty()
+
+
+def read_secret(prompt: str) -> str:
+    """Never from an argument, which other users and the shell's history would see."""
+    try:
+        return getpass(prompt) if on_terminal() else read_text(None)
+    except EOFError:
+        return ""
+
+
+def confirmed(question: str) -> bool:
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    return bool(sys.stdin) and sys.stdin.readline().strip().lower() in ("y", "yes")
