@@ -203,7 +203,12 @@ def mail_for_the_owner(cast: Cast) -> None:
     text = "Staging needs 20 GB more for the load test, and only you can change the hosting plan."
     _write(cast.planner, "owner", "Give staging a larger disk", text, kind="task", due_in_seconds=2 * DAY)
 
-    text = "原型号缺货，有两个替代方案：\n\n甲：3,280 元，两周到货，保修两年。\n乙：3,590 元，三天到货，保修三年。\n\n机房下周要用，我建议选乙。"
+    text = (
+        "原型号缺货，有两个替代方案：\n\n"
+        "甲：3,280 元，两周到货，保修两年。\n"
+        "乙：3,590 元，三天到货，保修三年。\n\n"
+        "机房下周要用，我建议选乙。"
+    )
     _write(cast.buyer, "owner", "不间断电源选哪一家？", text, ["选甲", "选乙", "再等等"], kind="question")
 
     text = (
