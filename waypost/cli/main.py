@@ -1,5 +1,6 @@
 """The entry point: finds the command, runs it, and turns its outcome into an exit status."""
 
+import gc
 import io
 import os
 import sys
@@ -19,7 +20,12 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    sys.exit(run(sys.argv[1:]))
+    # A short command is mostly imports, which leave little garbage: looking for it is time lost.
+    if "serve" not in sys.argv:
+        gc.set_threshold(100_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
 
 
 def run(words: list[str]) -> int:
