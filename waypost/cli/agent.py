@@ -16,7 +16,7 @@ from waypost.contract.host_setup import HOST_TITLES
 from waypost.contract.owner.inspection import ObligationRow
 from waypost.contract.owner.provisioning import Preset
 
-agent = App(name="agent")
+agent = App(name="agent", help="Agents: who they are, what they may do, and what they owe.")
 
 Name = Annotated[str, Parameter(name="NAME", help="The agent's handle, name or id.")]
 

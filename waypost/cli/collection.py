@@ -6,7 +6,7 @@ from waypost.cli.output import local_time, one_line, say, show_json, show_table
 from waypost.cli.owner_access import IN_SPACE, InSpace, find_actor
 from waypost.client.connection import every
 
-collection = App(name="collection")
+collection = App(name="collection", help="Collections: agents' versioned memory.")
 
 
 @collection.command

@@ -32,9 +32,9 @@ def run(words: list[str]) -> int:
     from cyclopts import CycloptsError
 
     try:
-        words = _command_first(words)
+        words = _command_first(_with_prose_attached(words))
         _check_command(words)
-        return build_app()(words) or errors.DONE
+        return build_app(words[0] if words else None)(words) or errors.DONE
     except CycloptsError as fault:
         warn(f"{fault}\nAdd --help to see how it is used.")
         return errors.WRONG_USAGE
@@ -51,7 +51,7 @@ def run(words: list[str]) -> int:
         return explained[1]
 
 
-def build_app() -> "App":
+def build_app(running: str | None = None) -> "App":
     from cyclopts import App, Group, Parameter
 
     app = App(
@@ -68,7 +68,9 @@ def build_app() -> "App":
         group = Group.create_ordered(title)
         for position, command in enumerate(commands):
             target = f"waypost.cli.{command.target}"
-            app.command(target, name=command.name, help=command.summary, group=group, sort_key=position)
+            # The summary lists a command without importing it. The one that runs shows its own docstring.
+            summary = None if command.name == running else command.summary
+            app.command(target, name=command.name, help=summary, group=group, sort_key=position)
     return app
 
 
@@ -86,6 +88,19 @@ def _check_command(words: list[str]) -> None:
 
         hint = "".join(f" Did you mean `{name}`?" for name in get_close_matches(words[0], names, 1))
         raise errors.UsageError(f"There is no command `{words[0]}`.{hint} `waypost --help` lists them.")
+
+
+def _with_prose_attached(words: list[str]) -> list[str]:
+    """The parser would take `-m --help` for a call for help, and exit 0 with nothing sent."""
+    from waypost.cli.options import PROSE
+
+    attached: list[str] = []
+    for word in words:
+        if attached and attached[-1] in PROSE and word.startswith("-"):
+            attached[-1] += f"={word}"
+        else:
+            attached.append(word)
+    return attached
 
 
 def _command_first(words: list[str]) -> list[str]:

@@ -21,7 +21,7 @@ from waypost.client.profiles import load_profile
 from waypost.client.synced_folder import SyncedFolder
 from waypost.contract.memory import Comparison, Difference, MemoryItem
 
-memory = App(name="memory")
+memory = App(name="memory", help="Keep a folder in step with a memory Collection, and see its history.")
 
 Folder = Annotated[Path, Parameter(name="DIR", help="The folder.")]
 CollectionOption = Annotated[

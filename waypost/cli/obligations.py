@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from waypost.cli.inputs import seconds
-from waypost.cli.options import CursorOption, FreeText, JsonOption, LimitOption, ProfileOption
+from waypost.cli.options import CursorOption, JsonOption, LimitOption, ProfileOption
 from waypost.cli.output import local_time, one_line, progress_bar, say, show_facts, show_json, show_more, show_table
 from waypost.client.agent import Client
 from waypost.client.connection import every
@@ -15,7 +15,7 @@ from waypost.contract.errors import Code, WaypostError, not_found
 from waypost.contract.obligations import Obligation, ObligationPage
 
 Id = Annotated[str, Parameter(name="ID", help="The message's id, or one obligation's.")]
-Note = Annotated[FreeText, Parameter(alias="-m")]
+Note = Annotated[str | None, Parameter(alias="-m")]
 Side = Literal["owed_by_me", "owed_to_me", "both"]
 
 _OPEN = ("open", "overdue")

@@ -14,11 +14,9 @@ DataOption = Annotated[
     Path | None, Parameter(name="--data", help="The server's data folder; else WAYPOST_DATA, or the platform's.")
 ]
 LimitOption = Annotated[int | None, Parameter(name="--limit", help="How many to show, from 1 to 100; else 50.")]
-CursorOption = Annotated[
-    str | None, Parameter(name="--cursor", help="Go on where an earlier page ended.", allow_leading_hyphen=True)
-]
-# Prose, which may well begin with a hyphen.
-FreeText = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
+CursorOption = Annotated[str | None, Parameter(name="--cursor", help="Go on where an earlier page ended.")]
 
+# What follows one of these is its value, even if it begins with a hyphen.
+PROSE = {"-m", "--message", "--note", "-s", "--subject", "--option", "--reason", "--description", "--cursor"}
 # These may also stand before the command's name. The value says whether one takes an argument.
 SHARED = {"--profile": True, "--space": True, "--data": True, "--json": False}

@@ -9,7 +9,7 @@ from cyclopts import Parameter
 from waypost.cli import errors
 from waypost.cli.errors import UsageError
 from waypost.cli.inputs import on_terminal, read_text, seconds
-from waypost.cli.options import FreeText, JsonOption, ProfileOption
+from waypost.cli.options import JsonOption, ProfileOption
 from waypost.cli.output import count, progress_bar, say, show_json, warn
 from waypost.client.outbox import Outbox, Queued
 from waypost.client.profiles import load_profile
@@ -17,7 +17,7 @@ from waypost.contract.mail import Kind
 from waypost.contract.obligations import Expect
 from waypost.contract.parsing import decode_json
 
-Subject = Annotated[FreeText, Parameter(alias="-s")]
+Subject = Annotated[str | None, Parameter(alias="-s")]
 
 
 @Parameter(name="*")
@@ -37,7 +37,7 @@ class Draft:
         request_id: Your own retry key. The same key never stores a second message.
     """
 
-    message: Annotated[FreeText, Parameter(alias="-m")] = None
+    message: Annotated[str | None, Parameter(alias="-m")] = None
     body_file: Path | None = None
     attach: Annotated[list[Path], Parameter(consume_multiple=True, show_default=False)] = field(default_factory=list)
     kind: Kind = "info"
@@ -70,7 +70,7 @@ class Draft:
 
 def send(
     *to: str,
-    subject: Annotated[str, Parameter(alias="-s", allow_leading_hyphen=True)],
+    subject: Annotated[str, Parameter(alias="-s")],
     draft: Draft | None = None,
     thread: str | None = None,
     profile: ProfileOption = None,

@@ -5,7 +5,7 @@ from cyclopts import App
 from waypost.cli.output import local_time, one_line, say, show_json, show_table
 from waypost.cli.owner_access import ON_SERVER, OnServer
 
-space = App(name="space")
+space = App(name="space", help="Spaces: isolated mailbox worlds.")
 
 
 @space.command

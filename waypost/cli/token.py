@@ -23,7 +23,7 @@ from waypost.contract.identity import EVERYONE
 from waypost.contract.owner.inspection import TokenRow
 from waypost.contract.owner.provisioning import MEMORY_SCOPES, PRESET_SCOPES, ActorName, IssuedToken, Preset
 
-token = App(name="token")
+token = App(name="token", help="Tokens. One is never edited: issue or rotate to a new one, and revoke the old.")
 
 TokenId = Annotated[str, Parameter(name="TOKEN_ID", help="The token's id, as `waypost token list` shows it.")]
 Several = Parameter(consume_multiple=True)
