@@ -3,6 +3,8 @@
 import codecs
 import json
 import tomllib
+from contextlib import suppress
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, Literal
 
@@ -55,12 +57,14 @@ class SettingsFile:
         *above, key = path
         if self.get(*above) is None:
             return self.put(*above, value=[value] if isinstance(key, int) else {key: value})
-        try:
-            self.text = (_put_toml if self._syntax == "TOML" else jsonc.put)(self.text, path, value)
-            self._settings = _PARSERS[self._syntax](self.text)
-        except (ValueError, TOMLKitError) as fault:
-            raise self._refusal(f"`{path[0]}` is written in a form that can't be added to ({fault})") from None
-        self.changed = True
+        edit = _put_toml if self._syntax == "TOML" else jsonc.put
+        _assign(self._settings, path, deepcopy(value))
+        with suppress(ValueError, TOMLKitError):
+            self.text = edit(self.text, path, value)
+            if _PARSERS[self._syntax](self.text) == self._settings:
+                self.changed = True
+                return
+        raise self._refusal(f"`{path[0]}` is written in a form that can't be added to")
 
     def include(self, *path: Key, value: Any) -> None:
         """Add to a list, unless it is there."""
@@ -82,10 +86,21 @@ class SettingsFile:
         return LocalError(f"Can't add to {self.path}: {reason}. Nothing was changed. Mend the file, then try again.")
 
 
-def _put_toml(text: str, path: tuple[Key, ...], value: Any) -> str:
-    document = tomlkit.parse(text)
-    parent: Any = document
+def _assign(parent: Any, path: tuple[Key, ...], value: Any) -> None:
     for key in path[:-1]:
         parent = parent[key]
-    parent[path[-1]] = value
+    if path[-1] == len(parent):
+        parent.append(value)
+    else:
+        parent[path[-1]] = value
+
+
+def _put_toml(text: str, path: tuple[Key, ...], value: Any) -> str:
+    document = tomlkit.parse(text)
+    # Among dotted keys, a new table's heading would take the keys that follow it for its own.
+    if isinstance(value, dict) and any(key and key.key == path[0] and key.is_dotted() for key, _ in document.body):
+        inline = tomlkit.inline_table()
+        inline.update(value)
+        value = inline
+    _assign(document, path, value)
     return document.as_string()

@@ -47,6 +47,9 @@ class Ended(NamedTuple):
     status: int
     output: str
 
+    def failed_with(self, words: str) -> bool:
+        return self.status != 0 and words in self.output
+
     def check(self) -> str:
         if self.status:
             raise WakeFailed(f"{self.program} ended with status {self.status}.", self.output)
@@ -78,14 +81,19 @@ class Adapters:
         resume = ["--resume", conversation.id] if conversation.id else []
         ended = self._run(["claude", "-p", *resume, notice.text], conversation.folder)
         # Claude Code keeps no conversation that had no prompt, and deletes old ones.
-        if resume and ended.status and "No conversation found" in ended.output:
+        if resume and ended.failed_with("No conversation found"):
             ended = self._run(["claude", "-p", notice.text], conversation.folder)
         ended.check()
 
     def codex(self, notice: Notice) -> None:
-        conversation = self._conversation("codex")
-        resume = ["resume", conversation.id] if conversation.id else []
-        ended = self._run(["codex", "exec", "--skip-git-repo-check", *resume, notice.text], conversation.folder)
+        thread, folder = self._conversation("codex")
+        run = ["codex", "exec", "--skip-git-repo-check"]
+        ended = self._run([*run, *(["resume", thread] if thread else []), notice.text], folder)
+        # An open conversation can only be queued to. Queueing to a closed one succeeds too, but wakes nobody.
+        if thread and ended.failed_with("already has an active writer"):
+            ended = self._run(["codex", "queue", "--thread", thread, "--message", notice.text], folder)
+        elif thread and ended.failed_with("no rollout found"):
+            ended = self._run([*run, notice.text], folder)
         ended.check()
 
     def opencode(self, notice: Notice) -> None:
