@@ -1,0 +1,41 @@
+"""The small files of a server's data folder. Light to import, since the owner's commands read them too."""
+
+import secrets
+from pathlib import Path
+
+from waypost.durable_files import replace_file
+
+
+class DataFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.database = path / "waypost.db"
+        self.blobs = path / "blobs"
+        self.spool = path / "spool"
+        self.lock = path / "server.lock"
+        self.secret_file = path / "admin-secret"
+        self._address_file = path / "address"
+
+    def address(self) -> str | None:
+        """The URL of the server that runs, or last ran, on this folder."""
+        return _read_line(self._address_file)
+
+    def record_address(self, url: str) -> None:
+        if self.address() != url:
+            replace_file(self._address_file, f"{url}\n".encode())
+
+    def admin_secret(self) -> str | None:
+        return _read_line(self.secret_file)
+
+    def rotate_admin_secret(self) -> str:
+        """Sign-ins and the password are bound to the secret, so this ends them too."""
+        secret = secrets.token_urlsafe(36)
+        replace_file(self.secret_file, f"{secret}\n".encode())
+        return secret
+
+
+def _read_line(path: Path) -> str | None:
+    try:
+        return path.read_text("utf-8-sig").strip()
+    except FileNotFoundError:
+        return None

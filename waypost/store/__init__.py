@@ -1,0 +1,1 @@
+"""Tables, engines, the writer and the blob store. Whatever differs between engines stays in here."""

@@ -1,0 +1,100 @@
+"""Where files' bytes live. Every method blocks, so call it from a worker thread."""
+
+import os
+import tempfile
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from waypost.durable_files import sync
+
+CHUNK_BYTES = 256 << 10
+
+
+class BlobStore(ABC):
+    """A failure of the storage is an OSError."""
+
+    def __init__(self, spool_folder: Path) -> None:
+        self._spool_folder = spool_folder
+        self._opened_at = time.time() - 1
+        spool_folder.mkdir(mode=0o700, exist_ok=True)
+
+    @abstractmethod
+    def adopt(self, blob_id: str, spooled: Path) -> None:
+        """Store a spooled file's bytes durably. Bytes already stored under this id stay as they are."""
+
+    @abstractmethod
+    def chunks(self, blob_id: str, start: int, end: int) -> Iterator[bytes]:
+        """The bytes from `start` up to `end`."""
+
+    @abstractmethod
+    def delete(self, blob_id: str) -> None:
+        """Deleting what isn't there is no fault."""
+
+    @contextmanager
+    def spool(self) -> Iterator[IO[bytes]]:
+        """A scratch file that nothing can refer to, gone when the block ends."""
+        with tempfile.NamedTemporaryFile(dir=self._spool_folder) as file:
+            yield file
+
+    def clear_spool(self) -> None:
+        """Remove what an earlier process left. A file that is being written is never this old."""
+        for path in self._spool_folder.iterdir():
+            with suppress(FileNotFoundError):
+                if path.stat().st_mtime < self._opened_at:
+                    path.unlink()
+
+    def keep(self, blob_id: str, spooled: IO[bytes]) -> None:
+        spooled.flush()
+        self.adopt(blob_id, Path(spooled.name))
+
+    def save(self, blob_id: str, content: bytes) -> None:
+        with self.spool() as file:
+            file.write(content)
+            self.keep(blob_id, file)
+
+    def read(self, blob_id: str, start: int, end: int) -> bytes:
+        return b"".join(self.chunks(blob_id, start, end))
+
+
+class FileBlobStore(BlobStore):
+    def __init__(self, folder: Path, spool_folder: Path) -> None:
+        super().__init__(spool_folder)
+        self._folder = folder
+        folder.mkdir(mode=0o700, exist_ok=True)
+        sync(folder.parent)
+        self._synced_shards: set[Path] = set()
+
+    def _path(self, blob_id: str) -> Path:
+        return self._folder / blob_id[-2:] / blob_id
+
+    def adopt(self, blob_id: str, spooled: Path) -> None:
+        path = self._path(blob_id)
+        sync(spooled)
+        if path.parent not in self._synced_shards:
+            path.parent.mkdir(mode=0o700, exist_ok=True)
+            sync(self._folder)
+            self._synced_shards.add(path.parent)
+        # Unlike a rename, a link never replaces a file.
+        with suppress(FileExistsError):
+            os.link(spooled, path)
+        sync(path.parent)
+
+    def chunks(self, blob_id: str, start: int, end: int) -> Iterator[bytes]:
+        with self._path(blob_id).open("rb") as file:
+            file.seek(start)
+            while start < end:
+                chunk = file.read(min(CHUNK_BYTES, end - start))
+                if not chunk:
+                    raise OSError(f"The stored file of {blob_id} is shorter than its record")
+                start += len(chunk)
+                yield chunk
+
+    def delete(self, blob_id: str) -> None:
+        path = self._path(blob_id)
+        with suppress(FileNotFoundError):
+            path.unlink()
+            sync(path.parent)

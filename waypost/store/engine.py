@@ -1,0 +1,78 @@
+"""What the rest of Waypost needs from a database engine."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
+
+import sqlalchemy
+from sqlalchemy import ClauseElement, ColumnElement, Dialect
+
+from waypost.store.search_text import Document, Query
+from waypost.store.statements import Compiled, compile_statement
+
+if TYPE_CHECKING:
+    from waypost.store.transaction import Transaction
+
+# A driver's connection in autocommit mode, with `execute`, `cursor` and `close`.
+Connection = Any
+
+
+class Engine(ABC):
+    dialect: Dialect
+    # Whether a statement never waits on the network, so that a quick one may run on the event loop.
+    is_local: bool
+    # The search index: its position column, and the condition that takes `search_parameters`.
+    search_position: ColumnElement[int]
+    search_condition: ColumnElement[bool]
+
+    def __init__(self) -> None:
+        self._compiled: WeakKeyDictionary[ClauseElement, Compiled] = WeakKeyDictionary()
+
+    def compiled(self, statement: ClauseElement) -> Compiled:
+        try:
+            return self._compiled[statement]
+        except KeyError:
+            compiled = self._compiled[statement] = compile_statement(statement, self.dialect)
+            return compiled
+
+    @abstractmethod
+    def connect(self) -> Connection: ...
+
+    @abstractmethod
+    def for_migrations(self) -> sqlalchemy.Engine:
+        """A SQLAlchemy engine whose transactions cover changes to the schema."""
+
+    @abstractmethod
+    def begin_read(self, connection: Connection) -> None:
+        """Every statement until the end sees one snapshot."""
+
+    @abstractmethod
+    def begin_write(self, connection: Connection, space_ids: Iterable[str | None]) -> None:
+        """Shut out every other writer of these Spaces. None stands for the whole store."""
+
+    @abstractmethod
+    def commit(self, tx: "Transaction") -> None:
+        """Index the transaction's documents, tell other servers of its signals, and make it durable."""
+
+    @abstractmethod
+    def rollback(self, connection: Connection) -> None: ...
+
+    @abstractmethod
+    def is_outage(self, fault: Exception) -> bool:
+        """Whether the fault is the storage's (full, away, locked), so that the call may be tried again."""
+
+    @abstractmethod
+    def search_parameters(self, query: Query) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def unindex(self, tx: "Transaction", document: Document) -> None: ...
+
+    @abstractmethod
+    def size_bytes(self, tx: "Transaction") -> int: ...
+
+    async def relay_signals(self, deliver: Callable[[set[str]], None]) -> None:  # noqa: B027
+        """Runs while the store is open, passing on what other servers signal."""
+
+    @abstractmethod
+    def close(self) -> None: ...

@@ -1,0 +1,88 @@
+"""Spaces, and who is in them."""
+
+from typing import Any, ClassVar
+
+from sqlalchemy import Index
+from sqlmodel import Field, SQLModel
+
+from waypost.store.tables.base import table_of
+
+
+class Space(SQLModel, table=True):
+    __tablename__: ClassVar[Any] = "spaces"
+
+    space_id: str = Field(primary_key=True)
+    # Decides the range of positions that the Space's feed uses; see core/positions.py.
+    number: int = Field(unique=True)
+    display_name: str
+    source_uri: str
+    owner_id: str
+    owner_consumer_id: str
+    system_id: str
+    primary_assistant_id: str | None = None
+    primary_assistant_revision: int = 0
+    privacy_policy: str | None = None
+    created_at: str
+
+
+class Actor(SQLModel, table=True):
+    __tablename__: ClassVar[Any] = "actors"
+    __table_args__ = (Index("actors_by_handle", "space_id", "handle_key", unique=True),)
+
+    actor_id: str = Field(primary_key=True)
+    space_id: str = Field(foreign_key="spaces.space_id")
+    kind: str
+    handle: str
+    handle_key: str
+    display_name: str
+    description: str
+    disabled: bool = False
+    # Every mail list carries these two, and counting rows would slow with the backlog.
+    # They change in the transaction that changes the obligations.
+    unread_count: int = 0
+    owed_count: int = 0
+    limit_noticed_at: str | None = None
+    created_at: str
+
+
+class Consumer(SQLModel, table=True):
+    __tablename__: ClassVar[Any] = "consumers"
+    __table_args__ = (
+        Index("consumers_by_space", "space_id", "consumer_id"),
+        Index("consumers_by_actor", "actor_id", "consumer_id"),
+    )
+
+    consumer_id: str = Field(primary_key=True)
+    space_id: str = Field(foreign_key="spaces.space_id")
+    actor_id: str = Field(foreign_key="actors.actor_id")
+    view: str
+    feed_filter: str | None = None
+    created_at: str
+
+
+class Token(SQLModel, table=True):
+    __tablename__: ClassVar[Any] = "tokens"
+    __table_args__ = (
+        Index("tokens_by_space", "space_id", "token_id"),
+        Index("tokens_by_actor", "actor_id", "token_id"),
+    )
+
+    token_id: str = Field(primary_key=True)
+    digest: str = Field(unique=True)
+    space_id: str = Field(foreign_key="spaces.space_id")
+    actor_id: str = Field(foreign_key="actors.actor_id")
+    consumer_id: str = Field(foreign_key="consumers.consumer_id")
+    # Sorted, with spaces between.
+    scopes: str
+    grants: str
+    default_recipient_id: str
+    created_at: str
+    expires_at: str | None = None
+    revoked_at: str | None = None
+    last_used_at: str | None = None
+
+
+spaces = table_of(Space)
+actors = table_of(Actor)
+consumers = table_of(Consumer)
+tokens = table_of(Token)

@@ -1,0 +1,68 @@
+"""Versioned memory. An item's row holds for a range of revisions, so no revision copies the Collection."""
+
+from typing import Any, ClassVar
+
+from sqlalchemy import Index, text
+from sqlmodel import Field, SQLModel
+
+from waypost.store.tables.base import partial_index, table_of
+
+IS_CURRENT = text("until_revision IS NULL")
+
+
+class Collection(SQLModel, table=True):
+    __tablename__: ClassVar[Any] = "collections"
+    __table_args__ = (
+        Index("collections_by_space", "space_id", "collection_id"),
+        Index("collections_by_actor", "source_actor_id", "collection_id"),
+    )
+
+    collection_id: str = Field(primary_key=True)
+    space_id: str = Field(foreign_key="spaces.space_id")
+    source_actor_id: str = Field(foreign_key="actors.actor_id")
+    scope: str
+    display_name: str
+    current_revision: int = 0
+    created_at: str
+
+
+class Revision(SQLModel, table=True):
+    __tablename__: ClassVar[Any] = "revisions"
+    __table_args__ = (Index("revisions_by_manifest", "manifest_blob_id"),)
+
+    collection_id: str = Field(primary_key=True)
+    revision: int = Field(primary_key=True)
+    producer_id: str
+    mode: str
+    manifest_blob_id: str | None
+    changes: int
+    active_items: int
+    tombstones: int
+    committed_at: str
+
+
+class ItemVersion(SQLModel, table=True):
+    __tablename__: ClassVar[Any] = "item_versions"
+    __table_args__ = (
+        partial_index("item_versions_current", "collection_id", "deleted", "item_id", where=IS_CURRENT),
+        Index("item_versions_by_path", "collection_id", "path", "until_revision"),
+        Index("item_versions_by_revision", "collection_id", "from_revision", "item_id"),
+        Index("item_versions_by_blob", "blob_id", "collection_id"),
+    )
+
+    collection_id: str = Field(primary_key=True)
+    item_id: str = Field(primary_key=True)
+    from_revision: int = Field(primary_key=True)
+    # The first revision in which this row no longer holds.
+    until_revision: int | None = None
+    deleted: bool
+    path: str
+    blob_id: str
+    sha256: str
+    size_bytes: int
+    metadata_json: str
+
+
+collections = table_of(Collection)
+revisions = table_of(Revision)
+item_versions = table_of(ItemVersion)

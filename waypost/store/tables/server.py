@@ -1,0 +1,38 @@
+"""What belongs to the whole server: its keys and the owner's sign-ins."""
+
+from typing import Any, ClassVar
+
+from sqlmodel import Field, SQLModel
+
+from waypost.store.tables.base import table_of
+
+
+class Fact(SQLModel, table=True):
+    __tablename__: ClassVar[Any] = "facts"
+
+    name: str = Field(primary_key=True)
+    value: str
+
+
+class AdminSession(SQLModel, table=True):
+    __tablename__: ClassVar[Any] = "admin_sessions"
+
+    session_id: str = Field(primary_key=True)
+    session_digest: str = Field(unique=True)
+    admin_secret_fingerprint: str
+    created_at: str
+    expires_at: str
+    revoked_at: str | None = None
+
+
+class SignInLink(SQLModel, table=True):
+    __tablename__: ClassVar[Any] = "sign_in_links"
+
+    code_digest: str = Field(primary_key=True)
+    admin_secret_fingerprint: str
+    expires_at: str
+
+
+facts = table_of(Fact)
+admin_sessions = table_of(AdminSession)
+sign_in_links = table_of(SignInLink)

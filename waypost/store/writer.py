@@ -1,0 +1,126 @@
+"""The one writer. It takes whatever is queued and commits it together, with no timer."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from waypost.contract.errors import Code, WaypostError
+from waypost.settings import Settings
+from waypost.store.engine import Connection, Engine
+from waypost.store.notifier import Notifier
+from waypost.store.transaction import Transaction
+
+MAX_QUEUED = 1024
+MAX_BATCH = 128
+
+
+@dataclass(slots=True)
+class Write:
+    # It may be run again, so it does nothing but read and write through the transaction.
+    work: Callable[[Transaction], Any]
+    space_id: str | None
+    quick: bool
+    answer: asyncio.Future[Any]
+    result: Any = None
+    fault: Exception | None = None
+
+
+class Writer:
+    def __init__(self, engine: Engine, settings: Settings, notifier: Notifier) -> None:
+        self._engine = engine
+        self._settings = settings
+        self._notifier = notifier
+        self._queue: deque[Write] = deque()
+        self._thread = ThreadPoolExecutor(1, "waypost-writer")
+        self._connection: Connection | None = None
+        self._draining: asyncio.Task[None] | None = None
+        self._closed = False
+
+    def submit(self, work: Callable[[Transaction], Any], space_id: str | None, quick: bool) -> asyncio.Future[Any]:
+        """The answer comes only after the commit. A caller that gives up does not stop the write."""
+        if self._closed or len(self._queue) >= MAX_QUEUED:
+            reason = "is shutting down" if self._closed else "has too many writes waiting"
+            raise WaypostError(Code.STORAGE_UNAVAILABLE, f"The server {reason}. Nothing was stored; try again.")
+        loop = asyncio.get_running_loop()
+        write = Write(work, space_id, quick, loop.create_future())
+        self._queue.append(write)
+        if self._draining is None:
+            self._draining = loop.create_task(self._drain())
+        return write.answer
+
+    async def close(self) -> None:
+        self._closed = True
+        if self._draining:
+            await self._draining
+        self._thread.shutdown()
+        self._disconnect()
+
+    async def _drain(self) -> None:
+        try:
+            while self._queue:
+                await self._serve([self._queue.popleft() for _ in range(min(len(self._queue), MAX_BATCH))])
+        finally:
+            self._draining = None
+
+    async def _serve(self, batch: list[Write]) -> None:
+        loop = asyncio.get_running_loop()
+        try:
+            # On the loop, quick statements spare two threads from passing the interpreter lock to and fro.
+            if self._engine.is_local and all(write.quick for write in batch):
+                tx = self._apply(batch)
+            else:
+                tx = await loop.run_in_executor(self._thread, self._apply, batch)
+            await loop.run_in_executor(self._thread, self._engine.commit, tx)
+        except Exception as fault:
+            await loop.run_in_executor(self._thread, self._disconnect)
+            for write in batch:
+                write.fault = fault
+        else:
+            if tx.signals:
+                self._notifier.signal(tx.signals)
+        for write in batch:
+            if write.answer.cancelled():
+                continue
+            if write.fault:
+                write.answer.set_exception(write.fault)
+            else:
+                write.answer.set_result(write.result)
+
+    def _apply(self, batch: list[Write]) -> Transaction:
+        """Run the batch in one transaction. If a write fails halfway, start over without it.
+
+        Nearly every refusal comes before its first statement that writes, so this costs less than savepoints.
+        """
+        self._connection = connection = self._connection or self._engine.connect()
+        remaining = list(batch)
+        while True:
+            self._engine.begin_write(connection, {write.space_id for write in remaining})
+            tx = Transaction(self._engine, connection, self._settings)
+            spoiler = next((index for index, write in enumerate(remaining) if not self._try(tx, write)), None)
+            if spoiler is None:
+                return tx
+            self._engine.rollback(connection)
+            del remaining[spoiler]
+
+    def _try(self, tx: Transaction, write: Write) -> bool:
+        """Whether the transaction is still fit to commit."""
+        writes_before = tx.writes
+        try:
+            write.result, write.fault = write.work(tx), None
+        except Exception as fault:
+            if self._engine.is_outage(fault):
+                raise
+            write.fault = fault
+            return isinstance(fault, WaypostError) and tx.writes == writes_before
+        return True
+
+    def _disconnect(self) -> None:
+        """Closing rolls back what is open; the next batch connects afresh."""
+        if self._connection:
+            with suppress(Exception):
+                self._connection.close()
+        self._connection = None
