@@ -93,7 +93,13 @@ class Settings(BaseSettings):
     @cached_property
     def origin(self) -> str:
         """Where others reach this server; links are made from it."""
-        return self.public_origin or _as_origin(f"{'https' if self.tls_cert else 'http'}://{self.listen}")
+        return self.public_origin or self.local_origin
+
+    @property
+    def local_origin(self) -> str:
+        """Where this machine reaches it, past any proxy."""
+        address = {"0.0.0.0": f"127.0.0.1:{self.port}", "::": f"[::1]:{self.port}"}.get(self.host, self.listen)
+        return _as_origin(f"{'https' if self.tls_cert else 'http'}://{address}")
 
 
 def load_settings(**flags: Any) -> Settings:

@@ -31,6 +31,12 @@ from waypost.contract.obligations import DeliveryState, Expect, Obligation, Send
 
 Kind = Literal["info", "question", "result", "todo_suggestion", "memory_notice", "processing_result", "task"]
 Box = Literal["unread", "inbox", "sent", "all"]
+# A notice's `metadata.notice`. The facts of its sentence stand beside it:
+#   overdue: obligation_id, message_id, asker, recipient, recipient_id, expect, state
+#   send_limit: actor_id, handle, limit
+#   backlog_moved: former, successor, count
+#   low_space: free_mb, floor_mb
+NoticeCode = Literal["overdue", "send_limit", "backlog_moved", "low_space"]
 
 
 class Body(Request):

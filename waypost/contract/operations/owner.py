@@ -83,6 +83,9 @@ MARK_SEEN = owner_operation(
     inspection.MarkSeen, inspection.InboxCounts, "POST S/seen")
 LIST_ACTORS = owner_operation(
     "actor.list", "List Actors by handle", inspection.ListActors, inspection.ActorPage, "GET S/actors")
+DIRECTORY = owner_operation(
+    "directory", "The names of up to 2,000 Actors, by handle",
+    provisioning.InSpace, inspection.Directory, "GET S/directory")
 GET_ACTOR = owner_operation(
     "actor.get", "An Actor, with its Consumers, Collections and live tokens",
     inspection.GetActor, inspection.ActorDetail, "GET S/actors/{actor_id}")

@@ -242,6 +242,16 @@ class ActorPage(Page[ActorSummary]):
     pass
 
 
+class DirectoryEntry(ActorName):
+    disabled: bool
+    can_read: bool
+
+
+class Directory(Model):
+    items: list[DirectoryEntry]
+    has_more: bool
+
+
 class GetActor(InSpace):
     # An id or a handle.
     actor_id: Line

@@ -2,6 +2,8 @@
 
 from typing import Annotated, Literal
 
+from pydantic import Field
+
 from waypost.contract import limits
 from waypost.contract.fields import Count, Id, Line, Model, Paged, Request, Text, Timestamp, at_most_items
 from waypost.contract.identity import Ids
@@ -27,7 +29,8 @@ class SetPolicy(ChangeSpace):
     all_agents: bool
     actor_ids: Ids = []
     allow_uninspected_attachments: bool = False
-    rules: Rules = []
+    # A literal rule is itself a secret.
+    rules: Rules = Field(default=[], repr=False)
 
 
 class PolicyUpdate(Model):

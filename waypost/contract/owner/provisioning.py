@@ -24,6 +24,15 @@ Preset = Literal["report", "assistant", "teammate"]
 View = Literal["inbox", "space_log"]
 Expiry = Annotated[AwareDatetime, Field(strict=False)]
 
+_MAIL_SCOPES: list[Scope] = ["message.send", "message.read", "receipt.write", "blob.write"]
+# A teammate may write to everyone; the others, to the owner alone.
+PRESET_SCOPES: dict[Preset, list[Scope]] = {
+    "report": ["message.send"],
+    "assistant": _MAIL_SCOPES,
+    "teammate": _MAIL_SCOPES,
+}
+MEMORY_SCOPES: list[Scope] = ["memory.read", "memory.write", "blob.write"]
+
 
 class InSpace(Request):
     space_id: Id

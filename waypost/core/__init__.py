@@ -1,0 +1,1 @@
+"""The rules, a module for each noun. A handler does no I/O but through its transaction, and never commits."""

@@ -1,0 +1,44 @@
+"""JSON as it is stored, and as it is compared."""
+
+import hashlib
+from typing import Any
+
+import pydantic_core
+import rfc8785
+
+from waypost.contract.fields import Request
+
+# These say how to carry a request out, not what it is.
+_NOT_CONTENT = {"request_id", "consumer_id", "allow_deletes"}
+
+
+def to_json(value: Any) -> str:
+    return pydantic_core.to_json(value).decode()
+
+
+def from_json(text: str | None) -> Any:
+    return None if text is None else pydantic_core.from_json(text)
+
+
+def digest(value: Any) -> str:
+    """SHA-256 of the RFC 8785 form."""
+    try:
+        canonical = rfc8785.dumps(value)
+    except rfc8785.IntegerDomainError:
+        canonical = rfc8785.dumps(_with_large_integers_as_digits(value))
+    return hashlib.sha256(canonical).hexdigest()
+
+
+def content_of(request: Request) -> dict[str, Any]:
+    """Without defaults, so that a field added in a later version leaves stored digests valid."""
+    fields = request.model_dump(mode="json", exclude=_NOT_CONTENT, exclude_defaults=True)
+    return {name: value for name, value in fields.items() if value not in ([], {})}
+
+
+def _with_large_integers_as_digits(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_large_integers_as_digits(member) for key, member in value.items()}
+    if isinstance(value, list):
+        return [_with_large_integers_as_digits(member) for member in value]
+    # No accepted text holds a NUL, so this can't equal a string.
+    return f"\0{value}" if isinstance(value, int) and abs(value) >= 2**53 else value

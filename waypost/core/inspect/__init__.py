@@ -1,0 +1,1 @@
+"""The owner's reads. None signs a receipt or moves a checkpoint."""

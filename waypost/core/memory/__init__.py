@@ -1,0 +1,1 @@
+"""Versioned memory: publishing revisions, and reading them."""

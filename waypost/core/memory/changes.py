@@ -1,0 +1,95 @@
+"""From what a publication asks to what would really differ. It writes nothing."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from waypost.contract.errors import invalid
+from waypost.contract.memory import ItemChange, Manifest
+from waypost.core import blobs, canonical
+from waypost.core.blobs import NewFile
+from waypost.core.callers import Principal
+from waypost.core.memory import items
+from waypost.store import clock
+from waypost.store.tables.blobs import Blob
+from waypost.store.tables.memory import Collection, ItemVersion
+from waypost.store.transaction import Transaction
+
+
+class Upsert(NamedTuple):
+    item_id: str
+    path: str
+    metadata_json: str
+    file: Blob | NewFile
+    replaces: ItemVersion | None
+
+
+class Changes(NamedTuple):
+    upserts: list[Upsert]
+    deletions: list[ItemVersion]
+
+
+def plan(tx: Transaction, writer: Principal, collection: Collection, asked: Manifest, is_snapshot: bool) -> Changes:
+    if is_snapshot and asked.delete_ids:
+        raise invalid("A snapshot deletes whatever it leaves out, and takes no `delete_ids`.")
+    named_ids = [item.item_id for item in asked.items if item.item_id] + list(dict.fromkeys(asked.delete_ids))
+    paths = [item.path for item in asked.items]
+    _require_once(named_ids, "item_id")
+    _require_once(paths, "path")
+    known = items.current(tx, collection) if is_snapshot else items.current_among(tx, collection, named_ids, paths)
+    by_id = {item.item_id: item for item in known}
+
+    # A path stands for its live item, or else its latest tombstone, unless the request has other plans for that id.
+    claimed = set(named_ids)
+    candidates = sorted((item for item in known if item.item_id not in claimed), key=_liveness)
+    by_path = {item.path: item for item in candidates}
+    wanted: dict[str, ItemChange] = {}
+    for item in asked.items:
+        holder = by_path.get(item.path)
+        if item.item_id and holder and not holder.deleted and not is_snapshot:
+            raise invalid(f"The path {item.path!r} belongs to the item {holder.item_id}. Move or delete that one too.")
+        wanted[item.item_id or (holder.item_id if holder else clock.new_id("mem"))] = item
+
+    doomed = by_id.keys() - wanted.keys() if is_snapshot else by_id.keys() & set(asked.delete_ids)
+    upserts = (_upsert(tx, writer, item_id, item, by_id.get(item_id)) for item_id, item in wanted.items())
+    return Changes(
+        [upsert for upsert in upserts if upsert],
+        [by_id[item_id] for item_id in sorted(doomed) if not by_id[item_id].deleted],
+    )
+
+
+def _liveness(item: ItemVersion) -> tuple[bool, int]:
+    return not item.deleted, item.from_revision
+
+
+def _require_once(values: Iterable[str], field: str) -> None:
+    for value, count in Counter(values).items():
+        if count > 1:
+            raise invalid(f"The {field} {value!r} is named twice. Name each once.")
+
+
+def _upsert(
+    tx: Transaction, writer: Principal, item_id: str, item: ItemChange, old: ItemVersion | None
+) -> Upsert | None:
+    """None if the item already stands so."""
+    file, sha256 = _file(tx, writer, item, old)
+    metadata_json = canonical.to_json(item.metadata or {})
+    is_same_file = old and not old.deleted and (old.sha256, old.path) == (sha256, item.path)
+    if old and is_same_file and same_metadata(old.metadata_json, metadata_json):
+        return None
+    return Upsert(item_id, item.path, metadata_json, file, old)
+
+
+def _file(tx: Transaction, writer: Principal, item: ItemChange, old: ItemVersion | None) -> tuple[Blob | NewFile, str]:
+    if item.blob_id is None:
+        content = (item.text or "").encode()
+        return NewFile(content, item.path.rpartition("/")[2], blobs.PLAIN_TEXT), hashlib.sha256(content).hexdigest()
+    # Keeping an item's file, whoever stored it, passes nothing on.
+    is_kept = old and old.blob_id == item.blob_id
+    blob = tx.one(Blob, blob_id=item.blob_id) if is_kept else blobs.referable(tx, writer, item.blob_id)
+    return blob, blob.sha256
+
+
+def same_metadata(one: str, other: str) -> bool:
+    return one == other or canonical.digest(canonical.from_json(one)) == canonical.digest(canonical.from_json(other))

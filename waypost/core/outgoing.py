@@ -1,0 +1,32 @@
+"""The last steps of anything that an Actor writes to another: the privacy rules, its files, then publication."""
+
+from waypost.contract.blobs import InlineFile
+from waypost.core import access, blobs, messages
+from waypost.core.addressing import Addressee
+from waypost.core.blobs import NewFile
+from waypost.core.callers import Principal
+from waypost.core.privacy import screening
+from waypost.store import clock
+from waypost.store.tables.blobs import Blob
+from waypost.store.transaction import Transaction
+
+
+def publish(
+    tx: Transaction, sender: Principal, recipients: list[Addressee], draft: messages.Draft, inline: list[InlineFile]
+) -> messages.Published:
+    """It may stage work, so call it before writing anything. It leaves `draft` as it was published."""
+    if inline:
+        access.require_scope(sender, "blob.write", "an inline file")
+    files: list[Blob | NewFile] = [*draft.attachments, *map(NewFile.of, inline)]
+    screened = screening.screen_message(tx, sender, recipients, draft, files)
+    if screened:
+        files = screened.files
+        for name, value in screened.fields.items():
+            setattr(draft, name, value)
+    if files:
+        stored = iter(blobs.store(tx, sender, [file for file in files if isinstance(file, NewFile)]))
+        draft.attachments = [next(stored) if isinstance(file, NewFile) else file for file in files]
+    published = messages.publish(tx, sender, draft, clock.related_id("msg", tx.attempt.submission_id))
+    if screened:
+        screened.record(tx, published.message_id)
+    return published

@@ -1,0 +1,171 @@
+"""Applying the policy to a write. The matching is staged, so no pattern ever holds up the writer."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+from waypost.contract import mail
+from waypost.contract.errors import Code, WaypostError
+from waypost.contract.owner.privacy import Hit, Policy
+from waypost.core import addressing, blobs, messages
+from waypost.core.addressing import Addressee
+from waypost.core.blobs import NewFile
+from waypost.core.callers import Principal
+from waypost.core.canonical import from_json, to_json
+from waypost.core.memory.changes import Changes
+from waypost.core.privacy import policy as policies
+from waypost.core.privacy.matching import Redactor
+from waypost.core.staging import Refusal, staged
+from waypost.store import clock
+from waypost.store.blob_store import BlobStore
+from waypost.store.tables.blobs import Blob
+from waypost.store.tables.identity import Actor, Space
+from waypost.store.tables.mail import Message
+from waypost.store.tables.memory import Collection
+from waypost.store.tables.records import PrivacyEvent
+from waypost.store.transaction import Transaction
+
+MAX_INSPECTED_BYTES = 8 << 20
+File = Blob | NewFile
+
+
+@dataclass
+class Screened:
+    """One write, as the policy leaves it."""
+
+    policy: Policy
+    space_id: str
+    actor_id: str
+    operation: str
+    fields: dict[str, Any] = field(default_factory=dict)
+    files: list[File] = field(default_factory=list)
+    hits: list[Hit] = field(default_factory=list)
+    # Why it is refused whatever the mode.
+    obstacle: str | None = None
+
+    def filter_draft(self, redactor: Redactor, draft: messages.Draft) -> None:
+        names = ("subject", "text", "options", "source", "metadata")
+        self.fields = {name: redactor.value(getattr(draft, name), name) for name in names}
+
+    def filter_file(self, redactor: Redactor, store: BlobStore, file: File) -> File:
+        """The file itself if no rule matches, and else a filtered copy."""
+        filename = file.filename and redactor.text(file.filename, "filename")
+        content = _content(store, file)
+        text = None if content is None else blobs.as_text(content)
+        if text is None and not self.policy.allow_uninspected_attachments:
+            self.obstacle = (
+                f"a file can't be inspected: it is not UTF-8 text of at most {MAX_INSPECTED_BYTES >> 20} MiB"
+            )
+        filtered = text and redactor.text(text, "attachment")
+        if (filtered, filename) == (text, file.filename):
+            return file
+        if content is None:
+            self.obstacle = "a rule matches the name of a file that is too large to copy"
+            return file
+        return NewFile(content if filtered is None else filtered.encode(), filename, file.content_type)
+
+    def record(self, tx: Transaction, message_id: str | None) -> None:
+        """Audit a redacted message or, with no message, a refusal."""
+        if self.hits or message_id is None:
+            tx.insert(
+                PrivacyEvent,
+                space_id=self.space_id,
+                event_id=clock.new_id("prv"),
+                actor_id=self.actor_id,
+                operation=self.operation,
+                action="redacted" if message_id else "blocked",
+                message_id=message_id,
+                policy_revision=self.policy.revision,
+                hits=to_json(self.hits),
+                created_at=tx.now,
+            )
+
+
+def screen_message(
+    tx: Transaction, sender: Principal, recipients: list[Addressee], draft: messages.Draft, files: list[File]
+) -> Screened | None:
+    policy = policies.of_space(tx, sender.space_id)
+    parties = ((sender.actor_id, sender.actor_kind), *((each.actor_id, each.kind) for each in recipients))
+    if not policies.selects(policy, parties):
+        return None
+
+    def inspect(screened: Screened, redactor: Redactor, store: BlobStore) -> None:
+        screened.filter_draft(redactor, draft)
+        screened.files = [screened.filter_file(redactor, store, file) for file in files]
+
+    screened = _screen(tx, policy, sender.space_id, sender.actor_id, draft.subject, inspect, policy.mode == "redact")
+    # A short match grows when it is replaced, and what is stored must keep within the limits.
+    mail.Body(text=screened.fields["text"], options=screened.fields["options"])
+    mail.Source(**screened.fields["source"] or {})
+    return screened
+
+
+def screen_memory(tx: Transaction, writer: Principal, collection: Collection, planned: Changes) -> None:
+    """Memory is the agent's own record, so it is never rewritten: a match refuses it."""
+    policy = policies.of_space(tx, writer.space_id)
+    source = addressing.by_id(tx, writer.space_id, collection.source_actor_id)
+    if not policies.selects(policy, [(writer.actor_id, writer.actor_kind), (source.actor_id, source.kind)]):
+        return
+
+    def inspect(screened: Screened, redactor: Redactor, store: BlobStore) -> None:
+        for upsert in planned.upserts:
+            redactor.text(upsert.path, "path")
+            redactor.value(from_json(upsert.metadata_json), "metadata")
+            screened.filter_file(redactor, store, upsert.file)
+
+    _screen(tx, policy, writer.space_id, writer.actor_id, None, inspect, may_redact=False)
+
+
+def screen_handover(tx: Transaction, space: Space, receiver: Actor, positions: list[int]) -> None:
+    """Stored mail can't be rewritten, so a match refuses giving it to a selected Actor."""
+    policy = policies.of_space(tx, space.space_id)
+    if not policies.selects(policy, [(receiver.actor_id, receiver.kind)]):
+        return
+    drafts = [messages.draft_of(tx, tx.one(Message, position=position)) for position in positions]
+
+    def inspect(screened: Screened, redactor: Redactor, store: BlobStore) -> None:
+        for draft in drafts:
+            screened.filter_draft(redactor, draft)
+            for blob in draft.attachments:
+                if blob.state == "sealed":
+                    screened.filter_file(redactor, store, blob)
+
+    _screen(tx, policy, space.space_id, receiver.actor_id, tuple(positions), inspect, may_redact=False)
+
+
+def _screen(
+    tx: Transaction,
+    policy: Policy,
+    space_id: str,
+    actor_id: str,
+    depends_on: Hashable,
+    inspect: Callable[[Screened, Redactor, BlobStore], None],
+    may_redact: bool,
+) -> Screened:
+    screened = Screened(policy, space_id, actor_id, tx.attempt.operation)
+
+    def job(store: BlobStore) -> Screened:
+        redactor = Redactor(policy.rules)
+        try:
+            inspect(screened, redactor, store)
+        except WaypostError:
+            screened.obstacle = "they take too long on this content"
+        screened.hits = redactor.hits
+        return screened
+
+    outcome = staged(tx, ("screen", policy.revision, depends_on), job)
+    if outcome.obstacle or (outcome.hits and not may_redact):
+        reason = outcome.obstacle or f"a rule matches in {', '.join(dict.fromkeys(hit.field for hit in outcome.hits))}"
+        error = WaypostError(
+            Code.PRIVACY_BLOCKED,
+            f"The owner's privacy rules refuse this, and nothing was stored: {reason}. Leave that out, and try anew.",
+            hits=[hit.model_dump() for hit in outcome.hits],
+        )
+        raise Refusal.of(error, trace=lambda tx: outcome.record(tx, None))
+    return outcome
+
+
+def _content(store: BlobStore, file: File) -> bytes | None:
+    if isinstance(file, NewFile):
+        return file.content
+    return store.read(file.blob_id, 0, file.size_bytes) if file.size_bytes <= MAX_INSPECTED_BYTES else None

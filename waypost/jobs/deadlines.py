@@ -1,0 +1,22 @@
+"""Sends each deadline's notice when it falls due."""
+
+import time
+
+from waypost.core import deadlines
+from waypost.core.obligations import DEADLINES_CHANGED
+from waypost.store import clock
+from waypost.store.store import Store
+
+# The wall clock may jump, as when a laptop wakes.
+_LONGEST_SLEEP_SECONDS = 30
+
+
+async def run(store: Store) -> None:
+    with store.notifier.watch([DEADLINES_CHANGED]) as watch:
+        while True:
+            due_at = await store.read(deadlines.next_due_at, quick=True)
+            remaining = clock.seconds_of(due_at) - time.time() if due_at else _LONGEST_SLEEP_SECONDS
+            if remaining > 0:
+                await watch.changed(min(remaining + 0.001, _LONGEST_SLEEP_SECONDS))
+            else:
+                await store.write(deadlines.send_due_notices, None)

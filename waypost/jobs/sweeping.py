@@ -1,0 +1,25 @@
+"""Removes the bytes of uploads that expired unsealed, and what a crash left in the spool."""
+
+import asyncio
+import time
+from functools import partial
+
+from waypost.core import uploads
+from waypost.store import clock
+from waypost.store.store import Store
+
+_EVERY_SECONDS = 600
+# Long after a commit that began just before the expiry has ended.
+_GRACE_SECONDS = 60
+
+
+async def run(store: Store) -> None:
+    while True:
+        await store.with_files(lambda blobs: blobs.clear_spool())
+        moment = clock.timestamp(time.time() - _GRACE_SECONDS)
+        while expired := await store.read(partial(uploads.expired_before, moment=moment)):
+            for blob in expired:
+                # The bytes go first: a crash in between leaves a row to sweep again, never a stray file.
+                await store.with_files(lambda blobs, blob=blob: blobs.delete(blob.blob_id))
+                await store.write(partial(uploads.mark_swept, blob=blob), blob.space_id)
+        await asyncio.sleep(_EVERY_SECONDS)

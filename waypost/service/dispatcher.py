@@ -1,0 +1,167 @@
+"""Runs one operation: authority, the transaction, staged work, and waiting."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from waypost.contract import limits
+from waypost.contract.errors import WaypostError
+from waypost.contract.operations.operation import Operation
+from waypost.core import access, audit, sign_ins, spaces, submissions
+from waypost.core.callers import Admin, Caller, Principal
+from waypost.core.rules import RULES, Rule
+from waypost.core.staging import Attempt, Refusal, StageFirst
+from waypost.store.store import Store, no_room
+from waypost.store.tables.blobs import Blob
+from waypost.store.transaction import Transaction
+
+# A write stages a few jobs, and more only if the policy or its subject keeps changing meanwhile.
+_MAX_RUNS = 12
+
+
+class Dispatcher:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._is_stopping = False
+
+    def release_waiters(self) -> None:
+        self._is_stopping = True
+        self._store.notifier.wake_all()
+
+    async def call(self, caller: Caller, operation: Operation[Any, Any], request: Any) -> Any:
+        rule = RULES[operation]
+        if isinstance(caller, Admin) != operation.for_owner:
+            raise sign_ins.signed_out() if operation.for_owner else access.unauthenticated()
+        if isinstance(caller, Principal):
+            access.require_operation(caller, operation)
+            access.require_own_consumer(caller, request.consumer_id)
+
+        if not rule.writes:
+            result = await self._read(caller, rule, request)
+        elif isinstance(caller, Principal) and rule.recorded:
+            result = await self._submit(submissions.Write(caller, operation, rule, request))
+        else:
+            result = await self._change(caller, operation, rule, request)
+        if with_bytes := rule.with_bytes:
+            return await self._store.with_files(lambda blobs: with_bytes(blobs, request, result))
+        return result
+
+    async def _read(self, caller: Caller, rule: Rule, request: Any) -> Any:
+        def work(tx: Transaction) -> Any:
+            _admit(tx, caller, request)
+            return rule.handler(tx, caller, request)
+
+        quick = rule.is_quick(caller, request)
+        if not (rule.waits_on and request.wait_seconds):
+            return await self._store.read(work, quick=quick)
+        deadline = time.monotonic() + min(request.wait_seconds, limits.MAX_WAIT_SECONDS)
+        with self._store.notifier.watch(rule.waits_on(caller)) as watch:
+            while True:
+                page = await self._store.read(work, quick=quick)
+                remaining = deadline - time.monotonic()
+                if page.items or remaining <= 0 or self._is_stopping:
+                    return page
+                await watch.changed(remaining)
+
+    async def _change(self, caller: Caller, operation: Operation[Any, Any], rule: Rule, request: Any) -> Any:
+        """A write that is no submission: the owner's, or one that keeps no record."""
+
+        def commit(tx: Transaction) -> Any:
+            if isinstance(caller, Admin) and rule.recorded:
+                return audit.commit(tx, caller, operation, rule, request)
+            return rule.handler(tx, caller, request)
+
+        try:
+            return await self._write(caller, rule, request, Attempt(operation.name), commit)
+        except Refusal as refusal:
+            if refusal.trace:
+                await self._store.write(refusal.trace, _space_of(caller, request))
+            raise
+
+    async def _submit(self, write: submissions.Write) -> Any:
+        principal, attempt = write.principal, write.attempt
+        # Short of room, a retry still gets its first answer, and the owner may still write.
+        is_barred = not (principal.admin or self._store.has_room())
+        commit = partial(write.commit, barred_by=no_room() if is_barred else None)
+        try:
+            result = await self._write(principal, write.rule, write.request, attempt, commit, write)
+        except WaypostError as error:
+            result = await self._settle_refusal(write, error)
+        if attempt.saved_blob_ids:
+            await self._drop_unused_files(attempt)
+        return result
+
+    async def _write(
+        self,
+        caller: Caller,
+        rule: Rule,
+        request: Any,
+        attempt: Attempt,
+        commit: Callable[[Transaction], Any],
+        submission: submissions.Write | None = None,
+    ) -> Any:
+        def work(tx: Transaction) -> Any:
+            _admit(tx, caller, request)
+            tx.attempt = attempt
+            return commit(tx)
+
+        space_id, quick = _space_of(caller, request), rule.is_quick(caller, request)
+        for _ in range(_MAX_RUNS - 1):
+            try:
+                return await self._store.write(work, space_id, quick=quick)
+            except StageFirst as stage:
+                await self._stage(stage, attempt, submission if stage.reserves else None)
+        return await self._store.write(work, space_id, quick=quick)
+
+    async def _stage(self, stage: StageFirst, attempt: Attempt, submission: submissions.Write | None) -> None:
+        if submission:
+            await self._store.write(submission.reserve, submission.principal.space_id, quick=True)
+            if not attempt.pending:
+                return
+        try:
+            attempt.outcomes[stage.key] = await self._store.with_files(stage.job)
+        except WaypostError as error:
+            if error.retryable:
+                raise
+            attempt.outcomes[stage.key] = error
+        else:
+            if submission:
+                await self._store.write(submission.mark_prepared, submission.principal.space_id, quick=True)
+
+    async def _settle_refusal(self, write: submissions.Write, error: WaypostError) -> Any:
+        """Record what a refusal leaves behind, and raise it; unless a twin call has committed meanwhile."""
+        refusal = error if isinstance(error, Refusal) else None
+        # A passing fault keeps the reservation, for the retry to finish.
+        is_final = write.attempt.pending and not error.retryable
+
+        def settle(tx: Transaction) -> Any:
+            twin_result = write.fail(tx, error) if refusal and refusal.replays else None
+            if twin_result is None and refusal and refusal.trace:
+                refusal.trace(tx)
+            if is_final:
+                write.release(tx)
+            return twin_result
+
+        if (refusal or is_final) and (result := await self._store.write(settle, write.principal.space_id)):
+            return result
+        if is_final:
+            await self._drop_unused_files(write.attempt)
+        raise error
+
+    async def _drop_unused_files(self, attempt: Attempt) -> None:
+        """Once a submission has ended, no row will ever refer to a file of its that none does now."""
+        saved = attempt.saved_blob_ids
+        unused = await self._store.read(lambda tx: [each for each in saved if not tx.get(Blob, blob_id=each)])
+        for blob_id in unused:
+            await self._store.with_files(lambda blobs, blob_id=blob_id: blobs.delete(blob_id))
+
+
+def _space_of(caller: Caller, request: Any) -> str | None:
+    return caller.space_id if isinstance(caller, Principal) else getattr(request, "space_id", None)
+
+
+def _admit(tx: Transaction, caller: Caller, request: Any) -> None:
+    access.recheck(tx, caller)
+    if isinstance(caller, Admin) and (space_id := _space_of(caller, request)):
+        spaces.get(tx, space_id)

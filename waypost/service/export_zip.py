@@ -1,0 +1,38 @@
+"""One revision of a Collection as a ZIP, made as it is sent."""
+
+import io
+import zipfile
+from collections.abc import Iterator
+from typing import Any
+
+from waypost.contract.memory import Export
+from waypost.store.blob_store import CHUNK_BYTES, BlobStore
+
+
+class _Outflow(io.RawIOBase):
+    """A file that can't seek, so that `zipfile` streams."""
+
+    def __init__(self) -> None:
+        self.waiting = bytearray()
+
+    def write(self, chunk: Any) -> int:
+        self.waiting += chunk
+        return len(chunk)
+
+    def drain(self) -> bytes:
+        chunk, self.waiting = bytes(self.waiting), bytearray()
+        return chunk
+
+
+def chunks(blobs: BlobStore, export: Export) -> Iterator[bytes]:
+    outflow = _Outflow()
+    with zipfile.ZipFile(outflow, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("manifest.json", export.model_dump_json(indent=1))
+        # The manifest says of an erased item why it has no file.
+        for item in (item for item in export.items if not item.text_omitted):
+            with archive.open(f"items/{item.path}", "w") as member:
+                for chunk in blobs.chunks(item.blob_id, 0, item.size_bytes):
+                    member.write(chunk)
+                    if len(outflow.waiting) >= CHUNK_BYTES:
+                        yield outflow.drain()
+    yield outflow.drain()

@@ -1,0 +1,123 @@
+"""Moving files' bytes in and out, a chunk at a time and off the loop."""
+
+import asyncio
+import hashlib
+from collections.abc import AsyncIterable, AsyncIterator, Iterator
+from typing import IO
+
+from waypost.contract import limits
+from waypost.contract.blobs import PutUpload, Uploaded
+from waypost.contract.errors import Code, WaypostError, too_large
+from waypost.contract.memory import Export
+from waypost.contract.operations import agent
+from waypost.core import access, uploads
+from waypost.core.callers import Principal
+from waypost.service import export_zip
+from waypost.service.dispatcher import Dispatcher
+from waypost.store.blob_store import CHUNK_BYTES
+from waypost.store.store import Store, no_room
+from waypost.store.tables.blobs import Blob
+from waypost.store.transaction import Transaction
+
+
+class Files:
+    def __init__(self, store: Store, dispatcher: Dispatcher) -> None:
+        self._store = store
+        self._dispatcher = dispatcher
+
+    async def receive(
+        self,
+        uploader: Principal,
+        request: PutUpload,
+        content_type: str | None,
+        length: int | None,
+        chunks: AsyncIterable[bytes],
+    ) -> Uploaded:
+        """Whatever the headers show to be wrong is refused before a byte is read."""
+        access.require_operation(uploader, agent.PUT_UPLOAD)
+        access.require_own_consumer(uploader, request.consumer_id)
+        blob = await self._store.read(lambda tx: uploads.awaiting_bytes(tx, uploader, request.upload_id), quick=True)
+        if length is not None and length > limits.MAX_BLOB_BYTES:
+            raise too_large("The file", limits.MAX_BLOB_BYTES, "bytes")
+        if content_type and _media_type(content_type) != _media_type(blob.content_type):
+            raise WaypostError(Code.INVALID_BLOB, f"Send `content-type: {blob.content_type}`, as it was announced.")
+        if length not in (None, blob.size_bytes):
+            raise _wrong_size(blob)
+        if not self._store.has_room(blob.size_bytes):
+            raise no_room()
+        with self._store.refusing_outages(), self._store.blobs.spool() as spooled:
+            await self._spool(blob, chunks, spooled)
+            await self._store.with_files(lambda blobs: blobs.keep(blob.blob_id, spooled))
+
+        def record(tx: Transaction) -> bool:
+            access.recheck(tx, uploader)
+            return uploads.mark_uploaded(tx, uploader, request.upload_id)
+
+        already_uploaded = await self._store.write(record, uploader.space_id, quick=True)
+        return Uploaded(upload_id=request.upload_id, already_uploaded=already_uploaded)
+
+    async def _spool(self, blob: Blob, chunks: AsyncIterable[bytes], spooled: IO[bytes]) -> None:
+        digest, size = hashlib.sha256(), 0
+
+        def take(chunk: bytes) -> None:
+            digest.update(chunk)
+            spooled.write(chunk)
+
+        async for chunk in chunks:
+            size += len(chunk)
+            if size > blob.size_bytes:
+                raise _wrong_size(blob)
+            await asyncio.to_thread(take, chunk)
+        if size < blob.size_bytes:
+            raise _wrong_size(blob)
+        if digest.hexdigest() != blob.sha256:
+            raise _other_bytes(blob, Code.CHECKSUM_MISMATCH, "These bytes don't have the announced SHA-256.")
+
+    async def upload(self, uploader: Principal, filename: str | None, content_type: str, source: IO[bytes]) -> str:
+        """All three steps for a file at hand. Returns the sealed Blob's id."""
+        source.seek(0)
+        digest = await asyncio.to_thread(hashlib.file_digest, source, "sha256")  # pyright: ignore[reportArgumentType]
+        size = source.seek(0, 2)
+        facts = {"filename": filename, "content_type": content_type, "size_bytes": size, "sha256": digest.hexdigest()}
+        prepared = await self._dispatcher.call(uploader, agent.PREPARE_UPLOAD, agent.PREPARE_UPLOAD.parse(facts))
+        source.seek(0)
+        chunks = await self._off_the_loop(iter(lambda: source.read(CHUNK_BYTES), b""))
+        await self.receive(uploader, PutUpload(upload_id=prepared.upload_id), None, size, chunks)
+        commit = agent.COMMIT_UPLOAD.parse({"upload_id": prepared.upload_id})
+        return (await self._dispatcher.call(uploader, agent.COMMIT_UPLOAD, commit)).blob_id
+
+    async def chunks(self, blob_id: str, start: int, end: int) -> AsyncIterator[bytes]:
+        """Only for a Blob that an operation has just shown to the caller."""
+        return await self._off_the_loop(self._store.blobs.chunks(blob_id, start, end))
+
+    async def zipped(self, export: Export) -> AsyncIterator[bytes]:
+        return await self._off_the_loop(export_zip.chunks(self._store.blobs, export))
+
+    async def _off_the_loop(self, chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
+        """The first chunk is fetched at once, so that an outage is a refusal and not a broken download."""
+
+        async def fetch() -> bytes | None:
+            return await self._store.with_files(lambda _: next(chunks, None))
+
+        async def stream(chunk: bytes | None) -> AsyncIterator[bytes]:
+            while chunk is not None:
+                yield chunk
+                chunk = await fetch()
+
+        return stream(await fetch())
+
+
+def _media_type(content_type: str) -> str:
+    return content_type.partition(";")[0].strip().lower()
+
+
+def _wrong_size(blob: Blob) -> WaypostError:
+    return _other_bytes(blob, Code.INVALID_BLOB, f"These are not the announced {blob.size_bytes:,} bytes.")
+
+
+def _other_bytes(blob: Blob, code: Code, problem: str) -> WaypostError:
+    if blob.state == "uploaded":
+        return WaypostError(
+            Code.UPLOAD_CONTENT_CONFLICT, f"{problem} The right ones are stored, and stay: commit them."
+        )
+    return WaypostError(code, f"{problem} Nothing was stored: send the announced file, or prepare a new upload.")

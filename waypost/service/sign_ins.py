@@ -1,0 +1,63 @@
+"""Admitting the owner: by the admin secret, a password, a one-time link or a sign-in's cookie."""
+
+import asyncio
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from waypost.contract.errors import Code, WaypostError
+from waypost.core import sign_ins
+from waypost.core.callers import Admin
+from waypost.core.sign_ins import NewSignIn
+from waypost.store.store import Store
+
+_FAILURES_A_MINUTE = 10
+
+
+class SignIns:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._tries: dict[str, list[float]] = {}
+
+    async def by_secret(self, secret: str) -> Admin:
+        return await self._store.read(lambda tx: sign_ins.by_secret(tx, secret), quick=True)
+
+    async def by_cookie(self, cookie: str) -> Admin:
+        return await self._store.read(lambda tx: sign_ins.by_cookie(tx, cookie), quick=True)
+
+    async def by_id(self, sign_in_id: str) -> Admin:
+        return await self._store.read(lambda tx: sign_ins.by_id(tx, sign_in_id), quick=True)
+
+    async def start(self, secret_or_password: str, address: str) -> NewSignIn:
+        with self._limited(address):
+            current = await self._store.read(sign_ins.credentials, quick=True)
+            given = secret_or_password
+            if not (current.is_secret(given) or await asyncio.to_thread(current.is_password, given)):
+                raise WaypostError(Code.UNAUTHENTICATED, "That is neither the admin secret nor the password.")
+        return await self._store.write(lambda tx: sign_ins.start(tx, current.fingerprint), None, quick=True)
+
+    async def start_by_link(self, code: str, address: str) -> NewSignIn:
+        with self._limited(address):
+            return await self._store.write(lambda tx: sign_ins.start_by_link(tx, code), None, quick=True)
+
+    async def end(self, admin: Admin) -> None:
+        if sign_in_id := admin.sign_in_id:
+            await self._store.write(lambda tx: sign_ins.end(tx, sign_in_id), None, quick=True)
+
+    @contextmanager
+    def _limited(self, address: str) -> Iterator[None]:
+        """A try counts as failed until it succeeds, so that many at once can't slip under the limit."""
+        now = time.monotonic()
+        recent = {each: [at for at in tries if at > now - 60] for each, tries in self._tries.items()}
+        self._tries = {each: tries for each, tries in recent.items() if tries}
+        tries = self._tries.setdefault(address, [])
+        if len(tries) >= _FAILURES_A_MINUTE:
+            raise WaypostError(
+                Code.RATE_LIMITED,
+                "Too many failed sign-ins from this address. Wait a minute, then try again.",
+                retry_after_ms=math.ceil((tries[0] + 60 - now) * 1000),
+            )
+        tries.append(now)
+        yield
+        self._tries[address] = [at for at in self._tries.get(address, []) if at != now]
