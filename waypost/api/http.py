@@ -1,0 +1,107 @@
+"""The HTTP API: every operation at its route. Raw ASGI, since a framework's route costs a third of a send."""
+
+import logging
+from functools import cached_property
+from typing import Any
+
+from pydantic_core import to_json
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from waypost.api import credentials, envelope, openapi, routes, transfer
+from waypost.api.envelope import Headers, JsonAnswer, failure, success
+from waypost.contract import limits
+from waypost.contract.errors import Code, WaypostError
+from waypost.contract.operations.operation import Operation
+from waypost.contract.parsing import decode_json
+from waypost.service import Caller, Principal, Service
+
+log = logging.getLogger(__name__)
+
+# Large requests past this total are asked to come again, so that many clients can't exhaust the memory.
+_MAX_BYTES_IN_HAND = 16 * limits.MAX_JSON_BYTES
+_SMALL_BYTES = 16 << 10
+
+
+class HttpApi:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._router = routes.Router()
+        self._bytes_in_hand = 0
+
+    @staticmethod
+    def serves(path: str) -> bool:
+        return path.startswith(("/v0/", "/admin/v0/")) or path in ("/health", "/openapi.json")
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        fields: dict[str, Any] = {}
+        try:
+            answer = await self._answer(scope, receive, fields)
+        except WaypostError as error:
+            answer = failure(error, _request_id(fields))
+        except Exception:
+            log.exception("%s %r failed", scope["method"], scope["path"])
+            answer = failure(envelope.internal_error(), _request_id(fields))
+        await answer(scope, receive, send)
+
+    async def _answer(self, scope: Scope, receive: Receive, fields: dict[str, Any]) -> ASGIApp:
+        """Fills `fields` as it reads them, so that a refusal can echo the `request_id`."""
+        method, path, headers = scope["method"], scope["path"], dict(scope["headers"])
+        if path == "/health":
+            return success({"status": "ok", "api_version": "0.1"})
+        if path == "/openapi.json":
+            return JsonAnswer(self._openapi)
+        caller = await self._caller(scope, headers)
+        route, path_ids = self._router.match(method, path)
+        operation = route.operation
+        if operation.transfer == "upload" and isinstance(caller, Principal):
+            return await self._upload(caller, operation.parse(path_ids), headers, receive)
+
+        held = self._hold(headers)
+        try:
+            if route.takes_query:
+                fields |= routes.query_fields(operation.request, scope["query_string"])
+            else:
+                fields |= decode_json(await envelope.read_body(receive, headers))
+            result = await self._service.call(
+                caller, operation, operation.parse(routes.with_path_ids(fields, path_ids))
+            )
+        finally:
+            self._bytes_in_hand -= held
+        if operation.transfer:
+            return await self._download(operation, result, method, headers)
+        return success(result, fields.get("request_id"))
+
+    async def _caller(self, scope: Scope, headers: Headers) -> Caller:
+        if scope["path"].startswith("/v0/"):
+            return await self._service.authenticate(credentials.bearer(headers))
+        admin = await credentials.admin_of(self._service, scope)
+        credentials.require_own_page(admin, scope["method"], headers)
+        return admin
+
+    def _hold(self, headers: Headers) -> int:
+        size = envelope.content_length(headers) or 0
+        if not _SMALL_BYTES < size <= limits.MAX_JSON_BYTES:
+            return 0
+        if self._bytes_in_hand + size > _MAX_BYTES_IN_HAND:
+            raise WaypostError(Code.STORAGE_UNAVAILABLE, "The server has too many large requests in hand. Try again.")
+        self._bytes_in_hand += size
+        return size
+
+    async def _upload(self, uploader: Principal, request: Any, headers: Headers, receive: Receive) -> ASGIApp:
+        content_type = headers.get(b"content-type", b"").decode("latin-1")
+        length, chunks = envelope.content_length(headers), envelope.body_chunks(receive)
+        return success(await self._service.files.receive(uploader, request, content_type, length, chunks))
+
+    async def _download(self, operation: Operation[Any, Any], result: Any, method: str, headers: Headers) -> ASGIApp:
+        if operation.transfer == "zip":
+            return await transfer.zip_answer(self._service, result)
+        return await transfer.blob_answer(self._service, result, method, headers)
+
+    @cached_property
+    def _openapi(self) -> bytes:
+        return to_json(openapi.document())
+
+
+def _request_id(fields: dict[str, Any]) -> str | None:
+    request_id = fields.get("request_id")
+    return request_id if isinstance(request_id, str) and len(request_id) <= 128 else None

@@ -1,0 +1,72 @@
+"""From a method and path to an operation, by the table of operations."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, NamedTuple, get_args
+from urllib.parse import parse_qsl
+
+from starlette.routing import compile_path
+
+from waypost.contract.errors import Code, WaypostError, invalid
+from waypost.contract.fields import Request
+from waypost.contract.operations.operation import OPERATIONS, Operation
+
+
+class Route(NamedTuple):
+    method: str
+    path: str
+    pattern: re.Pattern[str]
+    operation: Operation[Any, Any]
+
+    @property
+    def takes_query(self) -> bool:
+        return self.method == "GET"
+
+
+def all_routes() -> Iterator[Route]:
+    for operation in OPERATIONS.values():
+        for method, path in map(str.split, operation.routes):
+            yield Route(method, path, compile_path(path)[0], operation)
+
+
+class Router:
+    def __init__(self) -> None:
+        self._routes = list(all_routes())
+        self._without_ids = {(route.method, route.path): route for route in self._routes if not route.pattern.groups}
+
+    def match(self, method: str, path: str) -> tuple[Route, dict[str, str]]:
+        if route := self._without_ids.get((method, path)):
+            return route, {}
+        matches = [(route, match) for route in self._routes if (match := route.pattern.fullmatch(path))]
+        for route, match in matches:
+            if route.method == method or (method, route.operation.transfer) == ("HEAD", "blob"):
+                return route, match.groupdict()
+        hint = f"This path takes {' or '.join(route.method for route, _ in matches)}. " if matches else ""
+        raise WaypostError(Code.NOT_FOUND, f"There is no such call. {hint}/openapi.json lists them all.")
+
+
+def query_fields(request: type[Request], query: bytes) -> dict[str, Any]:
+    pairs = parse_qsl(query.decode(errors="replace"), keep_blank_values=True)
+    if len(dict(pairs)) < len(pairs):
+        raise invalid("A query parameter is given twice.")
+    numeric = _integer_fields(request)
+    return {
+        name: int(text) if name in numeric and re.fullmatch(r"-?[0-9]{1,18}", text) else text for name, text in pairs
+    }
+
+
+@cache
+def _integer_fields(request: type[Request]) -> set[str]:
+    def holds_integer(annotation: Any) -> bool:
+        return annotation is int or any(map(holds_integer, get_args(annotation)))
+
+    return {name for name, field in request.model_fields.items() if holds_integer(field.annotation)}
+
+
+def with_path_ids(fields: dict[str, Any], path_ids: dict[str, str]) -> dict[str, Any]:
+    for name, value in path_ids.items():
+        if fields.get(name) not in (None, value):
+            raise invalid(f"`{name}` in the body differs from the one in the path. Leave it out.")
+        fields[name] = value
+    return fields
