@@ -1,9 +1,9 @@
 """What the `reflex` command reads in a checkout."""
 
-from waypost.hosting.toolchain import use_packaged_node
+from waypost.hosting import toolchain
+from waypost.hosting.reflex_config import config
 
-use_packaged_node()
-
-from waypost.hosting.reflex_config import config  # noqa: E402
+toolchain.use_packaged_node()
+toolchain.keep_vite_on_loopback()
 
 __all__ = ["config"]

@@ -7,6 +7,7 @@ import reflex as rx
 
 from waypost import pages
 from waypost.components.theme import APP_OPTIONS
+from waypost.hosting.reflex_run import mount_api
 from waypost.state.guard import SignInGuard
 from waypost.state.live import push_updates
 
@@ -15,4 +16,5 @@ for module in pkgutil.walk_packages(pages.__path__, f"{pages.__name__}."):
 
 app = rx.App(**APP_OPTIONS)
 app.add_middleware(SignInGuard())
+mount_api(app)
 app.register_lifespan_task(push_updates)

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from waypost.api.frontend import BUILT_FRONTEND, PLACEHOLDER_ORIGIN
+from waypost.api.page_policy import PLACEHOLDER_ORIGIN
+from waypost.hosting import BUILT_FRONTEND
 
 CHECKOUT = Path(__file__).parents[2]
 SOURCES = [

@@ -1,0 +1,82 @@
+"""The one assembly of everything on the port, under `waypost serve` and `reflex run` alike."""
+
+import asyncio
+import pkgutil
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from typing import Any
+
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from waypost.api.envelope import failure
+from waypost.api.http import HttpApi
+from waypost.api.on_demand import Loader, OnDemand
+from waypost.api.origins import Origins
+from waypost.api.sign_in import SignInRoutes
+from waypost.contract.errors import WaypostError, not_found
+from waypost.service import Service
+
+# An adapter is a class of (service) that is an ASGI app and has `running()`; it serves these first path segments.
+ADAPTERS = {
+    "waypost.api.mcp.server:McpApi": ["mcp"],
+    "waypost.api.monitoring:Monitoring": ["ready", "metrics"],
+}
+# Nothing under these is a page, so a client that probes them gets JSON and loads no dashboard.
+API_SEGMENTS = ["v0", "admin", ".well-known"]
+
+
+class Assembly:
+    """An API call passes one check and one lookup: there is no middleware stack."""
+
+    def __init__(self, service: Service, load_dashboard: Loader) -> None:
+        self.service = service
+        self.dashboard = OnDemand(load_dashboard)
+        self._origins = Origins(service.settings)
+        self._http = HttpApi(service)
+        self._by_path: dict[str, ASGIApp] = SignInRoutes(service, self._origins).by_path()
+        self._adapters = {target: OnDemand(self._loader_of(target)) for target in ADAPTERS}
+        self._by_segment: dict[str, ASGIApp] = dict.fromkeys(API_SEGMENTS, _no_such_route) | {
+            segment: self._adapters[target] for target, segments in ADAPTERS.items() for segment in segments
+        }
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            self._origins.check(scope)
+            await self._route(scope)(scope, receive, send)
+        except WaypostError as refusal:
+            if scope["type"] == "websocket":
+                await send({"type": "websocket.close"})
+            else:
+                await failure(refusal)(scope, receive, send)
+
+    def _route(self, scope: Scope) -> ASGIApp:
+        path: str = scope["path"]
+        if scope["type"] == "websocket":
+            return self.dashboard
+        if self._http.serves(path):
+            return self._http
+        return self._by_path.get(path) or self._by_segment.get(path[1:].partition("/")[0], self.dashboard)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with self.service.running():
+            try:
+                yield
+            finally:
+                await asyncio.gather(*(part.stop() for part in (self.dashboard, *self._adapters.values())))
+
+    def _loader_of(self, target: str) -> Loader:
+        def load() -> AbstractAsyncContextManager[ASGIApp]:
+            return _while_running(pkgutil.resolve_name(target)(self.service))
+
+        return load
+
+
+@asynccontextmanager
+async def _while_running(adapter: Any) -> AsyncIterator[ASGIApp]:
+    async with adapter.running():
+        yield adapter
+
+
+async def _no_such_route(scope: Scope, receive: Receive, send: Send) -> None:
+    raise not_found("route")

@@ -1,0 +1,129 @@
+"""The only way into Reflex's backend. It ties each tab to a sign-in, and keeps the cookie out of Reflex."""
+
+import asyncio
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from urllib.parse import parse_qsl, urlencode
+
+from starlette.datastructures import Headers
+from starlette.requests import HTTPConnection
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from waypost.api.credentials import COOKIE
+from waypost.contract import limits
+from waypost.contract.errors import Code, WaypostError, forbidden, invalid, not_found, too_large
+from waypost.service import SIGN_INS_CHANGED, Service
+
+SOCKET_PATH = "/_event"
+UPLOAD_PATH = "/_upload"
+PING_PATH = "/ping"
+MAX_UPLOAD_BYTES = limits.MAX_BLOB_BYTES * limits.MAX_MESSAGE_ATTACHMENTS + limits.MAX_JSON_BYTES
+# Expiry and a new secret file commit nothing, so an open tab's sign-in is also checked this often.
+RECHECK_SECONDS = 1
+SIGNED_OUT = ""
+
+_TAB_HEADER = b"reflex-client-token"
+_SECRET_HEADERS = (b"cookie", b"authorization", b"proxy-authorization", _TAB_HEADER)
+
+
+class Gate:
+    def __init__(self, service: Service, backend: ASGIApp, pages: ASGIApp, is_open_tab: Callable[[str], bool]) -> None:
+        self._service = service
+        self._backend = backend
+        self._pages = pages
+        self._is_open_tab = is_open_tab
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        path = scope["path"].rstrip("/")
+        if scope["type"] == "websocket" and path == SOCKET_PATH:
+            await self._admit_socket(scope, receive, send)
+        elif path == UPLOAD_PATH and scope.get("method") == "POST":
+            await self._admit_upload(scope, receive, send)
+        elif scope["type"] == "websocket" or path.startswith((SOCKET_PATH, UPLOAD_PATH)):
+            raise not_found("route")
+        elif path == PING_PATH:
+            await self._backend(scope, receive, send)
+        else:
+            await self._pages(scope, receive, send)
+
+    async def _admit_socket(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """A signed-out visitor is let in too, for the guard to send to the sign-in page."""
+        _require_origin(scope)
+        try:
+            sign_in_id = await self._sign_in_of(scope)
+        except WaypostError as refusal:
+            if refusal.code is not Code.UNAUTHENTICATED:
+                raise
+            sign_in_id = SIGNED_OUT
+        query = dict(parse_qsl(scope["query_string"].decode("latin-1")))
+        query["token"] = _state_key(sign_in_id, query.get("token", ""))
+        scope = {**scope, "query_string": urlencode(query).encode(), "headers": _headers_for(sign_in_id, scope)}
+        if sign_in_id == SIGNED_OUT:
+            await self._backend(scope, receive, send)
+        else:
+            await self._serve_while_signed_in(sign_in_id, scope, receive, send)
+
+    async def _serve_while_signed_in(self, sign_in_id: str, scope: Scope, receive: Receive, send: Send) -> None:
+        """Closing the socket stops every kind of push at once. The tab reconnects signed out, and is wiped."""
+        closed = False
+
+        async def send_until_closed(message: Message) -> None:
+            nonlocal closed
+            if not closed:
+                closed = message["type"] == "websocket.close"
+                await send(message)
+
+        async def close_at_the_end() -> None:
+            await self._wait_for_end(sign_in_id)
+            await send_until_closed({"type": "websocket.close"})
+
+        watch = asyncio.create_task(close_at_the_end())
+        try:
+            await self._backend(scope, receive, send_until_closed)
+        finally:
+            watch.cancel()
+
+    async def _wait_for_end(self, sign_in_id: str) -> None:
+        # A sign-in that can't be checked, with the database away, counts as ended.
+        with self._service.store.notifier.watch([SIGN_INS_CHANGED]) as watch, suppress(WaypostError):
+            while await self._service.sign_ins.by_id(sign_in_id):
+                await watch.changed(RECHECK_SECONDS)
+
+    async def _admit_upload(self, scope: Scope, receive: Receive, send: Send) -> None:
+        sign_in_id = await self._sign_in_of(scope)
+        _require_origin(scope)
+        headers = Headers(scope=scope)
+        if not (length := headers.get("content-length", "")).isdecimal():
+            raise invalid("An upload needs a Content-Length.")
+        if int(length) > MAX_UPLOAD_BYTES:
+            raise too_large("The upload", MAX_UPLOAD_BYTES, "bytes")
+        tab = headers.get(_TAB_HEADER.decode(), "")
+        # Reflex gives a duplicated tab a new token of its own making, which is its state's key as it stands.
+        key = tab if self._is_open_tab(tab) else _state_key(sign_in_id, tab)
+        await self._backend(
+            {**scope, "headers": [*_headers_for(sign_in_id, scope), (_TAB_HEADER, key.encode())]}, receive, send
+        )
+
+    async def _sign_in_of(self, scope: Scope) -> str:
+        admin = await self._service.sign_ins.by_cookie(HTTPConnection(scope).cookies.get(COOKIE, ""))
+        return admin.sign_in_id or SIGNED_OUT
+
+
+def _require_origin(scope: Scope) -> None:
+    """The assembly has already refused any Origin that is not trusted."""
+    if "origin" not in Headers(scope=scope):
+        raise forbidden("This needs an Origin header, as a browser sends from the dashboard.")
+
+
+def _state_key(sign_in_id: str, tab_token: str) -> str:
+    """Whoever learns a tab's token gets its state only with the same sign-in."""
+    return hashlib.sha256(f"{sign_in_id}\0{tab_token}".encode()).hexdigest()
+
+
+def _headers_for(sign_in_id: str, scope: Scope) -> list[tuple[bytes, bytes]]:
+    """Reflex keeps headers in state, sends them to the page, and logs them."""
+    return [
+        *(header for header in scope["headers"] if header[0] not in _SECRET_HEADERS),
+        (b"cookie", sign_in_id.encode()),
+    ]

@@ -1,0 +1,73 @@
+"""/ready, for a load balancer, and /metrics, for Prometheus."""
+
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
+
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, ProcessCollector, generate_latest
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from waypost.api.credentials import admin_of
+from waypost.api.envelope import success
+from waypost.contract.errors import not_found
+from waypost.core.figures import Figures, figures
+from waypost.core.sign_ins import credentials
+from waypost.service import Service
+from waypost.store.store import no_room
+
+_DELIVERIES = {
+    "stored": "Messages stored, one for each recipient. It says nothing of the recipient.",
+    "collected": "Of those, how many the recipient has signed for at all.",
+    "read": "Of those, how many the recipient has signed as read.",
+    "open": "Obligations that are still owed, overdue or not.",
+    "overdue": "Open obligations that are past their deadline.",
+}
+
+
+class Monitoring:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        yield
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["path"] == "/ready":
+            await self._check_ready()
+            await success({"status": "ready"})(scope, receive, send)
+        elif scope["path"] == "/metrics":
+            await admin_of(self._service, scope)
+            await (await self._metrics())(scope, receive, send)
+        else:
+            raise not_found("route")
+
+    async def _check_ready(self) -> None:
+        await self._service.store.read(credentials, quick=True)
+        if not self._service.store.has_room():
+            raise no_room()
+
+    async def _metrics(self) -> Response:
+        store, registry = self._service.store, CollectorRegistry()
+        registry.register(_StoreCollector(await store.read(figures), store.free_bytes()))
+        ProcessCollector(registry=registry)
+        return Response(
+            generate_latest(registry), headers={"content-type": CONTENT_TYPE_PLAIN_0_0_4, "cache-control": "no-store"}
+        )
+
+
+class _StoreCollector(Collector):
+    def __init__(self, counted: Figures, free_bytes: int) -> None:
+        self._counted = counted
+        self._free_bytes = free_bytes
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        for name, meaning in _DELIVERIES.items():
+            family = GaugeMetricFamily(f"waypost_deliveries_{name}", meaning, labels=["space_id"])
+            for space_id, deliveries in self._counted.by_space.items():
+                family.add_metric([space_id], getattr(deliveries, name))
+            yield family
+        yield GaugeMetricFamily("waypost_database_bytes", "The database's size.", self._counted.database_bytes)
+        yield GaugeMetricFamily("waypost_free_bytes", "Room on the data folder's disk.", self._free_bytes)

@@ -1,0 +1,135 @@
+"""Signing a browser in and out: by the form, by JSON, or by a one-time link."""
+
+import math
+import os
+import re
+from collections.abc import Awaitable, Callable
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from pydantic import Field
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
+
+from waypost.api.credentials import COOKIE, require_own_page
+from waypost.api.envelope import read_body, success
+from waypost.api.origins import Origins
+from waypost.contract import fields
+from waypost.contract.errors import Code, WaypostError, invalid, not_found
+from waypost.contract.parsing import decode_json, parse
+from waypost.service import Admin, NewSignIn, Service
+from waypost.settings import is_loopback
+
+LOGIN_PAGE = "/login"
+
+# Browsers read `//host` and `/\host` as other sites, and drop control characters before they look.
+_OWN_PAGE = re.compile(r"/(?![/\\])[^\x00-\x1f\x7f\\]*")
+
+Handler = Callable[[Request], Awaitable[Response]]
+
+
+class SignIn(fields.Request):
+    admin_secret: str = Field(repr=False)
+
+
+class SignInRoutes:
+    def __init__(self, service: Service, origins: Origins) -> None:
+        self._sign_ins = service.sign_ins
+        self._settings = service.settings
+        self._origins = origins
+
+    def by_path(self) -> dict[str, ASGIApp]:
+        return {
+            "/admin/session": self._route(POST=self._sign_in, GET=self._report, DELETE=self._sign_out),
+            # Not HEAD, which a link's preview may send.
+            "/admin/sign-in": self._route(GET=self._follow_link),
+        }
+
+    def _route(self, **by_method: Handler) -> ASGIApp:
+        async def route(scope: Scope, receive: Receive, send: Send) -> None:
+            if not (handler := by_method.get(scope["method"])):
+                raise not_found("route")
+            response = await handler(Request(scope, receive))
+            response.headers["cache-control"] = "no-store"
+            await response(scope, receive, send)
+
+        # Without a proxy, X-Forwarded-For is the caller's own word, and would lift the limit on failures.
+        if self._settings.origin.startswith("https:") and not self._settings.tls_cert:
+            proxies = os.environ.get("FORWARDED_ALLOW_IPS", "127.0.0.1,::1")
+            return ProxyHeadersMiddleware(route, proxies)  # pyright: ignore[reportArgumentType, reportReturnType]
+        return route
+
+    async def _sign_in(self, request: Request) -> Response:
+        media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+        body = await read_body(request.receive, dict(request.headers.raw))
+        if media_type == "application/x-www-form-urlencoded":
+            return await self._by_form(request, dict(parse_qsl(body.decode(errors="replace"))))
+        if media_type != "application/json":
+            raise invalid("Send `admin_secret` with `content-type: application/json`.")
+        signed_in = await self._sign_ins.start(parse(SignIn, decode_json(body)).admin_secret, _address(request))
+        return self._with_cookie(_described(signed_in.admin), request, signed_in)
+
+    async def _by_form(self, request: Request, form: dict[str, str]) -> Response:
+        page = _own_page(form.get("next", ""))
+        try:
+            signed_in = await self._sign_ins.start(form.get("admin_secret", ""), _address(request))
+        except WaypostError as refusal:
+            return _back_to_form(refusal.code, page)
+        return self._with_cookie(RedirectResponse(page, 303), request, signed_in)
+
+    async def _follow_link(self, request: Request) -> Response:
+        """A browser that came from another site sends no Strict cookie after the redirect, and the page needs none."""
+        try:
+            signed_in = await self._sign_ins.start_by_link(request.query_params.get("code", ""), _address(request))
+        except WaypostError as refusal:
+            return _back_to_form("LINK_EXPIRED" if refusal.code is Code.UNAUTHENTICATED else refusal.code)
+        return self._with_cookie(RedirectResponse("/", 303), request, signed_in)
+
+    async def _report(self, request: Request) -> Response:
+        return _described(await self._admin(request))
+
+    async def _sign_out(self, request: Request) -> Response:
+        admin = await self._admin(request)
+        require_own_page(admin, request.method, dict(request.headers.raw))
+        await self._sign_ins.end(admin)
+        return self._with_cookie(_json({"authenticated": False}), request, None)
+
+    async def _admin(self, request: Request) -> Admin:
+        return await self._sign_ins.by_cookie(request.cookies.get(COOKIE, ""))
+
+    def _with_cookie(self, response: Response, request: Request, signed_in: NewSignIn | None) -> Response:
+        origin = urlsplit(self._origins.of(request.scope))
+        response.set_cookie(
+            COOKIE,
+            signed_in.cookie if signed_in else "",
+            max_age=math.ceil(self._settings.sign_in_hours * 3600) if signed_in else 0,
+            secure=origin.scheme == "https" or not is_loopback(origin.hostname or ""),
+            httponly=True,
+            samesite="Strict",  # pyright: ignore[reportArgumentType]
+        )
+        return response
+
+
+def _address(request: Request) -> str:
+    return request.client.host if request.client else ""
+
+
+def _own_page(address: str) -> str:
+    return address if _OWN_PAGE.fullmatch(address) else "/"
+
+
+def _back_to_form(error: str, page: str = "/") -> Response:
+    query = {"error": error} | ({} if page == "/" else {"next": page})
+    return RedirectResponse(f"{LOGIN_PAGE}?{urlencode(query)}", 303)
+
+
+def _described(admin: Admin) -> Response:
+    return _json({"authenticated": True, "session_id": admin.sign_in_id, "expires_at": admin.expires_at})
+
+
+def _json(data: dict[str, object]) -> Response:
+    answer = success(data)
+    response = Response(answer.body)
+    response.raw_headers = answer.headers
+    return response

@@ -1,0 +1,19 @@
+"""Reflex's backend and the pages, put behind the gate."""
+
+from pathlib import Path
+
+import reflex as rx
+from starlette.types import ASGIApp
+
+from waypost.api.frontend import NOT_BUILT, Frontend
+from waypost.api.gate import Gate
+from waypost.api.origins import Origins
+from waypost.state.guard import current_service
+
+
+def gate(app: rx.App, backend: ASGIApp, pages: ASGIApp) -> Gate:
+    return Gate(current_service(), backend, pages, lambda tab: tab in getattr(app.event_namespace, "token_to_sid", ()))
+
+
+def built_pages(app: rx.App, folder: Path) -> ASGIApp:
+    return Frontend(folder, Origins(current_service().settings), app.router) if folder.exists() else NOT_BUILT

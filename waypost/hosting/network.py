@@ -1,0 +1,64 @@
+"""Where the server listens, and the rule that nothing crosses a network in the clear."""
+
+import errno
+import socket
+import ssl
+from urllib.parse import urlsplit
+
+from waypost.settings import Settings, SetupError, is_loopback
+
+BACKLOG = 2048
+
+
+def check_exposure(settings: Settings, *, in_container: bool = False) -> None:
+    public = urlsplit(settings.public_origin or "")
+    if public.scheme == "http" and not is_loopback(public.hostname or ""):
+        raise SetupError("WAYPOST_PUBLIC_ORIGIN must start with https://, unless it is a loopback address.")
+    if is_loopback(settings.host) or settings.tls_cert or public.scheme == "https":
+        return
+    if not in_container:
+        raise SetupError(
+            f"Listening on {settings.listen} would send tokens over the network in the clear: set WAYPOST_TLS_CERT "
+            "and WAYPOST_TLS_KEY, or put an HTTPS proxy in front and name it in WAYPOST_PUBLIC_ORIGIN."
+        )
+    if not public.scheme:
+        raise SetupError(
+            "In a container, set WAYPOST_PUBLIC_ORIGIN to the address that the port is published on, "
+            f"such as http://127.0.0.1:{settings.port}."
+        )
+
+
+def tls_context(settings: Settings) -> ssl.SSLContext | None:
+    if not settings.tls_cert:
+        if settings.tls_key or settings.tls_client_ca:
+            raise SetupError("WAYPOST_TLS_KEY and WAYPOST_TLS_CLIENT_CA need WAYPOST_TLS_CERT too.")
+        return None
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    try:
+        # The empty password keeps OpenSSL from prompting for an encrypted key's.
+        context.load_cert_chain(settings.tls_cert, settings.tls_key, password="")
+    except OSError as fault:
+        raise SetupError(
+            "WAYPOST_TLS_CERT and WAYPOST_TLS_KEY must name a PEM certificate and its unencrypted key: "
+            f"{fault.strerror}."
+        ) from None
+    if settings.tls_client_ca:
+        context.verify_mode = ssl.CERT_REQUIRED
+        try:
+            context.load_verify_locations(settings.tls_client_ca)
+        except OSError as fault:
+            raise SetupError(f"WAYPOST_TLS_CLIENT_CA must name a PEM certificate: {fault.strerror}.") from None
+    return context
+
+
+def bind(settings: Settings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        return socket.create_server((settings.host, settings.port), family=family, backlog=BACKLOG)
+    except OSError as fault:
+        if fault.errno == errno.EADDRINUSE:
+            raise SetupError(
+                f"{settings.listen} is already in use: stop what listens there, or choose another port with --listen."
+            ) from None
+        reason = str(fault.strerror).partition(" (while")[0]
+        raise SetupError(f"Can't listen on {settings.listen}: {reason}.") from None

@@ -1,0 +1,48 @@
+"""Reflex plugins that give the dev server and `reflex export` what `waypost serve` has by itself."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import reflex as rx
+from reflex_base import constants
+from reflex_base.environment import environment
+
+from waypost.api.page_policy import page_headers
+
+BACKEND_PATHS = r"^/(v0|admin|mcp|a2a|oauth|\.well-known|health|ready|metrics|openapi\.json|_event|_upload)([/?]|$)"
+NGINX_HEADERS = "headers.nginx.conf"
+
+
+def dev_server_port() -> int | None:
+    """Vite's port, if `reflex run` starts Vite."""
+    uses_vite = environment.REFLEX_ENV_MODE.get() is constants.Env.DEV and not environment.REFLEX_BACKEND_ONLY.get()
+    return rx.config.get_config().frontend_port if uses_vite else None
+
+
+class OneOriginInDevelopment(rx.plugins.Plugin):
+    """Vite passes the backend's paths on, so that the form, downloads and uploads need no CORS."""
+
+    def pre_compile(self, **context: Any) -> None:
+        if dev_server_port():
+            context["add_modify_task"](constants.ReactRouter.VITE_CONFIG_FILE, _with_proxy)
+
+    def update_env_json(self, **context: Any) -> dict[str, Any] | None:
+        if port := dev_server_port():
+            return {"EVENT": f"ws://localhost:{port}/_event", "UPLOAD": f"http://localhost:{port}/_upload"}
+        return None
+
+
+def _with_proxy(vite_config: str) -> str:
+    config = rx.config.get_config()
+    proxy = {BACKEND_PATHS: {"target": f"http://{config.backend_host}:{config.backend_port}", "ws": True}}
+    return vite_config.replace("\n  server: {", f"\n  server: {{\n    proxy: {json.dumps(proxy)},", 1)
+
+
+class HeadersForNginx(rx.plugins.Plugin):
+    """The policy names each build's inline scripts by hash, so each export carries its own, for nginx to include."""
+
+    def post_build(self, **context: Any) -> None:
+        pages: Path = context["static_dir"]
+        lines = [f'add_header {name} "{value}" always;\n' for name, value in page_headers(pages).items()]
+        (pages / NGINX_HEADERS).write_text("".join(lines))
