@@ -24,11 +24,11 @@ TOKEN_IS_LIVE = and_(
 )
 _IN_FORCE = and_(TOKEN_IS_LIVE, actors.c.actor_id == tokens.c.actor_id, ~actors.c.disabled)
 _HOLDER = select(
-    tokens.c["token_id", "space_id", "actor_id", "consumer_id", "scopes", "grants", "default_recipient_id"],
+    *tokens.c["token_id", "space_id", "actor_id", "consumer_id", "scopes", "grants", "default_recipient_id"],
     tokens.c.last_used_at,
-    actors.c["kind", "handle"],
-    consumers.c["view", "feed_filter"],
-    spaces.c["number", "owner_id"],
+    *actors.c["kind", "handle"],
+    *consumers.c["view", "feed_filter"],
+    *spaces.c["number", "owner_id"],
 ).where(_IN_FORCE, consumers.c.consumer_id == tokens.c.consumer_id, spaces.c.space_id == tokens.c.space_id)
 _BY_DIGEST = _HOLDER.where(tokens.c.digest == bindparam("digest"))
 _BY_ID = _HOLDER.where(tokens.c.token_id == bindparam("token_id"))

@@ -3,6 +3,7 @@
 import itertools
 import unicodedata
 from collections.abc import Iterable
+from typing import Any
 
 from sqlalchemy import bindparam, exists, or_, select
 
@@ -26,8 +27,8 @@ CAN_READ = or_(
     actors.c.handle_key == OWNER_HANDLE,
     exists().where(tokens.c.actor_id == actors.c.actor_id, TOKEN_IS_LIVE, tokens.c.scopes.like("%message.read%")),
 ).label("can_read")
-_NAMES = select(actors.c["actor_id", "handle", "display_name", "kind"]).where(one_of(actors.c.actor_id, "ids"))
-_COUNTS = select(actors.c["unread_count", "owed_count"]).where(actors.c.actor_id == bindparam("actor_id"))
+_NAMES = select(*actors.c["actor_id", "handle", "display_name", "kind"]).where(one_of(actors.c.actor_id, "ids"))
+_COUNTS = select(*actors.c["unread_count", "owed_count"]).where(actors.c.actor_id == bindparam("actor_id"))
 
 
 def handle_key(handle: str) -> str:
@@ -63,7 +64,7 @@ def handles(tx: Transaction, actor_ids: Iterable[str]) -> dict[str, str]:
     return {row.actor_id: row.handle for row in tx.rows(_NAMES, ids=list(set(actor_ids)))}
 
 
-def mail_counts(tx: Transaction, actor_id: str) -> dict[str, int]:
+def mail_counts(tx: Transaction, actor_id: str) -> dict[str, Any]:
     return tx.row(_COUNTS, actor_id=actor_id)._asdict()
 
 

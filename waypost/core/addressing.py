@@ -23,11 +23,11 @@ class Addressee(NamedTuple):
 
 
 _IN_SPACE = actors.c.space_id == bindparam("space_id")
-_ADDRESSEE = select(actors.c["actor_id", "handle", "kind", "disabled"], CAN_READ).where(_IN_SPACE)
+_ADDRESSEE = select(*actors.c["actor_id", "handle", "kind", "disabled"], CAN_READ).where(_IN_SPACE)
 _BY_ID = _ADDRESSEE.where(actors.c.actor_id == bindparam("name"))
 _BY_HANDLE = _ADDRESSEE.where(actors.c.handle_key == bindparam("name"))
 _ENTRIES = (
-    select(actors.c["actor_id", "handle", "display_name", "kind", "description"], CAN_READ)
+    select(*actors.c["actor_id", "handle", "display_name", "kind", "description"], CAN_READ)
     .where(~actors.c.disabled, actors.c.kind != "system")
     .order_by(actors.c.handle_key)
 )

@@ -1,7 +1,7 @@
 """Listing obligations, newest first, each filter by an index of its own."""
 
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import Select, bindparam, or_, select
 
@@ -16,6 +16,8 @@ from waypost.store.statements import unindexed
 from waypost.store.tables import mail
 from waypost.store.tables.mail import Obligation, obligations
 from waypost.store.transaction import Transaction
+
+Index = Literal["thread", "sender", "recipient_id", "asker_id", "status", "expect", "progress", "space"]
 
 
 class Filter(NamedTuple):
@@ -38,8 +40,7 @@ def page(tx: Transaction, space_number: int, pager: Pager, filters: list[Filter]
     found: dict[tuple[int, str], Obligation] = {}
     for wanted in filters:
         given = {name: value for name, value in wanted._asdict().items() if value is not None}
-        status = wanted.status if wanted.status in ("open", "closed") else None
-        statement = _statement(frozenset(given), status, wanted.expect == "nothing")
+        statement = _statement(_index_for(wanted), frozenset(given), wanted.status == "open")
         rows = tx.rows(
             statement, **given, **bounds, last=position or 0, last_recipient=recipient_id, now=tx.now, size=pager.size
         )
@@ -47,43 +48,53 @@ def page(tx: Transaction, space_number: int, pager: Pager, filters: list[Filter]
     return [found[key] for key in pager.take(sorted(found, reverse=True), list)]
 
 
+def _index_for(wanted: Filter) -> Index:
+    """The one likely to hold the fewest rows. It leads, and the other conditions only sift."""
+    if wanted.thread_id:
+        return "thread"
+    if wanted.status == "open" and (wanted.recipient_id or wanted.asker_id):
+        return "recipient_id" if wanted.recipient_id else "asker_id"
+    if wanted.status not in (None, "closed"):
+        return "status"
+    if wanted.expect not in (None, "nothing"):
+        return "expect"
+    if wanted.recipient_id or wanted.asker_id:
+        # Only open obligations are indexed by asker; the others are found through their messages.
+        return "recipient_id" if wanted.recipient_id else "sender"
+    return "space" if wanted.progress is None else "progress"
+
+
 @cache
-def _statement(given: frozenset[str], status: str | None, expects_nothing: bool) -> Select[Any]:
+def _statement(index: Index, given: frozenset[str], is_open: bool) -> Select[Any]:
     column, message = obligations.c, mail.messages.c
-    query, position = select(obligations), column.position
-    # Only open obligations are indexed by asker; the others are found through their messages.
-    by_message = "thread_id" in given or ("asker_id" in given and status != "open")
-    if by_message:
-        position = message.position
-        key = message.thread_id == bindparam("thread_id") if "thread_id" in given else None
-        query = query.where(
-            column.position == position, message.producer_id == bindparam("asker_id") if key is None else key
-        )
-    # One index leads, and the other conditions only sift its rows.
-    leads = "" if by_message else next((name for name in _LEADERS if name in given), "")
-    for name in given & {"asker_id", "recipient_id", "expect"} | given & ({"status"} if status is None else set()):
-        query = query.where((column[name] if name == leads else unindexed(column[name])) == bindparam(name))
-    if "progress" in given:
-        query = query.where((column.progress if leads == "progress" else column.progress + 0) == bindparam("progress"))
-    conditions = {
-        mail.IS_OPEN: status == "open",
-        unindexed(column.status) == "closed": status == "closed",
-        mail.IS_NOT_CLOSED: leads == "status" and status != "closed",
-        mail.EXPECTS_SOMETHING: leads == "expect" and not expects_nothing,
-        mail.IS_UNREAD: "unread" in given,
-        column.due_at <= bindparam("now"): "overdue" in given,
-        column.status != "moved": "not_moved" in given,
+    by_message = {
+        "thread": message.thread_id == bindparam("thread_id"),
+        "sender": message.producer_id == bindparam("asker_id"),
     }
+    position = message.position if index in by_message else column.position
+    conditions: list[Any] = [column.position == position, by_message[index]] if index in by_message else []
+    for name in sorted(given & {"asker_id", "recipient_id", "status", "expect", "progress"}):
+        if not (name == "status" and is_open and index != "status"):
+            conditions.append((column[name] if name == index else unindexed(column[name])) == bindparam(name))
+    # Each partial index is used only by a query that repeats its condition.
+    optional = (
+        (mail.IS_OPEN, is_open),
+        (mail.IS_NOT_CLOSED, index == "status"),
+        (mail.EXPECTS_SOMETHING, index == "expect"),
+        (mail.IS_UNREAD, "unread" in given),
+        (column.due_at <= bindparam("now"), "overdue" in given),
+        (unindexed(column.status) != "moved", "not_moved" in given),
+    )
+    is_past_cursor = or_(
+        unindexed(position) != bindparam("last"), unindexed(column.recipient_id) < bindparam("last_recipient")
+    )
     return (
-        query.where(*(condition for condition, applies in conditions.items() if applies))
-        .where(positions.between_bounds(position))
-        .where(or_(position + 0 != bindparam("last"), unindexed(column.recipient_id) < bindparam("last_recipient")))
+        select(obligations)
+        .where(*conditions, *(condition for condition, applies in optional if applies))
+        .where(positions.between_bounds(position), is_past_cursor)
         .order_by(position.desc(), column.recipient_id.desc())
         .limit(bindparam("size"))
     )
-
-
-_LEADERS = ("recipient_id", "asker_id", "status", "expect", "progress")
 
 
 @reads(agent.LIST_OBLIGATIONS, quick=True)

@@ -8,12 +8,12 @@ from waypost.store.tables.mail import ThreadMember, messages, thread_members
 from waypost.store.transaction import Transaction
 
 _FIRST = (
-    select(messages.c["space_id", "message_id", "thread_id", "subject", "producer_id", "recipient_ids"])
+    select(*messages.c["space_id", "message_id", "thread_id", "subject", "producer_id", "recipient_ids"])
     .where(messages.c.thread_id == bindparam("thread_id"))
     .order_by(messages.c.position)
     .limit(1)
 )
-_WITH_HISTORY = select(thread_members.c["thread_id", "history_through"]).where(
+_WITH_HISTORY = select(*thread_members.c["thread_id", "history_through"]).where(
     thread_members.c.actor_id == bindparam("actor_id"), thread_members.c.history_through > 0
 )
 

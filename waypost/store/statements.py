@@ -7,13 +7,14 @@ Build a statement once, at import or under `functools.cache`, and give its value
 from collections import namedtuple
 from collections.abc import Callable, Iterable
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 from sqlalchemy import (
     Boolean,
     ClauseElement,
     ColumnElement,
     Dialect,
+    Integer,
     Table,
     bindparam,
     delete,
@@ -28,6 +29,8 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 from sqlalchemy.types import NullType
 from sqlmodel import SQLModel
+
+Builder = TypeVar("Builder", bound=Callable[..., ClauseElement])
 
 
 class Compiled(NamedTuple):
@@ -74,8 +77,15 @@ def _one_of_elsewhere(element: _OneOf, compiler: SQLCompiler, **options: Any) ->
 
 
 def unindexed(column: ColumnElement[Any]) -> ColumnElement[Any]:
-    """The same text, in a form that the planner can't look up, so that it keeps to a better index."""
+    """The same value, in a form that the planner can't look up, so that it keeps to a better index."""
+    if isinstance(column.type, Integer):
+        return column + literal_column("0")
     return column.concat(literal_column("''"))
+
+
+def _once(build: Builder) -> Builder:
+    """`functools.cache`, keeping the signature."""
+    return cast(Builder, cache(build))
 
 
 def table(model: type[SQLModel]) -> Table:
@@ -86,23 +96,23 @@ def _equal(model: type[SQLModel], names: tuple[str, ...], prefix: str = "") -> l
     return [table(model).c[name] == bindparam(prefix + name) for name in names]
 
 
-@cache
+@_once
 def select_where(model: type[SQLModel], names: tuple[str, ...]) -> ClauseElement:
     return select(table(model)).where(*_equal(model, names))
 
 
-@cache
+@_once
 def insert_into(model: type[SQLModel], names: tuple[str, ...]) -> ClauseElement:
     values = {name: field.default for name, field in model.model_fields.items() if not field.is_required()}
     values = {name: null() if value is None else value for name, value in values.items()}
     return insert(table(model)).values(values | {name: bindparam(name) for name in names}).inline()
 
 
-@cache
+@_once
 def update_where(model: type[SQLModel], keys: tuple[str, ...], names: tuple[str, ...]) -> ClauseElement:
     return update(table(model)).where(*_equal(model, keys, "key_")).values({name: bindparam(name) for name in names})
 
 
-@cache
+@_once
 def delete_where(model: type[SQLModel], names: tuple[str, ...]) -> ClauseElement:
     return delete(table(model)).where(*_equal(model, names))

@@ -33,7 +33,7 @@ _ROWS_AT = select(*(column for column in _message if column.name not in ("option
 )
 _THREAD_SIZE = select(func.count()).where(_message.thread_id == bindparam("thread_id"))
 _newer = tables.messages.alias("newer").c
-_THREAD_ENDS = select(_message["position", "thread_id", "producer_id", "recipient_ids"]).where(
+_THREAD_ENDS = select(*_message["position", "thread_id", "producer_id", "recipient_ids"]).where(
     one_of(_message.position, "positions"),
     ~exists().where(_newer.thread_id == _message.thread_id, _newer.position > _message.position),
 )

@@ -49,7 +49,7 @@ _TOTALS = select(
 _submission = submissions.c
 _UNCOMMITTED = (
     select(
-        _submission["state", "error_code"],
+        *_submission["state", "error_code"],
         func.count().label("total"),
         func.min(_submission.created_at).label("oldest"),
     )

@@ -20,7 +20,7 @@ from waypost.store.tables.records import IS_NOT_A_SEND, IS_UNCOMMITTED, Submissi
 from waypost.store.transaction import Transaction
 
 submission = submissions.c
-IS_PENDING = (submission.state == PENDING[0]) | (submission.state == PENDING[1])
+_IS_PENDING = submission.state.between(min(PENDING), max(PENDING))
 
 
 def list_submissions(listing: Listing) -> list[wire.SubmissionRow]:
@@ -35,7 +35,7 @@ def list_submissions(listing: Listing) -> list[wire.SubmissionRow]:
     is_rare = state not in (None, "committed")
     if is_rare:
         by_state = submission.state == (state if state.islower() else "failed")
-        conditions += [IS_UNCOMMITTED, IS_PENDING if state == "pending" else by_state]
+        conditions += [IS_UNCOMMITTED, _IS_PENDING if state == "pending" else by_state]
         conditions += [] if state.islower() else [submission.error_code == state]
     elif state:
         conditions.append(unindexed(submission.state) == state)
@@ -49,7 +49,9 @@ def list_submissions(listing: Listing) -> list[wire.SubmissionRow]:
     if is_rare or not actor_id:
         conditions.append(submission.space_id == request.space_id)
     query = select(*(column for column in submission if column.name != "outcome")).where(*conditions)
-    return [wire.SubmissionRow(**_submission_fields(row)) for row in listing.newest(query, submission.submission_id)]
+    # Pending ones lie in two ranges of their index, and are few enough to sort.
+    key = unindexed(submission.submission_id).label("submission_id") if state == "pending" else submission.submission_id
+    return [wire.SubmissionRow(**_submission_fields(row)) for row in listing.newest(query, key)]
 
 
 def _submission_fields(row: Any) -> dict[str, Any]:

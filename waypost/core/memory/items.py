@@ -8,15 +8,15 @@ from sqlalchemy import and_, bindparam, func, or_, select
 from waypost.contract.errors import Code, WaypostError
 from waypost.contract.memory import MemoryItem
 from waypost.core.canonical import from_json
-from waypost.store.statements import one_of
+from waypost.store.statements import one_of, unindexed
 from waypost.store.tables.memory import IS_CURRENT, Collection, ItemVersion, Revision, item_versions, revisions
 from waypost.store.transaction import Transaction
 
 version = item_versions.c
 IN_COLLECTION = select(item_versions).where(version.collection_id == bindparam("collection_id"))
-# The `+ 0` keeps the planner off the index by revision, which would mean sorting the whole Collection.
+# The index by revision would mean sorting the whole Collection.
 HOLDS_IN_REVISION = and_(
-    version.from_revision + 0 <= bindparam("revision"),
+    unindexed(version.from_revision) <= bindparam("revision"),
     or_(version.until_revision.is_(None), version.until_revision > bindparam("revision")),
 )
 

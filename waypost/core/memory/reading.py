@@ -110,7 +110,7 @@ def _fitting(rows: list[ItemVersion]) -> int:
 def _touched(by_revision: bool) -> Select[Any]:
     """The items that have a version between two revisions. Few are best found by revision, many by id."""
     revision, item_id = version.from_revision, version.item_id
-    revision, item_id = (revision, unindexed(item_id)) if by_revision else (revision + 0, item_id)
+    revision, item_id = (revision, unindexed(item_id)) if by_revision else (unindexed(revision), item_id)
     return (
         select(item_id.label("touched"))
         .distinct()

@@ -1,0 +1,147 @@
+"""Every list is a keyset scan of an index. The work is counted in SQLite's own steps, so nothing here is timed."""
+
+import asyncio
+import re
+
+import pytest
+
+from waypost.contract.operations import agent, owner
+from waypost.service import Service
+from waypost.settings import load_settings
+from waypost.store.transaction import Transaction
+
+SMALL, LARGE = 150, 1500
+
+AGENT_LISTS = [
+    *((agent.LIST_MAIL, {"box": box}) for box in ("unread", "inbox", "sent", "all")),
+    *((agent.LIST_MAIL, {"box": box, "from": "quiet"}) for box in ("inbox", "all")),
+    (agent.LIST_MAIL, {"box": "all", "thread_id": "<thread>"}),
+    (agent.LIST_MAIL, {"query": "routine"}),
+    (agent.LIST_MAIL, {"query": "设备"}),
+    (agent.READ_FEED, {}),
+    (agent.DESCRIBE, {}),
+    (agent.LIST_OBLIGATIONS, {}),
+    (agent.LIST_OBLIGATIONS, {"include_closed": True}),
+]
+PARTIES = [{field: f"<{who}>"} for field in ("actor_id", "producer_id", "recipient_id") for who in ("quiet", "busy")]
+BY_ACTOR = [{}, {"actor_id": "<quiet>"}, {"actor_id": "<busy>"}]
+IN_THREAD = {"thread_id": "<thread>"}
+OWNER_FILTERS = {
+    "inbox": [*BY_ACTOR, IN_THREAD, *({"state": state} for state in ("new", "needs_you", "unread"))],
+    "messages": [
+        {},
+        *PARTIES,
+        IN_THREAD,
+        {"type": "memory_notice"},
+        {"query": "设备"},
+        {"metadata": {"ticket": 7}},
+        {"producer_id": "<busy>", "recipient_id": "<quiet>"},
+    ],
+    "threads": [*BY_ACTOR, {"state": "between_agents"}],
+    "feed": [*BY_ACTOR, IN_THREAD, {"producer_id": "<quiet>"}, {"type": "memory_revision"}, {"type": "receipt"}],
+    "receipts": [*BY_ACTOR, IN_THREAD, {"state": "audited"}],
+    "obligations": [
+        {},
+        *PARTIES,
+        IN_THREAD,
+        *({"type": expect} for expect in ("result", "nothing")),
+        *({"state": state} for state in ("open", "closed", "declined", "unread", "AUDITED", "DELIVERY_PENDING")),
+        *({"state": state, "actor_id": "<quiet>"} for state in ("open", "overdue", "unread", "backlog", "READ")),
+        *({"state": state, "actor_id": "<busy>"} for state in ("open", "declined")),
+    ],
+    "submissions": [*BY_ACTOR, {"state": "failed"}, {"state": "pending"}, {"type": "memory.publish"}],
+    "wakes": BY_ACTOR,
+    "collections": BY_ACTOR,
+    "blobs": BY_ACTOR,
+    "tokens": BY_ACTOR,
+    "audit": BY_ACTOR,
+}
+CASES = [(who, *listing) for who in ("quiet", "busy") for listing in AGENT_LISTS] + [
+    ("admin", owner.INSPECT, {"kind": kind, **filters}) for kind, cases in OWNER_FILTERS.items() for filters in cases
+]
+
+
+class Mailbox:
+    """A quiet agent with a little mail, buried under two busy ones."""
+
+    def __init__(self, service):
+        self.service = service
+        self.callers = {}
+        self.ids = {}
+
+    async def call(self, who, operation, **fields):
+        if operation.for_owner and operation is not owner.LIST_SPACES:
+            fields["space_id"] = self.ids["<space>"]
+        fields = {
+            name: self.ids.get(value, value) if isinstance(value, str) else value for name, value in fields.items()
+        }
+        return await self.service.call(self.callers[who], operation, operation.parse(fields))
+
+    async def send(self, who, to, text, **fields):
+        return await self.call(who, agent.SEND, recipient_ids=[to], subject="Report", body={"text": text}, **fields)
+
+    async def set_up(self):
+        self.callers["admin"] = await self.service.sign_ins.by_secret(self.service.store.folder.admin_secret())
+        self.ids["<space>"] = (await self.call("admin", owner.LIST_SPACES)).spaces[0].space_id
+        for name in ("quiet", "busy", "other"):
+            created = await self.call("admin", owner.CREATE_AGENT, display_name=name, preset="teammate")
+            self.callers[name] = await self.service.authenticate(created.token)
+            self.ids[f"<{name}>"] = created.actor_id
+        first = await self.send("quiet", "busy", "设备清单 routine", kind="task", metadata={"ticket": 7})
+        self.ids["<thread>"] = first.thread_id
+        await self.send("busy", "quiet", "Which one?", kind="question", in_reply_to=first.message_id)
+
+    async def grow(self, numbers):
+        async def traffic(number):
+            sent = await self.send("other", "busy", f"routine {number}")
+            await self.send("busy", "other", f"routine {number}")
+            await self.send("busy", "owner", f"routine {number}")
+            if number % 2:
+                await self.call("busy", agent.OPEN_MESSAGE, message_id=sent.message_id)
+
+        await asyncio.gather(*map(traffic, numbers))
+
+    async def costs(self):
+        """For each case: SQLite's steps, and the plans of its statements."""
+        execute, measured = Transaction._execute, []
+
+        def step():
+            measured[-1][0] += 1
+
+        def observed(tx, statement, values):
+            compiled = tx.engine.compiled(statement)
+            tx.connection.set_progress_handler(None, 1)
+            plan = tx.connection.execute(f"EXPLAIN QUERY PLAN {compiled.sql}", compiled.constants | values)
+            measured[-1][1] += [row[3] for row in plan]
+            tx.connection.set_progress_handler(step, 1)
+            return execute(tx, statement, values)
+
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(Transaction, "_execute", observed)
+            for who, operation, fields in CASES:
+                measured.append([0, []])
+                page = {} if operation is agent.DESCRIBE else {"limit": 20}
+                await self.call(who, operation, **fields, **page)
+        return [(steps, list(plans)) for steps, plans in measured]
+
+
+@pytest.fixture(scope="module")
+def costs(tmp_path_factory):
+    async def measure(size):
+        service = Service(load_settings(data=tmp_path_factory.mktemp("store"), send_limit_per_hour=0, min_free_mb=0))
+        async with service.running():
+            mailbox = Mailbox(service)
+            await mailbox.set_up()
+            for start in range(0, size, SMALL):
+                await mailbox.grow(range(start, start + SMALL))
+            return await mailbox.costs()
+
+    return list(zip(asyncio.run(measure(SMALL)), asyncio.run(measure(LARGE)), strict=True))
+
+
+@pytest.mark.parametrize("case", range(len(CASES)), ids=[f"{who} {op.name} {fields}" for who, op, fields in CASES])
+def test_a_list_scans_no_table_and_costs_the_same_in_a_larger_store(costs, case):
+    (small_steps, _), (large_steps, plans) = costs[case]
+    scans = [plan for plan in plans if re.match(r"SCAN (?!CONSTANT|json_each|search VIRTUAL|\(?subquery)", plan)]
+    assert scans == []
+    assert large_steps < 1.5 * small_steps + 500, plans
