@@ -11,6 +11,7 @@ from waypost.cli.owner_access import IN_SPACE, InSpace, find_actor
 from waypost.cli.token import local_profiles, rotate_with_profiles, secret_of, show_tokens
 from waypost.client.connection import every
 from waypost.client.errors import LocalError
+from waypost.client.owner import OwnerClient
 from waypost.client.profiles import Profile, free_profile_name, prepare_profiles, profile_path
 from waypost.contract.host_setup import HOST_TITLES
 from waypost.contract.owner.inspection import ObligationRow
@@ -56,6 +57,8 @@ def add(
     if profile and profile_path(profile).exists():
         raise LocalError(f"A profile named {profile} exists. Choose another name.")
     with options.owner() as owner:
+        if not handle:
+            _check_name_is_free(owner, name)
         new = owner.create_agent(name, handle=handle, description=description, preset=preset, memory=memory)
         issued = secret_of(owner, new)
     url, _, tls = options.server()
@@ -73,6 +76,14 @@ def add(
     say(f"From a shell:\n  waypost send --profile {profile} -s Hello -m 'My first message.'")
     say(f"Any other MCP client: {url}/mcp, with the header `Authorization: Bearer TOKEN`.")
     say(f"On another machine: `waypost login URL --profile {profile}`, which asks for the token.")
+
+
+def _check_name_is_free(owner: OwnerClient, name: str) -> None:
+    """The server would number the handle, and running `agent add` twice would quietly make two agents."""
+    for actor in every(owner.list_actors, query=name):
+        if name.casefold() in (actor.handle.casefold(), actor.display_name.casefold()):
+            advice = "Change its rights with `waypost agent set`, or give a second one its own --handle."
+            raise LocalError(f"{actor.handle} exists already. {advice}")
 
 
 @agent.command(name="set")

@@ -10,7 +10,7 @@ collection = App(name="collection", help="Collections: agents' versioned memory.
 
 
 @collection.command
-def add(agent: str, name: str = "Memory", /, *, scope: str = "default", options: InSpace = IN_SPACE) -> None:
+def add(agent: str, name: str = "Memory", /, *, scope: str = "memory", options: InSpace = IN_SPACE) -> None:
     """Create a memory Collection for an agent.
 
     Args:
@@ -25,7 +25,8 @@ def add(agent: str, name: str = "Memory", /, *, scope: str = "default", options:
         return show_json(new)
     say(one_line(f"Created {new.display_name} ({new.collection_id}) for {actor.handle}."))
     if not any("memory.write" in token.scopes for token in actor.tokens):
-        say(f"No token of it may write memory yet: waypost token issue {actor.handle} --preset assistant --memory")
+        say("None of its tokens may use memory yet. This saves one that may, with the preset that you name:")
+        say(f"  waypost token issue {actor.handle} --preset PRESET --memory | waypost login {owner.url}")
 
 
 @collection.command(name="list")

@@ -83,13 +83,19 @@ def commitments(
         (
             [
                 owed.obligation_id,
-                f"you owe {owed.sender}" if owed.recipient_id == me else f"{owed.to} owes you",
+                _who(owed, me),
                 *(owed.expect, owed.status, owed.state, local_time(owed.due_at), owed.message_id, owed.subject),
             ]
             for owed in page.items
         ),
     )
     show_more(page.has_more, page.next_cursor)
+
+
+def _who(obligation: Obligation, me: str) -> str:
+    if obligation.recipient_id == me:
+        return f"you owe {obligation.sender}" if obligation.status in _OPEN else f"from {obligation.sender}"
+    return f"{obligation.to} owes you" if obligation.status in _OPEN else f"to {obligation.to}"
 
 
 def complete(
@@ -115,7 +121,12 @@ def complete(
         if result_ref:
             with progress_bar(result_ref.name) as progress:
                 blob_id = client.upload(result_ref, progress=progress).blob_id
-        ended = client.complete(obligation_id, outcome=outcome, result_ref=blob_id, note=note)
+        try:
+            ended = client.complete(obligation_id, outcome=outcome, result_ref=blob_id, note=note)
+        except WaypostError as refusal:
+            if refusal.code == Code.RESULT_REF_REQUIRED:
+                refusal.message = "This task closes only on a result. Name its file with --result-ref."
+            raise
     if json:
         return show_json(ended)
     say(one_line(f"{ended.obligation_id} is {ended.status}, and a reply is stored for {ended.sender}."))

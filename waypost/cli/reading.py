@@ -3,7 +3,7 @@
 import time
 from typing import Annotated, Any
 
-from cyclopts import Parameter
+from cyclopts import Parameter, validators
 
 from waypost.cli.options import CursorOption, JsonOption, LimitOption, ProfileOption
 from waypost.cli.output import file_size, local_time, say, show_facts, show_json, show_more, show_table
@@ -18,7 +18,7 @@ Sender = Annotated[str | None, Parameter(name="--from", help="Only mail from thi
 def mail(
     *,
     box: Box | None = None,
-    wait: float = 0,
+    wait: Annotated[float, Parameter(validator=validators.Number(gte=0, lte=1e9))] = 0,
     sender: Sender = None,
     thread: str | None = None,
     after: str | None = None,

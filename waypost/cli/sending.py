@@ -118,6 +118,10 @@ def _post(profile_name: str | None, draft: Draft, json: bool, **fields: Any) -> 
         warn(f"{queued}\nThe message is queued here, not in the mailbox yet.")
         warn("`waypost outbox flush`, `waypost listen` or your next `send` delivers it, once.")
         return errors.TRY_AGAIN
+    except KeyboardInterrupt:
+        if outbox.has_waiting():
+            warn("Interrupted, with mail still queued here. `waypost outbox` shows it, and can drop it.")
+        raise
     finally:
         if set_aside := outbox.count_set_aside():
             warn(f"The server refused {count(set_aside, 'earlier message')} from the outbox. See `waypost outbox`.")
@@ -126,5 +130,9 @@ def _post(profile_name: str | None, draft: Draft, json: bool, **fields: Any) -> 
     elif sent.duplicate:
         say(f"The outbox had already delivered this, as {sent.message_id}. Run it again to send a second one.")
     else:
-        say(f"{sent.message_id}\n{sent.honest_note}")
+        # The note's advice on waiting is worded for MCP and HTTP.
+        note, expects_answer, _ = sent.honest_note.partition(" To wait for the answer")
+        say(f"{sent.message_id}\n{note}")
+        if expects_answer:
+            say(f"To wait for the answer: waypost mail --thread {sent.thread_id} --after {sent.message_id} --wait 300")
     return errors.DONE

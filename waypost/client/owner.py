@@ -238,6 +238,10 @@ class OwnerClient(Connection):
         """List Actors by handle."""
         return self._forward(operations.LIST_ACTORS, locals())
 
+    def directory(self, *, space_id: str | None = None) -> inspection.Directory:
+        """The names of up to 2,000 Actors, by handle."""
+        return self._forward(operations.DIRECTORY, locals())
+
     def get_actor(self, actor_id: str, *, space_id: str | None = None) -> inspection.ActorDetail:
         """An Actor, with its Consumers, Collections and live tokens."""
         return self._forward(operations.GET_ACTOR, locals())
