@@ -65,6 +65,13 @@ def upgrade() -> None:
     op.create_index("blobs_by_expiry", "blobs", ["expires_at"], **only("state IN ('announced', 'uploaded')"))
     op.create_index("blobs_by_space", "blobs", ["space_id", "state", "blob_id", "size_bytes"])
     op.create_table(
+        "cards",
+        sa.Column("actor_id", TEXT, nullable=False),
+        sa.Column("description", TEXT, nullable=False),
+        sa.Column("published_at", TEXT, nullable=False),
+        sa.PrimaryKeyConstraint("actor_id", name=op.f("pk_cards")),
+    )
+    op.create_table(
         "checkpoints",
         sa.Column("consumer_id", TEXT, nullable=False),
         sa.Column("read_rights", TEXT, nullable=False),
@@ -153,6 +160,54 @@ def upgrade() -> None:
     op.create_index("messages_by_sender", "messages", ["producer_id", "position"])
     op.create_index("messages_by_thread", "messages", ["thread_id", "position"])
     op.create_index("messages_by_time", "messages", ["space_id", "committed_at"])
+    op.create_table(
+        "notification_channels",
+        sa.Column("channel_id", TEXT, nullable=False),
+        sa.Column("space_id", TEXT, nullable=False),
+        sa.Column("url", TEXT, nullable=False),
+        sa.Column("label", TEXT, nullable=False),
+        sa.Column("batch", TEXT, nullable=False),
+        sa.Column("include_subject", sa.Boolean(), nullable=False),
+        sa.Column("language", TEXT, nullable=False),
+        sa.Column("urgent_position", INTEGER, autoincrement=False, nullable=False),
+        sa.Column("batch_position", INTEGER, autoincrement=False, nullable=False),
+        sa.Column("last_batch_at", TEXT, nullable=False),
+        sa.Column("held_until", TEXT, nullable=False),
+        sa.Column("failures", INTEGER, autoincrement=False, nullable=False),
+        sa.Column("last_try_at", TEXT, nullable=True),
+        sa.Column("created_at", TEXT, nullable=False),
+        sa.PrimaryKeyConstraint("channel_id", name=op.f("pk_notification_channels")),
+    )
+    op.create_table(
+        "oauth_clients",
+        sa.Column("client_id", TEXT, nullable=False),
+        sa.Column("name", TEXT, nullable=False),
+        sa.Column("registration", TEXT, nullable=False),
+        sa.Column("consented", sa.Boolean(), nullable=False),
+        sa.Column("created_at", TEXT, nullable=False),
+        sa.PrimaryKeyConstraint("client_id", name=op.f("pk_oauth_clients")),
+    )
+    op.create_table(
+        "oauth_grants",
+        sa.Column("grant_id", TEXT, nullable=False),
+        sa.Column("client_id", TEXT, nullable=False),
+        sa.Column("issuer", TEXT, nullable=False),
+        sa.Column("redirect_uri", TEXT, nullable=False),
+        sa.Column("redirect_uri_given", sa.Boolean(), nullable=False),
+        sa.Column("client_state", TEXT, nullable=True),
+        sa.Column("code_challenge", TEXT, nullable=False),
+        sa.Column("expires_at", TEXT, nullable=False),
+        sa.Column("code_digest", TEXT, nullable=True),
+        sa.Column("consumer_id", TEXT, nullable=True),
+        sa.Column("preset", TEXT, nullable=True),
+        sa.Column("token_id", TEXT, nullable=True),
+        sa.Column("family_digest", TEXT, nullable=True),
+        sa.Column("refresh_digest", TEXT, nullable=True),
+        sa.Column("exchanged_at", TEXT, nullable=True),
+        sa.PrimaryKeyConstraint("grant_id", name=op.f("pk_oauth_grants")),
+        sa.UniqueConstraint("code_digest", name=op.f("uq_oauth_grants_code_digest")),
+        sa.UniqueConstraint("family_digest", name=op.f("uq_oauth_grants_family_digest")),
+    )
     op.create_table(
         "obligations",
         sa.Column("position", INTEGER, autoincrement=False, nullable=False),
@@ -285,6 +340,29 @@ def upgrade() -> None:
         "submissions_by_state", "submissions", ["space_id", "state", "submission_id"], **only("state <> 'committed'")
     )
     op.create_table(
+        "subscriptions",
+        sa.Column("subscription_id", TEXT, nullable=False),
+        sa.Column("settings_digest", TEXT, nullable=False),
+        sa.Column("space_id", TEXT, nullable=False),
+        sa.Column("actor_id", TEXT, nullable=False),
+        sa.Column("consumer_id", TEXT, nullable=False),
+        sa.Column("token_id", TEXT, nullable=False),
+        sa.Column("url", TEXT, nullable=False),
+        sa.Column("secret", TEXT, nullable=False),
+        sa.Column("event_types", TEXT, nullable=False),
+        sa.Column("feed_filter", TEXT, nullable=False),
+        sa.Column("state", TEXT, nullable=False),
+        sa.Column("reason", TEXT, nullable=True),
+        sa.Column("position", INTEGER, autoincrement=False, nullable=False),
+        sa.Column("held_until", TEXT, nullable=False),
+        sa.Column("created_at", TEXT, nullable=False),
+        sa.Column("expires_at", TEXT, nullable=False),
+        sa.PrimaryKeyConstraint("subscription_id", name=op.f("pk_subscriptions")),
+        sa.UniqueConstraint("settings_digest", name=op.f("uq_subscriptions_settings_digest")),
+    )
+    op.create_index("subscriptions_by_actor", "subscriptions", ["actor_id", "subscription_id"])
+    op.create_index("subscriptions_by_state", "subscriptions", ["state", "expires_at"])
+    op.create_table(
         "thread_members",
         sa.Column("thread_id", TEXT, nullable=False),
         sa.Column("actor_id", TEXT, nullable=False),
@@ -308,6 +386,21 @@ def upgrade() -> None:
     )
     op.create_index("wakes_by_actor", "wakes", ["actor_id", "wake_id"])
     op.create_index("wakes_by_space", "wakes", ["space_id", "wake_id"])
+    op.create_table(
+        "webhook_events",
+        sa.Column("subscription_id", TEXT, nullable=False),
+        sa.Column("position", INTEGER, autoincrement=False, nullable=False),
+        sa.Column("item_id", TEXT, nullable=False),
+        sa.Column("event_type", TEXT, nullable=False),
+        sa.Column("state", TEXT, nullable=False),
+        sa.Column("tries", INTEGER, autoincrement=False, nullable=False),
+        sa.Column("next_try_at", TEXT, nullable=True),
+        sa.Column("last_try_at", TEXT, nullable=True),
+        sa.Column("http_status", INTEGER, autoincrement=False, nullable=True),
+        sa.Column("fault", TEXT, nullable=True),
+        sa.PrimaryKeyConstraint("subscription_id", "position", name=op.f("pk_webhook_events")),
+        sqlite_with_rowid=False,
+    )
     op.create_table(
         "woken_messages",
         sa.Column("position", INTEGER, autoincrement=False, nullable=False),

@@ -1,0 +1,62 @@
+"""The operations behind webhooks, Agent Cards, OAuth and the owner's notifications."""
+
+from waypost.contract import webhooks
+from waypost.contract.operations.operation import Operation
+from waypost.contract.operations.owner import owner_operation
+from waypost.contract.owner import cards, inspection, notifications, oauth, provisioning
+
+_GRANT = "/admin/v0/oauth/grants/{grant_id}"
+
+# fmt: off
+SUBSCRIBE = Operation(
+    "subscription.upsert", "Start or renew a webhook for your feed",
+    webhooks.Subscribe, webhooks.Subscribed, ("POST /v0/subscriptions",),
+    scopes=("event.subscribe",), tool="subscribe",
+)
+LIST_SUBSCRIPTIONS = Operation(
+    "subscription.list", "Your webhooks, with their last tries",
+    webhooks.ListSubscriptions, webhooks.SubscriptionPage, ("GET /v0/subscriptions",),
+    scopes=("event.subscribe",), tool="subscriptions",
+)
+UNSUBSCRIBE = Operation(
+    "subscription.stop", "Stop a webhook",
+    webhooks.Unsubscribe, webhooks.Unsubscribed, ("DELETE /v0/subscriptions/{subscription_id}",),
+    scopes=("event.subscribe",), tool="unsubscribe",
+)
+INSPECT_SUBSCRIPTIONS = owner_operation(
+    "subscription.inspect", "An Actor's webhooks, with their last tries",
+    webhooks.InspectSubscriptions, webhooks.SubscriptionPage, "GET S/actors/{actor_id}/subscriptions")
+
+GET_CARD = owner_operation(
+    "card.get", "Whether an Actor's Agent Card is published, and where",
+    inspection.GetActor, cards.CardState, "GET S/actors/{actor_id}/card")
+PUBLISH_CARD = owner_operation(
+    "card.publish", "Publish an Actor's Agent Card, so that it takes tasks over A2A",
+    cards.PublishCard, cards.CardState, "PUT S/actors/{actor_id}/card")
+WITHDRAW_CARD = owner_operation(
+    "card.withdraw", "Withdraw an Actor's Agent Card; its tasks stay",
+    provisioning.ChangeActor, cards.CardState, "DELETE S/actors/{actor_id}/card")
+
+GET_ACCESS_REQUEST = owner_operation(
+    "oauth.request", "Which OAuth client asks for access", oauth.NameGrant, oauth.AccessRequest, f"GET {_GRANT}")
+ALLOW_ACCESS = owner_operation(
+    "oauth.allow", "Let an OAuth client act as an agent", oauth.Consent, oauth.Decision, f"POST {_GRANT}/allow")
+DENY_ACCESS = owner_operation(
+    "oauth.deny", "Turn an OAuth client away", oauth.NameGrant, oauth.Decision, f"POST {_GRANT}/deny")
+
+LIST_CHANNELS = owner_operation(
+    "channel.list", "Where the owner is notified of a Space's mail",
+    provisioning.InSpace, notifications.Channels, "GET S/notifications")
+ADD_CHANNEL = owner_operation(
+    "channel.add", "Notify the owner at an Apprise address",
+    notifications.AddChannel, notifications.Channel, "POST S/notifications")
+CHANGE_CHANNEL = owner_operation(
+    "channel.change", "Change what an address is told, and how often",
+    notifications.ChangeChannel, notifications.Channel, "PUT S/notifications/{channel_id}")
+REMOVE_CHANNEL = owner_operation(
+    "channel.remove", "Stop notifying an address, and forget it",
+    notifications.NameChannel, notifications.Channels, "DELETE S/notifications/{channel_id}")
+TEST_CHANNEL = owner_operation(
+    "channel.test", "Send a test notification",
+    notifications.NameChannel, notifications.ChannelTest, "POST S/notifications/{channel_id}/test")
+# fmt: on

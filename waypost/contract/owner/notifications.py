@@ -1,0 +1,51 @@
+"""The Apprise addresses at which the owner is told of new mail."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from waypost.contract.fields import Id, Model, Timestamp, at_most_bytes
+from waypost.contract.owner.provisioning import ChangeSpace
+
+# How often mail that isn't urgent is told of.
+Batch = Literal["hourly", "daily", "never"]
+Language = Literal["en", "zh"]
+
+
+class AddChannel(ChangeSpace):
+    url: Annotated[str, at_most_bytes(4096)] = Field(repr=False)
+    batch: Batch = "hourly"
+    include_subject: bool = False
+    language: Language = "en"
+
+
+class NameChannel(ChangeSpace):
+    channel_id: Id
+
+
+class ChangeChannel(NameChannel):
+    batch: Batch | None = None
+    include_subject: bool | None = None
+    language: Language | None = None
+
+
+class Channel(Model):
+    channel_id: str
+    # The service's name. The address holds a password or serves as one, so it is never given back.
+    label: str
+    batch: Batch
+    include_subject: bool
+    language: Language
+    last_try_at: Timestamp | None
+    # Failed tries since the last that the service accepted.
+    failures: int
+    created_at: Timestamp
+
+
+class Channels(Model):
+    channels: list[Channel]
+
+
+class ChannelTest(Model):
+    channel_id: str
+    accepted: bool

@@ -1,0 +1,45 @@
+"""OAuth clients, and each one's way from a request for access to a token."""
+
+from typing import Any, ClassVar
+
+from sqlmodel import Field, SQLModel
+
+from waypost.store.tables.base import table_of
+
+
+class OAuthClient(SQLModel, table=True):
+    __tablename__: ClassVar[Any] = "oauth_clients"
+
+    client_id: str = Field(primary_key=True)
+    name: str
+    # RFC 7591's client information, as JSON.
+    registration: str
+    consented: bool = False
+    created_at: str
+
+
+class OAuthGrant(SQLModel, table=True):
+    __tablename__: ClassVar[Any] = "oauth_grants"
+
+    grant_id: str = Field(primary_key=True)
+    client_id: str
+    issuer: str
+    redirect_uri: str
+    redirect_uri_given: bool
+    client_state: str | None
+    code_challenge: str
+    # Of the request, then of its code.
+    expires_at: str
+    # From the owner's consent on.
+    code_digest: str | None = Field(default=None, unique=True)
+    consumer_id: str | None = None
+    preset: str | None = None
+    # From the code's exchange on. Every refresh token of one grant begins with the same secret, its family.
+    token_id: str | None = None
+    family_digest: str | None = Field(default=None, unique=True)
+    refresh_digest: str | None = None
+    exchanged_at: str | None = None
+
+
+oauth_clients = table_of(OAuthClient)
+oauth_grants = table_of(OAuthGrant)
