@@ -25,6 +25,7 @@ from waypost.contract.host_setup import HostName
 WAKE_STATUS = 2
 # From the start of the process. The rest of the second is for its exit.
 ANSWER_SECONDS = 0.8
+MIN_WAIT_SECONDS = 0.25
 
 
 def hook(
@@ -61,10 +62,9 @@ def hook(
         _act(Hook.wake_when_mail_comes, event, agent, tell, timeout=10)
     elif event.ends_turn or not wait:
         action = Hook.wake_now if event.ends_turn else Hook.remind
-        seconds = max(0.3, ANSWER_SECONDS - time.process_time())
         # A direct address that never answers must leave time for the fallback.
-        timeout = seconds / 2 if agent.fallback_urls else seconds
-        _for_at_most(seconds, lambda: _act(action, event, agent, tell, timeout))
+        timeout = MIN_WAIT_SECONDS if agent.fallback_urls else ANSWER_SECONDS
+        _for_at_most(_seconds_to_wait, lambda: _act(action, event, agent, tell, timeout))
     return WAKE_STATUS if wait and told else 0
 
 
@@ -82,6 +82,11 @@ def _act(
             _act(action, event, profile_after(refusal, agent), tell, timeout)
 
 
+def _seconds_to_wait() -> float:
+    """What starting up has left of the second. On a machine too slow for that, the server still gets its chance."""
+    return max(MIN_WAIT_SECONDS, ANSWER_SECONDS - time.process_time())
+
+
 def _standard_input() -> bytes:
     """What is there already. A caller that leaves it open mustn't hang the hook."""
     chunks: list[bytes] = []
@@ -93,11 +98,11 @@ def _standard_input() -> bytes:
                 chunks.append(chunk)
 
     if sys.stdin and not sys.stdin.isatty():
-        _for_at_most(0.1, read)
+        _for_at_most(lambda: 0.1, read)
     return b"".join(chunks)
 
 
-def _for_at_most(seconds: float, work: Callable[[], None]) -> None:
+def _for_at_most(waiting_seconds: Callable[[], float], work: Callable[[], None]) -> None:
     """Socket timeouts bound neither a name's look-up nor an answer that trickles in, so the work is left behind."""
     faults: list[Exception] = []
 
@@ -108,7 +113,13 @@ def _for_at_most(seconds: float, work: Callable[[], None]) -> None:
             faults.append(fault)
 
     thread = threading.Thread(target=attempt, daemon=True)
+    idle_before = _idle_seconds()
     thread.start()
-    thread.join(seconds)
+    while thread.is_alive() and _idle_seconds() - idle_before < waiting_seconds():
+        thread.join(0.02)
     if faults:
         raise faults[0]
+
+
+def _idle_seconds() -> float:
+    return time.monotonic() - time.process_time()

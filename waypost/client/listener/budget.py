@@ -42,7 +42,7 @@ def tell_owner_once(client: Client, store: Store) -> None:
                 "so further wakes wait their turn. No mail is lost. Agents may be answering each other in a loop. "
                 "If this much mail is intended, raise --wakes-per-hour on `waypost listen` or `waypost connect`."
             ),
-            metadata={"notice": "wake_budget_spent", "wakes_per_hour": limit(store)},
+            metadata={"wakes_per_hour": limit(store)},
             request_id=spell["request_id"],
         )
     except WaypostError as refusal:

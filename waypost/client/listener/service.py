@@ -74,8 +74,8 @@ class Listener:
                 # Finds out when the token has been replaced by one that may.
                 client.describe()
         self._report(f"Listening as {me.handle} at {client.url}.")
-        while True:
-            if count := collecting.collect_page(client, store, me.actor_id):
+        for count in collecting.collect(client, store, me.actor_id):
+            if count:
                 self._report(f"Collected {count} from {client.url}.")
             yield 0
 
