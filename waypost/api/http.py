@@ -50,7 +50,20 @@ class HttpApi:
             return success({"status": "ok", "api_version": "0.1"})
         if path == "/openapi.json":
             return JsonAnswer(self._openapi)
-        caller = await self._caller(scope, headers)
+        presumed = self._service.tokens.holder_of(credentials.bearer(headers)) if method == "POST" else None
+        if presumed is None or not path.startswith("/v0/"):
+            return await self._call(await self._caller(scope, headers), scope, headers, receive, fields)
+        try:
+            return await self._call(presumed, scope, headers, receive, fields)
+        except WaypostError:
+            # A token that has ended gets that answer, whatever else is wrong.
+            await self._caller(scope, headers)
+            raise
+
+    async def _call(
+        self, caller: Caller, scope: Scope, headers: Headers, receive: Receive, fields: dict[str, Any]
+    ) -> ASGIApp:
+        method, path = scope["method"], scope["path"]
         route, path_ids = self._router.match(method, path)
         operation = route.operation
         if operation.transfer == "upload" and isinstance(caller, Principal):

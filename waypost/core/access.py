@@ -44,7 +44,7 @@ def unauthenticated() -> WaypostError:
 
 
 def digest_of(token: str) -> str:
-    return hashlib.sha256(token.encode()).hexdigest()
+    return hashlib.sha256(token.strip().encode()).hexdigest()
 
 
 def by_digest(tx: Transaction, digest: str) -> tuple[Principal, str | None]:

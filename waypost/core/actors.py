@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
-from sqlalchemy import bindparam, exists, or_, select
+from sqlalchemy import bindparam, exists, literal_column, or_, select
 
 from waypost.contract.errors import forbidden, invalid, not_found
 from waypost.contract.operations import owner
@@ -22,10 +22,12 @@ from waypost.store.transaction import Transaction
 SYSTEM_HANDLE = "waypost"
 MAX_HANDLE_LENGTH = 64
 
+# A literal, since SQLite plans a LIKE anew each time that its pattern is a parameter.
+_READS_MAIL = tokens.c.scopes.like(literal_column("'%message.read%'"))
 # The owner reads in the dashboard; anyone else needs a token. Takes `now`.
 CAN_READ = or_(
     actors.c.handle_key == OWNER_HANDLE,
-    exists().where(tokens.c.actor_id == actors.c.actor_id, TOKEN_IS_LIVE, tokens.c.scopes.like("%message.read%")),
+    exists().where(tokens.c.actor_id == actors.c.actor_id, TOKEN_IS_LIVE, _READS_MAIL),
 ).label("can_read")
 _NAMES = select(*actors.c["actor_id", "handle", "display_name", "kind"]).where(one_of(actors.c.actor_id, "ids"))
 _COUNTS = select(*actors.c["unread_count", "owed_count"]).where(actors.c.actor_id == bindparam("actor_id"))

@@ -1,13 +1,11 @@
 """The open mailbox: its life cycle, who is calling, and the one way to call an operation."""
 
-import asyncio
 import importlib
 import pkgutil
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 
 from waypost import core
-from waypost.contract.errors import WaypostError
 from waypost.contract.operations.operation import Input, Operation, Output
 from waypost.core import access, spaces
 from waypost.core.callers import Admin, Caller, Principal
@@ -16,12 +14,9 @@ from waypost.jobs import runner
 from waypost.service.dispatcher import Dispatcher
 from waypost.service.files import Files
 from waypost.service.sign_ins import SignIns
+from waypost.service.tokens import Tokens
 from waypost.settings import MIN_SECRET_LENGTH, Settings, SetupError
 from waypost.store.store import Store
-from waypost.store.tables.identity import Token
-from waypost.store.transaction import Transaction
-
-_TO_THE_MINUTE = slice(len("2000-01-01T00:00"))
 
 # Each handler registers itself as its module is imported.
 for _module in pkgutil.walk_packages(core.__path__, f"{core.__name__}."):
@@ -36,7 +31,7 @@ class Service:
         self._dispatcher = Dispatcher(self.store)
         self.sign_ins = SignIns(self.store)
         self.files = Files(self.store, self._dispatcher)
-        self._recording_use: dict[str | None, asyncio.Task[None]] = {}
+        self.tokens = Tokens(self.store)
         self._prepare_folder()
 
     def _prepare_folder(self) -> None:
@@ -71,24 +66,4 @@ class Service:
         return access.as_owner(admin, await self.store.read(lambda tx: spaces.get(tx, space_id), quick=True))
 
     async def authenticate(self, token: str) -> Principal:
-        digest = access.digest_of(token.strip())
-
-        def look_up(tx: Transaction) -> tuple[Principal, str | None, str]:
-            return *access.by_digest(tx, digest), tx.now
-
-        principal, last_used_at, now = await self.store.read(look_up, quick=True)
-        if last_used_at is None:
-            await self._record_use(principal)
-        elif last_used_at[_TO_THE_MINUTE] != now[_TO_THE_MINUTE] and principal.token_id not in self._recording_use:
-            self._recording_use[principal.token_id] = asyncio.create_task(self._record_use(principal))
-        return principal
-
-    async def _record_use(self, principal: Principal) -> None:
-        def record(tx: Transaction) -> None:
-            tx.update(Token, {"token_id": principal.token_id}, last_used_at=tx.now)
-            tx.signals.add(principal.space_id)
-
-        # Reading must go on when the disk is full.
-        with suppress(WaypostError):
-            await self.store.write(record, principal.space_id, quick=True)
-        self._recording_use.pop(principal.token_id, None)
+        return await self.tokens.authenticate(token)

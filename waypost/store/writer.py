@@ -16,6 +16,7 @@ from waypost.store.transaction import Transaction
 
 MAX_QUEUED = 1024
 MAX_BATCH = 128
+MIN_SPLIT = 8
 
 
 @dataclass(slots=True)
@@ -61,8 +62,12 @@ class Writer:
 
     async def _drain(self) -> None:
         try:
+            size = 0
             while self._queue:
-                await self._serve([self._queue.popleft() for _ in range(min(len(self._queue), MAX_BATCH))])
+                # Half of those in play commit while the loop answers and reads the other half.
+                half = max((len(self._queue) + size + 1) // 2, MIN_SPLIT)
+                size = min(len(self._queue), half, MAX_BATCH)
+                await self._serve([self._queue.popleft() for _ in range(size)])
         finally:
             self._draining = None
 

@@ -1,0 +1,108 @@
+"""The two servers under test, each a process of its own on loopback."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from benchmarks.wire import Connection
+
+PEER = "agent-inbox==1.8.0"
+SECRET = "a-secret-for-benchmarks-on-loopback-only"
+
+
+@dataclass
+class Server:
+    port: int
+    process: psutil.Process
+    start_seconds: float
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.port}"
+
+    def resident_mb(self) -> float:
+        return self.process.memory_info().rss / 1e6
+
+    def cpu_seconds(self) -> float:
+        return sum(self.process.cpu_times()[:2])
+
+    def connect(self, token: str, **headers: str) -> Connection:
+        return Connection(self.port, {"Authorization": f"Bearer {token}", **headers})
+
+    async def space_path(self) -> str:
+        spaces = await self.connect(SECRET).data("GET", "/admin/v0/spaces")
+        return f"/admin/v0/spaces/{spaces['spaces'][0]['space_id']}"
+
+    async def add_agents(self, count: int, stem: str = "agent", **fields: Any) -> list[dict[str, Any]]:
+        admin, path = self.connect(SECRET), await self.space_path()
+        bodies = ({"display_name": f"{stem}-{n}", "preset": "teammate", **fields} for n in range(count))
+        return [await admin.data("POST", f"{path}/agents", body) for body in bodies]
+
+
+@contextmanager
+def waypost(work: Path, data: Path | None = None, **settings: str) -> Iterator[Server]:
+    """`waypost serve` with its defaults, but for the send limit."""
+    port = _free_port()
+    with tempfile.TemporaryDirectory(dir=work) as scratch:
+        command = [sys.executable, "-m", "waypost", "serve", "--data", str(data or scratch), "--listen", f"127.0.0.1:{port}"]
+        with _serving(command, port, WAYPOST_ADMIN_SECRET=SECRET, WAYPOST_SEND_LIMIT_PER_HOUR="0", **settings) as server:
+            yield server
+
+
+@contextmanager
+def peer(work: Path) -> Iterator[Server]:
+    port = _free_port()
+    with tempfile.TemporaryDirectory(dir=work) as scratch:
+        settings = {"HOST": "127.0.0.1", "PORT": port, "DB": f"{scratch}/db", "PUBLIC_URL": f"http://127.0.0.1:{port}"}
+        environment = {f"AGENT_INBOX_{name}": str(value) for name, value in settings.items()}
+        with _serving([str(_install_peer(work)), "serve"], port, HOME=scratch, **environment) as server:
+            yield server
+
+
+def _install_peer(work: Path) -> Path:
+    """It is GPL and needs Python 3.14, so it gets an environment of its own and is only ever run."""
+    home = work / "peer"
+    if not (home / "bin/agent-inbox").exists():
+        if shutil.which("micromamba"):
+            subprocess.run(["micromamba", "create", "-qy", "-p", home, "-c", "conda-forge", "python=3.14", "pip"], check=True)
+        else:
+            subprocess.run([os.environ.get("UV", "uv"), "venv", "--seed", "--python", "3.14", home], check=True)
+        subprocess.run([home / "bin/python", "-m", "pip", "install", "-q", PEER], check=True)
+    return home / "bin/agent-inbox"
+
+
+@contextmanager
+def _serving(command: list[str], port: int, **environment: str) -> Iterator[Server]:
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("WAYPOST_")}
+    started = time.perf_counter()
+    with subprocess.Popen(command, env=inherited | environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            while not _answers(port):
+                assert process.poll() is None and time.perf_counter() - started < 60, f"{command} did not start"
+                time.sleep(0.01)
+            yield Server(port, psutil.Process(process.pid), time.perf_counter() - started)
+        finally:
+            process.terminate()
+
+
+def _answers(port: int) -> bool:
+    with suppress(OSError), socket.create_connection(("127.0.0.1", port)) as probe:
+        probe.sendall(b"GET /health HTTP/1.1\r\nHost: 127.0.0.1:%d\r\n\r\n" % port)
+        return probe.recv(5) == b"HTTP/"
+    return False
+
+
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]

@@ -1,0 +1,54 @@
+"""Admitting an agent by its token, and recording that the token is in use."""
+
+import asyncio
+import time
+from contextlib import suppress
+
+from waypost.contract.errors import WaypostError
+from waypost.core import access
+from waypost.core.callers import Principal
+from waypost.store.store import Store
+from waypost.store.tables.identity import Token
+from waypost.store.transaction import Transaction
+
+_RECORD_USE_EVERY_SECONDS = 60
+
+
+class Tokens:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        # By digest, those whose use is on record for the present minute.
+        self._recent: dict[str, Principal] = {}
+        self._forget_at = 0.0
+        self._recordings: set[asyncio.Task[None]] = set()
+
+    def holder_of(self, token: str) -> Principal | None:
+        """Whose token this lately was, with no look at the store. A token's rights never change, but it may have ended.
+
+        So use it only to make a call, whose transaction checks it, and `authenticate` before giving any other answer.
+        """
+        if time.monotonic() > self._forget_at:
+            self._recent, self._forget_at = {}, time.monotonic() + _RECORD_USE_EVERY_SECONDS
+        return self._recent.get(access.digest_of(token))
+
+    async def authenticate(self, token: str) -> Principal:
+        digest = access.digest_of(token)
+        principal, last_used_at = await self._store.read(lambda tx: access.by_digest(tx, digest), quick=True)
+        is_on_record = self.holder_of(token) is not None
+        self._recent[digest] = principal
+        if last_used_at is None:
+            await self._record_use(principal)
+        elif not is_on_record:
+            recording = asyncio.create_task(self._record_use(principal))
+            self._recordings.add(recording)
+            recording.add_done_callback(self._recordings.discard)
+        return principal
+
+    async def _record_use(self, principal: Principal) -> None:
+        def record(tx: Transaction) -> None:
+            tx.update(Token, {"token_id": principal.token_id}, last_used_at=tx.now)
+            tx.signals.add(principal.space_id)
+
+        # Reading must go on when the disk is full.
+        with suppress(WaypostError):
+            await self._store.write(record, principal.space_id, quick=True)
