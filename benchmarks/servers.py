@@ -55,8 +55,19 @@ def waypost(work: Path, data: Path | None = None, **settings: str) -> Iterator[S
     """`waypost serve` with its defaults, but for the send limit."""
     port = _free_port()
     with tempfile.TemporaryDirectory(dir=work) as scratch:
-        command = [sys.executable, "-m", "waypost", "serve", "--data", str(data or scratch), "--listen", f"127.0.0.1:{port}"]
-        with _serving(command, port, WAYPOST_ADMIN_SECRET=SECRET, WAYPOST_SEND_LIMIT_PER_HOUR="0", **settings) as server:
+        command = [
+            sys.executable,
+            "-m",
+            "waypost",
+            "serve",
+            "--data",
+            str(data or scratch),
+            "--listen",
+            f"127.0.0.1:{port}",
+        ]
+        with _serving(
+            command, port, WAYPOST_ADMIN_SECRET=SECRET, WAYPOST_SEND_LIMIT_PER_HOUR="0", **settings
+        ) as server:
             yield server
 
 
@@ -75,7 +86,9 @@ def _install_peer(work: Path) -> Path:
     home = work / "peer"
     if not (home / "bin/agent-inbox").exists():
         if shutil.which("micromamba"):
-            subprocess.run(["micromamba", "create", "-qy", "-p", home, "-c", "conda-forge", "python=3.14", "pip"], check=True)
+            subprocess.run(
+                ["micromamba", "create", "-qy", "-p", home, "-c", "conda-forge", "python=3.14", "pip"], check=True
+            )
         else:
             subprocess.run([os.environ.get("UV", "uv"), "venv", "--seed", "--python", "3.14", home], check=True)
         subprocess.run([home / "bin/python", "-m", "pip", "install", "-q", PEER], check=True)
@@ -86,7 +99,9 @@ def _install_peer(work: Path) -> Path:
 def _serving(command: list[str], port: int, **environment: str) -> Iterator[Server]:
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("WAYPOST_")}
     started = time.perf_counter()
-    with subprocess.Popen(command, env=inherited | environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        command, env=inherited | environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as process:
         try:
             while not _answers(port):
                 assert process.poll() is None and time.perf_counter() - started < 60, f"{command} did not start"

@@ -21,7 +21,9 @@ class Connection:
             self._stream = await asyncio.open_connection("127.0.0.1", self._port)
         reader, writer = self._stream
         content = b"" if body is None else to_json(body)
-        writer.write(f"{method} {path} HTTP/1.1\r\n{self._headers}Content-Length: {len(content)}\r\n\r\n".encode() + content)
+        writer.write(
+            f"{method} {path} HTTP/1.1\r\n{self._headers}Content-Length: {len(content)}\r\n\r\n".encode() + content
+        )
         head = await reader.readuntil(b"\r\n\r\n")
         length = _LENGTH.search(head)
         assert length, f"{path} answered without a length"

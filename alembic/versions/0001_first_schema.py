@@ -467,6 +467,7 @@ def upgrade() -> None:
         sa.Column("default_recipient_id", TEXT, nullable=False),
         sa.Column("created_at", TEXT, nullable=False),
         sa.Column("expires_at", TEXT, nullable=True),
+        sa.Column("secret_expires_at", TEXT, nullable=True),
         sa.Column("revoked_at", TEXT, nullable=True),
         sa.Column("last_used_at", TEXT, nullable=True),
         sa.ForeignKeyConstraint(["actor_id"], ["actors.actor_id"], name=op.f("fk_tokens_actor_id")),

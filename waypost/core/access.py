@@ -2,7 +2,7 @@
 
 import hashlib
 from functools import lru_cache
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from sqlalchemy import and_, bindparam, or_, select
 
@@ -25,14 +25,24 @@ TOKEN_IS_LIVE = and_(
 _IN_FORCE = and_(TOKEN_IS_LIVE, actors.c.actor_id == tokens.c.actor_id, ~actors.c.disabled)
 _HOLDER = select(
     *tokens.c["token_id", "space_id", "actor_id", "consumer_id", "scopes", "grants", "default_recipient_id"],
-    tokens.c.last_used_at,
+    *tokens.c["last_used_at", "secret_expires_at"],
     *actors.c["kind", "handle"],
     *consumers.c["view", "feed_filter"],
     *spaces.c["number", "owner_id"],
 ).where(_IN_FORCE, consumers.c.consumer_id == tokens.c.consumer_id, spaces.c.space_id == tokens.c.space_id)
-_BY_DIGEST = _HOLDER.where(tokens.c.digest == bindparam("digest"))
+_BY_DIGEST = _HOLDER.where(
+    tokens.c.digest == bindparam("digest"),
+    or_(tokens.c.secret_expires_at.is_(None), tokens.c.secret_expires_at > bindparam("now")),
+)
 _BY_ID = _HOLDER.where(tokens.c.token_id == bindparam("token_id"))
 _STILL_IN_FORCE = select(tokens.c.token_id).where(_IN_FORCE, tokens.c.token_id == bindparam("token_id"))
+
+
+class Holding(NamedTuple):
+    principal: Principal
+    was_used: bool
+    # Whether the secret lasts as long as the token, so that checking the token checks the secret too.
+    is_fixed: bool
 
 
 def unauthenticated() -> WaypostError:
@@ -47,12 +57,11 @@ def digest_of(token: str) -> str:
     return hashlib.sha256(token.strip().encode()).hexdigest()
 
 
-def by_digest(tx: Transaction, digest: str) -> tuple[Principal, str | None]:
-    """The token's holder, and when it was last recorded as used."""
+def by_digest(tx: Transaction, digest: str) -> Holding:
     row = tx.row(_BY_DIGEST, digest=digest, now=tx.now)
     if row is None:
         raise unauthenticated()
-    return _principal(row), row.last_used_at
+    return Holding(_principal(row), row.last_used_at is not None, row.secret_expires_at is None)
 
 
 def by_token_id(tx: Transaction, token_id: str) -> Principal | None:

@@ -85,7 +85,8 @@ def recipients(tx: Transaction, sender: Principal, addresses: list[str], owed_id
 
 def _unknown(tx: Transaction, sender: Principal, address: str) -> WaypostError:
     entries = directory(tx, sender)
-    known = {handle_key(name): entry.handle for entry in entries for name in (entry.display_name, entry.handle)}
+    known = {handle_key(entry.display_name): entry.handle for entry in entries}
+    known |= {handle_key(entry.handle): entry.handle for entry in entries}
     close = difflib.get_close_matches(handle_key(_bare(address)), known, cutoff=0.5)
     suggestions = list(dict.fromkeys(known[name] for name in close))
     advice = f"Did you mean {' or '.join(suggestions)}?" if suggestions else "`describe` lists those that you may."

@@ -4,9 +4,9 @@
 calls the handler again from the top, so every check is made afresh in the transaction that commits.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from waypost.contract.errors import Code, WaypostError
 from waypost.store import clock
@@ -64,3 +64,8 @@ def staged(tx: Transaction, key: Hashable, job: Callable[[BlobStore], Outcome], 
     if isinstance(outcome, WaypostError):
         raise outcome
     return outcome
+
+
+def awaited(tx: Transaction, key: Hashable, job: Callable[[], Awaitable[Outcome]]) -> Outcome:
+    """Like `staged`, for a coroutine function: a wait on the network holds no thread."""
+    return staged(tx, key, cast(Any, job))

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from functools import partial
+from inspect import iscoroutinefunction
 from typing import Any
 
 from waypost.contract import limits
@@ -23,10 +24,10 @@ _MAX_RUNS = 12
 class Dispatcher:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._is_stopping = False
+        self.is_stopping = False
 
     def release_waiters(self) -> None:
-        self._is_stopping = True
+        self.is_stopping = True
         self._store.notifier.wake_all()
 
     async def call(self, caller: Caller, operation: Operation[Any, Any], request: Any) -> Any:
@@ -60,7 +61,7 @@ class Dispatcher:
             while True:
                 page = await self._store.read(work, quick=quick)
                 remaining = deadline - time.monotonic()
-                if page.items or remaining <= 0 or self._is_stopping:
+                if page.items or remaining <= 0 or self.is_stopping:
                     return page
                 await watch.changed(remaining)
 
@@ -120,7 +121,8 @@ class Dispatcher:
             if not attempt.pending:
                 return
         try:
-            attempt.outcomes[stage.key] = await self._store.with_files(stage.job)
+            job: Any = stage.job
+            attempt.outcomes[stage.key] = await (job() if iscoroutinefunction(job) else self._store.with_files(job))
         except WaypostError as error:
             if error.retryable:
                 raise

@@ -56,6 +56,10 @@ class Service:
             self.release_waiters()
             await self.store.close()
 
+    @property
+    def is_stopping(self) -> bool:
+        return self._dispatcher.is_stopping
+
     def release_waiters(self) -> None:
         self._dispatcher.release_waiters()
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from waypost.contract.errors import WaypostError
 from waypost.core import access
+from waypost.core.access import Holding
 from waypost.core.callers import Principal
 from waypost.store.store import Store
 from waypost.store.tables.identity import Token
@@ -18,7 +19,7 @@ class Tokens:
     def __init__(self, store: Store) -> None:
         self._store = store
         # By digest, those whose use is on record for the present minute.
-        self._recent: dict[str, Principal] = {}
+        self._recent: dict[str, Holding] = {}
         self._forget_at = 0.0
         self._recordings: set[asyncio.Task[None]] = set()
 
@@ -27,16 +28,20 @@ class Tokens:
 
         So use it only to make a call, whose transaction checks it, and `authenticate` before giving any other answer.
         """
+        holding = self._recall(access.digest_of(token))
+        return holding.principal if holding and holding.is_fixed else None
+
+    def _recall(self, digest: str) -> Holding | None:
         if time.monotonic() > self._forget_at:
             self._recent, self._forget_at = {}, time.monotonic() + _RECORD_USE_EVERY_SECONDS
-        return self._recent.get(access.digest_of(token))
+        return self._recent.get(digest)
 
     async def authenticate(self, token: str) -> Principal:
         digest = access.digest_of(token)
-        principal, last_used_at = await self._store.read(lambda tx: access.by_digest(tx, digest), quick=True)
-        is_on_record = self.holder_of(token) is not None
-        self._recent[digest] = principal
-        if last_used_at is None:
+        holding = await self._store.read(lambda tx: access.by_digest(tx, digest), quick=True)
+        principal, is_on_record = holding.principal, self._recall(digest) is not None
+        self._recent[digest] = holding
+        if not holding.was_used:
             await self._record_use(principal)
         elif not is_on_record:
             recording = asyncio.create_task(self._record_use(principal))

@@ -78,6 +78,8 @@ class Token(SQLModel, table=True):
     default_recipient_id: str
     created_at: str
     expires_at: str | None = None
+    # Of an OAuth token's present secret. A refresh replaces that, and leaves the token's id and rights as they are.
+    secret_expires_at: str | None = None
     revoked_at: str | None = None
     last_used_at: str | None = None
 
