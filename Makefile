@@ -3,7 +3,10 @@ PYTHON ?= python3
 UV := $(or $(shell command -v uv),.tools/uv/bin/uv)
 BIN := .venv/bin
 
-.PHONY: run dev test lint frontend browser install wheel
+# Without cached bytecode, every process that a test starts compiles Waypost again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: run dev test bench lint frontend browser install wheel
 
 run: frontend  ## Serve dashboard, API and MCP; pass flags as ARGS="--listen 127.0.0.1:9000"
 	$(BIN)/waypost serve $(ARGS)
@@ -13,6 +16,9 @@ dev: install  ## The same with hot reload
 
 test: frontend browser
 	$(BIN)/pytest $(ARGS)
+
+bench: frontend
+	$(UV) run --frozen --all-extras --group bench python -m benchmarks $(ARGS)
 
 lint: install
 	$(BIN)/ruff format --check

@@ -15,6 +15,7 @@ import trustme
 
 from tests.support.process import WAYPOST, ServerProcess, environment, wait_until
 from waypost.client import NotReached
+from waypost.client.connection import every
 
 
 def refusal(data, listen="127.0.0.1:0", *flags, **settings):
@@ -125,7 +126,7 @@ def test_sigterm_answers_parked_waits_and_keeps_every_confirmed_write(tmp_path):
         assert "ERROR" not in server.log
     with ServerProcess(tmp_path) as again:
         owner = again.owner()
-        assert {row.message_id for row in owner.every(owner.inspect, kind="messages")} >= set(confirmed)
+        assert {row.message_id for row in every(owner.inspect, kind="messages")} >= set(confirmed)
 
 
 def test_a_stalled_client_does_not_hold_up_a_stop(tmp_path):
