@@ -6,6 +6,7 @@ import sysconfig
 import tempfile
 import time
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from waypost.client import Client, OwnerClient
 from waypost.data_folder import DataFolder
@@ -22,24 +23,48 @@ def wait_until(condition, seconds=60):
 
 
 def environment(**settings):
-    """None of the settings of whoever runs the tests; `sign_in_hours=1` stands for WAYPOST_SIGN_IN_HOURS."""
+    """None of the settings of whoever runs the tests; `sign_in_hours=1` stands for WAYPOST_SIGN_IN_HOURS.
+
+    A name in capitals is passed on as it is.
+    """
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("WAYPOST_")}
-    return inherited | {f"WAYPOST_{name.upper()}": str(value) for name, value in settings.items()}
+    return inherited | {
+        name if name.isupper() else f"WAYPOST_{name.upper()}": str(value) for name, value in settings.items()
+    }
 
 
 class ServerProcess:
     def __init__(self, data, *flags, listen="127.0.0.1:0", program=WAYPOST, cwd=None, **settings):
         self.folder = DataFolder(Path(data))
+        self._command, self._cwd, self._settings = [program, "serve", "--data", data, *flags], cwd, settings
+        self._listen = listen
+        self.start()
+        self._listen = f"{listen.rpartition(':')[0]}:{urlsplit(self.url).port}" if listen.endswith(":0") else listen
+
+    def start(self, **settings):
+        """After `stop` or `kill`: the same folder and port, with any changed settings."""
+        self._settings |= settings
         self._log = tempfile.NamedTemporaryFile(suffix=".log")  # noqa: SIM115
-        command = [program, "serve", "--data", data, "--listen", listen, *flags]
         self.process = subprocess.Popen(
-            command, env=environment(**settings), cwd=cwd, stdout=self._log, stderr=subprocess.STDOUT
+            [*self._command, "--listen", self._listen],
+            env=environment(**self._settings),
+            cwd=self._cwd,
+            stdout=self._log,
+            stderr=subprocess.STDOUT,
         )
         wait_until(
             lambda: "Sign in with" in self.log or "not been built" in self.log or self.process.poll() is not None
         )
         assert self.process.poll() is None, self.log
         self.url = self.folder.address()
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def restart(self, **settings):
+        self.stop()
+        self.start(**settings)
 
     @property
     def log(self):

@@ -1,0 +1,58 @@
+"""One server for the session, a fresh Space for each test, and the fixed cast: owner, alice, bob and outsider."""
+
+from contextlib import ExitStack
+
+import pytest
+
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support.cast import Owner  # noqa: E402
+from tests.support.process import ServerProcess  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def new_store():
+    """Gives the settings of a new, empty store. With none, it is SQLite and files in the data folder."""
+    return dict
+
+
+@pytest.fixture(scope="session")
+def server(new_store, tmp_path_factory):
+    """Shared: a test that stops a server, or changes its settings, takes its own from `start_server`."""
+    with ServerProcess(tmp_path_factory.mktemp("data"), **new_store()) as shared:
+        yield shared
+
+
+@pytest.fixture
+def start_server(new_store, tmp_path_factory):
+    with ExitStack() as servers:
+        yield lambda **settings: servers.enter_context(
+            ServerProcess(tmp_path_factory.mktemp("data"), **new_store() | settings)
+        )
+
+
+@pytest.fixture
+def transport():
+    """How the cast calls. A folder whose tests should run over both overrides this, as tests/operations does."""
+    return "http"
+
+
+@pytest.fixture
+def owner(server, transport):
+    return Owner(server, transport)
+
+
+@pytest.fixture
+def alice(owner):
+    return owner.add("alice", memory=True)
+
+
+@pytest.fixture
+def bob(owner):
+    return owner.add("bob", memory=True)
+
+
+@pytest.fixture
+def outsider(server, transport):
+    """An agent of another Space."""
+    return Owner(server, transport).add("outsider", memory=True)
