@@ -6,6 +6,7 @@ import logging
 import pkgutil
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from typing import Any
 
 from waypost import jobs
 from waypost.contract.errors import WaypostError
@@ -18,7 +19,7 @@ _PAUSE_SECONDS = 2
 @asynccontextmanager
 async def running(store: Store) -> AsyncIterator[None]:
     modules = [importlib.import_module(f"{jobs.__name__}.{info.name}") for info in pkgutil.iter_modules(jobs.__path__)]
-    tasks = [asyncio.create_task(_keep_running(module.run, store)) for module in modules if hasattr(module, "run")]
+    tasks = [asyncio.create_task(keep_running(module.run, store)) for module in modules if hasattr(module, "run")]
     tasks.append(asyncio.create_task(store.engine.relay_signals(store.notifier.signal)))
     try:
         yield
@@ -28,10 +29,10 @@ async def running(store: Store) -> AsyncIterator[None]:
         await asyncio.gather(*tasks, return_exceptions=True)
 
 
-async def _keep_running(job: Callable[[Store], Awaitable[None]], store: Store) -> None:
+async def keep_running(job: Callable[..., Awaitable[None]], *arguments: Any) -> None:
     while True:
         try:
-            return await job(store)
+            return await job(*arguments)
         except WaypostError as error:
             log.warning("%s is held up: %s", job.__module__, error.message)
         except Exception:
