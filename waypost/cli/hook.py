@@ -24,7 +24,7 @@ from waypost.contract.host_setup import HostName
 
 WAKE_STATUS = 2
 # From the start of the process. The rest of the second is for its exit.
-ANSWER_SECONDS = 0.8
+ANSWER_SECONDS = 0.7
 MIN_WAIT_SECONDS = 0.25
 
 

@@ -73,7 +73,10 @@ class Wiring:
             entry = {"hooks": [{"type": "command", "command": command, **settings}]}
         for place in places:
             old = str(file.get("hooks", event, *place, "command"))
-            if re.search(rf"waypost\S* hook {self.host}\b", old) and ("--wait" in old.split()) == wait:
+            if (
+                re.search(rf"waypost\S* hook {self.host} --profile [^;&|>]+$", old)
+                and ("--wait" in old.split()) == wait
+            ):
                 return file.put("hooks", event, *place, "command", value=command)
         file.put("hooks", event, len(entries), value=entry)
 

@@ -113,9 +113,7 @@ class Adapters:
             raise WakeFailed("OpenCode's server didn't take the notice.", advice) from None
 
     def tmux(self, notice: Notice) -> None:
-        self._tmux("has-session", "-t", self.choice.target)
-        if self._tmux("display-message", "-p", "-t", self.choice.target, "#{pane_current_command}") in _SHELLS:
-            raise WakeFailed("The pane shows a shell, not an agent.")
+        self._check_pane()
         shown_before = self._times_shown(notice)
         buffer = f"waypost-{os.getpid()}"
         self._tmux("set-buffer", "-b", buffer, notice.text)
@@ -127,6 +125,22 @@ class Adapters:
                 self._tmux("send-keys", "-t", self.choice.target, "Enter")
                 return
         raise WakeFailed("The pane didn't take the notice. It may be waiting for an answer to a question.")
+
+    def _check_pane(self) -> None:
+        # For a pane that doesn't exist, `display-message` would answer for another.
+        self._tmux("has-session", "-t", self.choice.target)
+        facts = "#{pane_in_mode} #{pane_tty} #{pane_current_command}"
+        in_mode, terminal, program = self._tmux("display-message", "-p", "-t", self.choice.target, facts).split(" ", 2)
+        if in_mode != "0":
+            raise WakeFailed("Someone is scrolling in the pane.")
+        if program in _SHELLS:
+            # A shell that only wraps the agent shares the foreground with it, which `ps` marks with a plus.
+            rows = [
+                row.split(None, 1)
+                for row in self._run(["ps", "-o", "stat=,comm=", "-t", terminal]).check().splitlines()
+            ]
+            if all(Path(name).name.lstrip("-") in _SHELLS for state, name in rows if "+" in state):
+                raise WakeFailed("The pane shows a shell, not an agent.")
 
     def _times_shown(self, notice: Notice) -> int:
         screen = self._tmux("capture-pane", "-p", "-S", "-20", "-t", self.choice.target)

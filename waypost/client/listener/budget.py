@@ -5,7 +5,7 @@ import time
 from waypost.client.agent import Client
 from waypost.client.connection import new_request_id
 from waypost.client.listener.store import HOUR, Store
-from waypost.contract.errors import WaypostError
+from waypost.contract.errors import Code, WaypostError
 
 DEFAULT_WAKES_PER_HOUR = 30
 
@@ -46,6 +46,7 @@ def tell_owner_once(client: Client, store: Store) -> None:
             request_id=spell["request_id"],
         )
     except WaypostError as refusal:
-        if refusal.retryable:
+        # A token that may not write to the owner never will, and the log says it instead.
+        if refusal.retryable or refusal.code == Code.UNAUTHENTICATED:
             raise
     store.set_note("held_wakes", spell | {"told": True})

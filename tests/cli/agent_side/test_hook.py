@@ -1,0 +1,179 @@
+import json
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+
+from tests.cli.agent_side.scene import PATIENCE_SECONDS, notice
+from tests.support.process import WAYPOST, wait_until
+from waypost.client.listener.conversation import hook_will_wake, last_conversation
+from waypost.client.listener.store import Store
+from waypost.client.profiles import read_profile
+
+STOP = {"hook_event_name": "Stop", "session_id": "session-1"}
+OPEN_SESSION = {"CLAUDE_CODE_ENTRYPOINT": "cli"}
+# On a loaded machine the hook would rightly give up on a live server, and its silence would then prove nothing.
+PATIENT = "from waypost.cli import hook, main; hook.ANSWER_SECONDS = 60; main.main()"
+
+
+def hook(scene, host, *options, event=None, profile="bob", **variables):
+    command = [sys.executable, "-c", PATIENT, "hook", host, "--profile", profile, *options]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    process = scene.start(*command, variables=variables, **pipes)
+    process.stdin.write(json.dumps(event) if event else "")
+    process.stdin.close()
+    return process
+
+
+def result(process):
+    return process.wait(PATIENCE_SECONDS), process.stdout.read().strip(), process.stderr.read().strip()
+
+
+def bobs_store():
+    return Store(read_profile("bob").state_dir())
+
+
+def is_waiting():
+    with bobs_store() as store:
+        return hook_will_wake(store)
+
+
+def test_it_counts_as_the_api_does_signs_nothing_and_is_silent_once_all_is_done(scene):
+    assert result(hook(scene, "claude-code")) == (0, "", "")
+    message_id = scene.send(kind="question")
+    assert result(hook(scene, "claude-code")) == (0, notice(1, 1), "")
+    assert scene.delivery(message_id).state == "DELIVERY_PENDING"
+    scene.bob.open_message(message_id)
+    assert result(hook(scene, "claude-code")) == (0, notice(0, 1), "")
+    scene.bob.send(in_reply_to=message_id, body="Yes")
+    assert result(hook(scene, "claude-code")) == (0, "", "")
+
+
+def context(event):
+    return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": notice(1)}}
+
+
+@pytest.mark.parametrize(
+    ("host", "event", "answer", "wake"),
+    [
+        ("claude-code", "SessionStart", context("SessionStart"), None),
+        ("codex", "UserPromptSubmit", context("UserPromptSubmit"), None),
+        ("codex", "Stop", {"decision": "block", "reason": notice(1)}, "ran"),
+        ("gemini", "AfterAgent", {"decision": "block", "reason": notice(1)}, "ran"),
+        ("cursor", "sessionStart", {"additional_context": notice(1)}, None),
+        ("cursor", "stop", {"followup_message": notice(1)}, "ran"),
+    ],
+)
+def test_each_host_gets_the_notice_in_its_own_form(scene, host, event, answer, wake):
+    message_id = scene.send()
+    status, output, _ = result(hook(scene, host, event={"hook_event_name": event}))
+    assert (status, json.loads(output), scene.wake_outcome(message_id)) == (0, answer, wake)
+
+
+def test_mail_that_the_agent_ignores_gives_it_only_one_more_turn(scene):
+    scene.send()
+    assert notice(1) in result(hook(scene, "codex", event=STOP))[1]
+    assert result(hook(scene, "codex", event=STOP)) == (0, "", "")
+    scene.send()
+    assert notice(2) in result(hook(scene, "codex", event=STOP))[1]
+
+
+def test_hook_and_listener_share_their_wakes_and_one_budget(scene):
+    first_id = scene.send()
+    listener = scene.listen("--wake-command", scene.note_wake, "--wakes-per-hour", "1")
+    wait_until(lambda: scene.wake_outcome(first_id) == "ran")
+    listener.kill()
+    listener.wait()
+    assert result(hook(scene, "codex", event=STOP)) == (0, "", "")
+    assert not scene.owner.inspect("inbox").items
+    scene.send()
+    assert result(hook(scene, "codex", event=STOP)) == (0, "", "")
+    assert len(scene.owner.inspect("inbox").items) == 1
+
+
+@pytest.mark.parametrize("event", [None, STOP], ids=["asked", "Stop"])
+def test_it_is_silent_when_the_server_is_down(scene, dead_url, event):
+    scene.send()
+    scene.change_profile(url=dead_url)
+    ended = scene.run("hook", "claude-code", event=event)
+    assert (ended.returncode, ended.stdout, ended.stderr) == (0, "", "")
+
+
+def test_neither_a_server_that_never_ends_its_answer_nor_an_input_left_open_holds_it(scene):
+    with socket.create_server(("127.0.0.1", 0)) as trickling:
+        scene.change_profile(url=f"http://127.0.0.1:{trickling.getsockname()[1]}")
+        process = scene.start(
+            WAYPOST, "hook", "codex", "--profile", "bob", stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
+        trickling.settimeout(0.05)
+        callers = []
+
+        def has_ended():
+            with suppress(OSError):
+                callers.append(trickling.accept()[0])
+                callers[-1].send(b"HTTP/1.1 200 OK\r\ncontent-length: 99999\r\n\r\n")
+            with suppress(OSError, IndexError):
+                callers[-1].send(b" ")
+            return process.poll() is not None
+
+        wait_until(has_ended)
+    assert (process.returncode, process.stdout.read()) == (0, "")
+
+
+def test_a_send_only_agent_gets_silence_and_a_dead_token_a_warning_that_blocks_nothing(scene):
+    scene.add("reporter", "report")
+    assert result(hook(scene, "codex", event=STOP, profile="reporter")) == (0, "", "")
+    scene.owner.revoke_token(read_profile("bob").token_id)
+    status, output, warning = result(hook(scene, "codex", event=STOP))
+    assert (status, output, "UNAUTHENTICATED" in warning) == (1, "", True)
+
+
+def test_it_notes_the_conversation_and_the_projects_folder_for_the_listener(scene):
+    result(hook(scene, "claude-code", event=STOP | {"cwd": "/project/src"}, CLAUDE_PROJECT_DIR="/project"))
+    result(hook(scene, "claude-code", event=STOP | {"session_id": "--dangerous-option"}))
+    with bobs_store() as store:
+        assert last_conversation(store, "claude-code") == ("session-1", "/project")
+
+
+def test_in_an_open_session_it_waits_and_wakes_while_the_listener_stands_back(scene):
+    scene.bob.open_message(scene.send())
+    waiting = hook(scene, "claude-code", "--wait", event=STOP, **OPEN_SESSION)
+    wait_until(is_waiting)
+    scene.listen("--wake-command", scene.note_wake)
+    scene.rotate_token()
+    message_id = scene.send()
+    assert result(waiting) == (2, "", notice(1))
+    wait_until(lambda: scene.delivery(message_id).state == "DELIVERED_CONFIRMED")
+    assert (scene.delivery(message_id).last_wake.adapter, scene.wakes()) == ("claude-code hook", [])
+
+
+@pytest.mark.parametrize("variables", [{}, {"CLAUDE_CODE_ENTRYPOINT": "sdk-cli"}], ids=["another host", "claude -p"])
+def test_it_never_waits_where_the_host_waits_for_it(scene, variables):
+    assert result(hook(scene, "claude-code", "--wait", event=STOP, **variables)) == (0, "", "")
+
+
+@pytest.mark.parametrize("ending", ["closed", "crashed"])
+def test_a_session_that_has_ended_leaves_the_wake_to_the_listener(scene, ending):
+    waiting = hook(scene, "claude-code", "--wait", event=STOP, **OPEN_SESSION)
+    wait_until(is_waiting)
+    waiting.terminate() if ending == "closed" else waiting.stderr.close()
+    scene.send()
+    waiting.wait()
+    scene.listen("--wake-command", scene.note_wake)
+    assert wait_until(scene.wakes) == [notice(1)]
+
+
+def test_a_global_hook_is_silent_in_a_project_with_an_agent_of_its_own(scene):
+    scene.send()
+    assert result(hook(scene, "codex", "--global")) == (0, notice(1), "")
+    scene.run("connect", "codex", "--install", profile="alice")
+    assert result(hook(scene, "codex", "--global")) == (0, "", "")
+
+
+def test_it_loads_no_heavy_library(scene):
+    ended = scene.run("hook", "codex", PYTHONPROFILEIMPORTTIME="1")
+    loaded = {line.rpartition("|")[2].strip() for line in ended.stderr.splitlines()}
+    assert "httpx" in loaded
+    assert not loaded & {"reflex", "sqlalchemy", "mcp", "rich", "tomlkit", "filelock"}
