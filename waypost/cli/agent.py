@@ -8,11 +8,11 @@ from waypost.cli.errors import UsageError
 from waypost.cli.options import CursorOption, LimitOption
 from waypost.cli.output import count, local_time, one_line, say, show_facts, show_json, show_more, show_table, warn
 from waypost.cli.owner_access import IN_SPACE, InSpace, find_actor
-from waypost.cli.token import local_profiles, rotate_with_profiles, secret_of, show_tokens
+from waypost.cli.token import rotate_with_profiles, secret_of, show_tokens
 from waypost.client.connection import every
 from waypost.client.errors import LocalError
 from waypost.client.owner import OwnerClient
-from waypost.client.profiles import Profile, free_profile_name, prepare_profiles, profile_path
+from waypost.client.profiles import Profile, free_profile_name, prepare_profiles, profile_path, saved_profiles
 from waypost.contract.host_setup import HOST_TITLES
 from waypost.contract.owner.inspection import ObligationRow
 from waypost.contract.owner.provisioning import Preset
@@ -95,7 +95,7 @@ def set_preset(name: Name, /, *, preset: Preset, options: InSpace = IN_SPACE) ->
     """
     with options.owner() as owner:
         actor = find_actor(owner, name)
-        saved_ids = {profile.token_id for profile in local_profiles()}
+        saved_ids = {profile.token_id for profile in saved_profiles()}
         tokens = [token for token in actor.tokens if token.token_id in saved_ids] or actor.tokens
         if not tokens:
             raise LocalError(f"{actor.handle} has no live token. Use `waypost token issue {actor.handle} --preset …`.")

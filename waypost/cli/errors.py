@@ -23,6 +23,8 @@ def explain(fault: Exception) -> tuple[str, int] | None:
     if isinstance(fault, WaypostError):
         return f"{fault.message} ({fault.code})", TRY_AGAIN if fault.retryable else REFUSED
     if isinstance(fault, NotReached):
+        if "CERTIFICATE_VERIFY_FAILED" in str(fault):
+            return f"{fault} To trust a private authority, use `login --ca-cert` or WAYPOST_CA_CERT.", TRY_AGAIN
         return str(fault), TRY_AGAIN
     if isinstance(fault, UsageError):
         return str(fault), WRONG_USAGE

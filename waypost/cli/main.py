@@ -21,8 +21,7 @@ def main() -> NoReturn:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # A short command is mostly imports, which leave little garbage: looking for it is time lost.
-    if "serve" not in sys.argv:
-        gc.set_threshold(100_000)
+    gc.set_threshold(100_000)
     status = run(sys.argv[1:])
     gc.freeze()
     sys.exit(status)

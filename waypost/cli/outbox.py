@@ -8,6 +8,7 @@ from cyclopts import App
 from waypost.cli import errors
 from waypost.cli.options import JsonOption, ProfileOption
 from waypost.cli.output import count, local_time, one_line, progress_bar, say, show_json, show_table, warn
+from waypost.client.errors import LocalError
 from waypost.client.outbox import Entry, Outbox
 from waypost.client.profiles import load_profile
 
@@ -17,7 +18,9 @@ outbox = App(name="outbox")
 @outbox.default
 def show(*, profile: ProfileOption = None, json: JsonOption = False) -> None:
     """List the mail that waits on this machine, and what was set aside."""
-    entries = Outbox(load_profile(profile)).entries()
+    own = Outbox(load_profile(profile))
+    _mention_unclaimed(own)
+    entries = own.entries()
     if json:
         return show_json({"items": [_facts(entry) for entry in entries]})
     if not entries:
@@ -44,7 +47,8 @@ def flush(*, profile: ProfileOption = None, json: JsonOption = False) -> int:
     """Deliver what waits, in order and once."""
     chosen = load_profile(profile)
     with chosen.client() as client:
-        flushed = Outbox(chosen, progress_bar).flush(client)
+        flushed = (own := Outbox(chosen, progress_bar)).flush(client)
+    _mention_unclaimed(own)
     if json:
         refused = [_facts(entry) for entry in flushed.refused]
         show_json({"sent": [entry.result for entry in flushed.sent], "refused": refused, "waiting": flushed.waiting})
@@ -79,6 +83,26 @@ def drop(entry: int, /, *, profile: ProfileOption = None, json: JsonOption = Fal
     if json:
         return show_json(_facts(dropped))
     say(one_line(f"Discarded entry {entry} ({dropped.subject})."))
+
+
+@outbox.command
+def adopt(key: str, /, *, profile: ProfileOption = None, json: JsonOption = False) -> int:
+    """Take over mail that was queued under an earlier token, and deliver it as yours.
+
+    Args:
+        key: That outbox's key, as `waypost outbox` names it.
+    """
+    own = Outbox(load_profile(profile))
+    if not (other := own.unclaimed().get(key)):
+        raise LocalError(f"No unclaimed mail waits under {key}. `waypost outbox` names any that does.")
+    own.adopt(other)
+    return flush(profile=profile, json=json)
+
+
+def _mention_unclaimed(own: Outbox) -> None:
+    for key, other in own.unclaimed().items():
+        warn(f"Another token's outbox on this machine holds {count(len(other.entries()), 'message')}.")
+        warn(f"If that token was yours and has been replaced, run: waypost outbox adopt {key}")
 
 
 def _facts(entry: Entry) -> dict[str, Any]:

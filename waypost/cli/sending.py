@@ -125,6 +125,8 @@ def _post(profile_name: str | None, draft: Draft, json: bool, **fields: Any) -> 
     finally:
         if set_aside := outbox.count_set_aside():
             warn(f"The server refused {count(set_aside, 'earlier message')} from the outbox. See `waypost outbox`.")
+        elif outbox.unclaimed():
+            warn("Mail that was queued under another token waits on this machine. See `waypost outbox`.")
     if json:
         show_json(sent)
     elif sent.duplicate:

@@ -1,7 +1,6 @@
 """`token`: issue, list, rotate and revoke."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Literal
@@ -15,7 +14,7 @@ from waypost.cli.owner_access import IN_SPACE, InSpace, find_actor
 from waypost.client.connection import every
 from waypost.client.errors import LocalError, NotReached
 from waypost.client.owner import OwnerClient
-from waypost.client.profiles import Profile, profile_names, read_profile
+from waypost.client.profiles import Profile, saved_profiles
 from waypost.contract import limits
 from waypost.contract.errors import Code, WaypostError
 from waypost.contract.fields import Scope
@@ -160,17 +159,9 @@ def secret_of(owner: OwnerClient, issued: IssuedToken) -> IssuedToken:
     return issued if issued.token else owner.rotate_token(issued.token_id)
 
 
-def local_profiles() -> list[Profile]:
-    profiles = []
-    for name in profile_names():
-        with suppress(LocalError):
-            profiles.append(read_profile(name))
-    return profiles
-
-
 def rotate_with_profiles(owner: OwnerClient, token_id: str, preset: Preset | None, json: bool) -> None:
     # A profile from `login` doesn't know its token's id. It held this token if it worked before, and doesn't after.
-    profiles = local_profiles()
+    profiles = list(saved_profiles())
     unsure = [profile for profile in profiles if not profile.token_id and _works(profile, owner)]
     issued = secret_of(owner, owner.rotate_token(token_id, preset=preset, space_id=owner.space_id))
     holders = [profile for profile in profiles if profile.token_id == token_id]

@@ -3,7 +3,8 @@
 import hashlib
 from io import BytesIO
 from pathlib import Path
-from typing import Any, BinaryIO, Literal
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal
 
 from waypost.client.connection import Connection
 from waypost.client.files import Progress, guess_content_type, read_chunks
@@ -12,8 +13,18 @@ from waypost.contract.errors import too_large
 from waypost.contract.fields import Metadata
 from waypost.contract.operations import agent as operations
 
+if TYPE_CHECKING:
+    from waypost.contract import webhooks
+
 # A part of a request may be its model, or the same thing as plain data.
 Plain = dict[str, Any]
+
+
+def _integrations() -> ModuleType:
+    """Loaded on use, because that table brings the owner's models with it."""
+    from waypost.contract.operations import integrations
+
+    return integrations
 
 
 class Client(Connection):
@@ -206,6 +217,26 @@ class Client(Connection):
     ) -> memory.Comparison:
         """What differs between two revisions."""
         return self._forward(operations.COMPARE_MEMORY, locals())
+
+    def subscribe(
+        self,
+        event_types: "list[webhooks.EventType]",
+        *,
+        delivery: "webhooks.Delivery | Plain",
+        filter: Plain | None = None,
+        ttl_seconds: int | None = None,
+        request_id: str | None = None,
+    ) -> "webhooks.Subscribed":
+        """Start or renew a webhook for your feed."""
+        return self._forward(_integrations().SUBSCRIBE, locals())
+
+    def list_subscriptions(self, *, cursor: str | None = None, limit: int | None = None) -> "webhooks.SubscriptionPage":
+        """Your webhooks, with their last tries."""
+        return self._forward(_integrations().LIST_SUBSCRIPTIONS, locals())
+
+    def unsubscribe(self, subscription_id: str, *, request_id: str | None = None) -> "webhooks.Unsubscribed":
+        """Stop a webhook."""
+        return self._forward(_integrations().UNSUBSCRIBE, locals())
 
     def upload(
         self,

@@ -59,7 +59,7 @@ class Connection:
         *,
         fallback_urls: Sequence[str] = (),
         tls: Tls | None = None,
-        timeout: float = 30,
+        timeout: float = 45,
     ) -> None:
         """`timeout` is the longest silence, in seconds, beyond any `wait_seconds` that a call asks for."""
         credential = credential.strip()

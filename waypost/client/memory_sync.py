@@ -11,7 +11,7 @@ from pydantic_core import to_json
 from waypost.client.agent import Client
 from waypost.client.connection import every
 from waypost.client.errors import LocalError
-from waypost.client.files import Progress
+from waypost.client.files import Progress, sync_folder
 from waypost.client.synced_folder import OWN_PREFIX, SyncedFolder
 from waypost.contract import limits
 from waypost.contract.errors import Code, WaypostError
@@ -136,6 +136,8 @@ def _pull_item(
             with suppress(FileNotFoundError):
                 draft.chmod(target.stat().st_mode)
             draft.replace(target)
+            # The base must not get ahead of the files, or the next push would undo what this pull brought.
+            sync_folder(target.parent)
             pulled.written.append(item.path)
         else:
             _keep_both(folder, item, draft, pulled)
@@ -155,6 +157,7 @@ def _keep_both(folder: SyncedFolder, item: MemoryItem, theirs: Path, pulled: Pul
 
 def _remove(root: Path, path: str) -> None:
     (root / path).unlink()
+    sync_folder((root / path).parent)
     with suppress(OSError):
         for parent in PurePosixPath(path).parents[:-1]:
             (root / parent).rmdir()

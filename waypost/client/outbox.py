@@ -21,7 +21,7 @@ from waypost.client.agent import Client
 from waypost.client.connection import checked_fields, new_request_id
 from waypost.client.errors import LocalError, NotReached
 from waypost.client.files import CHUNK_BYTES, Progress, replacing, sync_folder
-from waypost.client.profiles import Profile
+from waypost.client.profiles import Profile, saved_profiles
 from waypost.contract import limits
 from waypost.contract.errors import Code, WaypostError, too_large
 from waypost.contract.mail import Sent
@@ -98,8 +98,8 @@ def _unwatched(_: str) -> AbstractContextManager[None]:
 class Outbox:
     """One identity's outbox. Any number of processes may use it at once."""
 
-    def __init__(self, profile: Profile, watch: Watcher = _unwatched) -> None:
-        self._folder = profile.state_dir()
+    def __init__(self, profile_or_folder: Profile | Path, watch: Watcher = _unwatched) -> None:
+        self._folder = profile_or_folder if isinstance(profile_or_folder, Path) else profile_or_folder.state_dir()
         self._copies = self._folder / "outbox-files"
         self._watch = watch
 
@@ -157,6 +157,21 @@ class Outbox:
             entry = self._numbered(number)
             self._run("DELETE FROM entries WHERE number = ?", number)
             return entry
+
+    def unclaimed(self) -> dict[str, "Outbox"]:
+        """Other outboxes with waiting mail and no saved profile, as when a WAYPOST_TOKEN has been replaced."""
+        claimed = {self._folder, *(profile.state_dir() for profile in saved_profiles())}
+        folders = sorted({file.parent for file in self._folder.parent.glob("*/outbox.sqlite")} - claimed)
+        return {folder.name: other for folder in folders if (other := Outbox(folder)).has_waiting()}
+
+    def adopt(self, other: "Outbox") -> None:
+        """Take over another outbox's waiting mail. Each keeps its `request_id`, so the same Actor sends it once."""
+        with self._turn(), other._turn():
+            for entry in other._entries("error IS NULL"):
+                for file in entry.files:
+                    self._copy(other._copies / file.sha256)
+                self._add(entry.fingerprint, entry.fields, entry.files)
+                other._run("DELETE FROM entries WHERE number = ?", entry.number)
 
     def _flush(self, client: Client) -> Flushed:
         flushed = Flushed()

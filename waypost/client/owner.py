@@ -9,11 +9,12 @@ from waypost.client.agent import Plain
 from waypost.client.connection import Connection
 from waypost.client.files import Progress
 from waypost.client.tls import Tls
-from waypost.contract import identity, memory
+from waypost.contract import identity, memory, webhooks
 from waypost.contract.fields import ActorKind, Metadata, Scope
+from waypost.contract.operations import integrations
 from waypost.contract.operations import owner as operations
 from waypost.contract.operations.operation import Operation
-from waypost.contract.owner import inspection, privacy, provisioning
+from waypost.contract.owner import cards, inspection, notifications, oauth, privacy, provisioning
 
 
 class OwnerClient(Connection):
@@ -27,13 +28,14 @@ class OwnerClient(Connection):
         space_id: str | None = None,
         fallback_urls: Sequence[str] = (),
         tls: Tls | None = None,
-        timeout: float = 30,
+        timeout: float = 45,
     ) -> None:
         super().__init__(url, admin_secret, fallback_urls=fallback_urls, tls=tls, timeout=timeout)
         self.space_id = space_id
 
     def _route(self, operation: Operation[Any, Any], fields: dict[str, Any]) -> tuple[str, str, dict[str, Any]]:
-        if "{space_id}" in operation.routes[0] and fields.get("space_id") is None:
+        declared = operation.request.model_fields.get("space_id")
+        if declared and declared.is_required() and fields.get("space_id") is None:
             self.space_id = self.space_id or self.list_spaces(limit=1).spaces[0].space_id
             fields = fields | {"space_id": self.space_id}
         return super()._route(operation, fields)
@@ -339,6 +341,95 @@ class OwnerClient(Connection):
     ) -> privacy.PrivacyAudit:
         """What the rules redacted or blocked, never the matched text."""
         return self._forward(operations.LIST_PRIVACY_EVENTS, locals())
+
+    def inspect_subscriptions(
+        self, actor_id: str, *, cursor: str | None = None, limit: int | None = None, space_id: str | None = None
+    ) -> webhooks.SubscriptionPage:
+        """An Actor's webhooks, with their last tries."""
+        return self._forward(integrations.INSPECT_SUBSCRIPTIONS, locals())
+
+    def get_card(self, actor_id: str, *, space_id: str | None = None) -> cards.CardState:
+        """Whether an Actor's Agent Card is published, and where."""
+        return self._forward(integrations.GET_CARD, locals())
+
+    def publish_card(
+        self,
+        actor_id: str,
+        *,
+        description: str | None = None,
+        request_id: str | None = None,
+        space_id: str | None = None,
+    ) -> cards.CardState:
+        """Publish an Actor's Agent Card, so that it takes tasks over A2A."""
+        return self._forward(integrations.PUBLISH_CARD, locals())
+
+    def withdraw_card(
+        self, actor_id: str, *, request_id: str | None = None, space_id: str | None = None
+    ) -> cards.CardState:
+        """Withdraw an Actor's Agent Card; its tasks stay."""
+        return self._forward(integrations.WITHDRAW_CARD, locals())
+
+    def get_access_request(self, grant_id: str) -> oauth.AccessRequest:
+        """Which OAuth client asks for access."""
+        return self._forward(integrations.GET_ACCESS_REQUEST, locals())
+
+    def allow_access(
+        self,
+        grant_id: str,
+        *,
+        actor_id: str | None = None,
+        display_name: str | None = None,
+        preset: provisioning.Preset | None = None,
+        space_id: str | None = None,
+    ) -> oauth.Decision:
+        """Let an OAuth client act as an agent."""
+        return self._forward(integrations.ALLOW_ACCESS, locals())
+
+    def deny_access(self, grant_id: str) -> oauth.Decision:
+        """Turn an OAuth client away."""
+        return self._forward(integrations.DENY_ACCESS, locals())
+
+    def list_channels(self, *, space_id: str | None = None) -> notifications.Channels:
+        """Where the owner is notified of a Space's mail."""
+        return self._forward(integrations.LIST_CHANNELS, locals())
+
+    def add_channel(
+        self,
+        url: str,
+        *,
+        batch: notifications.Batch | None = None,
+        include_subject: bool = False,
+        language: notifications.Language | None = None,
+        request_id: str | None = None,
+        space_id: str | None = None,
+    ) -> notifications.Channel:
+        """Notify the owner at an Apprise address."""
+        return self._forward(integrations.ADD_CHANNEL, locals())
+
+    def change_channel(
+        self,
+        channel_id: str,
+        *,
+        batch: notifications.Batch | None = None,
+        include_subject: bool | None = None,
+        language: notifications.Language | None = None,
+        request_id: str | None = None,
+        space_id: str | None = None,
+    ) -> notifications.Channel:
+        """Change what an address is told, and how often."""
+        return self._forward(integrations.CHANGE_CHANNEL, locals())
+
+    def remove_channel(
+        self, channel_id: str, *, request_id: str | None = None, space_id: str | None = None
+    ) -> notifications.Channels:
+        """Stop notifying an address, and forget it."""
+        return self._forward(integrations.REMOVE_CHANNEL, locals())
+
+    def test_channel(
+        self, channel_id: str, *, request_id: str | None = None, space_id: str | None = None
+    ) -> notifications.ChannelTest:
+        """Send a test notification."""
+        return self._forward(integrations.TEST_CHANNEL, locals())
 
     def all_spaces(self) -> list[provisioning.Space]:
         page = self.list_spaces()

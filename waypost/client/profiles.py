@@ -4,6 +4,8 @@ import hashlib
 import json
 import os
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -49,14 +51,17 @@ class Profile:
     consumer_id: str | None = None
     token_id: str | None = None
 
-    def client(self, timeout: float = 30) -> "Client":
+    def client(self, timeout: float = 45) -> "Client":
         from waypost.client.agent import Client
 
         return Client(self.url, self.token, fallback_urls=self.fallback_urls, tls=self.tls, timeout=timeout)
 
     def state_dir(self) -> Path:
         """This identity's own folder, for its outbox and its listener. It outlives a change of token."""
-        return _private_folder("state", self.consumer_id or hashlib.sha256(self.token.encode()).hexdigest()[:32])
+        known_as = self.consumer_id or next(
+            (one.consumer_id for one in saved_profiles() if one.token == self.token), None
+        )
+        return _private_folder("state", known_as or hashlib.sha256(self.token.encode()).hexdigest()[:32])
 
     def save(self) -> Path:
         path = profile_path(self.name or "")
@@ -99,21 +104,22 @@ def read_profile(name: str) -> Profile:
     return profile
 
 
+def saved_profiles() -> Iterator[Profile]:
+    """Those that can be read."""
+    for name in profile_names():
+        with suppress(LocalError):
+            yield read_profile(name)
+
+
 def free_profile_name(handle: str, consumer_id: str) -> str:
     """The handle, unless another identity's profile has that name: Spaces and servers may share handles."""
     stem = "-".join(_USABLE_NAME.findall(handle))[:48] or "agent"
     name, number = stem, 1
-    while profile_path(name).exists() and not _belongs_to(name, consumer_id):
+    own = {saved.name for saved in saved_profiles() if saved.consumer_id == consumer_id}
+    while profile_path(name).exists() and name not in own:
         number += 1
         name = f"{stem}-{number}"
     return name
-
-
-def _belongs_to(name: str, consumer_id: str) -> bool:
-    try:
-        return read_profile(name).consumer_id == consumer_id
-    except LocalError:
-        return False
 
 
 def load_profile(name: str | None = None) -> Profile:

@@ -1,0 +1,184 @@
+import json
+import random
+from pathlib import Path
+
+import pytest
+
+FILES = {
+    "笔记/会议 记录 (最终).md": "\ufeff第一行\r\n第二行\r\n".encode(),
+    "with space.txt": b"no last newline",
+    "deep/er/data.bin": bytes(range(256)) * 400,
+    "empty": b"",
+}
+
+
+def write(folder, files):
+    for path, content in files.items():
+        (Path(folder) / path).parent.mkdir(parents=True, exist_ok=True)
+        (Path(folder) / path).write_bytes(content)
+
+
+def contents(folder):
+    files = (path for path in Path(folder).rglob("*") if path.is_file() and not path.name.startswith(".waypost-"))
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+@pytest.fixture
+def memory(owner_cli, waypost):
+    """Runs `waypost memory …` as an agent with one Collection."""
+    owner_cli("agent", "add", "keeper", "--memory")
+
+    def run(*words, status=0):
+        done = waypost("memory", *words, "--json", status=status)
+        return json.loads(done.out) if done.out else done.err
+
+    return run
+
+
+@pytest.fixture
+def synced(memory):
+    """The folders `here` and `there`, both at revision 1."""
+    write("here", FILES)
+    memory("push", "here")
+    memory("pull", "there")
+
+
+def test_push_then_pull_elsewhere_gives_the_same_folder(synced):
+    assert contents("there") == FILES
+
+
+def test_a_second_push_changes_nothing(memory, synced):
+    for folder in ("here", "there"):
+        pushed = memory("push", folder)
+        assert (pushed["changed"], pushed["revision"], pushed["written"]) == (False, 1, [])
+
+
+def test_a_stale_push_is_a_conflict_and_a_pull_keeps_both_edits(memory, synced):
+    write("here", {"with space.txt": b"edited here"})
+    write("there", {"empty": b"edited there"})
+    assert memory("push", "here")["written"] == ["with space.txt"]
+    assert "REVISION_CONFLICT" in memory("push", "there", status=1)
+    memory("pull", "there")
+    memory("push", "there")
+    memory("pull", "here")
+    assert contents("here") == contents("there") == FILES | {"with space.txt": b"edited here", "empty": b"edited there"}
+
+
+def test_a_file_edited_on_both_sides_is_kept_twice_until_someone_merges(memory, synced):
+    write("here", {"empty": b"ours"})
+    write("there", {"empty": b"theirs"})
+    memory("push", "there")
+    for _ in range(2):
+        assert memory("pull", "here", status=1)["conflicts"] == ["empty.revision-2"]
+    assert contents("here") == FILES | {"empty": b"ours", "empty.revision-2": b"theirs"}
+    assert "not settled" in memory("push", "here", status=1)
+    Path("here/empty.revision-2").unlink()
+    assert memory("push", "here")["written"] == ["empty"]
+
+
+def test_a_folder_that_never_synced_overwrites_nothing_either_way(memory, synced):
+    write("new", {"empty": b"mine"})
+    assert "Pull first" in memory("push", "new", "--delete", status=1)
+    memory("pull", "new", status=1)
+    assert contents("new") == FILES | {"empty": b"mine", "empty.revision-1": b""}
+
+
+def test_only_push_with_delete_deletes_and_it_spares_an_edit_elsewhere(memory, synced):
+    Path("here/empty").unlink()
+    Path("here/deep/er/data.bin").unlink()
+    assert memory("push", "here")["changed"] is False
+    assert memory("pull", "here")["missing"] == ["deep/er/data.bin", "empty"]
+    memory("push", "here", "--delete")
+    write("there", {"empty": b"edited"})
+    pulled = memory("pull", "there")
+    assert (pulled["deleted"], pulled["kept"]) == (["deep/er/data.bin"], ["empty"])
+    assert not Path("there/deep").exists()
+    assert memory("push", "there")["written"] == ["empty"]
+
+
+def test_restore_brings_back_what_was_deleted_here(memory, synced):
+    Path("here/with space.txt").unlink()
+    memory("pull", "here", "--restore")
+    assert contents("here") == FILES
+
+
+def test_hidden_files_and_links_travel_only_when_named(memory):
+    write(".", {"secret": b"outside", "here/a": b"a", "here/.env": b"env", "here/.git/config": b"git"})
+    Path("here/link").symlink_to("../secret")
+    pushed = memory("push", "here")
+    assert (pushed["written"], pushed["skipped"]) == (["a"], [".env", ".git", "link"])
+    assert memory("push", "here", "--include", "here/.env", "link")["written"] == [".env", "link"]
+
+    assert memory("pull", "there")["skipped"] == [".env"]
+    assert memory("push", "there", "--delete")["changed"] is False
+    write("there", {".env": b"another"})
+    assert "never pulled" in memory("push", "there", "--include", ".env", status=1)
+    Path("there/.env").unlink()
+    memory("pull", "there", "--include", ".env")
+    assert contents("there") == {"a": b"a", ".env": b"env", "link": b"outside"}
+
+
+def test_a_pull_never_writes_through_a_link(memory, synced):
+    for folder in ("outside", "new"):
+        Path(folder).mkdir()
+    Path("new/deep").symlink_to("../outside")
+    assert memory("pull", "new")["skipped"] == ["deep/er/data.bin"]
+    assert contents("outside") == {}
+
+
+def test_an_item_with_no_place_in_the_folder_is_reported_and_not_taken_for_deleted(memory, synced):
+    write("new", {"deep": b"a file where a folder belongs", "empty/inner": b"and the reverse"})
+    assert set(memory("pull", "new", status=1)["unwritable"]) == {"deep/er/data.bin", "empty"}
+    assert memory("push", "new", "--delete")["deleted"] == []
+
+
+def test_a_name_that_the_protocol_forbids_is_named_and_nothing_is_pushed(memory):
+    write("here", {"fine.md": b"x", "12:30 call.md": b"y"})
+    assert "12:30 call.md" in memory("push", "here", status=1)
+    assert memory("log")["items"] == []
+
+
+def test_more_files_than_one_request_holds_are_still_one_revision(memory):
+    write("here", {f"notes/{number}.md": b"same" for number in range(520)})
+    assert memory("push", "here")["revision"] == 1
+    [revision] = memory("log")["items"]
+    assert (revision["active_items"], revision["changes"]) == (520, {"added": 520})
+
+
+def test_diff_shows_the_changed_lines(memory, synced, waypost):
+    write("here", {"with space.txt": b"no last newline\nand more\n"})
+    memory("push", "here")
+    assert (
+        "modified: with space.txt\n@@ -1 +1,2 @@\n no last newline\n+and more\n"
+        in waypost("memory", "diff", "1", "2").out
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_order_of_edits_pushes_and_pulls_loses_an_edit(memory, waypost, seed):
+    """Each edit appends a line of its own, and a conflict is merged as a person would."""
+    chance, lines = random.Random(seed), set()
+
+    def pull_and_merge(folder):
+        pulled = json.loads(waypost("memory", "pull", folder, "--json", status=None).out)
+        for copy in (Path(folder, name) for name in pulled["conflicts"]):
+            copy.with_suffix("").write_text(copy.with_suffix("").read_text() + copy.read_text())
+            copy.unlink()
+
+    for folder in ("here", "there"):
+        pull_and_merge(folder)
+    for step in range(30):
+        folder, action = chance.choice(["here", "there"]), chance.choice(["edit", "edit", "push", "pull"])
+        if action == "edit":
+            with Path(folder, chance.choice("abc")).open("a") as file:
+                file.write(f"{step}\n")
+            lines.add(str(step))
+        elif action == "push":
+            waypost("memory", "push", folder, "--delete", status=None)
+        else:
+            pull_and_merge(folder)
+    for folder in ("here", "there", "here"):
+        pull_and_merge(folder)
+        memory("push", folder)
+    assert contents("here") == contents("there")
+    assert set(b"".join(contents("here").values()).decode().split()) == lines

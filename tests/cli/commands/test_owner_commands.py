@@ -1,0 +1,119 @@
+from typing import get_args
+
+import pytest
+
+from waypost.client import Client, WaypostError
+from waypost.client.connection import every
+from waypost.client.profiles import load_profile
+from waypost.contract.obligations import DeliveryState, Status
+
+
+def test_a_new_agent_only_sends_until_it_is_given_more(owner_cli, waypost):
+    shown = owner_cli("agent", "add", "Night Watch").out
+    assert "waypost connect HOST --profile night-watch --install" in shown
+    old = load_profile("night-watch")
+    assert old.token not in shown
+    waypost("send", "-s", "Report", "-m", "All is well.")
+    waypost("mail", status=1)
+
+    owner_cli("agent", "set", "Night Watch", "--preset", "assistant")
+    waypost("mail")
+    with old.client() as client, pytest.raises(WaypostError):
+        client.describe()
+
+
+def test_adding_an_agent_twice_makes_no_second_one(owner_cli):
+    assert "bob exists already" in owner_cli("agent", "add", "Bob", status=1).err
+    assert [agent["handle"] for agent in owner_cli.data("agent", "list")["items"]] == ["alice", "bob"]
+
+
+def test_rotating_updates_just_the_profiles_that_held_the_token(owner_cli, bob_cli, waypost, cast):
+    [first] = owner_cli.data("token", "list", "bob")["items"]
+    second = owner_cli("token", "issue", "bob").out
+    waypost("login", cast.url, "--profile", "other", stdin=second)
+    assert owner_cli.data("token", "rotate", first["token_id"])["profiles"] == ["bob"]
+    assert "message.read" in bob_cli.data("whoami")["scopes"]
+    assert load_profile("other").token == second.strip()
+
+
+def test_a_token_has_just_the_rights_that_were_asked_for(owner_cli, cast):
+    issued = owner_cli.data("token", "issue", "alice", "--scope", "message.send", "--to", "bob", "--expires", "1h")
+    with Client(cast.url, issued["token"]) as client:
+        me = client.describe()
+        assert (me.scopes, [entry.handle for entry in me.directory]) == (["message.send"], ["bob"])
+        assert issued["token"] not in owner_cli("token", "list").out + owner_cli("agent", "show", "alice").out
+        owner_cli("token", "revoke", issued["token_id"])
+        with pytest.raises(WaypostError):
+            client.describe()
+
+
+def test_a_token_whose_answer_was_lost_once_is_still_handed_over(owner_cli, cast, relay, monkeypatch):
+    def lose_the_first_token(chunk):
+        if b'"token":"wp_' not in chunk:
+            return chunk
+        relay.rewrite_answer = lambda chunk: chunk
+        raise ConnectionResetError
+
+    relay.rewrite_answer = lose_the_first_token
+    monkeypatch.setenv("WAYPOST_URL", relay.url)
+    owner_cli("agent", "add", "carol")
+    with load_profile("carol").client() as client:
+        assert client.describe().handle == "carol"
+    assert [token["status"] for token in owner_cli.data("token", "list", "carol")["items"]] == ["active", "revoked"]
+
+
+def test_disabling_refuses_an_agent_until_it_is_enabled(owner_cli, bob_cli):
+    owner_cli("agent", "disable", "@bob")
+    bob_cli("whoami", status=1)
+    assert "disabled" in owner_cli("agent", "list").out
+    owner_cli("agent", "enable", "bob")
+    bob_cli("whoami")
+
+
+def test_backlog_only_reads_unless_told_to_move(owner_cli, alice, bob, waypost):
+    alice.send(["bob"], subject="Review", body="Please.", kind="task")
+    owner_cli("agent", "add", "carol", "--preset", "teammate")
+    assert "Review" in owner_cli("agent", "backlog", "bob").out
+    assert (bob.describe().owed_count, waypost.data("whoami")["owed_count"]) == (1, 0)
+    owner_cli("agent", "backlog", "bob", "--move-to", "carol")
+    assert (bob.describe().owed_count, waypost.data("whoami")["owed_count"]) == (0, 1)
+
+
+def test_a_collection_added_later_can_be_pushed_to(owner_cli, waypost, cast, tmp_path):
+    owner_cli("collection", "add", "bob", "Notes")
+    waypost("login", cast.url, stdin=owner_cli("token", "issue", "bob", "--preset", "teammate", "--memory").out)
+    (tmp_path / "notes").mkdir()
+    (tmp_path / "notes" / "a.md").write_text("a")
+    waypost("memory", "push", "notes", "--collection", "notes")
+    assert [row["current_revision"] for row in owner_cli.data("collection", "list", "bob")["items"]] == [1]
+
+
+def test_an_unknown_space_is_refused_and_an_ambiguous_one_not_guessed(waypost, cast):
+    assert "There is no Space" in waypost("agent", "list", "--space", "absent", status=1).err
+    twins = [waypost.data("space", "add", f"Twin {cast.admin.space_id}") for _ in range(2)]
+    assert twins[1]["space_id"] in waypost("agent", "list", "--space", twins[0]["display_name"], status=2).err
+    assert twins[1]["space_id"] in waypost("space", "list").out
+
+
+def test_erase_asks_first(owner_cli, alice, bob):
+    sent = alice.send(["bob"], subject="Oops", body="the secret")
+    for answer in ("", "n\n"):
+        assert '"Oops"' in owner_cli("erase", sent.message_id, "--reason", "leak", stdin=answer, status=1).err
+    assert bob.get_message(sent.message_id).body.text == "the secret"
+    owner_cli("erase", sent.message_id, "--reason", "leak", stdin="y\n")
+    assert "the secret" not in bob.get_message(sent.message_id).body.text
+
+    blob = alice.upload(b"another secret")
+    assert owner_cli.data("erase", blob.blob_id, "--reason", "leak", "--yes")["blob_ids"] == [blob.blob_id]
+    assert "message or file" in owner_cli("erase", "absent", "--reason", "leak", status=1).err
+
+
+def test_the_demo_shows_every_state_and_status_in_a_space_of_its_own(waypost, cast):
+    space = waypost.data("demo")
+    assert waypost.data("demo") == space
+    assert cast.admin.overview().message_count == 0
+
+    obligations = list(every(cast.admin.inspect, kind="obligations", space_id=space["space_id"]))
+    assert {obligation.state for obligation in obligations} == set(get_args(DeliveryState))
+    assert {obligation.status for obligation in obligations} == set(get_args(Status))
+    assert {wake.outcome for wake in cast.admin.inspect("wakes", space_id=space["space_id"]).items} == {"ran", "failed"}
