@@ -1,0 +1,1 @@
+"""MCP at /mcp: the operations that have a tool, for a model."""

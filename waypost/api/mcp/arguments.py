@@ -1,0 +1,48 @@
+"""From arguments as models and hosts really send them, to the body that HTTP would take."""
+
+from typing import Any
+
+import jiter
+
+from waypost.api.mcp.tools import Json, Tool
+from waypost.contract.mail import Body
+
+
+def as_request_fields(tool: Tool, arguments: Json) -> Json:
+    if isinstance(body := arguments.get("body"), str) and "body" in tool.shape["properties"]:
+        arguments = arguments | {"body": _body_of(body)}
+    return _mended(arguments, tool.shape)
+
+
+def _body_of(text: str) -> Json:
+    """Any other JSON is what the sender has to say."""
+    body = _decoded(text, "{")
+    is_body = isinstance(body, dict) and isinstance(body.get("text"), str) and body.keys() <= Body.model_fields.keys()
+    return body if is_body else {"text": text}
+
+
+def _mended(value: Any, shape: Json) -> Any:
+    """What doesn't fit stays as it is, for the request's own check to name."""
+    if value is None or shape["type"] not in ("array", "object"):
+        return value
+    if shape["type"] == "array":
+        members = _decoded(value, "[")
+        return [_mended(member, shape["items"]) for member in (members if isinstance(members, list) else [members])]
+    fields = _decoded(value, "{")
+    if not isinstance(fields, dict) or "properties" not in shape:
+        return fields
+    known = shape["properties"]
+    return {
+        name: _mended(member, known[name]) if name in known else member
+        for name, member in fields.items()
+        if not ((member is None and name in known) or (member == "" and name in shape["unset_if_empty"]))
+    }
+
+
+def _decoded(value: Any, opening: str) -> Any:
+    if not (isinstance(value, str) and value.lstrip().startswith(opening)):
+        return value
+    try:
+        return jiter.from_json(value.encode(), allow_inf_nan=False, catch_duplicate_keys=True)
+    except ValueError:
+        return value

@@ -1,0 +1,151 @@
+"""The endpoint: Streamable HTTP, stateless, for the 2025 revisions and 2026-07-28."""
+
+import json
+import logging
+from contextlib import AbstractAsyncContextManager
+from importlib.metadata import version
+from typing import Any, NamedTuple
+
+from mcp import MCPError, types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from pydantic_core import to_json
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from waypost.api import credentials, envelope
+from waypost.api.envelope import JsonAnswer
+from waypost.api.large_requests import LARGE_REQUESTS
+from waypost.api.mcp import answers, plain_calls
+from waypost.api.mcp.tools import TOOLS, Json, Tool, listed_for
+from waypost.api.mcp.wording import INSTRUCTIONS
+from waypost.api.origins import Origins
+from waypost.contract.errors import Code, WaypostError, not_found
+from waypost.contract.parsing import decode_json
+from waypost.service import Principal, Service
+
+log = logging.getLogger(__name__)
+
+
+class Exchange(NamedTuple):
+    token: str
+    caller: Principal
+    # What strict JSON found wrong with the body. It is the answer to any tool call in it.
+    fault: WaypostError | None
+
+
+class McpApi:
+    """The assembly has already checked Host and Origin."""
+
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._origins = Origins(service.settings)
+        server = Server(
+            "waypost",
+            title="Waypost",
+            version=version("waypost"),
+            instructions=INSTRUCTIONS,
+            on_list_tools=self._list_tools,
+            on_call_tool=self._call_tool,
+            # No argument is mirrored in a header.
+            get_tool_input_schema=lambda _name: None,
+        )
+        self._sdk = StreamableHTTPSessionManager(server, stateless=True, json_response=True)
+        self._modern_fields = {
+            "resultType": "complete",
+            "_meta": {types.SERVER_INFO_META_KEY: server.server_info_stamp},
+        }
+
+    def running(self) -> AbstractAsyncContextManager[None]:
+        return self._sdk.run()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["path"] not in ("/mcp", "/mcp/"):
+            raise not_found("route")
+        try:
+            await self._serve(scope, receive, send)
+        except WaypostError as refusal:
+            await self._refusal(scope, refusal)(scope, receive, send)
+
+    async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers = dict(scope["headers"])
+        token = credentials.bearer(headers)
+        caller = self._service.tokens.holder_of(token) or await self._service.authenticate(token)
+        with LARGE_REQUESTS.room_for(headers):
+            body = await envelope.read_body(receive, headers)
+            message, fault = _read(body)
+            if call := scope["method"] == "POST" and plain_calls.recognise(scope, message):
+                result = await self._result(Exchange(token, caller, fault), call.tool, call.arguments)
+                result |= self._modern_fields if call.is_modern else {}
+                await JsonAnswer(to_json({"jsonrpc": "2.0", "id": call.rpc_id, "result": result}))(scope, receive, send)
+            else:
+                exchange = Exchange(token, await self._service.authenticate(token), fault)
+                await self._sdk.handle_request(
+                    {**scope, "waypost": exchange}, _replaying(body, receive), _kept_private(send)
+                )
+
+    async def _result(self, exchange: Exchange, tool: Tool, arguments: Json) -> Json:
+        try:
+            if exchange.fault:
+                raise exchange.fault
+            answer = {"ok": True, "data": await answers.run(self._service, exchange.caller, tool, arguments)}
+        except WaypostError as error:
+            if not error.retryable:
+                # A token that has ended gets HTTP 401, whatever else is wrong.
+                await self._service.authenticate(exchange.token)
+            answer = {"ok": False, "error": error.to_wire()}
+        except Exception:
+            log.exception("The tool %s failed", tool.name)
+            answer = {"ok": False, "error": envelope.internal_error().to_wire()}
+        text = {"type": "text", "text": to_json(answer).decode()}
+        return {"content": [text], "structuredContent": answer, "isError": not answer["ok"]}
+
+    async def _list_tools(self, context: ServerRequestContext[Any], _params: Any) -> types.ListToolsResult:
+        request: Any = context.request
+        tools = listed_for(request["waypost"].caller.scopes, in_full=request.query_params.get("tools") == "all")
+        return types.ListToolsResult.model_validate({"tools": tools})
+
+    async def _call_tool(
+        self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        if params.name not in TOOLS:
+            raise MCPError(types.INVALID_PARAMS, f"There is no such tool. There are: {', '.join(TOOLS)}.")
+        request: Any = context.request
+        result = await self._result(request["waypost"], TOOLS[params.name], params.arguments or {})
+        return types.CallToolResult.model_validate(result)
+
+    def _refusal(self, scope: Scope, error: WaypostError) -> ASGIApp:
+        answer = envelope.failure(error)
+        if error.code is Code.UNAUTHENTICATED and self._service.settings.oauth:
+            metadata = f"{self._origins.of(scope)}/.well-known/oauth-protected-resource/mcp"
+            challenge = {b"www-authenticate": f'Bearer resource_metadata="{metadata}"'.encode()}
+            answer.headers = list((dict(answer.headers) | challenge).items())
+        return answer
+
+
+def _read(body: bytes) -> tuple[Any, WaypostError | None]:
+    """A body that strict JSON refuses is read leniently as well, only to learn which call to refuse."""
+    try:
+        return decode_json(body), None
+    except WaypostError as fault:
+        try:
+            return json.loads(body.decode(errors="replace")), fault
+        except (ValueError, RecursionError):
+            return None, fault
+
+
+def _replaying(body: bytes, receive: Receive) -> Receive:
+    unread: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return replay
+
+
+def _kept_private(send: Send) -> Send:
+    async def send_private(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            message["headers"] = [*message["headers"], *envelope.PRIVATE]
+        await send(message)
+
+    return send_private

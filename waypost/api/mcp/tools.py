@@ -1,0 +1,93 @@
+"""The tools, from the table of operations. One union or reference in a schema makes some hosts drop every tool."""
+
+from functools import cached_property
+from typing import Any
+
+from waypost.api.mcp.wording import WORDING
+from waypost.contract.fields import Retryable
+from waypost.contract.operations import agent, integrations
+from waypost.contract.operations.operation import OPERATIONS, Operation
+
+Json = dict[str, Any]
+
+_DEFAULTS = {"limit": 20, "offset": 0, "allow_deletes": False}
+_MAY_BE_EMPTY = {"cursor", "checkpoint_cursor", "query", "from", "result_ref", "path"}
+
+
+class Tool:
+    def __init__(self, operation: Operation[Any, Any]) -> None:
+        self.operation = operation
+        self.name = f"waypost_{operation.tool}"
+        self.defaults = {name: value for name, value in _DEFAULTS.items() if name in operation.request.model_fields}
+        self._wording = WORDING[operation.tool or ""]
+
+    @cached_property
+    def shape(self) -> Json:
+        """The request's schema with plain types only. An object also lists the fields where "" means "not given"."""
+        schema = self.operation.request.model_json_schema()
+        if self.operation is agent.DESCRIBE:
+            schema["properties"]["query"] = {"type": "string"}
+        return _flat(schema, schema.get("$defs", {}))
+
+    def listing(self, in_full: bool) -> Json:
+        hidden = ("consumer_id", *(() if in_full else self._wording.rare))
+        return {
+            "name": self.name,
+            "description": self._wording.description,
+            "inputSchema": self._worded(self.shape, hidden),
+            "annotations": self._annotations(),
+        }
+
+    def _worded(self, shape: Json, hidden: tuple[str, ...], note: str | None = None) -> Json:
+        schema = {key: shape[key] for key in ("type", "enum", "required") if key in shape}
+        if "items" in shape:
+            schema["items"] = self._worded(shape["items"], hidden)
+        if "properties" in shape:
+            schema["properties"] = {
+                name: self._worded(member, hidden, self._wording.notes.get(name))
+                for name, member in shape["properties"].items()
+                if name not in hidden
+            }
+        return schema | ({"description": note} if note else {})
+
+    def _annotations(self) -> Json:
+        if not issubclass(self.operation.request, Retryable):
+            return {"readOnlyHint": True}
+        # Mail is never changed, and memory keeps its history.
+        return {
+            "destructiveHint": self.operation is integrations.UNSUBSCRIBE,
+            "openWorldHint": self.operation is integrations.SUBSCRIBE,
+        }
+
+
+def _flat(schema: Json, definitions: Json) -> Json:
+    if "$ref" in schema:
+        return _flat(definitions[schema["$ref"].rpartition("/")[2]], definitions)
+    if "anyOf" in schema:
+        [given] = [choice for choice in schema["anyOf"] if choice.get("type") != "null"]
+        return _flat(given, definitions)
+    flat = {key: schema[key] for key in ("type", "enum", "required", "pattern") if key in schema}
+    if "const" in schema:
+        flat["enum"] = [schema["const"]]
+    if "items" in schema:
+        flat["items"] = _flat(schema["items"], definitions)
+    if "properties" in schema:
+        flat["properties"] = {name: _flat(member, definitions) for name, member in schema["properties"].items()}
+        flat["unset_if_empty"] = {
+            name
+            for name, member in flat["properties"].items()
+            if name not in schema.get("required", ())
+            and (name in _MAY_BE_EMPTY or "pattern" in member or member["type"] in ("array", "object"))
+        }
+    return flat
+
+
+TOOLS = {tool.name: tool for tool in (Tool(operation) for operation in OPERATIONS.values() if operation.tool)}
+
+
+def listed_for(scopes: frozenset[str], in_full: bool) -> list[Json]:
+    return [
+        tool.listing(in_full)
+        for tool in TOOLS.values()
+        if tool.operation.allows(scopes) and (in_full or tool.operation.listed)
+    ]
