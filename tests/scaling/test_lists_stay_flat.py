@@ -1,6 +1,7 @@
 """Every list is a keyset scan of an index. The work is counted in SQLite's own steps, so nothing here is timed."""
 
 import asyncio
+import io
 import re
 
 import pytest
@@ -56,8 +57,14 @@ OWNER_FILTERS = {
     "tokens": BY_ACTOR,
     "audit": BY_ACTOR,
 }
-CASES = [(who, *listing) for who in ("quiet", "busy") for listing in AGENT_LISTS] + [
-    ("admin", owner.INSPECT, {"kind": kind, **filters}) for kind, cases in OWNER_FILTERS.items() for filters in cases
+MEMORY_READS = [
+    *((agent.READ_MEMORY, fields) for fields in ({}, {"revision": 1}, {"include_tombstones": True}, {"path": "7"})),
+    (agent.COMPARE_MEMORY, {"from_revision": 0, "to_revision": 1}),
+]
+CASES = [
+    *((who, *listing) for who in ("quiet", "busy") for listing in AGENT_LISTS),
+    *(("busy", operation, {"collection_id": "<busy memory>", **fields}) for operation, fields in MEMORY_READS),
+    *(("admin", owner.INSPECT, {"kind": kind, **each}) for kind, cases in OWNER_FILTERS.items() for each in cases),
 ]
 
 
@@ -84,9 +91,13 @@ class Mailbox:
         self.callers["admin"] = await self.service.sign_ins.by_secret(self.service.store.folder.admin_secret())
         self.ids["<space>"] = (await self.call("admin", owner.LIST_SPACES)).spaces[0].space_id
         for name in ("quiet", "busy", "other"):
-            created = await self.call("admin", owner.CREATE_AGENT, display_name=name, preset="teammate")
+            created = await self.call("admin", owner.CREATE_AGENT, display_name=name, preset="teammate", memory=True)
             self.callers[name] = await self.service.authenticate(created.token)
             self.ids[f"<{name}>"] = created.actor_id
+            self.ids[f"<{name} memory>"] = created.collection_id
+        self.note_id = await self.service.files.upload(
+            self.callers["busy"], "note", "text/plain", io.BytesIO(b"A note")
+        )
         first = await self.send("quiet", "busy", "设备清单 routine", kind="task", metadata={"ticket": 7})
         self.ids["<thread>"] = first.thread_id
         await self.send("busy", "quiet", "Which one?", kind="question", in_reply_to=first.message_id)
@@ -100,6 +111,11 @@ class Mailbox:
                 await self.call("busy", agent.OPEN_MESSAGE, message_id=sent.message_id)
 
         await asyncio.gather(*map(traffic, numbers))
+        items = [{"item_id": f"{number:05}", "path": str(number), "blob_id": self.note_id} for number in numbers]
+        revision = numbers.start // SMALL
+        await self.call(
+            "busy", agent.PUBLISH_MEMORY, collection_id="<busy memory>", expected_revision=revision, items=items
+        )
 
     async def costs(self):
         """For each case: SQLite's steps, and the plans of its statements."""

@@ -1,5 +1,6 @@
 """JSON over raw ASGI: bounded request bodies in, enveloped answers out."""
 
+import asyncio
 import math
 from collections.abc import AsyncIterator, Mapping
 from typing import Any
@@ -13,6 +14,8 @@ from waypost.contract.errors import Code, WaypostError, invalid, too_large
 from waypost.store import clock
 
 Headers = Mapping[bytes, bytes]
+SMALL_BYTES = 16 << 10
+_STALL_SECONDS = 30
 PRIVATE = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]
 _JSON = [(b"content-type", b"application/json"), *PRIVATE]
 
@@ -64,12 +67,20 @@ async def read_body(receive: Receive, headers: Headers) -> bytes:
     body, more = b"", True
     size = content_length(headers) or 0
     while more and size <= limits.MAX_JSON_BYTES:
-        chunk, more = _chunk_of(await receive())
+        chunk, more = _chunk_of(await (_before_long(receive) if size > SMALL_BYTES else receive()))
         body += chunk
         size = len(body)
     if size > limits.MAX_JSON_BYTES:
         raise too_large("The request body", limits.MAX_JSON_BYTES, "bytes")
     return body
+
+
+async def _before_long(receive: Receive) -> Mapping[str, Any]:
+    """A client that vanished midway must not keep its turn for ever."""
+    try:
+        return await asyncio.wait_for(receive(), _STALL_SECONDS)
+    except TimeoutError:
+        return {"type": "http.disconnect"}
 
 
 def _chunk_of(event: Mapping[str, Any]) -> tuple[bytes, bool]:

@@ -9,24 +9,20 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from waypost.api import credentials, envelope, openapi, routes, transfer
 from waypost.api.envelope import Headers, JsonAnswer, failure, success
-from waypost.contract import limits
-from waypost.contract.errors import Code, WaypostError
+from waypost.api.intake import Intake
+from waypost.contract.errors import WaypostError
 from waypost.contract.operations.operation import Operation
 from waypost.contract.parsing import decode_json
 from waypost.service import Caller, Principal, Service
 
 log = logging.getLogger(__name__)
 
-# Large requests past this total are asked to come again, so that many clients can't exhaust the memory.
-_MAX_BYTES_IN_HAND = 16 * limits.MAX_JSON_BYTES
-_SMALL_BYTES = 16 << 10
-
 
 class HttpApi:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._router = routes.Router()
-        self._bytes_in_hand = 0
+        self._intake = Intake()
 
     @staticmethod
     def serves(path: str) -> bool:
@@ -69,8 +65,7 @@ class HttpApi:
         if operation.transfer == "upload" and isinstance(caller, Principal):
             return await self._upload(caller, operation.parse(path_ids), headers, receive)
 
-        held = self._hold(headers)
-        try:
+        async with self._intake.turn(headers):
             if route.takes_query:
                 fields |= routes.query_fields(operation.request, scope["query_string"])
             else:
@@ -78,8 +73,6 @@ class HttpApi:
             result = await self._service.call(
                 caller, operation, operation.parse(routes.with_path_ids(fields, path_ids))
             )
-        finally:
-            self._bytes_in_hand -= held
         if operation.transfer:
             return await self._download(operation, result, method, headers)
         return success(result, fields.get("request_id"))
@@ -90,15 +83,6 @@ class HttpApi:
         admin = await credentials.admin_of(self._service, scope)
         credentials.require_own_page(admin, scope["method"], headers)
         return admin
-
-    def _hold(self, headers: Headers) -> int:
-        size = envelope.content_length(headers) or 0
-        if not _SMALL_BYTES < size <= limits.MAX_JSON_BYTES:
-            return 0
-        if self._bytes_in_hand + size > _MAX_BYTES_IN_HAND:
-            raise WaypostError(Code.STORAGE_UNAVAILABLE, "The server has too many large requests in hand. Try again.")
-        self._bytes_in_hand += size
-        return size
 
     async def _upload(self, uploader: Principal, request: Any, headers: Headers, receive: Receive) -> ASGIApp:
         content_type = headers.get(b"content-type", b"").decode("latin-1")

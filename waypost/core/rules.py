@@ -1,11 +1,12 @@
 """Which handler serves which operation, and how the dispatcher must run it."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from waypost.contract.operations.operation import Operation
 from waypost.store.blob_store import BlobStore
+from waypost.store.store import Store
 from waypost.store.transaction import Transaction
 
 Handler = TypeVar("Handler", bound=Callable[[Transaction, Any, Any], Any])
@@ -26,6 +27,8 @@ class Rule:
     resource: str | None = None
     # Completes a result with files' bytes, off the loop and after the transaction, given (blobs, request, result).
     with_bytes: Callable[[BlobStore, Any, Any], Any] | None = None
+    # What must follow the commit before the answer is true. It follows a replay too.
+    afterwards: Callable[[Store], Awaitable[None]] | None = None
     # The ids whose signals may end this caller's wait.
     waits_on: Callable[[Any], list[str]] | None = None
 

@@ -20,7 +20,7 @@ _PAUSE_SECONDS = 2
 async def running(store: Store) -> AsyncIterator[None]:
     modules = [importlib.import_module(f"{jobs.__name__}.{info.name}") for info in pkgutil.iter_modules(jobs.__path__)]
     tasks = [asyncio.create_task(keep_running(module.run, store)) for module in modules if hasattr(module, "run")]
-    tasks.append(asyncio.create_task(store.engine.relay_signals(store.notifier.signal)))
+    tasks.append(asyncio.create_task(store.engine.relay_signals(store.notifier)))
     try:
         yield
     finally:

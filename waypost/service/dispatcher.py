@@ -44,6 +44,8 @@ class Dispatcher:
             result = await self._submit(submissions.Write(caller, operation, rule, request))
         else:
             result = await self._change(caller, operation, rule, request)
+        if rule.afterwards:
+            await rule.afterwards(self._store)
         if with_bytes := rule.with_bytes:
             return await self._store.with_files(lambda blobs: with_bytes(blobs, request, result))
         return result

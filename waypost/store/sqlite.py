@@ -47,12 +47,14 @@ class SqliteEngine(Engine):
     search_position = _search.c.rowid
     search_condition = _search.c.search.op("MATCH", is_comparison=True)(bindparam("match"))
 
-    def __init__(self, folder: DataFolder) -> None:
+    def __init__(self, folder: DataFolder, *, exclusive: bool = True) -> None:
+        """Only what reads beside a server, as a backup does, is not `exclusive`."""
         super().__init__()
         self._path = folder.database
         self._lock = FileLock(folder.lock, thread_local=False)
         try:
-            self._lock.acquire(timeout=0)
+            if exclusive:
+                self._lock.acquire(timeout=0)
         except Timeout:
             raise SetupError(
                 f"Another Waypost server is using {folder.path}: stop it, or pick another folder."
@@ -75,7 +77,7 @@ class SqliteEngine(Engine):
     def begin_write(self, connection: Connection, space_ids: Iterable[str | None]) -> None:
         connection.execute("BEGIN IMMEDIATE")
 
-    def commit(self, tx: Transaction) -> None:
+    def index(self, tx: Transaction) -> None:
         # One statement for many documents, since each statement gives up the interpreter lock and must win it back.
         for start in range(0, len(tx.documents), 128):
             documents = sorted(tx.documents[start : start + 128])
@@ -83,6 +85,9 @@ class SqliteEngine(Engine):
             tx.connection.execute(
                 f"INSERT INTO search(rowid, text) VALUES {','.join(['(?,?)'] * len(documents))}", values
             )
+
+    def commit(self, tx: Transaction) -> None:
+        self.index(tx)
         tx.connection.execute("COMMIT")
 
     def rollback(self, connection: Connection) -> None:

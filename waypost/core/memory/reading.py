@@ -43,7 +43,7 @@ def _views(tx: Transaction, collection: Collection, rows: list[ItemVersion]) -> 
 
 @cache
 def _page(at_head: bool, with_tombstones: bool, by_path: bool) -> Select[Any]:
-    query = IN_COLLECTION.where(IS_CURRENT if at_head else HOLDS_IN_REVISION)
+    query = IN_COLLECTION.where(IS_CURRENT if at_head and not by_path else HOLDS_IN_REVISION)
     item_id = unindexed(version.item_id) if by_path else version.item_id
     if by_path:
         query = query.where(version.path == bindparam("path"))
