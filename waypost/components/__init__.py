@@ -1,0 +1,1 @@
+"""Shared parts of pages. Their looks are in assets/styles."""

@@ -1,0 +1,177 @@
+"""The owner's writing: a new message, a reply, and the notes that end or reopen a request."""
+
+from typing import Any
+
+import reflex as rx
+
+from waypost.components.controls import button, callout, icon_button, shown_if
+from waypost.components.dialog import dialog, dialog_buttons
+from waypost.components.files import attach_button, attached_files
+from waypost.components.forms import (
+    DEADLINES,
+    choice,
+    duration_select,
+    field,
+    form,
+    group,
+    hidden,
+    option,
+    options,
+    select,
+    text_area,
+    text_input,
+)
+from waypost.components.wording import t
+from waypost.state.compose import NEW_MESSAGE, Compose, Recipient
+from waypost.state.drafts import Drafts
+from waypost.state.frame import Frame
+from waypost.state.obligations import Complete, Revise
+from waypost.state.reader import Reader
+
+REPLY_BOX = "text"
+
+
+def _kept_as(draft: Any) -> Any:
+    return lambda text: Drafts.keep(draft, Frame.form_id, text).debounce(500)
+
+
+def _warning(recipient: Recipient) -> rx.Component:
+    mend = rx.el.a(t("compose.see_connections"), href=recipient.href)
+    return shown_if(recipient.warning, callout(recipient.warning, " ", mend, glyph="triangle-alert", tone="warning"))
+
+
+def reply_fields() -> rx.Component:
+    """What makes a form's text a reply to the open message. Replying to one's own mail signs it as read."""
+    return rx.fragment(
+        hidden("message_id", Reader.message.message_id),
+        hidden("ack", rx.cond(Reader.message.is_received, "read", "")),
+        rx.foreach(Reader.reply_to, lambda recipient: hidden("recipient", recipient.actor_id)),
+    )
+
+
+def reply_box() -> rx.Component:
+    message_id = Reader.message.message_id
+    label = t("reader.reply_to", who=Reader.reply_to.map(lambda recipient: recipient.label).join(", "))
+    box = text_area(
+        REPLY_BOX,
+        id=REPLY_BOX,
+        default_value=Reader.draft,
+        placeholder=label,
+        aria_label=label,
+        required=True,
+        rows=1,
+        on_change=_kept_as(message_id),
+    )
+    return form(
+        Reader.reply,
+        reply_fields(),
+        rx.foreach(Reader.reply_to, _warning),
+        rx.el.div(
+            box,
+            attached_files(message_id),
+            rx.el.div(
+                attach_button("reply_files", message_id),
+                rx.el.small(
+                    shown_if(Reader.message.is_unread, rx.fragment(t("reader.reply_signs"))), class_name="grow"
+                ),
+                button(t("compose.send"), glyph="send-horizontal", look="primary", type="submit"),
+                class_name="actions",
+            ),
+            class_name="reply-box",
+        ),
+        class_name="reply",
+        key=f"{message_id}:{Reader.replies_sent}",
+    )
+
+
+def _recipient_chip(recipient: Recipient) -> rx.Component:
+    remove = Compose.remove_recipient(recipient.actor_id)
+    return rx.el.span(
+        hidden("recipient", recipient.actor_id),
+        rx.el.bdi(recipient.label),
+        icon_button(t("common.remove", name=recipient.label), "x", on_click=remove),
+        class_name="chip",
+    )
+
+
+def compose_dialog() -> rx.Component:
+    picker = select(
+        option(t("compose.add_recipient"), ""),
+        options(Compose.others),
+        value="",
+        aria_label=t("compose.add_recipient"),
+        required=~Compose.recipients.bool(),
+        on_change=Compose.add_recipient,
+    )
+    kinds = (
+        choice("radio", "kind", t(f"kind.{kind}"), kind, default_checked=kind == "info")
+        for kind in ("info", "question", "task")
+    )
+    return dialog(
+        Compose,
+        t("compose.title"),
+        form(
+            Compose.send,
+            group(
+                t("column.to"), rx.el.div(rx.foreach(Compose.recipients, _recipient_chip), picker, class_name="chips")
+            ),
+            rx.foreach(Compose.recipients, _warning),
+            field(t("column.subject"), text_input("subject", required=True)),
+            field(
+                t("compose.text"),
+                text_area("text", rows=8, default_value=Compose.draft, on_change=_kept_as(NEW_MESSAGE)),
+            ),
+            attached_files(NEW_MESSAGE),
+            rx.el.div(
+                group(t("compose.kind"), *kinds, look="segments"),
+                field(t("compose.deadline"), duration_select("due_in_seconds", t("compose.no_deadline"), DEADLINES)),
+                class_name="side-by-side",
+            ),
+            rx.el.small(t("compose.deadline_hint")),
+            dialog_buttons(t("compose.send"), attach_button("compose_files", NEW_MESSAGE)),
+        ),
+        wide=True,
+    )
+
+
+def complete_dialog() -> rx.Component:
+    obligation_id, expect, outcome = (Frame.dialog_subject[place] for place in range(3))
+    outcomes = (
+        choice("radio", "outcome", t(f"complete.{name}"), name, default_checked=outcome == name)
+        for name in ("done", "declined", "failed")
+    )
+    hint = rx.cond(expect == "result", t("complete.result_hint"), t("complete.note_hint"))
+    return dialog(
+        Complete,
+        t("complete.title"),
+        form(
+            Complete.complete,
+            hidden("obligation_id", obligation_id),
+            hidden("expect", expect),
+            group(t("column.outcome"), *outcomes, look="segments"),
+            field(t("complete.note"), text_area("note", rows=5), hint),
+            attached_files(obligation_id),
+            dialog_buttons(t("compose.send"), attach_button("result_file", obligation_id, multiple=False)),
+        ),
+    )
+
+
+def revise_dialog() -> rx.Component:
+    obligation_id, action = Frame.dialog_subject[0], Frame.dialog_subject[1]
+
+    def word(name: str) -> rx.Var[str]:
+        return rx.cond(action == "cancel", t(f"revise.cancel.{name}"), t(f"revise.reopen.{name}"))
+
+    deadline = field(t("compose.deadline"), duration_select("due_in_seconds", t("compose.no_deadline"), DEADLINES))
+    return dialog(
+        Revise,
+        word("action"),
+        form(
+            Revise.revise,
+            hidden("obligation_id", obligation_id),
+            hidden("action", action),
+            field(t("revise.note"), text_area("note", rows=3, required=True), word("hint")),
+            shown_if(action == "reopen", deadline),
+            dialog_buttons(word("action")),
+        ),
+    )

@@ -1,0 +1,58 @@
+"""Modal dialogs. Which one is open is state, so a form closes its dialog only by succeeding."""
+
+from typing import Any
+
+import reflex as rx
+from reflex.event import EventSpec
+
+from waypost.components.controls import button, callout, icon_button, shown_if
+from waypost.components.keys import shortcuts
+from waypost.components.wording import Text, t
+from waypost.state.frame import Frame
+
+
+class _FocusScope(rx.Component):
+    """Keeps the keyboard inside, and gives it back to whatever opened the dialog."""
+
+    library = "@radix-ui/react-focus-scope@1.4.1"
+    tag = "FocusScope"
+
+    trapped: rx.Var[bool]
+    loop: rx.Var[bool]
+
+
+def opens(state: type[Frame], *subject: Any) -> EventSpec:
+    return Frame.open_dialog(state.get_name(), list(subject))
+
+
+def problem_text() -> rx.Component:
+    return rx.fragment(
+        rx.el.strong(Frame.problem.title), shown_if(Frame.problem.detail, rx.el.p(Frame.problem.detail, lang="en"))
+    )
+
+
+def dialog_buttons(label: Text, *before: rx.Component, look: str = "primary") -> rx.Component:
+    """The end of a dialog's form: why it was refused, if it was, and its buttons."""
+    return rx.fragment(
+        shown_if(Frame.problem.title, callout(problem_text(), glyph="circle-alert", tone="danger", role="alert")),
+        rx.el.div(
+            rx.el.div(*before, class_name="grow"),
+            button(t("common.cancel"), on_click=Frame.close_dialog),
+            button(label, look=look, type="submit"),
+            class_name="dialog-buttons",
+        ),
+    )
+
+
+def dialog(state: type[Frame], title: Text, *children: Any, wide: bool = False) -> rx.Component:
+    panel = _FocusScope.create(
+        rx.el.h2(title),
+        *children,
+        icon_button(t("common.close"), "x", on_click=Frame.close_dialog),
+        trapped=True,
+        loop=True,
+        class_name="dialog wide" if wide else "dialog",
+        custom_attrs={"role": "dialog", "aria-modal": "true", "aria-label": title},
+    )
+    backdrop = rx.el.div(panel, shortcuts({"Escape": Frame.close_dialog()}), class_name="backdrop")
+    return shown_if(Frame.dialog == state.get_name(), backdrop)

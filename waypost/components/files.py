@@ -1,0 +1,87 @@
+"""Files: attached to a message, being attached to a draft, or open for a look."""
+
+from typing import Any
+
+import reflex as rx
+
+from waypost.components.controls import (
+    DOWNLOAD,
+    button,
+    callout,
+    code_block,
+    facts,
+    icon,
+    icon_button,
+    icon_link,
+    link_button,
+    shown_if,
+)
+from waypost.components.dialog import dialog, opens
+from waypost.components.forms import hidden
+from waypost.components.wording import t
+from waypost.contract import limits
+from waypost.state.drafts import DraftFile, Drafts
+from waypost.state.preview import Preview
+from waypost.state.tracks import BoundFile
+
+
+def file_card(file: BoundFile) -> rx.Component:
+    return rx.el.div(
+        rx.el.button(
+            icon("file-text"),
+            rx.el.bdi(file.filename),
+            rx.el.small(file.size),
+            type="button",
+            title=t("common.preview"),
+            on_click=opens(Preview, file.blob_id),
+        ),
+        icon_link(t("common.download_file", name=file.filename), "download", file.href, **DOWNLOAD),
+        class_name="file",
+    )
+
+
+def attached_files(draft: Any) -> rx.Component:
+    def attached(file: DraftFile) -> rx.Component:
+        chip = rx.el.span(
+            hidden("blob_id", file.blob_id),
+            icon("paperclip"),
+            rx.el.bdi(file.filename),
+            rx.el.small(file.size),
+            icon_button(t("common.remove", name=file.filename), "x", on_click=Drafts.detach(file.blob_id)),
+            class_name="chip",
+        )
+        return shown_if(file.draft == draft, chip)
+
+    return rx.el.div(rx.foreach(Drafts.files, attached), class_name="chips")
+
+
+def attach_button(upload_id: str, draft: Any, *, multiple: bool = True) -> rx.Component:
+    label = rx.cond(Drafts.is_uploading, t("compose.uploading"), t("compose.attach"))
+    return rx.upload.root(
+        button(label, glyph="paperclip", look="quiet", disabled=Drafts.is_uploading),
+        id=upload_id,
+        multiple=multiple,
+        no_keyboard=True,
+        max_size=limits.MAX_BLOB_BYTES,
+        on_drop=[Drafts.begin_upload(), Drafts.attach(rx.upload_files(upload_id), draft)],
+        on_drop_rejected=Drafts.refuse_file(),
+    )
+
+
+def preview_dialog() -> rx.Component:
+    return dialog(
+        Preview,
+        Preview.filename,
+        rx.match(
+            Preview.shown_as,
+            ("image", rx.el.img(src=Preview.href, alt=Preview.filename, class_name="preview")),
+            ("text", code_block(Preview.text)),
+            callout(t("preview.none")),
+        ),
+        shown_if(Preview.is_truncated, callout(t("preview.truncated"))),
+        facts(Preview.facts),
+        rx.el.div(
+            link_button(t("common.download"), Preview.href, glyph="download", **DOWNLOAD), class_name="dialog-buttons"
+        ),
+        wide=True,
+    )

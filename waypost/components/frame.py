@@ -1,0 +1,216 @@
+"""The `page` decorator, and the frame that it puts around a page."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import reflex as rx
+from reflex.style import toggle_color_mode
+from reflex_components_core.core.banner import has_connection_errors
+
+from waypost.components.controls import current_page, empty, icon, icon_button, link_button, shown_if
+from waypost.components.dialog import problem_text
+from waypost.components.forms import options, select
+from waypost.components.wording import Moment, Text, language_tag, t
+from waypost.state.frame import Frame
+from waypost.state.page import SECTION_STATES, PageState
+
+Draw = Callable[[], rx.Component]
+
+
+@dataclass(frozen=True)
+class _Entry:
+    route: str
+    title: Text
+    icon: str
+    under: str | None
+    order: int
+
+
+_ENTRIES: list[_Entry] = []
+_SECTIONS: defaultdict[type[PageState], list[tuple[int, Draw]]] = defaultdict(list)
+
+
+def page(
+    route: str,
+    *,
+    title: Text,
+    state: type[PageState],
+    icon: str = "layout-list",
+    under: str | None = None,
+    order: int = 100,
+    listed: bool = True,
+    header: Draw | None = None,
+) -> Callable[[Draw], Draw]:
+    """Give a page its route, title, loader, frame and side-bar entry.
+
+    `under` is the route of the entry that it belongs to. `header` replaces the plain title bar.
+    """
+
+    def register(draw: Draw) -> Draw:
+        if listed and "[" not in route:
+            _ENTRIES.append(_Entry(route, title, icon, under, order))
+
+        def framed() -> rx.Component:
+            return _frame(route, under or route, header() if header else title_bar(title), draw())
+
+        unseen = rx.cond(Frame.counts.new > 0, f"({Frame.counts.new}) ", "")
+        rx.page(route=route, title=f"{unseen}{title} · Waypost", on_load=PageState.load(route, state.get_name()))(
+            framed
+        )
+        return draw
+
+    return register
+
+
+def section(host: type[PageState], *, state: type[Frame] | None = None, order: int = 100) -> Callable[[Draw], Draw]:
+    """Add a part to the page of `host`. Its `state` is loaded and refreshed with that page."""
+
+    def register(draw: Draw) -> Draw:
+        _SECTIONS[host].append((order, draw))
+        if state:
+            SECTION_STATES[host.get_name()].append(state.get_name())
+        return draw
+
+    return register
+
+
+def sections(host: type[PageState]) -> rx.Component:
+    return rx.fragment(*(draw() for _, draw in sorted(_SECTIONS[host], key=lambda entry: entry[0])))
+
+
+def in_space(path: str) -> rx.Var[str]:
+    return rx.Var.create(f"{path}{Frame.space_query}")
+
+
+def title_bar(title: Any, *actions: rx.Component, back_to: str | None = None) -> rx.Component:
+    back = [] if back_to is None else [_back_link(back_to)]
+    return rx.el.header(*back, rx.el.h1(title), rx.el.div(*actions, class_name="actions"), class_name="title-bar")
+
+
+def _back_link(route: str) -> rx.Component:
+    title = next(entry.title for entry in _ENTRIES if entry.route == route)
+    return rx.el.a(title, icon("chevron-right"), href=in_space(route), class_name="crumb")
+
+
+def _entries(under: str | None) -> list[_Entry]:
+    return sorted((entry for entry in _ENTRIES if entry.under == under), key=lambda entry: entry.order)
+
+
+def _sub_entries(route: str, parent: str, class_name: str) -> list[rx.Component]:
+    entries = [(entry.route, entry.title) for entry in _entries(parent)]
+    links = [
+        rx.el.a(title, href=in_space(path), aria_current=current_page(path == route))
+        for path, title in [(parent, t("nav.overview")), *entries]
+    ]
+    return [rx.el.nav(*links, class_name=class_name, aria_label=t("nav.section"))] if entries else []
+
+
+def _navigation(route: str, parent: str) -> rx.Component:
+    items = []
+    for entry in _entries(None):
+        is_open = entry.route == parent
+        count = [shown_if(Frame.counts.new, rx.el.span(Frame.counts.new, class_name="count"))] * (entry.route == "/")
+        link = rx.el.a(
+            icon(entry.icon),
+            rx.el.span(entry.title),
+            *count,
+            href=in_space(entry.route),
+            aria_current=current_page(is_open),
+        )
+        items.append(rx.el.li(link, *(_sub_entries(route, parent, "sub-entries") if is_open else [])))
+    return rx.el.nav(rx.el.ul(*items), class_name="entries", aria_label=t("nav.main"))
+
+
+def _space_switcher(parent: str) -> rx.Component:
+    return rx.el.div(
+        rx.el.img(src="/icon.svg", alt="Waypost", width="24", height="24"),
+        select(
+            options(Frame.spaces),
+            value=Frame.space_id,
+            aria_label=t("nav.space"),
+            on_change=lambda space_id: rx.redirect(f"{parent}?space={space_id}"),
+        ),
+        class_name="space-switcher",
+    )
+
+
+def theme_button() -> rx.Component:
+    label = t("nav.theme")
+    props = {"type": "button", "aria_label": label, "title": label, "class_name": "button quiet square theme"}
+    return rx.el.button(icon("moon"), icon("sun"), on_click=toggle_color_mode, **props)
+
+
+def _preferences() -> rx.Component:
+    other_language = rx.el.button(
+        icon("languages"),
+        rx.el.span(t("nav.other_language")),
+        type="button",
+        on_click=Frame.switch_language,
+        class_name="button quiet grow",
+    )
+    sign_out = icon_button(t("nav.sign_out"), "log-out", on_click=Frame.sign_out)
+    return rx.el.div(other_language, theme_button(), sign_out, class_name="preferences")
+
+
+def _failure() -> rx.Component:
+    return empty(
+        "circle-alert",
+        Frame.failure.title,
+        rx.el.p(Frame.failure.detail, lang="en"),
+        link_button(t("common.start_again"), Frame.restart_href),
+        role="alert",
+    )
+
+
+def _loading() -> rx.Component:
+    lines = (rx.el.div(class_name="line") for _ in range(6))
+    return rx.el.div(*lines, class_name="loading", role="status", aria_label=t("common.loading"))
+
+
+def _notices() -> rx.Component:
+    problem = rx.el.div(
+        icon("circle-alert"),
+        rx.el.div(problem_text()),
+        icon_button(t("common.close"), "x", on_click=Frame.dismiss_problem),
+        class_name="toast problem",
+        role="alert",
+    )
+    done = rx.el.div(icon("check"), Frame.toast, class_name="toast passing", key=Frame.form_id)
+    offline = rx.el.div(icon("unplug"), t("common.reconnecting"), class_name="toast")
+    return rx.el.div(
+        rx.el.div(shown_if(has_connection_errors, offline), shown_if(Frame.toast, done), role="status"),
+        shown_if((Frame.problem.title != "") & (Frame.dialog == ""), problem),
+        class_name="notices",
+    )
+
+
+def _browser_reports() -> rx.Component:
+    # There is no Space only until a document's first load, so the zone is reported once for each.
+    zone = rx.el.span(Moment.create(format="Z", on_change=Frame.begin_visit), hidden=True)
+    return rx.fragment(
+        shown_if(Frame.space_id == "", zone),
+        rx.window_event_listener(on_visibility_change=Frame.note_visibility),
+    )
+
+
+def _frame(route: str, parent: str, header: rx.Component, body: rx.Component) -> rx.Component:
+    is_loaded = Frame.route == route
+    return rx.el.div(
+        rx.el.a(t("nav.skip"), href="#content", reload_document=True, class_name="skip"),
+        rx.el.aside(_space_switcher(parent), _navigation(route, parent), _preferences(), class_name="side-bar"),
+        rx.el.main(
+            header,
+            *_sub_entries(route, parent, "tabs sub-tabs"),
+            rx.cond(is_loaded, rx.cond(Frame.failure.title, _failure(), body), _loading()),
+            id="content",
+            tab_index=-1,
+            data_loaded=rx.cond(is_loaded, Frame.loaded, None),
+        ),
+        rx.el.div(class_name="progress", hidden=rx.State.is_hydrated),
+        _notices(),
+        _browser_reports(),
+        class_name=rx.cond(Frame.space_id, "app", "app starting"),
+        lang=language_tag(),
+    )

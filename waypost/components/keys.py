@@ -1,0 +1,30 @@
+"""Keyboard shortcuts, decided in the browser so that other typing sends nothing."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import reflex as rx
+from reflex.vars import ObjectVar
+from reflex_components_core.core.window_events import WindowEventListener
+
+
+def _shortcut(event: ObjectVar[dict[str, Any]]) -> tuple[rx.Var[str]]:
+    """The key, or nothing where it is part of some text or of the browser's own shortcut."""
+    pressed = event.to(dict)
+    target, key = pressed["target"].to(dict), pressed["key"].to(str)
+    takes_text = rx.Var.create(["text", "search", "password", "textarea", "select-one"]).contains(target["type"])
+    is_taken = takes_text | pressed["ctrlKey"] | pressed["metaKey"] | pressed["altKey"]
+    return (rx.cond(pressed["isComposing"] | (is_taken & (key != "Escape")), "", key),)
+
+
+class _Shortcuts(WindowEventListener):
+    on_key_down: rx.EventHandler[_shortcut]  # pyright: ignore[reportInvalidTypeForm, reportIncompatibleVariableOverride]
+
+
+def shortcuts(events: Mapping[str, Any]) -> rx.Component:
+    """The listener is attached once, so an event's arguments must not depend on state."""
+
+    def event_for(key: rx.Var[str]) -> list[Any]:
+        return [rx.cond(key == wanted, event, rx.noop()) for wanted, event in events.items()]
+
+    return _Shortcuts.create(on_key_down=event_for)

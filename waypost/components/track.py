@@ -1,0 +1,74 @@
+"""The six-step track of one recipient."""
+
+import reflex as rx
+
+from waypost.components.controls import avatar, badge, button, icon, link_button, name_and_handle, shown_if
+from waypost.components.dialog import opens
+from waypost.components.files import file_card
+from waypost.components.wording import ago, t, when
+from waypost.state.obligations import Revise
+from waypost.state.reader import Reader
+from waypost.state.tracks import Step, Track
+
+_UNFOLDED_AT_MOST = 3
+
+
+def _step(step: Step) -> rx.Component:
+    return rx.el.li(
+        rx.el.span(step.label, class_name="step-label"),
+        rx.el.small(step.signer, title=step.consumer_id),
+        shown_if(step.signed_at, rx.el.small(when(step.signed_at))),
+        class_name=rx.cond(step.signed_at, "signed", ""),
+        data_state=step.code,
+        title=f"{step.code}: {step.meaning}",
+    )
+
+
+def _track(track: Track) -> rx.Component:
+    summary = rx.el.summary(
+        avatar(track.recipient),
+        rx.el.span(name_and_handle(track.recipient), class_name="person"),
+        badge(track.status),
+        badge(track.state),
+        icon("chevron-right"),
+    )
+    notes = rx.el.div(
+        shown_if(track.expects, rx.el.span(track.expects)),
+        shown_if(track.due_at, rx.el.span(t("mail.due"), " ", when(track.due_at))),
+        shown_if(
+            track.silence, rx.el.span(track.silence, " ", shown_if(track.last_receipt_at, ago(track.last_receipt_at)))
+        ),
+        shown_if(track.wake, rx.el.span(track.wake, " ", ago(track.woken_at))),
+        class_name="track-notes",
+    )
+    result = rx.el.div(
+        file_card(track.result),
+        rx.el.small(t("track.result"), " SHA-256 ", rx.el.code(track.result.sha256)),
+        class_name="result",
+    )
+    actions = rx.el.div(
+        shown_if(track.answer_href, link_button(t("track.see_answer"), track.answer_href, look="small")),
+        shown_if(
+            track.can_cancel,
+            button(t("revise.cancel.action"), look="small", on_click=opens(Revise, track.obligation_id, "cancel")),
+        ),
+        shown_if(
+            track.can_reopen,
+            button(t("revise.reopen.action"), look="small", on_click=opens(Revise, track.obligation_id, "reopen")),
+        ),
+        class_name="actions",
+    )
+    return rx.el.details(
+        summary,
+        rx.el.ol(rx.foreach(track.steps, _step), class_name="steps"),
+        shown_if(track.result.blob_id, result),
+        rx.el.div(notes, actions, class_name="track-foot"),
+        open=Reader.tracks.length() <= _UNFOLDED_AT_MOST,
+        class_name="track",
+        key=track.obligation_id,
+    )
+
+
+def tracks() -> rx.Component:
+    heading = rx.el.header(rx.el.h3(t("track.title")), rx.el.small(t("track.claims")))
+    return shown_if(Reader.tracks, rx.el.section(heading, rx.foreach(Reader.tracks, _track), class_name="tracks"))

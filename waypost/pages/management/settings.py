@@ -1,0 +1,89 @@
+"""Settings. Other modules add theirs with `@section(Settings)`."""
+
+import reflex as rx
+
+from waypost.components.controls import button, callout, card, shown_if
+from waypost.components.dialog import dialog, opens
+from waypost.components.forms import form, hidden, option, options, select, text_input
+from waypost.components.frame import page, section, sections
+from waypost.components.wording import ago, t
+from waypost.state.display import Link
+from waypost.state.settings import PhoneLink, Settings
+
+
+@section(Settings, order=10)
+def spaces() -> rx.Component:
+    def space(link: Link) -> rx.Component:
+        current = shown_if(link.is_current, rx.el.span(t("settings.current"), class_name="badge accent"))
+        return rx.el.li(rx.el.a(rx.el.bdi(link.label), current, href=link.href))
+
+    name = text_input("name", required=True, aria_label=t("settings.space_name"), placeholder=t("settings.space_name"))
+    return card(
+        t("settings.spaces"),
+        rx.el.ul(rx.foreach(Settings.space_links, space), class_name="figures"),
+        form(Settings.create_space, name, button(t("settings.create_space"), type="submit"), class_name="inline-form"),
+        note=t("settings.spaces_note"),
+    )
+
+
+@section(Settings, order=20)
+def primary_assistant() -> rx.Component:
+    picker = select(
+        option(t("settings.no_primary"), ""),
+        options(Settings.assistants),
+        name="actor_id",
+        default_value=Settings.primary_id,
+        aria_label=t("settings.primary"),
+        key=f"{Settings.space_id}:{Settings.primary_revision}",
+    )
+    choose = form(
+        Settings.choose_primary,
+        hidden("revision", Settings.primary_revision.to_string()),
+        picker,
+        button(t("common.save"), type="submit"),
+        class_name="inline-form",
+    )
+    return card(t("settings.primary"), choose, note=t("settings.primary_note"))
+
+
+@section(Settings, order=200)
+def password() -> rx.Component:
+    label = t("settings.new_password")
+    box = text_input(
+        "password",
+        type="password",
+        auto_complete="new-password",
+        required=True,
+        min_length=8,
+        aria_label=label,
+        placeholder=label,
+    )
+    remove = form(
+        Settings.set_password, button(t("settings.remove_password"), look="small quiet", type="submit"), class_name=""
+    )
+    return card(
+        t("settings.password"),
+        form(Settings.set_password, box, button(t("settings.set_password"), type="submit"), class_name="inline-form"),
+        note=t("settings.password_note"),
+        aside=remove,
+    )
+
+
+@section(Settings, order=210)
+def phone() -> rx.Component:
+    show = button(t("settings.show_code"), glyph="qr-code", on_click=opens(PhoneLink))
+    code = dialog(
+        PhoneLink,
+        t("settings.phone"),
+        shown_if(
+            PhoneLink.is_out_of_reach, callout(t("settings.out_of_reach"), glyph="triangle-alert", tone="warning")
+        ),
+        rx.el.img(src=PhoneLink.image, alt=t("settings.code"), class_name="qr-code"),
+        rx.el.p(t("settings.code_warning"), " ", t("settings.code_expires"), " ", ago(PhoneLink.expires_at)),
+    )
+    return rx.fragment(card(t("settings.phone"), note=t("settings.phone_note"), aside=show), code)
+
+
+@page("/management/settings", title=t("nav.settings"), state=Settings, under="/management", order=200)
+def settings() -> rx.Component:
+    return rx.el.div(rx.el.div(sections(Settings), class_name="padded narrow"), class_name="scroll")

@@ -1,0 +1,39 @@
+"""The lists of Collections and files."""
+
+import reflex as rx
+
+from waypost.components.controls import button, tabs
+from waypost.components.dialog import dialog, dialog_buttons, opens
+from waypost.components.files import preview_dialog
+from waypost.components.forms import field, form, options, select, text_input
+from waypost.components.frame import page, title_bar
+from waypost.components.table import listing
+from waypost.components.wording import t
+from waypost.state.resources import NewCollection, Resources
+
+
+def _header() -> rx.Component:
+    create = button(t("collection.new"), glyph="plus", look="primary", on_click=opens(NewCollection))
+    return title_bar(t("nav.resources"), create)
+
+
+@page("/resources", title=t("nav.resources"), state=Resources, icon="library", order=30, header=_header)
+def resources() -> rx.Component:
+    source = select(options(NewCollection.sources), name="source_actor_id")
+    create = form(
+        NewCollection.create,
+        field(t("column.name"), text_input("display_name", required=True)),
+        field(t("column.source"), source, t("collection.source_hint")),
+        field(
+            t("collection.scope"),
+            text_input("scope", default_value="memory", required=True),
+            t("collection.scope_hint"),
+        ),
+        dialog_buttons(t("common.create")),
+    )
+    return rx.fragment(
+        tabs(t("nav.resources"), Resources.tabs),
+        listing(),
+        dialog(NewCollection, t("collection.new"), create),
+        preview_dialog(),
+    )

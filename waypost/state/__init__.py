@@ -1,0 +1,1 @@
+"""What each tab shows and does. State reaches data only through the service."""

@@ -1,0 +1,58 @@
+"""Event handlers that change something: a refusal is shown, and a success refreshes the page."""
+
+import hashlib
+import json
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+import reflex as rx
+from reflex_base.utils.form import FormData
+
+from waypost.contract.errors import Code, WaypostError
+from waypost.state.display import Problem
+from waypost.state.frame import Frame
+
+State = TypeVar("State", bound=Frame)
+
+# The service records these refusals, and would repeat them under the same `request_id` for ever.
+_RECORDED = (Code.PRIVACY_BLOCKED, Code.REVISION_CONFLICT)
+
+
+class Form:
+    """What a form sent. Its hidden `form_id` stays the same until it succeeds, and so does `request_id`."""
+
+    def __init__(self, fields: FormData[str, str]) -> None:
+        self._fields = fields
+        self.request_id = hashlib.sha256(json.dumps(fields.multi_items()).encode()).hexdigest()[:32]
+
+    def __getitem__(self, name: str) -> str:
+        return self._fields.get(name, "")
+
+    def all(self, name: str) -> list[str]:
+        return self._fields.getlist(name)
+
+    def optional(self, name: str) -> str | None:
+        return self[name].strip() or None
+
+    def number(self, name: str) -> int | None:
+        return int(self[name]) if self[name] else None
+
+
+def submission(handler: Callable[[State, Form], Awaitable[Any]]) -> Any:
+    """Make `handler(self, form)` the event that a `components.forms.form` submits to."""
+
+    async def submit(self: State, fields: FormData[str, str]) -> Any:
+        self.problem, self.toast = Problem(), ""
+        try:
+            events = await handler(self, Form(fields))
+        except WaypostError as refusal:
+            self.problem = self._presenter().problem(refusal)
+            if refusal.code in _RECORDED:
+                self._renew_form_id()
+            return None
+        self._renew_form_id()
+        await self._refresh_views()
+        return events
+
+    submit.__name__, submit.__qualname__ = handler.__name__, handler.__qualname__
+    return rx.event(submit)

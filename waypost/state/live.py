@@ -1,0 +1,65 @@
+"""Keeps open tabs up to date, within a fixed share of the server's time."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Iterable
+
+import reflex as rx
+
+from waypost.state.frame import Frame
+from waypost.state.guard import current_service
+
+# Pushes earn this share of the time that passes, and may save up a little, so a quiet server answers at once.
+_SHARE = 0.02
+_SAVED_SECONDS_AT_MOST = 0.2
+_DEBOUNCE_SECONDS = 0.03
+_PAUSE_SECONDS_AT_MOST = 5
+
+logger = logging.getLogger(__name__)
+
+
+class Budget:
+    def __init__(self, now: float) -> None:
+        self._saved = _SAVED_SECONDS_AT_MOST
+        self._updated_at = now
+
+    def spend(self, cost: float, now: float) -> float:
+        """Take `cost` seconds of work, and answer how long to pause before the next."""
+        earned = (now - self._updated_at) * _SHARE
+        self._saved = max(min(self._saved + earned, _SAVED_SECONDS_AT_MOST) - cost, -_PAUSE_SECONDS_AT_MOST * _SHARE)
+        self._updated_at = now
+        return max(-self._saved / _SHARE, 0)
+
+
+async def push_updates(app: rx.App) -> None:
+    changed: set[str] = set()
+    has_changed = asyncio.Event()
+
+    def note(ids: Iterable[str]) -> None:
+        changed.update(ids)
+        has_changed.set()
+
+    current_service().store.notifier.subscribe(note)
+    budget = Budget(time.monotonic())
+    while await has_changed.wait():
+        await asyncio.sleep(_DEBOUNCE_SECONDS)
+        space_ids = changed.copy()
+        changed.clear()
+        has_changed.clear()
+        # The whole process's time: other work that runs meanwhile counts too, so a busy server pushes less.
+        started = time.process_time()
+        for token in list(app.event_namespace.token_to_sid if app.event_namespace else ()):
+            await _push(app, token, space_ids)
+        await asyncio.sleep(budget.spend(time.process_time() - started, time.monotonic()))
+
+
+async def _push(app: rx.App, token: str, space_ids: set[str]) -> None:
+    try:
+        async with app.modify_state(rx.BaseStateToken(ident=token, cls=Frame)) as root:
+            frame = await root.get_state(Frame)
+            # Every read checks the sign-in again, so a tab whose sign-in has ended gets nothing.
+            if frame.space_id in space_ids:
+                await frame._refresh_views()
+    except Exception:
+        logger.exception("A dashboard tab could not be refreshed")

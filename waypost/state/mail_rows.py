@@ -1,0 +1,125 @@
+"""A message as one line of a list."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, get_args
+
+from waypost.contract.obligations import DeliveryState
+from waypost.contract.owner.inspection import Delivery, MessageRow, ObligationRow, ThreadRow
+from waypost.locales import catalogue
+from waypost.state.display import Badge, Person
+from waypost.state.presenter import Presenter
+
+OPEN = ("open", "overdue")
+STATES: tuple[DeliveryState, ...] = get_args(DeliveryState)
+UNREAD = STATES[: STATES.index("READ")]
+
+
+@dataclass(frozen=True)
+class MailRow:
+    key: str
+    message_id: str
+    href: str
+    who: Person
+    # Said in place of the person's name, for mail that the owner sent or only watches.
+    parties: str
+    subject: str
+    preview: str
+    time: str
+    badges: list[Badge] = field(default_factory=list)
+    due_at: str = ""
+    has_files: bool = False
+    is_new: bool = False
+    # The owner received it and has signed no read receipt.
+    is_unread: bool = False
+
+
+def notice_text(say: Presenter, producer_id: str, metadata: dict[str, Any], part: str) -> str:
+    """A notice's `subject` or `text` in the viewer's language. Only the system's own mail is a notice."""
+    key = f"notice.{metadata.get('notice')}.{part}"
+    if key not in catalogue() or producer_id == say.owner_id or say.actors[producer_id].kind != "system":
+        return ""
+    facts = defaultdict(lambda: "?", metadata)
+    facts["state"] = say.term("state", str(facts["state"]))
+    return catalogue()[key][say.language].format_map(facts)
+
+
+def own_delivery(say: Presenter, row: MessageRow) -> Delivery | None:
+    return next((delivery for delivery in row.deliveries if delivery.recipient_id == say.owner_id), None)
+
+
+def progress(say: Presenter, deliveries: Sequence[Delivery | ObligationRow]) -> list[Badge]:
+    """How far mail to others has got: its slowest recipient, and whether anything is late."""
+    if not deliveries:
+        return []
+    read = sum(delivery.state not in UNREAD for delivery in deliveries)
+    if 0 < read < len(deliveries):
+        state = Badge(say.t("mail.read_by", read=read, total=len(deliveries)))
+    else:
+        state = say.badge("state", min((delivery.state for delivery in deliveries), key=STATES.index))
+    statuses = {delivery.status for delivery in deliveries}
+    notable = [status for status in ("overdue", "failed", "declined", "cancelled") if status in statuses]
+    return [*(say.badge("status", status) for status in notable[:1]), state]
+
+
+def _needs(say: Presenter, delivery: Delivery) -> list[Badge]:
+    if delivery.status not in OPEN:
+        return []
+    overdue = [say.badge("status", "overdue")] if delivery.status == "overdue" else []
+    return [Badge(say.t(f"needs.{delivery.expect}"), "accent"), *overdue]
+
+
+def message_row(say: Presenter, row: MessageRow, href: str) -> MailRow:
+    own, is_sent = own_delivery(say, row), row.producer_id == say.owner_id
+    if own and not is_sent:
+        parties = ""
+    elif is_sent:
+        parties = say.t("mail.to", who=say.handles(row.recipient_ids))
+    else:
+        parties = f"{say.handle(row.producer_id)} → {say.handles(row.recipient_ids)}"
+    return MailRow(
+        key=row.message_id,
+        message_id=row.message_id,
+        href=href,
+        who=say.person(row.recipient_ids[0] if is_sent else row.producer_id),
+        parties=parties,
+        subject=notice_text(say, row.producer_id, row.metadata, "subject") or say.subject(row.subject),
+        preview=notice_text(say, row.producer_id, row.metadata, "text") or row.preview,
+        time=row.committed_at,
+        badges=_needs(say, own) if own else progress(say, row.deliveries),
+        due_at=(own.due_at or "") if own and own.status == "open" else "",
+        has_files=row.attachment_count > 0,
+        is_new=row.is_new,
+        is_unread=own is not None and own.state in UNREAD,
+    )
+
+
+def waiting_row(say: Presenter, row: ObligationRow, href: str) -> MailRow:
+    return MailRow(
+        key=row.obligation_id,
+        message_id=row.message_id,
+        href=href,
+        who=say.person(row.recipient_id),
+        parties="",
+        subject=say.subject(row.subject),
+        preview=say.t(f"expect.{row.expect}"),
+        time=row.committed_at,
+        badges=progress(say, [row]),
+        due_at=row.due_at or "",
+    )
+
+
+def thread_row(say: Presenter, row: ThreadRow, href: str) -> MailRow:
+    latest = row.latest
+    return MailRow(
+        key=row.thread_id,
+        message_id=latest.message_id,
+        href=href,
+        who=say.person(latest.producer_id),
+        parties=say.handles([member for member in row.member_ids if member != say.owner_id]),
+        subject=say.subject(row.subject),
+        preview=latest.preview,
+        time=latest.committed_at,
+        badges=[Badge(say.t("mail.messages", count=row.message_count)), *progress(say, latest.deliveries)],
+    )

@@ -1,0 +1,58 @@
+"""The base of every page's state."""
+
+from collections import defaultdict
+from typing import Any
+
+import reflex as rx
+
+from waypost.contract import limits
+from waypost.contract.errors import invalid
+from waypost.contract.fields import Page
+from waypost.state.display import Pager
+from waypost.state.frame import Frame
+
+# For each page's state, the states of the sections that other modules have added to it, all by name.
+SECTION_STATES: defaultdict[str, list[str]] = defaultdict(list)
+
+
+class PageState(Frame):
+    """Override `_fetch`. It runs when the page opens, and again whenever the Space changes."""
+
+    # The addresses of the pages that led to this one, since a cursor only leads forward.
+    _trail: list[str] = []
+
+    @rx.event
+    async def load(self, route: str, state_name: str) -> None:
+        url = self.router.url
+        wanted = f"{url.path}?{url.query}" if url.query else url.path
+        # A socket that reconnects loads its address again; a dialog must outlive that.
+        if wanted != self._address:
+            await self._close_dialog()
+            self.toast = ""
+        if not self.form_id:
+            self._renew_form_id()
+        self._address = wanted
+        self._views = [state_name, *SECTION_STATES.get(state_name, ())]
+        await self._load_views()
+        self.route, self.loaded = route, wanted
+
+    def _number(self, name: str) -> int | None:
+        """A whole number from the query."""
+        text = self._query.get(name)
+        if text is not None and not (text.isascii() and text.isdigit() and len(text) < 16):
+            raise invalid(f"`{name}` in the address must be a whole number.")
+        return None if text is None else int(text)
+
+    def _paging(self) -> dict[str, Any]:
+        """The `cursor` and `limit` of a list's request."""
+        limit = min(self._number("limit") or limits.DEFAULT_PAGE_SIZE, limits.MAX_PAGE_SIZE)
+        return {"cursor": self._query.get("cursor"), "limit": limit}
+
+    def _pager(self, page: Page[Any], **kept: Any) -> Pager:
+        first, here = self._here(**kept), self._here(cursor=self._query.get("cursor"), **kept)
+        trail = list(self._trail) if self._trail[:1] == [first] else [first]
+        self._trail = trail = trail[: trail.index(here) + 1] if here in trail else [*trail, here]
+        return Pager(
+            previous_href=trail[-2] if len(trail) > 1 else "",
+            next_href=self._here(cursor=page.next_cursor, **kept) if page.has_more else "",
+        )

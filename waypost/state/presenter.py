@@ -1,0 +1,118 @@
+"""Turns the service's records into words and links, for one viewer in one Space."""
+
+import json
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlencode
+
+from waypost.contract.errors import WaypostError
+from waypost.contract.owner.provisioning import ActorName
+from waypost.locales import catalogue, translate
+from waypost.state.display import Badge, Option, Person, Problem, Tone
+
+_AVATAR_HUES = 8
+_TONES: dict[str, Tone] = {
+    "status.open": "accent",
+    "status.overdue": "danger",
+    "status.failed": "danger",
+    "status.declined": "warning",
+    "state.READ": "good",
+    "state.CONSUMED": "good",
+    "state.AUDITED": "good",
+    "stage.read": "good",
+    "stage.processed": "good",
+    "stage.audited": "good",
+    "submission_state.reserved": "warning",
+    "submission_state.prepared": "warning",
+    "submission_state.failed": "danger",
+    "token_status.active": "good",
+    "wake_outcome.failed": "danger",
+    "wake_outcome.unfinished": "warning",
+    "change.added": "good",
+    "change.modified": "accent",
+    "change.deleted": "danger",
+    "change.restored": "warning",
+    "privacy_action.blocked": "danger",
+}
+
+
+def address(path: str, query: Mapping[str, Any]) -> str:
+    given = urlencode({name: value for name, value in query.items() if value not in (None, "")})
+    return f"{path}?{given}" if given else path
+
+
+def file_size(size: float) -> str:
+    for unit in ("B", "KiB", "MiB", "GiB"):
+        if size < 1024:
+            return f"{size:.0f} {unit}" if unit == "B" or size >= 100 else f"{size:.1f} {unit}"
+        size /= 1024
+    return f"{size:.1f} TiB"
+
+
+def as_json(value: Any, indent: int | None = 2) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=indent) if value else ""
+
+
+@dataclass(frozen=True)
+class Presenter:
+    language: str
+    space_id: str
+    owner_id: str
+    # Empty for the first Space, whose addresses need no `?space=`.
+    space_parameter: str
+    actors: Mapping[str, ActorName] = field(default_factory=dict)
+
+    def t(self, key: str, /, **facts: Any) -> str:
+        return translate(self.language, key, **facts)
+
+    def term(self, group: str, name: str) -> str:
+        """The word for one of an open set of names; a name that has none stands for itself."""
+        key = f"{group}.{name}"
+        return self.t(key) if key in catalogue() else name
+
+    def badge(self, group: str, name: str) -> Badge:
+        return Badge(self.term(group, name), _TONES.get(f"{group}.{name}", ""))
+
+    def link(self, path: str, /, **query: Any) -> str:
+        return address(path, {"space": self.space_parameter, **query})
+
+    def message_link(self, message_id: str) -> str:
+        return self.link(f"/messages/{message_id}")
+
+    def download_link(self, blob_id: str) -> str:
+        return f"/admin/v0/spaces/{self.space_id}/blobs/{blob_id}/content"
+
+    def subject(self, subject: str | None) -> str:
+        return subject if subject and subject.strip() else self.t("mail.no_subject")
+
+    def person(self, actor_id: str) -> Person:
+        href = self.link(f"/agents/{actor_id}")
+        if actor_id == self.owner_id:
+            you = self.t("common.you")
+            return Person(name=you, initial=you[0], look="avatar owner", href=href)
+        actor = self.actors[actor_id]
+        is_system = actor.kind == "system"
+        return Person(
+            name=actor.display_name,
+            handle=f"@{actor.handle}",
+            kind=self.t(f"actor_kind.{actor.kind}"),
+            initial=next((letter.upper() for letter in actor.display_name if letter.isalnum()), "·"),
+            look="avatar system" if is_system else f"avatar hue-{zlib.crc32(actor.handle.encode()) % _AVATAR_HUES}",
+            href="" if is_system else href,
+        )
+
+    def handle(self, actor_id: str) -> str:
+        return self.t("common.you") if actor_id == self.owner_id else f"@{self.actors[actor_id].handle}"
+
+    def handles(self, actor_ids: list[str], at_most: int = 3) -> str:
+        shown = self.t("common.comma").join(map(self.handle, actor_ids[:at_most]))
+        return shown if len(actor_ids) <= at_most else f"{shown} +{len(actor_ids) - at_most}"
+
+    def actor_option(self, actor: ActorName) -> Option:
+        is_owner = actor.actor_id == self.owner_id
+        return Option(actor.actor_id, self.t("common.you") if is_owner else f"{actor.display_name} (@{actor.handle})")
+
+    def problem(self, refusal: WaypostError) -> Problem:
+        return Problem(self.t(f"error.{refusal.code}"), refusal.message)

@@ -1,0 +1,40 @@
+"""The lists of Collections and files."""
+
+import reflex as rx
+
+from waypost.contract.operations import owner
+from waypost.state import records
+from waypost.state.actions import Form, submission
+from waypost.state.display import Link, Option
+from waypost.state.frame import DialogState
+from waypost.state.record_pages import RecordsState
+
+
+class Resources(RecordsState):
+    tabs: rx.Field[list[Link]] = rx.field(default_factory=list)
+
+    async def _fetch(self) -> None:
+        say, shows_files = self._presenter(), self._query.get("tab") == "files"
+        self.tabs = [
+            Link(say.t("resources.collections"), say.link("/resources"), not shows_files),
+            Link(say.t("resources.files"), say.link("/resources", tab="files"), shows_files),
+        ]
+        await self._list(records.FILES if shows_files else records.COLLECTIONS)
+
+
+class NewCollection(DialogState):
+    sources: rx.Field[list[Option]] = rx.field(default_factory=list)
+
+    async def _fetch(self) -> None:
+        self.sources = await self._actor_options()
+
+    @submission
+    async def create(self, form: Form) -> None:
+        await self._call(
+            owner.CREATE_COLLECTION,
+            request_id=form.request_id,
+            source_actor_id=form["source_actor_id"],
+            display_name=form["display_name"].strip(),
+            scope=form["scope"].strip(),
+        )
+        await self._finish("collection.created")
