@@ -125,7 +125,7 @@ def _navigation(route: str, parent: str) -> rx.Component:
 
 def _space_switcher(parent: str) -> rx.Component:
     return rx.el.div(
-        rx.el.img(src="/icon.svg", alt="Waypost", width="24", height="24"),
+        rx.el.img(src="/icon.svg", alt="Waypost"),
         select(
             options(Frame.spaces),
             value=Frame.space_id,

@@ -38,7 +38,7 @@ class Moment(rx.Component):
     on_change: rx.EventHandler[passthrough_event_spec(str)]  # pyright: ignore[reportInvalidTypeForm]
 
     def add_imports(self) -> dict[str, Any]:
-        return {"": "moment/dist/locale/zh-cn"}
+        return {"": "moment/locale/zh-cn"}
 
 
 def _time(moment: Text, **props: Any) -> rx.Component:

@@ -41,7 +41,7 @@ def login() -> rx.Component:
     language = link_button(t("nav.other_language"), Login.other_language_href, glyph="languages", look="quiet")
     return rx.el.main(
         rx.el.div(
-            rx.el.img(src="/icon.svg", alt="", width="44", height="44"),
+            rx.el.img(src="/icon.svg", alt=""),
             rx.el.h1("Waypost"),
             rx.el.p(t("login.tagline"), class_name="tagline"),
             form,
