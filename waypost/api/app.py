@@ -20,9 +20,12 @@ from waypost.service import Service
 ADAPTERS = {
     "waypost.api.mcp.server:McpApi": ["mcp"],
     "waypost.api.monitoring:Monitoring": ["ready", "metrics"],
+    "waypost.api.a2a.server:A2aApi": ["a2a"],
+    "waypost.api.oauth.server:OAuthApi": ["oauth"],
+    "waypost.api.discovery:Discovery": [".well-known"],
 }
 # Nothing under these is a page, so a client that probes them gets JSON and loads no dashboard.
-API_SEGMENTS = ["v0", "admin", ".well-known"]
+API_SEGMENTS = ["v0", "admin"]
 
 
 class Assembly:

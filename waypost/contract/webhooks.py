@@ -34,6 +34,8 @@ Reason = Literal["refused", "token_ended", "gone", "unsubscribed"]
 # Why a try got no answer.
 Fault = Literal["timeout", "unreachable", "not_public"]
 DAY_SECONDS = 86400
+# How long a receiver has to answer.
+TRY_SECONDS = 10
 
 
 def _check_url(text: str) -> str:

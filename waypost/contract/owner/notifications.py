@@ -10,6 +10,8 @@ from waypost.contract.owner.provisioning import ChangeSpace
 # How often mail that isn't urgent is told of.
 Batch = Literal["hourly", "daily", "never"]
 Language = Literal["en", "zh"]
+# How long a service has to accept a notification.
+SEND_SECONDS = 30
 
 
 class AddChannel(ChangeSpace):

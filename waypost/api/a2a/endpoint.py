@@ -1,0 +1,56 @@
+"""One published Actor's card, and the authentication in front of its JSON-RPC methods."""
+
+from a2a.server.request_handlers.response_helpers import build_error_response
+from a2a.server.routes.jsonrpc_dispatcher import JsonRpcDispatcher
+from a2a.utils.errors import JSONParseError
+from pydantic_core import to_json
+from starlette.requests import Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from waypost.api import credentials
+from waypost.api.a2a.card import signed_card
+from waypost.api.a2a.methods import Methods
+from waypost.api.envelope import JsonAnswer, read_body
+from waypost.contract.errors import WaypostError, not_found
+from waypost.contract.parsing import decode_json
+from waypost.core.a2a import cards
+from waypost.service import Service
+
+
+class Endpoint:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        card: cards.Published = scope["card"]
+        wants_card = scope["path"].endswith(cards.CARD_PATH)
+        if wants_card and scope["method"] in ("GET", "HEAD"):
+            key = await self._service.store.read(cards.signing_key, quick=True)
+            answer: ASGIApp = JsonAnswer(to_json(signed_card(card, key, self._service.settings.origin)))
+        elif not wants_card and scope["method"] == "POST":
+            answer = await self._call(card, scope, receive)
+        else:
+            raise not_found("route")
+        await answer(scope, receive, send)
+
+    async def _call(self, card: cards.Published, scope: Scope, receive: Receive) -> ASGIApp:
+        headers = dict(scope["headers"])
+        caller = await self._service.authenticate(credentials.bearer(headers))
+        if caller.space_id != card.actor.space_id:
+            raise cards.no_card()
+        body = await read_body(receive, headers)
+        try:
+            decode_json(body)
+        except WaypostError as refusal:
+            return JsonAnswer(to_json(build_error_response(None, JSONParseError(refusal.message))))
+
+        async def body_again() -> Message:
+            return {"type": "http.request", "body": body}
+
+        methods = Methods(self._service, caller, card.actor.actor_id)
+        answer = await JsonRpcDispatcher(methods).handle_requests(Request(scope, body_again))
+        if methods.http_refusal:
+            raise methods.http_refusal
+        answer.headers["cache-control"] = "no-store"
+        answer.headers["x-content-type-options"] = "nosniff"
+        return answer

@@ -1,0 +1,168 @@
+"""A2A's methods, for one caller and one agent. Every change is an ordinary operation of the caller's."""
+
+import logging
+import time
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, NoReturn
+
+from a2a import types as a2a
+from a2a.server.context import ServerCallContext
+from a2a.server.request_handlers.request_handler import RequestHandler, validate_request_params
+from a2a.utils import errors
+from a2a.utils.task import validate_history_length, validate_page_size
+
+from waypost.api.a2a import incoming
+from waypost.api.a2a.outgoing import Presenter
+from waypost.api.envelope import internal_error
+from waypost.contract import limits
+from waypost.contract.errors import Code, WaypostError
+from waypost.contract.operations import agent
+from waypost.contract.parsing import parse
+from waypost.core.a2a import tasks
+from waypost.service import Principal, Service
+from waypost.store import clock
+from waypost.store.transaction import Transaction
+
+log = logging.getLogger(__name__)
+
+# The official client gives up on a call after five seconds.
+_WAIT_SECONDS = 3
+_DEFAULT_HISTORY = 20
+_MAX_HISTORY = 100
+
+
+class Methods(RequestHandler):
+    def __init__(self, service: Service, caller: Principal, agent_id: str) -> None:
+        self._service = service
+        self._caller = caller
+        self._agent_id = agent_id
+        # A2A has no error for authority, limits or outages: those are answered with their HTTP status.
+        self.http_refusal: WaypostError | None = None
+
+    @validate_request_params
+    async def on_message_send(self, params: a2a.SendMessageRequest, context: ServerCallContext) -> a2a.Task:
+        message, options = params.message, params.configuration
+        if options.HasField("task_push_notification_config"):
+            raise errors.PushNotificationNotSupportedError
+        history_length = _history_length(options)
+        with self._refusals(errors.TaskNotFoundError if message.task_id else errors.InvalidParamsError):
+            task_id = await (self._reply(message) if message.task_id else self._ask(message))
+            task = await self._settled(task_id, history_length, 0 if options.return_immediately else _WAIT_SECONDS)
+            return await self._present(task)
+
+    async def _ask(self, message: a2a.Message) -> str:
+        request = incoming.task(message, self._agent_id, self._caller.handle)
+        return (await self._service.call(self._caller, agent.SEND, request)).obligations[0].obligation_id
+
+    async def _reply(self, message: a2a.Message) -> str:
+        def look_up(tx: Transaction) -> tuple[tasks.Task, str | None]:
+            task = self._task(tx, message.task_id)
+            return task, tasks.answered_by(tx, self._caller, task, incoming.request_id(message, self._agent_id))
+
+        task, in_reply_to = await self._service.store.read(look_up)
+        if message.context_id not in ("", task.status.context_id):
+            raise errors.InvalidParamsError("`contextId` is not this task's. Leave it out.")
+        if in_reply_to is None:
+            raise errors.UnsupportedOperationError("This task has ended. Leave out `taskId` to start a new one.")
+        await self._service.call(self._caller, agent.SEND, incoming.reply(message, self._agent_id, in_reply_to))
+        return message.task_id
+
+    async def _settled(self, task_id: str, history_length: int, seconds: float) -> tasks.Task:
+        """The task once it has ended or needs the caller, or as it stands when the time is up."""
+        deadline, store = time.monotonic() + seconds, self._service.store
+        with store.notifier.watch([self._caller.actor_id]) as watch:
+            while True:
+                task = await store.read(partial(self._task, task_id=task_id, history_length=history_length))
+                remaining = deadline - time.monotonic()
+                if task.status.phase not in ("SUBMITTED", "WORKING") or remaining <= 0 or self._service.is_stopping:
+                    return task
+                await watch.changed(remaining)
+
+    @validate_request_params
+    async def on_get_task(self, params: a2a.GetTaskRequest, context: ServerCallContext) -> a2a.Task:
+        with self._refusals():
+            return await self._present(await self._settled(params.id, _history_length(params), 0))
+
+    @validate_request_params
+    async def on_list_tasks(self, params: a2a.ListTasksRequest, context: ServerCallContext) -> a2a.ListTasksResponse:
+        size = params.page_size if params.HasField("page_size") else limits.DEFAULT_PAGE_SIZE
+        validate_page_size(size)
+        since = params.status_timestamp_after if params.HasField("status_timestamp_after") else None
+        fields = {
+            "agent_id": self._agent_id,
+            "context_id": params.context_id or None,
+            "phase": _phase_of(params.status),
+            "updated_since": None if since is None else clock.timestamp(since.ToMilliseconds() / 1000 + 0.0005),
+            "history_length": _history_length(params, default=0),
+            "cursor": params.page_token or None,
+            "limit": size,
+        }
+        with self._refusals():
+            query = parse(tasks.TaskQuery, fields)
+            page = await self._service.store.read(lambda tx: tasks.page(tx, self._caller, query))
+            presenter = Presenter(self._service, with_artifacts=params.include_artifacts)
+            return a2a.ListTasksResponse(
+                tasks=[await presenter.task(task) for task in page.tasks],
+                next_page_token=page.next_cursor,
+                page_size=size,
+                total_size=page.total,
+            )
+
+    @validate_request_params
+    async def on_cancel_task(self, params: a2a.CancelTaskRequest, context: ServerCallContext) -> a2a.Task:
+        with self._refusals():
+            task = await self._settled(params.id, 0, 0)
+            if task.obligation.status != "cancelled":
+                fields = {"obligation_id": params.id, "action": "cancel", "note": "Cancelled over A2A."}
+                await self._service.call(self._caller, agent.REVISE, agent.REVISE.parse(fields))
+            return await self._present(await self._settled(params.id, _DEFAULT_HISTORY, 0))
+
+    async def _no_stream(self, params: Any, context: ServerCallContext) -> AsyncGenerator[Any]:
+        raise errors.UnsupportedOperationError("This agent does not stream. Use SendMessage, then GetTask.")
+        yield
+
+    async def _no_push(self, params: Any, context: ServerCallContext) -> NoReturn:
+        raise errors.PushNotificationNotSupportedError
+
+    async def on_get_extended_agent_card(self, params: Any, context: ServerCallContext) -> NoReturn:
+        raise errors.UnsupportedOperationError("This agent has no extended card.")
+
+    on_message_send_stream = on_subscribe_to_task = _no_stream
+    on_create_task_push_notification_config = on_get_task_push_notification_config = _no_push
+    on_list_task_push_notification_configs = on_delete_task_push_notification_config = _no_push
+
+    def _task(self, tx: Transaction, task_id: str, history_length: int = 0) -> tasks.Task:
+        return tasks.get(tx, self._caller, self._agent_id, task_id, history_length)
+
+    async def _present(self, task: tasks.Task) -> a2a.Task:
+        return await Presenter(self._service, with_artifacts=True).task(task)
+
+    @contextmanager
+    def _refusals(self, when_not_found: type[errors.A2AError] = errors.TaskNotFoundError) -> Iterator[None]:
+        try:
+            yield
+        except WaypostError as refusal:
+            if refusal.retryable or refusal.code in (Code.UNAUTHENTICATED, Code.FORBIDDEN):
+                self.http_refusal = refusal
+            by_code = {Code.NOT_FOUND: when_not_found, Code.OBLIGATION_CLOSED: errors.TaskNotCancelableError}
+            error = by_code.get(refusal.code, errors.InvalidParamsError)
+            raise error(refusal.message, {"code": refusal.code.value}) from None
+        except errors.A2AError:
+            raise
+        except Exception:
+            # The SDK would send the exception's own words to the caller.
+            log.exception("An A2A call failed")
+            raise errors.InternalError(internal_error().message) from None
+
+
+def _history_length(params: Any, default: int = _DEFAULT_HISTORY) -> int:
+    validate_history_length(params)
+    return min(params.history_length, _MAX_HISTORY) if params.HasField("history_length") else default
+
+
+def _phase_of(state: int) -> str | None:
+    if state not in a2a.TaskState.values():
+        raise errors.InvalidParamsError("`status` is no task state.")
+    return a2a.TaskState.Name(state).removeprefix("TASK_STATE_") if state else None

@@ -1,0 +1,69 @@
+"""The documents under /.well-known. Each is 404 until its feature is on, and none loads an SDK."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from pydantic_core import to_json
+from starlette.types import Receive, Scope, Send
+
+from waypost.api.envelope import JsonAnswer
+from waypost.api.origins import Origins
+from waypost.contract.errors import not_found
+from waypost.core.a2a import cards
+from waypost.service import Service
+
+_CLIENT_AUTHENTICATION = ["client_secret_post", "client_secret_basic", "none"]
+
+
+def _protected_resource(origin: str) -> dict[str, Any]:
+    return {
+        "resource": f"{origin}/mcp",
+        "resource_name": "Waypost",
+        "authorization_servers": [origin],
+        "bearer_methods_supported": ["header"],
+    }
+
+
+def _authorization_server(origin: str) -> dict[str, Any]:
+    return {
+        "issuer": origin,
+        "authorization_endpoint": f"{origin}/oauth/authorize",
+        "token_endpoint": f"{origin}/oauth/token",
+        "registration_endpoint": f"{origin}/oauth/register",
+        "revocation_endpoint": f"{origin}/oauth/revoke",
+        "response_types_supported": ["code"],
+        "grant_types_supported": ["authorization_code", "refresh_token"],
+        "code_challenge_methods_supported": ["S256"],
+        "token_endpoint_auth_methods_supported": _CLIENT_AUTHENTICATION,
+        "revocation_endpoint_auth_methods_supported": _CLIENT_AUTHENTICATION,
+        "authorization_response_iss_parameter_supported": True,
+    }
+
+
+_OAUTH_DOCUMENTS = {
+    "/.well-known/oauth-protected-resource": _protected_resource,
+    "/.well-known/oauth-protected-resource/mcp": _protected_resource,
+    "/.well-known/oauth-authorization-server": _authorization_server,
+}
+
+
+class Discovery:
+    def __init__(self, service: Service) -> None:
+        self._store = service.store
+        self._origins = Origins(service.settings)
+        self._oauth_documents = _OAUTH_DOCUMENTS if service.settings.oauth else {}
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        yield
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        path = scope["path"].rstrip("/") if scope["method"] in ("GET", "HEAD") else None
+        if path == cards.KEYS_PATH:
+            document = await self._store.read(cards.public_keys, quick=True)
+        elif path in self._oauth_documents:
+            document = self._oauth_documents[path](self._origins.of(scope))
+        else:
+            raise not_found("route")
+        await JsonAnswer(to_json(document))(scope, receive, send)

@@ -1,0 +1,1 @@
+"""The authorization server for /mcp, on the MCP SDK's handlers."""

@@ -1,0 +1,52 @@
+"""Everything under /oauth."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from urllib.parse import unquote_to_bytes
+
+from starlette.requests import Request
+from starlette.types import Message, Receive, Scope, Send
+
+from waypost.api.envelope import read_body
+from waypost.api.origins import Origins
+from waypost.contract.errors import Code, WaypostError, invalid, not_found, too_large
+from waypost.service import Service
+
+_MAX_BYTES = 16 << 10
+
+
+class OAuthApi:
+    def __init__(self, service: Service) -> None:
+        if not service.settings.oauth:
+            raise WaypostError(Code.NOT_FOUND, "OAuth is off. The owner turns it on with WAYPOST_OAUTH=on.")
+        # Only now, so that a probe of a server without OAuth loads no SDK.
+        from waypost.api.oauth.endpoints import ENDPOINTS, Provider
+
+        self._endpoints, self._provider = ENDPOINTS, Provider
+        self._store = service.store
+        self._origins = Origins(service.settings)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        yield
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        endpoint = self._endpoints.get(f"{scope['method']} {scope['path']}")
+        if endpoint is None:
+            raise not_found("route")
+        headers = dict(scope["headers"])
+        body = await read_body(receive, headers)
+        if len(given := body + scope["query_string"]) > _MAX_BYTES:
+            raise too_large("An OAuth request", _MAX_BYTES, "bytes")
+        if b"\0" in unquote_to_bytes(given) or b"\\u0000" in body:
+            raise invalid("An OAuth request may hold no NUL character.")
+        if headers.get(b"content-type", b"").lower().startswith(b"multipart/"):
+            raise invalid("Send an OAuth form as application/x-www-form-urlencoded.")
+
+        async def body_again() -> Message:
+            return {"type": "http.request", "body": body}
+
+        response = await endpoint(self._provider(self._store, self._origins.of(scope)), Request(scope, body_again))
+        response.headers["cache-control"] = "no-store"
+        response.headers["x-content-type-options"] = "nosniff"
+        await response(scope, receive, send)

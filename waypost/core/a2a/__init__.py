@@ -1,0 +1,1 @@
+"""A2A: published cards, and obligations seen as tasks."""

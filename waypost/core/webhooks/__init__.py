@@ -1,0 +1,1 @@
+"""Webhooks: subscriptions, and the events that follow the feed to them."""
