@@ -10,7 +10,7 @@ WORDS = [
     "".join(_random.choices(string.ascii_lowercase, k=min(3 + rank.bit_length() // 3, 9))) for rank in range(30_000)
 ]
 _WEIGHTS = list(itertools.accumulate(1 / (rank + 2) for rank in range(len(WORDS))))
-_CHINESE = "今天 设备 清单 已经 更新 请 检查 部署 结果 报告 会议 记录 测试 通过 失败 需要 确认 用户 数据 备份 完成 问题".split()  # noqa: SIM905
+_CHINESE = "今天 设备 清单 已经 更新 请 检查 部署 结果 报告 会议 记录 测试 通过 失败 需要 确认 用户 数据 备份".split()  # noqa: SIM905
 
 
 def english(size: int) -> str:

@@ -1,0 +1,67 @@
+"""Prints the table of docs/performance.md."""
+
+import os
+from pathlib import Path
+
+import cyclopts
+import platformdirs
+import uvloop
+
+from benchmarks import against_peer, commands, dashboard, files_and_memory, growth, shapes, under_load
+from benchmarks.report import Row, Run
+
+BENCHMARKS = {
+    benchmark.__name__: benchmark
+    for benchmark in (
+        against_peer.sends,
+        against_peer.unread,
+        growth.growth,
+        under_load.waits,
+        dashboard.pages,
+        dashboard.tabs,
+        under_load.overload,
+        under_load.postgres,
+        files_and_memory.files,
+        files_and_memory.memory,
+        commands.commands,
+        shapes.shapes,
+    )
+}
+
+
+def main(
+    *only: str,
+    rounds: int = 5,
+    largest: int = 1_000_000,
+    work: Path | None = None,
+    database_url: str | None = None,
+    plot: Path | None = None,
+) -> None:
+    """Measure Waypost.
+
+    Parameters
+    ----------
+    only: Any of sends, unread, growth, waits, pages, tabs, overload, postgres, files, memory, commands, shapes.
+    rounds: How many times each side runs; the median is reported.
+    largest: The largest store, in messages. Filling a million takes about 15 minutes and 5 GB, once.
+    work: Where the stores and the peer are kept. It must be on a real disk.
+    database_url: A scratch PostgreSQL database, for `postgres`.
+    plot: Where `growth` saves its plot.
+    """
+    # An installed program runs from compiled bytecode.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    run = Run(
+        (work or platformdirs.user_cache_path("waypost-benchmarks")).absolute(), rounds, largest, database_url, plot
+    )
+    run.work.mkdir(parents=True, exist_ok=True)
+    uvloop.run(_print_table(run, only or tuple(BENCHMARKS)))
+
+
+async def _print_table(run: Run, names: tuple[str, ...]) -> None:
+    print(Row("Work", "Measured", "Floor", "Goal"), Row(*["---"] * 4), sep="\n")
+    for name in names:
+        async for row in BENCHMARKS[name](run):
+            print(row, flush=True)
+
+
+cyclopts.run(main)

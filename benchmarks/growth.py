@@ -1,0 +1,91 @@
+"""The same reads in stores of 1,000 messages and up."""
+
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from benchmarks import load, prose, servers, stores
+from benchmarks.report import Row, Run
+
+Reads = dict[str, load.Call]
+
+
+def _reads(server: servers.Server, cast: dict[str, Any]) -> tuple[Reads, Reads]:
+    """Lists, which fill a page at every size, and searches."""
+    busy, rare, admin = (
+        server.connect(token) for token in (cast["agent-0"]["token"], cast["rare"]["token"], servers.SECRET)
+    )
+
+    def inspect(kind: str, **filters: Any) -> load.Call:
+        return partial(admin.checked, "POST", f"/admin/v0/spaces/{cast['space_id']}/inspect", {"kind": kind, **filters})
+
+    def mail(reader: Any, **fields: Any) -> load.Call:
+        return partial(reader.checked, "POST", "/v0/mail", fields)
+
+    lists = {
+        **{f"an agent's {box}": mail(busy, box=box) for box in ("unread", "inbox", "sent", "all")},
+        "a rare recipient's unread": mail(rare),
+        "an agent's feed": partial(busy.checked, "POST", "/v0/inbox/read"),
+        "an agent's obligations": partial(busy.checked, "POST", "/v0/obligations/list", {"include_closed": True}),
+        **{f"the owner's {kind}": inspect(kind) for kind in ("inbox", "messages", "threads", "feed", "receipts")},
+        **{f"the owner's {kind}": inspect(kind) for kind in ("obligations", "submissions")},
+        "the owner's, by a rare Actor": inspect("messages", actor_id=cast["rare"]["actor_id"]),
+    }
+    words = {
+        "a rare word": stores.RARE_WORD,
+        "a common word": prose.WORDS[0],
+        "two middling words": f"{prose.WORDS[300]} {prose.WORDS[500]}",
+        "a phrase of common words": f'"{prose.WORDS[0]} {prose.WORDS[1]}"',
+        "Chinese": "设备清单",
+    }
+    searches = {f"{what}, a busy reader": mail(busy, query=query) for what, query in words.items()}
+    searches |= {f"{what}, a reader of 60": mail(rare, query=query) for what, query in words.items()}
+    searches |= {f"{what}, the owner": inspect("messages", query=query) for what, query in words.items()}
+    return lists, searches
+
+
+async def growth(run: Run) -> AsyncIterator[Row]:
+    sizes = [size for size in (1_000, 10_000, 100_000, 1_000_000) if size <= run.largest]
+    filled = [stores.of_size(run.work, size) for size in sizes]
+    ms: dict[str, list[float]] = defaultdict(list)
+    with ExitStack() as stack:
+        reads = [_reads(stack.enter_context(servers.waypost(run.work, data)), cast) for data, cast in filled]
+        lists, searches = reads[0]
+        for name in [*lists, *searches]:
+            # The sizes take turns, so that a slow spell of the machine falls on all alike.
+            rounds = [[await load.median_ms((a | b)[name], 7) for a, b in reads] for _ in range(run.rounds)]
+            ms[name] = [median(column) for column in zip(*rounds, strict=True)]
+
+    ratios = {name: ms[name][-1] / ms[name][0] for name in lists}
+    worst = max(ratios, key=ratios.__getitem__)
+    measured = f"median {median(ratios.values()):.2f}x; worst {ratios[worst]:.2f}x ({worst}, {ms[worst][-1]:.1f} ms)"
+    yield Row(f"{len(lists)} lists at {sizes[-1]:,} messages, against 1,000", measured, "1.5x", "1.2x")
+    for column, size in list(enumerate(sizes))[2:]:
+        worst = max(searches, key=lambda name: ms[name][column])
+        typical = median(ms[name][column] for name in searches)
+        measured = f"median {typical:.1f} ms; worst {ms[worst][column]:.1f} ms ({worst})"
+        yield Row(
+            f"{len(searches)} searches at {size:,} messages", measured, "100 ms" if size > 100_000 else "30 ms", "30 ms"
+        )
+    if run.plot:
+        _plot(run.plot, sizes, ms, [max(searches, key=lambda name: ms[name][-1]), "a common word, a busy reader"])
+
+
+def _plot(path: Path, sizes: list[int], ms: dict[str, list[float]], searches: list[str]) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(7.5, 3.8), layout="constrained")
+    axes = figure.subplots()
+    for name in ("an agent's unread", "an agent's feed", "the owner's inbox"):
+        axes.plot(sizes, ms[name], marker="o", label=f"List: {name}")
+    for name in dict.fromkeys(searches):
+        axes.plot(sizes, ms[name], marker="s", linestyle="--", label=f"Search: {name}")
+    axes.set(xscale="log", xlabel="Messages stored", ylabel="Median latency over HTTP (ms)", ylim=(0, None))
+    axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False, fontsize=9)
+    figure.savefig(path, dpi=130)

@@ -1,0 +1,94 @@
+"""Waiting agents, too many clients, and servers that share a PostgreSQL."""
+
+import asyncio
+import resource
+import time
+from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import ExitStack
+from statistics import median
+
+from benchmarks import load, prose, servers
+from benchmarks.report import Row, Run
+
+_PARKED = 1000
+_CROWD = 500
+
+
+def _allow_many_sockets() -> None:
+    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 8192), hard))
+
+
+async def waits(run: Run) -> AsyncIterator[Row]:
+    _allow_many_sockets()
+    with servers.waypost(run.work) as server:
+        sender, waiter, *idle = await server.add_agents(2 + _PARKED)
+        connections = [server.connect(agent["token"]) for agent in idle]
+        for connection in connections:
+            await connection.checked("POST", "/v0/mail")
+        parked = [asyncio.create_task(each.checked("POST", "/v0/mail", {"wait_seconds": 50})) for each in connections]
+        await asyncio.sleep(1)
+        sending, waiting = server.connect(sender["token"]), server.connect(waiter["token"])
+        plain, woken, last = [], [], None
+        for _ in range(201):
+            wait = asyncio.create_task(waiting.data("POST", "/v0/mail", {"wait_seconds": 50, "after_message_id": last}))
+            await asyncio.sleep(0.005)
+            plain.append(await load.once_ms(lambda: sending.checked("POST", "/v0/messages", load.message("owner"))))
+            await asyncio.sleep(0.005)
+            started = time.perf_counter()
+            send = asyncio.create_task(sending.checked("POST", "/v0/messages", load.message(waiter["handle"])))
+            [item] = (await wait)["items"]
+            woken.append((time.perf_counter() - started) * 1000)
+            last = item["message_id"]
+            await send
+        assert not any(task.done() for task in parked)
+        for task in parked:
+            task.cancel()
+    measured = f"{median(woken) / median(plain):.2f}x ({median(woken):.2f} against {median(plain):.2f} ms)"
+    yield Row("From a send's start to a parked wait's answer, 1,000 others parked", measured, "3x a plain send", "1.5x")
+
+
+async def overload(run: Run) -> AsyncIterator[Row]:
+    _allow_many_sockets()
+    for label, size, each in (("1 KiB", 1024, 20), ("256 KiB", 256 << 10, 4)):
+        with servers.waypost(run.work) as server:
+            statuses, slowest, peak = await _crowd(server, {"text": prose.english(size)}, each)
+        assert set(statuses) <= {200, 503}, statuses
+        measured = f"{statuses[200]:,} stored, {statuses[503]:,} told to retry; slowest {slowest:.1f} s; {peak:.0f} MB"
+        yield Row(f"500 clients sending {label}", measured, "no hang, bounded memory")
+
+
+async def _crowd(server: servers.Server, body: dict[str, str], each: int) -> tuple[Counter[int], float, float]:
+    agents = await server.add_agents(load.CLIENTS)
+    statuses: Counter[int] = Counter()
+    slowest = peak = 0.0
+
+    async def client(number: int) -> None:
+        nonlocal slowest, peak
+        connection = server.connect(agents[number % len(agents)]["token"])
+        for _ in range(each):
+            started = time.perf_counter()
+            status, _ = await connection.exchange("POST", "/v0/messages", load.message("owner", body=body))
+            statuses[status] += 1
+            slowest, peak = max(slowest, time.perf_counter() - started), max(peak, server.resident_mb())
+
+    await asyncio.gather(*map(client, range(_CROWD)))
+    return statuses, slowest, peak
+
+
+async def postgres(run: Run) -> AsyncIterator[Row]:
+    if run.database_url is None:
+        return
+    for count in (1, 2):
+        with ExitStack() as stack:
+            shared = {"WAYPOST_DATABASE_URL": run.database_url}
+            group = [stack.enter_context(servers.waypost(run.work, **shared)) for _ in range(count)]
+            agents = await group[0].add_agents(load.CLIENTS)
+            clients = [call for n, server in enumerate(group) for call in load.senders(server, agents[n::count])]
+            await load.per_second(clients, 300)
+            rate = median([await load.per_second(clients, 2000) for _ in range(run.rounds)])
+            alone = await load.median_ms(clients[0], 201)
+        yield Row(
+            f"1 KiB sends on PostgreSQL, {count} server(s), one Space", f"{rate:,.0f} a second; {alone:.1f} ms alone"
+        )
