@@ -15,7 +15,7 @@ SMALL, LARGE = 150, 1500
 
 AGENT_LISTS = [
     *((agent.LIST_MAIL, {"box": box}) for box in ("unread", "inbox", "sent", "all")),
-    *((agent.LIST_MAIL, {"box": box, "from": "quiet"}) for box in ("inbox", "all")),
+    *((agent.LIST_MAIL, {"box": box, "from": "quiet"}) for box in ("unread", "inbox", "all")),
     (agent.LIST_MAIL, {"box": "all", "thread_id": "<thread>"}),
     (agent.LIST_MAIL, {"query": "routine"}),
     (agent.LIST_MAIL, {"query": "设备"}),

@@ -14,6 +14,8 @@ from waypost.store.transaction import Transaction
 
 Mark = Literal["unread", "owed", "unseen"]
 _MARKS = {"unread": IS_UNREAD, "owed": IS_OPEN, "unseen": IS_UNSEEN}
+# So few unread or owed messages are quicker to sift than to look up in another index.
+_FEW = 50
 Index = Literal["search", "thread", "recipient", "sender", "space"]
 
 
@@ -37,7 +39,7 @@ class Selection(NamedTuple):
 
 def scan(tx: Transaction, wanted: Selection, bounds: dict[str, int], size: int, *, oldest_first: bool) -> list[int]:
     given = {name: value for name, value in wanted._asdict().items() if value}
-    index = _index_for(wanted)
+    index = _index_for(tx, wanted, bounds)
     if index == "search":
         query = _search_query(tx, wanted)
         if wanted.query and not query.phrases:
@@ -49,14 +51,18 @@ def scan(tx: Transaction, wanted: Selection, bounds: dict[str, int], size: int, 
     return tx.scalars(statement, **given, **bounds, size=size)
 
 
-def _index_for(wanted: Selection) -> Index:
+def _index_for(tx: Transaction, wanted: Selection, bounds: dict[str, int]) -> Index:
     if wanted.query or wanted.metadata:
         return "search"
-    if wanted.thread_id:
-        return "thread"
+    if wanted.mark and (wanted.sender_id or wanted.party_id or wanted.thread_id or wanted.kind):
+        marked = Selection(recipient_id=wanted.recipient_id, mark=wanted.mark)
+        if len(scan(tx, marked, bounds, _FEW, oldest_first=True)) < _FEW:
+            return "recipient"
     # Two common filters may have little in common, and the search index intersects them without a scan.
+    if wanted.thread_id:
+        return "search" if wanted.kind or wanted.sender_id else "thread"
     if wanted.kind or sum(map(bool, (wanted.sender_id, wanted.recipient_id, wanted.party_id))) > 1:
-        return "recipient" if wanted.mark else "search"
+        return "search"
     return "recipient" if wanted.recipient_id else "sender" if wanted.sender_id else "space"
 
 

@@ -112,6 +112,8 @@ class ThreadRow(Model):
 
 class FeedRow(FeedItem):
     record: Literal["feed"] = "feed"
+    # Of the message, or of the message that a receipt signs.
+    subject: str | None
 
 
 class ReceiptRow(Model):

@@ -45,7 +45,14 @@ def activity(listing: Listing) -> list[wire.FeedRow]:
     sources = feed_sources(request.actor_id, request.producer_id, request.thread_id)
     chosen = [source for source in sources if only in (None, getattr(source, "item_type", "message"))]
     found = feed.merged(listing.tx, chosen, listing.bounds, listing.pager.size, oldest_first=False)
-    return [wire.FeedRow(**fields) for fields in feed.items_at(listing.tx, listing.pager.take(found, int))]
+    return feed_rows(listing.tx, listing.space, listing.pager.take(found, int))
+
+
+def feed_rows(tx: Transaction, space: Space, wanted: list[int]) -> list[wire.FeedRow]:
+    items = feed.items_at(tx, wanted)
+    about = [item["data"].get("subject_item_id", item["item_id"]) for item in items]
+    subjects = {key: head.subject for key, head in messages.heads_by_id(tx, space.space_id, about).items()}
+    return [wire.FeedRow(**item, subject=subjects.get(key)) for item, key in zip(items, about, strict=True)]
 
 
 def feed_sources(

@@ -87,7 +87,7 @@ def overview(tx: Transaction, _admin: Admin, request: wire.GetOverview) -> wire.
         message_count=message_count,
         open_count=open_count,
         overdue_count=overdue_count,
-        recent_activity=[wire.FeedRow(**fields) for fields in feed.items_at(tx, recent)],
+        recent_activity=claims.feed_rows(tx, space, recent),
         reserved_count=pending["reserved"].total if "reserved" in pending else 0,
         prepared_count=pending["prepared"].total if "prepared" in pending else 0,
         oldest_pending_at=min((row.oldest for row in pending.values()), default=None),
