@@ -3,6 +3,7 @@
 import re
 import sys
 from getpass import getpass
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
 from typing import BinaryIO
 
@@ -39,7 +40,7 @@ def _decode(source: BinaryIO, name: str) -> str:
     if len(raw) > _MOST_TEXT_BYTES:
         raise too_large(name, limits.MAX_BODY_BYTES, "bytes")
     try:
-        return raw.decode("utf-8-sig").replace("\r\n", "\n").rstrip("\n")
+        return TextIOWrapper(BytesIO(raw), "utf-8-sig").read().rstrip("\n")
     except UnicodeDecodeError as fault:
         raise LocalError(f"{name} is not UTF-8 text (byte {fault.start:,}). Save it as UTF-8.") from None
 

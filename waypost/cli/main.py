@@ -103,11 +103,19 @@ def _with_prose_attached(words: list[str]) -> list[str]:
 
 
 def _command_first(words: list[str]) -> list[str]:
-    """`waypost --profile bob mail` means `waypost mail --profile bob`."""
+    """`waypost --profile bob outbox flush` and `waypost outbox --profile bob flush` both mean what one expects."""
     from waypost.cli.options import SHARED
 
-    start = 0
-    while start < len(words) and (option := words[start].partition("="))[0] in SHARED:
-        start += 2 if SHARED[option[0]] and not option[1] else 1
-    end = words.index("--", start) if "--" in words[start:] else len(words)
-    return words[start:end] + words[:start] + words[end:]
+    command: list[str] = []
+    shared, rest = [], list(words)
+    while rest and len(command) < 2:
+        name, attached, _ = rest[0].partition("=")
+        if name in SHARED:
+            length = 2 if SHARED[name] and not attached else 1
+            shared, rest = shared + rest[:length], rest[length:]
+        elif name.startswith("-"):
+            break
+        else:
+            command.append(rest.pop(0))
+    # With no command, what is left is a call for help or a mistake.
+    return command + shared + rest if command else rest or words

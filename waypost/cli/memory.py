@@ -54,7 +54,8 @@ def push(
     if not root.is_dir():
         raise LocalError(f"{root} is not a folder.")
     folder = SyncedFolder(root, include or ())
-    with load_profile(profile).client() as client, progress_bar("Pushing", in_bytes=False) as progress:
+    # The server stores every new file before it answers, which for thousands of them takes minutes.
+    with load_profile(profile).client(timeout=1800) as client, progress_bar("Pushing", in_bytes=False) as progress:
         collection_id = _choose(client, collection, folder)
         pushed = memory_sync.push(client, folder, collection_id, delete=delete, progress=progress)
     if json:

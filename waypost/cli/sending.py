@@ -13,7 +13,7 @@ from waypost.cli.options import JsonOption, ProfileOption
 from waypost.cli.output import count, progress_bar, say, show_json, warn
 from waypost.client.outbox import Outbox, Queued
 from waypost.client.profiles import load_profile
-from waypost.contract.mail import Kind
+from waypost.contract.mail import Kind, Sent
 from waypost.contract.obligations import Expect
 from waypost.contract.parsing import decode_json
 
@@ -111,7 +111,7 @@ def _post(profile_name: str | None, draft: Draft, json: bool, **fields: Any) -> 
     outbox = Outbox(profile, progress_bar)
     try:
         with profile.client() as client:
-            sent = outbox.send(client, draft.attach, **draft.fields(), **fields)
+            outbox.send(client, draft.attach, show_json if json else _tell, **draft.fields(), **fields)
     except Queued as queued:
         if json:
             show_json({"queued": True, "entry": queued.entry.number, "request_id": queued.entry.fields["request_id"]})
@@ -127,14 +127,14 @@ def _post(profile_name: str | None, draft: Draft, json: bool, **fields: Any) -> 
             warn(f"The server refused {count(set_aside, 'earlier message')} from the outbox. See `waypost outbox`.")
         elif outbox.unclaimed():
             warn("Mail that was queued under another token waits on this machine. See `waypost outbox`.")
-    if json:
-        show_json(sent)
-    elif sent.duplicate:
-        say(f"The outbox had already delivered this, as {sent.message_id}. Run it again to send a second one.")
-    else:
-        # The note's advice on waiting is worded for MCP and HTTP.
-        note, expects_answer, _ = sent.honest_note.partition(" To wait for the answer")
-        say(f"{sent.message_id}\n{note}")
-        if expects_answer:
-            say(f"To wait for the answer: waypost mail --thread {sent.thread_id} --after {sent.message_id} --wait 300")
     return errors.DONE
+
+
+def _tell(sent: Sent) -> None:
+    if sent.duplicate:
+        return say(f"{sent.message_id}\nThe outbox had already delivered this. Run it again to send a second one.")
+    # The note's advice on waiting is worded for MCP and HTTP.
+    note, expects_answer, _ = sent.honest_note.partition(" To wait for the answer")
+    say(f"{sent.message_id}\n{note}")
+    if expects_answer:
+        say(f"To wait for the answer: waypost mail --thread {sent.thread_id} --after {sent.message_id} --wait 300")

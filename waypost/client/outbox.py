@@ -113,8 +113,13 @@ class Outbox:
     def count_set_aside(self) -> int:
         return self._run("SELECT count(*) FROM entries WHERE error IS NOT NULL")[0][0]
 
-    def send(self, client: Client, files: Sequence[Path] = (), **fields: Any) -> Sent:
-        """Deliver what waits, then this message. Raises `Queued` if it has to wait, or the server's refusal."""
+    def send(
+        self, client: Client, files: Sequence[Path] = (), tell: Callable[[Sent], None] | None = None, **fields: Any
+    ) -> Sent:
+        """Deliver what waits, then this message. Raises `Queued` if it has to wait, or the server's refusal.
+
+        Until `tell` has passed the result on, the same send counts as a retry, even after a crash.
+        """
         if len(files) > limits.MAX_MESSAGE_ATTACHMENTS:
             raise too_large("The number of attachments", limits.MAX_MESSAGE_ATTACHMENTS, "files")
         asked = checked_fields(SEND, fields)
@@ -122,21 +127,14 @@ class Outbox:
             copies = [self._copy(path) for path in files]
             content = [asked | {"request_id": fields.get("request_id")}, [vars(copy) for copy in copies]]
             fingerprint = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
-            if earlier := self._take_delivered(fingerprint):
-                return earlier
-            queued = next(self._entries("fingerprint = ? AND error IS NULL", fingerprint), None)
-            entry = queued or self._add(fingerprint, asked, copies)
-            flushed = self._flush(client)
-            if sent := self._take_delivered(fingerprint):
-                return sent.model_copy(update={"duplicate": None})
-            refusal = next((refused.error for refused in flushed.refused if refused.number == entry.number), None)
-            if not refusal and isinstance(flushed.obstacle, WaypostError) and not flushed.obstacle.retryable:
-                refusal = flushed.obstacle
-            if not refusal:
-                raise Queued(entry, flushed.obstacle or NotReached())
-            if not queued:
-                self._run("DELETE FROM entries WHERE number = ?", entry.number)
-            raise refusal
+            if sent := self._delivered(fingerprint):
+                sent.duplicate = True
+            else:
+                sent = self._queue_and_flush(client, fingerprint, asked, copies)
+            if tell:
+                tell(sent)
+            self._run("DELETE FROM delivered WHERE fingerprint = ?", fingerprint)
+            return sent
 
     def flush(self, client: Client) -> Flushed:
         """Deliver what waits, in order. An entry that is refused for good is set aside, and blocks no other."""
@@ -172,6 +170,24 @@ class Outbox:
                     self._copy(other._copies / file.sha256)
                 self._add(entry.fingerprint, entry.fields, entry.files)
                 other._run("DELETE FROM entries WHERE number = ?", entry.number)
+
+    def _queue_and_flush(
+        self, client: Client, fingerprint: str, fields: dict[str, Any], files: list[QueuedFile]
+    ) -> Sent:
+        queued = next(self._entries("fingerprint = ? AND error IS NULL", fingerprint), None)
+        entry = queued or self._add(fingerprint, fields, files)
+        flushed = self._flush(client)
+        if sent := self._delivered(fingerprint):
+            return sent
+        refusal = next((refused.error for refused in flushed.refused if refused.number == entry.number), None)
+        if not refusal and isinstance(flushed.obstacle, WaypostError) and not flushed.obstacle.retryable:
+            refusal = flushed.obstacle
+        if not refusal:
+            raise Queued(entry, flushed.obstacle or NotReached())
+        # The sender hears of this refusal at once, so there is nothing to keep, unless it was told "queued" before.
+        if not queued:
+            self._run("DELETE FROM entries WHERE number = ?", entry.number)
+        raise refusal
 
     def _flush(self, client: Client) -> Flushed:
         flushed = Flushed()
@@ -232,10 +248,9 @@ class Outbox:
         sync_folder(self._copies)
         return QueuedFile(os.fsencode(path.name).decode(errors="replace"), digest.hexdigest())
 
-    def _take_delivered(self, fingerprint: str) -> Sent | None:
+    def _delivered(self, fingerprint: str) -> Sent | None:
         rows = self._run("SELECT result FROM delivered WHERE fingerprint = ?", fingerprint)
-        self._run("DELETE FROM delivered WHERE fingerprint = ?", fingerprint)
-        return Sent.model_validate(json.loads(rows[0][0]) | {"duplicate": True}) if rows else None
+        return Sent.model_validate_json(rows[0][0]) if rows else None
 
     def _numbered(self, number: int) -> Entry:
         if not (entry := next(self._entries("number = ?", number), None)):

@@ -125,3 +125,16 @@ def test_a_token_has_one_outbox_whether_a_profile_or_the_environment_gives_it(fa
     monkeypatch.setenv("WAYPOST_URL", cast.url)
     monkeypatch.setenv("WAYPOST_TOKEN", cast.tokens["alice"])
     assert len(shell.data("outbox", "flush")["sent"]) == 1
+    assert shell.data("outbox", "--profile", "far")["items"] == []
+    shell("outbox", "--profile", "far", "flush")
+
+
+def test_a_send_that_died_before_it_could_say_so_is_a_retry_when_run_again(alice_cli, bob, monkeypatch):
+    def die(_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr("waypost.cli.sending.say", die)
+        alice_cli("send", "bob", "-s", "once", "-m", "text", status=130)
+    assert "already delivered" in alice_cli("send", "bob", "-s", "once", "-m", "text").out
+    assert subjects(bob) == ["once"]

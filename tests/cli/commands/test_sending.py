@@ -9,6 +9,7 @@ SAVED_FORMS = {
     "clean": "第一行\nsecond".encode(),
     "last newline": "第一行\nsecond\n".encode(),
     "CRLF": "第一行\r\nsecond\r\n".encode(),
+    "CR": "第一行\rsecond\r".encode(),
     "BOM and CRLF": "\ufeff第一行\r\nsecond\r\n".encode(),
 }
 
