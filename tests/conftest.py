@@ -9,11 +9,7 @@ pytest.register_assert_rewrite("tests.support")
 from tests.support.cast import Owner  # noqa: E402
 from tests.support.process import ServerProcess  # noqa: E402
 
-
-@pytest.fixture(scope="session")
-def new_store():
-    """Gives the settings of a new, empty store. With none, it is SQLite and files in the data folder."""
-    return dict
+pytest_plugins = ["tests.support.engines"]
 
 
 @pytest.fixture(scope="session")

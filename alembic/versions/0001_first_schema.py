@@ -482,5 +482,12 @@ def upgrade() -> None:
 
 
 def create_search_index() -> None:
-    # It keeps no copy of the text. Words are made in store/search_text.py, so the plainest tokenizer will do.
-    op.execute("CREATE VIRTUAL TABLE search USING fts5(text, content='', columnsize=0, tokenize='ascii')")
+    # Words are made in store/search_text.py, so neither engine needs to know a language.
+    if op.get_bind().dialect.name == "sqlite":
+        op.execute("CREATE VIRTUAL TABLE search USING fts5(text, content='', columnsize=0, tokenize='ascii')")
+        return
+    op.execute(
+        "CREATE TABLE search (position bigint PRIMARY KEY,"
+        ' words text[] COLLATE "C" NOT NULL, in_order text COLLATE "C" NOT NULL)'
+    )
+    op.execute("CREATE INDEX search_by_word ON search USING gin (words)")

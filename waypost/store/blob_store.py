@@ -1,5 +1,6 @@
 """Where files' bytes live. Every method blocks, so call it from a worker thread."""
 
+import hashlib
 import os
 import tempfile
 import time
@@ -31,8 +32,24 @@ class BlobStore(ABC):
         """The bytes from `start` up to `end`."""
 
     @abstractmethod
+    def size_of(self, blob_id: str) -> int | None:
+        """None if no bytes are stored under this id."""
+
+    @abstractmethod
     def delete(self, blob_id: str) -> None:
         """Deleting what isn't there is no fault."""
+
+    def check_access(self) -> None:  # noqa: B027
+        """Raise SetupError if, as it is set up, it can't ever store a file."""
+
+    def digest_of(self, blob_id: str) -> str | None:
+        """The SHA-256 of whatever is stored under this id."""
+        size, digest = self.size_of(blob_id), hashlib.sha256()
+        if size is not None:
+            with suppress(FileNotFoundError):
+                for chunk in self.chunks(blob_id, 0, size):
+                    digest.update(chunk)
+                return digest.hexdigest()
 
     @contextmanager
     def spool(self) -> Iterator[IO[bytes]]:
@@ -92,6 +109,10 @@ class FileBlobStore(BlobStore):
                     raise OSError(f"The stored file of {blob_id} is shorter than its record")
                 start += len(chunk)
                 yield chunk
+
+    def size_of(self, blob_id: str) -> int | None:
+        with suppress(FileNotFoundError):
+            return self._path(blob_id).stat().st_size
 
     def delete(self, blob_id: str) -> None:
         path = self._path(blob_id)

@@ -1,13 +1,13 @@
 """What the rest of Waypost needs from a database engine."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
-import sqlalchemy
 from sqlalchemy import ClauseElement, ColumnElement, Dialect
 
+from waypost.store.notifier import Notifier
 from waypost.store.search_text import Document, Query
 from waypost.store.statements import Compiled, compile_statement
 
@@ -25,6 +25,8 @@ class Engine(ABC):
     # The search index: its position column, and the condition that takes `search_parameters`.
     search_position: ColumnElement[int]
     search_condition: ColumnElement[bool]
+    # What may still hold erased text after a scrub, for the owner to know.
+    beyond_scrubbing = ""
 
     def __init__(self) -> None:
         self._compiled: WeakKeyDictionary[ClauseElement, Compiled] = WeakKeyDictionary()
@@ -40,16 +42,16 @@ class Engine(ABC):
     def connect(self) -> Connection: ...
 
     @abstractmethod
-    def for_migrations(self) -> sqlalchemy.Engine:
-        """A SQLAlchemy engine whose transactions cover changes to the schema."""
-
-    @abstractmethod
     def begin_read(self, connection: Connection) -> None:
         """Every statement until the end sees one snapshot."""
 
     @abstractmethod
     def begin_write(self, connection: Connection, space_ids: Iterable[str | None]) -> None:
         """Shut out every other writer of these Spaces. None stands for the whole store."""
+
+    @abstractmethod
+    def index(self, tx: "Transaction") -> None:
+        """Add the transaction's documents to the search index."""
 
     @abstractmethod
     def commit(self, tx: "Transaction") -> None:
@@ -71,7 +73,7 @@ class Engine(ABC):
     @abstractmethod
     def size_bytes(self, tx: "Transaction") -> int: ...
 
-    async def relay_signals(self, deliver: Callable[[set[str]], None]) -> None:  # noqa: B027
+    async def relay_signals(self, notifier: Notifier) -> None:  # noqa: B027
         """Runs while the store is open, passing on what other servers signal."""
 
     @abstractmethod

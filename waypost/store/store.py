@@ -3,27 +3,29 @@
 import asyncio
 import logging
 import shutil
+import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
-
-from sqlalchemy.exc import DBAPIError
 
 from waypost.contract.errors import Code, WaypostError
 from waypost.data_folder import DataFolder
 from waypost.settings import Settings, SetupError
 from waypost.store import migrations
-from waypost.store.blob_store import BlobStore, FileBlobStore
-from waypost.store.engine import Engine
+from waypost.store.blob_store import BlobStore
 from waypost.store.notifier import Notifier
+from waypost.store.opening import explaining_database_faults, open_blobs, open_database
 from waypost.store.readers import Readers
-from waypost.store.sqlite import SqliteEngine
 from waypost.store.transaction import Transaction
 from waypost.store.writer import Writer
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
+
+_QUICK_SECONDS = 12
+_SLOW_SECONDS = 25
+_CLOSING_SECONDS = 2
 
 
 def no_room() -> WaypostError:
@@ -41,21 +43,24 @@ class Store:
         self.folder = DataFolder(settings.data)
         try:
             settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.engine: Engine = SqliteEngine(self.folder)
-            self.blobs: BlobStore = FileBlobStore(self.folder.blobs, self.folder.spool)
-            migrations.upgrade(self.engine)
+            with explaining_database_faults():
+                self.upkeep = open_database(settings, exclusive=True)
+                self.blobs = open_blobs(settings)
+                self.blobs.check_access()
+                migrations.upgrade(self.upkeep)
         except OSError as fault:
             raise SetupError(f"Can't write to the data folder {settings.data}: {fault.strerror}.") from None
-        except DBAPIError as fault:
-            raise SetupError(f"Can't open the database: {fault.orig}.") from None
+        self.engine = self.upkeep.engine
         self.notifier = Notifier()
         self._writer = Writer(self.engine, settings, self.notifier)
         self._readers = Readers(self.engine, settings)
+        self._scrubbing = asyncio.Lock()
         self._free_bytes, self._free_checked_at = 0, float("-inf")
 
     async def read(self, work: Callable[[Transaction], Result], *, quick: bool = False) -> Result:
         try:
-            return await self._readers.read(work, quick)
+            reading = self._readers.read(work, quick)
+            return await (reading if self.engine.is_local else _in_time(reading, quick))
         except Exception as fault:
             self._refuse_if_outage(fault)
             raise
@@ -65,10 +70,23 @@ class Store:
     ) -> Result:
         """Commit `work`, with the Space (or, for None, the whole store) shut to other writers."""
         try:
+            if not self.engine.is_local:
+                return await _in_time(self._writer.submit(work, space_id, quick), quick)
+            if self._scrubbing.locked():
+                await _in_time(self._scrubbing.acquire(), quick)
+                self._scrubbing.release()
             return await self._writer.submit(work, space_id, quick)
         except Exception as fault:
             self._refuse_if_outage(fault)
             raise
+
+    async def scrub(self) -> None:
+        """Remove what deleted rows have left behind. A local database takes no writes meanwhile; reading goes on."""
+        with self.refusing_outages():
+            async with self._scrubbing:
+                # Writes commit in order, so after this one the writer is idle.
+                await _in_time(self._writer.submit(lambda _: None, None, True), quick=False)
+                await asyncio.to_thread(self.upkeep.scrub)
 
     async def with_files(self, work: Callable[[BlobStore], Result]) -> Result:
         """Run file I/O, or other slow work that needs no transaction, off the loop."""
@@ -102,6 +120,21 @@ class Store:
 
     async def close(self) -> None:
         """Finish the queued writes, then let go of the database."""
-        await self._writer.close()
-        self._readers.close()
-        self.engine.close()
+        patience = threading.Timer(_CLOSING_SECONDS, self.upkeep.interrupt)
+        patience.start()
+        try:
+            await self._writer.close()
+            self._readers.close()
+        finally:
+            patience.cancel()
+            self.upkeep.interrupt()
+            self.engine.close()
+
+
+async def _in_time(outcome: Awaitable[Result], quick: bool) -> Result:
+    """A caller gets an answer even from a frozen database. Its write may still commit, and a retry finds that."""
+    try:
+        async with asyncio.timeout(_QUICK_SECONDS if quick else _SLOW_SECONDS):
+            return await outcome
+    except TimeoutError:
+        raise TimeoutError("The database did not answer in time") from None

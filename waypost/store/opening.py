@@ -1,0 +1,60 @@
+"""From the settings to a database and a blob store. An extra is imported only when its setting asks for it."""
+
+import sqlite3
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+
+from sqlalchemy.exc import DBAPIError
+
+from waypost.data_folder import DataFolder
+from waypost.settings import Settings, SetupError
+from waypost.store.blob_store import BlobStore, FileBlobStore
+from waypost.store.sqlite_upkeep import SqliteUpkeep
+from waypost.store.upkeep import Upkeep
+
+_POSTGRES_SCHEMES = ("postgresql://", "postgres://", "postgresql+psycopg://")
+
+
+def open_database(settings: Settings, *, exclusive: bool) -> Upkeep:
+    """`exclusive` takes a SQLite folder's lock, which only one process can hold."""
+    if settings.database_url is None:
+        return SqliteUpkeep(DataFolder(settings.data), exclusive=exclusive)
+    if not settings.database_url.startswith(_POSTGRES_SCHEMES):
+        raise SetupError("WAYPOST_DATABASE_URL is not usable: begin it with postgresql://, or leave it out for SQLite.")
+    _require_extra("WAYPOST_DATABASE_URL", "psycopg", "postgres")
+    from waypost.store.postgres_upkeep import PostgresUpkeep
+
+    return PostgresUpkeep(settings.database_url)
+
+
+def open_blobs(settings: Settings) -> BlobStore:
+    folder = DataFolder(settings.data)
+    if settings.blob_url is None:
+        return FileBlobStore(folder.blobs, folder.spool)
+    _require_extra("WAYPOST_BLOB_URL", "obstore", "s3")
+    from waypost.store.s3_blob_store import S3BlobStore
+
+    return S3BlobStore(settings.blob_url, settings.data / ".env", folder.spool)
+
+
+def _require_extra(setting: str, module: str, extra: str) -> None:
+    if find_spec(module) is None:
+        raise SetupError(
+            f"{setting} needs the `{extra}` extra: install Waypost again as waypost[{extra}], "
+            f'such as with `pip install ".[{extra}]"` in its checkout.'
+        )
+
+
+@contextmanager
+def explaining_database_faults() -> Iterator[None]:
+    """As one sentence for the operator. A driver's later lines, and SQLAlchemy's, may quote stored text."""
+    try:
+        yield
+    except Exception as fault:
+        cause = fault.orig if isinstance(fault, DBAPIError) else fault
+        psycopg = sys.modules.get("psycopg")
+        if not (isinstance(cause, sqlite3.Error) or (psycopg and isinstance(cause, psycopg.Error))):
+            raise
+        raise SetupError(f"Can't use the database: {str(cause).splitlines()[0].rstrip('.')}.") from None

@@ -1,0 +1,49 @@
+"""What an engine does apart from serving calls: changing the schema, whole copies, checks and scrubbing."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
+
+import sqlalchemy
+
+from waypost.settings import Settings
+from waypost.store.engine import Engine
+from waypost.store.search_text import Document
+from waypost.store.transaction import Transaction
+
+
+class Upkeep(ABC):
+    """Every method blocks, and takes as long as the store is large."""
+
+    engine: Engine
+
+    @abstractmethod
+    def snapshot(self) -> AbstractContextManager[sqlalchemy.Connection]:
+        """One moment's view, which holds up no writer."""
+
+    @abstractmethod
+    def overhaul(self) -> AbstractContextManager[sqlalchemy.Connection]:
+        """One transaction that covers the schema too, and shuts out every other writer."""
+
+    @abstractmethod
+    def copy_before_migration(self, revision: str) -> None: ...
+
+    @abstractmethod
+    def scrub(self) -> None:
+        """Remove what deleted rows have left behind."""
+
+    @abstractmethod
+    def damage(self, tx: Transaction) -> Iterator[str]:
+        """What the engine itself finds wrong with its files."""
+
+    @abstractmethod
+    def search_faults(self, tx: Transaction, documents: Iterable[Document]) -> Iterator[str]:
+        """How the search index differs from one of exactly these documents."""
+
+    @abstractmethod
+    def interrupt(self) -> None:
+        """From any thread: end the work that a stopping server must not wait for."""
+
+    def transaction(self, connection: sqlalchemy.Connection, settings: Settings) -> Transaction:
+        """The rules' handle on a snapshot or an overhaul."""
+        return Transaction(self.engine, connection.connection.driver_connection, settings)
