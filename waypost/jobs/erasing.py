@@ -1,0 +1,21 @@
+"""Finishes an erasure that a crash or an outage left half done."""
+
+import asyncio
+import logging
+
+from waypost.contract.errors import WaypostError
+from waypost.core import erasure
+from waypost.store.store import Store
+
+log = logging.getLogger(__name__)
+_EVERY_SECONDS = 60
+
+
+async def run(store: Store) -> None:
+    while True:
+        try:
+            await erasure.finish(store)
+        except WaypostError as error:
+            # Not sooner, since each try holds up the writes.
+            log.warning("Erasures are held up for a minute: %s", error.message)
+        await asyncio.sleep(_EVERY_SECONDS)

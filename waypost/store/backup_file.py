@@ -1,0 +1,92 @@
+"""A backup's container: a gzipped tar, written and read as a stream, whose last member is a digest of the others."""
+
+import gzip
+import hashlib
+import os
+import tarfile
+import tempfile
+import time
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from waypost.durable_files import sync
+from waypost.settings import SetupError
+from waypost.store.blob_store import CHUNK_BYTES
+
+_SEAL = "SHA256"
+# Adds a member, given its name, its size and its bytes.
+AddMember = Callable[[str, int, Iterable[bytes]], None]
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[AddMember]:
+    """The file appears whole or not at all, readable by this user alone."""
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    seal = hashlib.sha256()
+    try:
+        with os.fdopen(descriptor, "wb") as file, gzip.GzipFile("", "wb", 1, file) as stream:
+
+            def add(name: str, size: int, chunks: Iterable[bytes]) -> None:
+                # Not through TarFile, which wants a file to read from and remembers every member.
+                header = tarfile.TarInfo(name)
+                header.size, header.mode, header.mtime = size, 0o600, int(time.time())
+                stream.write(header.tobuf())
+                stream.writelines(_sealed(seal, name, size, chunks))
+                stream.write(bytes(-size % tarfile.BLOCKSIZE))
+
+            yield add
+            digest = seal.hexdigest().encode()
+            add(_SEAL, len(digest), [digest])
+            stream.write(bytes(2 * tarfile.BLOCKSIZE))
+        sync(Path(draft))
+        Path(draft).replace(path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+    sync(path.parent)
+
+
+def members(file: IO[bytes]) -> Iterator[tuple[str, Iterator[bytes]]]:
+    """Each member's name and bytes. Damage shows only by the end, so read a backup through before acting on it."""
+    seal = hashlib.sha256()
+    file.seek(0)
+    with _noticing_damage(), gzip.GzipFile(fileobj=file) as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
+        while (member := archive.next()) and member.isfile() and (content := archive.extractfile(member)):
+            archive.members.clear()  # pyright: ignore[reportAttributeAccessIssue]
+            if member.name == _SEAL:
+                if content.read(64) != seal.hexdigest().encode():
+                    break
+                # On to the end of the stream, where gzip has a checksum of its own.
+                stream.seek(0, os.SEEK_END)
+                return
+            chunks = _sealed(seal, member.name, member.size, _chunks_of(content))
+            yield member.name, chunks
+            for _ in chunks:
+                pass
+    raise damaged("its content doesn't match its digest")
+
+
+def damaged(reason: str) -> SetupError:
+    return SetupError(f"This is not a whole Waypost backup: {reason}. Nothing was restored.")
+
+
+def _chunks_of(content: IO[bytes]) -> Iterator[bytes]:
+    with _noticing_damage():
+        yield from iter(lambda: content.read(CHUNK_BYTES), b"")
+
+
+def _sealed(seal: Any, name: str, size: int, chunks: Iterable[bytes]) -> Iterator[bytes]:
+    seal.update(f"{name} {size}\n".encode(errors="replace"))
+    for chunk in chunks:
+        seal.update(chunk)
+        yield chunk
+
+
+@contextmanager
+def _noticing_damage() -> Iterator[None]:
+    try:
+        yield
+    except (gzip.BadGzipFile, zlib.error, EOFError, tarfile.TarError):
+        raise damaged("it is cut short, damaged, or another kind of file") from None
