@@ -74,7 +74,13 @@ def reply_box() -> rx.Component:
                 rx.el.small(
                     shown_if(Reader.message.is_unread, rx.fragment(t("reader.reply_signs"))), class_name="grow"
                 ),
-                button(t("compose.send"), glyph="send-horizontal", look="primary", type="submit"),
+                button(
+                    t("compose.send"),
+                    glyph="send-horizontal",
+                    look="primary",
+                    type="submit",
+                    disabled=Drafts.is_uploading,
+                ),
                 class_name="actions",
             ),
             class_name="reply-box",
@@ -128,7 +134,9 @@ def compose_dialog() -> rx.Component:
                 class_name="side-by-side",
             ),
             rx.el.small(t("compose.deadline_hint")),
-            dialog_buttons(t("compose.send"), attach_button("compose_files", NEW_MESSAGE)),
+            dialog_buttons(
+                t("compose.send"), attach_button("compose_files", NEW_MESSAGE), disabled=Drafts.is_uploading
+            ),
         ),
         wide=True,
     )
@@ -140,6 +148,8 @@ def complete_dialog() -> rx.Component:
         choice("radio", "outcome", t(f"complete.{name}"), name, default_checked=outcome == name)
         for name in ("done", "declined", "failed")
     )
+    has_file = Drafts.files.filter(lambda file: file.draft == obligation_id).bool()
+    attach = shown_if(~has_file, attach_button("result_file", obligation_id, multiple=False))
     hint = rx.cond(expect == "result", t("complete.result_hint"), t("complete.note_hint"))
     return dialog(
         Complete,
@@ -151,7 +161,7 @@ def complete_dialog() -> rx.Component:
             group(t("column.outcome"), *outcomes, look="segments"),
             field(t("complete.note"), text_area("note", rows=5), hint),
             attached_files(obligation_id),
-            dialog_buttons(t("compose.send"), attach_button("result_file", obligation_id, multiple=False)),
+            dialog_buttons(t("compose.send"), attach, disabled=Drafts.is_uploading),
         ),
     )
 

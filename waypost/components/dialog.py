@@ -31,14 +31,14 @@ def problem_text() -> rx.Component:
     )
 
 
-def dialog_buttons(label: Text, *before: rx.Component, look: str = "primary") -> rx.Component:
+def dialog_buttons(label: Text, *before: rx.Component, look: str = "primary", **props: Any) -> rx.Component:
     """The end of a dialog's form: why it was refused, if it was, and its buttons."""
     return rx.fragment(
         shown_if(Frame.problem.title, callout(problem_text(), glyph="circle-alert", tone="danger", role="alert")),
         rx.el.div(
             rx.el.div(*before, class_name="grow"),
             button(t("common.cancel"), on_click=Frame.close_dialog),
-            button(label, look=look, type="submit"),
+            button(label, look=look, type="submit", **props),
             class_name="dialog-buttons",
         ),
     )

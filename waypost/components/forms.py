@@ -5,6 +5,7 @@ from typing import Any
 import reflex as rx
 
 from waypost.components.controls import icon
+from waypost.components.keys import SubmittingTextArea, submit_form
 from waypost.components.wording import Text, t
 from waypost.contract import limits
 from waypost.state.display import Option
@@ -36,7 +37,7 @@ def text_input(name: str, **props: Any) -> rx.Component:
 
 
 def text_area(name: str, **props: Any) -> rx.Component:
-    return rx.el.textarea(name=name, max_length=TEXT_LENGTH, **props)
+    return SubmittingTextArea.create(name=name, max_length=TEXT_LENGTH, on_key_down=submit_form, **props)
 
 
 def option(label: Text, value: Any) -> rx.Component:

@@ -123,14 +123,16 @@ def _navigation(route: str, parent: str) -> rx.Component:
     return rx.el.nav(rx.el.ul(*items), class_name="entries", aria_label=t("nav.main"))
 
 
-def _space_switcher(parent: str) -> rx.Component:
+def _space_switcher(route: str, parent: str) -> rx.Component:
+    # A list exists in every Space; one record does not.
+    start = next((path for path in (route, parent) if any(entry.route == path for entry in _ENTRIES)), "/")
     return rx.el.div(
         rx.el.img(src="/icon.svg", alt="Waypost"),
         select(
             options(Frame.spaces),
             value=Frame.space_id,
             aria_label=t("nav.space"),
-            on_change=lambda space_id: rx.redirect(f"{parent}?space={space_id}"),
+            on_change=lambda space_id: rx.redirect(f"{start}?space={space_id}"),
         ),
         class_name="space-switcher",
     )
@@ -187,8 +189,9 @@ def _notices() -> rx.Component:
 
 
 def _browser_reports() -> rx.Component:
+    prerendered = {"suppressHydrationWarning": True}
     # There is no Space only until a document's first load, so the zone is reported once for each.
-    zone = rx.el.span(Moment.create(format="Z", on_change=Frame.begin_visit), hidden=True)
+    zone = rx.el.span(Moment.create(format="Z", on_change=Frame.begin_visit, custom_attrs=prerendered), hidden=True)
     return rx.fragment(
         shown_if(Frame.space_id == "", zone),
         rx.window_event_listener(on_visibility_change=Frame.note_visibility),
@@ -199,7 +202,7 @@ def _frame(route: str, parent: str, header: rx.Component, body: rx.Component) ->
     is_loaded = Frame.route == route
     return rx.el.div(
         rx.el.a(t("nav.skip"), href="#content", reload_document=True, class_name="skip"),
-        rx.el.aside(_space_switcher(parent), _navigation(route, parent), _preferences(), class_name="side-bar"),
+        rx.el.aside(_space_switcher(route, parent), _navigation(route, parent), _preferences(), class_name="side-bar"),
         rx.el.main(
             header,
             *_sub_entries(route, parent, "tabs sub-tabs"),

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 import reflex as rx
-from reflex.vars import ObjectVar
+from reflex.vars import FunctionVar, ObjectVar
+from reflex.vars.function import ArgsFunctionOperation
 from reflex_components_core.core.window_events import WindowEventListener
 
 
@@ -28,3 +29,21 @@ def shortcuts(events: Mapping[str, Any]) -> rx.Component:
         return [rx.cond(key == wanted, event, rx.noop()) for wanted, event in events.items()]
 
     return _Shortcuts.create(on_key_down=event_for)
+
+
+def _submit_request(event: ObjectVar[dict[str, Any]]) -> tuple[rx.Var[bool], rx.Var[dict[str, Any]]]:
+    pressed = event.to(dict)
+    is_asked = (pressed["key"] == "Enter") & (pressed["ctrlKey"] | pressed["metaKey"])
+    return is_asked.to(bool), pressed["target"].to(dict)["form"].to(dict)
+
+
+class SubmittingTextArea(rx.el.Textarea):
+    on_key_down: rx.EventHandler[_submit_request]  # pyright: ignore[reportInvalidTypeForm, reportIncompatibleVariableOverride]
+
+
+def submit_form(is_asked: rx.Var[bool], form: ObjectVar[dict[str, Any]]) -> FunctionVar[Any]:
+    """Ctrl+Enter or Command+Enter presses the submit button, so a disabled one still holds the form back."""
+    submitter = form["querySelector"].to(FunctionVar).call("[type=submit]").to(dict)
+    return ArgsFunctionOperation.create(
+        (), rx.cond(is_asked & form.is_not_none(), submitter["click"].to(FunctionVar).call(), None)
+    )

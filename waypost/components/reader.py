@@ -113,9 +113,7 @@ def mark_read_button() -> rx.Component:
 
 def format_switch() -> rx.Component:
     is_on = Preferences.body_format == "markdown"
-    return button(
-        "Markdown", glyph="heading", look="quiet", aria_pressed=is_on, on_click=Preferences.switch_body_format
-    )
+    return button("Markdown", look="quiet", aria_pressed=is_on, on_click=Preferences.switch_body_format)
 
 
 def conversation() -> rx.Component:

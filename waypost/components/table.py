@@ -4,7 +4,7 @@ from typing import Any
 
 import reflex as rx
 
-from waypost.components.controls import button, icon, pager, shown_if
+from waypost.components.controls import button, code_block, folded, icon, pager, shown_if
 from waypost.components.forms import options, select
 from waypost.components.wording import ago, t, when
 from waypost.state.display import Action, Link
@@ -23,13 +23,17 @@ def _cell(cell: Cell, heading: Any) -> rx.Component:
         ("time", when(cell.text)),
         ("ago", ago(cell.text)),
         ("actions", rx.foreach(cell.actions, _action)),
+        ("folded", folded(cell.text, code_block(cell.note))),
         ("badge", rx.el.span(cell.text, class_name=f"badge {cell.look}")),
         text,
     )
     return rx.el.td(
         rx.el.div(
             shown_if(cell.initial, rx.el.span(class_name=cell.look, data_initial=cell.initial, aria_hidden="true")),
-            rx.el.div(rx.el.div(value, class_name="value"), shown_if(cell.note, rx.el.small(cell.note))),
+            rx.el.div(
+                rx.el.div(value, class_name="value"),
+                shown_if((cell.note != "") & (cell.kind != "folded"), rx.el.small(cell.note)),
+            ),
             class_name="cell",
         ),
         data_kind=cell.kind,
@@ -83,6 +87,11 @@ def paged_table() -> rx.Component:
     return rx.fragment(data_table(table=TableState.table), pager(TableState.table.pager, size))
 
 
+def scrolling(*children: rx.Component) -> rx.Component:
+    """A page's body. Each page of its list starts at the top."""
+    return rx.el.div(*children, class_name="scroll", key=TableState.table.pager.previous_href)
+
+
 def listing(*beside_filters: rx.Component) -> rx.Component:
     """The whole body of a page that shows one list."""
-    return rx.el.div(filter_bar(*beside_filters), paged_table(), class_name="scroll")
+    return scrolling(filter_bar(*beside_filters), paged_table())

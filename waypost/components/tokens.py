@@ -44,7 +44,7 @@ def identity_fields() -> rx.Component:
     )
 
 
-def _presets(default: str) -> list[rx.Component]:
+def preset_choices(default: str) -> list[rx.Component]:
     return [
         choice(
             "radio",
@@ -62,7 +62,7 @@ def _connect_form() -> rx.Component:
     return form(
         Tokens.connect,
         identity_fields(),
-        group(t("connect.rights"), *_presets("report"), look="cards"),
+        group(t("connect.rights"), *preset_choices("report"), look="cards"),
         choice("checkbox", "memory", t("connect.memory"), hint=t("connect.memory_hint")),
         dialog_buttons(t("connect.create")),
     )
@@ -115,7 +115,7 @@ def _rotate_form() -> rx.Component:
         Tokens.rotate,
         hidden("token_id", _target),
         callout(t("rotate.consequence"), glyph="triangle-alert", tone="warning"),
-        group(t("connect.rights"), same, *_presets(""), look="cards"),
+        group(t("connect.rights"), same, *preset_choices(""), look="cards"),
         dialog_buttons(t("token.rotate")),
     )
 
@@ -158,7 +158,7 @@ def _handover() -> rx.Component:
             button(t("common.done"), look="primary", on_click=Frame.close_dialog),
             class_name="dialog-buttons",
         ),
-        class_name="form",
+        class_name="form handover",
         hidden=Tokens.issued_id == "",
     )
 
@@ -179,6 +179,6 @@ def token_dialogs() -> rx.Component:
         dialog_buttons(t("token.revoke"), look="danger"),
     )
     return rx.fragment(
-        dialog(Tokens, title, shown_if(Tokens.issued_id == "", forms), _handover()),  # pyright: ignore[reportArgumentType]
+        dialog(Tokens, title, shown_if(Tokens.issued_id == "", forms), _handover(), wide=True),  # pyright: ignore[reportArgumentType]
         dialog(Revoke, t("revoke.title", who=Revoke.who), revoke),
     )

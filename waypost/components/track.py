@@ -28,8 +28,7 @@ def _track(track: Track) -> rx.Component:
     summary = rx.el.summary(
         avatar(track.recipient),
         rx.el.span(name_and_handle(track.recipient), class_name="person"),
-        badge(track.status),
-        badge(track.state),
+        rx.el.span(badge(track.status), badge(track.state), class_name="chips"),
         icon("chevron-right"),
     )
     notes = rx.el.div(

@@ -10,7 +10,7 @@ from waypost.components.dialog import dialog, dialog_buttons, opens
 from waypost.components.forms import choice, field, form, group, hidden, options, select
 from waypost.components.frame import page, sections, title_bar
 from waypost.components.submissions import submission_dialog
-from waypost.components.table import filter_bar, paged_table
+from waypost.components.table import filter_bar, paged_table, scrolling
 from waypost.components.tokens import token_dialogs
 from waypost.components.wording import ago, t, when
 from waypost.contract.fields import ItemType
@@ -145,13 +145,12 @@ def agent() -> rx.Component:
         class_name="padded",
     )
     return rx.fragment(
-        rx.el.div(
+        scrolling(
             summary,
             tabs(t("agent.tabs"), AgentPage.tabs),
             filter_bar(shown_if(AgentPage.tab == "consumers", add_consumer)),
             paged_table(),
             rx.el.div(sections(AgentPage), class_name="padded"),
-            class_name="scroll",
         ),
         _dialogs(),
     )

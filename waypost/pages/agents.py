@@ -6,7 +6,7 @@ from waypost.components.controls import button, shown_if, tabs
 from waypost.components.dialog import dialog, dialog_buttons, opens
 from waypost.components.forms import form, hidden, search_box
 from waypost.components.frame import page, title_bar
-from waypost.components.table import paged_table
+from waypost.components.table import paged_table, scrolling
 from waypost.components.tokens import connect_button, identity_fields, token_dialogs
 from waypost.components.wording import t
 from waypost.state.agents import Agents, NewIdentity
@@ -29,7 +29,7 @@ def agents() -> rx.Component:
     )
     return rx.fragment(
         tabs(t("agents.kinds"), Agents.tabs),
-        rx.el.div(shown_if(Agents.kind != "agent", add), paged_table(), class_name="scroll"),
+        scrolling(shown_if(Agents.kind != "agent", add), paged_table()),
         token_dialogs(),
         dialog(NewIdentity, title, create),
     )

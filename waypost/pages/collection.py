@@ -21,7 +21,7 @@ from waypost.components.dialog import opens
 from waypost.components.files import preview_dialog
 from waypost.components.forms import options, select
 from waypost.components.frame import page, title_bar
-from waypost.components.table import paged_table
+from waypost.components.table import paged_table, scrolling
 from waypost.components.wording import Text, t, when
 from waypost.state.collection import Change, CollectionPage
 from waypost.state.diffs import DiffLine
@@ -94,15 +94,14 @@ def collection() -> rx.Component:
             rx.el.div(rx.foreach(state.changes, _change), class_name="padded flush"),
             rx.el.p(t("collection.no_changes"), class_name="nothing"),
         ),
-        pager(state.changes_pager),
+        pager(state.table.pager),
     )
     return rx.fragment(
         tabs(t("collection.title"), state.tabs),
-        rx.el.div(
+        scrolling(
             bar,
             rx.el.div(shown_if(state.newer.href, newer), role="status", class_name="padded flush"),
             rx.cond(state.base, changes, paged_table()),
-            class_name="scroll",
         ),
         preview_dialog(),
     )

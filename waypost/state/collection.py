@@ -9,10 +9,10 @@ from waypost.contract import limits
 from waypost.contract.memory import Difference, MemoryItem
 from waypost.contract.operations import owner
 from waypost.state.diffs import DiffLine, line_diff
-from waypost.state.display import Action, Badge, Link, Option, Pager, Person
+from waypost.state.display import Action, Badge, Link, Option, Person
 from waypost.state.presenter import Presenter, address, as_json, file_size
 from waypost.state.preview import Preview
-from waypost.state.table import Cell, Row, TableState, actions_cell, badge_cell, code_cell, title_cell
+from waypost.state.table import Cell, Row, TableState, actions_cell, badge_cell, code_cell, folded_cell
 
 # The first few changes come with the start of their diff; any one can be asked for in full.
 _DIFFS_AT_FIRST = 8
@@ -44,8 +44,10 @@ class Change:
 def _item_row(say: Presenter, item: MemoryItem) -> Row:
     deleted = item.deleted_in_revision
     cells = [
-        title_cell(item.path, note=as_json(item.metadata, indent=None)),
-        Cell() if deleted is None else badge_cell(Badge(say.t("collection.deleted_in", revision=deleted), "danger")),
+        folded_cell(item.path, as_json(item.metadata)),
+        badge_cell(Badge(say.t("collection.deleted_in", revision=deleted), "danger"))
+        if deleted
+        else Cell(note=say.t("collection.present")),
         Cell(file_size(item.size_bytes)),
         code_cell(item.sha256[:12]),
         actions_cell(Action(say.t("common.preview"), Preview.get_name(), [item.blob_id, item.path])),
@@ -66,7 +68,6 @@ class CollectionPage(TableState):
     tombstones: rx.Field[Link] = rx.field(default_factory=Link)
     newer: rx.Field[Link] = rx.field(default_factory=Link)
     changes: rx.Field[list[Change]] = rx.field(default_factory=list)
-    changes_pager: rx.Field[Pager] = rx.field(default_factory=Pager)
 
     async def _fetch(self) -> None:
         say, collection_id, base = self._presenter(), self._path_id, self._number("base")
@@ -154,7 +155,7 @@ class CollectionPage(TableState):
             )
             for place, item in enumerate(page.items)
         ]
-        self.changes_pager = self._pager(page, revision=revision, item=None)
+        self._show(page, [], [], "", revision=revision, item=None)
 
     async def _change(self, difference: Difference, lines_at_most: int) -> Change:
         say, change = self._presenter(), difference.change

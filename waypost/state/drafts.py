@@ -52,8 +52,8 @@ class Drafts(Frame):
             self._save(draft, text)
 
     @rx.event
-    def begin_upload(self) -> None:
-        self.is_uploading = True
+    def note_upload(self, is_uploading: bool) -> None:
+        self.is_uploading = is_uploading
 
     @rx.event
     async def attach(self, files: list[rx.UploadFile], draft: str) -> None:

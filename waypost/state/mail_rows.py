@@ -57,7 +57,8 @@ def progress(say: Presenter, deliveries: Sequence[Delivery | ObligationRow]) -> 
     if 0 < read < len(deliveries):
         state = Badge(say.t("mail.read_by", read=read, total=len(deliveries)))
     else:
-        state = say.badge("state", min((delivery.state for delivery in deliveries), key=STATES.index))
+        slowest = min(deliveries, key=lambda delivery: STATES.index(delivery.state))
+        state = say.delivery_badge(slowest.state, slowest.recipient_id)
     statuses = {delivery.status for delivery in deliveries}
     notable = [status for status in ("overdue", "failed", "declined", "cancelled") if status in statuses]
     return [*(say.badge("status", status) for status in notable[:1]), state]

@@ -103,8 +103,13 @@ class Presenter:
             href="" if is_system else href,
         )
 
+    def delivery_badge(self, state: str, recipient_id: str) -> Badge:
+        """The owner's own receipts are no claim of an "it"."""
+        badge = self.badge("state", state)
+        return Badge(self.term("own_state", state), badge.tone) if recipient_id == self.owner_id else badge
+
     def handle(self, actor_id: str) -> str:
-        return self.t("common.you") if actor_id == self.owner_id else f"@{self.actors[actor_id].handle}"
+        return self.t("common.you_within") if actor_id == self.owner_id else f"@{self.actors[actor_id].handle}"
 
     def handles(self, actor_ids: list[str], at_most: int = 3) -> str:
         shown = self.t("common.comma").join(map(self.handle, actor_ids[:at_most]))

@@ -1,11 +1,13 @@
 """The open message, in the inbox's reading pane or on its own page."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from urllib.parse import urlsplit
 
 import reflex as rx
 
+from waypost.contract.errors import WaypostError
 from waypost.contract.obligations import Obligation
 from waypost.contract.operations import agent, owner
 from waypost.contract.owner.inspection import MessageDetail, MessageRow
@@ -140,7 +142,9 @@ class Reader(Frame):
         """Looking signs nothing: it only clears the private `new` mark."""
         message = await self._call(owner.INSPECT_MESSAGE, message_id=message_id)
         if message.is_new:
-            await self._call(owner.MARK_SEEN, message_ids=[message_id])
+            # Mail stays readable while the store takes no writes.
+            with suppress(WaypostError):
+                await self._call(owner.MARK_SEEN, message_ids=[message_id])
         say = self._presenter(message.actors)
         self.message = _shown(say, message)
         self.body = notice_text(say, message.producer_id, message.metadata, "text") or message.body.text

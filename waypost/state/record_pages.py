@@ -17,8 +17,8 @@ def _consumer_row(say: Presenter, consumer: ConsumerProgress) -> Row:
     narrowing = as_json(consumer.filter.model_dump(exclude_defaults=True), indent=None)
     position = say.t("consumer.at_item", number=consumer.checkpoint_seq) if consumer.checkpoint_seq else ""
     cells = [
-        Cell(say.t(f"view.{consumer.view}"), narrowing, kind="title"),
         person_cell(say.person(consumer.actor_id)),
+        Cell(say.t(f"view.{consumer.view}"), narrowing, kind="prose"),
         code_cell(consumer.consumer_id),
         Cell(consumer.checkpoint_at, position, kind="ago") if consumer.checkpoint_at else Cell(note="—"),
         ago_cell(consumer.last_receipt_at, "—"),
@@ -57,7 +57,7 @@ class RecordsState(TableState):
         page = await self._call(owner.LIST_CONSUMERS, actor_id=actor_id or self._query.get("actor"), **self._paging())
         say = self._presenter(page.actors)
         filters = [] if actor_id else [await self._actor_filter()]
-        columns = [say.t(f"column.{name}") for name in ("view", "actor", "consumer", "checkpoint", "last_receipt")]
+        columns = [say.t(f"column.{name}") for name in ("actor", "view", "consumer", "checkpoint", "last_receipt")]
         rows = [_consumer_row(say, consumer) for consumer in page.items]
         self._show(page, columns, rows, say.t("records.consumers.empty"), filters=filters)
 

@@ -22,6 +22,7 @@ from waypost.state.table import (
     ago_cell,
     badge_cell,
     code_cell,
+    folded_cell,
     number_cell,
     person_cell,
     time_cell,
@@ -73,25 +74,26 @@ def _activity(say: Presenter, row: inspection.FeedRow) -> list[Cell]:
     data = row.data
     if row.item_type == "message":
         to = say.t("mail.to", who=say.handles(row.recipient_ids))
-        what = title_cell(say.subject(data.get("subject")), say.message_link(row.resource_id), to)
+        what = title_cell(say.subject(row.subject), say.message_link(row.resource_id), to)
     elif row.item_type == "receipt":
-        href = say.message_link(data["subject_resource_id"]) if row.thread_id else ""
-        about = say.t("activity.receipt_for", who=say.handles(row.recipient_ids)) if row.recipient_ids else ""
+        is_of_mail = row.subject is not None
+        href = say.message_link(data["subject_resource_id"]) if is_of_mail else ""
+        about = say.subject(row.subject) if is_of_mail else say.t("records.receipts.other_item")
         what = title_cell(say.t(f"stage.{data['stage']}"), href, about)
     else:
         href = say.link(f"/resources/{data['collection_id']}", revision=data["revision"], base=data["parent_revision"])
         what = title_cell(say.t("activity.published", revision=data["revision"]), href)
     item_type = Cell(say.t(f"item_type.{row.item_type}"))
-    return [what, person_cell(say.person(row.producer_id)), item_type, time_cell(row.committed_at)]
+    return [person_cell(say.person(row.producer_id)), what, item_type, time_cell(row.committed_at)]
 
 
 def _obligation(say: Presenter, row: inspection.ObligationRow) -> list[Cell]:
     has_status = row.expect != "nothing" or row.status != "closed"
     return [
         title_cell(say.subject(row.subject), say.message_link(row.message_id), say.t(f"expect.{row.expect}")),
-        Cell(say.handle(row.asker_id)),
+        person_cell(say.person(row.asker_id)),
         person_cell(say.person(row.recipient_id)),
-        badge_cell(say.badge("state", row.state)),
+        badge_cell(say.delivery_badge(row.state, row.recipient_id)),
         badge_cell(say.badge("status", row.status)) if has_status else Cell(note="—"),
         ago_cell(row.due_at if row.status in OPEN else None, "—"),
         time_cell(row.committed_at),
@@ -115,8 +117,8 @@ def _receipt(say: Presenter, row: inspection.ReceiptRow) -> list[Cell]:
 def _wake(say: Presenter, row: inspection.WakeRow) -> list[Cell]:
     mail = say.t("mail.messages", count=len(row.message_ids))
     return [
-        title_cell(mail, say.message_link(row.message_ids[0]) if row.message_ids else "", row.detail or ""),
         person_cell(say.person(row.actor_id)),
+        title_cell(mail, say.message_link(row.message_ids[0]) if row.message_ids else "", row.detail or ""),
         code_cell(row.adapter),
         badge_cell(say.badge("wake_outcome", row.outcome or "unfinished")),
         time_cell(row.started_at),
@@ -177,9 +179,9 @@ def _connection(say: Presenter, row: inspection.TokenRow) -> list[Cell]:
 
 def _audit(say: Presenter, row: inspection.AuditRow) -> list[Cell]:
     by = Cell(say.t("audit.by_secret")) if row.by == "admin secret" else Cell(say.t("audit.by_sign_in"), row.by)
-    details = " ".join(filter(None, [row.token_id, as_json(row.details, indent=None)]))
+    details = as_json(({"token_id": row.token_id} if row.token_id else {}) | row.details)
     return [
-        title_cell(say.term("operation", row.operation), note=details),
+        folded_cell(say.term("operation", row.operation), details),
         person_cell(say.person(row.actor_id)) if row.actor_id else Cell(note="—"),
         by,
         time_cell(row.created_at),
@@ -200,7 +202,7 @@ MESSAGES = Listing(
 ACTIVITY = Listing(
     "feed",
     "item_id",
-    ("what", "producer", "type", "server_time"),
+    ("producer", "what", "type", "server_time"),
     _activity,
     types=(("item_type", get_args(ItemType)),),
     narrowed_by=("thread",),
@@ -225,7 +227,7 @@ RECEIPTS = Listing(
 WAKES = Listing(
     "wakes",
     "wake_id",
-    ("for_mail", "agent", "adapter", "outcome", "time"),
+    ("agent", "for_mail", "adapter", "outcome", "time"),
     _wake,
     states=(("wake_outcome", ("ran", "failed", "unfinished")),),
 )
@@ -251,7 +253,7 @@ CONNECTIONS = Listing(
 AUDIT = Listing(
     "audit",
     "audit_id",
-    ("change", "actor", "by", "time"),
+    ("change", "concerns", "by", "time"),
     _audit,
     types=(("operation", _CHANGES),),
     narrowed_by=("token",),

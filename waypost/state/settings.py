@@ -54,6 +54,10 @@ class Settings(PageState):
         await self._call(owner.SET_PASSWORD, password=form["password"] or None)
 
 
+class RemovePassword(DialogState):
+    """It only asks for confirmation."""
+
+
 class PhoneLink(DialogState):
     """A one-time sign-in link as a QR code. It is held only while the dialog is open."""
 

@@ -20,7 +20,9 @@ class Cell:
     # A quieter second line.
     note: str = ""
     href: str = ""
-    kind: Literal["text", "title", "prose", "code", "number", "badge", "person", "time", "ago", "actions"] = "text"
+    kind: Literal["text", "title", "prose", "folded", "code", "number", "badge", "person", "time", "ago", "actions"] = (
+        "text"
+    )
     # A badge's tone, or an avatar's classes.
     look: str = ""
     initial: str = ""
@@ -30,6 +32,11 @@ class Cell:
 def title_cell(text: str, href: str = "", note: str = "") -> Cell:
     """The cell that names its row. It takes the spare width."""
     return Cell(text, note, href, "title")
+
+
+def folded_cell(text: str, details: str) -> Cell:
+    """A title that unfolds to a technical record."""
+    return Cell(text, details, kind="folded") if details else title_cell(text)
 
 
 def code_cell(text: str, note: str = "") -> Cell:

@@ -77,7 +77,7 @@ def track(say: Presenter, obligation: Obligation) -> Track:
     return Track(
         obligation_id=obligation.obligation_id,
         recipient=say.person(obligation.recipient_id),
-        state=say.badge("state", obligation.state),
+        state=say.delivery_badge(obligation.state, obligation.recipient_id),
         status=say.badge("status", obligation.status) if asks or obligation.status != "closed" else Badge(),
         expects=say.t(f"expect.{obligation.expect}") if asks else "",
         due_at=obligation.due_at or "",

@@ -48,7 +48,7 @@ def _rules() -> rx.Component:
         text_input("value", required=True, aria_label=t("privacy.rule_value"), placeholder=t("privacy.rule_value")),
         button(t("common.add"), type="submit"),
         class_name="inline-form",
-        reset_on_submit=True,
+        key=Privacy.own_rules.length(),
     )
     return rx.fragment(
         group(t("privacy.ready_made"), *map(_ready_made, READY_MADE_RULES), look="columns"),

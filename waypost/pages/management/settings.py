@@ -3,12 +3,12 @@
 import reflex as rx
 
 from waypost.components.controls import button, callout, card, shown_if
-from waypost.components.dialog import dialog, opens
+from waypost.components.dialog import dialog, dialog_buttons, opens
 from waypost.components.forms import form, hidden, option, options, select, text_input
 from waypost.components.frame import page, section, sections
 from waypost.components.wording import ago, t
 from waypost.state.display import Link
-from waypost.state.settings import PhoneLink, Settings
+from waypost.state.settings import PhoneLink, RemovePassword, Settings
 
 
 @section(Settings, order=10)
@@ -58,11 +58,15 @@ def password() -> rx.Component:
         aria_label=label,
         placeholder=label,
     )
-    remove = form(
-        Settings.set_password, button(t("settings.remove_password"), look="small quiet", type="submit"), class_name=""
+    remove = button(t("settings.remove_password"), look="small quiet", on_click=opens(RemovePassword))
+    confirm = form(
+        Settings.set_password,
+        rx.el.p(t("settings.remove_consequence")),
+        dialog_buttons(t("settings.remove_password"), look="danger"),
     )
     return card(
         t("settings.password"),
+        dialog(RemovePassword, t("settings.remove_password"), confirm),
         form(Settings.set_password, box, button(t("settings.set_password"), type="submit"), class_name="inline-form"),
         note=t("settings.password_note"),
         aside=remove,
