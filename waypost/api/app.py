@@ -2,7 +2,7 @@
 
 import asyncio
 import pkgutil
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import Any
 
@@ -38,7 +38,7 @@ class Assembly:
         self._http = HttpApi(service)
         self._by_path: dict[str, ASGIApp] = SignInRoutes(service, self._origins).by_path()
         self._adapters = {target: OnDemand(self._loader_of(target)) for target in ADAPTERS}
-        self._by_segment: dict[str, ASGIApp] = dict.fromkeys(API_SEGMENTS, _no_such_route) | {
+        self._by_segment: Mapping[str, ASGIApp] = dict.fromkeys(API_SEGMENTS, _no_such_route) | {
             segment: self._adapters[target] for target, segments in ADAPTERS.items() for segment in segments
         }
 

@@ -2,9 +2,10 @@
 
 import asyncio
 import hashlib
-from collections.abc import Callable
+import secrets
 from contextlib import suppress
-from urllib.parse import parse_qsl, urlencode
+from typing import Protocol
+from urllib.parse import urlencode
 
 from starlette.datastructures import Headers
 from starlette.requests import HTTPConnection
@@ -27,12 +28,20 @@ _TAB_HEADER = b"reflex-client-token"
 _SECRET_HEADERS = (b"cookie", b"authorization", b"proxy-authorization", _TAB_HEADER)
 
 
+class Tabs(Protocol):
+    """The states that Reflex holds, by key."""
+
+    def is_open(self, key: str) -> bool: ...
+
+    async def forget(self, key: str) -> None: ...
+
+
 class Gate:
-    def __init__(self, service: Service, backend: ASGIApp, pages: ASGIApp, is_open_tab: Callable[[str], bool]) -> None:
+    def __init__(self, service: Service, backend: ASGIApp, pages: ASGIApp, tabs: Tabs) -> None:
         self._service = service
         self._backend = backend
         self._pages = pages
-        self._is_open_tab = is_open_tab
+        self._tabs = tabs
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path = scope["path"].rstrip("/")
@@ -55,14 +64,18 @@ class Gate:
         except WaypostError as refusal:
             if refusal.code is not Code.UNAUTHENTICATED:
                 raise
-            sign_in_id = SIGNED_OUT
-        query = dict(parse_qsl(scope["query_string"].decode("latin-1")))
-        query["token"] = _state_key(sign_in_id, query.get("token", ""))
-        scope = {**scope, "query_string": urlencode(query).encode(), "headers": _headers_for(sign_in_id, scope)}
-        if sign_in_id == SIGNED_OUT:
-            await self._backend(scope, receive, send)
+            await self._serve_signed_out(scope, receive, send)
         else:
-            await self._serve_while_signed_in(sign_in_id, scope, receive, send)
+            key = _state_key(sign_in_id, HTTPConnection(scope).query_params.get("token", ""))
+            await self._serve_while_signed_in(sign_in_id, _socket_scope(sign_in_id, key, scope), receive, send)
+
+    async def _serve_signed_out(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Its state goes with its socket. Reflex would keep it for an hour, and anyone could fill the memory."""
+        key = secrets.token_hex()
+        try:
+            await self._backend(_socket_scope(SIGNED_OUT, key, scope), receive, send)
+        finally:
+            await self._tabs.forget(key)
 
     async def _serve_while_signed_in(self, sign_in_id: str, scope: Scope, receive: Receive, send: Send) -> None:
         """Closing the socket stops every kind of push at once. The tab reconnects signed out, and is wiped."""
@@ -100,7 +113,7 @@ class Gate:
             raise too_large("The upload", MAX_UPLOAD_BYTES, "bytes")
         tab = headers.get(_TAB_HEADER.decode(), "")
         # Reflex gives a duplicated tab a new token of its own making, which is its state's key as it stands.
-        key = tab if self._is_open_tab(tab) else _state_key(sign_in_id, tab)
+        key = tab if self._tabs.is_open(tab) else _state_key(sign_in_id, tab)
         await self._backend(
             {**scope, "headers": [*_headers_for(sign_in_id, scope), (_TAB_HEADER, key.encode())]}, receive, send
         )
@@ -119,6 +132,11 @@ def _require_origin(scope: Scope) -> None:
 def _state_key(sign_in_id: str, tab_token: str) -> str:
     """Whoever learns a tab's token gets its state only with the same sign-in."""
     return hashlib.sha256(f"{sign_in_id}\0{tab_token}".encode()).hexdigest()
+
+
+def _socket_scope(sign_in_id: str, key: str, scope: Scope) -> Scope:
+    query = {**HTTPConnection(scope).query_params, "token": key}
+    return {**scope, "query_string": urlencode(query).encode(), "headers": _headers_for(sign_in_id, scope)}
 
 
 def _headers_for(sign_in_id: str, scope: Scope) -> list[tuple[bytes, bytes]]:

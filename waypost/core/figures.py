@@ -38,6 +38,8 @@ def figures(tx: Transaction) -> Figures:
     by_space = {}
     for space in tx.rows(_SPACES):
         counts = tx.rows(_BY_PROGRESS, **positions.bounds(space.number))
-        reached = (sum(count for progress, count in counts if progress >= step) for step in (0, 1, READ))
-        by_space[space.space_id] = Deliveries(*reached, *claims.open_and_overdue(tx, space))
+        stored, collected, read = (
+            sum(count for progress, count in counts if progress >= step) for step in (0, 1, READ)
+        )
+        by_space[space.space_id] = Deliveries(stored, collected, read, *claims.open_and_overdue(tx, space))
     return Figures(by_space, tx.engine.size_bytes(tx))

@@ -18,6 +18,7 @@ SOURCES = [
     "reflex.lock",
     "waypost/components",
     "waypost/contract",
+    "waypost/hosting/plugins.py",
     "waypost/hosting/reflex_config.py",
     "waypost/locales",
     "waypost/pages",

@@ -39,6 +39,17 @@ def _with_proxy(vite_config: str) -> str:
     return vite_config.replace("\n  server: {", f"\n  server: {{\n    proxy: {json.dumps(proxy)},", 1)
 
 
+class AnyHttpsPort(rx.plugins.Plugin):
+    """Over HTTPS, Reflex reads a backend on `localhost` as "this host, port 443". Make it "this host and port"."""
+
+    def pre_compile(self, **context: Any) -> None:
+        context["add_modify_task"]("utils/state.js", _keeping_the_port)
+
+
+def _keeping_the_port(script: str) -> str:
+    return script.replace('endpoint.port = "";', "endpoint.port = window.location.port;")
+
+
 class HeadersForNginx(rx.plugins.Plugin):
     """The policy names each build's inline scripts by hash, so each export carries its own, for nginx to include."""
 

@@ -3,7 +3,7 @@
 import reflex as rx
 from reflex_base.constants import StateManagerMode
 
-from waypost.hosting.plugins import HeadersForNginx, OneOriginInDevelopment
+from waypost.hosting.plugins import AnyHttpsPort, HeadersForNginx, OneOriginInDevelopment
 
 config = rx.Config(
     app_name="waypost",
@@ -14,6 +14,6 @@ config = rx.Config(
     state_manager_mode=StateManagerMode.MEMORY,
     telemetry_enabled=False,
     show_built_with_reflex=False,
-    plugins=[OneOriginInDevelopment(), HeadersForNginx()],
+    plugins=[OneOriginInDevelopment(), AnyHttpsPort(), HeadersForNginx()],
     disable_plugins=[rx.plugins.SitemapPlugin],
 )

@@ -22,6 +22,8 @@ from waypost.settings import Settings
 GRACE_SECONDS = 2
 # Longer than a proxy's or a client's, so that it is never the server that closes a connection about to be used.
 KEEP_ALIVE_SECONDS = 120
+# At the default of 700, the objects of a batch in flight are walked again and again before they die.
+OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
 Greeting = Callable[[Assembly], Awaitable[None]]
 
@@ -34,7 +36,7 @@ def run(settings: Settings, *, in_container: bool, greet: Greeting) -> None:
     with network.bind(settings) as listener:
         if settings.port == 0:
             address = f"{settings.listen.rpartition(':')[0]}:{listener.getsockname()[1]}"
-            settings = Settings(**settings.model_dump() | {"listen": address})
+            settings = settings.model_copy(update={"listen": address})
         uvloop.run(_serve(Service(settings), listener, tls, greet))
 
 
@@ -63,6 +65,7 @@ async def _serve(service: Service, listener: socket.socket, tls: ssl.SSLContext 
         await greet(assembly)
         # What start-up made lives for good: the collector need not walk it again.
         gc.freeze()
+        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
         await server.serve([listener])
 
 

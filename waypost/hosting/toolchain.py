@@ -22,4 +22,4 @@ def use_packaged_node() -> None:
 
 def keep_vite_on_loopback() -> None:
     """Reflex starts it on every interface, and has no setting for that."""
-    PackageJson.Commands.DEV = "react-router dev --host 127.0.0.1"
+    PackageJson.Commands.DEV = "react-router dev --host 127.0.0.1"  # pyright: ignore[reportAttributeAccessIssue]

@@ -1,0 +1,105 @@
+"""Waypost installed outside its checkout, and run inside it by `reflex run`."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+import httpx
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+from tests.dashboard.shipping import copy_of_checkout, exchange_mail, free_port, is_listening
+from tests.dashboard.sockets import HYDRATE, Tab
+from tests.support.process import ServerProcess, environment, wait_until
+from waypost.client import OwnerClient
+from waypost.hosting.build import CHECKOUT
+
+UV = shutil.which("uv") or CHECKOUT / ".tools/uv/bin/uv"
+SECRET = "an-admin-secret-of-32-characters"
+
+pytestmark = [pytest.mark.shipping, pytest.mark.timeout(900)]
+
+
+def run(*command, cwd=None):
+    subprocess.run(command, cwd=cwd, env=environment(), check=True)
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    return copy_of_checkout(tmp_path / "checkout")
+
+
+def wheel_of(checkout):
+    """By way of the source archive, so that it is held to be complete too."""
+    run(UV, "build", "--quiet", cwd=checkout)
+    [wheel] = checkout.glob("dist/*.whl")
+    return wheel
+
+
+def git_url_of(checkout):
+    run("git", "init", "--quiet", cwd=checkout)
+    run("git", "add", ".", cwd=checkout)
+    run("git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid", "commit", "-qm", "All", cwd=checkout)
+    return f"git+{checkout.as_uri()}"
+
+
+@pytest.mark.parametrize("source_of", [wheel_of, git_url_of])
+def test_an_installed_waypost_serves_everything_with_no_node(tmp_path, checkout, open_browser, source_of):
+    installed = tmp_path / "installed"
+    run(UV, "venv", "--quiet", "--python", sys.executable, installed)
+    run(UV, "pip", "install", "--quiet", "--python", installed, source_of(checkout), cwd=tmp_path)
+    shutil.rmtree(checkout)
+    with ServerProcess(tmp_path / "data", program=installed / "bin/waypost", cwd=tmp_path, PATH="/nowhere") as server:
+        exchange_mail(open_browser(server, signed_in=False), server.url, server.secret)
+        assert httpx.post(f"{server.url}/mcp", json={}, timeout=60).status_code == 401
+
+
+@contextmanager
+def reflex_run(checkout, *flags):
+    port = free_port()
+    command = [sys.executable, "-m", "reflex", "run", "--backend-port", str(port), *flags]
+    variables = environment(data=checkout.parent / "data", admin_secret=SECRET)
+    with subprocess.Popen(command, cwd=checkout, env=variables, start_new_session=True) as process:
+        try:
+            wait_until(lambda: process.poll() is not None or is_listening(port), 600)
+            url = f"http://127.0.0.1:{port}"
+            assert httpx.get(f"{url}/health", timeout=120).is_success
+            yield SimpleNamespace(url=url, process=psutil.Process(process.pid))
+        finally:
+            os.killpg(process.pid, signal.SIGINT)
+
+
+def test_reflex_run_stays_on_loopback_and_reloads_a_changed_page(checkout, open_browser):
+    port = free_port()
+    with reflex_run(checkout, "--frontend-port", str(port)) as backend:
+        wait_until(lambda: is_listening(port), 300)
+        family = [backend.process, *backend.process.children(recursive=True)]
+        sockets = [each for process in family for each in process.net_connections() if each.status == "LISTEN"]
+        assert {each.laddr.ip for each in sockets} == {"127.0.0.1"}
+
+        page = open_browser(SimpleNamespace(url=f"http://localhost:{port}"), signed_in=False)
+        exchange_mail(page, backend.url, SECRET)
+
+        page.goto(OwnerClient(backend.url, SECRET).create_sign_in_link().url)
+        expect(page.get_by_text("Is it up?")).to_be_visible()
+
+        page.goto("/login")
+        source = checkout / "waypost/pages/login.py"
+        source.write_text(source.read_text().replace('h1("Waypost")', 'h1("Freshly edited")'))
+        expect(page.get_by_text("Freshly edited")).to_be_visible(timeout=120_000)
+
+
+@pytest.mark.parametrize("mode", ["dev", "prod"])
+def test_the_backend_alone_has_the_same_api_and_guard(checkout, mode):
+    with reflex_run(checkout, "--backend-only", "--env", mode) as backend:
+        assert OwnerClient(backend.url, SECRET).list_spaces().spaces
+        assert httpx.get(f"{backend.url}/health", headers={"host": "rebound.example"}).status_code == 403
+        assert "make frontend" in httpx.get(backend.url).text
+        with Tab(backend) as tab:
+            tab.send(HYDRATE)
+            tab.hear("_redirect")
