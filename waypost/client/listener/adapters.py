@@ -119,9 +119,12 @@ class Adapters:
         self._tmux("set-buffer", "-b", buffer, notice.text)
         # As a paste, so that no character answers an open question, and Enter only once a prompt has taken the text.
         self._tmux("paste-buffer", "-p", "-d", "-b", buffer, "-t", self.choice.target)
-        for _ in range(20):
-            time.sleep(0.25)
-            if self._times_shown(notice) > shown_before:
+        sightings = 0
+        for _ in range(16):
+            time.sleep(0.3)
+            sightings = sightings + 1 if self._times_shown(notice) > shown_before else 0
+            # Gemini CLI takes an Enter that closely follows a paste for a line break.
+            if sightings == 3:
                 self._tmux("send-keys", "-t", self.choice.target, "Enter")
                 return
         raise WakeFailed("The pane didn't take the notice. It may be waiting for an answer to a question.")

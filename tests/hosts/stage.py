@@ -1,0 +1,128 @@
+"""One host's scratch home and project, with an agent in a real mailbox, and what a person would do there."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from scripted_model import ScriptedModel
+
+from waypost.client.profiles import read_profile
+
+WAYPOST = str(Path(sys.executable).with_name("waypost"))
+PATIENCE_SECONDS = 60
+
+
+class Stage:
+    def __init__(self, host, folder):
+        self.host = host
+        self.home, self.project = folder / "home", folder / "the project"
+        self.project.mkdir(parents=True)
+        self.home.mkdir()
+        self.model = ScriptedModel()
+        self.environment = {**os.environ, "HOME": str(self.home), "TMUX_TMPDIR": str(folder)}
+        self.log = (folder / "log").open("a")
+        self.started = []
+        for name in (host, f"asks-{host}"):
+            self.run(WAYPOST, "agent", "add", name, "--preset", "teammate")
+        self.agent, self.asker = read_profile(host).client(), read_profile(f"asks-{host}").client()
+
+    def write(self, name, content):
+        path = self.home / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(content if isinstance(content, str) else json.dumps(content))
+
+    def run(self, *command, **variables):
+        """Run a program to its end, and return all that it printed."""
+        ended = subprocess.run(
+            command,
+            cwd=self.project,
+            env=self.environment | {"PWD": str(self.project)} | variables,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=PATIENCE_SECONDS,
+        )
+        assert ended.returncode == 0, f"{command} ended with {ended.returncode}: {ended.stdout}"
+        return ended.stdout
+
+    def connect(self, *options):
+        self.run(WAYPOST, "connect", self.host, "--install", "--approve", "--profile", self.host, *options)
+
+    def listen(self, *options):
+        self.stop_listening()
+        command = [WAYPOST, "listen", "--profile", self.host, *options]
+        self.started.append(subprocess.Popen(command, env=self.environment, stdout=self.log, stderr=self.log))
+
+    def stop_listening(self):
+        while self.started:
+            self.started[-1].terminate()
+            self.started.pop().wait()
+
+    def open_terminal(self, *command):
+        self.run("tmux", "new-session", "-d", "-s", "agent", "-x", "160", "-y", "50", *command)
+
+    def close_terminal(self):
+        subprocess.run(["tmux", "kill-server"], env=self.environment, capture_output=True)
+
+    def screen(self):
+        command = ["tmux", "capture-pane", "-p", "-t", "agent"]
+        return subprocess.run(command, env=self.environment, capture_output=True, text=True).stdout
+
+    def when_shown(self, text, *keys):
+        self.wait_until(f"{text!r} is on the screen", lambda: text in self.screen())
+        for key in keys:
+            # As a person types: a terminal program takes a quick Enter for part of a paste.
+            time.sleep(1)
+            self.run("tmux", "send-keys", "-t", "agent", key)
+
+    def wait_until(self, what, condition):
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not condition():
+            assert time.monotonic() < deadline, f"Waited in vain until {what}.\n{self.screen()}"
+            time.sleep(0.3)
+
+    def wait_until_idle(self):
+        def model_is_left_alone():
+            calls = len(self.model.requests)
+            time.sleep(4)
+            return calls == len(self.model.requests)
+
+        self.wait_until("the host is idle", model_is_left_alone)
+
+    def expect_sends(self, count):
+        self.wait_until("the model has sent", lambda: len(self.agent.list_mail(box="sent").items) == count)
+        self.wait_until_idle()
+
+    def send(self):
+        self.words = f"Words for {self.host} at {time.time()}"
+        return self.asker.send([self.host], subject="For you", body=self.words).message_id
+
+    def expect_opened(self, message_id, *, woken_by):
+        def obligation():
+            return self.asker.list_obligations(message_id=message_id).items[0]
+
+        def wake():
+            last = obligation().last_wake
+            return last and (last.adapter, last.outcome)
+
+        self.wait_until("the message is READ", lambda: obligation().state == "READ")
+        self.wait_until("the model has seen its words", lambda: self.model.has_seen(self.words))
+        self.wait_until(f"the wake is by {woken_by}", lambda: wake() == (woken_by and (woken_by, "ran")))
+        self.wait_until_idle()
+
+    def expect_wake(self, adapter):
+        self.expect_opened(self.send(), woken_by=adapter)
+
+    def forget_project_settings(self):
+        shutil.rmtree(self.project)
+        self.project.mkdir()
+
+    def close(self):
+        self.stop_listening()
+        self.close_terminal()
+        self.model.shutdown()

@@ -1,0 +1,181 @@
+"""What is tried with each host. Each trial yields a line for every thing that it has seen work."""
+
+from scripted_model import GREET
+
+from waypost.client.profiles import read_profile
+from waypost.contract.host_setup import host_setups
+
+
+def claude_code(stage):
+    stage.environment |= {
+        "ANTHROPIC_BASE_URL": stage.model.url,
+        "ANTHROPIC_AUTH_TOKEN": "scripted",
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    }
+    trusted = {str(stage.project): {"hasTrustDialogAccepted": True}}
+    stage.write(".claude.json", {"hasCompletedOnboarding": True, "projects": trusted})
+    yield stage.run("claude", "--version").strip()
+
+    stage.connect()
+    stage.run("claude", "-p", GREET)
+    stage.expect_sends(1)
+    yield "sends through the installed settings, and `claude -p` is not held up by the waiting hook"
+
+    stage.listen("--wake", "claude")
+    stage.expect_wake("claude")
+    assert GREET in str(stage.model.requests[-1])
+    yield "closed: the listener resumes its conversation, and it opens the message"
+
+    stage.open_terminal("claude")
+    stage.when_shown("shift+tab")
+    stage.wait_until_idle()
+    stage.expect_wake("claude-code hook")
+    yield "open, before any prompt: its hook wakes it, and the listener stands back"
+    stage.stop_listening()
+    stage.expect_wake("claude-code hook")
+    yield "idle after a turn, with no listener: its hook wakes it"
+    stage.close_terminal()
+
+    stage.forget_project_settings()
+    stage.connect("--global")
+    message_id = stage.send()
+    stage.run("claude", "-p", "hello")
+    stage.expect_opened(message_id, woken_by=None)
+    yield "--global: told of mail at a prompt, it opens it"
+
+    stage.run("claude", "mcp", "remove", "waypost")
+    yield from over_http(stage, "claude", "-p", GREET)
+
+
+def codex(stage):
+    provider = f'name = "scripted"\nbase_url = "{stage.model.url}/v1"\nwire_api = "responses"\n'
+    choice = 'model = "scripted"\nmodel_provider = "scripted"\ncheck_for_update_on_startup = false\n'
+    stage.write(".codex/config.toml", f"{choice}[model_providers.scripted]\n{provider}")
+    yield stage.run("codex", "--version").strip()
+
+    stage.connect()
+    stage.open_terminal("codex")
+    stage.when_shown("Trust and continue", "Enter")
+    stage.when_shown("Trust all and continue", "2", "Enter")
+    stage.when_shown("Ask Codex")
+    stage.wait_until_idle()
+    stage.when_shown("Ask Codex", GREET, "Enter")
+    stage.expect_sends(1)
+    yield "sends through the installed settings"
+
+    stage.listen("--wake", "codex")
+    stage.expect_wake("codex")
+    assert "Waypost: 1 unread" in stage.screen()
+    yield "open and idle: the listener queues to it, and it opens the message"
+
+    stage.close_terminal()
+    stage.run("codex", "app-server", "daemon", "stop")
+    stage.expect_wake("codex")
+    assert GREET in str(stage.model.requests[-1])
+    yield "closed: the listener resumes its conversation"
+    stage.stop_listening()
+
+    message_id = stage.send()
+    stage.run("codex", "exec", "--skip-git-repo-check", "hello")
+    stage.expect_opened(message_id, woken_by=None)
+    yield "told of mail at a prompt, it opens it"
+
+    stage.forget_project_settings()
+    stage.connect("--global")
+    stage.run("codex", "exec", "--skip-git-repo-check", f"{GREET} again")
+    stage.expect_sends(2)
+    yield "--global: sends"
+
+    stage.run("codex", "mcp", "remove", "waypost")
+    approval = 'mcp_servers.waypost.default_tools_approval_mode="approve"'
+    yield from over_http(stage, "codex", "exec", "--skip-git-repo-check", "-c", approval, GREET)
+
+
+def gemini(stage):
+    stage.environment |= {"GOOGLE_GEMINI_BASE_URL": stage.model.url, "GEMINI_API_KEY": "scripted"}
+    settings = {
+        "security": {"auth": {"selectedType": "gemini-api-key"}},
+        "model": {"name": "gemini-2.5-flash"},
+        "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+        "privacy": {"usageStatisticsEnabled": False},
+    }
+    stage.write(".gemini/settings.json", settings)
+    stage.write(".gemini/trustedFolders.json", {str(stage.project): "TRUST_FOLDER"})
+    yield stage.run("gemini", "--version").strip()
+
+    stage.connect()
+    stage.run("gemini", "-p", GREET)
+    stage.expect_sends(1)
+    yield "sends through the installed settings"
+
+    message_id = stage.send()
+    stage.run("gemini", "-p", "hello")
+    stage.expect_opened(message_id, woken_by=None)
+    yield "told of mail at a prompt, it opens it"
+
+    stage.open_terminal("gemini")
+    stage.when_shown("1 MCP server")
+    stage.wait_until_idle()
+    stage.listen("--wake", "tmux", "--wake-target", "agent")
+    stage.expect_wake("tmux")
+    yield "open and idle in tmux: the listener wakes it"
+    stage.stop_listening()
+    stage.close_terminal()
+
+    stage.forget_project_settings()
+    stage.connect("--global")
+    stage.run("gemini", "-p", f"{GREET} again")
+    stage.expect_sends(2)
+    yield "--global: sends"
+
+    stage.write(".gemini/settings.json", settings)
+    yield from over_http(stage, "gemini", "--yolo", "-p", GREET)
+
+
+def opencode(stage):
+    options = {"baseURL": f"{stage.model.url}/v1", "apiKey": "scripted"}
+    provider = {"npm": "@ai-sdk/anthropic", "options": options, "models": {"scripted": {}}}
+    settings = {"provider": {"scripted": provider}, "model": "scripted/scripted", "autoupdate": False}
+    stage.write(".config/opencode/opencode.json", settings)
+    stage.environment |= {"OPENCODE_DISABLE_MODELS_FETCH": "1", "npm_config_offline": "true"}
+    yield stage.run("opencode", "--version").strip()
+
+    stage.connect()
+    stage.run("opencode", "run", GREET)
+    stage.expect_sends(1)
+    yield "sends through the installed settings"
+
+    stage.open_terminal("opencode", "--continue", "--port", "4096")
+    stage.when_shown(GREET)
+    stage.listen("--wake", "opencode")
+    stage.expect_wake("opencode")
+    stage.when_shown("Waypost: 1 unread")
+    yield "open and idle: the listener wakes its conversation, and it opens the message"
+    stage.stop_listening()
+    stage.close_terminal()
+
+    stage.forget_project_settings()
+    stage.connect("--global")
+    stage.run("opencode", "run", f"{GREET} again")
+    stage.expect_sends(2)
+    yield "--global: sends"
+
+    stage.write(".config/opencode/opencode.json", settings)
+    yield from over_http(stage, "opencode", "run", GREET)
+
+
+def over_http(stage, *greet):
+    """The set-up text that the dashboard shows."""
+    profile = read_profile(stage.host)
+    setup = next(setup for setup in host_setups(profile.url) if setup.host == stage.host)
+    if setup.file:
+        (stage.project / setup.file).write_text(setup.text)
+    else:
+        stage.run("sh", "-c", setup.text)
+    sent = len(stage.agent.list_mail(box="sent").items)
+    stage.run(*greet, WAYPOST_TOKEN=profile.token)
+    stage.expect_sends(sent + 1)
+    yield "sends over HTTP, set up by the dashboard's text"
+
+
+TRIALS = {"claude-code": claude_code, "codex": codex, "gemini": gemini, "opencode": opencode}
