@@ -26,7 +26,6 @@ def spelling(argument):
     name = argument.names[0]
     if not name.startswith("-"):
         return name + ("…" if argument.is_var_positional() else "")
-    name = "--no-" + name[2:] if argument.field_info.default is True else name
     return ", ".join([name, *(alias for alias in argument.names[1:] if not alias.startswith("--"))])
 
 

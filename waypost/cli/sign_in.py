@@ -3,9 +3,6 @@
 import os
 import sys
 import webbrowser
-from typing import Annotated
-
-from cyclopts import Parameter
 
 from waypost.cli.errors import UsageError
 from waypost.cli.inputs import on_terminal, read_secret
@@ -17,13 +14,11 @@ from waypost.data_folder import DataFolder
 from waypost.settings import load_settings
 
 
-def open_dashboard(
-    *, browser: Annotated[bool, Parameter(negative="--no-browser")] = True, options: OnServer = ON_SERVER
-) -> None:
+def open_dashboard(*, no_browser: bool = False, options: OnServer = ON_SERVER) -> None:
     """Open the dashboard, signed in.
 
     Args:
-        browser: Start a browser, or only print the link.
+        no_browser: Only print the link.
     """
     with options.owner() as owner:
         link = owner.create_sign_in_link()
@@ -32,7 +27,8 @@ def open_dashboard(
     say(link.url)
     warn("This link signs in once, within five minutes.")
     # With no display, Python would start a text browser, which uses the link up and can't show the dashboard.
-    if browser and (sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))):
+    has_display = sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
+    if has_display and not no_browser:
         webbrowser.open(link.url)
 
 
