@@ -5,9 +5,8 @@ import sqlite3
 from collections.abc import Iterable
 from typing import Any
 
-import sqlalchemy
 from filelock import FileLock, Timeout
-from sqlalchemy import bindparam, column, event, table
+from sqlalchemy import bindparam, column, table
 from sqlalchemy.dialects import sqlite
 
 from waypost.data_folder import DataFolder
@@ -65,11 +64,6 @@ class SqliteEngine(Engine):
         connection = sqlite3.connect(self._path, isolation_level=None, check_same_thread=False, cached_statements=512)
         connection.executescript(_SETUP)
         return connection
-
-    def for_migrations(self) -> sqlalchemy.Engine:
-        engine = sqlalchemy.create_engine("sqlite://", creator=self.connect, poolclass=sqlalchemy.NullPool)
-        event.listen(engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN IMMEDIATE"))
-        return engine
 
     def begin_read(self, connection: Connection) -> None:
         connection.execute("BEGIN")
