@@ -4,6 +4,7 @@ import codecs
 import hashlib
 import mimetypes
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, Self
 
 from sqlalchemy import bindparam, exists, select
@@ -25,6 +26,7 @@ from waypost.store.tables.memory import item_versions, revisions
 from waypost.store.transaction import Transaction
 
 PLAIN_TEXT = "text/plain; charset=utf-8"
+_SAVES_AT_ONCE = 16
 
 _attached = exists().where(message_attachments.c.blob_id == bindparam("blob_id"))
 _IN_ANY_MESSAGE = select(_attached)
@@ -109,9 +111,10 @@ def store(tx: Transaction, owner: Principal, files: list[NewFile]) -> list[Blob]
         return [clock.related_id("blb", attempt.submission_id, f"_{n}_{sha[:16]}") for n, sha in enumerate(digests)]
 
     def save(blob_store: BlobStore) -> None:
-        for blob_id, file in zip(ids(), files, strict=True):
-            attempt.saved_blob_ids.append(blob_id)
-            blob_store.save(blob_id, file.content)
+        attempt.saved_blob_ids += ids()
+        # Syncs that overlap share the disk's flushes.
+        with ThreadPoolExecutor(_SAVES_AT_ONCE) as savers:
+            list(savers.map(blob_store.save, ids(), [file.content for file in files]))
 
     staged(tx, ("files", attempt.submission_id, digests), save, reserves=True)
     rows: list[dict[str, Any]] = [
