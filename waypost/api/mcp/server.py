@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from waypost.api import credentials, envelope
 from waypost.api.envelope import JsonAnswer
-from waypost.api.large_requests import LARGE_REQUESTS
+from waypost.api.intake import Intake
 from waypost.api.mcp import answers, plain_calls
 from waypost.api.mcp.tools import TOOLS, Json, Tool, listed_for
 from waypost.api.mcp.wording import INSTRUCTIONS
@@ -39,6 +39,7 @@ class McpApi:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._origins = Origins(service.settings)
+        self._intake = Intake()
         server = Server(
             "waypost",
             title="Waypost",
@@ -70,7 +71,7 @@ class McpApi:
         headers = dict(scope["headers"])
         token = credentials.bearer(headers)
         caller = self._service.tokens.holder_of(token) or await self._service.authenticate(token)
-        with LARGE_REQUESTS.room_for(headers):
+        async with self._intake.turn(headers):
             body = await envelope.read_body(receive, headers)
             message, fault = _read(body)
             if call := scope["method"] == "POST" and plain_calls.recognise(scope, message):

@@ -73,6 +73,7 @@ WORDING = {
             "limit": "1-100, default 20",
             "box": "Default unread, or all with a query",
             "query": "Words in subject, body or file names",
+            "thread_id": "With box all: the whole thread",
             "from": "A handle",
             "wait_seconds": "Up to 50: if nothing matches, wait for it",
         },
@@ -115,8 +116,8 @@ WORDING = {
         "that is null. A small binary file comes as base64.",
     ),
     "memory_publish": Wording(
-        "Save notes in your versioned memory. Each item replaces the whole note at its path; other notes stay. "
-        "On REVISION_CONFLICT nothing changed: read again, merge, and retry.",
+        "Save notes in your versioned memory. Each item replaces the whole note at its path, metadata too; other notes "
+        "stay. On REVISION_CONFLICT nothing changed: read again, merge, and retry.",
         {
             "expected_revision": "The revision that you last read; 0 when empty",
             "mode": "Default delta. A snapshot deletes every note it leaves out, and needs allow_deletes",
