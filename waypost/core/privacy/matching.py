@@ -11,6 +11,8 @@ from waypost.contract.errors import Code, WaypostError, invalid
 from waypost.contract.owner.privacy import Hit, Rule
 
 REDACTED = "[REDACTED]"
+# What was redacted once must pass when it is handed on.
+_NO_MATCH = (b"", b"REDACTED", b"[REDACTED]")
 # Listing every match can be quadratic for a pattern such as `a*b|a`.
 _BUDGET_SECONDS = 2
 _BUDGET_SECONDS_A_BYTE = 2e-6
@@ -81,7 +83,7 @@ class Redactor:
         for rule_id, pattern in self._patterns:
             for match in pattern.finditer(content):
                 self._require_time()
-                if match.end() > match.start():
+                if match[0] not in _NO_MATCH:
                     spans.append(match.span())
                     self._counts[rule_id, field] += 1
         if not spans:
@@ -113,7 +115,7 @@ class Redactor:
                 continue
             name = self.text(key, field)
             name = f"{name} {len(filtered)}" if name in filtered else name
-            if rule_id := self._keys.get(key.casefold()):
+            if (rule_id := self._keys.get(key.casefold())) and member != REDACTED:
                 self._counts[rule_id, field] += 1
             filtered[name] = REDACTED if rule_id else self.value(member, field)
         return filtered
