@@ -31,7 +31,7 @@ async def _greet(assembly: Assembly) -> None:
     say(f"Waypost is serving on {settings.origin}\nData folder: {settings.data}")
     if not BUILT_FRONTEND.exists():
         say("The dashboard has not been built. Run `make frontend` in the checkout, then start again.")
-    elif sys.stdout.isatty():
+    if sys.stdout.isatty():
         admin = await service.sign_ins.by_secret(admin_secret(settings) or "")
         link = await service.call(admin, CREATE_SIGN_IN_LINK, CREATE_SIGN_IN_LINK.parse({}))
         say(f"\nSign in with this link, once, within five minutes (`waypost open` makes another):\n\n    {link.url}\n")
