@@ -86,7 +86,7 @@ def test_a_filter_only_narrows_and_only_the_feed(owner, alice, bob):
         consumer = owner.consumer_for(bob, [*MAIL_SCOPES, "memory.read"], filter=narrowing)
         assert len(consumer.subjects()) == 2
         return [
-            item.data["message_id"] if "message_id" in item.data else item.item_type
+            item.resource_id if item.item_type == "message" else item.item_type
             for item in every(consumer.feed, limit=1)
         ]
 
