@@ -1,9 +1,11 @@
+import asyncio
 import hashlib
 import random
 
 import pytest
 
 from tests.support.cast import Owner
+from tests.support.official_mcp import official_client
 from tests.support.timing import clock_ahead, parked
 from tests.support.wire import encode
 
@@ -37,6 +39,18 @@ def test_answered_work_is_not_repeated_after_a_restart(start_server):
     server.restart()
     page = bob.mail()
     assert (page.items, page.unread_count, page.owed_count, bob.obligations().items) == ([], 0, 0, [])
+
+
+def test_an_mcp_client_goes_on_after_a_restart_between_two_calls(start_server):
+    alice = Owner(server := start_server()).add("alice")
+
+    async def calls():
+        async with official_client(alice, "legacy") as older, official_client(alice, "auto") as newer:
+            before = [await client.call_tool("waypost_describe", {}) for client in (older, newer)]
+            await asyncio.to_thread(server.restart)
+            return before + [await client.call_tool("waypost_describe", {}) for client in (older, newer)]
+
+    assert [result.structured_content["data"]["handle"] for result in asyncio.run(calls())] == ["alice"] * 4
 
 
 def test_every_count_of_the_api_agrees_once_a_message_is_read(owner, alice, bob):

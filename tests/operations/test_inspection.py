@@ -63,7 +63,7 @@ def filters_of(world, kind):
         return {"needs_you": own.status == "open", "new": row.is_new, "unread": own.state.startswith("DELIVER")}[mark]
 
     return {
-        "inbox": mail
+        "inbox": {name: mail[name] for name in mail if name != "recipient_id"}
         | {"actor_id": equal("producer_id", actors[:1]), "state": (["needs_you", "new", "unread"], is_marked)},
         "messages": mail,
         "feed": {

@@ -2,14 +2,12 @@
 
 import asyncio
 import json
-from contextlib import asynccontextmanager
 
-import httpx2
 import pytest
-from mcp import Client, MCPError
-from mcp.client.streamable_http import streamable_http_client
+from mcp import MCPError
 
 from tests.support.cast import ALL_SCOPES, Owner
+from tests.support.official_mcp import official_client
 from tests.support.wire import MCP_2025, MCP_2026, bearer, decode, http, mcp_request, post_mcp, refused
 from waypost.api.mcp import plain_calls
 from waypost.api.mcp.tools import TOOLS
@@ -23,15 +21,6 @@ UNLISTED = "message_get inbox status blob_prepare blob_commit memory_compare sub
 @pytest.fixture
 def transport():
     return "mcp"
-
-
-@asynccontextmanager
-async def official_client(agent, mode):
-    async with (
-        httpx2.AsyncClient(headers=bearer(agent.token), timeout=60, trust_env=False) as session,
-        Client(streamable_http_client(f"{agent.url}/mcp", http_client=session), mode=mode) as client,
-    ):
-        yield client
 
 
 def tools_of(agent, path="/mcp"):

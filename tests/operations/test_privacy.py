@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.cast import Owner
+from tests.support.data import Place
 from tests.support.wire import refused
 
 ADDRESS = "li.lei@example.com"
@@ -89,7 +90,8 @@ def test_matched_text_is_in_no_field_and_no_file_of_the_data_folder(server, owne
 
     assert (bob.subjects(query=word), len(bob.subjects(query=witness))) == ([], 1)
     assert word not in repr([owner.inspect(kind) for kind in ("messages", "feed", "blobs", "audit")] + events(owner))
-    assert server.files_holding(word.encode()) == []
+    assert Place.of(server).holders_of(witness)
+    assert Place.of(server).holders_of(word) == []
     assert word not in server.log
 
 

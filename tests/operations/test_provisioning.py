@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 from tests.support.cast import MAIL_SCOPES, every
+from tests.support.data import Place
 from tests.support.timing import at_once
 from tests.support.wire import refused
 
@@ -93,7 +94,7 @@ def test_a_token_is_shown_once_and_stored_nowhere(server, owner):
     shown = repr([owner.inspect("tokens"), owner.inspect("audit"), owner.call("actor.get", actor_id=first.actor_id)])
     assert first.token[3:] not in shown + server.log
     assert hashlib.sha256(first.token.encode()).hexdigest() not in shown
-    assert server.files_holding(first.token[3:].encode()) == []
+    assert Place.of(server).holders_of(first.token[3:]) == []
 
 
 def test_every_creation_can_be_retried(owner, alice):

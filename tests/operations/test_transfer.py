@@ -11,6 +11,7 @@ from urllib.parse import unquote, urlsplit
 import pytest
 
 from tests.support.cast import Owner
+from tests.support.data import Place
 from tests.support.process import wait_until
 from tests.support.timing import clock_ahead
 from tests.support.wire import bearer, http, refused
@@ -47,7 +48,7 @@ def test_an_upload_that_is_cut_off_leaves_nothing_and_can_be_sent_again(server, 
         assert alice.describe().handle == "alice"
     with refused("BLOB_NOT_SEALED"):
         alice.call("blob.commit", upload_id=prepared.upload_id)
-    wait_until(lambda: not server.files_holding(content[:64]))
+    wait_until(lambda: not Place.of(server).files_with("cut off midway"))
     assert not alice.put(prepared, content).already_uploaded
 
 
@@ -148,5 +149,5 @@ def test_expired_uploads_are_swept_unasked_and_sealed_files_never(start_server):
     ):
         with refused("UPLOAD_EXPIRED"):
             late()
-    wait_until(lambda: not server.files_holding(b"Unsealed bytes"))
+    wait_until(lambda: not Place.of(server).files_with("Unsealed bytes"))
     assert alice.download(sealed.blob_id) == b"Sealed bytes"

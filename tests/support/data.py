@@ -2,7 +2,7 @@
 
 import sqlite3
 import subprocess
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import psycopg
@@ -47,8 +47,15 @@ class Place:
             return cursor.fetchall() if cursor.description else None
 
     def files_with(self, text):
-        files = (path for path in self.folder.rglob("*") if path.is_file())
-        return [path.name for path in files if text.lower().encode() in path.read_bytes().lower()]
+        def holds(path):
+            # A running server may remove a file meanwhile.
+            with suppress(FileNotFoundError):
+                return path.is_file() and text.lower().encode() in path.read_bytes().lower()
+
+        return [path.name for path in self.folder.rglob("*") if holds(path)]
+
+    def holders_of(self, text):
+        return self.files_with(text) + (self.tables_with(text) if "database_url" in self.settings else [])
 
     def tables_with(self, text):
         """On PostgreSQL."""

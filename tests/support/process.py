@@ -5,7 +5,6 @@ import subprocess
 import sysconfig
 import tempfile
 import time
-from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -74,13 +73,6 @@ class ServerProcess:
     @property
     def secret(self):
         return self.folder.admin_secret()
-
-    def files_holding(self, content):
-        def holds(path):
-            with suppress(FileNotFoundError, IsADirectoryError):
-                return content in path.read_bytes()
-
-        return list(filter(holds, self.folder.path.rglob("*")))
 
     def owner(self, **options):
         return OwnerClient(self.url, self.secret, **options)

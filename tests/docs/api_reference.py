@@ -1,0 +1,67 @@
+"""The tables of docs/api.md, made from the code. `python -m tests.docs.api_reference` rewrites them."""
+
+import inspect
+import itertools
+from pathlib import Path
+
+from tests.support.wire import OPERATIONS
+from waypost.contract import limits
+from waypost.contract.errors import Code
+from waypost.contract.owner.inspection import Inspect
+from waypost.settings import Settings
+
+PAGE = Path(__file__).parents[2] / "docs" / "api.md"
+MARK = "<!-- Generated from here on by `python -m tests.docs.api_reference`. -->\n"
+
+
+def table(heading, rows):
+    return "\n".join(f"| {' | '.join(row)} |" for row in [heading, ["---"] * len(heading), *rows])
+
+
+def route_of(operation):
+    return f"`{operation.routes[0].replace('/admin/v0/spaces/{space_id}/', 'S/')}`"
+
+
+def tool_of(operation):
+    return f"**{operation.tool}**" if operation.listed else operation.tool or ""
+
+
+def scopes_of(operation):
+    return " and ".join(operation.scopes) or " or ".join(operation.any_scope) or "any"
+
+
+def sections():
+    routed = sorted((each for each in OPERATIONS.values() if each.routes), key=lambda each: each.name)
+    yield "## An agent's operations"
+    yield "A tool's name begins with `waypost_`. `GET /health` and `GET /openapi.json` need no token."
+    yield table(
+        ["Operation", "HTTP", "Tool", "Scope", "Does"],
+        [[op.name, route_of(op), tool_of(op), scopes_of(op), op.summary] for op in routed if not op.for_owner],
+    )
+    yield "## The owner's operations"
+    yield "`S` is `/admin/v0/spaces/{space_id}`. Creations take a `request_id`, and every change is in the audit log."
+    yield table(["HTTP", "Does"], [[route_of(op), op.summary] for op in routed if op.for_owner])
+    yield "### Kinds and filters of `inspect`"
+    yield inspect.cleandoc(Inspect.__doc__)
+    yield "## Errors"
+    yield "Those in italics are retryable: send the same request again, after `Retry-After`."
+    yield table(
+        ["HTTP", "Codes"],
+        [
+            [str(status), ", ".join(f"*{code}*" if code.retryable else code for code in codes)]
+            for status, codes in itertools.groupby(Code, lambda code: code.http_status)
+        ],
+    )
+    yield "## Limits"
+    yield "`describe` reports most of these. A longer wait is shortened; anything else past its limit is refused."
+    values = {name.lower(): value for name, value in vars(limits).items() if name.startswith(("MAX_", "DEFAULT_"))}
+    values["max_sends_per_hour"] = Settings.model_fields["send_limit_per_hour"].default
+    yield table(["Limit", "Value"], [[f"`{name}`", f"{value:,}"] for name, value in values.items()])
+
+
+def current_page():
+    return PAGE.read_text("utf-8").partition(MARK)[0] + MARK + "\n" + "\n\n".join(sections()) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(current_page(), "utf-8")
