@@ -21,7 +21,7 @@ def test_a_long_directory_is_shortened_and_can_be_searched(owner, alice):
     for number in range(150):
         owner.call("actor.create", display_name=f"agent {number}", kind="agent", description=f"Runs job{number}. " * 9)
     me = alice.describe()
-    assert size(me) < 20_000
+    assert size(me) < 10_000
     assert (me.directory[0].handle, me.directory_has_more, me.allowed_recipient_ids_has_more) == ("owner", True, True)
     assert "query" in me.note
     assert [entry.handle for entry in alice.call("describe", query="RUNS job99.").directory] == ["agent-99"]

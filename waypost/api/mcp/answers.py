@@ -21,9 +21,11 @@ _PAGE = 30_000
 _PAGE_WITH_TEXTS = 11_000
 _ONE_TEXT = 30_000
 _METADATA = 8_000
-_DIRECTORY = 14_000
-_COLLECTIONS = 6_000
-_IDS = 3_000
+_DESCRIPTION = 20_000
+# What a longer description keeps of each list.
+_DIRECTORY = 5_000
+_COLLECTIONS = 2_500
+_IDS = 1_000
 
 _INLINE_BINARY_BYTES = 8 << 10
 
@@ -71,23 +73,21 @@ def _without_long_texts(page: Json) -> Json:
 def _shorten_description(data: Json, query: Any) -> None:
     if not isinstance(query, str):
         raise invalid("`query` must be text.")
-    directory = _matching(data["directory"], query, "handle", "display_name", "description")
-    collections = _matching(data["memory_collections"], query, "scope", "display_name")
-    if _size(directory) > _DIRECTORY:
-        directory.sort(
-            key=lambda entry: (entry["handle"] != "owner", entry["actor_id"] != data["default_recipient_id"])
-        )
-    lists = [
-        (data, "directory", directory, _DIRECTORY),
-        (data, "memory_collections", collections, _COLLECTIONS),
-        (data, "allowed_recipient_ids", data["allowed_recipient_ids"], _IDS),
-        *((data["resource_grants"], name, ids, _IDS) for name, ids in data["resource_grants"].items()),
-    ]
-    for holder, name, whole, room in lists:
-        holder[name] = _within(whole, room)
-        if len(holder[name]) < len(whole):
-            holder[f"{name}_has_more"] = True
-            data["note"] = "Lists marked _has_more are shortened. Give `query` to find an agent or a collection."
+    data["directory"] = _matching(data["directory"], query, "handle", "display_name", "description")
+    data["memory_collections"] = _matching(data["memory_collections"], query, "scope", "display_name")
+    if _size(data) <= _DESCRIPTION:
+        return
+    usual_id = data["default_recipient_id"]
+    data["directory"].sort(key=lambda entry: (entry["handle"] != "owner", entry["actor_id"] != usual_id))
+    data["note"] = "Lists marked _has_more are shortened. Give `query` to find an agent or a collection."
+    _shorten(data, directory=_DIRECTORY, memory_collections=_COLLECTIONS, allowed_recipient_ids=_IDS)
+    _shorten(data["resource_grants"], **dict.fromkeys(data["resource_grants"], _IDS))
+
+
+def _shorten(lists: Json, **rooms: int) -> None:
+    for name, room in rooms.items():
+        if len(kept := _within(lists[name], room)) < len(lists[name]):
+            lists |= {name: kept, f"{name}_has_more": True}
 
 
 def _matching(entries: list[Json], query: str, *fields: str) -> list[Json]:
