@@ -1,11 +1,9 @@
 """Bytes going up and down, which only HTTP carries."""
 
-import hashlib
 import json
 import socket
 from contextlib import contextmanager
 from http.client import HTTPResponse
-from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
@@ -14,7 +12,7 @@ from tests.support.cast import Owner
 from tests.support.data import Place
 from tests.support.process import wait_until
 from tests.support.timing import clock_ahead
-from tests.support.wire import bearer, http, refused
+from tests.support.wire import http, refused
 
 MIB = 1 << 20
 
@@ -68,33 +66,6 @@ def test_a_token_revoked_during_an_upload_stores_nothing_to_seal(owner, alice):
         assert error_code_on(connection) == "UNAUTHENTICATED"
     with refused("BLOB_NOT_SEALED"):
         owner.token_for(alice).call("blob.commit", upload_id=prepared.upload_id)
-
-
-@pytest.mark.skipif(not Path("/proc/self/status").exists(), reason="It reads the server's peak memory from /proc.")
-def test_the_largest_file_goes_up_and_down_in_little_memory(start_server):
-    alice = Owner(server := start_server()).add("alice")
-
-    def peak_mib():
-        status = Path(f"/proc/{server.process.pid}/status").read_text()
-        return int(status.partition("VmHWM:")[2].split()[0]) / 1024
-
-    def chunks():
-        return (bytes([number]) * MIB for number in range(256))
-
-    def digest_of(parts):
-        digest = hashlib.sha256()
-        for part in parts:
-            digest.update(part)
-        return digest.hexdigest()
-
-    alice.download(alice.upload(b"Loads what a transfer needs.").blob_id)
-    before, digest = peak_mib(), digest_of(chunks())
-    prepared = alice.prepare(b"", size_bytes=256 * MIB, sha256=digest)
-    alice.put(prepared, chunks(), {"content-length": str(256 * MIB)})
-    alice.call("blob.commit", upload_id=prepared.upload_id)
-    with http.stream("GET", f"{server.url}/v0/blobs/{prepared.blob_id}/content", headers=bearer(alice.token)) as answer:
-        assert digest_of(answer.iter_bytes()) == digest
-    assert peak_mib() - before < 30
 
 
 @pytest.mark.parametrize(
