@@ -31,7 +31,7 @@ def parse(model: type[Parsed], data: dict[str, Any]) -> Parsed:
     try:
         return model.model_validate(data)
     except ValidationError as faults:
-        raise invalid(_explain(faults)) from None
+        raise invalid(_explain(faults, model)) from None
 
 
 def _check_storable(value: Any, field: str, depth: int) -> None:
@@ -61,16 +61,20 @@ def _check_encodable(text: str, field: str) -> None:
         raise invalid(f"`{field}` is not valid Unicode: it holds a lone surrogate.") from None
 
 
-def _explain(faults: ValidationError) -> str:
-    sentences = []
-    for fault in faults.errors(include_url=False, include_input=False)[:3]:
+def _explain(faults: ValidationError, model: type[BaseModel]) -> str:
+    sentences, found = [], faults.errors(include_url=False, include_input=False)[:3]
+    for fault in found:
         field = ".".join(str(part)[:80] for part in fault["loc"])
         if fault["type"] == "missing":
             sentences.append(f"`{field}` is required.")
         elif fault["type"] == "extra_forbidden":
-            sentences.append(f"`{field}` is not a field of this request. Remove it.")
+            sentences.append(f"`{field}` is not a field of this request.")
         elif fault["type"] == "model_type":
             sentences.append(f"`{field}` must be a JSON object.")
         else:
             sentences.append(f"`{field}`: {fault['msg']}.")
+    if any(fault["type"] == "extra_forbidden" and len(fault["loc"]) == 1 for fault in found):
+        # The caller may only have misnamed it, and leaving it out would change what the call means.
+        names = (field.serialization_alias or name for name, field in model.model_fields.items())
+        sentences.append(f"Its fields are: {', '.join(names)}.")
     return " ".join(sentences)

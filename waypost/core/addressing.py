@@ -87,7 +87,7 @@ def _unknown(tx: Transaction, sender: Principal, address: str) -> WaypostError:
     entries = directory(tx, sender)
     known = {handle_key(entry.display_name): entry.handle for entry in entries}
     known |= {handle_key(entry.handle): entry.handle for entry in entries}
-    close = difflib.get_close_matches(handle_key(_bare(address)), known, cutoff=0.5)
+    close = difflib.get_close_matches(handle_key(_bare(address)), known)
     suggestions = list(dict.fromkeys(known[name] for name in close))
     advice = f"Did you mean {' or '.join(suggestions)}?" if suggestions else "`describe` lists those that you may."
     return WaypostError(
