@@ -1,8 +1,8 @@
 """One published Actor's card, and the authentication in front of its JSON-RPC methods."""
 
+from a2a.server.jsonrpc_models import JSONParseError
 from a2a.server.request_handlers.response_helpers import build_error_response
 from a2a.server.routes.jsonrpc_dispatcher import JsonRpcDispatcher
-from a2a.utils.errors import JSONParseError
 from pydantic_core import to_json
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -42,7 +42,7 @@ class Endpoint:
         try:
             decode_json(body)
         except WaypostError as refusal:
-            return JsonAnswer(to_json(build_error_response(None, JSONParseError(refusal.message))))
+            return JsonAnswer(to_json(build_error_response(None, JSONParseError(message=refusal.message))))
 
         async def body_again() -> Message:
             return {"type": "http.request", "body": body}

@@ -132,7 +132,8 @@ def _admit(tx: Transaction, asker: Principal) -> None:
 
 def _row(tx: Transaction, asker: Principal, agent_id: str, task_id: str) -> Any:
     _admit(tx, asker)
-    if row := tx.row(_ONE, asker_id=asker.actor_id, agent_id=agent_id, task_id=task_id):
+    # PostgreSQL would refuse to compare a NUL.
+    if task_id.isprintable() and (row := tx.row(_ONE, asker_id=asker.actor_id, agent_id=agent_id, task_id=task_id)):
         return row
     raise not_found("task")
 
