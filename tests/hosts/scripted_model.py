@@ -92,6 +92,8 @@ class Handler(BaseHTTPRequestHandler):
         if dialect is None:
             return self.send_error(404)
         self.server.requests.append(request)
+        if request.get("tools") and self.server.during_next_turn:
+            self.server.during_next_turn.pop()()
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
         self.end_headers()
@@ -107,6 +109,7 @@ class ScriptedModel(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.requests = []
+        self.during_next_turn = []
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, daemon=True).start()
 

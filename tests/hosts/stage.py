@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from scripted_model import ScriptedModel
 from waypost.client.profiles import read_profile
 
 WAYPOST = str(Path(sys.executable).with_name("waypost"))
-PATIENCE_SECONDS = 60
+PATIENCE_SECONDS = 120
 
 
 class Stage:
@@ -117,6 +118,20 @@ class Stage:
 
     def expect_wake(self, adapter):
         self.expect_opened(self.send(), woken_by=adapter)
+
+    def expect_another_turn(self, *command):
+        sent = []
+        self.model.during_next_turn.append(lambda: sent.append(self.send()))
+        self.run(*command)
+        self.expect_opened(sent[0], woken_by=f"{self.host} hook")
+        return "mail that comes during a turn gives it another"
+
+    def slow_the_bridge(self, settings_name):
+        """As on a busy machine."""
+        slow, settings = self.home / "slow-waypost", self.project / settings_name
+        slow.write_text(f'#!/bin/sh\nsleep 3\nexec {shlex.quote(WAYPOST)} "$@"\n')
+        slow.chmod(0o755)
+        settings.write_text(settings.read_text().replace(WAYPOST, str(slow)))
 
     def forget_project_settings(self):
         shutil.rmtree(self.project)

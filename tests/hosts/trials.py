@@ -1,9 +1,13 @@
 """What is tried with each host. Each trial yields a line for every thing that it has seen work."""
 
+import shutil
+
 from scripted_model import GREET
 
 from waypost.client.profiles import read_profile
 from waypost.contract.host_setup import host_setups
+
+CODEX_EXEC = ("codex", "exec", "--skip-git-repo-check", "-c", "mcp_optional_startup_grace_ms=30000")
 
 
 def claude_code(stage):
@@ -21,10 +25,18 @@ def claude_code(stage):
     stage.expect_sends(1)
     yield "sends through the installed settings, and `claude -p` is not held up by the waiting hook"
 
+    # As when an agent runs it from an open session.
+    stage.run("claude", "-p", "hello", CLAUDE_CODE_ENTRYPOINT="cli", CLAUDE_CODE_SESSION_ATTENDED="1", CLAUDECODE="1")
+    yield stage.expect_another_turn("claude", "-p", "remember this")
+
+    stage.slow_the_bridge(".mcp.json")
     stage.listen("--wake", "claude")
     stage.expect_wake("claude")
-    assert GREET in str(stage.model.requests[-1])
+    assert "remember this" in str(stage.model.requests[-1])
     yield "closed: the listener resumes its conversation, and it opens the message"
+    shutil.rmtree(stage.home / ".claude/projects")
+    stage.expect_wake("claude")
+    yield "closed, with its conversation gone: the listener starts another"
 
     stage.open_terminal("claude")
     stage.when_shown("shift+tab")
@@ -70,25 +82,27 @@ def codex(stage):
 
     stage.close_terminal()
     stage.run("codex", "app-server", "daemon", "stop")
+    stage.slow_the_bridge(".codex/config.toml")
     stage.expect_wake("codex")
     assert GREET in str(stage.model.requests[-1])
     yield "closed: the listener resumes its conversation"
     stage.stop_listening()
 
     message_id = stage.send()
-    stage.run("codex", "exec", "--skip-git-repo-check", "hello")
+    stage.run(*CODEX_EXEC, "hello")
     stage.expect_opened(message_id, woken_by=None)
     yield "told of mail at a prompt, it opens it"
+    yield stage.expect_another_turn(*CODEX_EXEC, "hello")
 
     stage.forget_project_settings()
     stage.connect("--global")
-    stage.run("codex", "exec", "--skip-git-repo-check", f"{GREET} again")
+    stage.run(*CODEX_EXEC, f"{GREET} again")
     stage.expect_sends(2)
     yield "--global: sends"
 
     stage.run("codex", "mcp", "remove", "waypost")
     approval = 'mcp_servers.waypost.default_tools_approval_mode="approve"'
-    yield from over_http(stage, "codex", "exec", "--skip-git-repo-check", "-c", approval, GREET)
+    yield from over_http(stage, *CODEX_EXEC, "-c", approval, GREET)
 
 
 def gemini(stage):
@@ -112,6 +126,7 @@ def gemini(stage):
     stage.run("gemini", "-p", "hello")
     stage.expect_opened(message_id, woken_by=None)
     yield "told of mail at a prompt, it opens it"
+    yield stage.expect_another_turn("gemini", "-p", "hello")
 
     stage.open_terminal("gemini")
     stage.when_shown("1 MCP server")

@@ -1,11 +1,13 @@
 """`waypost hook`. Exit status 2 has a meaning to hosts, so nothing but a wake may give it."""
 
+import os
 import signal
 import sys
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from select import select
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -64,7 +66,7 @@ def hook(
         action = Hook.wake_now if event.ends_turn else Hook.remind
         # A direct address that never answers must leave time for the fallback.
         timeout = MIN_WAIT_SECONDS if agent.fallback_urls else ANSWER_SECONDS
-        _for_at_most(_seconds_to_wait, lambda: _act(action, event, agent, tell, timeout))
+        _within_the_second(lambda: _act(action, event, agent, tell, timeout))
     return WAKE_STATUS if wait and told else 0
 
 
@@ -82,27 +84,17 @@ def _act(
             _act(action, event, profile_after(refusal, agent), tell, timeout)
 
 
-def _seconds_to_wait() -> float:
-    """What starting up has left of the second. On a machine too slow for that, the server still gets its chance."""
-    return max(MIN_WAIT_SECONDS, ANSWER_SECONDS - time.process_time())
-
-
 def _standard_input() -> bytes:
     """What is there already. A caller that leaves it open mustn't hang the hook."""
     chunks: list[bytes] = []
-
-    def read() -> None:
-        # Unbuffered, because Python can't shut down while a thread holds the lock of a buffer.
-        with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as stream:
-            while chunk := stream.read(1 << 20):
-                chunks.append(chunk)
-
     if sys.stdin and not sys.stdin.isatty():
-        _for_at_most(lambda: 0.1, read)
+        # Windows can't wait on a pipe.
+        while (os.name == "nt" or select([0], [], [], 0.1)[0]) and (chunk := os.read(0, 1 << 20)):
+            chunks.append(chunk)
     return b"".join(chunks)
 
 
-def _for_at_most(waiting_seconds: Callable[[], float], work: Callable[[], None]) -> None:
+def _within_the_second(work: Callable[[], None]) -> None:
     """Socket timeouts bound neither a name's look-up nor an answer that trickles in, so the work is left behind."""
     faults: list[Exception] = []
 
@@ -115,7 +107,10 @@ def _for_at_most(waiting_seconds: Callable[[], float], work: Callable[[], None])
     thread = threading.Thread(target=attempt, daemon=True)
     idle_before = _idle_seconds()
     thread.start()
-    while thread.is_alive() and _idle_seconds() - idle_before < waiting_seconds():
+    # The wait is what computing leaves of the second, but on a slow machine the server still gets its chance.
+    while thread.is_alive() and _idle_seconds() - idle_before < max(
+        MIN_WAIT_SECONDS, ANSWER_SECONDS - time.process_time()
+    ):
         thread.join(0.02)
     if faults:
         raise faults[0]

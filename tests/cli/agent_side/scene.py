@@ -11,12 +11,12 @@ from waypost.client.listener.notice import Notice
 from waypost.client.profiles import Profile, read_profile
 
 PATIENCE_SECONDS = 90
-# A listener that doesn't wait to see whether more mail follows.
-HASTY = (
-    sys.executable,
-    "-c",
-    "from waypost.cli.main import main; from waypost.client.listener import service; service.QUIET_SECONDS = 0; main()",
-)
+
+
+def quiet_for(seconds):
+    """`waypost`, with another pause by which the listener knows that a burst is over."""
+    setting = f"from waypost.client.listener import service; service.QUIET_SECONDS = {seconds}"
+    return sys.executable, "-c", f"{setting}; from waypost.cli.main import main; main()"
 
 
 def notice(unread, owed=0):
@@ -83,11 +83,11 @@ class Scene:
         self._processes.append(process)
         return process
 
-    def listen(self, *options, profile="bob", program=HASTY, **variables):
+    def listen(self, *options, profile="bob", program=None, **variables):
         """The process has `said()`, for its output so far."""
         log = self.folder / f"listener-{len(self._processes)}.log"
         with log.open("w") as output:
-            command = [*program, "listen", "--profile", profile, *options]
+            command = [*(program or quiet_for(0)), "listen", "--profile", profile, *options]
             listener = self.start(*command, variables=variables, stdout=output, stderr=output)
         listener.said = log.read_text
         return listener

@@ -24,7 +24,7 @@ STAND_IN = """#!/bin/sh
 echo "${PWD##*/}: $*" >> "$HOME/calls"
 case "$*" in *resume*) [ -z "$COMPLAINT" ] || { echo "$COMPLAINT" >&2; exit 1; } ;; esac
 """
-EXEC = "exec --skip-git-repo-check"
+EXEC = "exec --skip-git-repo-check -c mcp_optional_startup_grace_ms=30000"
 
 
 @pytest.fixture

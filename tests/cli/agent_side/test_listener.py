@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from tests.cli.agent_side import dying_listener
-from tests.cli.agent_side.scene import notice
+from tests.cli.agent_side.scene import notice, quiet_for
 from tests.support.process import WAYPOST, wait_until
 from waypost.cli.main import run
 from waypost.client.profiles import read_profile
@@ -72,7 +72,7 @@ def test_a_burst_larger_than_a_page_is_collected_once_in_order_across_a_kill_and
 
 
 def test_mail_that_comes_in_quick_succession_is_one_wake(scene):
-    listener = scene.listen("--wake-command", scene.note_wake, program=[WAYPOST])
+    listener = scene.listen("--wake-command", scene.note_wake, program=quiet_for(4))
     for _ in range(3):
         message_id = scene.send()
         wait_until(lambda sent=message_id: scene.delivery(sent).state == "DELIVERED_CONFIRMED")

@@ -87,7 +87,8 @@ class Adapters:
 
     def codex(self, notice: Notice) -> None:
         thread, folder = self._conversation("codex")
-        run = ["codex", "exec", "--skip-git-repo-check"]
+        # Unless told to wait, Codex begins its turn without the tools of a server that is slow to start.
+        run = ["codex", "exec", "--skip-git-repo-check", "-c", "mcp_optional_startup_grace_ms=30000"]
         ended = self._run([*run, *(["resume", thread] if thread else []), notice.text], folder)
         # An open conversation can only be queued to. Queueing to a closed one succeeds too, but wakes nobody.
         if thread and ended.failed_with("already has an active writer"):
