@@ -1,6 +1,5 @@
 """Buttons, links, badges and other small parts."""
 
-from collections.abc import Callable
 from typing import Any
 
 import reflex as rx
@@ -48,18 +47,18 @@ def icon_link(label: Text, glyph: str, href: Any, look: str = "", **props: Any) 
 DOWNLOAD: dict[str, Any] = {"reload_document": True, "download": ""}
 
 
-def avatar(person: Person) -> rx.Component:
+def avatar(person: Person | ObjectVar[Any]) -> rx.Component:
     return rx.el.span(class_name=person.look, data_initial=person.initial, aria_hidden="true")
 
 
-def name_and_handle(person: Person) -> rx.Component:
+def name_and_handle(person: Person | ObjectVar[Any]) -> rx.Component:
     return rx.fragment(
         rx.el.bdi(person.name, class_name="name"),
         shown_if(person.handle, rx.el.bdi(person.handle, class_name="handle")),
     )
 
 
-def person_link(person: Person) -> rx.Component:
+def person_link(person: Person | ObjectVar[Any]) -> rx.Component:
     return rx.cond(
         person.href,
         rx.el.a(name_and_handle(person), href=person.href, class_name="person"),
@@ -67,7 +66,7 @@ def person_link(person: Person) -> rx.Component:
     )
 
 
-def badge(mark: Badge) -> rx.Component:
+def badge(mark: Badge | ObjectVar[Any]) -> rx.Component:
     return shown_if(mark.label, rx.el.span(mark.label, class_name=f"badge {mark.tone}"))
 
 
@@ -114,7 +113,7 @@ def tabs(label: Text, links: Any) -> rx.Component:
     return rx.el.nav(rx.foreach(links, tab), class_name="tabs", aria_label=label)
 
 
-def pager(links: Pager, *beside: rx.Component) -> rx.Component:
+def pager(links: Pager | ObjectVar[Any], *beside: rx.Component) -> rx.Component:
     return shown_if(
         rx.Var.create(links.previous_href) | links.next_href,
         rx.el.nav(
@@ -137,14 +136,6 @@ class _ButtonAfterField(rx.el.Button):
 
 def copyable(field: rx.Component, label: Text) -> rx.Component:
     """A read-only field and a button that copies it. The text goes from page to clipboard, through no state."""
-    copy: Callable[[rx.Var[str]], Any] = lambda text: rx.set_clipboard(text)  # noqa: E731
-    copier = _ButtonAfterField.create(
-        icon("copy"),
-        icon("check"),
-        t("common.copy"),
-        type="button",
-        aria_label=label,
-        on_click=copy,
-        class_name="button",
-    )
+    props: dict[str, Any] = {"type": "button", "aria_label": label, "on_click": lambda text: rx.set_clipboard(text)}
+    copier = _ButtonAfterField.create(icon("copy"), icon("check"), t("common.copy"), class_name="button", **props)
     return rx.el.div(field, copier, class_name="copyable")

@@ -1,11 +1,11 @@
 """Forms. Fields hold their own values, so typing sends nothing until the form is submitted."""
 
-from typing import Any
+from typing import Any, Literal
 
 import reflex as rx
 
 from waypost.components.controls import icon
-from waypost.components.keys import SubmittingTextArea, submit_form
+from waypost.components.keys import submitting_text_area
 from waypost.components.wording import Text, t
 from waypost.contract import limits
 from waypost.state.display import Option
@@ -37,7 +37,7 @@ def text_input(name: str, **props: Any) -> rx.Component:
 
 
 def text_area(name: str, **props: Any) -> rx.Component:
-    return SubmittingTextArea.create(name=name, max_length=TEXT_LENGTH, on_key_down=submit_form, **props)
+    return submitting_text_area(name=name, max_length=TEXT_LENGTH, **props)
 
 
 def option(label: Text, value: Any) -> rx.Component:
@@ -59,8 +59,9 @@ def duration_select(name: str, none: Text, seconds: tuple[int, ...], **props: An
     return select(option(none, ""), *(option(t(f"duration.{n}"), str(n)) for n in seconds), name=name, **props)
 
 
-def choice(kind: str, name: str, label: Any, value: Any = "on", hint: Text | None = None, **props: Any) -> rx.Component:
-    """A `checkbox` or a `radio`, with its label."""
+def choice(
+    kind: Literal["checkbox", "radio"], name: str, label: Any, value: Any = "on", hint: Text | None = None, **props: Any
+) -> rx.Component:
     words = rx.el.span(rx.el.span(label), *([] if hint is None else [rx.el.small(hint)]))
     return rx.el.label(rx.el.input(type=kind, name=name, value=value, **props), words, class_name="choice")
 

@@ -55,7 +55,7 @@ def page(
         def framed() -> rx.Component:
             return _frame(route, under or route, header() if header else title_bar(title), draw())
 
-        unseen = rx.cond(Frame.counts.new > 0, f"({Frame.counts.new}) ", "")
+        unseen = rx.cond(Frame.counts.new, f"({Frame.counts.new}) ", "")
         rx.page(route=route, title=f"{unseen}{title} · Waypost", on_load=PageState.load(route, state.get_name()))(
             framed
         )

@@ -37,13 +37,18 @@ def _submit_request(event: ObjectVar[dict[str, Any]]) -> tuple[rx.Var[bool], rx.
     return is_asked.to(bool), pressed["target"].to(dict)["form"].to(dict)
 
 
-class SubmittingTextArea(rx.el.Textarea):
+class _SubmittingTextArea(rx.el.Textarea):
     on_key_down: rx.EventHandler[_submit_request]  # pyright: ignore[reportInvalidTypeForm, reportIncompatibleVariableOverride]
 
 
-def submit_form(is_asked: rx.Var[bool], form: ObjectVar[dict[str, Any]]) -> FunctionVar[Any]:
+def _submit_form(is_asked: rx.Var[bool], form: ObjectVar[dict[str, Any]]) -> Any:
     """Ctrl+Enter or Command+Enter presses the submit button, so a disabled one still holds the form back."""
     submitter = form["querySelector"].to(FunctionVar).call("[type=submit]").to(dict)
     return ArgsFunctionOperation.create(
         (), rx.cond(is_asked & form.is_not_none(), submitter["click"].to(FunctionVar).call(), None)
     )
+
+
+def submitting_text_area(**props: Any) -> rx.Component:
+    props["on_key_down"] = _submit_form
+    return _SubmittingTextArea.create(**props)

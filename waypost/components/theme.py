@@ -12,7 +12,7 @@ from waypost.state.frame import Frame
 
 def _report_fault(exception: Exception) -> EventSpec:
     logging.getLogger(__name__).error("A dashboard event failed", exc_info=exception)
-    return Frame.report_fault()
+    return Frame.event_handlers["report_fault"]()
 
 
 def _error_boundary(is_stateful: bool) -> rx.Component:

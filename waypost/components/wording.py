@@ -43,7 +43,9 @@ class Moment(rx.Component):
 
 def _time(moment: Text, **props: Any) -> rx.Component:
     exact = "YYYY-MM-DD HH:mm:ss.SSS Z"
-    return Moment.create(date=moment, locale=language_tag().lower(), with_title=True, title_format=exact, **props)
+    return Moment.create(
+        date=moment, locale=language_tag().to(str).lower(), with_title=True, title_format=exact, **props
+    )
 
 
 def when(moment: Text, *, brief: bool = False) -> rx.Component:

@@ -1,5 +1,7 @@
 """A Space at a glance."""
 
+from collections.abc import Sequence
+
 import reflex as rx
 
 from waypost.components.controls import card, link_button, shown_if
@@ -24,7 +26,7 @@ def _line(figure: Figure) -> rx.Component:
     return rx.el.li(rx.cond(figure.href, rx.el.a(*parts, href=figure.href, title=figure.hint), rx.el.div(*parts)))
 
 
-def _lines(figures: rx.Var[list[Figure]]) -> rx.Component:
+def _lines(figures: rx.Var[Sequence[Figure]]) -> rx.Component:
     return rx.el.ul(rx.foreach(figures, _line), class_name="figures")
 
 

@@ -1,0 +1,75 @@
+import zipfile
+
+from playwright.sync_api import expect
+
+
+def notes(text, count=60):
+    return {f"note-{number:02}.md": text for number in range(count)}
+
+
+def test_paging_and_the_download_stay_on_their_revision_while_a_newer_one_is_published(tab, alice):
+    alice.publish(0, notes("old"))
+    tab.go(f"/resources/{alice.collection_id}")
+    paths = tab.rows.locator("[data-kind=title]")
+    first_page = paths.all_inner_texts()
+    alice.publish(1, {"only.md": "new"}, mode="snapshot")
+    expect(tab.main).to_contain_text("Revision 2 is newer")
+    assert paths.all_inner_texts() == first_page
+
+    tab.follow("Next page")
+    assert sorted(first_page + paths.all_inner_texts()) == list(notes("old"))
+    tab.open_dialog("Preview")
+    expect(tab.dialog.locator("pre")).to_have_text("old")
+    tab.submit("Close")
+    with tab.page.expect_download() as download:
+        tab.page.get_by_role("link", name="Download ZIP").click()
+    assert zipfile.ZipFile(download.value.path()).read("items/note-59.md") == b"old"
+
+    tab.follow("Go to it")
+    expect(paths).to_have_text(["only.md"])
+    tab.follow("Show deleted items")
+    expect(tab.rows.filter(has_text="Deleted in revision 2").first).to_be_visible()
+
+
+def test_a_comparison_stays_on_its_revisions_while_a_newer_one_is_published(tab, alice):
+    alice.publish(0, notes("one"))
+    alice.publish(1, notes("two"))
+    tab.go("/resources").follow("Changes in revision 2")
+    alice.publish(2, notes("three"))
+    expect(tab.main).to_contain_text("Revision 3 is newer")
+    tab.follow("Next page")
+    changes = tab.page.locator(".change")
+    expect(changes).to_have_count(10)
+    tab.follow("Show all changed lines", changes.last)
+    expect(changes.last.locator("del")).to_have_text("one")
+    expect(changes.last.locator("ins")).to_have_text("two")
+
+
+def test_a_comparison_tells_added_modified_deleted_and_restored_apart(tab, alice):
+    alice.publish(0, {"back.md": "b", "edited.md": "same\nold\n", "gone.md": "g"})
+    ids = {item.path: item.item_id for item in alice.memory().items}
+    alice.publish(1, delete_ids=[ids["back.md"]])
+    restored = {"item_id": ids["back.md"], "path": "back.md", "text": "b"}
+    picture = {"path": "new.png", "blob_id": alice.upload(b"\x89PNG\xff").blob_id}
+    alice.publish(
+        2, items=[restored, picture, {"path": "edited.md", "text": "same\nnew\n"}], delete_ids=[ids["gone.md"]]
+    )
+
+    tab.go(f"/resources/{alice.collection_id}").follow("Compare")
+    change = {path: tab.page.locator(".change", has_text=path) for path in [*ids, "new.png"]}
+    kinds = {path: shown.locator(".badge").inner_text() for path, shown in change.items()}
+    assert kinds == {"back.md": "Restored", "edited.md": "Modified", "gone.md": "Deleted", "new.png": "Added"}
+    expect(change["edited.md"].locator(".diff > div")).to_have_text(["same", "old", "new"])
+    expect(change["new.png"]).to_contain_text("not text")
+    tab.choose("Compared with", "Revision 3")
+    expect(tab.main).to_contain_text("These revisions don't differ")
+
+
+def test_a_collection_is_created_for_an_agent(tab, alice):
+    tab.go("/resources").open_dialog("New Collection")
+    tab.dialog.get_by_label("Name").fill("术语表")
+    tab.dialog.get_by_label("Source").select_option(label="alice (@alice)")
+    tab.submit("Create")
+    assert "术语表" in [collection.display_name for collection in alice.describe().memory_collections]
+    tab.follow("术语表")
+    expect(tab.main).to_contain_text("This revision holds no items")

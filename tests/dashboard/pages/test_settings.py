@@ -1,0 +1,90 @@
+from playwright.sync_api import expect
+
+from tests.support.dashboard import Tab
+
+
+def test_privacy_rules_are_tried_before_they_are_saved_and_then_audited(tab, owner, alice):
+    page = tab.go("/management/privacy").page
+    page.get_by_label("Email addresses").check()
+    page.get_by_label("Kind of rule").select_option(label="Pattern")
+    page.get_by_label("Text, pattern or key").fill("order-(")
+    tab.button("Add").click()
+    expect(page.get_by_role("alert")).to_be_visible()
+    page.get_by_label("Text, pattern or key").fill(r"order-\d+")
+    tab.button("Add").click()
+    page.get_by_label("Try a text").fill("ada@example.com has order-7")
+    expect(tab.main.locator("pre")).to_have_text("[REDACTED] has [REDACTED]")
+    assert owner.call("privacy.get").revision == 0
+
+    page.get_by_label("Apply these rules").check()
+    tab.button("Save").click()
+    expect(page.get_by_text("Privacy rules saved")).to_be_visible()
+    assert alice.get(alice.send(text="bob@example.com")).body.text == "[REDACTED]"
+    expect(tab.rows).to_contain_text(["Redacted"])
+    assert "bob@example.com" not in tab.everything_held()
+
+
+def test_rules_changed_elsewhere_are_not_overwritten_unseen(tab, owner):
+    tab.go("/management/privacy")
+    owner.set_privacy("phone")
+    tab.button("Save").click()
+    expect(tab.page.get_by_role("alert")).to_contain_text("changed elsewhere")
+    tab.page.reload()
+    expect(tab.page.get_by_label("Phone numbers")).to_be_checked()
+
+
+def test_the_primary_assistant_is_chosen(tab, owner, alice):
+    form = tab.go("/management/settings").page.locator("form", has=tab.page.get_by_label("Primary assistant"))
+    form.get_by_role("combobox").select_option(label="alice (@alice)")
+    form.get_by_role("button").click()
+    expect(tab.page.get_by_text("Saved", exact=True)).to_be_visible()
+    assert owner.call("primary_assistant.get").primary_assistant.actor_id == alice.actor_id
+
+
+def test_the_qr_code_is_gone_once_its_dialog_closes(tab):
+    tab.go("/management/settings").open_dialog("Show QR code")
+    code = tab.dialog.get_by_role("img", name="QR code")
+    assert code.evaluate("image => image.decode().then(() => image.naturalWidth)") > 0
+    expect(tab.dialog).to_contain_text("a phone can't reach it")
+    image = code.get_attribute("src")
+    tab.submit("Close")
+    assert image not in tab.everything_held()
+
+
+def test_a_new_password_signs_the_tab_out_and_then_signs_it_in_where_it_was(start_site, open_browser):
+    tab, password = Tab(open_browser(start_site()), None), "密码 long enough"
+    page = tab.page
+    page.goto("/management/settings")
+    page.get_by_label("New password").fill(password)
+    tab.button("Set password").click()
+    expect(tab.main).to_have_attribute("data-loaded", "/login")
+    page.get_by_label("Admin secret or password").fill("wrong")
+    tab.button("Sign in").click()
+    expect(page.get_by_role("alert")).to_have_text("That is not the admin secret or the password.")
+    page.get_by_label("Admin secret or password").fill(password)
+    tab.button("Sign in").click()
+    expect(tab.main).to_have_attribute("data-loaded", "/management/settings")
+    assert "long enough" not in tab.everything_held()
+
+
+def test_the_language_follows_the_browser_until_it_is_switched(open_browser, site, owner, alice):
+    alice.send(kind="question")
+    tab = Tab(open_browser(site, locale="zh-CN"), owner.space_id).go()
+    entries = tab.page.locator(".entries > ul > li > a")
+    expect(entries).to_contain_text(["信箱", "助手", "资料", "管理"])
+    expect(tab.main).to_contain_text("待你回答")
+    tab.button("English").click()
+    expect(tab.main).to_contain_text("Needs your answer")
+    tab.page.reload()
+    expect(tab.loaded().main).to_contain_text("Needs your answer")
+    tab.button("Sign out").click()
+    expect(tab.button("Sign in")).to_be_visible()
+    tab.page.get_by_role("link", name="中文").click()
+    expect(tab.button("登录")).to_be_visible()
+
+
+def test_the_dark_theme_is_remembered(tab):
+    tab.go().button("Switch between light and dark").click()
+    expect(tab.page.locator("html")).to_have_class("dark")
+    tab.page.reload()
+    expect(tab.loaded().page.locator("html")).to_have_class("dark")
