@@ -103,3 +103,22 @@ def test_the_backend_alone_has_the_same_api_and_guard(checkout, mode):
         with Tab(backend) as tab:
             tab.send(HYDRATE)
             tab.hear("_redirect")
+
+
+def test_reflex_run_on_a_locked_folder_says_so_without_a_traceback(checkout):
+    command = [
+        sys.executable,
+        "-m",
+        "reflex",
+        "run",
+        "--backend-only",
+        "--env",
+        "prod",
+        "--backend-port",
+        str(free_port()),
+    ]
+    with ServerProcess(checkout.parent / "data") as first:
+        variables = environment(data=first.folder.path)
+        ended = subprocess.run(command, cwd=checkout, env=variables, capture_output=True, text=True, timeout=300)
+    assert "Another Waypost server is using" in ended.stderr
+    assert "Traceback" not in ended.stdout + ended.stderr

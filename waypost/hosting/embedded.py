@@ -32,8 +32,8 @@ def load_dashboard(service: Service) -> AbstractAsyncContextManager[ASGIApp]:
 
 def _enter_own_folder(folder: Path) -> None:
     """Reflex runs the `rxconfig.py` of the working folder, and writes there."""
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
+    shutil.rmtree(folder / ".web", ignore_errors=True)
     (folder / "rxconfig.py").write_text("from waypost.hosting.reflex_config import config\n")
     if (BUILT_FRONTEND / "backend").exists():
         shutil.copytree(BUILT_FRONTEND / "backend", folder / ".web" / "backend", copy_function=shutil.copyfile)

@@ -1,5 +1,7 @@
 """The assembly under `reflex run`, where Reflex owns the process and the port."""
 
+import os
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
 
@@ -45,14 +47,23 @@ class _Mount:
     async def running(self, app: rx.App) -> AsyncIterator[None]:
         if is_prod_mode():
             keep_content_out_of_logs()
-        settings = _settings()
-        network.check_exposure(settings)
-        service = Service(settings)
+        service = _open_service()
         bind_service(service)
         gate = dashboard.gate(app, self._backend, _pages(app))
         self._assembly = Assembly(service, lambda: nullcontext(gate))
         async with self._assembly.running():
             yield
+
+
+def _open_service() -> Service:
+    try:
+        settings = _settings()
+        network.check_exposure(settings)
+        return Service(settings)
+    except SetupError as fault:
+        # Raised in a lifespan, even SystemExit would be shown with a traceback.
+        print(fault, file=sys.stderr, flush=True)
+        os._exit(1)
 
 
 def _settings() -> Settings:

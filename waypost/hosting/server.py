@@ -1,10 +1,13 @@
 """`waypost serve`: the assembly straight on uvicorn, with Reflex loaded behind it when a browser first comes."""
 
 import gc
+import logging
+import os
 import resource
 import signal
 import socket
 import ssl
+import threading
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, suppress
 
@@ -18,8 +21,11 @@ from waypost.hosting.logs import keep_content_out_of_logs
 from waypost.service import Service
 from waypost.settings import Settings
 
-# How long calls under way may take to finish. It leaves the writer time within the five seconds that a stop may take.
+logger = logging.getLogger(__name__)
+
+# Of the five seconds that a stop may take: for calls under way to finish, and for everything.
 GRACE_SECONDS = 2
+STOP_SECONDS = 4.5
 # Longer than a proxy's or a client's, so that it is never the server that closes a connection about to be used.
 KEEP_ALIVE_SECONDS = 120
 # At the default of 700, the objects of a batch in flight are walked again and again before they die.
@@ -75,8 +81,17 @@ class _Server(uvicorn.Server):
         self._service = service
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        deadline = threading.Timer(STOP_SECONDS, _leave_unfinished)
+        deadline.daemon = True
+        deadline.start()
         self._service.release_waiters()
         await super().shutdown(sockets)
+
+
+def _leave_unfinished() -> None:
+    """A thread that waits on a network or a disk can't be cancelled. Whatever was confirmed is already committed."""
+    logger.warning("Stopping with work unfinished. Nothing that was confirmed is lost.")
+    os._exit(0)
 
 
 def _load_dashboard(service: Service) -> AbstractAsyncContextManager[ASGIApp]:

@@ -11,6 +11,8 @@ from reflex_base.constants import PackageJson
 def use_packaged_node() -> None:
     os.environ.setdefault("REFLEX_USE_NPM", "1")
     os.environ.setdefault("REFLEX_CHECK_LATEST_VERSION", "false")
+    # So that reflex.lock/ is the same whichever registry filled it.
+    os.environ.setdefault("NPM_CONFIG_OMIT_LOCKFILE_REGISTRY_RESOLVED", "true")
     scripts, path = sysconfig.get_path("scripts"), os.environ.get("PATH", "")
     if not path.startswith(scripts):
         os.environ["PATH"] = scripts + os.pathsep + path
