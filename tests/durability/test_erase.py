@@ -4,9 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.cast import Owner
 from tests.support.data import Place
-from tests.support.process import wait_until
 from tests.support.wire import refused
 
 
@@ -132,21 +130,22 @@ def test_erase_takes_one_thing_of_its_own_space(owner, alice, outsider):
     assert outsider.download(foreign_file.blob_id) == b"theirs"
 
 
-def test_an_erasure_that_a_crash_cut_short_is_finished_at_the_next_start(start_server, secret):
-    server = start_server()
-    owner, place = Owner(server), Place.of(server)
-    alice = owner.add("alice")
+def test_an_erasure_that_a_backup_holds_up_says_so_and_is_finished_later(server, owner, alice, secret):
     sent = alice.send(text=secret)
-    (place.folder / "before-upgrade-0000.db").write_text(secret)
-    with closing(place.connect()) as long_read:
+    with closing(Place.of(server).connect()) as long_read:
         long_read.execute("BEGIN")
         long_read.execute("SELECT count(*) FROM messages").fetchall()
         with refused("STORAGE_UNAVAILABLE", "not yet off the disk"):
             erase(owner, message_id=sent.message_id)
         assert alice.get(sent).body.text == "[erased]"
-    server.kill()
-    assert traces_of(secret, server)
-    server.start()
+        alice.send()
 
-    wait_until(lambda: not place.sql("SELECT 1 FROM facts WHERE name LIKE 'erasure%'"))
+    erase(owner, message_id=sent.message_id)
+    assert traces_of(secret, server) == []
+
+
+def test_the_copy_from_before_an_upgrade_goes_too(server, owner, alice, secret):
+    sent = alice.send(text=secret)
+    Place.of(server).sql(f"VACUUM INTO '{server.folder.path}/before-upgrade-0001.db'")
+    erase(owner, message_id=sent.message_id)
     assert traces_of(secret, server) == []

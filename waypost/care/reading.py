@@ -57,6 +57,9 @@ class Snapshot(NamedTuple):
 
 @contextmanager
 def snapshot_of(settings: Settings) -> Iterator[Snapshot]:
+    if settings.database_url and settings.blob_url:
+        # It holds nothing of such a store, so any machine will do.
+        settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
     if not (settings.data if settings.database_url else DataFolder(settings.data).database).exists():
         raise SetupError(f"There is no store in {settings.data}. Give the server's data folder with --data.")
     with explaining_database_faults():

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import shutil
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
@@ -77,6 +78,8 @@ class SqliteUpkeep(Upkeep):
         with closing(self._connect()) as connection:
             # First too, so that while a backup holds the log, tries don't each add a copy of the store to it.
             _empty_log(connection)
+            if shutil.disk_usage(self._folder.path).free < self._folder.database.stat().st_size:
+                raise OSError("Scrubbing needs as much free room as the database takes")
             # The index only marks a deletion, with the very words, until its segments are merged.
             connection.execute("INSERT INTO search(search) VALUES ('optimize')")
             # `secure_delete` misses the copies that a row left in a page's spare room as it moved between pages.

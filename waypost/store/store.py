@@ -51,6 +51,10 @@ class Store:
         except OSError as fault:
             raise SetupError(f"Can't write to the data folder {settings.data}: {fault.strerror}.") from None
         self.engine = self.upkeep.engine
+        if settings.database_url and not settings.blob_url:
+            log.info(
+                "Files are kept in %s: a second server needs that same folder, or WAYPOST_BLOB_URL.", self.folder.blobs
+            )
         self.notifier = Notifier()
         self._writer = Writer(self.engine, settings, self.notifier)
         self._readers = Readers(self.engine, settings)

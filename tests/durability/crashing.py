@@ -1,0 +1,46 @@
+"""The real server, which sends itself SIGKILL at the step that CRASH_AT names."""
+
+import os
+import signal
+
+from waypost.cli.main import main
+from waypost.core.submissions import Write
+from waypost.service.dispatcher import Dispatcher
+from waypost.store.blob_store import BlobStore
+from waypost.store.postgres import PostgresEngine
+from waypost.store.sqlite import SqliteEngine
+from waypost.store.store import Store
+
+
+def crash(owner, method, when=lambda *_: True, *, after=False):
+    original = getattr(owner, method)
+
+    def crashing(*arguments, **options):
+        if not when(*arguments):
+            return original(*arguments, **options)
+        if after:
+            original(*arguments, **options)
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    setattr(owner, method, crashing)
+
+
+def holds_a_notice(_engine, tx):
+    return any(document.texts[0].startswith("Overdue") for document in tx.documents)
+
+
+match os.environ["CRASH_AT"]:
+    case "reserved":
+        crash(BlobStore, "save")
+    case "reserved, with a file stored":
+        crash(BlobStore, "save", after=True)
+    case "prepared":
+        crash(Write, "commit", lambda write, _tx: write.attempt.saved_blob_ids)
+    case "committed":
+        crash(Dispatcher, "_drop_unused_files")
+    case "before the notice commits" | "after the notice commits" as step:
+        for engine in (SqliteEngine, PostgresEngine):
+            crash(engine, "commit", holds_a_notice, after=step.startswith("after"))
+    case "before an erasure's files go":
+        crash(Store, "with_files", lambda _store, work: work.__module__.endswith("erasure"))
+main()

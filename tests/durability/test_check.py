@@ -1,0 +1,93 @@
+"""`check` finds each kind of damage, and names it."""
+
+import pytest
+
+from tests.support.cast import Owner
+from tests.support.data import Place
+from tests.support.process import ServerProcess
+from waypost.care.backup import back_up
+from waypost.care.check import check
+from waypost.care.restore import restore
+from waypost.settings import Settings
+
+FIRST = "position = (SELECT min(position) FROM messages)"
+DAMAGE = {
+    "UPDATE actors SET unread_count = unread_count + 1 WHERE handle = 'bob'": "unread count",
+    "UPDATE actors SET owed_count = 0": "owed count",
+    "UPDATE obligations SET progress = 5 WHERE progress = 4": "receipts give",
+    "UPDATE obligations SET progress = 1 WHERE progress = 2": "receipts give",
+    "DELETE FROM receipts": "receipts give",
+    f"DELETE FROM obligations WHERE {FIRST}": "one obligation for each",
+    f"DELETE FROM messages WHERE {FIRST}": "confirmed to its sender",
+    "DELETE FROM feed_events WHERE item_type = 'receipt'": "has a gap",
+    "UPDATE revisions SET tombstones = 0": "counts of revision 2",
+    "DELETE FROM item_versions WHERE path = 'plan.md' AND from_revision = 1": "counts of revision 1",
+    "DELETE FROM revisions WHERE revision = 1": "don't run from 1 to 2",
+    "DELETE FROM blobs WHERE filename = 'done.txt'": "not sealed",
+    f"UPDATE messages SET body = 'Steady?' WHERE {FIRST}": "search index",
+    "UPDATE blobs SET sha256 = 'other' WHERE filename = 'done.txt'": "SHA-256",
+}
+
+
+@pytest.fixture(scope="module")
+def backup(tmp_path_factory):
+    path = tmp_path_factory.mktemp("backups") / "backup"
+    with ServerProcess(tmp_path_factory.mktemp("data")) as server:
+        owner = Owner(server)
+        alice, bob = owner.add("alice", memory=True), owner.add("bob")
+        bob.complete(alice.send("bob", kind="task"), result={"filename": "done.txt", "text": "Done."})
+        bob.ack(
+            alice.send("bob", "owner", kind="question", text="Größe? 设备 " + "x" * 40_000), "received", path="fallback"
+        )
+        alice.publish(0, {"plan.md": "First", "old.md": "Old"})
+        alice.publish(1, {"plan.md": "Second"}, mode="snapshot")
+        back_up(Settings(data=server.folder.path), path)
+    return path
+
+
+@pytest.fixture
+def place(backup, new_store, tmp_path):
+    place = Place(tmp_path / "data", **new_store() | {"blob_url": ""})
+    restore(settings_of(place), backup, keep_tokens=False)
+    return place
+
+
+def settings_of(place):
+    return Settings(data=place.folder, database_url=place.settings.get("database_url"), blob_url=None)
+
+
+@pytest.mark.both_engines
+def test_a_sound_store_is_sound(place):
+    assert "sound: checked 3 messages and 4 files" in place.succeeds("check")
+
+
+@pytest.mark.both_engines
+@pytest.mark.parametrize("statement", DAMAGE)
+def test_damage_to_the_tables_is_found(place, statement):
+    place.sql(statement)
+    assert DAMAGE[statement] in " ".join(check(settings_of(place)).faults)
+
+
+def test_a_missing_a_changed_and_a_longer_file_are_named(place):
+    missing, changed, longer, _ = sorted(place.folder.glob("blobs/*/*"))
+    missing.unlink()
+    changed.write_bytes(changed.read_bytes().swapcase())
+    longer.write_bytes(longer.read_bytes() + b"!")
+    said = place.refuses("check")
+    assert f"{missing.name} is missing" in said
+    assert all(f"{path.name} does not have its SHA-256" in said for path in (changed, longer))
+    assert "Found 3 faults" in said
+
+
+def test_an_emptied_search_index_is_found(place):
+    place.sql("INSERT INTO search(search) VALUES ('delete-all')")
+    assert "The search index lacks" in check(settings_of(place)).faults[0]
+
+
+def test_a_damaged_database_file_is_reported_without_a_traceback(place):
+    [(page,)] = place.sql("SELECT rootpage FROM sqlite_schema WHERE name = 'messages_by_thread'")
+    with (place.folder / "waypost.db").open("r+b") as file:
+        file.seek((page - 1) * 4096)
+        file.write(b"\xff" * 4096)
+    said = place.refuses("check")
+    assert "SQLite: " in said or "malformed" in said
