@@ -37,7 +37,8 @@ class SignInGuard(rx.Middleware):
             await admin_of(state)
         except WaypostError as refusal:
             if refusal.code is not Code.UNAUTHENTICATED:
-                raise
+                # The database is away, and the gate is closing this socket. Raising would chain an event, without end.
+                return StateUpdate()
             # Imported here, since the states that it fills import this module.
             from waypost.state.signed_out import turn_away
 
