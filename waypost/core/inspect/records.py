@@ -20,7 +20,7 @@ from waypost.store.tables.records import IS_NOT_A_SEND, IS_UNCOMMITTED, Submissi
 from waypost.store.transaction import Transaction
 
 submission = submissions.c
-_IS_PENDING = submission.state.between(min(PENDING), max(PENDING))
+_IS_PENDING = (submission.state >= min(PENDING)) & (submission.state <= max(PENDING))
 
 
 def list_submissions(listing: Listing) -> list[wire.SubmissionRow]:
