@@ -145,3 +145,11 @@ def test_a_dialog_holds_the_keyboard_and_gives_it_back(tab):
     tab.page.keyboard.press("Escape")
     expect(tab.dialog).to_have_count(0)
     expect(tab.button("Connect an agent")).to_be_focused()
+
+
+def test_an_agents_unread_count_is_zero_once_it_has_read(tab, alice, bob):
+    sent = bob.send("alice")
+    counts = tab.go("/agents", q="alice").rows.locator("[data-kind=number]")
+    expect(counts).to_have_text(["1", "0", "0"])
+    alice.open(sent)
+    expect(counts).to_have_text(["0", "0", "0"])

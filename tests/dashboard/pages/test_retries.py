@@ -13,13 +13,19 @@ class Line:
     """The tab's socket, on which the test can hold back or lose the server's answers."""
 
     def __init__(self, page):
-        self._page, self._held, self.submitted = page, None, 0
+        self._page, self.submitted = page, 0
         page.route_web_socket(re.compile("/_event"), self._connect)
 
     def _connect(self, browser):
-        self._browser, self._server = browser, browser.connect_to_server()
+        self._browser, self._server, self._held = browser, browser.connect_to_server(), None
         browser.on_message(self._from_browser)
-        self._server.on_message(lambda frame: browser.send(frame) if self._held is None else self._held.append(frame))
+        self._server.on_message(lambda frame: self._from_server(browser, frame))
+
+    def _from_server(self, browser, frame):
+        if self._held is not None:
+            self._held.append(frame)
+        elif browser is self._browser:
+            browser.send(frame)
 
     def _from_browser(self, frame):
         self.submitted += "__reflex_form_data__" in frame
@@ -38,9 +44,8 @@ class Line:
             self._browser.send(frame)
 
     def cut(self):
-        self._held = None
+        """What was held is lost. The browser connects again by itself."""
         self._server.close()
-        self._browser.close()
 
 
 def double_click(line, button):
@@ -108,7 +113,6 @@ def test_a_retry_after_a_lost_answer_and_a_restart_sends_one_reply(start_site, o
     tab.button("Send").click()
     line.wait_for(alice.subjects)
     site.restart()
-    line.cut()
 
     expect(tab.page.locator(".thread-row")).to_contain_text(["Only once"])
     expect(reply).to_have_value("Only once")
