@@ -32,6 +32,7 @@ def test_kill_9_under_mixed_load_loses_nothing_and_doubles_nothing(start_server)
             server.start()
         load.advance()
     load.assert_nothing_lost_or_doubled()
+    assert list(server.folder.spool.iterdir()) == []
     print(f"{KILLS} kills, {len(load.notes)} revisions, {len(load.read)} read.", Place.of(server).succeeds("check"))
 
 

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import tempfile
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -20,8 +19,8 @@ class BlobStore(ABC):
 
     def __init__(self, spool_folder: Path) -> None:
         self._spool_folder = spool_folder
-        self._opened_at = time.time() - 1
         spool_folder.mkdir(mode=0o700, exist_ok=True)
+        self._left_in_spool = list(spool_folder.iterdir())
 
     @abstractmethod
     def adopt(self, blob_id: str, spooled: Path) -> None:
@@ -58,11 +57,9 @@ class BlobStore(ABC):
             yield file
 
     def clear_spool(self) -> None:
-        """Remove what an earlier process left. A file that is being written is never this old."""
-        for path in self._spool_folder.iterdir():
-            with suppress(FileNotFoundError):
-                if path.stat().st_mtime < self._opened_at:
-                    path.unlink()
+        """Remove what an earlier process left."""
+        for path in self._left_in_spool:
+            path.unlink(missing_ok=True)
 
     def keep(self, blob_id: str, spooled: IO[bytes]) -> None:
         spooled.flush()

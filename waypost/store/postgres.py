@@ -7,7 +7,7 @@ from typing import Any
 
 import psycopg
 from psycopg import errors, sql
-from sqlalchemy.dialects.postgresql.psycopg import PGDialect_psycopg
+from sqlalchemy.dialects.postgresql.psycopg import PGCompiler_psycopg, PGDialect_psycopg
 
 from waypost.store import postgres_search
 from waypost.store.engine import Connection, Engine
@@ -35,8 +35,18 @@ _IDS_IN_NOTIFICATION = 80
 _RECONNECT_SECONDS = 0.5
 
 
+class _Compiler(PGCompiler_psycopg):
+    def render_bind_cast(self, type_: Any, dbapi_type: Any, sqltext: str) -> str:
+        """A value takes its column's collation by itself, and naming it is a syntax error in places, as in BETWEEN."""
+        return super().render_bind_cast(type_, dbapi_type, sqltext).partition(" COLLATE ")[0]
+
+
+class _Dialect(PGDialect_psycopg):
+    statement_compiler = _Compiler
+
+
 class PostgresEngine(Engine):
-    dialect = PGDialect_psycopg(paramstyle="pyformat")
+    dialect = _Dialect(paramstyle="pyformat")
     is_local = False
     search_position = postgres_search.search.c.position
     search_condition = postgres_search.CONDITION
