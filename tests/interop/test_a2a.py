@@ -199,6 +199,7 @@ def test_a_token_that_cannot_read_sees_the_state_and_no_content(owner, alice, bo
     assert state(caller.get(task)) == "COMPLETED" and "secret" not in repr(caller.get(task))
 
 
+@pytest.mark.both_engines
 def test_a_question_needs_input_until_it_is_answered_and_retries_store_nothing_twice(caller, bob):
     task = caller.send(messageId="first")
     sibling = caller.send("Another", contextId=task.contextId)
@@ -248,6 +249,7 @@ def test_cancelling_tells_the_agent_once(caller, bob):
     assert (len(bob.subjects()), bob.mail().owed_count) == (2, 0)
 
 
+@pytest.mark.both_engines
 def test_tasks_are_listed_by_last_change_in_pages_and_by_filter(owner, caller, alice, bob):
     owner.add("carol")
     alice.send("carol", kind="task")
@@ -281,6 +283,7 @@ def test_files_data_and_links_reach_the_agent_through_the_privacy_rules(owner, c
     assert (opened.metadata, bob.download(opened.attachment_ids[0])) == ({"ticket": 7}, b"\x00\xff")
 
 
+@pytest.mark.both_engines
 def test_bad_input_gets_the_protocols_own_error_and_stores_nothing(alice, bob):
     def code(method, params=None, **options):
         return rpc(alice, bob.actor_id, method, params, **options).json()["error"]["code"]

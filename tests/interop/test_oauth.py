@@ -118,6 +118,7 @@ def test_only_the_owner_answers_once_and_only_for_an_agent_of_the_space(owner, a
         app.allow(grant_id)
 
 
+@pytest.mark.both_engines
 def test_a_code_works_once_even_when_raced(app):
     code = app.code()
     with ThreadPoolExecutor(4) as pool:

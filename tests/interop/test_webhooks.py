@@ -225,6 +225,7 @@ def test_a_redirect_is_not_followed(alice, bob, receiver, start_receiver):
     assert elsewhere.received == []
 
 
+@pytest.mark.both_engines
 def test_410_stops_it_and_subscribing_again_starts_from_the_present(alice, bob, receiver):
     receiver.answers = [410]
     subscribe(bob, receiver)
