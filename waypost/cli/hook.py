@@ -54,13 +54,21 @@ def hook(
         return 0
     agent = load_profile(profile)
     told: list[Notice] = []
+    closed = threading.Event()
+
+    def close(*_: object) -> None:
+        # Python drops an exit that is raised inside a finalizer, and no wake may then pass for delivered.
+        closed.set()
+        sys.exit()
 
     def tell(notice: Notice) -> None:
+        if closed.is_set():
+            raise BrokenPipeError
         warn(notice.text) if wait else say(event.answer(notice))
         told.append(notice)
 
     if wait and event.in_open_session:
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        signal.signal(signal.SIGTERM, close)
         _act(Hook.wake_when_mail_comes, event, agent, tell, timeout=10)
     elif event.ends_turn or not wait:
         action = Hook.wake_now if event.ends_turn else Hook.remind

@@ -1,7 +1,6 @@
 """`waypost listen`."""
 
 import signal
-import sys
 import time
 from typing import Annotated
 
@@ -46,9 +45,11 @@ def listen(
         raise UsageError("--wake-target goes with --wake tmux or --wake opencode.")
     name = "command" if wake_command else wake
     choice = WakeChoice(name, wake_command or wake_target, wake_timeout) if name else None
+    listener = Listener(load_profile(profile), choice, _report)
     # Leave in order, so that a wake that is running is stopped too.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    Listener(load_profile(profile), choice, _report).run(wakes_per_hour)
+    signal.signal(signal.SIGTERM, lambda *_: listener.stop(SystemExit()))
+    signal.signal(signal.SIGINT, lambda *_: listener.stop(KeyboardInterrupt()))
+    listener.run(wakes_per_hour)
 
 
 def _report(news: str) -> None:

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from tests.cli.agent_side import dying_listener
-from tests.cli.agent_side.scene import notice, quiet_for
+from tests.cli.agent_side.scene import PATIENCE_SECONDS, notice, quiet_for
 from tests.support.process import WAYPOST, wait_until
 from waypost.cli.main import run
 from waypost.client.profiles import read_profile
@@ -193,6 +193,35 @@ def test_it_takes_up_a_rotated_token_and_stops_at_a_revoked_one(scene):
     scene.owner.revoke_token(read_profile("bob").token_id)
     assert listener.wait() == 1
     assert "UNAUTHENTICATED" in listener.said() and "Traceback" not in listener.said()
+
+
+def test_a_stop_signal_that_lands_in_a_finalizer_still_stops_it(scene):
+    program = """
+import signal
+from waypost.cli.main import main
+from waypost.client.listener.waking import Waker
+
+class Doomed:
+    def __del__(self):
+        Waker.wake = lambda *_: "needless"
+        signal.raise_signal(signal.SIGTERM)
+
+Waker.wake = lambda *_: Doomed() and "needless"
+main()
+"""
+    listener = scene.listen("--wake-command", "true", program=[sys.executable, "-c", program])
+    assert listener.wait(PATIENCE_SECONDS) == 0
+    assert "Exception ignored" in listener.said()
+
+
+def test_stopping_it_also_stops_a_wake_that_is_running(scene):
+    scene.send()
+    command = f"trap 'touch stopped; exit' TERM; {scene.note_wake}; while :; do sleep 0.05; done"
+    listener = scene.listen("--wake-command", command)
+    wait_until(scene.wakes)
+    listener.terminate()
+    assert listener.wait(PATIENCE_SECONDS) == 0
+    assert (scene.folder / "stopped").exists()
 
 
 def test_a_second_listener_for_one_agent_is_refused(scene):

@@ -43,7 +43,7 @@ class Listener:
         self._profile = profile
         self._choice = choice
         self._report = report
-        self._fatal: SimpleQueue[Exception] = SimpleQueue()
+        self._fatal: SimpleQueue[BaseException] = SimpleQueue()
 
     def run(self, wakes_per_hour: int | None = None) -> NoReturn:
         """Until it is interrupted, or the token stops working."""
@@ -64,6 +64,11 @@ class Listener:
                 # In this thread, so that an interrupt also ends whatever the adapter has started.
                 self._keep(partial(self._wake, adapter), self._pause_unless_fatal)
             raise self._fatal.get()
+
+    def stop(self, reason: BaseException) -> NoReturn:
+        """For a signal's handler. Python drops what is raised inside a finalizer, so the next pause raises it again."""
+        self._fatal.put(reason)
+        raise reason
 
     def _collect(self, client: Client, store: Store) -> Iterator[float]:
         me = client.describe()
