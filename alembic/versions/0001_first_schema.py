@@ -487,7 +487,8 @@ def create_search_index() -> None:
         op.execute("CREATE VIRTUAL TABLE search USING fts5(text, content='', columnsize=0, tokenize='ascii')")
         return
     op.execute(
-        "CREATE TABLE search (position bigint PRIMARY KEY,"
+        'CREATE TABLE search (position bigint PRIMARY KEY, facets text[] COLLATE "C" NOT NULL,'
         ' words text[] COLLATE "C" NOT NULL, in_order text COLLATE "C" NOT NULL)'
     )
-    op.execute("CREATE INDEX search_by_word ON search USING gin (words)")
+    op.execute("ALTER TABLE search ALTER facets SET STATISTICS 1000")
+    op.execute("CREATE INDEX search_by_word ON search USING gin (facets, words)")

@@ -73,7 +73,7 @@ class PostgresEngine(Engine):
     def index(self, tx: Transaction) -> None:
         if tx.documents:
             rows = map(postgres_search.row, tx.documents)
-            tx.connection.cursor().executemany("INSERT INTO search VALUES (%s, %b::text[], %s)", rows)
+            tx.connection.cursor().executemany(postgres_search.INSERT, rows)
 
     def commit(self, tx: Transaction) -> None:
         self.index(tx)

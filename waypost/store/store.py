@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
 _QUICK_SECONDS = 12
-_SLOW_SECONDS = 25
+_SLOW_SECONDS = 45
 _CLOSING_SECONDS = 2
 
 
