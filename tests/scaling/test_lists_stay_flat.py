@@ -127,7 +127,7 @@ class Mailbox:
         def observed(tx, statement, values):
             compiled = tx.engine.compiled(statement)
             tx.connection.set_progress_handler(None, 1)
-            plan = tx.connection.execute(f"EXPLAIN QUERY PLAN {compiled.sql}", compiled.constants | values)
+            plan = tx.connection.execute(f"EXPLAIN QUERY PLAN {compiled.sql}", compiled.bind(values))
             measured[-1][1] += [row[3] for row in plan]
             tx.connection.set_progress_handler(step, 1)
             return execute(tx, statement, values)

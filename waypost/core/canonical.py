@@ -6,10 +6,10 @@ from typing import Any
 import pydantic_core
 import rfc8785
 
-from waypost.contract.fields import Request
+from waypost.contract.fields import AgentRequest, Request
 
-# These say how to carry a request out, not what it is.
-_NOT_CONTENT = {"request_id", "consumer_id", "allow_deletes"}
+# These say how to carry a request out, not what it is; and recipients are compared as ids, not as they were spelled.
+_NOT_AN_AGENTS_CONTENT = {"request_id", "consumer_id", "allow_deletes", "recipient_ids"}
 
 
 def to_json(value: Any) -> str:
@@ -31,7 +31,8 @@ def digest(value: Any) -> str:
 
 def content_of(request: Request) -> dict[str, Any]:
     """Without defaults, so that a field added in a later version leaves stored digests valid."""
-    fields = request.model_dump(mode="json", exclude=_NOT_CONTENT, exclude_defaults=True)
+    ignored = _NOT_AN_AGENTS_CONTENT if isinstance(request, AgentRequest) else {"request_id"}
+    fields = request.model_dump(mode="json", exclude=ignored, exclude_defaults=True)
     return {name: value for name, value in fields.items() if value not in ([], {})}
 
 

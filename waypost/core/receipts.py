@@ -76,12 +76,14 @@ def sign(tx: Transaction, signer: Principal, item: Item, stage: Stage, route: Ro
     return AckedItem(item_id=item.item_id, stage=stage, version=version)
 
 
-def with_consumer(_tx: Transaction, principal: Principal, _request: Any, content: dict[str, Any]) -> dict[str, Any]:
+def signing_consumer(_tx: Transaction, principal: Principal, _request: Any) -> list[str]:
     """Two Consumers that make the same claim make two claims."""
-    return content | {"consumer_id": principal.consumer_id}
+    return [principal.consumer_id]
 
 
-@writes(agent.ACK, content=with_consumer, resource="consumer_id", quick=lambda _, request: len(request.items) <= 20)
+@writes(
+    agent.ACK, compared_ids=signing_consumer, resource="consumer_id", quick=lambda _, request: len(request.items) <= 20
+)
 def ack(tx: Transaction, principal: Principal, request: Ack) -> Acked:
     item_ids = [entry.item_id or entry.message_id or "" for entry in request.items]
     heads = messages.heads_by_id(tx, principal.space_id, item_ids)

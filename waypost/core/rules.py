@@ -21,8 +21,8 @@ class Rule:
     quick: Quick
     # Whether a write is kept on record: as a submission, or in the audit log.
     recorded: bool = True
-    # The request as retries are compared, given (tx, principal, request, its plain content).
-    content: Callable[[Transaction, Any, Any, dict[str, Any]], dict[str, Any]] | None = None
+    # The ids that a retry must share beside its content, given (tx, principal, request).
+    compared_ids: Callable[[Transaction, Any, Any], list[str]] | None = None
     # The result's field that names what the write made.
     resource: str | None = None
     # Completes a result with files' bytes, off the loop and after the transaction, given (blobs, request, result).

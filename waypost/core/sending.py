@@ -1,7 +1,5 @@
 """message.send: who gets a message, in which thread, and what it asks of them."""
 
-from typing import Any
-
 from waypost.contract import limits, mail
 from waypost.contract.errors import forbidden, invalid, not_found, too_large
 from waypost.contract.obligations import Expect
@@ -18,17 +16,13 @@ from waypost.store.transaction import Transaction
 _EXPECTED_BY_KIND: dict[str, Expect] = {"question": "reply", "task": "result"}
 
 
-def _with_recipient_ids(
-    tx: Transaction, sender: Principal, request: mail.Send, content: dict[str, Any]
-) -> dict[str, Any]:
+def _recipient_ids(tx: Transaction, sender: Principal, request: mail.Send) -> list[str]:
     """A retry may spell and order its recipients in another way."""
-    if request.recipient_ids:
-        found = {address: addressing.find(tx, sender.space_id, address) for address in request.recipient_ids}
-        content["recipient_ids"] = sorted({actor.actor_id if actor else address for address, actor in found.items()})
-    return content
+    found = {address: addressing.find(tx, sender.space_id, address) for address in request.recipient_ids or []}
+    return sorted({actor.actor_id if actor else address for address, actor in found.items()})
 
 
-@writes(agent.SEND, content=_with_recipient_ids, resource="message_id")
+@writes(agent.SEND, compared_ids=_recipient_ids, resource="message_id")
 def send(tx: Transaction, sender: Principal, request: mail.Send) -> mail.Sent:
     original, owed = _answered(tx, sender, request)
     addresses = request.recipient_ids or _default_recipients(sender, original)

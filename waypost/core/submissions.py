@@ -1,5 +1,6 @@
 """The record of each agent's write, by which a retry is recognised."""
 
+import hashlib
 from typing import Any
 
 from waypost.contract.errors import Code, WaypostError
@@ -36,6 +37,8 @@ class Write:
         self.rule = rule
         self.request = request
         self.attempt = Attempt(operation.name)
+        # Taken before the writer's turn, which is what all writes wait for.
+        self._content_digest = canonical.digest(canonical.content_of(request))
         self._digest = ""
         self._key = request.request_id or OUR_KEY + self.attempt.submission_id
 
@@ -79,10 +82,8 @@ class Write:
             )
 
     def _earlier(self, tx: Transaction) -> Submission | None:
-        content = canonical.content_of(self.request)
-        if self.rule.content:
-            content = self.rule.content(tx, self.principal, self.request, content)
-        self._digest = canonical.digest(content)
+        ids = self.rule.compared_ids(tx, self.principal, self.request) if self.rule.compared_ids else []
+        self._digest = hashlib.sha256("\0".join([self._content_digest, *ids]).encode()).hexdigest()
         if self.operation is agent.SEND and not self.request.request_id:
             earlier = self._same_send(tx)
         else:

@@ -5,14 +5,14 @@ from waypost.contract.obligations import FinishWake, RecordedWake, StartWake
 from waypost.contract.operations import agent
 from waypost.core import messages, obligations
 from waypost.core.callers import Principal
-from waypost.core.receipts import with_consumer
+from waypost.core.receipts import signing_consumer
 from waypost.core.rules import writes
 from waypost.store import clock
 from waypost.store.tables.receipts import Wake, WokenMessage
 from waypost.store.transaction import Transaction
 
 
-@writes(agent.START_WAKE, content=with_consumer, resource="wake_id")
+@writes(agent.START_WAKE, compared_ids=signing_consumer, resource="wake_id")
 def start(tx: Transaction, listener: Principal, request: StartWake) -> RecordedWake:
     message_ids = list(dict.fromkeys(request.message_ids))
     heads = messages.heads_by_id(tx, listener.space_id, message_ids).values()
@@ -36,7 +36,7 @@ def start(tx: Transaction, listener: Principal, request: StartWake) -> RecordedW
     return _recorded(tx, wake_id)
 
 
-@writes(agent.FINISH_WAKE, content=with_consumer, resource="wake_id")
+@writes(agent.FINISH_WAKE, compared_ids=signing_consumer, resource="wake_id")
 def finish(tx: Transaction, listener: Principal, request: FinishWake) -> RecordedWake:
     wake = tx.get(Wake, wake_id=request.wake_id)
     if wake is None or wake.consumer_id != listener.consumer_id:

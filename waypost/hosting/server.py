@@ -7,6 +7,7 @@ import resource
 import signal
 import socket
 import ssl
+import sys
 import threading
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, suppress
@@ -30,6 +31,8 @@ STOP_SECONDS = 4.5
 KEEP_ALIVE_SECONDS = 120
 # At the default of 700, the objects of a batch in flight are walked again and again before they die.
 OBJECTS_BETWEEN_COLLECTIONS = 10_000
+# Every write waits for the committing thread, which must win the interpreter lock from a busy loop several times.
+THREAD_SWITCH_SECONDS = 0.0002
 
 Greeting = Callable[[Assembly], Awaitable[None]]
 
@@ -72,6 +75,7 @@ async def _serve(service: Service, listener: socket.socket, tls: ssl.SSLContext 
         # What start-up made lives for good: the collector need not walk it again.
         gc.freeze()
         gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+        sys.setswitchinterval(THREAD_SWITCH_SECONDS)
         await server.serve([listener])
 
 

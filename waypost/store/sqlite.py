@@ -41,7 +41,8 @@ sqlite3.register_adapter(list, json.dumps)
 
 
 class SqliteEngine(Engine):
-    dialect = sqlite.dialect(paramstyle="named")
+    # The driver gives up the interpreter lock for each parameter that has a name.
+    dialect = sqlite.dialect(paramstyle="qmark")
     is_local = True
     search_position = _search.c.rowid
     search_condition = _search.c.search.op("MATCH", is_comparison=True)(bindparam("match"))

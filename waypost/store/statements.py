@@ -7,6 +7,7 @@ Build a statement once, at import or under `functools.cache`, and give its value
 from collections import namedtuple
 from collections.abc import Callable, Iterable
 from functools import cache, partial
+from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar, cast
 
 from sqlalchemy import (
@@ -35,17 +36,24 @@ Builder = TypeVar("Builder", bound=Callable[..., ClauseElement])
 
 class Compiled(NamedTuple):
     sql: str
-    # Values written into the statement itself, and a table's defaults.
-    constants: dict[str, Any]
+    # From the caller's values to the driver's parameters.
+    bind: Callable[[dict[str, Any]], Any]
     make_row: Callable[[Iterable[Any]], Any]
 
 
 def compile_statement(statement: ClauseElement, dialect: Dialect) -> Compiled:
     compiled = statement.compile(dialect=dialect)
     assert isinstance(compiled, SQLCompiler)
+    # Values written into the statement itself, and a table's defaults.
     constants = {name: bound.effective_value for bound, name in compiled.bind_names.items() if not bound.required}
     names = tuple(getattr(statement, "selected_columns", {}).keys())
-    return Compiled(compiled.string, constants, partial(tuple.__new__, _row_type(names)))
+    arrange = _in_order(compiled.positiontup) if compiled.positiontup is not None else dict
+    bind = (lambda values: arrange(constants | values)) if constants else arrange
+    return Compiled(compiled.string, bind, partial(tuple.__new__, _row_type(names)))
+
+
+def _in_order(names: list[str]) -> Callable[[dict[str, Any]], Any]:
+    return itemgetter(*names) if len(names) > 1 else lambda values: [values[name] for name in names]
 
 
 @cache

@@ -35,8 +35,7 @@ class Transaction:
 
     def _execute(self, statement: ClauseElement, values: dict[str, Any]) -> tuple[Any, statements.Compiled]:
         compiled = self.engine.compiled(statement)
-        parameters = compiled.constants | values if compiled.constants else values
-        return self.connection.execute(compiled.sql, parameters), compiled
+        return self.connection.execute(compiled.sql, compiled.bind(values)), compiled
 
     def rows(self, statement: ClauseElement, /, **values: Any) -> list[Any]:
         cursor, compiled = self._execute(statement, values)
@@ -63,7 +62,7 @@ class Transaction:
     def run_many(self, statement: ClauseElement, rows: Sequence[dict[str, Any]]) -> None:
         self.writes += 1
         compiled = self.engine.compiled(statement)
-        self.connection.cursor().executemany(compiled.sql, (compiled.constants | row for row in rows))
+        self.connection.cursor().executemany(compiled.sql, map(compiled.bind, rows))
 
     def get(self, model: type[Row], /, **equal: Any) -> Row | None:
         return self.row(statements.select_where(model, tuple(equal)), **equal)
