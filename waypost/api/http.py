@@ -1,5 +1,6 @@
 """The HTTP API: every operation at its route. Raw ASGI, since a framework's route costs a third of a send."""
 
+import asyncio
 import logging
 from functools import cached_property
 from typing import Any
@@ -10,7 +11,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from waypost.api import credentials, envelope, openapi, routes, transfer
 from waypost.api.envelope import Headers, JsonAnswer, failure, success
 from waypost.api.intake import Intake
-from waypost.contract.errors import WaypostError
+from waypost.contract.errors import Code, WaypostError
 from waypost.contract.operations.operation import Operation
 from waypost.contract.parsing import decode_json
 from waypost.service import Caller, Principal, Service
@@ -34,6 +35,11 @@ class HttpApi:
             answer = await self._answer(scope, receive, fields)
         except WaypostError as error:
             answer = failure(error, _request_id(fields))
+        except asyncio.CancelledError:
+            if not self._service.is_stopping:
+                raise
+            stopping = "The server is shutting down. Try again, with the same request_id."
+            answer = failure(WaypostError(Code.STORAGE_UNAVAILABLE, stopping), _request_id(fields))
         except Exception:
             log.exception("%s %r failed", scope["method"], scope["path"])
             answer = failure(envelope.internal_error(), _request_id(fields))
