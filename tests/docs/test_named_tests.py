@@ -8,9 +8,9 @@ GUARANTEES, FIELD_CASES = TESTS.parent / "docs" / "guarantees.md", TESTS / "fiel
 NAMED = re.compile(r"`([\w/]+\.py)::(\w+)`")
 
 
-@pytest.mark.parametrize("page", [GUARANTEES, FIELD_CASES], ids=lambda page: page.name)
-def test_every_test_that_a_page_names_exists(page):
-    named = NAMED.findall(page.read_text("utf-8"))
+@pytest.mark.parametrize("listing", [GUARANTEES, FIELD_CASES], ids=lambda listing: listing.name)
+def test_every_test_that_a_page_names_exists(listing):
+    named = NAMED.findall(listing.read_text("utf-8"))
     assert named
     assert [(file, name) for file, name in named if f"def {name}(" not in (TESTS / file).read_text("utf-8")] == []
 

@@ -89,3 +89,9 @@ def test_an_agent_of_another_space_gets_the_same_answer_as_for_ids_that_do_not_e
         == []
     )
     assert owner.inspect("feed") == before
+
+
+def test_a_guessed_field_is_answered_with_the_real_ones(owner, alice):
+    with refused("INVALID_ARGUMENT", "`to`.*recipient_ids"):
+        alice.send(to="bob")
+    assert owner.inspect("messages") == []

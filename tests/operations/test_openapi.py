@@ -45,7 +45,7 @@ def test_no_generated_request_is_a_server_error(server, document, name):
     real |= {"source_actor_id": bob.actor_id, "to_actor_id": alice.actor_id, "in_reply_to": real["message_id"]}
     real |= {"recipient_ids": ["alice"], "cursor": None, "wait_seconds": 0}
     token = server.secret if name in OWNER_OPERATIONS else owner.token_for(bob, ALL_SCOPES).token
-    operation = document.find_operation_by_id(name)
+    operation, statuses = document.find_operation_by_id(name), set()
 
     @settings(
         max_examples=10,
@@ -61,8 +61,10 @@ def test_no_generated_request_is_a_server_error(server, document, name):
         for fields in (case.path_parameters, case.query, case.body):
             if isinstance(fields, dict):
                 fields |= {field: real[field] for field in real.keys() & fields.keys()}
-        case.call_and_validate(
+        answer = case.call_and_validate(
             base_url=server.url, headers=bearer(token), checks=[not_a_server_error, response_schema_conformance]
         )
+        statuses.add(answer.status_code)
 
     run()
+    assert statuses - {401}, "No request got past the token check."
