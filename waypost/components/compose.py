@@ -22,7 +22,7 @@ from waypost.components.forms import (
     text_input,
 )
 from waypost.components.wording import t
-from waypost.state.compose import NEW_MESSAGE, Compose, Recipient
+from waypost.state.compose import Compose, Recipient
 from waypost.state.drafts import Drafts
 from waypost.state.frame import Frame
 from waypost.state.obligations import Complete, Revise
@@ -125,9 +125,9 @@ def compose_dialog() -> rx.Component:
             field(t("column.subject"), text_input("subject", required=True)),
             field(
                 t("compose.text"),
-                text_area("text", rows=8, default_value=Compose.draft, on_change=_kept_as(NEW_MESSAGE)),
+                text_area("text", rows=8, default_value=Compose.draft, on_change=_kept_as(Frame.space_id)),
             ),
-            attached_files(NEW_MESSAGE),
+            attached_files(Frame.space_id),
             rx.el.div(
                 group(t("compose.kind"), *kinds, look="segments"),
                 field(t("compose.deadline"), duration_select("due_in_seconds", t("compose.no_deadline"), DEADLINES)),
@@ -135,7 +135,7 @@ def compose_dialog() -> rx.Component:
             ),
             rx.el.small(t("compose.deadline_hint")),
             dialog_buttons(
-                t("compose.send"), attach_button("compose_files", NEW_MESSAGE), disabled=Drafts.is_uploading
+                t("compose.send"), attach_button("compose_files", Frame.space_id), disabled=Drafts.is_uploading
             ),
         ),
         wide=True,

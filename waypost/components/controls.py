@@ -4,9 +4,13 @@ from typing import Any
 
 import reflex as rx
 from reflex.vars import ObjectVar
+from reflex_components_core.el.elements.inline import A
 
 from waypost.components.wording import Text, t
 from waypost.state.display import Badge, Fact, Link, Pager, Person
+
+# An anchor that the browser follows itself; `rx.el.a` is the router's.
+plain_link = A.create
 
 
 def icon(name: str) -> rx.Component:

@@ -9,7 +9,7 @@ import reflex as rx
 from reflex.style import toggle_color_mode
 from reflex_components_core.core.banner import has_connection_errors
 
-from waypost.components.controls import current_page, empty, icon, icon_button, link_button, shown_if
+from waypost.components.controls import current_page, empty, icon, icon_button, link_button, plain_link, shown_if
 from waypost.components.dialog import problem_text
 from waypost.components.forms import options, select
 from waypost.components.wording import Moment, Text, language_tag, t
@@ -17,6 +17,8 @@ from waypost.state.frame import Frame
 from waypost.state.page import SECTION_STATES, PageState
 
 Draw = Callable[[], rx.Component]
+# A main page's code is fetched as soon as the side bar offers it, so a click waits only for its data.
+_PREFETCH = {"prefetch": "render"}
 
 
 @dataclass(frozen=True)
@@ -118,6 +120,7 @@ def _navigation(route: str, parent: str) -> rx.Component:
             *count,
             href=in_space(entry.route),
             aria_current=current_page(is_open),
+            custom_attrs=_PREFETCH,
         )
         items.append(rx.el.li(link, *(_sub_entries(route, parent, "sub-entries") if is_open else [])))
     return rx.el.nav(rx.el.ul(*items), class_name="entries", aria_label=t("nav.main"))
@@ -201,7 +204,7 @@ def _browser_reports() -> rx.Component:
 def _frame(route: str, parent: str, header: rx.Component, body: rx.Component) -> rx.Component:
     is_loaded = Frame.route == route
     return rx.el.div(
-        rx.el.a(t("nav.skip"), href="#content", reload_document=True, class_name="skip"),
+        plain_link(t("nav.skip"), href="#content", class_name="skip"),
         rx.el.aside(_space_switcher(route, parent), _navigation(route, parent), _preferences(), class_name="side-bar"),
         rx.el.main(
             header,

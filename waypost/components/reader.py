@@ -13,6 +13,7 @@ from waypost.components.controls import (
     link_button,
     name_and_handle,
     person_link,
+    plain_link,
     shown_if,
 )
 from waypost.components.dialog import opens
@@ -76,13 +77,12 @@ def _open_message() -> rx.Component:
         ),
         when(message.time),
     )
-    source = rx.el.a(
+    source = plain_link(
         icon("external-link"),
         rx.el.span(message.source_url),
         href=message.source_url,
         target="_blank",
         rel="noopener noreferrer",
-        reload_document=True,
         class_name="source",
     )
     answers = rx.el.div(

@@ -28,16 +28,11 @@ def _cell(cell: Cell, heading: Any) -> rx.Component:
         text,
     )
     return rx.el.td(
-        rx.el.div(
-            shown_if(cell.initial, rx.el.span(class_name=cell.look, data_initial=cell.initial, aria_hidden="true")),
-            rx.el.div(
-                rx.el.div(value, class_name="value"),
-                shown_if((cell.note != "") & (cell.kind != "folded"), rx.el.small(cell.note)),
-            ),
-            class_name="cell",
-        ),
+        shown_if(cell.initial, rx.el.span(class_name=cell.look, data_initial=cell.initial, aria_hidden="true")),
+        rx.el.div(value, class_name="value"),
+        shown_if((cell.note != "") & (cell.kind != "folded"), rx.el.small(cell.note)),
         data_kind=cell.kind,
-        data_look=cell.look,
+        data_look=rx.cond(cell.kind == "number", cell.look, None),
         data_heading=heading,
     )
 

@@ -81,7 +81,10 @@ def open_row_link(row: rx.Var[MailRow]) -> rx.Component:
     return _row_link(row, id="open_row", aria_current="true", on_mount=rx.set_focus("open_row"))  # pyright: ignore[reportArgumentType]
 
 
-def _row(row: MailRow) -> rx.Component:
+@rx.memo
+def mail_row(record: rx.Var[MailRow], is_open: rx.Var[bool]) -> rx.Component:
+    """Memoized, so that opening a message redraws two rows and not fifty."""
+    row: Any = record
     tick = rx.el.input(
         type="checkbox", name="message_id", value=row.message_id, aria_label=t("inbox.select", subject=row.subject)
     )
@@ -91,10 +94,13 @@ def _row(row: MailRow) -> rx.Component:
             rx.el.label(avatar(row.who), tick, class_name="pick"),
             rx.el.span(avatar(row.who), class_name="pick"),
         ),
-        rx.cond(row.message_id == Inbox.open_id, open_row_link(row=row), _row_link(row)),
+        rx.cond(is_open, open_row_link(row=row), _row_link(row)),
         class_name=rx.cond(row.is_new, "mail-row new", "mail-row"),
-        key=row.key,
     )
+
+
+def _row(row: MailRow) -> rx.Component:
+    return mail_row(record=row, is_open=row.message_id == Inbox.open_id, key=row.key)
 
 
 def _list() -> rx.Component:

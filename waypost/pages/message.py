@@ -3,13 +3,24 @@
 import reflex as rx
 
 from waypost.components.compose import reply_box
-from waypost.components.controls import avatar, button, card, code_block, facts, folded, person_link, shown_if
+from waypost.components.controls import (
+    avatar,
+    button,
+    card,
+    code_block,
+    facts,
+    folded,
+    link_button,
+    person_link,
+    shown_if,
+)
 from waypost.components.dialog import dialog, dialog_buttons, opens
 from waypost.components.forms import choice, field, form, hidden, options, select
 from waypost.components.frame import page, sections, title_bar
 from waypost.components.reader import conversation, format_switch, mark_read_button, reader_dialogs
 from waypost.components.table import data_table
 from waypost.components.wording import t
+from waypost.state.display import Link
 from waypost.state.frame import Frame
 from waypost.state.message import AddMember, MessagePage
 from waypost.state.reader import Reader
@@ -21,6 +32,9 @@ def _header() -> rx.Component:
 
 
 def _members() -> rx.Component:
+    def record(link: Link) -> rx.Component:
+        return link_button(link.label, link.href, look="small")
+
     add = opens(AddMember, Reader.message.thread_id, Reader.message.message_id)
     return card(
         t("member.title"),
@@ -28,6 +42,7 @@ def _members() -> rx.Component:
             rx.foreach(MessagePage.members, lambda member: rx.el.li(avatar(member), person_link(member))),
             class_name="people",
         ),
+        rx.el.div(rx.el.small(t("member.records")), rx.foreach(MessagePage.thread_links, record), class_name="actions"),
         aside=button(t("member.add"), glyph="user-plus", look="small", on_click=add),
     )
 

@@ -17,7 +17,6 @@ from waypost.state.table import Cell, Row, TableState, actions_cell, badge_cell,
 # The first few changes come with the start of their diff; any one can be asked for in full.
 _DIFFS_AT_FIRST = 8
 _LINES_AT_FIRST = 60
-_LINES_AT_MOST = 3000
 
 
 @dataclass(frozen=True)
@@ -150,14 +149,12 @@ class CollectionPage(TableState):
         )
         asked = self._query.get("item")
         self.changes = [
-            await self._change(
-                item, _LINES_AT_MOST if item.item_id == asked else _LINES_AT_FIRST * (place < _DIFFS_AT_FIRST)
-            )
+            await self._change(item, None if item.item_id == asked else _LINES_AT_FIRST * (place < _DIFFS_AT_FIRST))
             for place, item in enumerate(page.items)
         ]
         self._show(page, [], [], "", revision=revision, item=None)
 
-    async def _change(self, difference: Difference, lines_at_most: int) -> Change:
+    async def _change(self, difference: Difference, lines_at_most: int | None) -> Change:
         say, change = self._presenter(), difference.change
         before = None if change in ("added", "restored") else difference.before
         after = None if change == "deleted" else difference.after
@@ -169,14 +166,12 @@ class CollectionPage(TableState):
             old, new = (as_json(side.metadata, indent=None) or "{}" for side in (before, after))
             notes.append(say.t("collection.metadata_changed", before=old, after=new))
         differs = not (before and after and before.sha256 == after.sha256)
-        if differs and lines_at_most:
+        if differs and lines_at_most != 0:
             lines, caveat = await self._diff(before, after)
             notes += [say.t(caveat)] if caveat else []
-        is_cut = differs and (not lines_at_most or len(lines) > lines_at_most)
-        if is_cut and lines_at_most == _LINES_AT_MOST:
-            notes.append(say.t("collection.diff_cut"))
+        is_cut = differs and (lines_at_most == 0 or lines[:lines_at_most] != lines)
         whole = self._here(cursor=self._query.get("cursor"), revision=self.revision, item=item.item_id)
-        more_href = whole if is_cut and lines_at_most < _LINES_AT_MOST else ""
+        more_href = whole if is_cut else ""
         badge = say.badge("change", change)
         return Change(item.item_id, item.path, badge, notes, lines[:lines_at_most], more_href, item.blob_id)
 
@@ -189,5 +184,6 @@ class CollectionPage(TableState):
                 return [], "collection.not_text"
             texts.append(blob.text if blob else "")
             caveat = "collection.diff_cut" if blob and blob.truncated else caveat
-        lines = await asyncio.to_thread(line_diff, *texts)
+        lines, is_whole = await asyncio.to_thread(line_diff, *texts)
+        caveat = caveat if is_whole else "collection.diff_cut"
         return lines, caveat or ("collection.only_line_ends" if before and after and not lines else "")

@@ -13,8 +13,6 @@ from waypost.state.drafts import Drafts
 from waypost.state.frame import DialogState
 from waypost.state.presenter import Presenter
 
-NEW_MESSAGE = "new"
-
 
 @dataclass(frozen=True)
 class Recipient:
@@ -40,7 +38,7 @@ def recipients_among(say: Presenter, directory: Sequence[DirectoryEntry], actor_
 
 
 class Compose(DialogState):
-    """Its subject is the recipients to start with."""
+    """Its subject is the recipients to start with. Its draft is named after the Space."""
 
     recipients: rx.Field[list[Recipient]] = rx.field(default_factory=list)
     others: rx.Field[list[Option]] = rx.field(default_factory=list)
@@ -48,7 +46,7 @@ class Compose(DialogState):
 
     async def _fetch(self) -> None:
         await self._address_to(list(self.dialog_subject))
-        self.draft = (await self.get_state(Drafts))._texts().get(NEW_MESSAGE, "")
+        self.draft = (await self.get_state(Drafts))._texts().get(self.space_id, "")
         if not self.recipients and len(self.others) == 1:
             await self._address_to([self.others[0].value])
 
@@ -77,5 +75,5 @@ class Compose(DialogState):
             attachment_ids=form.all("blob_id") or None,
             due_in_seconds=form.number("due_in_seconds"),
         )
-        (await self.get_state(Drafts))._discard(NEW_MESSAGE)
+        (await self.get_state(Drafts))._discard(self.space_id)
         await self._finish("compose.stored")

@@ -4,8 +4,10 @@ import asyncio
 import logging
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 
 import reflex as rx
+from reflex.config import get_config
 
 from waypost.state.frame import Frame
 from waypost.state.guard import current_service
@@ -42,7 +44,11 @@ async def push_updates(app: rx.App) -> None:
 
     current_service().store.notifier.subscribe(note)
     budget = Budget(time.monotonic())
-    while await has_changed.wait():
+    # Reflex forgets a tab that nothing has touched for this long, and a forgotten tab would get no more mail.
+    idle_seconds = get_config().redis_token_expiration
+    while True:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(has_changed.wait(), idle_seconds / 4)
         await asyncio.sleep(_DEBOUNCE_SECONDS)
         space_ids = changed.copy()
         changed.clear()

@@ -2,10 +2,11 @@
 
 import reflex as rx
 
+from waypost.contract import limits
 from waypost.contract.operations import owner
 from waypost.state import records
 from waypost.state.actions import Form, submission
-from waypost.state.display import Fact, Option, Person
+from waypost.state.display import Fact, Link, Option, Person
 from waypost.state.frame import DialogState
 from waypost.state.page import PageState
 from waypost.state.presenter import as_json
@@ -15,6 +16,7 @@ from waypost.state.table import Row, Table, code_cell, person_cell, time_cell
 
 class MessagePage(PageState):
     members: rx.Field[list[Person]] = rx.field(default_factory=list)
+    thread_links: rx.Field[list[Link]] = rx.field(default_factory=list)
     receipts: rx.Field[Table] = rx.field(default_factory=Table)
     wakes: rx.Field[Table] = rx.field(default_factory=Table)
     ids: rx.Field[list[Fact]] = rx.field(default_factory=list)
@@ -28,6 +30,10 @@ class MessagePage(PageState):
         message = await reader._open(self._path_id, self._presenter().message_link, own_track=True)
         say = self._presenter(message.actors)
         self.members = [say.person(member) for member in message.member_ids]
+        self.thread_links = [
+            Link(say.t(f"nav.{name}"), say.link(f"/management/{name}", thread=message.thread_id))
+            for name in ("messages", "activity", "obligations", "receipts")
+        ]
         self.receipts = Table(
             [say.t(f"column.{name}") for name in ("signer", "consumer", "received", "read", "processed", "audited")],
             [
@@ -61,8 +67,8 @@ class MessagePage(PageState):
             "committed_at": message.committed_at,
         }
         self.ids = [Fact(name, value) for name, value in ids.items() if value]
-        self.source = as_json(message.source and message.source.model_dump())
-        self.metadata = as_json(message.metadata)
+        self.source = as_json(message.source and message.source.model_dump(), at_most=limits.MAX_JSON_BYTES)
+        self.metadata = as_json(message.metadata, at_most=limits.MAX_JSON_BYTES)
         self.original = "" if reader.body == message.body.text else f"{message.subject}\n\n{message.body.text}"
 
 

@@ -51,8 +51,10 @@ def file_size(size: float) -> str:
     return f"{size:.1f} TiB"
 
 
-def as_json(value: Any, indent: int | None = 2) -> str:
-    return json.dumps(value, ensure_ascii=False, indent=indent) if value else ""
+def as_json(value: Any, indent: int | None = 2, at_most: int = 4000) -> str:
+    """Cut short unless told, since each of a page's hundred rows may hold a megabyte."""
+    text = json.dumps(value, ensure_ascii=False, indent=indent) if value else ""
+    return text if len(text) <= at_most else f"{text[:at_most]}…"
 
 
 @dataclass(frozen=True)

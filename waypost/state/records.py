@@ -162,8 +162,8 @@ def _file(say: Presenter, row: inspection.BlobRow) -> list[Cell]:
 def _connection(say: Presenter, row: inspection.TokenRow) -> list[Cell]:
     grants = row.resource_grants
     rights = [recipients_text(say, [row])] if "message.send" in row.scopes else []
-    granted = [*grants.memory_read_collection_ids, *grants.memory_write_collection_ids, *grants.blob_reference_ids]
-    rights += [say.t("token.granted", ids=", ".join(dict.fromkeys(granted)))] if granted else []
+    granted = grants.model_dump(exclude={"recipient_ids"})
+    rights += [say.t(f"token.grant.{name}", ids=", ".join(ids)) for name, ids in granted.items() if ids]
     rotate = Action(say.t("token.rotate"), Tokens.get_name(), ["rotate", row.token_id])
     revoke = Action(say.t("token.revoke"), Revoke.get_name(), [row.token_id])
     return [

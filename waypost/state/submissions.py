@@ -2,6 +2,7 @@
 
 import reflex as rx
 
+from waypost.contract import limits
 from waypost.contract.operations import owner
 from waypost.state.display import Fact
 from waypost.state.frame import DialogState
@@ -20,4 +21,4 @@ class SubmissionDetails(DialogState):
         fields = submission.model_dump(exclude={"record", "actors", "result", "error"}, exclude_none=True)
         self.explanation = self._t(f"submission.{submission.submission_state}")
         self.facts = [Fact(name, str(value)) for name, value in fields.items()]
-        self.answer = as_json(submission.error or submission.result)
+        self.answer = as_json(submission.error or submission.result, at_most=limits.MAX_JSON_BYTES)

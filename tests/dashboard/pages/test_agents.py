@@ -65,6 +65,8 @@ def test_a_new_token_has_the_chosen_rights_and_leaves_the_old_one_alone(tab, own
     assert rights.resource_grants.memory_read_collection_ids == [bob.collection_id]
     assert owner.inspect("tokens", actor_id=alice.actor_id)[0].expires_at
     assert "message.read" in alice.describe().scopes
+    tab.follow("See its connections")
+    expect(tab.rows.first).to_contain_text(f"May write to: @bob · May read: {bob.collection_id}")
 
 
 def test_rotating_and_revoking_say_what_follows_and_then_do_it(tab, alice):

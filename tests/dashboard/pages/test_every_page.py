@@ -128,7 +128,7 @@ def test_each_of_the_owners_questions_is_answered_within_two_clicks_of_the_inbox
         ("Management", "Not read by the recipient"): "Collected, not read",
         ("Management", "Overdue"): "Check the new shipping rates",
         ("Agents", "Planner"): "May write to: everyone",
-        ("Resources", "Changes in revision 5"): "Restored",
+        ("Resources", "Changes in revision 5"): "Added",
     }.items():
         tab.go()
         for click in clicks:

@@ -246,3 +246,21 @@ def test_times_are_in_the_viewers_zone_with_the_exact_one_on_hover(open_browser,
     exact = f"{local:%Y-%m-%d %H:%M:%S}.{local.microsecond // 1000:03} +05:45"
     expect(tab.message.locator("time")).to_have_attribute("title", exact)
     expect(tab.message.locator("time")).to_contain_text(f"{local:%H:%M}")
+
+
+def test_a_tab_left_alone_for_longer_than_reflex_remembers_still_gets_new_mail(start_site, open_browser):
+    site = start_site(REFLEX_REDIS_TOKEN_EXPIRATION=8)
+    owner = Owner(site)
+    alice = owner.add("alice")
+    tab = Tab(open_browser(site), owner.space_id).go()
+    tab.page.wait_for_timeout(9000)
+    alice.send(subject="Next morning")
+    expect(subjects(tab)).to_have_text(["Next morning"])
+
+
+def test_the_skip_link_leads_to_the_content_without_leaving_the_view(tab, alice):
+    address = tab.go(tab="sent").page.url
+    tab.page.keyboard.press("Tab")
+    tab.page.keyboard.press("Enter")
+    expect(tab.main).to_be_focused()
+    expect(tab.page).to_have_url(f"{address}#content")
