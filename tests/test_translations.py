@@ -20,7 +20,9 @@ from waypost.locales import LANGUAGES, catalogue, translate
 
 PACKAGE = Path(locales.__file__).parents[1]
 # A receipt is never an outside success, and activity is never presence.
-OVERCLAIMS = re.compile(r"\b(?:online|offline|succeed\w*|success(?:ful\w*)?|is connected|active now)\b|在线|离线|成功", re.IGNORECASE)
+OVERCLAIMS = re.compile(
+    r"\b(?:online|offline|succeed\w*|success(?:ful\w*)?|is connected|active now)\b|在线|离线|成功", re.IGNORECASE
+)
 
 
 def fields(text):

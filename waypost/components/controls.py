@@ -51,18 +51,18 @@ def icon_link(label: Text, glyph: str, href: Any, look: str = "", **props: Any) 
 DOWNLOAD: dict[str, Any] = {"reload_document": True, "download": ""}
 
 
-def avatar(person: Person | ObjectVar[Any]) -> rx.Component:
+def avatar(person: Person) -> rx.Component:
     return rx.el.span(class_name=person.look, data_initial=person.initial, aria_hidden="true")
 
 
-def name_and_handle(person: Person | ObjectVar[Any]) -> rx.Component:
+def name_and_handle(person: Person) -> rx.Component:
     return rx.fragment(
         rx.el.bdi(person.name, class_name="name"),
         shown_if(person.handle, rx.el.bdi(person.handle, class_name="handle")),
     )
 
 
-def person_link(person: Person | ObjectVar[Any]) -> rx.Component:
+def person_link(person: Person) -> rx.Component:
     return rx.cond(
         person.href,
         rx.el.a(name_and_handle(person), href=person.href, class_name="person"),
@@ -70,7 +70,7 @@ def person_link(person: Person | ObjectVar[Any]) -> rx.Component:
     )
 
 
-def badge(mark: Badge | ObjectVar[Any]) -> rx.Component:
+def badge(mark: Badge) -> rx.Component:
     return shown_if(mark.label, rx.el.span(mark.label, class_name=f"badge {mark.tone}"))
 
 
@@ -117,7 +117,7 @@ def tabs(label: Text, links: Any) -> rx.Component:
     return rx.el.nav(rx.foreach(links, tab), class_name="tabs", aria_label=label)
 
 
-def pager(links: Pager | ObjectVar[Any], *beside: rx.Component) -> rx.Component:
+def pager(links: Pager, *beside: rx.Component) -> rx.Component:
     return shown_if(
         rx.Var.create(links.previous_href) | links.next_href,
         rx.el.nav(

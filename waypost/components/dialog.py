@@ -3,7 +3,6 @@
 from typing import Any
 
 import reflex as rx
-from reflex.event import EventSpec
 
 from waypost.components.controls import button, callout, icon_button, shown_if
 from waypost.components.keys import shortcuts
@@ -21,7 +20,7 @@ class _FocusScope(rx.Component):
     loop: rx.Var[bool]
 
 
-def opens(state: type[Frame], *subject: Any) -> EventSpec:
+def opens(state: type[Frame], *subject: Any) -> Any:
     return Frame.open_dialog(state.get_name(), list(subject))
 
 

@@ -57,13 +57,14 @@ def attached_files(draft: Any) -> rx.Component:
 
 def attach_button(upload_id: str, draft: Any, *, multiple: bool = True) -> rx.Component:
     """While a file is on its way, the form can't be sent without it, and this button gives up the upload."""
+    dropped: Any = rx.upload_files(upload_id)
     attach = rx.upload.root(
         button(t("compose.attach"), glyph="paperclip", look="quiet"),
         id=upload_id,
         multiple=multiple,
         no_keyboard=True,
         max_size=limits.MAX_BLOB_BYTES,
-        on_drop=[Drafts.note_upload(True), Drafts.attach(rx.upload_files(upload_id), draft)],
+        on_drop=[Drafts.note_upload(True), Drafts.attach(dropped, draft)],
         on_drop_rejected=Drafts.refuse_file(),
     )
     give_up = [rx.cancel_upload(upload_id), Drafts.note_upload(False)]

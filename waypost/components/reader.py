@@ -1,5 +1,7 @@
 """The open message in its thread."""
 
+from typing import cast
+
 import reflex as rx
 
 from waypost.components.body import message_body
@@ -24,9 +26,9 @@ from waypost.components.wording import ago, t, when
 from waypost.state.mail_rows import MailRow
 from waypost.state.obligations import Complete
 from waypost.state.preferences import Preferences
-from waypost.state.reader import Reader
+from waypost.state.reader import Reader, Shown
 
-message = Reader.message
+message = cast(Shown, Reader.message)
 
 
 def _other_message(row: MailRow) -> rx.Component:

@@ -1,6 +1,6 @@
 """Draws a `state.table.Table`, with its filters."""
 
-from typing import Any
+from typing import Any, cast
 
 import reflex as rx
 
@@ -79,7 +79,7 @@ def paged_table() -> rx.Component:
         look="quiet small",
         on_click=TableState.switch_page_size,
     )
-    return rx.fragment(data_table(table=TableState.table), pager(TableState.table.pager, size))
+    return rx.fragment(data_table(table=TableState.table), pager(cast(Table, TableState.table).pager, size))
 
 
 def scrolling(*children: rx.Component) -> rx.Component:

@@ -1,6 +1,6 @@
 """One agent, user or client."""
 
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 import reflex as rx
 
@@ -14,14 +14,14 @@ from waypost.components.table import filter_bar, paged_table, scrolling
 from waypost.components.tokens import token_dialogs
 from waypost.components.wording import ago, t, when
 from waypost.contract.fields import ItemType
-from waypost.state.agent import AddConsumer, AgentPage, Disable, MoveBacklog
+from waypost.state.agent import AddConsumer, AgentPage, Disable, MoveBacklog, Profile
 from waypost.state.compose import Compose
 from waypost.state.display import Link, Option
 from waypost.state.frame import Frame
 from waypost.state.tokens import Tokens
 
 _ROUTE = "/agents/[id]"
-profile = AgentPage.profile
+profile = cast(Profile, AgentPage.profile)
 
 
 def _header() -> rx.Component:

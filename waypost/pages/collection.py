@@ -1,6 +1,6 @@
 """One revision of a Collection, or a comparison of two."""
 
-from typing import Any
+from typing import Any, cast
 
 import reflex as rx
 
@@ -23,13 +23,14 @@ from waypost.components.forms import options, select
 from waypost.components.frame import page, title_bar
 from waypost.components.table import paged_table, scrolling
 from waypost.components.wording import Text, t, when
-from waypost.state.collection import Change, CollectionPage
+from waypost.state.collection import Change, CollectionPage, Heading
 from waypost.state.diffs import DiffLine
 from waypost.state.frame import Frame
 from waypost.state.preview import Preview
+from waypost.state.table import Table
 
 _ROUTE = "/resources/[id]"
-heading = CollectionPage.heading
+heading = cast(Heading, CollectionPage.heading)
 
 
 def _header() -> rx.Component:
@@ -94,7 +95,7 @@ def collection() -> rx.Component:
             rx.el.div(rx.foreach(state.changes, _change), class_name="padded flush"),
             rx.el.p(t("collection.no_changes"), class_name="nothing"),
         ),
-        pager(state.table.pager),
+        pager(cast(Table, state.table).pager),
     )
     return rx.fragment(
         tabs(t("collection.title"), state.tabs),

@@ -1,6 +1,6 @@
 """The inbox: tabs, the list, and the reading pane."""
 
-from typing import Any
+from typing import Any, cast
 
 import reflex as rx
 
@@ -25,6 +25,7 @@ from waypost.components.reader import conversation, format_switch, mark_read_but
 from waypost.components.tokens import connect_button, token_dialogs
 from waypost.components.wording import ago, t, when
 from waypost.state.compose import Compose
+from waypost.state.display import Pager
 from waypost.state.frame import Frame
 from waypost.state.inbox import TABS, Inbox
 from waypost.state.mail_rows import MailRow
@@ -130,7 +131,9 @@ def _list() -> rx.Component:
             class_name="scroll",
             key=Inbox.list_href,
         ),
-        rx.el.footer(shown_if(Inbox.wider_search.href, wider), shown_if(unread, mark_all), pager(Inbox.pager)),
+        rx.el.footer(
+            shown_if(Inbox.wider_search.href, wider), shown_if(unread, mark_all), pager(cast(Pager, Inbox.pager))
+        ),
         class_name="mail-list",
         aria_label=t("inbox.list"),
     )

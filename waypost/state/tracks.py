@@ -66,7 +66,7 @@ def _step(say: Presenter, obligation: Obligation, state: DeliveryState) -> Step:
     if not signatures:
         return Step(*words, say.t("track.not_signed"))
     first, who = min(signatures, key=lambda signature: signature.signed_at), say.handle(obligation.recipient_id)
-    signer = say.t("track.by_program", who=who) if first.stage == "received" else who
+    signer = say.t("track.by_program") if first.stage == "received" else who
     return Step(*words, signer, first.signed_at, first.consumer_id)
 
 

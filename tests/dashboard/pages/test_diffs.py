@@ -26,7 +26,7 @@ def test_applying_a_diff_to_the_old_text_gives_the_new_one(start, old, new, end)
 def test_one_change_deep_in_a_long_text_is_found_under_its_line_number():
     old = [str(number) for number in range(1, 20_001)]
     lines, is_whole = diff(old, [*old[:14_999], "changed", *old[15_000:]])
-    assert [(line.kind, line.before, line.after) for line in lines if line.kind != "same"] == [
+    assert [(line.kind, line.before, line.after) for line in lines if line.kind in ("added", "removed")] == [
         ("removed", "15000", ""),
         ("added", "", "15000"),
     ]
@@ -36,7 +36,7 @@ def test_one_change_deep_in_a_long_text_is_found_under_its_line_number():
 def test_a_comparison_that_is_cut_short_says_so_and_invents_no_change():
     old = [str(number) for number in range(20_000)]
     lines, is_whole = diff(old, ["first", *old, "last"])
-    assert ([(line.kind, line.text) for line in lines if line.kind != "same"], is_whole) == (
+    assert ([(line.kind, line.text) for line in lines if line.kind in ("added", "removed")], is_whole) == (
         [("added", "first")],
         False,
     )

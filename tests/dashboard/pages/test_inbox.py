@@ -213,7 +213,7 @@ def test_the_track_names_who_signed_each_step_and_invents_no_time(tab, alice, bo
     tab.go(f"/messages/{task.message_id}")
     steps = tab.page.locator(".steps li")
     expect(steps.locator("small:first-of-type")).to_have_text(
-        ["By the mailbox", "Not signed", "Program of @bob", "Not signed", "@bob", "Not signed"]
+        ["By the mailbox", "Not signed", "By its program", "Not signed", "@bob", "Not signed"]
     )
     assert [step.locator("time").count() for step in steps.all()] == [1, 0, 1, 0, 1, 0]
     expect(tab.main).to_contain_text(result.sha256)
