@@ -4,8 +4,11 @@ from contextlib import closing
 
 import pytest
 
+from tests.support.cast import Owner
 from tests.support.data import Place
 from tests.support.wire import refused
+from waypost.settings import Settings
+from waypost.store.opening import open_blobs
 
 
 @pytest.fixture
@@ -149,3 +152,14 @@ def test_the_copy_from_before_an_upgrade_goes_too(server, owner, alice, secret):
     Place.of(server).sql(f"VACUUM INTO '{server.folder.path}/before-upgrade-0001.db'")
     erase(owner, message_id=sent.message_id)
     assert traces_of(secret, server) == []
+
+
+def test_an_erased_file_leaves_the_object_store(start_server, new_shared_store, object_store, monkeypatch, tmp_path):
+    settings = new_shared_store()
+    for name, value in object_store.variables.items():
+        monkeypatch.setenv(name, value)
+    owner, bucket = Owner(start_server(**settings)), open_blobs(Settings(data=tmp_path, blob_url=settings["blob_url"]))
+    file = owner.add("alice").upload(b"A key")
+    assert bucket.read(file.blob_id, 0, 5) == b"A key"
+    erase(owner, blob_id=file.blob_id)
+    assert bucket.size_of(file.blob_id) is None
