@@ -120,7 +120,11 @@ class Store:
         return self._free_bytes
 
     def has_room(self, more_bytes: int = 0) -> bool:
-        return self.free_bytes() - more_bytes >= self.settings.min_free_mb << 20
+        needed = more_bytes + (self.settings.min_free_mb << 20)
+        if self._free_bytes < needed:
+            # Never refuse on an old reading: the owner may just have made room.
+            self._free_checked_at = float("-inf")
+        return self.free_bytes() >= needed
 
     async def close(self) -> None:
         """Finish the queued writes, then let go of the database."""
