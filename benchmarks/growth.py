@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import ExitStack
 from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -12,6 +13,7 @@ from benchmarks import load, prose, servers, stores
 from benchmarks.report import Row, Run
 
 Reads = dict[str, load.Call]
+_HARD = "a rare phrase"
 
 
 def _reads(server: servers.Server, cast: dict[str, Any]) -> tuple[Reads, Reads]:
@@ -41,6 +43,9 @@ def _reads(server: servers.Server, cast: dict[str, Any]) -> tuple[Reads, Reads]:
         "two middling words": f"{prose.WORDS[300]} {prose.WORDS[500]}",
         "a phrase of common words": f'"{prose.WORDS[0]} {prose.WORDS[1]}"',
         "Chinese": "设备清单",
+        # The index must walk every message that holds the words, to find that they don't stand together.
+        f"{_HARD} in Chinese": "备单",
+        f"{_HARD} of the four commonest words": f'"{" ".join(prose.WORDS[:4])}"',
     }
     searches = {f"{what}, a busy reader": mail(busy, query=query) for what, query in words.items()}
     searches |= {f"{what}, a reader of 60": mail(rare, query=query) for what, query in words.items()}
@@ -64,15 +69,24 @@ async def growth(run: Run) -> AsyncIterator[Row]:
     worst = max(ratios, key=ratios.__getitem__)
     measured = f"median {median(ratios.values()):.2f}x; worst {ratios[worst]:.2f}x ({worst}, {ms[worst][-1]:.1f} ms)"
     yield Row(f"{len(lists)} lists at {sizes[-1]:,} messages, against 1,000", measured, "1.5x", "1.2x")
-    for column, size in list(enumerate(sizes))[2:]:
-        worst = max(searches, key=lambda name: ms[name][column])
-        typical = median(ms[name][column] for name in searches)
-        measured = f"median {typical:.1f} ms; worst {ms[worst][column]:.1f} ms ({worst})"
+    hard = [name for name in searches if name.startswith(_HARD)]
+    groups = {
+        "searches": [name for name in searches if name not in hard],
+        "searches for a rare phrase of common words": hard,
+    }
+    for (column, size), (label, names) in product(list(enumerate(sizes))[2:], groups.items()):
+        times = [ms[name][column] for name in names]
+        measured = f"median {median(times):.1f} ms; worst {max(times):.1f} ms"
         yield Row(
-            f"{len(searches)} searches at {size:,} messages", measured, "100 ms" if size > 100_000 else "30 ms", "30 ms"
+            f"{len(names)} {label} at {size:,} messages", measured, "100 ms" if size > 100_000 else "30 ms", "30 ms"
         )
     if run.plot:
-        _plot(run.plot, sizes, ms, [max(searches, key=lambda name: ms[name][-1]), "a common word, a busy reader"])
+        _plot(
+            run.plot,
+            sizes,
+            ms,
+            [f"{what}, a busy reader" for what in ("a common word", "Chinese", f"{_HARD} in Chinese")],
+        )
 
 
 def _plot(path: Path, sizes: list[int], ms: dict[str, list[float]], searches: list[str]) -> None:
@@ -82,10 +96,11 @@ def _plot(path: Path, sizes: list[int], ms: dict[str, list[float]], searches: li
     axes = figure.subplots()
     for name in ("an agent's unread", "an agent's feed", "the owner's inbox"):
         axes.plot(sizes, ms[name], marker="o", label=f"List: {name}")
-    for name in dict.fromkeys(searches):
+    for name in searches:
         axes.plot(sizes, ms[name], marker="s", linestyle="--", label=f"Search: {name}")
-    axes.set(xscale="log", xlabel="Messages stored", ylabel="Median latency over HTTP (ms)", ylim=(0, None))
+    axes.set(xscale="log", yscale="log", xlabel="Messages stored", ylabel="Median latency over HTTP (ms)")
     axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
+    axes.yaxis.set_major_formatter("{x:g}")
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False, fontsize=9)
     figure.savefig(path, dpi=130)

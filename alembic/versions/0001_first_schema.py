@@ -232,11 +232,31 @@ def upgrade() -> None:
     op.create_index("obligations_by_expect", "obligations", ["expect", "position"], **only("expect <> 'nothing'"))
     op.create_index("obligations_by_progress", "obligations", ["progress", "position"])
     op.create_index("obligations_by_recipient", "obligations", ["recipient_id", "position"])
-    op.create_index("obligations_by_status", "obligations", ["status", "position"], **only("status <> 'closed'"))
-    op.create_index("obligations_owed_by", "obligations", ["recipient_id", "position"], **only("status = 'open'"))
-    op.create_index("obligations_owed_to", "obligations", ["asker_id", "position"], **only("status = 'open'"))
-    op.create_index("obligations_unread", "obligations", ["recipient_id", "position"], **only("progress < 3"))
-    op.create_index("obligations_unseen", "obligations", ["recipient_id", "position"], **only("unseen_by_owner"))
+    op.create_index(
+        "obligations_by_status",
+        "obligations",
+        ["status", "position", "recipient_id", "due_at"],
+        **only("status <> 'closed'"),
+    )
+    op.create_index(
+        "obligations_owed_by",
+        "obligations",
+        ["recipient_id", "position", "status", "due_at"],
+        **only("status = 'open'"),
+    )
+    op.create_index(
+        "obligations_owed_to",
+        "obligations",
+        ["asker_id", "position", "recipient_id", "status"],
+        **only("status = 'open'"),
+    )
+    op.create_index("obligations_timed", "obligations", ["status", "position"], **only("due_at IS NOT NULL"))
+    op.create_index(
+        "obligations_unread", "obligations", ["recipient_id", "position", "progress"], **only("progress < 3")
+    )
+    op.create_index(
+        "obligations_unseen", "obligations", ["recipient_id", "position", "unseen_by_owner"], **only("unseen_by_owner")
+    )
     op.create_table(
         "privacy_events",
         sa.Column("space_id", TEXT, nullable=False),

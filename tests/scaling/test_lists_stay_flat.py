@@ -46,7 +46,10 @@ OWNER_FILTERS = {
         *PARTIES,
         IN_THREAD,
         *({"type": expect} for expect in ("result", "nothing")),
-        *({"state": state} for state in ("open", "closed", "declined", "unread", "AUDITED", "DELIVERY_PENDING")),
+        *(
+            {"state": state}
+            for state in ("open", "overdue", "closed", "declined", "unread", "AUDITED", "DELIVERY_PENDING")
+        ),
         *({"state": state, "actor_id": "<quiet>"} for state in ("open", "overdue", "unread", "backlog", "READ")),
         *({"state": state, "actor_id": "<busy>"} for state in ("open", "declined")),
     ],
@@ -105,7 +108,7 @@ class Mailbox:
     async def grow(self, numbers):
         async def traffic(number):
             sent = await self.send("other", "busy", f"routine {number}")
-            await self.send("busy", "other", f"routine {number}")
+            await self.send("busy", "other", f"routine {number}", kind="question")
             await self.send("busy", "owner", f"routine {number}")
             if number % 2:
                 await self.call("busy", agent.OPEN_MESSAGE, message_id=sent.message_id)

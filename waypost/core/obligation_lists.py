@@ -79,7 +79,7 @@ def _statement(index: Index, given: frozenset[str], is_open: bool) -> Select[Any
     # Each partial index is used only by a query that repeats its condition.
     optional = (
         (mail.IS_OPEN, is_open),
-        (mail.IS_NOT_CLOSED, index == "status"),
+        (mail.HAS_DEADLINE if "overdue" in given else mail.IS_NOT_CLOSED, index == "status"),
         (mail.EXPECTS_SOMETHING, index == "expect"),
         (mail.IS_UNREAD, "unread" in given),
         (column.due_at <= bindparam("now"), "overdue" in given),

@@ -12,6 +12,7 @@ IS_OPEN = text("status = 'open'")
 IS_NOT_CLOSED = text("status <> 'closed'")
 EXPECTS_SOMETHING = text("expect <> 'nothing'")
 IS_UNSEEN = text("unseen_by_owner")
+HAS_DEADLINE = text("due_at IS NOT NULL")
 AWAITS_DEADLINE = text("notice_due_at IS NOT NULL")
 
 
@@ -51,12 +52,14 @@ class Obligation(SQLModel, table=True):
     __table_args__ = (
         Index("obligations_by_recipient", "recipient_id", "position"),
         Index("obligations_by_progress", "progress", "position"),
-        partial_index("obligations_unread", "recipient_id", "position", where=IS_UNREAD),
-        partial_index("obligations_owed_by", "recipient_id", "position", where=IS_OPEN),
-        partial_index("obligations_owed_to", "asker_id", "position", where=IS_OPEN),
-        partial_index("obligations_by_status", "status", "position", where=IS_NOT_CLOSED),
+        # What follows `position` lets a count read the index alone.
+        partial_index("obligations_unread", "recipient_id", "position", "progress", where=IS_UNREAD),
+        partial_index("obligations_owed_by", "recipient_id", "position", "status", "due_at", where=IS_OPEN),
+        partial_index("obligations_owed_to", "asker_id", "position", "recipient_id", "status", where=IS_OPEN),
+        partial_index("obligations_by_status", "status", "position", "recipient_id", "due_at", where=IS_NOT_CLOSED),
+        partial_index("obligations_timed", "status", "position", where=HAS_DEADLINE),
         partial_index("obligations_by_expect", "expect", "position", where=EXPECTS_SOMETHING),
-        partial_index("obligations_unseen", "recipient_id", "position", where=IS_UNSEEN),
+        partial_index("obligations_unseen", "recipient_id", "position", "unseen_by_owner", where=IS_UNSEEN),
         partial_index("obligations_by_deadline", "notice_due_at", where=AWAITS_DEADLINE),
         WITHOUT_ROWID,
     )
