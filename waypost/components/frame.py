@@ -17,8 +17,6 @@ from waypost.state.frame import Frame
 from waypost.state.page import SECTION_STATES, PageState
 
 Draw = Callable[[], rx.Component]
-# A main page's code is fetched as soon as the side bar offers it, so a click waits only for its data.
-_PREFETCH = {"prefetch": "render"}
 
 
 @dataclass(frozen=True)
@@ -120,7 +118,8 @@ def _navigation(route: str, parent: str) -> rx.Component:
             *count,
             href=in_space(entry.route),
             aria_current=current_page(is_open),
-            custom_attrs=_PREFETCH,
+            # The page's code is fetched ahead, so that a click waits only for its data.
+            custom_attrs={"prefetch": "render"},
         )
         items.append(rx.el.li(link, *(_sub_entries(route, parent, "sub-entries") if is_open else [])))
     return rx.el.nav(rx.el.ul(*items), class_name="entries", aria_label=t("nav.main"))

@@ -101,7 +101,7 @@ def mail_row(record: rx.Var[MailRow], is_open: rx.Var[bool]) -> rx.Component:
 
 
 def _row(row: MailRow) -> rx.Component:
-    return mail_row(record=row, is_open=row.message_id == Inbox.open_id, key=row.key)
+    return rx.fragment(mail_row(record=row, is_open=row.message_id == Inbox.open_id), key=row.key)
 
 
 def _list() -> rx.Component:

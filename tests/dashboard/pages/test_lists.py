@@ -111,3 +111,14 @@ def test_an_unknown_address_says_so_inside_the_frame(tab, faults):
     faults.allow("404")
     tab.go("/no/such/page")
     expect(tab.main).to_contain_text("There is no page at this address")
+
+
+def test_the_side_bar_marks_where_the_owner_is(tab, alice):
+    current = tab.page.get_by_role("navigation", name="Main").locator("a[aria-current=page]")
+    for path, names in {
+        "/": ["Inbox"],
+        "/agents/alice": ["Agents"],
+        "/management/wakes": ["Management", "Wakes"],
+    }.items():
+        tab.go(path)
+        expect(current).to_have_text(names)
