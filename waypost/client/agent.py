@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal
 
 from waypost.client.connection import Connection
-from waypost.client.files import Progress, guess_content_type, read_chunks
+from waypost.client.files import Progress, read_chunks
 from waypost.contract import blobs, identity, limits, mail, memory, obligations, receipts
 from waypost.contract.errors import too_large
 from waypost.contract.fields import Metadata
@@ -276,7 +276,7 @@ class Client(Connection):
         digest = hashlib.sha256()
         for chunk in read_chunks(file, size, None):
             digest.update(chunk)
-        content_type = content_type or guess_content_type(filename or "")
+        content_type = content_type or blobs.guess_content_type(filename or "")
         upload = self.prepare_upload(content_type, size_bytes=size, sha256=digest.hexdigest(), filename=filename)
         headers = {name.lower(): value for name, value in upload.required_headers.items()}
         # The bytes go to our own address, not to `upload_url`: that may be out of reach, and the token goes with them.

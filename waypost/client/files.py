@@ -20,13 +20,6 @@ def sha256_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def guess_content_type(filename: str) -> str:
-    import mimetypes
-
-    content_type, compression = mimetypes.guess_type(f"/{filename}")
-    return content_type if content_type and not compression else "application/octet-stream"
-
-
 def read_chunks(file: BinaryIO, size: int, progress: Progress | None) -> Iterator[bytes]:
     """The first `size` bytes, which are those that were hashed, even if the file has grown since."""
     file.seek(0)

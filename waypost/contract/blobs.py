@@ -110,3 +110,11 @@ class BlobInfo(Attachment):
     offset: Annotated[int | None, OMITTED_IF_UNSET] = None
     text: Annotated[str | None, OMITTED_IF_UNSET] = None
     next_offset: int | None = None
+
+
+def guess_content_type(filename: str) -> str:
+    import mimetypes
+
+    # As a path: a name that begins with `data:` would be read as a URL, and choose any text as its type.
+    content_type, compression = mimetypes.guess_type(f"/{filename}")
+    return content_type if content_type and not compression else "application/octet-stream"

@@ -2,7 +2,6 @@
 
 import codecs
 import hashlib
-import mimetypes
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, Self
@@ -10,7 +9,7 @@ from typing import Any, NamedTuple, Self
 from sqlalchemy import bindparam, exists, select
 
 from waypost.contract import limits
-from waypost.contract.blobs import Attachment, BlobInfo, DownloadBlob, GetBlob, InlineFile
+from waypost.contract.blobs import Attachment, BlobInfo, DownloadBlob, GetBlob, InlineFile, guess_content_type
 from waypost.contract.errors import Code, WaypostError, forbidden, invalid, not_found
 from waypost.contract.operations import agent
 from waypost.core import collections, message_scan
@@ -46,8 +45,8 @@ class NewFile(NamedTuple):
 
     @classmethod
     def of(cls, inline: InlineFile) -> Self:
-        usual = PLAIN_TEXT if inline.base64 is None else mimetypes.guess_type(inline.filename)[0]
-        return cls(inline.content(), inline.filename, inline.content_type or usual or "application/octet-stream")
+        usual = PLAIN_TEXT if inline.base64 is None else guess_content_type(inline.filename)
+        return cls(inline.content(), inline.filename, inline.content_type or usual)
 
 
 def view(blob: Blob) -> Attachment:
