@@ -99,6 +99,7 @@ def pull(
         _show_paths("Edited here, and left as they are", pulled.kept)
         _show_paths("Deleted here, and not brought back unless you add --restore", pulled.missing)
         _show_paths("Hidden or behind a link, and skipped unless named with --include", pulled.skipped)
+        _show_paths("Erased by the owner, and so not fetched", pulled.erased)
     for path, reason in pulled.unwritable.items():
         warn(f"Can't write {path}: {reason}.")
     for copy in pulled.conflicts:

@@ -12,10 +12,10 @@ from waypost.client.agent import Client
 from waypost.client.connection import every
 from waypost.client.errors import LocalError
 from waypost.client.files import Progress, sync_folder
-from waypost.client.synced_folder import OWN_PREFIX, SyncedFolder
+from waypost.client.synced_folder import OWN_PREFIX, SyncedFolder, SyncState
 from waypost.contract import limits
 from waypost.contract.errors import Code, WaypostError
-from waypost.contract.memory import MemoryItem, Published, check_path
+from waypost.contract.memory import MemoryItem, MemoryPage, Published, check_path
 
 # Small text files travel inside the publication, which spares each of them the three calls of an upload.
 INLINE_FILE_BYTES = 64 << 10
@@ -44,6 +44,8 @@ class Pulled:
     # Hidden, or behind a link; and those that this folder has no place for, with the reason.
     skipped: list[str] = field(default_factory=list)
     unwritable: dict[str, str] = field(default_factory=dict)
+    # The owner erased their content, so there is nothing to fetch.
+    erased: list[str] = field(default_factory=list)
     # The saved copies of the Collection's side, where both sides changed a file.
     conflicts: list[str] = field(default_factory=list)
 
@@ -56,7 +58,11 @@ def push(
     state = folder.state
     if unsettled := folder.unsettled():
         raise LocalError(f"A conflict is not settled. Merge {', '.join(unsettled)} into your file, then delete it.")
-    if (head := _head(client, collection_id)) != state.revision:
+    head = _revision(client, collection_id).revision
+    if _base_is_gone(client, collection_id, state, head):
+        message = "The mailbox was restored to before this folder's last sync. Pull first: your edits are kept."
+        raise WaypostError(Code.REVISION_CONFLICT, message, current_revision=head)
+    if head != state.revision:
         raise _stale(state.revision, head)
     skipped: list[str] = []
     paths = [_checked(path) for path in folder.scan(skipped)]
@@ -73,6 +79,7 @@ def push(
     changes = _changes(client, folder.root, changed, base, progress)
     published = _publish(client, collection_id, state.revision, changes, [base[path].item_id for path in deleted])
     state.revision, state.skipped, state.conflict_copies = published.revision, sorted(never_pulled - {*paths}), []
+    state.published_at = _revision(client, collection_id, published.revision).published_at
     folder.save()
     return Pushed(published, changed, deleted, [] if delete else missing, skipped)
 
@@ -83,13 +90,14 @@ def pull(
     """Bring the folder to the head. A file is replaced or deleted only while it holds exactly the base's bytes."""
     folder.bind(collection_id)
     state = folder.state
-    pulled = Pulled(collection_id, _head(client, collection_id), conflicts=folder.unsettled())
+    newest = _revision(client, collection_id)
+    pulled = Pulled(collection_id, newest.revision, conflicts=folder.unsettled())
     head = _items(client, collection_id, pulled.revision)
-    if state.revision == pulled.revision:
-        base = dict(head)
+    if _base_is_gone(client, collection_id, state, pulled.revision):
+        # The folder may be the newer, so each of its files counts as an edit.
+        base = {}
     else:
-        # A base beyond the head means that the server was restored from a backup, and the folder may be the newer.
-        base = _items(client, collection_id, state.revision if state.revision < pulled.revision else 0)
+        base = dict(head) if state.revision == pulled.revision else _items(client, collection_id, state.revision)
     for path in state.skipped:
         base.pop(path, None)
     folder.root.mkdir(parents=True, exist_ok=True)
@@ -104,6 +112,9 @@ def pull(
         if not folder.counts(path):
             pulled.skipped.append(path)
             continue
+        if item.text_omitted:
+            pulled.erased.append(path)
+            continue
         try:
             _pull_item(client, folder, item, base[path].sha256 if path in base else None, restore, pulled)
         except OSError as fault:
@@ -111,7 +122,7 @@ def pull(
         if progress:
             progress(done, len(head))
 
-    state.revision, state.conflict_copies = pulled.revision, pulled.conflicts
+    state.revision, state.published_at, state.conflict_copies = pulled.revision, newest.published_at, pulled.conflicts
     state.skipped = [*pulled.skipped, *pulled.unwritable]
     folder.save()
     return pulled
@@ -163,8 +174,14 @@ def _remove(root: Path, path: str) -> None:
             (root / parent).rmdir()
 
 
-def _head(client: Client, collection_id: str) -> int:
-    return client.read_memory(collection_id, limit=1).revision
+def _revision(client: Client, collection_id: str, number: int | None = None) -> MemoryPage:
+    """The head, unless a number is given."""
+    return client.read_memory(collection_id, revision=number, limit=1)
+
+
+def _base_is_gone(client: Client, collection_id: str, state: SyncState, head: int) -> bool:
+    """A restore from backup drops revisions, and other ones then take their numbers."""
+    return state.revision > head or _revision(client, collection_id, state.revision).published_at != state.published_at
 
 
 def _items(client: Client, collection_id: str, revision: int) -> dict[str, MemoryItem]:

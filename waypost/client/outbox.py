@@ -11,7 +11,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -35,8 +35,9 @@ REMEMBER_SECONDS = 600
 # Refusals that say nothing against the message: a new token, or a fresh upload, gets it through.
 _PASSING = (Code.UNAUTHENTICATED, Code.UPLOAD_EXPIRED)
 
+# With a rollback journal, FULL leaves out the folder's sync, and power loss could undo the last commit.
 _SCHEMA = """
-PRAGMA synchronous = FULL;
+PRAGMA synchronous = EXTRA;
 PRAGMA secure_delete = ON;
 CREATE TABLE IF NOT EXISTS entries (
     number INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -148,7 +149,13 @@ class Outbox:
             # The server replays a recorded refusal for ever. That it was recorded proves that nothing was stored.
             if entry.error and entry.error.code == Code.PRIVACY_BLOCKED:
                 entry.fields["request_id"] = new_request_id()
-            self._run("UPDATE entries SET error = NULL, fields = ? WHERE number = ?", json.dumps(entry.fields), number)
+            # A restore from backup may have dropped its uploads, and this refusal leaves the key free.
+            if entry.error and entry.error.code == Code.NOT_FOUND:
+                entry.files = [replace(file, blob_id=None) for file in entry.files]
+            self._run(
+                "UPDATE entries SET error = NULL, fields = ?, files = ? WHERE number = ?",
+                *(json.dumps(entry.fields), _as_json(entry.files), number),
+            )
 
     def drop(self, number: int) -> Entry:
         with self._turn():

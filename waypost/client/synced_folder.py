@@ -18,6 +18,8 @@ class SyncState:
     collection_id: str | None = None
     # The base: the revision that the folder's edits were made on.
     revision: int = 0
+    # Tells it from another revision that was given its number after a restore from backup.
+    published_at: str | None = None
     # Hidden files and links that the user asked for.
     named: list[str] = field(default_factory=list)
     # Items of the base that were never written here, so that their absence is no deletion.

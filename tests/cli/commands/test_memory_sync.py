@@ -182,3 +182,12 @@ def test_no_order_of_edits_pushes_and_pulls_loses_an_edit(memory, waypost, seed)
         memory("push", folder)
     assert contents("here") == contents("there")
     assert set(b"".join(contents("here").values()).decode().split()) == lines
+
+
+def test_an_erased_item_is_named_and_holds_up_no_other(memory, synced, owner_cli):
+    [secret] = [item["after"] for item in memory("diff", 0, 1)["items"] if item["after"]["path"] == "with space.txt"]
+    owner_cli("erase", secret["blob_id"], "--reason", "It held a key.", "--yes")
+    assert memory("pull", "fresh")["erased"] == ["with space.txt"]
+    assert contents("fresh").keys() == FILES.keys() - {"with space.txt"}
+    write("fresh", {"with space.txt": b"without the key"})
+    assert memory("push", "fresh")["written"] == ["with space.txt"]
