@@ -8,7 +8,8 @@ from waypost.cli.errors import UsageError
 from waypost.cli.options import CursorOption, LimitOption
 from waypost.cli.output import count, local_time, one_line, say, show_facts, show_json, show_more, show_table, warn
 from waypost.cli.owner_access import IN_SPACE, InSpace, find_actor
-from waypost.cli.token import rotate_with_profiles, secret_of, show_tokens
+from waypost.cli.reissuing import issue_with_profiles, rotate_with_profiles, secret_of
+from waypost.cli.token import show_tokens
 from waypost.client.connection import every
 from waypost.client.errors import LocalError
 from waypost.client.owner import OwnerClient
@@ -88,7 +89,7 @@ def _check_name_is_free(owner: OwnerClient, name: str) -> None:
 
 @agent.command(name="set")
 def set_preset(name: Name, /, *, preset: Preset, options: InSpace = IN_SPACE) -> None:
-    """Replace an agent's token with one of other rights, and update its profile here.
+    """Replace an agent's token, live or revoked, with one of these rights, and update its profile here.
 
     Args:
         preset: The new rights.
@@ -97,15 +98,16 @@ def set_preset(name: Name, /, *, preset: Preset, options: InSpace = IN_SPACE) ->
         actor = find_actor(owner, name)
         saved_ids = {profile.token_id for profile in saved_profiles()}
         tokens = [token for token in actor.tokens if token.token_id in saved_ids] or actor.tokens
-        if not tokens:
-            raise LocalError(f"{actor.handle} has no live token. Use `waypost token issue {actor.handle} --preset …`.")
         if len(tokens) > 1:
             ids = ", ".join(token.token_id for token in tokens)
             raise UsageError(f"{actor.handle} has several tokens ({ids}). Use `waypost token rotate ID --preset …`.")
-        rotate_with_profiles(owner, tokens[0].token_id, preset, options.json)
+        if tokens:
+            rotate_with_profiles(owner, tokens[0].token_id, preset, options.json)
+        else:
+            issue_with_profiles(owner, actor, preset, options.json)
     if not options.json:
         say(_PRESET_MEANINGS[preset])
-    if others := len(actor.tokens) - 1:
+    if others := len(actor.tokens) - len(tokens):
         warn(f"{actor.handle} keeps {count(others, 'other token')}, with rights unchanged. See `waypost token list`.")
 
 

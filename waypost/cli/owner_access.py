@@ -56,7 +56,15 @@ class OnServer:
         url, secret, tls = self.server()
         # Erasing a message or moving a backlog may take a while in a large store.
         with OwnerClient(url, secret, tls=tls, timeout=300) as owner:
-            yield owner
+            try:
+                yield owner
+            except WaypostError as refusal:
+                if refusal.code == Code.UNAUTHENTICATED:
+                    refusal.message = (
+                        f"The server at {url} has another admin secret. Name the folder that it serves with --data, "
+                        "or set WAYPOST_ADMIN_SECRET as for the server."
+                    )
+                raise
 
 
 @Parameter(name="*")

@@ -21,11 +21,13 @@ def restore(file: Path, /, *, data: DataOption = None, keep_tokens: bool = False
         restored = restore_backup(settings, file.expanduser(), keep_tokens=keep_tokens, progress=progress)
     if json:
         return show_json(restored)
+    in_folder = f"--data {shlex.quote(str(settings.data))}"
     holdings = f"{count(restored.manifest.rows['messages'], 'message')} and {count(restored.files, 'file')}"
     say(f"Restored {holdings}, as they were at {local_time(restored.manifest.created_at)}.")
     if keep_tokens:
         say("Tokens work as they did then: revoke again any that you have revoked since.")
     elif restored.revoked_tokens:
         revoked = count(restored.revoked_tokens, "token")
-        say(f"Revoked {revoked}, since some may have been revoked after the backup. `waypost token issue` makes more.")
-    say(f"Start it with: waypost serve --data {shlex.quote(str(settings.data))}")
+        say(f"Revoked {revoked}, since some may have been revoked after the backup.")
+        say(f"Once it runs, give each agent a new one: waypost agent set NAME --preset PRESET {in_folder}")
+    say(f"Start it with: waypost serve {in_folder}")

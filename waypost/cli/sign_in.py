@@ -68,7 +68,7 @@ def rotate_secret(*, options: OnServer = ON_SERVER) -> None:
     if options.json:
         return show_json({"rotated": True, "secret_file": str(folder.secret_file)})
     say(f"The new admin secret is in {folder.secret_file}. Every sign-in has ended, and the password is cleared.")
-    say("Agents' tokens are unchanged.")
+    say("Agents' tokens are unchanged. If the old secret leaked, the dashboard's audit log shows what it changed.")
 
 
 def _server_refuses_the_file(options: OnServer) -> bool:

@@ -1,7 +1,6 @@
 """`token`: issue, list, rotate and revoke."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Literal
 
@@ -11,20 +10,26 @@ from waypost.cli.errors import UsageError
 from waypost.cli.inputs import seconds
 from waypost.cli.output import local_time, say, show_json, show_table, warn
 from waypost.cli.owner_access import IN_SPACE, InSpace, find_actor
+from waypost.cli.reissuing import oldest_consumer, rotate_with_profiles, secret_of
 from waypost.client.connection import every
-from waypost.client.errors import LocalError, NotReached
-from waypost.client.owner import OwnerClient
-from waypost.client.profiles import Profile, saved_profiles
 from waypost.contract import limits
-from waypost.contract.errors import Code, WaypostError
 from waypost.contract.fields import Scope
 from waypost.contract.identity import EVERYONE
 from waypost.contract.owner.inspection import TokenRow
-from waypost.contract.owner.provisioning import MEMORY_SCOPES, PRESET_SCOPES, ActorName, IssuedToken, Preset
+from waypost.contract.owner.provisioning import MEMORY_SCOPES, PRESET_SCOPES, ActorName, Preset
 
 token = App(name="token", help="Tokens. One is never edited: issue or rotate to a new one, and revoke the old.")
 
-TokenId = Annotated[str, Parameter(name="TOKEN_ID", help="The token's id, as `waypost token list` shows it.")]
+
+def _require_id(_: type, typed: str) -> None:
+    """An id travels in the address, which proxies log."""
+    if typed.strip().startswith("wp_"):
+        raise UsageError("That is a token itself. Give its id, which `waypost token list` shows.")
+
+
+TokenId = Annotated[
+    str, Parameter(name="TOKEN_ID", validator=_require_id, help="The token's id, as `waypost token list` shows it.")
+]
 Several = Parameter(consume_multiple=True)
 
 
@@ -71,12 +76,10 @@ def issue(
         raise UsageError("--expires must be from one second to ten years. Leave it out for a token that lasts.")
     with options.owner() as owner:
         actor = find_actor(owner, name)
-        if not (consumer or actor.consumers):
-            consumer = owner.create_consumer(actor.actor_id, view="inbox").consumer_id
         recipients = [who if who == EVERYONE else find_actor(owner, who).actor_id for who in to or ()]
         issued = owner.issue_token(
             actor.actor_id,
-            consumer_id=consumer or min(actor.consumers, key=lambda candidate: candidate.created_at).consumer_id,
+            consumer_id=consumer or oldest_consumer(owner, actor),
             scopes=sorted(scopes),
             resource_grants={
                 "recipient_ids": recipients or ([EVERYONE] if preset == "teammate" else []),
@@ -152,40 +155,3 @@ def show_tokens(tokens: Iterable[TokenRow], actors: Mapping[str, ActorName]) -> 
     if not rows:
         return say("There is no token to show.")
     show_table(["TOKEN", "ACTOR", "STATUS", "LAST USED", "EXPIRES", "WRITES TO", "SCOPES"], rows)
-
-
-def secret_of(owner: OwnerClient, issued: IssuedToken) -> IssuedToken:
-    """When the first answer was lost, the replay has no token. Replace that one, which nobody has seen."""
-    return issued if issued.token else owner.rotate_token(issued.token_id)
-
-
-def rotate_with_profiles(owner: OwnerClient, token_id: str, preset: Preset | None, json: bool) -> None:
-    # A profile from `login` doesn't know its token's id. It held this token if it worked before, and doesn't after.
-    profiles = list(saved_profiles())
-    unsure = [profile for profile in profiles if not profile.token_id and _works(profile, owner)]
-    issued = secret_of(owner, owner.rotate_token(token_id, preset=preset, space_id=owner.space_id))
-    holders = [profile for profile in profiles if profile.token_id == token_id]
-    holders += [profile for profile in unsure if _works(profile, owner) is False]
-    for profile in holders:
-        replace(profile, token=issued.token or "", token_id=issued.token_id).save()
-    names = [profile.name or "" for profile in holders]
-    if json:
-        return show_json(issued.model_dump() | {"profiles": names})
-    if holders:
-        return say(f"{token_id} is revoked. The profile {' and '.join(names)} now holds {issued.token_id}.")
-    warn(f"{token_id} is revoked. Give the agent its new token, {issued.token_id}, which is shown only now.")
-    say(issued.token or "")
-
-
-def _works(profile: Profile, owner: OwnerClient) -> bool | None:
-    """None where it can't be told. Only this server's profiles are tried."""
-    if profile.url != owner.url:
-        return None
-    try:
-        with profile.client(timeout=5) as client:
-            client.describe()
-    except WaypostError as refusal:
-        return False if refusal.code == Code.UNAUTHENTICATED else None
-    except (LocalError, NotReached):
-        return None
-    return True

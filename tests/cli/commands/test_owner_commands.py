@@ -117,3 +117,19 @@ def test_the_demo_shows_every_state_and_status_in_a_space_of_its_own(waypost, ca
     assert {obligation.state for obligation in obligations} == set(get_args(DeliveryState))
     assert {obligation.status for obligation in obligations} == set(get_args(Status))
     assert {wake.outcome for wake in cast.admin.inspect("wakes", space_id=space["space_id"]).items} == {"ran", "failed"}
+
+
+def test_setting_a_preset_brings_back_an_agent_whose_token_was_revoked(owner_cli, waypost):
+    added = owner_cli.data("agent", "add", "keeper", "--memory")
+    owner_cli("token", "revoke", added["token_id"])
+    assert owner_cli.data("agent", "set", "keeper", "--preset", "teammate")["profiles"] == ["keeper"]
+    me = waypost.data("whoami")
+    assert (me["consumer_id"], me["resource_grants"]["recipient_ids"]) == (added["consumer_id"], ["*"])
+    assert me["memory_collections"][0]["can_write"]
+
+
+@pytest.mark.parametrize("action", ["revoke", "rotate"])
+def test_a_token_in_place_of_its_id_is_neither_sent_nor_echoed(owner_cli, cast, action):
+    refusal = owner_cli("token", action, cast.tokens["bob"], status=2).err
+    assert "token list" in refusal
+    assert cast.tokens["bob"] not in refusal
