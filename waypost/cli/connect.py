@@ -9,7 +9,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from waypost.cli.options import ProfileOption
+from waypost.cli.inputs import confirmed, on_terminal
+from waypost.cli.options import ProfileOption, command_as
 from waypost.cli.output import say, warn
 from waypost.cli.wake_options import WakesPerHourOption
 from waypost.client.errors import LocalError, NotReached
@@ -71,7 +72,7 @@ def connect(
         say("Nothing was changed. With --install, this is merged in for you.")
     if unapproved:
         say("Add --approve to let it call Waypost's tools without asking, which it needs when nobody is watching.")
-    say(advice.waking.format(listen=f"waypost listen --profile {shlex.quote(agent.name)}"))
+    say(advice.waking.format(listen=command_as(agent.name, "listen")))
     _warn_of_rights(agent)
 
 
@@ -82,10 +83,8 @@ def _program() -> str:
 
 
 def _asked_to_approve(host: HostName) -> bool:
-    if not (sys.stdin.isatty() and sys.stdout.isatty()):
-        return False
-    print(f"Let {HOST_TITLES[host]} call Waypost's tools without asking each time? [y/N] ", end="", flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
+    question = f"Let {HOST_TITLES[host]} call Waypost's tools without asking each time?"
+    return on_terminal() and sys.stderr.isatty() and confirmed(question)
 
 
 def _save(files: list[SettingsFile]) -> None:

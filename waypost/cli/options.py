@@ -1,5 +1,6 @@
 """Options that many commands share. Use one as `profile: ProfileOption = None` or `json: JsonOption = False`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -20,3 +21,8 @@ CursorOption = Annotated[str | None, Parameter(name="--cursor", help="Go on wher
 PROSE = {"-m", "--message", "--note", "-s", "--subject", "--option", "--reason", "--description", "--cursor"}
 # These may also stand before the command's name. The value says whether one takes an argument.
 SHARED = {"--profile": True, "--space": True, "--data": True, "--json": False}
+
+
+def command_as(profile: str | None, *words: str) -> str:
+    """A command to suggest, which acts as the same agent when it is pasted."""
+    return shlex.join(["waypost", *words, *(["--profile", profile] if profile else [])])

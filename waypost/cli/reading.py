@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter, validators
 
-from waypost.cli.options import CursorOption, JsonOption, LimitOption, ProfileOption
+from waypost.cli.options import CursorOption, JsonOption, LimitOption, ProfileOption, command_as
 from waypost.cli.output import file_size, local_time, say, show_facts, show_json, show_more, show_table
 from waypost.client.profiles import load_profile
 from waypost.contract.mail import Box, MailItem
@@ -102,7 +102,7 @@ def read(message_id: str, /, *, profile: ProfileOption = None, json: JsonOption 
         "Subject": message.subject,
         "Thread": message.thread_id,
         "In reply to": message.in_reply_to,
-        "You owe": message.obligation and _owed(message.obligation),
+        "You owe": message.obligation and _owed(message.obligation, profile),
     }
     for number, option in enumerate(message.body.options or (), 1):
         facts[f"Option {number}"] = option
@@ -112,13 +112,13 @@ def read(message_id: str, /, *, profile: ProfileOption = None, json: JsonOption 
     say(f"\n{message.body.text}")
 
 
-def _owed(obligation: Obligation) -> str | None:
+def _owed(obligation: Obligation, profile: str | None) -> str | None:
     if obligation.status not in ("open", "overdue"):
         return None
     due = f", due {local_time(obligation.due_at)}" if obligation.due_at else ""
     if obligation.expect == "result":
-        return f"a result{due}: waypost complete {obligation.obligation_id} --result-ref FILE"
-    return f"a reply{due}: waypost reply {obligation.message_id} -m TEXT"
+        return f"a result{due}: {command_as(profile, 'complete', obligation.obligation_id, '--result-ref', 'FILE')}"
+    return f"a reply{due}: {command_as(profile, 'reply', obligation.message_id, '-m', 'TEXT')}"
 
 
 def ack(message_id: str, stage: Stage, /, *, profile: ProfileOption = None, json: JsonOption = False) -> None:

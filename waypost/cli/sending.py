@@ -1,6 +1,7 @@
 """`send` and `reply`, both through the outbox."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -9,7 +10,7 @@ from cyclopts import Parameter
 from waypost.cli import errors
 from waypost.cli.errors import UsageError
 from waypost.cli.inputs import on_terminal, read_text, seconds
-from waypost.cli.options import JsonOption, ProfileOption
+from waypost.cli.options import JsonOption, ProfileOption, command_as
 from waypost.cli.output import count, progress_bar, say, show_json, warn
 from waypost.client.outbox import Outbox, Queued
 from waypost.client.profiles import load_profile
@@ -111,7 +112,8 @@ def _post(profile_name: str | None, draft: Draft, json: bool, **fields: Any) -> 
     outbox = Outbox(profile, progress_bar)
     try:
         with profile.client() as client:
-            outbox.send(client, draft.attach, show_json if json else _tell, **draft.fields(), **fields)
+            tell = show_json if json else partial(_tell, profile_name)
+            outbox.send(client, draft.attach, tell, **draft.fields(), **fields)
     except Queued as queued:
         if json:
             show_json({"queued": True, "entry": queued.entry.number, "request_id": queued.entry.fields["request_id"]})
@@ -130,11 +132,12 @@ def _post(profile_name: str | None, draft: Draft, json: bool, **fields: Any) -> 
     return errors.DONE
 
 
-def _tell(sent: Sent) -> None:
+def _tell(profile: str | None, sent: Sent) -> None:
     if sent.duplicate:
         return say(f"{sent.message_id}\nThe outbox had already delivered this. Run it again to send a second one.")
     # The note's advice on waiting is worded for MCP and HTTP.
     note, expects_answer, _ = sent.honest_note.partition(" To wait for the answer")
     say(f"{sent.message_id}\n{note}")
     if expects_answer:
-        say(f"To wait for the answer: waypost mail --thread {sent.thread_id} --after {sent.message_id} --wait 300")
+        wait = command_as(profile, "mail", "--thread", sent.thread_id, "--after", sent.message_id, "--wait", "300")
+        say(f"To wait for the answer: {wait}")

@@ -69,9 +69,9 @@ def forbidden(message: str) -> WaypostError:
     return WaypostError(Code.FORBIDDEN, message)
 
 
-def not_found(noun: str) -> WaypostError:
+def not_found(noun: str, advice: str = "Check its id.") -> WaypostError:
     """The same answer for what doesn't exist and for what the caller may not know of."""
-    return WaypostError(Code.NOT_FOUND, f"No such {noun} is visible to you. Check its id.")
+    return WaypostError(Code.NOT_FOUND, f"No such {noun} is visible to you. {advice}")
 
 
 def too_large(what: str, limit: int, unit: str) -> WaypostError:

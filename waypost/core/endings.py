@@ -92,7 +92,7 @@ def _reopen(
 def _party_to(tx: Transaction, principal: Principal, obligation_id: str) -> tuple[Obligation, Message]:
     obligation = tx.get(Obligation, obligation_id=obligation_id)
     if obligation is None or principal.actor_id not in (obligation.asker_id, obligation.recipient_id):
-        raise not_found("obligation")
+        raise not_found("obligation", "Give the `obligation_id` that your commitments list, not a message's id.")
     return obligation, messages.heads_at(tx, [obligation.position])[obligation.position]
 
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from sqlalchemy import select
 
 from waypost.contract import limits, mail
+from waypost.contract.errors import invalid
 from waypost.contract.obligations import Obligation as ObligationView
 from waypost.contract.operations import agent
 from waypost.core import actors, addressing, blobs, messages, obligation_views, obligations, positions, receipts
@@ -110,6 +111,8 @@ def open_message(tx: Transaction, principal: Principal, request: mail.OpenMessag
     message = messages.readable(tx, principal, request.message_id)
     fields, next_offset = messages.fields_of(message), None
     if request.offset is not None:
+        if request.offset > len(message.body):
+            raise invalid("`offset` lies past the end of this message. Leave it out, or pass `next_offset` unchanged.")
         end = request.offset + limits.TEXT_PART_CHARACTERS
         fields["body"].text = message.body[request.offset : end]
         next_offset = end if end < len(message.body) else None

@@ -54,7 +54,7 @@ def send(tx: Transaction, sender: Principal, request: mail.Send) -> mail.Sent:
         message_id=published.message_id,
         thread_id=published.thread_id,
         committed_at=tx.now,
-        honest_note=_honest_note(sender, recipients, draft.expect, published),
+        honest_note=_honest_note(sender, recipients, draft.expect, published, owed),
         obligations=[
             mail.NewObligation(obligation_id=obligation_id, recipient_id=recipient_id)
             for obligation_id, recipient_id in zip(published.obligation_ids, draft.recipient_ids, strict=True)
@@ -126,10 +126,14 @@ def _expectation(request: mail.Send) -> Expect:
     return request.expect or _EXPECTED_BY_KIND.get(request.kind) or ("read" if request.due_in_seconds else "nothing")
 
 
-def _honest_note(sender: Principal, recipients: list[Addressee], expect: str, published: messages.Published) -> str:
+def _honest_note(
+    sender: Principal, recipients: list[Addressee], expect: str, published: messages.Published, owed: Obligation | None
+) -> str:
     note = "Stored. Nobody has collected or read it yet."
     if cannot_read := [f"@{recipient.handle}" for recipient in recipients if not recipient.can_read]:
         note += f" No token lets {', '.join(cannot_read)} read mail."
+    if owed and owed.expect == "result":
+        note += f" You still owe the result: only `complete` closes {owed.obligation_id}."
     if expect not in ("reply", "result"):
         return note
     if not sender.reads_mail:

@@ -1,9 +1,12 @@
 import hashlib
 import json
+import shlex
 import subprocess
 import sys
 
 import pytest
+
+from waypost.client import WaypostError
 
 SAVED_FORMS = {
     "clean": "第一行\nsecond".encode(),
@@ -33,13 +36,6 @@ def test_a_message_is_listed_read_and_answered(alice_cli, bob_cli):
         "items"
     ]
     assert (answer["from"], answer["preview"]) == ("bob", "Yes")
-
-
-def test_the_advice_on_waiting_is_a_command_that_works(alice_cli, bob_cli):
-    shown = alice_cli("send", "bob", "-s", "Plan", "-m", "Ready?", "--kind", "question").out
-    assert "waypost_mail" not in shown
-    bob_cli("reply", shown.split()[0], "-s", "The answer", "-m", "Yes")
-    assert "The answer" in alice_cli(*shown.partition("the answer: waypost ")[2].split()).out
 
 
 @pytest.mark.parametrize("saved", SAVED_FORMS.values(), ids=SAVED_FORMS)
@@ -142,3 +138,38 @@ def test_a_download_replaces_only_a_file_that_was_named(alice, alice_cli, tmp_pa
     assert notes.read_text() == "mine"
     alice_cli("download", blob.blob_id, "-o", "notes.txt")
     assert notes.read_text() == "theirs"
+
+
+def test_a_suggested_command_runs_as_printed_among_several_profiles(shell, alice_cli, bob_cli):
+    def paste(text, start):
+        return shell(*shlex.split(text.partition(start)[2].splitlines()[0])).out
+
+    asked = alice_cli("send", "bob", "-s", "Ready?", "-m", "text", "--kind", "question").out
+    assert "waypost_mail" not in asked
+    paste(bob_cli("read", asked.split()[0]).out, "a reply: waypost")
+    assert "Re: Ready?" in paste(asked, "the answer: waypost")
+
+
+def test_a_reply_to_a_task_says_that_the_result_is_still_owed(alice, bob_cli):
+    task = alice.send(["bob"], subject="Review", body="text", kind="task")
+    assert task.obligations[0].obligation_id in bob_cli("reply", task.message_id, "-m", "Fine.").out
+
+
+def test_opening_past_the_end_signs_nothing(alice, bob):
+    sent = alice.send(["bob"], subject="Short", body="text")
+    with pytest.raises(WaypostError, match="past the end"):
+        bob.open_message(sent.message_id, offset=8000)
+    assert bob.list_mail().unread_count == 1
+
+
+@pytest.mark.parametrize(
+    ("filename", "content_type"),
+    [
+        ("a.png", "image/png"),
+        ("a.tar.gz", "application/octet-stream"),
+        ("data:a/b\r\nc: d,", "application/octet-stream"),
+    ],
+)
+def test_an_inline_file_s_type_comes_from_its_extension_alone(alice, bob, filename, content_type):
+    sent = alice.send(["bob"], subject="File", body="", attachments=[{"filename": filename, "base64": "AAE="}])
+    assert bob.open_message(sent.message_id).attachments[0].content_type == content_type
