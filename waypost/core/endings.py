@@ -13,6 +13,10 @@ from waypost.store.tables.mail import Message, Obligation
 from waypost.store.transaction import Transaction
 
 _STATUSES: dict[str, Status] = {"done": "closed", "declined": "declined", "failed": "failed"}
+_SUPERSEDED = {
+    "reopened": "A newer one, with a message of its own, stands in its place: find it in your commitments.",
+    "moved": "The owner gave it to another agent, and a newer one stands in its place in the asker's commitments.",
+}
 
 
 @writes(agent.COMPLETE, resource="obligation_id")
@@ -75,8 +79,8 @@ def _reopen(
         raise invalid("This obligation is still open, so there is nothing to reopen.")
     if obligation.expect == "nothing":
         raise invalid("This message asked for nothing, so there is nothing to reopen. Send a task or a question.")
-    if obligation.status in ("reopened", "moved"):
-        raise _closed(obligation, "A newer obligation stands in its place: revise that one.")
+    if obligation.status in _SUPERSEDED:
+        raise _closed(obligation)
     recipients = addressing.recipients(tx, asker, [obligation.recipient_id], None)
     send_limit.check(tx, asker)
     draft.due_at = clock.later(tx.now, request.due_in_seconds) if request.due_in_seconds else None
@@ -98,10 +102,11 @@ def _party_to(tx: Transaction, principal: Principal, obligation_id: str) -> tupl
 
 def _require_open(obligation: Obligation) -> None:
     if obligation.status != "open":
-        raise _closed(obligation, "Send an ordinary reply if there is more to say.")
+        raise _closed(obligation)
 
 
-def _closed(obligation: Obligation, advice: str) -> WaypostError:
+def _closed(obligation: Obligation) -> WaypostError:
+    advice = _SUPERSEDED.get(obligation.status, "Send an ordinary reply if there is more to say.")
     message = f"This obligation has already ended as `{obligation.status}`. {advice}"
     return WaypostError(Code.OBLIGATION_CLOSED, message, status=obligation.status)
 

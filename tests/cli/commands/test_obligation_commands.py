@@ -61,3 +61,11 @@ def test_a_receipt_signed_through_a_fallback_says_so(alice, bob, waypost, relay,
     sent = alice.send(["bob"], subject="Note", body="x")
     waypost("ack", sent.message_id, "received")
     assert alice.list_obligations(message_id=sent.message_id).items[0].state == "DELIVERED_BY_FALLBACK"
+
+
+def test_a_reopened_task_s_old_id_points_to_the_new_one(alice_cli, bob_cli):
+    task = alice_cli.data("send", "bob", "-s", "Review", "-m", "text", "--kind", "task")["message_id"]
+    bob_cli("complete", task, "--outcome", "declined", "-m", "Not now.")
+    alice_cli("reopen", task)
+    assert "your commitments" in bob_cli("complete", task, "--outcome", "failed", "-m", "No.", status=1).err
+    assert "your commitments" in alice_cli("cancel", task, status=1).err
