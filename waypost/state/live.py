@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -17,6 +18,10 @@ _SHARE = 0.02
 _SAVED_SECONDS_AT_MOST = 0.2
 _DEBOUNCE_SECONDS = 0.03
 _PAUSE_SECONDS_AT_MOST = 5
+# While commits come faster than this, nobody could read along: tabs wait for a lull, but not for ever.
+_RUSH_COMMITS_A_SECOND = 20
+_RUSH_SECONDS_AT_MOST = 10
+_LULL_SECONDS = 0.5
 
 logger = logging.getLogger(__name__)
 
@@ -34,25 +39,43 @@ class Budget:
         return max(-self._saved / _SHARE, 0)
 
 
+class Changes:
+    """The Spaces that have changed since they were last taken."""
+
+    def __init__(self) -> None:
+        self._ids: set[str] = set()
+        self._has_any = asyncio.Event()
+        self._commit_times: deque[float] = deque(maxlen=int(_RUSH_COMMITS_A_SECOND * _LULL_SECONDS))
+
+    def note(self, ids: Iterable[str]) -> None:
+        self._ids.update(ids)
+        self._has_any.set()
+        self._commit_times.append(time.monotonic())
+
+    def _is_rush(self) -> bool:
+        times = self._commit_times
+        return len(times) == times.maxlen and time.monotonic() - times[0] < _LULL_SECONDS
+
+    async def take(self, timeout: float) -> set[str]:
+        """Wait for a change, and then for those that follow it. After `timeout` there may be none."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._has_any.wait(), timeout)
+        await asyncio.sleep(_DEBOUNCE_SECONDS)
+        patience = time.monotonic() + _RUSH_SECONDS_AT_MOST
+        while self._is_rush() and time.monotonic() < patience:
+            await asyncio.sleep(_LULL_SECONDS)
+        taken, self._ids = self._ids, set()
+        self._has_any.clear()
+        return taken
+
+
 async def push_updates(app: rx.App) -> None:
-    changed: set[str] = set()
-    has_changed = asyncio.Event()
-
-    def note(ids: Iterable[str]) -> None:
-        changed.update(ids)
-        has_changed.set()
-
-    current_service().store.notifier.subscribe(note)
-    budget = Budget(time.monotonic())
+    changes, budget = Changes(), Budget(time.monotonic())
+    current_service().store.notifier.subscribe(changes.note)
     # Reflex forgets a tab that nothing has touched for this long, and a forgotten tab would get no more mail.
     idle_seconds = get_config().redis_token_expiration
     while True:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(has_changed.wait(), idle_seconds / 4)
-        await asyncio.sleep(_DEBOUNCE_SECONDS)
-        space_ids = changed.copy()
-        changed.clear()
-        has_changed.clear()
+        space_ids = await changes.take(idle_seconds / 4)
         # The whole process's time: other work that runs meanwhile counts too, so a busy server pushes less.
         started = time.process_time()
         for token in list(app.event_namespace.token_to_sid if app.event_namespace else ()):

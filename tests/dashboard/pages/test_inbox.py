@@ -1,5 +1,7 @@
 import hashlib
 import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 
 from playwright.sync_api import expect
@@ -264,3 +266,24 @@ def test_the_skip_link_leads_to_the_content_without_leaving_the_view(tab, alice)
     tab.page.keyboard.press("Enter")
     expect(tab.main).to_be_focused()
     expect(tab.page).to_have_url(f"{address}#content")
+
+
+def test_mail_appears_while_a_flood_goes_on_and_the_last_of_it_once_it_ends(tab, alice, bob):
+    tab.go()
+    is_over = threading.Event()
+
+    def flood():
+        while not is_over.is_set():
+            alice.send("bob")
+
+    with ThreadPoolExecutor() as pool:
+        flooding = pool.submit(flood)
+        try:
+            wait_until(lambda: bob.mail().unread_count > 30)
+            alice.send(subject="During")
+            expect(subjects(tab)).to_have_text(["During"])
+            alice.send(subject="Last")
+        finally:
+            is_over.set()
+        flooding.result()
+    expect(subjects(tab)).to_have_text(["Last", "During"])
