@@ -210,3 +210,11 @@ def test_an_owners_pattern_cannot_stall_the_server(server):
         with refused("PRIVACY_BLOCKED", "too long"):
             slow.result()
     assert served_meanwhile == 10
+
+
+def test_a_files_type_is_filtered_and_a_redacted_subject_keeps_within_its_limit(owner, alice, bob):
+    owner.set_privacy("email")
+    file = text_file("Clean") | {"content_type": f"text/plain; name={ADDRESS}"}
+    opened = bob.open(alice.send("bob", subject="a@b.co " * 146, attachments=[file]))
+    assert opened.attachments[0].content_type == "application/octet-stream"
+    assert opened.subject == ("[REDACTED] " * 146)[:1024]

@@ -132,9 +132,11 @@ def attached(tx: Transaction, message: Message) -> list[Blob]:
 
 
 def reply_subject(subject: str) -> str:
-    if subject[:3].lower() == "re:":
-        return subject
-    return f"Re: {subject}".encode()[: limits.MAX_SUBJECT_BYTES].decode(errors="ignore")
+    return subject if subject[:3].lower() == "re:" else clipped_subject(f"Re: {subject}")
+
+
+def clipped_subject(subject: str) -> str:
+    return subject.encode()[: limits.MAX_SUBJECT_BYTES].decode(errors="ignore")
 
 
 def heads_at(tx: Transaction, wanted: Iterable[int]) -> dict[int, Message]:

@@ -1,7 +1,7 @@
 """The last steps of anything that an Actor writes to another: the privacy rules, its files, then publication."""
 
 from waypost.contract.blobs import InlineFile
-from waypost.core import access, blobs, messages
+from waypost.core import blobs, messages
 from waypost.core.addressing import Addressee
 from waypost.core.blobs import NewFile
 from waypost.core.callers import Principal
@@ -15,8 +15,6 @@ def publish(
     tx: Transaction, sender: Principal, recipients: list[Addressee], draft: messages.Draft, inline: list[InlineFile]
 ) -> messages.Published:
     """It may stage work, so call it before writing anything. It leaves `draft` as it was published."""
-    if inline:
-        access.require_scope(sender, "blob.write", "an inline file")
     files: list[Blob | NewFile] = [*draft.attachments, *map(NewFile.of, inline)]
     screened = screening.screen_message(tx, sender, recipients, draft, files)
     if screened:

@@ -115,6 +115,8 @@ def _thread(
 
 def _referenced(tx: Transaction, sender: Principal, request: mail.Send) -> list[Blob]:
     blob_ids, inline = request.attachment_ids or [], request.attachments or []
+    if inline:
+        access.require_scope(sender, "blob.write", "`attachments`")
     if len(blob_ids) + len(inline) > limits.MAX_MESSAGE_ATTACHMENTS:
         raise too_large("`attachments` with `attachment_ids`", limits.MAX_MESSAGE_ATTACHMENTS, "files")
     return [blobs.referable(tx, sender, blob_id) for blob_id in blob_ids]

@@ -11,7 +11,7 @@ from waypost.contract.errors import WaypostError, invalid, too_large
 from waypost.contract.memory import Manifest, Publish, Published
 from waypost.contract.operations import agent
 from waypost.contract.parsing import decode_json, parse
-from waypost.core import access, blobs, collections, feed, spaces
+from waypost.core import blobs, collections, feed, spaces
 from waypost.core.blobs import NewFile
 from waypost.core.callers import Principal
 from waypost.core.memory import changes, items
@@ -127,8 +127,6 @@ def _write(
     counts: dict[str, int],
 ) -> None:
     new_files = [upsert.file for upsert in planned.upserts if isinstance(upsert.file, NewFile)]
-    if new_files:
-        access.require_scope(writer, "blob.write", "an item's inline `text`")
     stored = iter(blobs.store(tx, writer, new_files))
     collection_id, revision = collection.collection_id, collection.current_revision + 1
 

@@ -57,12 +57,14 @@ class Screened:
                 f"a file can't be inspected: it is not UTF-8 text of at most {MAX_INSPECTED_BYTES >> 20} MiB"
             )
         filtered = text and redactor.text(text, "attachment")
-        if (filtered, filename) == (text, file.filename):
+        is_type_clean = redactor.text(file.content_type, "content_type") == file.content_type
+        if is_type_clean and (filtered, filename) == (text, file.filename):
             return file
         if content is None:
-            self.obstacle = "a rule matches the name of a file that is too large to copy"
+            self.obstacle = "a rule matches the name or type of a file that is too large to copy"
             return file
-        return NewFile(content if filtered is None else filtered.encode(), filename, file.content_type)
+        content_type = file.content_type if is_type_clean else "application/octet-stream"
+        return NewFile(content if filtered is None else filtered.encode(), filename, content_type)
 
     def record(self, tx: Transaction, message_id: str | None) -> None:
         """Audit a redacted message or, with no message, a refusal."""
@@ -95,6 +97,7 @@ def screen_message(
 
     screened = _screen(tx, policy, sender.space_id, sender.actor_id, draft.subject, inspect, policy.mode == "redact")
     # A short match grows when it is replaced, and what is stored must keep within the limits.
+    screened.fields["subject"] = messages.clipped_subject(screened.fields["subject"])
     mail.Body(text=screened.fields["text"], options=screened.fields["options"])
     mail.Source(**screened.fields["source"] or {})
     return screened
