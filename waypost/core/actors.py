@@ -29,7 +29,9 @@ CAN_READ = or_(
     actors.c.handle_key == OWNER_HANDLE,
     exists().where(tokens.c.actor_id == actors.c.actor_id, TOKEN_IS_LIVE, _READS_MAIL),
 ).label("can_read")
-_NAMES = select(*actors.c["actor_id", "handle", "display_name", "kind"]).where(one_of(actors.c.actor_id, "ids"))
+_NAMES = select(*actors.c["actor_id", "handle", "display_name", "kind", "disabled"]).where(
+    one_of(actors.c.actor_id, "ids")
+)
 _COUNTS = select(*actors.c["unread_count", "owed_count"]).where(actors.c.actor_id == bindparam("actor_id"))
 
 

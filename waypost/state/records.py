@@ -164,12 +164,13 @@ def _connection(say: Presenter, row: inspection.TokenRow) -> list[Cell]:
     rights = [recipients_text(say, [row])] if "message.send" in row.scopes else []
     granted = grants.model_dump(exclude={"recipient_ids"})
     rights += [say.t(f"token.grant.{name}", ids=", ".join(ids)) for name, ids in granted.items() if ids]
+    is_suspended = row.status == "active" and say.actors[row.actor_id].disabled
     rotate = Action(say.t("token.rotate"), Tokens.get_name(), ["rotate", row.token_id])
     revoke = Action(say.t("token.revoke"), Revoke.get_name(), [row.token_id])
     return [
         person_cell(say.person(row.actor_id)),
         Cell(scopes_text(say, row.scopes), " · ".join([*rights, row.token_id]), kind="prose"),
-        badge_cell(say.badge("token_status", row.status)),
+        badge_cell(say.badge("token_status", "suspended" if is_suspended else row.status)),
         ago_cell(row.last_used_at, say.t("agents.no_call")),
         ago_cell(row.revoked_at or row.expires_at, say.t("token.never")),
         Cell(say.t("token.its_writes"), href=say.link("/management/submissions", token=row.token_id)),

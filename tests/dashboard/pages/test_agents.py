@@ -99,6 +99,8 @@ def test_an_agent_is_disabled_its_backlog_moved_and_it_is_enabled_again(tab, own
     tab.submit("Disable")
     with refused("UNAUTHENTICATED"):
         alice.describe()
+    expect(tab.go("/management/connections").main).to_contain_text("Agent disabled")
+    tab.go("/agents").follow("alice")
     tab.open_dialog("Move backlog")
     tab.dialog.get_by_label("Successor").select_option(label="bob (@bob)")
     tab.submit("Move backlog")

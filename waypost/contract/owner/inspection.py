@@ -245,7 +245,6 @@ class ActorPage(Page[ActorSummary]):
 
 
 class DirectoryEntry(ActorName):
-    disabled: bool
     can_read: bool
 
 

@@ -80,12 +80,12 @@ class ActorName(Model):
     handle: str
     display_name: str
     kind: ActorKind
+    disabled: bool
 
 
 class Actor(ActorName):
     space_id: str
     description: str
-    disabled: bool
     created_at: Timestamp
 
 
