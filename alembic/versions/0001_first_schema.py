@@ -505,6 +505,7 @@ def create_search_index() -> None:
     # Words are made in store/search_text.py, so neither engine needs to know a language.
     if op.get_bind().dialect.name == "sqlite":
         op.execute("CREATE VIRTUAL TABLE search USING fts5(text, content='', columnsize=0, tokenize='ascii')")
+        op.execute("CREATE TABLE search_recent (position INTEGER PRIMARY KEY, words TEXT NOT NULL)")
         return
     op.execute(
         'CREATE TABLE search (position bigint PRIMARY KEY, facets text[] COLLATE "C" NOT NULL,'

@@ -48,6 +48,8 @@ def test_an_erased_messages_text_is_in_no_file_of_the_data_folder(server, owner,
     successor.complete(copy, request_id="done", result={"filename": "report.txt", "text": "Rotated."})
     for _ in range(60):
         alice.send("bob", text="Other mail moves rows between pages. " * chance.randrange(1, 60))
+    for _ in range(3):
+        alice.send("bob", text="Enough to move SQLite's recent words into its index. " * 4900)
     assert traces_of(secret, server)
 
     erased = erase(owner, message_id=task.message_id)

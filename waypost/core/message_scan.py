@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Select, bindparam, exists, or_, select
 
 from waypost.core import facets, positions, threads
 from waypost.store import search_text
-from waypost.store.engine import Engine
+from waypost.store.engine import SearchSource
 from waypost.store.statements import one_of, unindexed
 from waypost.store.tables.mail import IS_OPEN, IS_UNREAD, IS_UNSEEN, messages, obligations, thread_members
 from waypost.store.transaction import Transaction
@@ -47,8 +47,11 @@ def scan(tx: Transaction, wanted: Selection, bounds: dict[str, int], size: int, 
         given |= tx.engine.search_parameters(query)
     elif index == "space" and wanted.party_id:
         return _scan_party(tx, wanted.party_id, bounds, size, oldest_first)
-    statement = _statement(tx.engine, index, frozenset(given), wanted.mark, oldest_first)
-    return tx.scalars(statement, **given, **bounds, size=size)
+    found: list[int] = []
+    for source in tx.engine.search_sources if index == "search" else [None]:
+        statement = _statement(index, source, frozenset(given), wanted.mark, oldest_first)
+        found += tx.scalars(statement, **given, **bounds, size=size)
+    return sorted(found, reverse=not oldest_first)[:size]
 
 
 def _index_for(tx: Transaction, wanted: Selection, bounds: dict[str, int]) -> Index:
@@ -91,7 +94,7 @@ def _search_query(tx: Transaction, wanted: Selection) -> search_text.Query:
 
 @cache
 def _statement(
-    engine: Engine, index: Index, given: frozenset[str], mark: Mark | None, oldest_first: bool
+    index: Index, source: SearchSource | None, given: frozenset[str], mark: Mark | None, oldest_first: bool
 ) -> Select[Any]:
     """The tables decide what passes; the search index only proposes, so it can never widen what someone sees."""
     message, obligation = messages.c, obligations.c
@@ -108,8 +111,8 @@ def _statement(
         on_message.append(exists().where(obligation.position == message.position, *to_recipient).correlate(messages))
 
     if index in ("search", "recipient"):
-        position = engine.search_position if index == "search" else obligation.position
-        conditions: list[Any] = [engine.search_condition] if index == "search" else to_recipient
+        position = source.position if source else obligation.position
+        conditions: list[Any] = [source.condition] if source else to_recipient
         if on_message:
             conditions.append(exists().where(message.position == position, *on_message).correlate_except(messages))
     else:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from sqlalchemy import ClauseElement, ColumnElement, Dialect
@@ -18,13 +18,18 @@ if TYPE_CHECKING:
 Connection = Any
 
 
+class SearchSource(NamedTuple):
+    position: ColumnElement[int]
+    # Takes the values of `Engine.search_parameters`.
+    condition: ClauseElement
+
+
 class Engine(ABC):
     dialect: Dialect
     # Whether a statement never waits on the network, so that a quick one may run on the event loop.
     is_local: bool
-    # The search index: its position column, and the condition that takes `search_parameters`.
-    search_position: ColumnElement[int]
-    search_condition: ColumnElement[bool]
+    # Where the words of messages are kept. Each message is in one of them.
+    search_sources: tuple[SearchSource, ...]
     # What may still hold erased text after a scrub, for the owner to know.
     beyond_scrubbing = ""
 

@@ -10,7 +10,7 @@ from psycopg import errors, sql
 from sqlalchemy.dialects.postgresql.psycopg import PGCompiler_psycopg, PGDialect_psycopg
 
 from waypost.store import postgres_search
-from waypost.store.engine import Connection, Engine
+from waypost.store.engine import Connection, Engine, SearchSource
 from waypost.store.notifier import Notifier
 from waypost.store.postgres_link import Connector, Link
 from waypost.store.search_text import Document, Query
@@ -48,8 +48,7 @@ class _Dialect(PGDialect_psycopg):
 class PostgresEngine(Engine):
     dialect = _Dialect(paramstyle="pyformat")
     is_local = False
-    search_position = postgres_search.search.c.position
-    search_condition = postgres_search.CONDITION
+    search_sources = (SearchSource(postgres_search.search.c.position, postgres_search.CONDITION),)
     beyond_scrubbing = "PostgreSQL keeps old bytes in its log and free space until it reuses them."
 
     def __init__(self, connector: Connector) -> None:

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from filelock import FileLock, Timeout
-from sqlalchemy import bindparam, column, table
 from sqlalchemy.dialects import sqlite
 
 from waypost.data_folder import DataFolder
 from waypost.settings import SetupError
+from waypost.store import sqlite_search
 from waypost.store.engine import Connection, Engine
 from waypost.store.search_text import Document, Query
 from waypost.store.transaction import Transaction
@@ -28,13 +28,12 @@ _SETUP = """
     PRAGMA synchronous = FULL;
     PRAGMA fullfsync = ON;
     PRAGMA foreign_keys = ON;
-    PRAGMA secure_delete = ON;
+    PRAGMA secure_delete = FAST;
     PRAGMA temp_store = MEMORY;
     PRAGMA cache_size = -8000;
     PRAGMA wal_autocheckpoint = 8000;
     PRAGMA journal_size_limit = 67108864;
 """
-_search = table("search", column("rowid"), column("search"))
 
 # For `one_of`, which reads its list as JSON.
 sqlite3.register_adapter(list, json.dumps)
@@ -44,13 +43,14 @@ class SqliteEngine(Engine):
     # The driver gives up the interpreter lock for each parameter that has a name.
     dialect = sqlite.dialect(paramstyle="qmark")
     is_local = True
-    search_position = _search.c.rowid
-    search_condition = _search.c.search.op("MATCH", is_comparison=True)(bindparam("match"))
+    search_sources = sqlite_search.SOURCES
 
     def __init__(self, folder: DataFolder, *, exclusive: bool = True) -> None:
         """Only what reads beside a server, as a backup does, is not `exclusive`."""
         super().__init__()
         self._path = folder.database
+        # It only decides when to move them, so it need not be exact. The first message moves what a last run left.
+        self._recent_characters = sqlite_search.RECENT_CHARACTERS
         self._lock = FileLock(folder.lock, thread_local=False)
         try:
             if exclusive:
@@ -73,13 +73,10 @@ class SqliteEngine(Engine):
         connection.execute("BEGIN IMMEDIATE")
 
     def index(self, tx: Transaction) -> None:
-        # One statement for many documents, since each statement gives up the interpreter lock and must win it back.
-        for start in range(0, len(tx.documents), 128):
-            documents = sorted(tx.documents[start : start + 128])
-            values = [value for document in documents for value in (document.position, document.indexed_text())]
-            tx.connection.execute(
-                f"INSERT INTO search(rowid, text) VALUES {','.join(['(?,?)'] * len(documents))}", values
-            )
+        self._recent_characters += sqlite_search.add(tx.connection, tx.documents)
+        if tx.documents and self._recent_characters >= sqlite_search.RECENT_CHARACTERS:
+            sqlite_search.move_recent_to_index(tx.connection)
+            self._recent_characters = 0
 
     def commit(self, tx: Transaction) -> None:
         self.index(tx)
@@ -92,17 +89,11 @@ class SqliteEngine(Engine):
         return getattr(fault, "sqlite_errorcode", 0) & 0xFF in _OUTAGES
 
     def search_parameters(self, query: Query) -> dict[str, Any]:
-        # Words hold only letters, digits and our mark, so the quotes around them can't be broken out of.
-        phrases = [f'"{" ".join(phrase)}"' for phrase in query.phrases]
-        groups = ["(" + " OR ".join(f'"{facet}"' for facet in group) + ")" for group in query.facet_groups]
-        return {"match": " AND ".join(phrases + groups)}
+        return sqlite_search.parameters(query)
 
     def unindex(self, tx: Transaction, document: Document) -> None:
         tx.writes += 1
-        tx.connection.execute(
-            "INSERT INTO search(search, rowid, text) VALUES ('delete', ?, ?)",
-            (document.position, document.indexed_text()),
-        )
+        sqlite_search.remove(tx.connection, document)
 
     def size_bytes(self, tx: Transaction) -> int:
         return tx.connection.execute(

@@ -14,6 +14,7 @@ from waypost.durable_files import sync
 from waypost.settings import SetupError
 from waypost.store.search_text import Document
 from waypost.store.sqlite import SqliteEngine
+from waypost.store.sqlite_search import spaced_words
 from waypost.store.transaction import Transaction
 from waypost.store.upkeep import Upkeep
 
@@ -82,7 +83,7 @@ class SqliteUpkeep(Upkeep):
                 raise OSError("Scrubbing needs as much free room as the database takes")
             # The index only marks a deletion, with the very words, until its segments are merged.
             connection.execute("INSERT INTO search(search) VALUES ('optimize')")
-            # `secure_delete` misses the copies that a row left in a page's spare room as it moved between pages.
+            # Freed pages, and the spare room of others, still hold copies of old rows.
             connection.execute("VACUUM")
             _empty_log(connection)
 
@@ -92,15 +93,18 @@ class SqliteUpkeep(Upkeep):
 
     def search_faults(self, tx: Transaction, documents: Iterable[Document]) -> Iterator[str]:
         """The index keeps no text, so each document is looked up, and all the words are compared as one sum."""
-        expected = 0
+        expected, recent = 0, dict(tx.connection.execute("SELECT position, words FROM search_recent"))
         for document in documents:
+            if recent.get(document.position) == spaced_words(document):
+                del recent[document.position]
+                continue
             expected += sum(map(hash, _TOKEN.findall(document.indexed_text().encode().lower())))
             lookup = (document.position, f'"{" ".join(document.facets[:2])}"')
             if not tx.connection.execute("SELECT 1 FROM search WHERE rowid = ? AND search MATCH ?", lookup).fetchone():
                 yield f"The search index lacks the message at position {document.position}."
         tx.connection.execute("CREATE VIRTUAL TABLE IF NOT EXISTS temp.words USING fts5vocab(main, search, row)")
         words = tx.connection.execute("SELECT CAST(term AS BLOB), cnt FROM temp.words")
-        if sum(hash(word) * count for word, count in words) != expected:
+        if recent or sum(hash(word) * count for word, count in words) != expected:
             yield "The search index holds other words than the messages do."
 
     def interrupt(self) -> None:
