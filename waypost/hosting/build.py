@@ -1,6 +1,7 @@
 """Build the frontend that `waypost serve` serves: `python -m waypost.hosting.build`."""
 
 import hashlib
+import json
 import os
 import shutil
 import subprocess
@@ -27,6 +28,7 @@ SOURCES = [
 ]
 # Apart from `.web`, so that a build disturbs no `reflex run`.
 WORKSHOP = CHECKOUT / ".tools" / "web"
+PACKAGE_LIST = CHECKOUT / "reflex.lock" / "package.json"
 STAMP = BUILT_FRONTEND / "sources.sha256"
 
 
@@ -42,7 +44,11 @@ def digest_of_sources() -> str:
 def build() -> None:
     settings = {"REFLEX_API_URL": PLACEHOLDER_ORIGIN, "REFLEX_WEB_WORKDIR": str(WORKSHOP)}
     export = [sys.executable, "-m", "reflex", "export", "--frontend-only", "--no-zip"]
+    packages = PACKAGE_LIST.read_text()
     subprocess.run(export, cwd=CHECKOUT, env=os.environ | settings, check=True)
+    # Reflex writes it back with its keys in another order, and a changed file would stand in the way of `git pull`.
+    if json.loads(PACKAGE_LIST.read_text()) == json.loads(packages):
+        PACKAGE_LIST.write_text(packages)
     shutil.rmtree(BUILT_FRONTEND, ignore_errors=True)
     shutil.copytree(WORKSHOP / "build" / "client", BUILT_FRONTEND / "client")
     # With the compiler's notes, the server need not evaluate every page again when it starts.
