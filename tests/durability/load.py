@@ -36,6 +36,11 @@ def retried(call):
         time.sleep(0.05)
 
 
+def _downloaded(agent, blob_id):
+    """Just after the object store's restart, a read may still get a retryable refusal. A lost file always does."""
+    return retried(lambda: agent.download(blob_id))
+
+
 class Load:
     """Sends, uploads, memory and receipts, each try on any of the servers, until the block ends."""
 
@@ -121,9 +126,9 @@ class Load:
         for key, sent in self.sent.items():
             assert self._as(alice, self._sending(key)) == sent
             if key.endswith(("0", "5")):
-                assert list(map(bob.download, bob.get(sent).attachment_ids)) == [key.encode()]
-        assert all(alice.download(blob_id) == content for blob_id, content in self.files.items())
-        assert (alice.notes(), alice.memory().revision) == (self.notes, len(self.notes))
+                assert [_downloaded(bob, blob_id) for blob_id in bob.get(sent).attachment_ids] == [key.encode()]
+        assert all(_downloaded(alice, blob_id) == content for blob_id, content in self.files.items())
+        assert (retried(alice.notes), alice.memory().revision) == (self.notes, len(self.notes))
 
         while self._follow(f"n{next(self._numbers)}", wait_seconds=0):
             pass
