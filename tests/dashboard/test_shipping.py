@@ -74,7 +74,9 @@ def reflex_run(checkout, *flags):
             os.killpg(process.pid, signal.SIGINT)
 
 
-def test_reflex_run_stays_on_loopback_and_reloads_a_changed_page(checkout, open_browser):
+def test_reflex_run_stays_on_loopback_and_reloads_a_changed_page(checkout, open_browser, faults):
+    # A hot reload restarts the backend under the open page.
+    faults.allow("WebSocket (connection|is already in CLOSING)")
     port = free_port()
     with reflex_run(checkout, "--frontend-port", str(port)) as backend:
         wait_until(lambda: is_listening(port), 300)

@@ -184,7 +184,7 @@ def test_a_body_at_the_limit_is_read_and_sent_whole_and_a_longer_one_is_refused_
 
 
 def test_a_draft_outlives_another_message_a_reload_and_a_restart(start_site, open_browser, faults):
-    faults.allow("WebSocket connection")
+    faults.allow("WebSocket (connection|is already in CLOSING)")
     site = start_site()
     owner = Owner(site)
     alice = owner.add("alice")

@@ -100,7 +100,7 @@ def test_a_double_click_sends_one_reply_but_the_same_words_can_be_sent_again(tab
 
 
 def test_a_retry_after_a_lost_answer_and_a_restart_sends_one_reply(start_site, open_browser, faults):
-    faults.allow("WebSocket connection")
+    faults.allow("WebSocket (connection|is already in CLOSING)")
     site = start_site()
     owner = Owner(site)
     alice = owner.add("alice")
