@@ -25,6 +25,10 @@ class Grants(Request):
     memory_write_collection_ids: Ids = []
     blob_reference_ids: Ids = []
 
+    def recipients(self, owner_id: str) -> list[str]:
+        """An empty list means the owner alone."""
+        return self.recipient_ids or [owner_id]
+
 
 class Describe(AgentRequest):
     pass

@@ -58,7 +58,7 @@ def by_id(tx: Transaction, space_id: str, actor_id: str) -> Addressee:
 
 def directory(tx: Transaction, principal: Principal) -> list[Any]:
     """Those whom the principal may write to."""
-    granted = principal.grants.recipient_ids or [principal.owner_id]
+    granted = principal.grants.recipients(principal.owner_id)
     if EVERYONE in granted:
         return tx.rows(_EVERYONE_ELSE, space_id=principal.space_id, own_id=principal.actor_id, now=tx.now)
     return tx.rows(_LISTED, ids=granted, now=tx.now)

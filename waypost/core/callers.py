@@ -50,7 +50,7 @@ class Principal:
         return "space.observe" in self.scopes
 
     def may_write_to(self, actor_id: str) -> bool:
-        granted = self.grants.recipient_ids or [self.owner_id]
+        granted = self.grants.recipients(self.owner_id)
         return EVERYONE in granted or actor_id in granted
 
     @cached_property

@@ -122,7 +122,7 @@ def _check_grants(tx: Transaction, space_id: str, grants: Grants) -> None:
 
 def _default_recipient(tx: Transaction, request: wire.IssueToken, grants: Grants) -> str | None:
     space = spaces.get(tx, request.space_id)
-    granted = grants.recipient_ids or [space.owner_id]
+    granted = grants.recipients(space.owner_id)
     if request.default_recipient_id is None:
         # Only where the token names it: under `*`, unaddressed mail is still meant for the owner.
         return space.primary_assistant_id if space.primary_assistant_id in granted else None

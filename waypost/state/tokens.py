@@ -33,7 +33,7 @@ def scopes_text(say: Presenter, scopes: Iterable[str]) -> str:
 
 
 def recipients_text(say: Presenter, tokens: Iterable[TokenRow]) -> str:
-    granted = [actor_id for token in tokens for actor_id in token.resource_grants.recipient_ids or [say.owner_id]]
+    granted = [actor_id for token in tokens for actor_id in token.resource_grants.recipients(say.owner_id)]
     who = say.t("token.everyone") if EVERYONE in granted else say.handles(list(dict.fromkeys(granted)), at_most=8)
     return say.t("token.may_write_to", who=who)
 
