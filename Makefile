@@ -27,7 +27,7 @@ lint: install
 	$(BIN)/lint-imports
 
 frontend: install  ## Builds only when its sources have changed
-	$(BIN)/python -m waypost.hosting.build
+	$(BIN)/python -m waypost.server.build
 
 # Chromium from PATH, else from Debian's packages, else Playwright's own.
 browser: install

@@ -22,7 +22,7 @@ class FrontendHook(BuildHookInterface):
         for name in NEEDED_TO_BUILD:
             source = Path(self.root, name)
             (shutil.copytree if source.is_dir() else shutil.copy)(source, copy / name)
-        subprocess.run([sys.executable, "-m", "waypost.hosting.build"], cwd=copy, check=True)
+        subprocess.run([sys.executable, "-m", "waypost.server.build"], cwd=copy, check=True)
         build_data["force_include"][str(copy / "waypost" / "_frontend")] = "waypost/_frontend"
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:

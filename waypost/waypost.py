@@ -7,7 +7,7 @@ import reflex as rx
 
 from waypost import pages
 from waypost.components.theme import APP_OPTIONS
-from waypost.hosting.reflex_run import mount_api
+from waypost.server.reflex_run import mount_api
 from waypost.state.guard import SignInGuard
 from waypost.state.live import push_updates
 

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.process import ServerProcess
-from waypost.hosting.build import build_if_stale
+from waypost.server.build import build_if_stale
 
 OWN_HOSTS = ("127.0.0.1", "localhost")
 PATIENCE_MS = 30_000

@@ -7,7 +7,7 @@ import subprocess
 from playwright.sync_api import expect
 
 from waypost.client import Client, OwnerClient
-from waypost.hosting.build import CHECKOUT
+from waypost.server.build import CHECKOUT
 
 
 def copy_of_checkout(folder):

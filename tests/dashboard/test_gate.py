@@ -11,8 +11,8 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from tests.dashboard.sockets import HYDRATE, Tab, cookie_of
 from tests.support.process import ServerProcess, environment, wait_until
-from waypost.hosting import BUILT_FRONTEND
-from waypost.hosting.build import CHECKOUT
+from waypost.server import BUILT_FRONTEND
+from waypost.server.build import CHECKOUT
 
 SUBJECT = "The vault's combination"
 LIST_HANDLERS = """

@@ -13,9 +13,9 @@ from mcp.client.oauth import BrowserAuth
 from mcp.client.streamable_http import streamable_http_client
 from playwright.sync_api import expect
 
-from tests.interop.conftest import EVERYTHING_ON
-from tests.interop.receiver import Receiver
-from tests.interop.test_oauth import App, query_of
+from tests.integrations.conftest import EVERYTHING_ON
+from tests.integrations.receiver import Receiver
+from tests.integrations.test_oauth import App, query_of
 from tests.support.cast import ALL_SCOPES, Owner
 from tests.support.process import ServerProcess
 from tests.support.wire import http

@@ -17,7 +17,7 @@ from tests.dashboard.shipping import copy_of_checkout, exchange_mail, free_port,
 from tests.dashboard.sockets import HYDRATE, Tab
 from tests.support.process import ServerProcess, environment, wait_until
 from waypost.client import OwnerClient
-from waypost.hosting.build import CHECKOUT
+from waypost.server.build import CHECKOUT
 
 UV = shutil.which("uv") or CHECKOUT / ".tools/uv/bin/uv"
 SECRET = "an-admin-secret-of-32-characters"
@@ -91,7 +91,7 @@ def test_reflex_run_stays_on_loopback_and_reloads_a_changed_page(checkout, open_
         expect(page.get_by_text("Is it up?")).to_be_visible()
 
         page.goto("/login")
-        source = checkout / "waypost/pages/login.py"
+        source = checkout / "waypost/pages/identity/login.py"
         source.write_text(source.read_text().replace('h1("Waypost")', 'h1("Freshly edited")'))
         expect(page.get_by_text("Freshly edited")).to_be_visible(timeout=120_000)
 

@@ -4,11 +4,11 @@ import os
 import signal
 
 from waypost.cli.main import main
-from waypost.core.submissions import Write
+from waypost.core.runtime.submissions import Write
 from waypost.service.dispatcher import Dispatcher
-from waypost.store.blob_store import BlobStore
-from waypost.store.postgres import PostgresEngine
-from waypost.store.sqlite import SqliteEngine
+from waypost.store.blobs.blob_store import BlobStore
+from waypost.store.postgres.engine import PostgresEngine
+from waypost.store.sqlite.engine import SqliteEngine
 from waypost.store.store import Store
 
 

@@ -12,8 +12,8 @@ from tests.support.cast import Owner, every
 from tests.support.data import Place
 from tests.support.process import ServerProcess
 from tests.support.wire import http, refused
-from waypost.care.backup import back_up
-from waypost.care.restore import restore
+from waypost.maintenance.backup import back_up
+from waypost.maintenance.restore import restore
 from waypost.settings import Settings, SetupError
 from waypost.store.tables import metadata
 

@@ -5,9 +5,9 @@ import pytest
 from tests.support.cast import Owner
 from tests.support.data import Place
 from tests.support.process import ServerProcess
-from waypost.care.backup import back_up
-from waypost.care.check import check
-from waypost.care.restore import restore
+from waypost.maintenance.backup import back_up
+from waypost.maintenance.check import check
+from waypost.maintenance.restore import restore
 from waypost.settings import Settings
 
 FIRST = "position = (SELECT min(position) FROM messages)"

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.storage_servers import free_ports
 from waypost.settings import Settings, SetupError
-from waypost.store.postgres_link import Connector
+from waypost.store.postgres.connections import Connector
 from waypost.store.store import Store
 
 

@@ -9,10 +9,10 @@ import pytest
 from alembic import command
 
 from tests.support.data import Place
-from waypost.care.backup import back_up
-from waypost.care.check import check
-from waypost.care.restore import restore
-from waypost.core import spaces
+from waypost.core.identity import spaces
+from waypost.maintenance.backup import back_up
+from waypost.maintenance.check import check
+from waypost.maintenance.restore import restore
 from waypost.settings import Settings, SetupError
 from waypost.store import migrations
 from waypost.store.opening import open_database

@@ -9,8 +9,8 @@ import pytest
 from waypost.contract.operations import agent, owner
 from waypost.service import Service
 from waypost.settings import load_settings
-from waypost.store import sqlite_search
-from waypost.store.transaction import Transaction
+from waypost.store.sql.transaction import Transaction
+from waypost.store.sqlite import search
 
 SMALL, LARGE = 150, 1500
 
@@ -158,7 +158,7 @@ def costs(tmp_path_factory):
 
     with pytest.MonkeyPatch.context() as patch:
         # Else a search would read through up to 512 recent messages, however large the store.
-        patch.setattr(sqlite_search, "RECENT_CHARACTERS", 0)
+        patch.setattr(search, "RECENT_CHARACTERS", 0)
         return list(zip(asyncio.run(measure(SMALL)), asyncio.run(measure(LARGE)), strict=True))
 
 

@@ -49,6 +49,6 @@ def pytest_configure(config):
 
 
 def pytest_generate_tests(metafunc):
-    is_wanted = metafunc.definition.path.parent.name == "operations"
+    is_wanted = "operations" in metafunc.definition.nodeid.split("/")
     if "new_store" in metafunc.fixturenames and (is_wanted or metafunc.definition.get_closest_marker("both_engines")):
         metafunc.parametrize("new_store", ["sqlite", "postgres"], indirect=True, scope="session")

@@ -10,7 +10,7 @@ from starlette.types import Receive, Scope, Send
 from waypost.api.envelope import JsonAnswer
 from waypost.api.origins import Origins
 from waypost.contract.errors import not_found
-from waypost.core.a2a import cards
+from waypost.core.integrations.a2a import cards
 from waypost.service import Service
 
 _CLIENT_AUTHENTICATION = ["client_secret_post", "client_secret_basic", "none"]

@@ -12,8 +12,8 @@ from starlette.types import Receive, Scope, Send
 from waypost.api.credentials import admin_of
 from waypost.api.envelope import success
 from waypost.contract.errors import not_found
-from waypost.core.figures import Figures, figures
-from waypost.core.sign_ins import credentials
+from waypost.core.identity.sign_ins import credentials
+from waypost.core.owner_views.metrics import Figures, figures
 from waypost.service import Service
 from waypost.store.store import no_room
 

@@ -22,11 +22,11 @@ from waypost.components.forms import (
     text_input,
 )
 from waypost.components.wording import t
-from waypost.state.compose import Compose, Recipient
-from waypost.state.drafts import Drafts
 from waypost.state.frame import Frame
-from waypost.state.obligations import Complete, Revise
-from waypost.state.reader import Reader
+from waypost.state.mail.compose import Compose, Recipient
+from waypost.state.mail.drafts import Drafts
+from waypost.state.mail.reader import Reader
+from waypost.state.obligations.closing import Complete, Revise
 
 REPLY_BOX = "text"
 

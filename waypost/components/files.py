@@ -20,9 +20,9 @@ from waypost.components.dialog import dialog, opens
 from waypost.components.forms import hidden
 from waypost.components.wording import t
 from waypost.contract import limits
-from waypost.state.drafts import DraftFile, Drafts
-from waypost.state.preview import Preview
-from waypost.state.tracks import BoundFile
+from waypost.state.files.preview import Preview
+from waypost.state.mail.drafts import DraftFile, Drafts
+from waypost.state.obligations.tracks import BoundFile
 
 
 def file_card(file: BoundFile) -> rx.Component:

@@ -23,10 +23,10 @@ from waypost.components.files import file_card, preview_dialog
 from waypost.components.forms import form, hidden
 from waypost.components.track import tracks
 from waypost.components.wording import ago, t, when
-from waypost.state.mail_rows import MailRow
-from waypost.state.obligations import Complete
+from waypost.state.mail.mail_rows import MailRow
+from waypost.state.mail.reader import Reader, Shown
+from waypost.state.obligations.closing import Complete
 from waypost.state.preferences import Preferences
-from waypost.state.reader import Reader, Shown
 
 message = cast(Shown, Reader.message)
 

@@ -5,7 +5,7 @@ import reflex as rx
 from waypost.components.controls import code_block, facts, shown_if
 from waypost.components.dialog import dialog
 from waypost.components.wording import t
-from waypost.state.submissions import SubmissionDetails
+from waypost.state.owner_views.submissions import SubmissionDetails
 
 
 def submission_dialog() -> rx.Component:

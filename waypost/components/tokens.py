@@ -24,7 +24,7 @@ from waypost.components.wording import ago, t
 from waypost.contract.fields import Scope
 from waypost.contract.owner.provisioning import Preset
 from waypost.state.frame import Frame
-from waypost.state.tokens import TOKEN_BOX, HostSetup, Revoke, Tokens
+from waypost.state.identity.tokens import TOKEN_BOX, HostSetup, Revoke, Tokens
 
 _purpose, _target = Frame.dialog_subject[0], Frame.dialog_subject[1]
 

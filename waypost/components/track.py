@@ -6,9 +6,9 @@ from waypost.components.controls import avatar, badge, button, icon, link_button
 from waypost.components.dialog import opens
 from waypost.components.files import file_card
 from waypost.components.wording import ago, t, when
-from waypost.state.obligations import Revise
-from waypost.state.reader import Reader
-from waypost.state.tracks import Step, Track
+from waypost.state.mail.reader import Reader
+from waypost.state.obligations.closing import Revise
+from waypost.state.obligations.tracks import Step, Track
 
 _UNFOLDED_AT_MOST = 3
 

@@ -2,8 +2,8 @@
 
 import time
 
-from waypost.core import deadlines
-from waypost.core.obligations import DEADLINES_CHANGED
+from waypost.core.obligations import deadlines
+from waypost.core.obligations.obligations import DEADLINES_CHANGED
 from waypost.store import clock
 from waypost.store.store import Store
 

@@ -3,16 +3,17 @@
 import asyncio
 from functools import partial
 
-from waypost.core import facts, notices
+from waypost.core.mail import notices
+from waypost.core.runtime import server_values
+from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store
 from waypost.store.tables.identity import Space
-from waypost.store.transaction import Transaction
 
 _TOLD = "told_of_low_space"
 
 
 async def run(store: Store) -> None:
-    was_low = await store.read(lambda tx: facts.get(tx, _TOLD) is not None, quick=True)
+    was_low = await store.read(lambda tx: server_values.get(tx, _TOLD) is not None, quick=True)
     while True:
         is_low = not store.has_room()
         if is_low != was_low:
@@ -23,7 +24,7 @@ async def run(store: Store) -> None:
 
 def _record(tx: Transaction, is_low: bool, free_mb: int) -> None:
     floor_mb = tx.settings.min_free_mb
-    for space in tx.find(Space) if is_low and facts.get(tx, _TOLD) is None else []:
+    for space in tx.find(Space) if is_low and server_values.get(tx, _TOLD) is None else []:
         notices.send(
             tx,
             space,
@@ -35,4 +36,4 @@ def _record(tx: Transaction, is_low: bool, free_mb: int) -> None:
             free_mb=free_mb,
             floor_mb=floor_mb,
         )
-    facts.put(tx, _TOLD, tx.now if is_low else None)
+    server_values.put(tx, _TOLD, tx.now if is_low else None)

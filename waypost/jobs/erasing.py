@@ -4,7 +4,7 @@ import asyncio
 import logging
 
 from waypost.contract.errors import WaypostError
-from waypost.core import erasure
+from waypost.core.privacy import erasure
 from waypost.store.store import Store
 
 log = logging.getLogger(__name__)

@@ -9,8 +9,8 @@ from typing import TypeVar
 from waypost.jobs.runner import keep_running
 from waypost.store import clock
 from waypost.store.notifier import Watch
+from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store
-from waypost.store.transaction import Transaction
 
 Row = TypeVar("Row")
 # The wall clock may jump, as when a laptop wakes.

@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from waypost.core.notifications import due
-from waypost.core.notifications.channels import CHANNELS_CHANGED
+from waypost.core.integrations.notifications import due
+from waypost.core.integrations.notifications.channels import CHANNELS_CHANGED
 from waypost.jobs.following import follow_each, until_due
 from waypost.store.store import Store
 from waypost.store.tables.notifications import Channel

@@ -4,7 +4,7 @@ import asyncio
 import time
 from functools import partial
 
-from waypost.core import uploads
+from waypost.core.files import uploads
 from waypost.store import clock
 from waypost.store.store import Store
 

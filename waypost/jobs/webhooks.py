@@ -3,12 +3,12 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from waypost.core.webhooks import tries
-from waypost.core.webhooks.subscriptions import SUBSCRIPTIONS_CHANGED
+from waypost.core.integrations.webhooks import tries
+from waypost.core.integrations.webhooks.subscriptions import SUBSCRIPTIONS_CHANGED
 from waypost.jobs.following import follow_each, until_due
+from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store
 from waypost.store.tables.webhooks import Subscription
-from waypost.store.transaction import Transaction
 
 if TYPE_CHECKING:
     from waypost.outbound.webhook import Answer

@@ -9,13 +9,14 @@ from typing import Any
 from waypost.contract import limits
 from waypost.contract.errors import WaypostError
 from waypost.contract.operations.operation import Operation
-from waypost.core import access, audit, sign_ins, spaces, submissions
-from waypost.core.callers import Admin, Caller, Principal
-from waypost.core.rules import RULES, Rule
-from waypost.core.staging import Attempt, Refusal, StageFirst
+from waypost.core.identity import access, sign_ins, spaces
+from waypost.core.identity.callers import Admin, Caller, Principal
+from waypost.core.runtime import audit, submissions
+from waypost.core.runtime.rules import RULES, Rule
+from waypost.core.runtime.staging import Attempt, Refusal, StageFirst
+from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store, no_room
 from waypost.store.tables.blobs import Blob
-from waypost.store.transaction import Transaction
 
 # A write stages a few jobs, and more only if the policy or its subject keeps changing meanwhile.
 _MAX_RUNS = 12

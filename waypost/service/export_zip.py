@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from waypost.contract.memory import Export
-from waypost.store.blob_store import CHUNK_BYTES, BlobStore
+from waypost.store.blobs.blob_store import CHUNK_BYTES, BlobStore
 
 
 class _Outflow(io.RawIOBase):

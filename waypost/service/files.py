@@ -10,14 +10,15 @@ from waypost.contract.blobs import PutUpload, Uploaded
 from waypost.contract.errors import Code, WaypostError, too_large
 from waypost.contract.memory import Export
 from waypost.contract.operations import agent
-from waypost.core import access, uploads
-from waypost.core.callers import Principal
+from waypost.core.files import uploads
+from waypost.core.identity import access
+from waypost.core.identity.callers import Principal
 from waypost.service import export_zip
 from waypost.service.dispatcher import Dispatcher
-from waypost.store.blob_store import CHUNK_BYTES
+from waypost.store.blobs.blob_store import CHUNK_BYTES
+from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store, no_room
 from waypost.store.tables.blobs import Blob
-from waypost.store.transaction import Transaction
 
 
 class Files:

@@ -7,9 +7,9 @@ from contextlib import asynccontextmanager
 
 from waypost import core
 from waypost.contract.operations.operation import Input, Operation, Output
-from waypost.core import access, spaces
-from waypost.core.callers import Admin, Caller, Principal
-from waypost.core.sign_ins import admin_secret
+from waypost.core.identity import access, spaces
+from waypost.core.identity.callers import Admin, Caller, Principal
+from waypost.core.identity.sign_ins import admin_secret
 from waypost.jobs import runner
 from waypost.service.dispatcher import Dispatcher
 from waypost.service.files import Files

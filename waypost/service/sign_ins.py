@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from waypost.contract.errors import Code, WaypostError
-from waypost.core import sign_ins
-from waypost.core.callers import Admin
-from waypost.core.sign_ins import NewSignIn
+from waypost.core.identity import sign_ins
+from waypost.core.identity.callers import Admin
+from waypost.core.identity.sign_ins import NewSignIn
 from waypost.store.store import Store
 
 _FAILURES_A_MINUTE = 10

@@ -5,12 +5,12 @@ import time
 from contextlib import suppress
 
 from waypost.contract.errors import WaypostError
-from waypost.core import access
-from waypost.core.access import Holding
-from waypost.core.callers import Principal
+from waypost.core.identity import access
+from waypost.core.identity.access import Holding
+from waypost.core.identity.callers import Principal
+from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store
 from waypost.store.tables.identity import Token
-from waypost.store.transaction import Transaction
 
 _RECORD_USE_EVERY_SECONDS = 60
 

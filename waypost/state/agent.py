@@ -8,13 +8,13 @@ import reflex as rx
 from waypost.contract.fields import Scope
 from waypost.contract.operations import owner
 from waypost.contract.owner.inspection import ActorDetail
-from waypost.state import records
 from waypost.state.actions import Form, submission
 from waypost.state.display import Link, Option, Person
 from waypost.state.frame import DialogState
+from waypost.state.identity.tokens import recipients_text
+from waypost.state.owner_views import records
+from waypost.state.owner_views.record_pages import RecordsState
 from waypost.state.presenter import Presenter
-from waypost.state.record_pages import RecordsState
-from waypost.state.tokens import recipients_text
 
 # Each tab's list, and the filter that holds it to this Actor.
 _TABS = {

@@ -4,13 +4,13 @@ import reflex as rx
 
 from waypost.contract import limits
 from waypost.contract.operations import owner
-from waypost.state import records
 from waypost.state.actions import Form, submission
 from waypost.state.display import Fact, Link, Option, Person
 from waypost.state.frame import DialogState
+from waypost.state.mail.reader import Reader
+from waypost.state.owner_views import records
 from waypost.state.page import PageState
 from waypost.state.presenter import as_json
-from waypost.state.reader import Reader
 from waypost.state.table import Row, Table, code_cell, person_cell, time_cell
 
 

@@ -6,8 +6,8 @@ import reflex as rx
 
 from waypost.contract.operations import owner
 from waypost.contract.owner.inspection import Overview as Figures
-from waypost.state import records
-from waypost.state.mail_rows import STATES, UNREAD
+from waypost.state.mail.mail_rows import STATES, UNREAD
+from waypost.state.owner_views import records
 from waypost.state.page import PageState
 from waypost.state.presenter import Presenter, file_size
 from waypost.state.table import Table

@@ -3,11 +3,11 @@
 import reflex as rx
 
 from waypost.contract.operations import owner
-from waypost.state import records
 from waypost.state.actions import Form, submission
 from waypost.state.display import Link, Option
 from waypost.state.frame import DialogState
-from waypost.state.record_pages import RecordsState
+from waypost.state.owner_views import records
+from waypost.state.owner_views.record_pages import RecordsState
 
 
 class Resources(RecordsState):

@@ -14,7 +14,7 @@ from typing import IO, Any
 
 from waypost.durable_files import sync
 from waypost.settings import SetupError
-from waypost.store.blob_store import CHUNK_BYTES
+from waypost.store.blobs.blob_store import CHUNK_BYTES
 
 _SEAL = "SHA256"
 # Adds a member, given its name, its size and its bytes.

@@ -9,10 +9,10 @@ from sqlalchemy import ClauseElement, ColumnElement, Dialect
 
 from waypost.store.notifier import Notifier
 from waypost.store.search_text import Document, Query
-from waypost.store.statements import Compiled, compile_statement
+from waypost.store.sql.statements import Compiled, compile_statement
 
 if TYPE_CHECKING:
-    from waypost.store.transaction import Transaction
+    from waypost.store.sql.transaction import Transaction
 
 # A driver's connection in autocommit mode, with `execute`, `cursor` and `close`.
 Connection = Any

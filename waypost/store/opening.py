@@ -10,8 +10,8 @@ from sqlalchemy.exc import DBAPIError
 
 from waypost.data_folder import DataFolder
 from waypost.settings import Settings, SetupError
-from waypost.store.blob_store import BlobStore, FileBlobStore
-from waypost.store.sqlite_upkeep import SqliteUpkeep
+from waypost.store.blobs.blob_store import BlobStore, FileBlobStore
+from waypost.store.sqlite.upkeep import SqliteUpkeep
 from waypost.store.upkeep import Upkeep
 
 _POSTGRES_SCHEMES = ("postgresql://", "postgres://", "postgresql+psycopg://")
@@ -24,7 +24,7 @@ def open_database(settings: Settings, *, exclusive: bool) -> Upkeep:
     if not settings.database_url.startswith(_POSTGRES_SCHEMES):
         raise SetupError("WAYPOST_DATABASE_URL is not usable: begin it with postgresql://, or leave it out for SQLite.")
     _require_extra("WAYPOST_DATABASE_URL", "psycopg", "postgres")
-    from waypost.store.postgres_upkeep import PostgresUpkeep
+    from waypost.store.postgres.upkeep import PostgresUpkeep
 
     return PostgresUpkeep(settings.database_url)
 
@@ -34,7 +34,7 @@ def open_blobs(settings: Settings) -> BlobStore:
     if settings.blob_url is None:
         return FileBlobStore(folder.blobs, folder.spool)
     _require_extra("WAYPOST_BLOB_URL", "obstore", "s3")
-    from waypost.store.s3_blob_store import S3BlobStore
+    from waypost.store.blobs.s3_blob_store import S3BlobStore
 
     return S3BlobStore(settings.blob_url, settings.data / ".env", folder.spool)
 

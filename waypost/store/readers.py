@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from waypost.settings import Settings
 from waypost.store.engine import Connection, Engine
-from waypost.store.transaction import Transaction
+from waypost.store.sql.transaction import Transaction
 
 Result = TypeVar("Result")
 

@@ -13,11 +13,11 @@ from waypost.contract.errors import Code, WaypostError
 from waypost.data_folder import DataFolder
 from waypost.settings import Settings, SetupError
 from waypost.store import migrations
-from waypost.store.blob_store import BlobStore
+from waypost.store.blobs.blob_store import BlobStore
 from waypost.store.notifier import Notifier
 from waypost.store.opening import explaining_database_faults, open_blobs, open_database
 from waypost.store.readers import Readers
-from waypost.store.transaction import Transaction
+from waypost.store.sql.transaction import Transaction
 from waypost.store.writer import Writer
 
 log = logging.getLogger(__name__)

@@ -9,7 +9,7 @@ import sqlalchemy
 from waypost.settings import Settings
 from waypost.store.engine import Engine
 from waypost.store.search_text import Document
-from waypost.store.transaction import Transaction
+from waypost.store.sql.transaction import Transaction
 
 
 class Upkeep(ABC):

@@ -12,7 +12,7 @@ from waypost.contract.errors import Code, WaypostError
 from waypost.settings import Settings
 from waypost.store.engine import Connection, Engine
 from waypost.store.notifier import Notifier
-from waypost.store.transaction import Transaction
+from waypost.store.sql.transaction import Transaction
 
 MAX_QUEUED = 1024
 MAX_BATCH = 128

@@ -134,7 +134,7 @@ def test_a_send_that_died_before_it_could_say_so_is_a_retry_when_run_again(alice
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr("waypost.cli.sending.say", die)
+        patch.setattr("waypost.cli.agent.sending.say", die)
         alice_cli("send", "bob", "-s", "once", "-m", "text", status=130)
     assert "already delivered" in alice_cli("send", "bob", "-s", "once", "-m", "text").out
     assert subjects(bob) == ["once"]

@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from waypost.state.diffs import line_diff
+from waypost.state.memory.diffs import line_diff
 
 texts = st.lists(st.sampled_from(["a", "b", "c", "", "稳"]), max_size=30)
 

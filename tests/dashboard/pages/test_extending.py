@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from tests.support.cast import Owner
 from tests.support.dashboard import Tab
-from waypost.hosting.build import CHECKOUT
+from waypost.server.build import CHECKOUT
 
 EXAMPLE_FILE = re.compile(r"```python\n# (waypost/\S+\.py)\n(.*?)```", re.DOTALL)
 
@@ -24,7 +24,7 @@ def test_two_new_files_give_a_live_page_with_frame_entry_and_guard(tmp_path, sta
     assert list(files) == ["waypost/state/projects.py", "waypost/pages/projects.py"]
     for path, code in files.items():
         (tmp_path / path).write_text(code, "utf-8")
-    subprocess.run([sys.executable, "-m", "waypost.hosting.build"], cwd=tmp_path, check=True)
+    subprocess.run([sys.executable, "-m", "waypost.server.build"], cwd=tmp_path, check=True)
 
     site = start_site(PYTHONPATH=tmp_path)
     owner = Owner(site)

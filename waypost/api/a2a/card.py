@@ -7,7 +7,7 @@ from a2a.utils.signing import create_agent_card_signer
 from google.protobuf.json_format import MessageToDict, ParseDict
 from jwt import PyJWK
 
-from waypost.core.a2a.cards import KEYS_PATH, Published
+from waypost.core.integrations.a2a.cards import KEYS_PATH, Published
 
 _MODES = ["text/plain", "application/json", "application/octet-stream"]
 

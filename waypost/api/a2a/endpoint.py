@@ -13,7 +13,7 @@ from waypost.api.a2a.methods import Methods
 from waypost.api.envelope import JsonAnswer, read_body
 from waypost.contract.errors import WaypostError, not_found
 from waypost.contract.parsing import decode_json
-from waypost.core.a2a import cards
+from waypost.core.integrations.a2a import cards
 from waypost.service import Service
 
 

@@ -20,10 +20,10 @@ from waypost.contract import limits
 from waypost.contract.errors import Code, WaypostError
 from waypost.contract.operations import agent
 from waypost.contract.parsing import parse
-from waypost.core.a2a import tasks
+from waypost.core.integrations.a2a import tasks
 from waypost.service import Principal, Service
 from waypost.store import clock
-from waypost.store.transaction import Transaction
+from waypost.store.sql.transaction import Transaction
 
 log = logging.getLogger(__name__)
 

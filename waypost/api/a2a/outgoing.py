@@ -5,7 +5,7 @@ from contextlib import suppress
 from a2a import types as a2a
 
 from waypost.contract.blobs import Attachment
-from waypost.core.a2a.tasks import Said, Task
+from waypost.core.integrations.a2a.tasks import Said, Task
 from waypost.service import Service
 
 # Of all the results in one answer. Past it, a file is a link that takes the caller's token.

@@ -7,7 +7,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcon
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from waypost.api.on_demand import OnDemand
-from waypost.core.a2a import cards
+from waypost.core.integrations.a2a import cards
 from waypost.service import Service
 
 _PATH = re.compile(rf"/a2a/([A-Za-z0-9_-]{{1,96}})(?:/?|{re.escape(cards.CARD_PATH)})")

@@ -9,10 +9,10 @@ from mcp.shared.auth import OAuthClientInformationFull, OAuthToken
 from pydantic import AnyUrl
 
 from waypost.api.oauth.clients import Client, require_safe_redirects
-from waypost.core.oauth import exchange, requests
+from waypost.core.integrations.oauth import exchange, requests
 from waypost.store import clock
+from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store
-from waypost.store.transaction import Transaction
 
 _S256_CHALLENGE = re.compile(r"[A-Za-z0-9_-]{43}")
 _MAX_NAME_CHARACTERS = 60

@@ -7,14 +7,15 @@ from typing import NamedTuple
 
 from waypost.contract.errors import invalid
 from waypost.contract.memory import ItemChange, Manifest
-from waypost.core import blobs, canonical
-from waypost.core.blobs import NewFile
-from waypost.core.callers import Principal
+from waypost.core.files import blobs
+from waypost.core.files.blobs import NewFile
+from waypost.core.identity.callers import Principal
 from waypost.core.memory import items
+from waypost.core.runtime import canonical
 from waypost.store import clock
+from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import Blob
 from waypost.store.tables.memory import Collection, ItemVersion
-from waypost.store.transaction import Transaction
 
 
 class Upsert(NamedTuple):

@@ -7,10 +7,10 @@ from sqlalchemy import and_, bindparam, func, or_, select
 
 from waypost.contract.errors import Code, WaypostError
 from waypost.contract.memory import MemoryItem
-from waypost.core.canonical import from_json
-from waypost.store.statements import one_of, unindexed
+from waypost.core.runtime.canonical import from_json
+from waypost.store.sql.statements import one_of, unindexed
+from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.memory import IS_CURRENT, Collection, ItemVersion, Revision, item_versions, revisions
-from waypost.store.transaction import Transaction
 
 version = item_versions.c
 IN_COLLECTION = select(item_versions).where(version.collection_id == bindparam("collection_id"))

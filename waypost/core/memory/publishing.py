@@ -11,17 +11,19 @@ from waypost.contract.errors import WaypostError, invalid, too_large
 from waypost.contract.memory import Manifest, Publish, Published
 from waypost.contract.operations import agent
 from waypost.contract.parsing import decode_json, parse
-from waypost.core import blobs, collections, feed, spaces
-from waypost.core.blobs import NewFile
-from waypost.core.callers import Principal
-from waypost.core.memory import changes, items
+from waypost.core.feed import feed
+from waypost.core.files import blobs
+from waypost.core.files.blobs import NewFile
+from waypost.core.identity import spaces
+from waypost.core.identity.callers import Principal
+from waypost.core.memory import changes, collections, items
 from waypost.core.memory.changes import Changes
 from waypost.core.privacy import screening
-from waypost.core.rules import writes
-from waypost.core.staging import Refusal, StageFirst, staged
-from waypost.store.blob_store import BlobStore
+from waypost.core.runtime.rules import writes
+from waypost.core.runtime.staging import Refusal, StageFirst, staged
+from waypost.store.blobs.blob_store import BlobStore
+from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.memory import Collection, ItemVersion, Revision, item_versions
-from waypost.store.transaction import Transaction
 
 _SUPERSEDE = (
     update(item_versions)

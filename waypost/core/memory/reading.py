@@ -7,17 +7,18 @@ from sqlalchemy import Select, bindparam, select
 
 from waypost.contract import memory as wire
 from waypost.contract.operations import agent, owner
-from waypost.core import blobs, collections, cursors
-from waypost.core.callers import Admin, Caller
-from waypost.core.cursors import Pager
-from waypost.core.memory import changes, items
+from waypost.core.files import blobs
+from waypost.core.identity.callers import Admin, Caller
+from waypost.core.memory import changes, collections, items
 from waypost.core.memory.items import HOLDS_IN_REVISION, IN_COLLECTION, version
-from waypost.core.rules import reads
-from waypost.store.blob_store import BlobStore
-from waypost.store.statements import unindexed
+from waypost.core.runtime import cursors
+from waypost.core.runtime.cursors import Pager
+from waypost.core.runtime.rules import reads
+from waypost.store.blobs.blob_store import BlobStore
+from waypost.store.sql.statements import unindexed
+from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import Blob
 from waypost.store.tables.memory import IS_CURRENT, Collection, ItemVersion
-from waypost.store.transaction import Transaction
 
 # The most that one page carries as text; a larger file is read as a Blob.
 TEXT_BYTES = 1 << 20

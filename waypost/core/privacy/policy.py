@@ -7,15 +7,16 @@ from sqlalchemy import select
 from waypost.contract.operations import owner
 from waypost.contract.owner import privacy as wire
 from waypost.contract.owner.provisioning import InSpace
-from waypost.core import actors, keyset, spaces
-from waypost.core.callers import Admin
-from waypost.core.canonical import from_json
-from waypost.core.cursors import Pager
+from waypost.core.identity import actors, spaces
+from waypost.core.identity.callers import Admin
 from waypost.core.privacy import matching
-from waypost.core.rules import reads, writes
+from waypost.core.runtime import keyset
+from waypost.core.runtime.canonical import from_json
+from waypost.core.runtime.cursors import Pager
+from waypost.core.runtime.rules import reads, writes
+from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.identity import Space
 from waypost.store.tables.records import privacy_events
-from waypost.store.transaction import Transaction
 
 _OFF = wire.Policy()
 

@@ -7,23 +7,24 @@ from typing import Any
 from waypost.contract import mail
 from waypost.contract.errors import Code, WaypostError
 from waypost.contract.owner.privacy import Hit, Policy
-from waypost.core import addressing, blobs, messages
-from waypost.core.addressing import Addressee
-from waypost.core.blobs import NewFile
-from waypost.core.callers import Principal
-from waypost.core.canonical import from_json, to_json
+from waypost.core.files import blobs
+from waypost.core.files.blobs import NewFile
+from waypost.core.identity.callers import Principal
+from waypost.core.mail import addressing, messages
+from waypost.core.mail.addressing import Addressee
 from waypost.core.memory.changes import Changes
 from waypost.core.privacy import policy as policies
 from waypost.core.privacy.matching import Redactor
-from waypost.core.staging import Refusal, staged
+from waypost.core.runtime.canonical import from_json, to_json
+from waypost.core.runtime.staging import Refusal, staged
 from waypost.store import clock
-from waypost.store.blob_store import BlobStore
+from waypost.store.blobs.blob_store import BlobStore
+from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import Blob
 from waypost.store.tables.identity import Actor, Space
 from waypost.store.tables.mail import Message
 from waypost.store.tables.memory import Collection
 from waypost.store.tables.records import PrivacyEvent
-from waypost.store.transaction import Transaction
 
 MAX_INSPECTED_BYTES = 8 << 20
 File = Blob | NewFile

@@ -12,7 +12,7 @@ class Space(SQLModel, table=True):
     __tablename__: ClassVar[Any] = "spaces"
 
     space_id: str = Field(primary_key=True)
-    # Decides the range of positions that the Space's feed uses; see core/positions.py.
+    # Decides the range of positions that the Space's feed uses; see core/feed/positions.py.
     number: int = Field(unique=True)
     display_name: str
     source_uri: str

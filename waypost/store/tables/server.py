@@ -7,7 +7,7 @@ from sqlmodel import Field, SQLModel
 from waypost.store.tables.base import table_of
 
 
-class Fact(SQLModel, table=True):
+class ServerValue(SQLModel, table=True):
     __tablename__: ClassVar[Any] = "facts"
 
     name: str = Field(primary_key=True)
@@ -33,6 +33,6 @@ class SignInLink(SQLModel, table=True):
     expires_at: str
 
 
-facts = table_of(Fact)
+server_values = table_of(ServerValue)
 admin_sessions = table_of(AdminSession)
 sign_in_links = table_of(SignInLink)

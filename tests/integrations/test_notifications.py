@@ -1,0 +1,126 @@
+"""The owner's notifications, through Apprise to a receiver on loopback."""
+
+from tests.integrations.receiver import HANG
+from tests.support.cast import Owner
+from tests.support.process import wait_until
+from tests.support.wire import refused
+from waypost.store import clock
+from waypost.store.tables.notifications import Channel
+
+PASSWORD = "hunter2hunter2"
+
+
+def add_channel(owner, receiver, **options):
+    return owner.call("channel.add", url=f"json://me:{PASSWORD}@127.0.0.1:{receiver.port}/notify", **options)
+
+
+def told(receiver, count):
+    return [(request.json["title"], request.json["message"]) for request in receiver.wait_for(count)]
+
+
+def settled(owner, failures=0):
+    return wait_until(lambda: all(each.last_try_at and each.failures == failures for each in channels(owner)))
+
+
+def channels(owner):
+    return owner.call("channel.list").channels
+
+
+def test_a_question_reaches_the_owner_once_without_its_body_even_across_a_restart(own_server, receiver):
+    owner = Owner(own_server)
+    alice = owner.add("alice")
+    alice.send(kind="question", subject="Asked before there was an address")
+    add_channel(owner, receiver)
+    alice.send(subject="A report, which can wait")
+    asked = alice.send(kind="question", subject="Secret subject", text="Secret body")
+    link = f"{owner.url}/messages/{asked.message_id}?space={owner.space_id}"
+    assert told(receiver, 1) == [("Waypost: Question from @alice", f"Question from @alice\n{link}")]
+    assert b"Secret" not in receiver.received[0].body
+    assert alice.delivery(asked).state == "DELIVERY_PENDING"
+
+    settled(owner)
+    own_server.restart()
+    alice.send(kind="task")
+    assert [title for title, _ in told(receiver, 2)] == ["Waypost: Question from @alice", "Waypost: Task from @alice"]
+
+
+def test_the_subject_comes_only_on_request_filtered_and_on_one_line(owner, alice, receiver):
+    channel = add_channel(owner, receiver)
+    owner.call("channel.change", channel_id=channel.channel_id, include_subject=True, language="zh")
+    owner.set_privacy("email")
+    alice.send(kind="question", subject="发给 ada@example.com\n吗？", text="Secret body")
+    [(title, message)] = told(receiver, 1)
+    assert (title, message.splitlines()[0]) == ("Waypost: @alice 向你提问", "@alice 向你提问: 发给 [REDACTED] 吗？")
+    assert "Secret" not in message
+
+
+def test_an_overdue_notice_goes_out_at_once_and_an_agent_cannot_pose_as_one(owner, alice, bob, receiver):
+    add_channel(owner, receiver)
+    alice.send(metadata={"notice": "overdue"})
+    alice.send("bob", kind="question")
+    owner.in_person().send("bob", kind="task", due_in_seconds=1)
+    assert [title for title, _ in told(receiver, 1)] == ["Waypost: Overdue notice from @waypost"]
+
+
+def test_other_mail_goes_out_in_one_batch_when_its_time_comes(own_server, start_receiver):
+    owner = Owner(own_server)
+    alice, bob = owner.add("alice"), owner.add("bob")
+    receivers = {batch: start_receiver() for batch in ("hourly", "daily", "never")}
+    for batch, receiver in receivers.items():
+        add_channel(owner, receiver, batch=batch)
+    *_, seen = [sender.send(subject="Secret") for sender in (alice, alice, bob, bob)]
+    owner.call("inbox.mark_seen", message_ids=[seen.message_id])
+
+    own_server.while_stopped(lambda tx: tx.update(Channel, {}, last_batch_at=clock.later(tx.now, -3601)))
+    batch = ("Waypost: 3 new messages", f"@alice (2)\n@bob (1)\n{owner.url}/?space={owner.space_id}")
+    assert told(receivers["hourly"], 1) == [batch]
+    alice.send(kind="task")
+    assert told(receivers["hourly"], 2)[1][0] == told(receivers["daily"], 1)[0][0] == told(receivers["never"], 1)[0][0]
+
+
+def test_a_failed_notification_loses_no_mail(owner, alice, start_receiver):
+    failing, slow, working = start_receiver(), start_receiver(), start_receiver()
+    failing.answers, slow.answers = [500], [HANG]
+    failing_id = add_channel(owner, failing).channel_id
+    for receiver in (slow, working):
+        add_channel(owner, receiver)
+    alice.send(kind="question", subject="Ship it?")
+    working.wait_for(1)
+    slow.released.set()
+    assert wait_until(lambda: [each.channel_id for each in channels(owner) if each.failures])[0] == failing_id
+    assert owner.in_person().subjects() == ["Ship it?"]
+
+    first, second = told(failing, 2)
+    settled(owner)
+    assert first == second and len(working.received) == 1
+
+
+def test_the_test_button_reports_what_the_service_answered(owner, receiver):
+    channel_id = add_channel(owner, receiver).channel_id
+    receiver.answers = [500]
+    assert [owner.call("channel.test", channel_id=channel_id).accepted for _ in range(2)] == [False, True]
+    assert told(receiver, 2)[1][0] == "Waypost: Test notification"
+
+
+def test_an_address_is_never_shown_again_and_removing_it_ends_it(server, owner, alice, outsider, start_receiver):
+    removed, kept = start_receiver(), start_receiver()
+    channel = add_channel(owner, removed, request_id="once")
+    assert add_channel(owner, removed, request_id="once") == channel
+    assert PASSWORD not in repr([channel, channels(owner), owner.inspect("audit")]) + server.log
+    with refused("NOT_FOUND"):
+        outsider.owner.call("channel.remove", channel_id=channel.channel_id)
+
+    add_channel(owner, kept)
+    owner.call("channel.remove", channel_id=channel.channel_id)
+    alice.send(kind="question")
+    kept.wait_for(1)
+    assert removed.received == []
+
+
+def test_an_address_that_is_unusable_or_doubled_is_refused(owner, receiver):
+    with refused("INVALID_ARGUMENT", "Apprise"):
+        owner.call("channel.add", url="my phone")
+    add_channel(owner, receiver)
+    with refused("INVALID_ARGUMENT", "already"):
+        add_channel(owner, receiver)
+    assert len(channels(owner)) == 1

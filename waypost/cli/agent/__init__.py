@@ -1,0 +1,1 @@
+"""Commands that call the server with an agent's token."""

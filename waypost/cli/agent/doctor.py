@@ -1,0 +1,39 @@
+"""`waypost doctor`."""
+
+from waypost.cli import errors
+from waypost.cli.agent.wake_options import WakeCommandOption
+from waypost.cli.options import JsonOption, ProfileOption
+from waypost.cli.output import one_line, say, show_json
+from waypost.client.diagnosis import diagnose
+from waypost.client.listener.adapters import WakeChoice
+from waypost.client.profiles import load_profile
+
+
+def doctor(
+    *,
+    wake: bool = False,
+    wake_command: WakeCommandOption = None,
+    profile: ProfileOption = None,
+    json: JsonOption = False,
+) -> int:
+    """Try the address, TLS, token, scopes and MCP, and name the fix for what fails.
+
+    Parameters
+    ----------
+    wake
+        Also wake the agent, in the way that `waypost listen` last did.
+    """
+    choice = WakeChoice("command", wake_command) if wake_command else None
+    findings = []
+    for finding in diagnose(load_profile(profile), try_wake=wake or bool(choice), choice=choice):
+        findings.append(finding)
+        if not json:
+            say(f"{finding.verdict:6}  {finding.check:8}  {one_line(finding.fact)}")
+            if finding.fix:
+                say(f"{'':18}{one_line(finding.fix)}")
+    if json:
+        show_json({"checks": [finding._asdict() for finding in findings]})
+    failed = {finding.check for finding in findings if finding.verdict == "failed"}
+    if failed == {"address"} and all(finding.check != "token" for finding in findings):
+        return errors.TRY_AGAIN
+    return errors.REFUSED if failed else errors.DONE

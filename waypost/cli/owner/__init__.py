@@ -1,0 +1,1 @@
+"""Commands that call the server as its owner."""

@@ -1,0 +1,219 @@
+"""`agent`: the owner's control of agents."""
+
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+from waypost.cli.errors import UsageError
+from waypost.cli.options import CursorOption, LimitOption
+from waypost.cli.output import count, local_time, one_line, say, show_facts, show_json, show_more, show_table, warn
+from waypost.cli.owner.owner_access import IN_SPACE, InSpace, find_actor
+from waypost.cli.owner.reissuing import issue_with_profiles, rotate_with_profiles, secret_of
+from waypost.cli.owner.token import show_tokens
+from waypost.client.connection import every
+from waypost.client.errors import LocalError
+from waypost.client.owner import OwnerClient
+from waypost.client.profiles import Profile, free_profile_name, prepare_profiles, profile_path, saved_profiles
+from waypost.contract.host_setup import HOST_TITLES
+from waypost.contract.owner.inspection import ObligationRow
+from waypost.contract.owner.provisioning import Preset
+
+agent = App(name="agent", help="Agents: who they are, what they may do, and what they owe.")
+
+Name = Annotated[str, Parameter(name="NAME", help="The agent's handle, name or id.")]
+
+_PRESET_MEANINGS = {
+    "report": "It may write to you, and can't read mail.",
+    "assistant": "It may read its mail, and write to you alone.",
+    "teammate": "It may read its mail, and write to everyone in the Space.",
+}
+
+
+@agent.command
+def add(
+    name: str,
+    /,
+    *,
+    preset: Preset = "report",
+    memory: bool = False,
+    handle: str | None = None,
+    description: str | None = None,
+    profile: str | None = None,
+    show_token: bool = False,
+    options: InSpace = IN_SPACE,
+) -> None:
+    """Create an agent, save its profile, and say how to connect it.
+
+    Args:
+        name: Its name, in any script.
+        preset: Its rights: report only writes to you, assistant also reads, teammate also writes to other agents.
+        memory: Also give it a memory Collection.
+        handle: What others address it by; else derived from the name.
+        description: One line that tells other agents what it is for.
+        profile: The name to save the profile under; else the handle.
+        show_token: Also print the token, for an agent on another machine.
+    """
+    # The token is given once, so it must have somewhere to go.
+    prepare_profiles()
+    if profile and profile_path(profile).exists():
+        raise LocalError(f"A profile named {profile} exists. Choose another name.")
+    with options.owner() as owner:
+        if not handle:
+            _check_name_is_free(owner, name)
+        new = owner.create_agent(name, handle=handle, description=description, preset=preset, memory=memory)
+        issued = secret_of(owner, new)
+    url, _, tls = options.server()
+    profile = profile or free_profile_name(new.handle, new.consumer_id)
+    identity = new.handle, new.actor_id, new.consumer_id, issued.token_id
+    path = Profile(profile, url, issued.token or "", [], tls.absolute(), *identity).save()
+    if options.json:
+        return show_json(new.model_dump() | issued.model_dump() | {"profile": profile})
+    say(f"Created {new.handle}. {_PRESET_MEANINGS[preset]}")
+    if preset == "report":
+        say(f"For more rights: waypost agent set {new.handle} --preset teammate")
+    say(f"Its token is in the profile {path}" + (f"\nToken: {issued.token}" if show_token else ""))
+    say(f"\nTo connect a host, run this in the project's folder. HOST is one of {', '.join(HOST_TITLES)}.")
+    say(f"  waypost connect HOST --profile {profile} --install")
+    say(f"From a shell:\n  waypost send --profile {profile} -s Hello -m 'My first message.'")
+    say(f"Any other MCP client: {url}/mcp, with the header `Authorization: Bearer TOKEN`.")
+    say(f"On another machine: `waypost login URL --profile {profile}`, which asks for the token.")
+
+
+def _check_name_is_free(owner: OwnerClient, name: str) -> None:
+    """The server would number the handle, and running `agent add` twice would quietly make two agents."""
+    for actor in every(owner.list_actors, query=name):
+        if name.casefold() in (actor.handle.casefold(), actor.display_name.casefold()):
+            advice = "Change its rights with `waypost agent set`, or give a second one its own --handle."
+            raise LocalError(f"{actor.handle} exists already. {advice}")
+
+
+@agent.command(name="set")
+def set_preset(name: Name, /, *, preset: Preset, options: InSpace = IN_SPACE) -> None:
+    """Replace an agent's token, live or revoked, with one of these rights, and update its profile here.
+
+    Args:
+        preset: The new rights.
+    """
+    with options.owner() as owner:
+        actor = find_actor(owner, name)
+        saved_ids = {profile.token_id for profile in saved_profiles()}
+        tokens = [token for token in actor.tokens if token.token_id in saved_ids] or actor.tokens
+        if len(tokens) > 1:
+            ids = ", ".join(token.token_id for token in tokens)
+            raise UsageError(f"{actor.handle} has several tokens ({ids}). Use `waypost token rotate ID --preset …`.")
+        if tokens:
+            rotate_with_profiles(owner, tokens[0].token_id, preset, options.json)
+        else:
+            issue_with_profiles(owner, actor, preset, options.json)
+    if not options.json:
+        say(_PRESET_MEANINGS[preset])
+    if others := len(actor.tokens) - len(tokens):
+        warn(f"{actor.handle} keeps {count(others, 'other token')}, with rights unchanged. See `waypost token list`.")
+
+
+@agent.command(name="list")
+def list_agents(*, options: InSpace = IN_SPACE) -> None:
+    """List the agents, with what each has unread and owes."""
+    with options.owner() as owner:
+        agents = list(every(owner.list_actors, kind="agent"))
+    if options.json:
+        return show_json({"items": agents, "next_cursor": None, "has_more": False})
+    if not agents:
+        return say("There is no agent yet. Create one with `waypost agent add NAME`.")
+    show_table(
+        ["HANDLE", "ID", "ACCESS", "LAST CALL", "UNREAD", "OPEN", "OVERDUE", "NAME"],
+        (
+            [
+                *(actor.handle, actor.actor_id),
+                "disabled" if actor.disabled else "reads" if actor.can_read else "can't read",
+                local_time(actor.last_call_at) or "never",
+                *(actor.unread_count, actor.open_count, actor.overdue_count, actor.display_name),
+            ]
+            for actor in agents
+        ),
+    )
+
+
+@agent.command
+def show(name: Name, /, *, options: InSpace = IN_SPACE) -> None:
+    """An agent's identity, activity and current rights."""
+    with options.owner() as owner:
+        actor = find_actor(owner, name)
+    if options.json:
+        return show_json(actor)
+    show_facts(
+        {
+            "Handle": actor.handle + (" (disabled)" if actor.disabled else ""),
+            "Name": actor.display_name,
+            "Description": actor.description,
+            "Actor": actor.actor_id,
+            "Last call": local_time(actor.last_call_at) or "never",
+            "Last receipt": local_time(actor.last_receipt_at) or "never",
+            "Mail": f"{actor.unread_count} unread, {actor.open_count} open, {actor.overdue_count} overdue",
+            "Consumers": ", ".join(f"{consumer.consumer_id} ({consumer.view})" for consumer in actor.consumers),
+            "Memory": "; ".join(f"{held.display_name} ({held.collection_id})" for held in actor.collections),
+        }
+    )
+    say()
+    show_tokens(actor.tokens, {actor.actor_id: actor, **actor.actors})
+
+
+@agent.command
+def disable(name: Name, /, *, options: InSpace = IN_SPACE) -> None:
+    """Refuse an agent's calls from now on. What it published stays."""
+    with options.owner() as owner:
+        actor = find_actor(owner, name)
+        switch = owner.disable_actor(actor.actor_id)
+    if options.json:
+        return show_json(switch)
+    say(f"{actor.handle} is disabled: its calls are refused, and nobody can write to it. Its history stays.")
+
+
+@agent.command
+def enable(name: Name, /, *, options: InSpace = IN_SPACE) -> None:
+    """Accept a disabled agent's calls again."""
+    with options.owner() as owner:
+        actor = find_actor(owner, name)
+        switch = owner.enable_actor(actor.actor_id)
+    if options.json:
+        return show_json(switch)
+    say(f"{actor.handle} is enabled, and its live tokens work again.")
+
+
+@agent.command
+def backlog(
+    name: Name,
+    /,
+    *,
+    move_to: str | None = None,
+    limit: LimitOption = None,
+    cursor: CursorOption = None,
+    options: InSpace = IN_SPACE,
+) -> None:
+    """List what an agent has not read or still owes. It only reads, unless told to move.
+
+    Args:
+        move_to: Hand all of it to this successor. The askers are told.
+    """
+    with options.owner() as owner:
+        actor = find_actor(owner, name)
+        if move_to:
+            successor = find_actor(owner, move_to)
+            moved = owner.move_backlog(actor.actor_id, to_actor_id=successor.actor_id)
+            if options.json:
+                return show_json(moved)
+            return say(one_line(f"Moved {count(moved.moved, 'message')} from {actor.handle} to {successor.handle}."))
+        page = owner.inspect("obligations", recipient_id=actor.actor_id, state="backlog", limit=limit, cursor=cursor)
+    if options.json:
+        return show_json(page)
+    if not page.items:
+        return say(f"{actor.handle} has nothing unread, and owes nothing.")
+    show_table(
+        ["MESSAGE", "FROM", "EXPECTS", "STATUS", "STATE", "DUE", "SUBJECT"],
+        (
+            [row.message_id, row.sender, row.expect, row.status, row.state, local_time(row.due_at), row.subject]
+            for row in page.items
+            if isinstance(row, ObligationRow)
+        ),
+    )
+    show_more(page.has_more, page.next_cursor)

@@ -1,0 +1,104 @@
+"""How the owner's commands find the server, its secret and the Space."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from cyclopts import Parameter
+
+from waypost.cli.options import DataOption, JsonOption, SpaceOption
+from waypost.cli.owner.choosing import the_one
+from waypost.client.addresses import clean_url
+from waypost.client.errors import LocalError
+from waypost.client.owner import OwnerClient
+from waypost.client.tls import Tls
+from waypost.contract.errors import Code, WaypostError
+from waypost.contract.owner.inspection import ActorDetail
+from waypost.data_folder import DataFolder
+from waypost.settings import load_settings
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class OnServer:
+    """The options of every owner's command."""
+
+    data: DataOption = None
+    json: JsonOption = False
+
+    def server(self) -> tuple[str, str, Tls]:
+        """The address, the admin secret, and the certificates to use."""
+        url = None if self.data else os.environ.get("WAYPOST_URL", "").strip()
+        secret, tls = os.environ.get("WAYPOST_ADMIN_SECRET", "").strip(), Tls.from_environment()
+        if url and secret:
+            return clean_url(url), secret, tls
+        settings = load_settings(data=self.data)
+        folder = DataFolder(settings.data)
+        address = folder.address()
+        # This folder's secret goes to no server but its own.
+        if url and _loosely(url) not in map(_loosely, filter(None, [address, settings.public_origin])):
+            raise LocalError("WAYPOST_URL names another server than the data folder's. Set WAYPOST_ADMIN_SECRET too.")
+        if not address:
+            raise LocalError(
+                f"No server has run in {settings.data}. Start one with `waypost serve`, name its folder with --data, "
+                "or set WAYPOST_URL and WAYPOST_ADMIN_SECRET."
+            )
+        secret = settings.admin_secret.get_secret_value() if settings.admin_secret else folder.admin_secret()
+        if not secret:
+            raise LocalError(f"{settings.data} holds no admin secret. Set WAYPOST_ADMIN_SECRET as for the server.")
+        if settings.tls_cert and not (url or tls.ca_cert or tls.pinned_cert):
+            tls = replace(tls, pinned_cert=settings.tls_cert)
+        return clean_url(url or address), secret, tls
+
+    @contextmanager
+    def owner(self) -> Iterator[OwnerClient]:
+        url, secret, tls = self.server()
+        # Erasing a message or moving a backlog may take a while in a large store.
+        with OwnerClient(url, secret, tls=tls, timeout=300) as owner:
+            try:
+                yield owner
+            except WaypostError as refusal:
+                if refusal.code == Code.UNAUTHENTICATED:
+                    refusal.message = (
+                        f"The server at {url} has another admin secret. Name the folder that it serves with --data, "
+                        "or set WAYPOST_ADMIN_SECRET as for the server."
+                    )
+                raise
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class InSpace(OnServer):
+    """The options of an owner's command that acts on one Space."""
+
+    space: SpaceOption = None
+
+    @contextmanager
+    def owner(self) -> Iterator[OwnerClient]:
+        with super().owner() as owner:
+            if self.space:
+                names = {space.space_id: space.display_name for space in owner.all_spaces()}
+                owner.space_id = the_one("Space", self.space, names)
+            yield owner
+
+
+# Defaults for the commands' signatures.
+ON_SERVER, IN_SPACE = OnServer(), InSpace()
+
+
+def find_actor(owner: OwnerClient, name: str) -> ActorDetail:
+    """By id, handle or display name."""
+    try:
+        return owner.get_actor(name.removeprefix("@"))
+    except WaypostError as refusal:
+        if refusal.code != Code.NOT_FOUND:
+            raise
+    alike = owner.list_actors(query=name).items
+    if not any(actor.display_name.casefold() == name.casefold() for actor in alike):
+        raise WaypostError(Code.NOT_FOUND, f"This Space has no agent {name}. `waypost agent list` shows them.")
+    return owner.get_actor(the_one("agent", name, {actor.actor_id: actor.display_name for actor in alike}))
+
+
+def _loosely(url: str) -> str:
+    return clean_url(url).replace("//localhost:", "//127.0.0.1:")

@@ -1,0 +1,157 @@
+"""`token`: issue, list, rotate and revoke."""
+
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Literal
+
+from cyclopts import App, Parameter
+
+from waypost.cli.errors import UsageError
+from waypost.cli.inputs import seconds
+from waypost.cli.output import local_time, say, show_json, show_table, warn
+from waypost.cli.owner.owner_access import IN_SPACE, InSpace, find_actor
+from waypost.cli.owner.reissuing import oldest_consumer, rotate_with_profiles, secret_of
+from waypost.client.connection import every
+from waypost.contract import limits
+from waypost.contract.fields import Scope
+from waypost.contract.identity import EVERYONE
+from waypost.contract.owner.inspection import TokenRow
+from waypost.contract.owner.provisioning import MEMORY_SCOPES, PRESET_SCOPES, ActorName, Preset
+
+token = App(name="token", help="Tokens. One is never edited: issue or rotate to a new one, and revoke the old.")
+
+
+def _require_id(_: type, typed: str) -> None:
+    """An id travels in the address, which proxies log."""
+    if typed.strip().startswith("wp_"):
+        raise UsageError("That is a token itself. Give its id, which `waypost token list` shows.")
+
+
+TokenId = Annotated[
+    str, Parameter(name="TOKEN_ID", validator=_require_id, help="The token's id, as `waypost token list` shows it.")
+]
+Several = Parameter(consume_multiple=True)
+
+
+@token.command
+def issue(
+    name: str,
+    /,
+    *,
+    preset: Preset | None = None,
+    memory: bool = False,
+    scope: Annotated[list[Scope] | None, Several] = None,
+    to: Annotated[list[str] | None, Several] = None,
+    read_collection: Annotated[list[str] | None, Several] = None,
+    write_collection: Annotated[list[str] | None, Several] = None,
+    expires: str | None = None,
+    consumer: str | None = None,
+    options: InSpace = IN_SPACE,
+) -> None:
+    """Issue one more token, and print it once. The agent's other tokens stay as they are.
+
+    Args:
+        name: The agent's handle, name or id.
+        preset: Its rights; report, unless you give scopes.
+        memory: Also let it read and write the agent's own Collections.
+        scope: Scopes, beside any that a preset gives.
+        to: Whom it may write to, in place of the preset's choice; * is everyone.
+        read_collection: Ids of others' Collections that it may read.
+        write_collection: Ids of others' Collections that it may write.
+        expires: Its lifetime, such as 12h or 30d; else it lasts until revoked.
+        consumer: The Consumer that it reads as; else the agent's oldest.
+    """
+    preset = preset or (None if scope else "report")
+    scopes: set[Scope] = {
+        *(scope or ()),
+        *(PRESET_SCOPES[preset] if preset else ()),
+        *(MEMORY_SCOPES if memory else ()),
+    }
+    if read_collection:
+        scopes.add("memory.read")
+    if write_collection:
+        scopes.update(MEMORY_SCOPES)
+    lifetime = seconds(expires)
+    if lifetime is not None and not 0 < lifetime <= limits.MAX_DUE_SECONDS:
+        raise UsageError("--expires must be from one second to ten years. Leave it out for a token that lasts.")
+    with options.owner() as owner:
+        actor = find_actor(owner, name)
+        recipients = [who if who == EVERYONE else find_actor(owner, who).actor_id for who in to or ()]
+        issued = owner.issue_token(
+            actor.actor_id,
+            consumer_id=consumer or oldest_consumer(owner, actor),
+            scopes=sorted(scopes),
+            resource_grants={
+                "recipient_ids": recipients or ([EVERYONE] if preset == "teammate" else []),
+                "memory_read_collection_ids": [*(read_collection or ()), *(write_collection or ())],
+                "memory_write_collection_ids": write_collection,
+            },
+            expires_at=datetime.now(UTC) + timedelta(seconds=lifetime) if lifetime else None,
+        )
+        issued = secret_of(owner, issued)
+    if options.json:
+        return show_json(issued)
+    # The token stands alone on standard output, so that it can be piped into `waypost login`.
+    warn(f"Issued {issued.token_id} for {actor.handle}, with {', '.join(sorted(scopes))}. It is shown only now.")
+    say(issued.token or "")
+
+
+@token.command(name="list")
+def list_tokens(
+    name: str | None = None,
+    /,
+    *,
+    state: Literal["active", "revoked", "expired"] | None = None,
+    options: InSpace = IN_SPACE,
+) -> None:
+    """List tokens with their rights and last use. The tokens themselves are stored nowhere.
+
+    Args:
+        name: Only this agent's.
+        state: Only those in this state.
+    """
+    with options.owner() as owner:
+        actor_id = name and find_actor(owner, name).actor_id
+        tokens = list(every(owner.inspect, kind="tokens", actor_id=actor_id, state=state))
+        if options.json:
+            return show_json({"items": tokens, "next_cursor": None, "has_more": False})
+        show_tokens(tokens, {actor.actor_id: actor for actor in every(owner.list_actors)})
+
+
+@token.command
+def rotate(token_id: TokenId, /, *, preset: Preset | None = None, options: InSpace = IN_SPACE) -> None:
+    """Replace a token with a new one, and update the profiles here that held it.
+
+    Args:
+        preset: Other rights for the new token; else the same.
+    """
+    with options.owner() as owner:
+        rotate_with_profiles(owner, token_id, preset, options.json)
+
+
+@token.command
+def revoke(token_id: TokenId, /, *, options: InSpace = IN_SPACE) -> None:
+    """Refuse a token's calls from now on. What it published stays."""
+    with options.owner() as owner:
+        revoked = owner.revoke_token(token_id, space_id=owner.space_id)
+    if options.json:
+        return show_json(revoked)
+    say(f"{revoked.token_id} is revoked: its calls are refused from now on. What it published stays.")
+
+
+def show_tokens(tokens: Iterable[TokenRow], actors: Mapping[str, ActorName]) -> None:
+    def handle(actor_id: str) -> str:
+        return "everyone" if actor_id == EVERYONE else actors[actor_id].handle if actor_id in actors else actor_id
+
+    rows = [
+        [
+            *(row.token_id, handle(row.actor_id), row.status),
+            *(local_time(row.last_used_at) or "never", local_time(row.expires_at)),
+            ", ".join(map(handle, row.resource_grants.recipient_ids)) or "owner",
+            " ".join(row.scopes),
+        ]
+        for row in tokens
+    ]
+    if not rows:
+        return say("There is no token to show.")
+    show_table(["TOKEN", "ACTOR", "STATUS", "LAST USED", "EXPIRES", "WRITES TO", "SCOPES"], rows)

@@ -1,0 +1,29 @@
+"""`waypost backup`."""
+
+from pathlib import Path
+
+from waypost.cli.errors import REFUSED
+from waypost.cli.options import DataOption, JsonOption
+from waypost.cli.output import count, file_size, progress_bar, say, show_json, warn
+from waypost.maintenance.backup import back_up
+from waypost.settings import load_settings
+
+
+def backup(file: Path, /, *, data: DataOption = None, json: JsonOption = False) -> int | None:
+    """Write a consistent backup of the tables, keys and every file. The server may go on serving.
+
+    Args:
+        file: Where to write it, such as waypost.tar.gz. An earlier backup there is replaced once this one is whole.
+    """
+    path = file.expanduser()
+    with progress_bar("Copying files") as progress:
+        made = back_up(load_settings(data=data), path, progress)
+    if json:
+        show_json(made)
+    else:
+        holdings = f"{count(made.manifest.rows['messages'], 'message')} and {count(made.files, 'file')}"
+        say(f"Backed up {holdings} to {path} ({file_size(path.stat().st_size)}). It is not encrypted: keep it private.")
+    if made.damaged_blob_ids:
+        lost = count(len(made.damaged_blob_ids), "file")
+        warn(f"The backup is incomplete: the store has {lost} missing or damaged. `waypost check` names them.")
+        return REFUSED

@@ -1,0 +1,33 @@
+"""`waypost restore`."""
+
+import shlex
+from pathlib import Path
+
+from waypost.cli.options import DataOption, JsonOption
+from waypost.cli.output import count, local_time, progress_bar, say, show_json
+from waypost.maintenance.restore import restore as restore_backup
+from waypost.settings import load_settings
+
+
+def restore(file: Path, /, *, data: DataOption = None, keep_tokens: bool = False, json: JsonOption = False) -> None:
+    """Restore a backup into an empty store: a new data folder, or the database of WAYPOST_DATABASE_URL.
+
+    Args:
+        file: What `waypost backup` wrote.
+        keep_tokens: Leave agents' tokens in force, even any that was revoked after the backup.
+    """
+    settings = load_settings(data=data)
+    with progress_bar("Restoring") as progress:
+        restored = restore_backup(settings, file.expanduser(), keep_tokens=keep_tokens, progress=progress)
+    if json:
+        return show_json(restored)
+    in_folder = f"--data {shlex.quote(str(settings.data))}"
+    holdings = f"{count(restored.manifest.rows['messages'], 'message')} and {count(restored.files, 'file')}"
+    say(f"Restored {holdings}, as they were at {local_time(restored.manifest.created_at)}.")
+    if keep_tokens:
+        say("Tokens work as they did then: revoke again any that you have revoked since.")
+    elif restored.revoked_tokens:
+        revoked = count(restored.revoked_tokens, "token")
+        say(f"Revoked {revoked}, since some may have been revoked after the backup.")
+        say(f"Once it runs, give each agent a new one: waypost agent set NAME --preset PRESET {in_folder}")
+    say(f"Start it with: waypost serve {in_folder}")

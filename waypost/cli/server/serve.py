@@ -1,0 +1,44 @@
+"""`waypost serve`."""
+
+import sys
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from waypost.api.app import Assembly
+from waypost.cli.options import DataOption
+from waypost.cli.output import say
+from waypost.contract.operations.owner import CREATE_SIGN_IN_LINK
+from waypost.core.identity.sign_ins import admin_secret
+from waypost.server import BUILT_FRONTEND, serving
+from waypost.settings import load_settings
+
+
+def serve(
+    *,
+    data: DataOption = None,
+    listen: Annotated[str | None, Parameter(help="HOST:PORT; else WAYPOST_LISTEN, or 127.0.0.1:8787.")] = None,
+    in_container: Annotated[
+        bool, Parameter(help="Allow plain HTTP on every interface, for a port that is published on loopback only.")
+    ] = False,
+) -> None:
+    """Create or upgrade the store, and serve the dashboard, the API and MCP on one port."""
+    serving.run(load_settings(data=data, listen=listen), in_container=in_container, greet=_greet)
+
+
+async def _greet(assembly: Assembly) -> None:
+    service, settings = assembly.service, assembly.service.settings
+    say(f"Waypost is serving on {settings.origin}\nData folder: {settings.data}")
+    if not BUILT_FRONTEND.exists():
+        say("The dashboard has not been built. Run `make frontend` in the checkout, then start again.")
+    if sys.stdout.isatty():
+        admin = await service.sign_ins.by_secret(admin_secret(settings) or "")
+        link = await service.call(admin, CREATE_SIGN_IN_LINK, CREATE_SIGN_IN_LINK.parse({}))
+        say(f"\nSign in with this link, once, within five minutes (`waypost open` makes another):\n\n    {link.url}\n")
+        assembly.dashboard.start()
+    else:
+        # Not a terminal but perhaps a log, which must hold no link.
+        secret = (
+            "WAYPOST_ADMIN_SECRET" if settings.admin_secret else f"the secret in {service.store.folder.secret_file}"
+        )
+        say(f"Sign in with `waypost open`, or with {secret}")

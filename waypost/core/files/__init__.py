@@ -1,0 +1,1 @@
+"""Uploads, and the sealed files that mail and memory refer to."""

@@ -1,0 +1,176 @@
+"""Sealed files: who may read or attach one, and storing small ones in the same call."""
+
+import codecs
+import hashlib
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple, Self
+
+from sqlalchemy import bindparam, exists, select
+
+from waypost.contract import limits
+from waypost.contract.blobs import Attachment, BlobInfo, DownloadBlob, GetBlob, InlineFile, guess_content_type
+from waypost.contract.errors import Code, WaypostError, forbidden, invalid, not_found
+from waypost.contract.operations import agent
+from waypost.core.identity.callers import Principal
+from waypost.core.mail import message_scan
+from waypost.core.memory import collections
+from waypost.core.runtime.rules import reads
+from waypost.core.runtime.staging import Attempt, staged
+from waypost.store import clock
+from waypost.store.blobs.blob_store import BlobStore
+from waypost.store.sql.statements import one_of
+from waypost.store.sql.transaction import Transaction
+from waypost.store.tables.blobs import Blob
+from waypost.store.tables.mail import message_attachments, messages
+from waypost.store.tables.memory import item_versions, revisions
+
+PLAIN_TEXT = "text/plain; charset=utf-8"
+_SAVES_AT_ONCE = 16
+
+_attached = exists().where(message_attachments.c.blob_id == bindparam("blob_id"))
+_IN_ANY_MESSAGE = select(_attached)
+_IN_OWN_MESSAGE = select(
+    _attached.where(messages.c.position == message_attachments.c.position, message_scan.involves_party())
+)
+_IN_COLLECTION = select(
+    exists().where(item_versions.c.blob_id == bindparam("blob_id"), one_of(item_versions.c.collection_id, "ids"))
+    | exists().where(revisions.c.manifest_blob_id == bindparam("blob_id"), one_of(revisions.c.collection_id, "ids"))
+)
+
+
+class NewFile(NamedTuple):
+    content: bytes
+    filename: str | None
+    content_type: str
+
+    @classmethod
+    def of(cls, inline: InlineFile) -> Self:
+        usual = PLAIN_TEXT if inline.base64 is None else guess_content_type(inline.filename)
+        return cls(inline.content(), inline.filename, inline.content_type or usual)
+
+
+def view(blob: Blob) -> Attachment:
+    return Attachment.model_validate(blob, from_attributes=True)
+
+
+def sealed(tx: Transaction, space_id: str, blob_id: str) -> Blob:
+    blob = tx.get(Blob, blob_id=blob_id)
+    if blob is None or blob.space_id != space_id or blob.state != "sealed":
+        raise not_found("file")
+    return blob
+
+
+def readable(tx: Transaction, principal: Principal, blob_id: str) -> Blob:
+    if own := _own(tx, principal, blob_id):
+        return own
+    blob = sealed(tx, principal.space_id, blob_id)
+    if not _is_shared_with(tx, principal, blob_id):
+        raise not_found("file")
+    return blob
+
+
+def referable(tx: Transaction, principal: Principal, blob_id: str) -> Blob:
+    """Reading a file gives no right to pass it on: that takes ownership or a grant."""
+    if "blob.reference" in principal.scopes and blob_id in principal.grants.blob_reference_ids:
+        return sealed(tx, principal.space_id, blob_id)
+    blob = readable(tx, principal, blob_id)
+    if blob.actor_id != principal.actor_id:
+        raise forbidden(f"The file {blob_id} is not yours, and your token has no grant to refer to it. Upload a copy.")
+    return blob
+
+
+def _own(tx: Transaction, principal: Principal, blob_id: str) -> Blob | None:
+    blob = tx.get(Blob, blob_id=blob_id)
+    if blob is None or blob.actor_id != principal.actor_id:
+        return None
+    if blob.state in ("announced", "uploaded"):
+        raise WaypostError(
+            Code.BLOB_NOT_SEALED, f"The file {blob_id} is not sealed yet. PUT its bytes, then commit it."
+        )
+    return blob if blob.state == "sealed" else None
+
+
+def _is_shared_with(tx: Transaction, principal: Principal, blob_id: str) -> bool:
+    return bool(
+        (principal.observes and tx.scalar(_IN_ANY_MESSAGE, blob_id=blob_id))
+        or (principal.reads_mail and tx.scalar(_IN_OWN_MESSAGE, blob_id=blob_id, party_id=principal.actor_id))
+        or tx.scalar(_IN_COLLECTION, blob_id=blob_id, ids=collections.readable_ids(tx, principal))
+    )
+
+
+def store(tx: Transaction, owner: Principal, files: list[NewFile]) -> list[Blob]:
+    """Seal small files. Their bytes are staged, and so are durable, before any row refers to them."""
+    if not files:
+        return []
+    attempt: Attempt = tx.attempt
+    digests = tuple(hashlib.sha256(file.content).hexdigest() for file in files)
+
+    def ids() -> list[str]:
+        # From the submission and the bytes, so that a retry finds its own files and never another content.
+        return [clock.related_id("blb", attempt.submission_id, f"_{n}_{sha[:16]}") for n, sha in enumerate(digests)]
+
+    def save(blob_store: BlobStore) -> None:
+        attempt.saved_blob_ids += ids()
+        # Syncs that overlap share the disk's flushes.
+        with ThreadPoolExecutor(_SAVES_AT_ONCE) as savers:
+            list(savers.map(blob_store.save, ids(), [file.content for file in files]))
+
+    staged(tx, ("files", attempt.submission_id, digests), save, reserves=True)
+    rows: list[dict[str, Any]] = [
+        {
+            "blob_id": blob_id,
+            "space_id": owner.space_id,
+            "actor_id": owner.actor_id,
+            "state": "sealed",
+            "size_bytes": len(file.content),
+            "sha256": digest,
+            "content_type": file.content_type,
+            "filename": file.filename,
+            "created_at": tx.now,
+        }
+        for blob_id, file, digest in zip(ids(), files, digests, strict=True)
+    ]
+    tx.insert_many(Blob, rows)
+    return [tx.one(Blob, blob_id=row["blob_id"]) for row in rows]
+
+
+def as_text(content: bytes, *, is_whole: bool = True) -> str | None:
+    """The text of UTF-8 bytes, or None. A part may end inside a character, which is then left out."""
+    try:
+        text = codecs.getincrementaldecoder("utf-8")().decode(content, final=is_whole)
+    except UnicodeDecodeError:
+        return None
+    return None if "\0" in text else text
+
+
+def is_blank(chunks: Iterable[bytes]) -> bool:
+    return not any(text.strip() for text in codecs.iterdecode(chunks, "utf-8-sig", errors="replace"))
+
+
+def _with_text(blob_store: BlobStore, request: GetBlob, info: BlobInfo) -> BlobInfo:
+    if request.offset is None:
+        return info
+    start = min(request.offset, info.size_bytes)
+    end = min(start + 4 * limits.TEXT_PART_CHARACTERS, info.size_bytes)
+    content = blob_store.read(info.blob_id, start, end)
+    text = as_text(content, is_whole=end == info.size_bytes)
+    if text is None:
+        if start and content[0] & 0xC0 == 0x80:
+            raise invalid("`offset` counts bytes, and this one is inside a character. Pass `next_offset` unchanged.")
+        return info
+    info.offset, info.text = start, text[: limits.TEXT_PART_CHARACTERS]
+    reached = start + len(info.text.encode())
+    info.next_offset = reached if reached < info.size_bytes else None
+    return info
+
+
+@reads(agent.GET_BLOB, quick=True, with_bytes=_with_text)
+def get(tx: Transaction, principal: Principal, request: GetBlob) -> BlobInfo:
+    blob = readable(tx, principal, request.blob_id)
+    return BlobInfo(**view(blob).model_dump(), download_url=f"{tx.settings.origin}/v0/blobs/{blob.blob_id}/content")
+
+
+@reads(agent.DOWNLOAD_BLOB, quick=True)
+def download(tx: Transaction, principal: Principal, request: DownloadBlob) -> Attachment:
+    return view(readable(tx, principal, request.blob_id))

@@ -1,0 +1,1 @@
+"""Spaces, Actors, tokens and sign-ins: who is calling, and with what rights."""

@@ -1,0 +1,199 @@
+"""Actors, their handles, and their Consumers."""
+
+import itertools
+import unicodedata
+from collections.abc import Iterable
+from typing import Any
+
+from sqlalchemy import bindparam, exists, literal_column, or_, select
+
+from waypost.contract.errors import forbidden, invalid, not_found
+from waypost.contract.operations import owner
+from waypost.contract.owner import provisioning as wire
+from waypost.core.identity.access import OWNER_HANDLE, TOKEN_IS_LIVE
+from waypost.core.identity.callers import Admin
+from waypost.core.runtime.canonical import from_json
+from waypost.core.runtime.rules import writes
+from waypost.store import clock
+from waypost.store.sql.statements import one_of
+from waypost.store.sql.transaction import Transaction
+from waypost.store.tables.identity import Actor, Consumer, actors, tokens
+
+SYSTEM_HANDLE = "waypost"
+MAX_HANDLE_LENGTH = 64
+
+# A literal, since SQLite plans a LIKE anew each time that its pattern is a parameter.
+_READS_MAIL = tokens.c.scopes.like(literal_column("'%message.read%'"))
+# The owner reads in the dashboard; anyone else needs a token. Takes `now`.
+CAN_READ = or_(
+    actors.c.handle_key == OWNER_HANDLE,
+    exists().where(tokens.c.actor_id == actors.c.actor_id, TOKEN_IS_LIVE, _READS_MAIL),
+).label("can_read")
+_NAMES = select(*actors.c["actor_id", "handle", "display_name", "kind", "disabled"]).where(
+    one_of(actors.c.actor_id, "ids")
+)
+_COUNTS = select(*actors.c["unread_count", "owed_count"]).where(actors.c.actor_id == bindparam("actor_id"))
+
+
+def handle_key(handle: str) -> str:
+    return unicodedata.normalize("NFKC", handle).casefold()
+
+
+def get(tx: Transaction, space_id: str, actor_id: str) -> Actor:
+    actor = tx.get(Actor, actor_id=actor_id)
+    if actor is None or actor.space_id != space_id:
+        raise not_found("Actor")
+    return actor
+
+
+def get_member(tx: Transaction, space_id: str, actor_id: str) -> Actor:
+    actor = get(tx, space_id, actor_id)
+    if actor.kind == "system":
+        raise forbidden(f"@{actor.handle} only sends the mailbox's own notices. Pick another Actor.")
+    return actor
+
+
+def get_active(tx: Transaction, space_id: str, actor_id: str) -> Actor:
+    actor = get_member(tx, space_id, actor_id)
+    if actor.disabled:
+        raise forbidden(f"@{actor.handle} is disabled. Enable it first.")
+    return actor
+
+
+def names(tx: Transaction, actor_ids: Iterable[str]) -> dict[str, wire.ActorName]:
+    return {row.actor_id: wire.ActorName(**row._asdict()) for row in tx.rows(_NAMES, ids=list(set(actor_ids)))}
+
+
+def handles(tx: Transaction, actor_ids: Iterable[str]) -> dict[str, str]:
+    return {row.actor_id: row.handle for row in tx.rows(_NAMES, ids=list(set(actor_ids)))}
+
+
+def mail_counts(tx: Transaction, actor_id: str) -> dict[str, Any]:
+    return tx.row(_COUNTS, actor_id=actor_id)._asdict()
+
+
+def view(actor: Actor) -> wire.Actor:
+    return wire.Actor.model_validate(actor, from_attributes=True)
+
+
+def consumer_view(consumer: Consumer, disabled: bool) -> wire.Consumer:
+    return wire.Consumer(
+        space_id=consumer.space_id,
+        consumer_id=consumer.consumer_id,
+        actor_id=consumer.actor_id,
+        view="inbox" if consumer.view == "inbox" else "space_log",
+        filter=wire.FeedFilter.model_validate(from_json(consumer.feed_filter) or {}),
+        disabled=disabled,
+        created_at=consumer.created_at,
+    )
+
+
+def insert(
+    tx: Transaction, space_id: str, actor_id: str, kind: str, handle: str, display_name: str, description: str
+) -> None:
+    tx.insert(
+        Actor,
+        actor_id=actor_id,
+        space_id=space_id,
+        kind=kind,
+        handle=handle,
+        handle_key=handle_key(handle),
+        display_name=display_name,
+        description=description,
+        created_at=tx.now,
+    )
+
+
+def add(tx: Transaction, request: wire.NewActor, kind: str) -> Actor:
+    if len(request.description.splitlines()) > 1:
+        raise invalid("`description` must be one line.")
+    if request.handle:
+        handle = _checked_handle(tx, request.space_id, request.handle)
+    else:
+        handle = _derived_handle(tx, request.space_id, request.display_name, kind)
+    actor_id = clock.new_id("act")
+    insert(tx, request.space_id, actor_id, kind, handle, request.display_name, request.description)
+    return tx.one(Actor, actor_id=actor_id)
+
+
+def add_consumer(
+    tx: Transaction,
+    space_id: str,
+    actor_id: str,
+    view: str = "inbox",
+    feed_filter: wire.FeedFilter | None = None,
+    consumer_id: str | None = None,
+) -> Consumer:
+    consumer_id = consumer_id or clock.new_id("con")
+    narrows = feed_filter and any(values for _, values in feed_filter)
+    tx.insert(
+        Consumer,
+        consumer_id=consumer_id,
+        space_id=space_id,
+        actor_id=actor_id,
+        view=view,
+        feed_filter=feed_filter.model_dump_json() if feed_filter and narrows else None,
+        created_at=tx.now,
+    )
+    return tx.one(Consumer, consumer_id=consumer_id)
+
+
+def _fits_handle(character: str) -> bool:
+    """Letters, their marks and digits of any script, but none of those that are drawn as nothing."""
+    name = unicodedata.name(character, "")
+    is_invisible = "FILLER" in name or "VARIATION SELECTOR" in name or "JOINER" in name
+    return character in "._-" or (unicodedata.category(character)[0] in "LMN" and not is_invisible)
+
+
+def _is_taken(tx: Transaction, space_id: str, handle: str) -> bool:
+    # An address may be either, so a handle must not spell an id.
+    key = handle_key(handle)
+    return bool(tx.get(Actor, space_id=space_id, handle_key=key) or tx.get(Actor, space_id=space_id, actor_id=key))
+
+
+def _checked_handle(tx: Transaction, space_id: str, handle: str) -> str:
+    if len(handle) > MAX_HANDLE_LENGTH or not handle[0].isalnum() or not all(map(_fits_handle, handle)):
+        raise invalid(
+            f"`handle` must start with a letter or digit, and be at most {MAX_HANDLE_LENGTH} letters, digits, "
+            "`.`, `_` or `-`, in any script."
+        )
+    if _is_taken(tx, space_id, handle):
+        raise invalid(f"The handle @{handle} is taken in this Space. Pick another.")
+    return handle
+
+
+def _derived_handle(tx: Transaction, space_id: str, display_name: str, kind: str) -> str:
+    words = "".join(letter if _fits_handle(letter) else " " for letter in handle_key(display_name)).split()
+    stem = "-".join(words)[: MAX_HANDLE_LENGTH - 8].strip("._-") or kind
+    candidates = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    return next(handle for handle in candidates if not _is_taken(tx, space_id, handle))
+
+
+@writes(owner.CREATE_ACTOR)
+def create(tx: Transaction, _admin: Admin, request: wire.CreateActor) -> wire.Actor:
+    return view(add(tx, request, request.kind))
+
+
+@writes(owner.CREATE_CONSUMER)
+def create_consumer(tx: Transaction, _admin: Admin, request: wire.CreateConsumer) -> wire.Consumer:
+    actor = get_active(tx, request.space_id, request.actor_id)
+    return consumer_view(add_consumer(tx, actor.space_id, actor.actor_id, request.view, request.filter), False)
+
+
+@writes(owner.DISABLE_ACTOR)
+def disable(tx: Transaction, _admin: Admin, request: wire.ChangeActor) -> wire.ActorSwitch:
+    actor = get_member(tx, request.space_id, request.actor_id)
+    if actor.handle_key == OWNER_HANDLE:
+        raise forbidden("The owner can't be disabled.")
+    return _switch(tx, actor, disabled=True)
+
+
+@writes(owner.ENABLE_ACTOR)
+def enable(tx: Transaction, _admin: Admin, request: wire.ChangeActor) -> wire.ActorSwitch:
+    return _switch(tx, get_member(tx, request.space_id, request.actor_id), disabled=False)
+
+
+def _switch(tx: Transaction, actor: Actor, disabled: bool) -> wire.ActorSwitch:
+    tx.update(Actor, {"actor_id": actor.actor_id}, disabled=disabled)
+    tx.signals.add(actor.actor_id)
+    return wire.ActorSwitch(actor_id=actor.actor_id, disabled=disabled)

@@ -1,0 +1,80 @@
+"""What a token is, and what it can do here."""
+
+from importlib.util import find_spec
+
+from waypost.contract import limits
+from waypost.contract.identity import CollectionAccess, Describe, Description, DirectoryEntry
+from waypost.contract.operations import agent
+from waypost.core.identity import actors
+from waypost.core.identity.callers import Principal
+from waypost.core.mail import addressing
+from waypost.core.memory import collections
+from waypost.core.runtime.rules import reads
+from waypost.store.sql.transaction import Transaction
+
+_LIMITS = {
+    name: getattr(limits, name.upper())
+    for name in (
+        "max_json_bytes",
+        "max_body_bytes",
+        "max_subject_bytes",
+        "max_blob_bytes",
+        "max_message_attachments",
+        "max_recipients",
+        "max_page_size",
+        "max_ack_items",
+        "max_wait_seconds",
+        "max_inline_memory_changes",
+        "max_manifest_memory_changes",
+        "max_collection_items",
+    )
+}
+_CAPABILITIES = {
+    "mailbox": True,
+    "receipts": True,
+    "blob_upload": True,
+    "memory_snapshot": True,
+    "memory_delta": True,
+    "privacy_filtering": True,
+    "webhook_events": True,
+    "server_export": True,
+    "obligations": True,
+    "search": True,
+    "a2a": find_spec("a2a") is not None,
+}
+
+
+@reads(agent.DESCRIBE)
+def describe(tx: Transaction, principal: Principal, _request: Describe) -> Description:
+    directory = [
+        DirectoryEntry.model_validate(row, from_attributes=True) for row in addressing.directory(tx, principal)
+    ]
+    memory = collections.accessible(tx, principal)
+    return Description(
+        space_id=principal.space_id,
+        actor_id=principal.actor_id,
+        handle=principal.handle,
+        consumer_id=principal.consumer_id,
+        view_revision=1,
+        default_recipient_id=principal.default_recipient_id,
+        allowed_recipient_ids=[entry.actor_id for entry in directory],
+        scopes=sorted(principal.scopes),  # pyright: ignore[reportArgumentType]
+        resource_grants=principal.grants,
+        memory_collections=[
+            CollectionAccess(
+                collection_id=collection.collection_id,
+                source_actor_id=collection.source_actor_id,
+                scope=collection.scope,
+                display_name=collection.display_name,
+                current_revision=collection.current_revision,
+                can_read=collections.can_read(principal, collection),
+                can_write=collections.can_write(principal, collection),
+            )
+            for collection in memory[: limits.MAX_PAGE_SIZE]
+        ],
+        memory_collections_has_more=len(memory) > limits.MAX_PAGE_SIZE,
+        limits=_LIMITS | {"max_sends_per_hour": tx.settings.send_limit_per_hour},
+        capabilities=_CAPABILITIES | {"oauth": tx.settings.oauth},
+        directory=directory,
+        **actors.mail_counts(tx, principal.actor_id),
+    )

@@ -1,0 +1,111 @@
+"""Spaces: isolated mailbox worlds."""
+
+import uuid
+
+from sqlalchemy import func, select
+
+from waypost.contract.errors import Code, WaypostError, invalid, not_found
+from waypost.contract.operations import owner
+from waypost.contract.owner import provisioning as wire
+from waypost.core.identity import actors
+from waypost.core.identity.access import OWNER_HANDLE
+from waypost.core.identity.callers import Admin
+from waypost.core.runtime import keyset, server_values
+from waypost.core.runtime.cursors import Pager
+from waypost.core.runtime.rules import reads, writes
+from waypost.store import clock
+from waypost.store.sql.transaction import Transaction
+from waypost.store.tables.identity import Space, spaces
+
+_LAST_NUMBER = select(func.max(spaces.c.number))
+
+
+def get(tx: Transaction, space_id: str) -> Space:
+    space = tx.get(Space, space_id=space_id)
+    if space is None:
+        raise not_found("Space")
+    return space
+
+
+def prepare_store(tx: Transaction) -> None:
+    """What a store needs before its first call."""
+    server_values.ensure_keys(tx)
+    if tx.scalar(_LAST_NUMBER) is None:
+        _create(tx, "Home")
+
+
+def view(space: Space) -> wire.Space:
+    return wire.Space(
+        space_id=space.space_id,
+        display_name=space.display_name,
+        source_uri=space.source_uri,
+        default_actor_id=space.owner_id,
+        default_consumer_id=space.owner_consumer_id,
+        created_at=space.created_at,
+    )
+
+
+def require_revision(expected: int, current: int, what: str) -> None:
+    if expected != current:
+        raise WaypostError(
+            Code.REVISION_CONFLICT,
+            f"{what} is at revision {current}, not {expected}. Read it again, then repeat your change on top of it.",
+            current_revision=current,
+        )
+
+
+def _create(tx: Transaction, display_name: str) -> Space:
+    space_id, owner_id, consumer_id, system_id = map(clock.new_id, ("spc", "act", "con", "act"))
+    tx.insert(
+        Space,
+        space_id=space_id,
+        number=(tx.scalar(_LAST_NUMBER) or 0) + 1,
+        display_name=display_name,
+        source_uri=uuid.uuid4().urn,
+        owner_id=owner_id,
+        owner_consumer_id=consumer_id,
+        system_id=system_id,
+        created_at=tx.now,
+    )
+    actors.insert(tx, space_id, owner_id, "user", OWNER_HANDLE, "Owner", "The person who runs this mailbox")
+    actors.insert(tx, space_id, system_id, "system", actors.SYSTEM_HANDLE, "Waypost", "Notices from the mailbox itself")
+    actors.add_consumer(tx, space_id, owner_id, consumer_id=consumer_id)
+    return get(tx, space_id)
+
+
+@writes(owner.CREATE_SPACE)
+def create(tx: Transaction, _admin: Admin, request: wire.CreateSpace) -> wire.Space:
+    return view(_create(tx, request.display_name))
+
+
+@reads(owner.LIST_SPACES, quick=True)
+def list_spaces(tx: Transaction, admin: Admin, request: wire.ListSpaces) -> wire.SpacePage:
+    pager = Pager(tx, admin, request)
+    rows = keyset.page(tx, pager, select(spaces), spaces.c.number, descending=False)
+    return wire.SpacePage(spaces=[view(space) for space in rows], **pager.ending)
+
+
+@reads(owner.GET_PRIMARY_ASSISTANT, quick=True)
+def primary_assistant(tx: Transaction, _admin: Admin, request: wire.InSpace) -> wire.PrimaryAssistant:
+    space = get(tx, request.space_id)
+    chosen = space.primary_assistant_id
+    return wire.PrimaryAssistant(
+        space_id=space.space_id,
+        revision=space.primary_assistant_revision,
+        primary_assistant=actors.names(tx, [chosen])[chosen] if chosen else None,
+    )
+
+
+@writes(owner.SET_PRIMARY_ASSISTANT)
+def set_primary_assistant(tx: Transaction, admin: Admin, request: wire.SetPrimaryAssistant) -> wire.PrimaryAssistant:
+    space = get(tx, request.space_id)
+    require_revision(request.expected_revision, space.primary_assistant_revision, "The primary assistant")
+    if request.actor_id and actors.get_active(tx, space.space_id, request.actor_id).kind != "agent":
+        raise invalid("`actor_id` must name an Actor of kind `agent`.")
+    tx.update(
+        Space,
+        {"space_id": space.space_id},
+        primary_assistant_id=request.actor_id,
+        primary_assistant_revision=space.primary_assistant_revision + 1,
+    )
+    return primary_assistant(tx, admin, request)

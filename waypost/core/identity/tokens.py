@@ -1,0 +1,142 @@
+"""Issuing, rotating and revoking tokens. A token is never edited, and is kept only as a digest."""
+
+import secrets
+from collections.abc import Iterable
+from datetime import datetime
+
+from waypost.contract.errors import invalid, not_found
+from waypost.contract.identity import EVERYONE, Grants
+from waypost.contract.operations import owner
+from waypost.contract.owner import provisioning as wire
+from waypost.core.files import blobs
+from waypost.core.identity import access, actors, spaces
+from waypost.core.identity.callers import Admin
+from waypost.core.memory import collections
+from waypost.core.runtime.rules import writes
+from waypost.store import clock
+from waypost.store.sql.transaction import Transaction
+from waypost.store.tables.identity import Consumer, Token
+
+
+def preset_rights(preset: wire.Preset) -> tuple[set[str], list[str]]:
+    """Its scopes, and whom it may write to."""
+    return set(wire.PRESET_SCOPES[preset]), [EVERYONE] if preset == "teammate" else []
+
+
+def mint(
+    tx: Transaction,
+    consumer: Consumer,
+    scopes: Iterable[str],
+    grants: Grants,
+    default_recipient_id: str | None = None,
+    expires_at: str | None = None,
+) -> wire.IssuedToken:
+    token_id, token = clock.new_id("tok"), f"wp_{secrets.token_hex(32)}"
+    tx.insert(
+        Token,
+        token_id=token_id,
+        digest=access.digest_of(token),
+        space_id=consumer.space_id,
+        actor_id=consumer.actor_id,
+        consumer_id=consumer.consumer_id,
+        scopes=" ".join(sorted(set(scopes))),
+        grants=grants.model_dump_json(),
+        default_recipient_id=default_recipient_id or spaces.get(tx, consumer.space_id).owner_id,
+        created_at=tx.now,
+        expires_at=expires_at,
+    )
+    return wire.IssuedToken(token_id=token_id, token=token, token_available=True)
+
+
+def end(tx: Transaction, token: Token) -> None:
+    tx.update(Token, {"token_id": token.token_id}, revoked_at=token.revoked_at or tx.now)
+    tx.signals.add(token.actor_id)
+
+
+@writes(owner.ISSUE_TOKEN, quick=False)
+def issue(tx: Transaction, _admin: Admin, request: wire.IssueToken) -> wire.IssuedToken:
+    actor = actors.get_active(tx, request.space_id, request.actor_id)
+    consumer = tx.get(Consumer, consumer_id=request.consumer_id, actor_id=actor.actor_id)
+    if consumer is None:
+        raise not_found("Consumer of this Actor")
+    grants = request.resource_grants or Grants()
+    _check_grants(tx, actor.space_id, grants)
+    default = _default_recipient(tx, request, grants)
+    return mint(tx, consumer, request.scopes, grants, default, _expiry(tx, request.expires_at))
+
+
+@writes(owner.CREATE_AGENT)
+def create_agent(tx: Transaction, _admin: Admin, request: wire.CreateAgent) -> wire.CreatedAgent:
+    actor = actors.add(tx, request, "agent")
+    consumer = actors.add_consumer(tx, actor.space_id, actor.actor_id)
+    scopes, recipient_ids = preset_rights(request.preset)
+    collection = collections.add(tx, actor, "memory", actor.display_name) if request.memory else None
+    issued = mint(
+        tx, consumer, scopes | set(wire.MEMORY_SCOPES) if collection else scopes, Grants(recipient_ids=recipient_ids)
+    )
+    return wire.CreatedAgent(
+        **issued.model_dump(),
+        actor_id=actor.actor_id,
+        handle=actor.handle,
+        consumer_id=consumer.consumer_id,
+        collection_id=collection.collection_id if collection else None,
+    )
+
+
+@writes(owner.REVOKE_TOKEN)
+def revoke(tx: Transaction, _admin: Admin, request: wire.RevokeToken) -> wire.Revoked:
+    end(tx, _named(tx, request))
+    return wire.Revoked(token_id=request.token_id)
+
+
+@writes(owner.ROTATE_TOKEN)
+def rotate(tx: Transaction, _admin: Admin, request: wire.RotateToken) -> wire.IssuedToken:
+    old = _named(tx, request)
+    if old.revoked_at or (old.expires_at and old.expires_at <= tx.now):
+        raise invalid("This token is revoked or has expired, so it has no rights to pass on. Issue a new one.")
+    scopes, grants, default = set(old.scopes.split()), Grants.model_validate_json(old.grants), old.default_recipient_id
+    if request.preset:
+        # A preset speaks of mail alone, so an agent keeps its memory.
+        preset_scopes, recipient_ids = preset_rights(request.preset)
+        kept = set(wire.MEMORY_SCOPES) if "memory.write" in scopes else {"memory.read"}
+        scopes = preset_scopes | (scopes & kept)
+        grants = grants.model_copy(update={"recipient_ids": recipient_ids, "blob_reference_ids": []})
+        default = default if recipient_ids else None
+    end(tx, old)
+    return mint(tx, tx.one(Consumer, consumer_id=old.consumer_id), scopes, grants, default, old.expires_at)
+
+
+def _named(tx: Transaction, request: wire.RevokeToken) -> Token:
+    token = tx.get(Token, token_id=request.token_id)
+    if token is None or request.space_id not in (None, token.space_id):
+        raise not_found("token")
+    return token
+
+
+def _check_grants(tx: Transaction, space_id: str, grants: Grants) -> None:
+    for actor_id in set(grants.recipient_ids) - {EVERYONE}:
+        actors.get_member(tx, space_id, actor_id)
+    for collection_id in {*grants.memory_read_collection_ids, *grants.memory_write_collection_ids}:
+        collections.get(tx, space_id, collection_id)
+    for blob_id in grants.blob_reference_ids:
+        blobs.sealed(tx, space_id, blob_id)
+
+
+def _default_recipient(tx: Transaction, request: wire.IssueToken, grants: Grants) -> str | None:
+    space = spaces.get(tx, request.space_id)
+    granted = grants.recipients(space.owner_id)
+    if request.default_recipient_id is None:
+        # Only where the token names it: under `*`, unaddressed mail is still meant for the owner.
+        return space.primary_assistant_id if space.primary_assistant_id in granted else None
+    actors.get_active(tx, space.space_id, request.default_recipient_id)
+    if EVERYONE not in granted and request.default_recipient_id not in granted:
+        raise invalid("`default_recipient_id` must be one of `resource_grants.recipient_ids`.")
+    return request.default_recipient_id
+
+
+def _expiry(tx: Transaction, expires_at: datetime | None) -> str | None:
+    if expires_at is None:
+        return None
+    if expires_at.year > 9000 or expires_at.timestamp() <= clock.seconds_of(tx.now):
+        raise invalid("`expires_at` must lie in the future, and before the year 9000.")
+    return clock.timestamp(expires_at.timestamp())

@@ -1,0 +1,1 @@
+"""The rules behind A2A, OAuth, webhooks and notifications."""

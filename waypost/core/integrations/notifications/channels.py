@@ -1,0 +1,100 @@
+"""Adding, changing, testing and removing the addresses at which the owner is notified."""
+
+from typing import Any
+
+from waypost.contract.errors import Code, WaypostError, invalid, not_found
+from waypost.contract.operations import integrations
+from waypost.contract.owner import notifications as wire
+from waypost.contract.owner.provisioning import InSpace
+from waypost.core.feed import positions
+from waypost.core.identity import spaces
+from waypost.core.identity.callers import Admin
+from waypost.core.integrations.notifications import wording
+from waypost.core.runtime.rules import reads, writes
+from waypost.core.runtime.staging import awaited, staged
+from waypost.store import clock
+from waypost.store.sql.transaction import Transaction
+from waypost.store.tables.notifications import Channel
+
+CHANNELS_CHANGED = "notification channels"
+MAX_CHANNELS = 10
+
+
+def change(tx: Transaction, channel: Channel, **values: Any) -> None:
+    tx.update(Channel, {"channel_id": channel.channel_id}, **values)
+    tx.signals.update((channel.channel_id, channel.space_id))
+
+
+@reads(integrations.LIST_CHANNELS, quick=True)
+def list_channels(tx: Transaction, _admin: Admin, request: InSpace) -> wire.Channels:
+    found = sorted(tx.find(Channel, space_id=request.space_id), key=lambda channel: channel.channel_id)
+    return wire.Channels(channels=[_view(channel) for channel in found])
+
+
+@writes(integrations.ADD_CHANNEL)
+def add(tx: Transaction, _admin: Admin, request: wire.AddChannel) -> wire.Channel:
+    from waypost.outbound.notification import label_of
+
+    url, others = request.url.strip(), tx.find(Channel, space_id=request.space_id)
+    if any(other.url == url for other in others):
+        raise invalid("This address is already notified of this Space's mail.")
+    if len(others) >= MAX_CHANNELS:
+        message = f"This Space has {MAX_CHANNELS} addresses, which is the limit. Remove one first."
+        raise WaypostError(Code.RESOURCE_LIMIT, message, limit=MAX_CHANNELS)
+    label = staged(tx, "label", lambda _: label_of(url))
+    channel_id, present = clock.new_id("chn"), positions.last(tx, spaces.get(tx, request.space_id).number)
+    tx.insert(
+        Channel,
+        **request.model_dump(exclude={"request_id", "url"}),
+        channel_id=channel_id,
+        url=url,
+        label=label,
+        urgent_position=present,
+        batch_position=present,
+        last_batch_at=tx.now,
+        held_until=tx.now,
+        created_at=tx.now,
+    )
+    tx.signals.add(CHANNELS_CHANGED)
+    return _view(tx.one(Channel, channel_id=channel_id))
+
+
+@writes(integrations.CHANGE_CHANNEL)
+def change_options(tx: Transaction, _admin: Admin, request: wire.ChangeChannel) -> wire.Channel:
+    channel = _named(tx, request)
+    if given := request.model_dump(include={"batch", "include_subject", "language"}, exclude_none=True):
+        change(tx, channel, **given)
+    return _view(_named(tx, request))
+
+
+@writes(integrations.REMOVE_CHANNEL)
+def remove(tx: Transaction, admin: Admin, request: wire.NameChannel) -> wire.Channels:
+    tx.delete(Channel, channel_id=_named(tx, request).channel_id)
+    tx.signals.add(request.channel_id)
+    return list_channels(tx, admin, request)
+
+
+@writes(integrations.TEST_CHANNEL)
+def send_test(tx: Transaction, _admin: Admin, request: wire.NameChannel) -> wire.ChannelTest:
+    from waypost.outbound.notification import send
+
+    channel = _named(tx, request)
+    notification = wording.of_test(tx, channel)
+
+    async def send_it() -> bool:
+        return await send(channel.url, *notification)
+
+    accepted = awaited(tx, "test", send_it)
+    change(tx, channel, last_try_at=tx.now, failures=0 if accepted else channel.failures + 1)
+    return wire.ChannelTest(channel_id=channel.channel_id, accepted=accepted)
+
+
+def _named(tx: Transaction, request: wire.NameChannel) -> Channel:
+    channel = tx.get(Channel, channel_id=request.channel_id, space_id=request.space_id)
+    if channel is None:
+        raise not_found("notification address")
+    return channel
+
+
+def _view(channel: Any) -> wire.Channel:
+    return wire.Channel.model_validate(channel, from_attributes=True)

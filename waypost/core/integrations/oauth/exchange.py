@@ -1,0 +1,92 @@
+"""Trading a code, then each refresh token, for a token's present secret.
+
+A grant has one token for life, so the owner's Revoke can't miss it while a refresh is under way. A refresh replaces
+only its secret. The functions that refuse return None, since a refusal may have a revocation to commit.
+"""
+
+import secrets
+from typing import NamedTuple
+
+from waypost.contract.identity import Grants
+from waypost.core.identity import access, tokens
+from waypost.store import clock
+from waypost.store.sql.transaction import Transaction
+from waypost.store.tables.identity import Consumer, Token
+from waypost.store.tables.oauth import OAuthGrant
+
+SECRET_SECONDS = 3600
+# A secret that comes twice was copied, and its token ends; but not this soon, when it is one client racing itself.
+_RACE_SECONDS = 10
+
+
+class Secrets(NamedTuple):
+    access_token: str
+    refresh_token: str
+    scopes: str
+
+
+def by_code(tx: Transaction, code: str) -> OAuthGrant | None:
+    return tx.get(OAuthGrant, code_digest=access.digest_of(code))
+
+
+def by_refresh_token(tx: Transaction, refresh_token: str) -> OAuthGrant | None:
+    return tx.get(OAuthGrant, family_digest=access.digest_of(_family_of(refresh_token)))
+
+
+def by_access_token(tx: Transaction, access_token: str) -> OAuthGrant | None:
+    token = tx.get(Token, digest=access.digest_of(access_token))
+    return tx.get(OAuthGrant, token_id=token.token_id) if token else None
+
+
+def scopes_of(tx: Transaction, grant: OAuthGrant) -> list[str]:
+    return tx.one(Token, token_id=grant.token_id).scopes.split()
+
+
+def redeem(tx: Transaction, code: str) -> Secrets | None:
+    grant = by_code(tx, code)
+    if grant is None or grant.token_id:
+        return grant and _refuse_reuse(tx, grant)
+    scopes, recipient_ids = tokens.preset_rights(grant.preset)  # pyright: ignore[reportArgumentType]
+    consumer = tx.one(Consumer, consumer_id=grant.consumer_id)
+    token_id = tokens.mint(tx, consumer, scopes, Grants(recipient_ids=recipient_ids)).token_id
+    tx.signals.add(consumer.space_id)
+    return _renew(tx, grant, token_id, f"wpr_{secrets.token_hex(16)}")
+
+
+def refresh(tx: Transaction, refresh_token: str) -> Secrets | None:
+    grant = by_refresh_token(tx, refresh_token)
+    if grant is None or grant.refresh_digest != access.digest_of(refresh_token):
+        return grant and _refuse_reuse(tx, grant)
+    if grant.token_id is None or access.by_token_id(tx, grant.token_id) is None:
+        return None
+    return _renew(tx, grant, grant.token_id, _family_of(refresh_token))
+
+
+def revoke(tx: Transaction, token_id: str | None) -> None:
+    token = tx.one(Token, token_id=token_id)
+    tokens.end(tx, token)
+    tx.signals.add(token.space_id)
+
+
+def _family_of(refresh_token: str) -> str:
+    return refresh_token.partition(".")[0]
+
+
+def _refuse_reuse(tx: Transaction, grant: OAuthGrant) -> None:
+    if grant.exchanged_at and clock.later(grant.exchanged_at, _RACE_SECONDS) < tx.now:
+        revoke(tx, grant.token_id)
+
+
+def _renew(tx: Transaction, grant: OAuthGrant, token_id: str, family: str) -> Secrets:
+    access_token, refresh_token = f"wp_{secrets.token_hex(32)}", f"{family}.{secrets.token_hex(32)}"
+    expires_at = clock.later(tx.now, SECRET_SECONDS)
+    tx.update(Token, {"token_id": token_id}, digest=access.digest_of(access_token), secret_expires_at=expires_at)
+    tx.update(
+        OAuthGrant,
+        {"grant_id": grant.grant_id},
+        token_id=token_id,
+        family_digest=access.digest_of(family),
+        refresh_digest=access.digest_of(refresh_token),
+        exchanged_at=tx.now,
+    )
+    return Secrets(access_token, refresh_token, tx.one(Token, token_id=token_id).scopes)

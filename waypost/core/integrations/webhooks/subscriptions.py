@@ -1,0 +1,169 @@
+"""Starting, renewing, listing and stopping subscriptions."""
+
+from typing import Any
+
+from sqlalchemy import bindparam, select
+
+from waypost.contract import webhooks as wire
+from waypost.contract.errors import Code, WaypostError, not_found
+from waypost.contract.operations import integrations
+from waypost.contract.owner.provisioning import FeedFilter
+from waypost.core.feed import positions
+from waypost.core.identity import access, actors
+from waypost.core.identity.callers import Admin, Principal
+from waypost.core.runtime import canonical, keyset
+from waypost.core.runtime.cursors import Pager
+from waypost.core.runtime.rules import reads, writes
+from waypost.core.runtime.staging import awaited
+from waypost.store import clock
+from waypost.store.sql.transaction import Transaction
+from waypost.store.tables.webhooks import Subscription, WebhookEvent, subscriptions, webhook_events
+
+SUBSCRIPTIONS_CHANGED = "subscriptions"
+MAX_SUBSCRIPTIONS = 20
+LAST_TRIES = 10
+
+_OF_ACTOR = select(subscriptions).where(subscriptions.c.actor_id == bindparam("actor_id"))
+_OF_CONSUMER = _OF_ACTOR.where(subscriptions.c.consumer_id == bindparam("consumer_id"))
+_LAST_TRIES = (
+    select(webhook_events)
+    .where(webhook_events.c.subscription_id == bindparam("subscription_id"), webhook_events.c.tries > 0)
+    .order_by(webhook_events.c.last_try_at.desc(), webhook_events.c.position.desc())
+    .limit(LAST_TRIES)
+)
+
+
+def state_of(tx: Transaction, subscription: Subscription) -> Any:
+    return "expired" if subscription.state != "stopped" and subscription.expires_at <= tx.now else subscription.state
+
+
+def change(tx: Transaction, subscription: Subscription, **values: Any) -> None:
+    tx.update(Subscription, {"subscription_id": subscription.subscription_id}, **values)
+
+
+def halt(tx: Transaction, subscription: Subscription, state: wire.SubscriptionState, reason: wire.Reason) -> None:
+    change(tx, subscription, state=state, reason=reason)
+    tx.signals.update((subscription.subscription_id, subscription.space_id))
+
+
+@writes(integrations.SUBSCRIBE, resource="subscription_id")
+def upsert(tx: Transaction, principal: Principal, request: wire.Subscribe) -> wire.Subscribed:
+    for event_type in request.event_types:
+        _require_sight_of(principal, event_type)
+    delivery = request.delivery
+    narrowing = FeedFilter.model_validate({name: sorted(set(ids)) for name, ids in request.filter or ()})
+    settings = {
+        "consumer_id": principal.consumer_id,
+        "url": delivery.url,
+        "event_types": " ".join(sorted(set(request.event_types))),
+        "feed_filter": narrowing.model_dump_json(),
+    }
+    # Events wait as positions, so only a token that sees the same things may take them over.
+    digest = canonical.digest([settings, principal.read_rights])
+    earlier = tx.get(Subscription, settings_digest=digest)
+    values: dict[str, Any] = {"token_id": principal.token_id, "expires_at": clock.later(tx.now, request.ttl_seconds)}
+    if not (earlier and state_of(tx, earlier) == "active" and earlier.secret == delivery.secret):
+        is_fresh = not (earlier and _is_live(tx, earlier))
+        if is_fresh:
+            _require_room(tx, principal)
+        _verify(tx, delivery)
+        values |= {"secret": delivery.secret, "state": "active", "reason": None, "held_until": tx.now}
+        if is_fresh:
+            _forget_ended(tx, principal, earlier)
+            values |= {"position": positions.last(tx, principal.space_number), "created_at": tx.now}
+    subscription_id = earlier.subscription_id if earlier else clock.new_id("whk")
+    owners = {"space_id": principal.space_id, "actor_id": principal.actor_id, "settings_digest": digest}
+    tx.upsert(Subscription, {"subscription_id": subscription_id}, **owners, **settings, **values)
+    tx.signals.update((SUBSCRIPTIONS_CHANGED, subscription_id))
+    return wire.Subscribed(
+        subscription_id=subscription_id,
+        expires_at=values["expires_at"],
+        refresh_before=clock.later(tx.now, request.ttl_seconds * 0.9),
+    )
+
+
+def _require_sight_of(principal: Principal, event_type: wire.EventType) -> None:
+    if event_type == wire.EVENT_TYPES["memory_revision"]:
+        access.require_scope(principal, "memory.read", event_type)
+    else:
+        access.require_scope(
+            principal, "space.observe" if principal.view == "space_log" else "message.read", event_type
+        )
+
+
+def _is_live(tx: Transaction, subscription: Subscription) -> bool:
+    return state_of(tx, subscription) in ("active", "paused")
+
+
+def _require_room(tx: Transaction, principal: Principal) -> None:
+    own = tx.rows(_OF_CONSUMER, actor_id=principal.actor_id, consumer_id=principal.consumer_id)
+    if sum(_is_live(tx, each) for each in own) >= MAX_SUBSCRIPTIONS:
+        message = f"You have {MAX_SUBSCRIPTIONS} subscriptions, which is the limit. Stop one first."
+        raise WaypostError(Code.RESOURCE_LIMIT, message, limit=MAX_SUBSCRIPTIONS)
+
+
+def _verify(tx: Transaction, delivery: wire.Delivery) -> None:
+    allowed_hosts = tx.settings.webhook_allow_hosts
+
+    async def challenge() -> None:
+        from waypost.outbound.webhook import Target
+
+        async with Target(delivery.url, allowed_hosts) as target:
+            await target.verify(delivery.secret)
+
+    awaited(tx, "verification", challenge)
+
+
+def _forget_ended(tx: Transaction, principal: Principal, restarted: Subscription | None) -> None:
+    """The latest few that ended stay, so that their last tries can be looked at."""
+    own = tx.rows(_OF_CONSUMER, actor_id=principal.actor_id, consumer_id=principal.consumer_id)
+    ended = sorted(each.subscription_id for each in own if not _is_live(tx, each))
+    for subscription_id in ended[:-MAX_SUBSCRIPTIONS] + ([restarted.subscription_id] if restarted else []):
+        tx.delete(WebhookEvent, subscription_id=subscription_id)
+        tx.delete(Subscription, subscription_id=subscription_id)
+
+
+@writes(integrations.UNSUBSCRIBE, resource="subscription_id")
+def stop(tx: Transaction, principal: Principal, request: wire.Unsubscribe) -> wire.Unsubscribed:
+    subscription = tx.get(Subscription, subscription_id=request.subscription_id, consumer_id=principal.consumer_id)
+    if subscription is None:
+        raise not_found("subscription")
+    if subscription.state != "stopped":
+        halt(tx, subscription, "stopped", "unsubscribed")
+    return wire.Unsubscribed(subscription_id=subscription.subscription_id)
+
+
+@reads(integrations.LIST_SUBSCRIPTIONS)
+def list_own(tx: Transaction, principal: Principal, request: wire.ListSubscriptions) -> wire.SubscriptionPage:
+    pager = Pager(tx, principal, request)
+    return _page(tx, pager, _OF_CONSUMER, actor_id=principal.actor_id, consumer_id=principal.consumer_id)
+
+
+@reads(integrations.INSPECT_SUBSCRIPTIONS)
+def inspect(tx: Transaction, admin: Admin, request: wire.InspectSubscriptions) -> wire.SubscriptionPage:
+    actor = actors.get(tx, request.space_id, request.actor_id)
+    return _page(tx, Pager(tx, admin, request), _OF_ACTOR, actor_id=actor.actor_id)
+
+
+def _page(tx: Transaction, pager: Pager, query: Any, **values: Any) -> wire.SubscriptionPage:
+    rows = keyset.page(tx, pager, query, subscriptions.c.subscription_id, **values)
+    return wire.SubscriptionPage(items=[_view(tx, row) for row in rows], **pager.ending)
+
+
+def _view(tx: Transaction, subscription: Any) -> wire.Subscription:
+    state = state_of(tx, subscription)
+    last_tries = [
+        wire.Event(**event._asdict(), event_id=event.item_id)
+        for event in tx.rows(_LAST_TRIES, subscription_id=subscription.subscription_id)
+    ]
+    for event in last_tries if state != "active" else []:
+        event.next_try_at = None
+    return wire.Subscription.model_validate(
+        subscription._asdict()
+        | {
+            "event_types": subscription.event_types.split(),
+            "filter": FeedFilter.model_validate_json(subscription.feed_filter),
+            "state": state,
+            "last_tries": last_tries,
+        }
+    )

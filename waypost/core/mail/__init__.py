@@ -1,0 +1,1 @@
+"""Messages: addressing, sending, threads, listing and search."""

@@ -1,0 +1,132 @@
+"""An agent's view of its mail: listing, which signs nothing, and opening, which does."""
+
+from collections import defaultdict
+
+from sqlalchemy import select
+
+from waypost.contract import limits, mail
+from waypost.contract.errors import invalid
+from waypost.contract.obligations import Obligation as ObligationView
+from waypost.contract.operations import agent
+from waypost.core.feed import positions, receipts
+from waypost.core.files import blobs
+from waypost.core.identity import actors
+from waypost.core.identity.callers import Principal
+from waypost.core.mail import addressing, messages
+from waypost.core.mail.message_scan import Selection, scan
+from waypost.core.obligations import obligation_views, obligations
+from waypost.core.runtime.cursors import Pager
+from waypost.core.runtime.rules import reads, writes
+from waypost.store.sql.statements import one_of
+from waypost.store.sql.transaction import Transaction
+from waypost.store.tables import mail as tables
+from waypost.store.tables.mail import Message, Obligation
+
+_OBLIGATIONS_AT = select(tables.obligations).where(one_of(tables.obligations.c.position, "positions"))
+
+
+def obligations_at(tx: Transaction, wanted: list[int]) -> dict[int, list[Obligation]]:
+    found: dict[int, list[Obligation]] = defaultdict(list)
+    for row in tx.rows(_OBLIGATIONS_AT, positions=wanted):
+        found[row.position].append(row)
+    return found
+
+
+def _waits_on(principal: Principal) -> list[str]:
+    return [principal.actor_id, *([principal.space_id] if principal.observes else [])]
+
+
+def _is_plain(_principal: Principal, request: mail.ListMail) -> bool:
+    return not (request.query or request.sender)
+
+
+@reads(agent.LIST_MAIL, quick=_is_plain, waits_on=_waits_on)
+def list_mail(tx: Transaction, principal: Principal, request: mail.ListMail) -> mail.MailPage:
+    pager = Pager(tx, principal, request)
+    found = pager.take(_find(tx, principal, request, pager), int)
+    heads, deliveries = messages.heads_at(tx, found), obligations_at(tx, found)
+    parties = {actor_id for head in heads.values() for actor_id in (head.producer_id, *head.recipient_ids.split())}
+    handles = actors.handles(tx, parties)
+    return mail.MailPage(
+        items=[_item(tx, principal, heads[position], deliveries[position], handles) for position in found],
+        **pager.ending,
+        **actors.mail_counts(tx, principal.actor_id),
+    )
+
+
+def _find(tx: Transaction, principal: Principal, request: mail.ListMail, pager: Pager) -> list[int]:
+    query, own_id = (request.query or "").strip(), principal.actor_id
+    box = request.box or ("all" if query else "unread")
+    sender_id = own_id if box == "sent" else None
+    if request.sender:
+        # An unknown sender looks like a silent one, so that no handle can be probed for.
+        sender = addressing.find(tx, principal.space_id, request.sender)
+        if sender is None or sender_id not in (None, sender.actor_id):
+            return []
+        sender_id = sender.actor_id
+    selection = Selection(
+        sender_id=sender_id,
+        recipient_id=own_id if box in ("unread", "inbox") else None,
+        party_id=own_id if box == "all" and not principal.observes else None,
+        mark="unread" if box == "unread" else None,
+        thread_id=request.thread_id,
+        query=query,
+    )
+    oldest_first = box == "unread" or request.thread_id is not None
+    after = messages.readable(tx, principal, request.after_message_id).position if request.after_message_id else None
+    if oldest_first:
+        bounds = positions.bounds(principal.space_number, after=pager.place or after)
+    else:
+        bounds = positions.bounds(principal.space_number, after=after, before=pager.place)
+    return scan(tx, selection, bounds, pager.size, oldest_first=oldest_first)
+
+
+def _item(
+    tx: Transaction, principal: Principal, head: Message, deliveries: list[Obligation], handles: dict[str, str]
+) -> mail.MailItem:
+    fields = {
+        "message_id": head.message_id,
+        "thread_id": head.thread_id,
+        "sender": handles[head.producer_id],
+        "to": [handles[actor_id] for actor_id in head.recipient_ids.split()],
+        "kind": head.kind,
+        "subject": head.subject,
+        "preview": head.preview,
+        "committed_at": head.committed_at,
+        "attachment_count": len(head.attachment_ids.split()),
+    }
+    # One state can't speak for several recipients.
+    is_own_to_one = head.producer_id == principal.actor_id and len(deliveries) == 1
+    for row in deliveries:
+        if is_own_to_one or row.recipient_id == principal.actor_id:
+            fields |= {
+                "obligation_id": row.obligation_id,
+                "state": obligations.STATES[row.progress],
+                "status": obligations.status_of(tx, row),
+                "expect": row.expect,
+                "due_at": row.due_at,
+            }
+    return mail.MailItem.model_validate(fields)
+
+
+# Signing twice changes nothing, so it needs no record, and a record would be one more copy of the body.
+@writes(agent.OPEN_MESSAGE, recorded=False)
+def open_message(tx: Transaction, principal: Principal, request: mail.OpenMessage) -> mail.OpenedMessage:
+    message = messages.readable(tx, principal, request.message_id)
+    fields, next_offset = messages.fields_of(message), None
+    if request.offset is not None:
+        if request.offset > len(message.body):
+            raise invalid("`offset` lies past the end of this message. Leave it out, or pass `next_offset` unchanged.")
+        end = request.offset + limits.TEXT_PART_CHARACTERS
+        fields["body"].text = message.body[request.offset : end]
+        next_offset = end if end < len(message.body) else None
+    obligation = obligations.get(tx, message.position, principal.actor_id)
+    if obligation and next_offset is None:
+        receipts.sign(tx, principal, receipts.Item.of_message(message), "read")
+    return mail.OpenedMessage(
+        **fields,
+        sender=addressing.by_id(tx, principal.space_id, message.producer_id).handle,
+        attachments=[blobs.view(blob) for blob in messages.attached(tx, message)],
+        obligation=ObligationView(**obligation_views.current_fields(tx, obligation)) if obligation else None,
+        next_offset=next_offset,
+    )

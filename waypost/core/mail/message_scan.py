@@ -1,0 +1,146 @@
+"""Finding messages' positions by an index that suits the filters, so that no list slows as the store grows."""
+
+from functools import cache
+from typing import Any, Literal, NamedTuple
+
+from sqlalchemy import ColumnElement, Select, bindparam, exists, or_, select
+
+from waypost.core.feed import positions
+from waypost.core.mail import search_facets, threads
+from waypost.store import search_text
+from waypost.store.engine import SearchSource
+from waypost.store.sql.statements import one_of, unindexed
+from waypost.store.sql.transaction import Transaction
+from waypost.store.tables.mail import IS_OPEN, IS_UNREAD, IS_UNSEEN, messages, obligations, thread_members
+
+Mark = Literal["unread", "owed", "unseen"]
+_MARKS = {"unread": IS_UNREAD, "owed": IS_OPEN, "unseen": IS_UNSEEN}
+# So few unread or owed messages are quicker to sift than to look up in another index.
+_FEW = 50
+Index = Literal["search", "thread", "recipient", "sender", "space"]
+
+
+class Selection(NamedTuple):
+    """Messages that pass every filter given."""
+
+    sender_id: str | None = None
+    recipient_id: str | None = None
+    # What this Actor sent, was sent, or was given as a thread's history.
+    party_id: str | None = None
+    thread_id: str | None = None
+    kind: str | None = None
+    # Of the obligation of `recipient_id`.
+    mark: Mark | None = None
+    query: str | None = None
+    metadata: dict[str, Any] | None = None
+    # These two only sift the rows of another index.
+    sender_ids: list[str] | None = None
+    thread_ids: list[str] | None = None
+
+
+def scan(tx: Transaction, wanted: Selection, bounds: dict[str, int], size: int, *, oldest_first: bool) -> list[int]:
+    given = {name: value for name, value in wanted._asdict().items() if value}
+    index = _index_for(tx, wanted, bounds)
+    if index == "search":
+        query = _search_query(tx, wanted)
+        if wanted.query and not query.phrases:
+            return []
+        given |= tx.engine.search_parameters(query)
+    elif index == "space" and wanted.party_id:
+        return _scan_party(tx, wanted.party_id, bounds, size, oldest_first)
+    found: list[int] = []
+    for source in tx.engine.search_sources if index == "search" else [None]:
+        statement = _statement(index, source, frozenset(given), wanted.mark, oldest_first)
+        found += tx.scalars(statement, **given, **bounds, size=size)
+    return sorted(found, reverse=not oldest_first)[:size]
+
+
+def _index_for(tx: Transaction, wanted: Selection, bounds: dict[str, int]) -> Index:
+    if wanted.query or wanted.metadata:
+        return "search"
+    if wanted.mark and (wanted.sender_id or wanted.party_id or wanted.thread_id or wanted.kind):
+        marked = Selection(recipient_id=wanted.recipient_id, mark=wanted.mark)
+        if len(scan(tx, marked, bounds, _FEW, oldest_first=True)) < _FEW:
+            return "recipient"
+    # Two common filters may have little in common, and the search index intersects them without a scan.
+    if wanted.thread_id:
+        return "search" if wanted.kind or wanted.sender_id else "thread"
+    if wanted.kind or sum(map(bool, (wanted.sender_id, wanted.recipient_id, wanted.party_id))) > 1:
+        return "search"
+    return "recipient" if wanted.recipient_id else "sender" if wanted.sender_id else "space"
+
+
+def _scan_party(tx: Transaction, actor_id: str, bounds: dict[str, int], size: int, oldest_first: bool) -> list[int]:
+    parts = [(Selection(sender_id=actor_id), bounds), (Selection(recipient_id=actor_id), bounds)]
+    for thread_id, through in threads.histories(tx, actor_id).items():
+        parts.append((Selection(thread_id=thread_id), bounds | {"before": min(bounds["before"], through + 1)}))
+    found = {position for part, within in parts for position in scan(tx, part, within, size, oldest_first=oldest_first)}
+    return sorted(found, reverse=not oldest_first)[:size]
+
+
+def _search_query(tx: Transaction, wanted: Selection) -> search_text.Query:
+    singles = (
+        (search_facets.sender, wanted.sender_id),
+        (search_facets.recipient, wanted.recipient_id),
+        (search_facets.thread, wanted.thread_id),
+        (search_facets.kind, wanted.kind),
+    )
+    groups = [[facet(value)] for facet, value in singles if value]
+    groups += [[word] for word in search_facets.metadata(wanted.metadata)]
+    if party_id := wanted.party_id:
+        histories = map(search_facets.thread, threads.histories(tx, party_id))
+        groups.append([search_facets.sender(party_id), search_facets.recipient(party_id), *histories])
+    return search_text.Query(search_text.phrases(wanted.query or ""), groups)
+
+
+@cache
+def _statement(
+    index: Index, source: SearchSource | None, given: frozenset[str], mark: Mark | None, oldest_first: bool
+) -> Select[Any]:
+    """The tables decide what passes; the search index only proposes, so it can never widen what someone sees."""
+    message, obligation = messages.c, obligations.c
+    to_recipient = [obligation.recipient_id == bindparam("recipient_id"), *([_MARKS[mark]] if mark else [])]
+    on_message: list[ColumnElement[bool]] = [
+        (message[column] if index == leads else unindexed(message[column])) == bindparam(name)
+        for name, column, leads in _COLUMN_FILTERS
+        if name in given
+    ]
+    on_message += [one_of(unindexed(message[column]), name) for name, column in _LIST_FILTERS if name in given]
+    if "party_id" in given:
+        on_message.append(involves_party())
+    if "recipient_id" in given and index != "recipient":
+        on_message.append(exists().where(obligation.position == message.position, *to_recipient).correlate(messages))
+
+    if index in ("search", "recipient"):
+        position = source.position if source else obligation.position
+        conditions: list[Any] = [source.condition] if source else to_recipient
+        if on_message:
+            conditions.append(exists().where(message.position == position, *on_message).correlate_except(messages))
+    else:
+        position, conditions = message.position, on_message
+    return (
+        select(position)
+        .where(*conditions, positions.between_bounds(position))
+        .order_by(position if oldest_first else position.desc())
+        .limit(bindparam("size"))
+    )
+
+
+_COLUMN_FILTERS = (("sender_id", "producer_id", "sender"), ("thread_id", "thread_id", "thread"), ("kind", "kind", None))
+_LIST_FILTERS = (("sender_ids", "producer_id"), ("thread_ids", "thread_id"))
+
+
+def involves_party() -> ColumnElement[bool]:
+    message, party_id = messages.c, bindparam("party_id")
+    received, member = obligations.alias("received").c, thread_members.c
+    return or_(
+        unindexed(message.producer_id) == party_id,
+        exists().where(received.position == message.position, received.recipient_id == party_id).correlate(messages),
+        exists()
+        .where(
+            member.thread_id == message.thread_id,
+            member.actor_id == party_id,
+            member.history_through >= message.position,
+        )
+        .correlate(messages),
+    )

@@ -1,0 +1,203 @@
+"""Stored messages: publishing one, and who may read it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from sqlalchemy import select
+
+from waypost.contract import limits, mail
+from waypost.contract.errors import not_found
+from waypost.contract.operations import agent
+from waypost.core.feed import positions
+from waypost.core.identity.callers import Principal
+from waypost.core.mail import search_facets, threads
+from waypost.core.obligations import obligations
+from waypost.core.runtime.canonical import from_json, to_json
+from waypost.core.runtime.rules import reads
+from waypost.store import clock
+from waypost.store.search_text import Document
+from waypost.store.sql.statements import one_of
+from waypost.store.sql.transaction import Transaction
+from waypost.store.tables.blobs import Blob
+from waypost.store.tables.mail import Message, MessageAttachment, messages
+
+PREVIEW_CHARACTERS = 160
+
+_HEADS = select(*(column for column in messages.c if column.name not in ("source", "options", "metadata_json", "body")))
+_HEADS_AT = _HEADS.where(one_of(messages.c.position, "positions"))
+_HEADS_BY_ID = _HEADS.where(one_of(messages.c.message_id, "ids"))
+
+
+class Place(NamedTuple):
+    """The Space that a message is published in. A Principal serves as one too."""
+
+    space_id: str
+    space_number: int
+    owner_id: str
+
+
+@dataclass(slots=True)
+class Draft:
+    sender_id: str
+    recipient_ids: list[str]
+    subject: str
+    text: str
+    kind: str = "info"
+    options: list[str] | None = None
+    source: dict[str, Any] | None = None
+    metadata: dict[str, Any] | None = None
+    attachments: list[Blob] = field(default_factory=list)
+    thread_id: str | None = None
+    in_reply_to: str | None = None
+    expect: str = "nothing"
+    due_at: str | None = None
+
+
+class Published(NamedTuple):
+    message_id: str
+    thread_id: str
+    # One for each recipient, in their order.
+    obligation_ids: list[str]
+
+
+def publish(tx: Transaction, place: Place | Principal, draft: Draft, message_id: str | None = None) -> Published:
+    """Store a message that has passed every check, with an obligation for each recipient."""
+    message_id = message_id or clock.new_id("msg")
+    thread_id = draft.thread_id or clock.related_id("thr", message_id)
+    position = positions.take(tx, place.space_number)
+    tx.insert(
+        Message,
+        position=position,
+        message_id=message_id,
+        space_id=place.space_id,
+        producer_id=draft.sender_id,
+        thread_id=thread_id,
+        in_reply_to=draft.in_reply_to,
+        kind=draft.kind,
+        committed_at=tx.now,
+        recipient_ids=" ".join(draft.recipient_ids),
+        attachment_ids=" ".join([blob.blob_id for blob in draft.attachments]),
+        subject=draft.subject,
+        preview=" ".join(draft.text[: 2 * PREVIEW_CHARACTERS].split())[:PREVIEW_CHARACTERS],
+        source=None if draft.source is None else to_json(draft.source),
+        options=None if draft.options is None else to_json(draft.options),
+        metadata_json=to_json(draft.metadata) if draft.metadata else None,
+        body=draft.text,
+    )
+    for blob_id in {blob.blob_id for blob in draft.attachments}:
+        tx.insert(MessageAttachment, blob_id=blob_id, position=position)
+    obligation_ids = [clock.related_id("obl", message_id, f"_{index}") for index in range(len(draft.recipient_ids))]
+    for obligation_id, recipient_id in zip(obligation_ids, draft.recipient_ids, strict=True):
+        to_owner = recipient_id == place.owner_id
+        obligations.create(
+            tx, obligation_id, position, draft.sender_id, recipient_id, draft.expect, draft.due_at, to_owner
+        )
+    tx.documents.append(document(position, thread_id, draft))
+    tx.signals.update((place.space_id, draft.sender_id), draft.recipient_ids)
+    return Published(message_id, thread_id, obligation_ids)
+
+
+def document(position: int, thread_id: str, draft: Draft) -> Document:
+    """What the search index holds for a message. Removing it from the index takes exactly the same."""
+    return Document(
+        position,
+        [draft.subject, draft.text, *(blob.filename or "" for blob in draft.attachments)],
+        [
+            search_facets.sender(draft.sender_id),
+            search_facets.thread(thread_id),
+            search_facets.kind(draft.kind),
+            *map(search_facets.recipient, draft.recipient_ids),
+            *search_facets.metadata(draft.metadata),
+        ],
+    )
+
+
+def draft_of(tx: Transaction, message: Message) -> Draft:
+    return Draft(
+        sender_id=message.producer_id,
+        recipient_ids=message.recipient_ids.split(),
+        subject=message.subject,
+        text=message.body,
+        kind=message.kind,
+        options=from_json(message.options),
+        source=from_json(message.source),
+        metadata=from_json(message.metadata_json),
+        attachments=attached(tx, message),
+        thread_id=message.thread_id,
+        in_reply_to=message.in_reply_to,
+    )
+
+
+def attached(tx: Transaction, message: Message) -> list[Blob]:
+    return [tx.one(Blob, blob_id=blob_id) for blob_id in message.attachment_ids.split()]
+
+
+def reply_subject(subject: str) -> str:
+    return subject if subject[:3].lower() == "re:" else clipped_subject(f"Re: {subject}")
+
+
+def clipped_subject(subject: str) -> str:
+    return subject.encode()[: limits.MAX_SUBJECT_BYTES].decode(errors="ignore")
+
+
+def heads_at(tx: Transaction, wanted: Iterable[int]) -> dict[int, Message]:
+    """Messages without their long columns."""
+    return {head.position: head for head in tx.rows(_HEADS_AT, positions=list(wanted))}
+
+
+def heads_by_id(tx: Transaction, space_id: str, message_ids: list[str]) -> dict[str, Message]:
+    return {head.message_id: head for head in tx.rows(_HEADS_BY_ID, ids=message_ids) if head.space_id == space_id}
+
+
+def in_space(tx: Transaction, space_id: str, message_id: str) -> Message:
+    message = tx.get(Message, message_id=message_id)
+    if message is None or message.space_id != space_id:
+        raise not_found("message")
+    return message
+
+
+def is_recipient(actor_id: str, message: Message) -> bool:
+    return actor_id in message.recipient_ids.split()
+
+
+def can_read(tx: Transaction, principal: Principal, message: Message) -> bool:
+    if principal.observes:
+        return True
+    return principal.reads_mail and (
+        message.producer_id == principal.actor_id
+        or is_recipient(principal.actor_id, message)
+        or message.position <= threads.readable_history(tx, message.thread_id, principal.actor_id)
+    )
+
+
+def readable(tx: Transaction, principal: Principal, message_id: str) -> Message:
+    message = in_space(tx, principal.space_id, message_id)
+    if not can_read(tx, principal, message):
+        raise not_found("message")
+    return message
+
+
+def fields_of(message: Message) -> dict[str, Any]:
+    """The fields of the wire's Message."""
+    source = from_json(message.source)
+    return {
+        "message_id": message.message_id,
+        "space_id": message.space_id,
+        "producer_id": message.producer_id,
+        "thread_id": message.thread_id,
+        "committed_at": message.committed_at,
+        "recipient_ids": message.recipient_ids.split(),
+        "in_reply_to": message.in_reply_to,
+        "kind": message.kind,
+        "subject": message.subject,
+        "body": mail.Body(text=message.body, options=from_json(message.options)),
+        "source": None if source is None else mail.Source(**source),
+        "attachment_ids": message.attachment_ids.split(),
+        "metadata": from_json(message.metadata_json) or {},
+    }
+
+
+@reads(agent.GET_MESSAGE, quick=True)
+def get(tx: Transaction, principal: Principal, request: mail.GetMessage) -> mail.Message:
+    return mail.Message(**fields_of(readable(tx, principal, request.message_id)))

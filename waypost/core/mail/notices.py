@@ -1,0 +1,34 @@
+"""Mail from the mailbox itself. A notice quotes no content, and names its cause in `metadata.notice`."""
+
+from typing import Any
+
+from waypost.contract.mail import NoticeCode
+from waypost.core.mail import messages
+from waypost.core.mail.addressing import Addressee
+from waypost.store.sql.transaction import Transaction
+from waypost.store.tables.identity import Space
+
+
+def place_of(space: Space) -> messages.Place:
+    return messages.Place(space.space_id, space.number, space.owner_id)
+
+
+def send(
+    tx: Transaction,
+    space: Space,
+    recipient_id: str,
+    code: NoticeCode,
+    subject: str,
+    text: str,
+    thread_id: str | None = None,
+    /,
+    **facts: Any,
+) -> None:
+    metadata = {"notice": code, **facts}
+    draft = messages.Draft(space.system_id, [recipient_id], subject, text, metadata=metadata, thread_id=thread_id)
+    messages.publish(tx, place_of(space), draft)
+
+
+def reader_for(space: Space, asker: Addressee) -> str:
+    """A notice is for the asker, or for the owner if the asker can't read it."""
+    return asker.actor_id if asker.can_read and not asker.disabled else space.owner_id

@@ -1,0 +1,31 @@
+"""The last steps of anything that an Actor writes to another: the privacy rules, its files, then publication."""
+
+from waypost.contract.blobs import InlineFile
+from waypost.core.files import blobs
+from waypost.core.files.blobs import NewFile
+from waypost.core.identity.callers import Principal
+from waypost.core.mail import messages
+from waypost.core.mail.addressing import Addressee
+from waypost.core.privacy import screening
+from waypost.store import clock
+from waypost.store.sql.transaction import Transaction
+from waypost.store.tables.blobs import Blob
+
+
+def publish(
+    tx: Transaction, sender: Principal, recipients: list[Addressee], draft: messages.Draft, inline: list[InlineFile]
+) -> messages.Published:
+    """It may stage work, so call it before writing anything. It leaves `draft` as it was published."""
+    files: list[Blob | NewFile] = [*draft.attachments, *map(NewFile.of, inline)]
+    screened = screening.screen_message(tx, sender, recipients, draft, files)
+    if screened:
+        files = screened.files
+        for name, value in screened.fields.items():
+            setattr(draft, name, value)
+    if files:
+        stored = iter(blobs.store(tx, sender, [file for file in files if isinstance(file, NewFile)]))
+        draft.attachments = [next(stored) if isinstance(file, NewFile) else file for file in files]
+    published = messages.publish(tx, sender, draft, clock.related_id("msg", tx.attempt.submission_id))
+    if screened:
+        screened.record(tx, published.message_id)
+    return published

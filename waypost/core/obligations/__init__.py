@@ -1,0 +1,1 @@
+"""What each recipient owes for a message, and how that ends."""

@@ -1,0 +1,100 @@
+"""Obligations as callers see them: each with the receipts behind its state."""
+
+from collections import defaultdict
+from typing import Any
+
+from sqlalchemy import bindparam, select
+
+from waypost.contract import obligations as wire
+from waypost.contract.obligations import DeliveryState
+from waypost.contract.receipts import Signature
+from waypost.core.feed.receipts import STAGES
+from waypost.core.identity import actors
+from waypost.core.mail import messages
+from waypost.core.obligations.obligations import STATES, status_of
+from waypost.store.sql.statements import one_of
+from waypost.store.sql.transaction import Transaction
+from waypost.store.tables.blobs import Blob
+from waypost.store.tables.mail import Obligation
+from waypost.store.tables.receipts import Receipt, Wake, receipts
+
+_NOTES: dict[DeliveryState, str] = {
+    "DELIVERY_PENDING": "Stored, and not yet collected. Neither a failure nor a success.",
+    "DELIVERED_CONFIRMED": "Their program says it saved this. The agent may be asleep, and has not signed as read.",
+    "DELIVERED_BY_FALLBACK": "Their program says it saved this, by a fallback route. The agent has not signed as read.",
+    "READ": "They say they read it. That is not the same as done.",
+    "CONSUMED": "They say they acted on it. That is no proof that anything outside succeeded.",
+    "AUDITED": "They say they acted on it and checked their own work.",
+}
+_RECEIPTS_AT = select(receipts).where(one_of(receipts.c.position, "positions"))
+_LAST_RECEIPT = (
+    select(receipts.c.updated_at)
+    .where(receipts.c.actor_id == bindparam("actor_id"))
+    .order_by(receipts.c.change_id.desc())
+    .limit(1)
+)
+
+
+def last_receipt_at(tx: Transaction, actor_id: str) -> str | None:
+    return tx.scalar(_LAST_RECEIPT, actor_id=actor_id)
+
+
+def wake_view(wake: Wake) -> wire.Wake:
+    return wire.Wake.model_validate(wake, from_attributes=True)
+
+
+def fields_of(tx: Transaction, rows: list[Obligation], *, with_results: bool = True) -> list[dict[str, Any]]:
+    """The fields of the wire's Obligation, for each row."""
+    positions = list({row.position for row in rows})
+    heads = messages.heads_at(tx, positions)
+    handles = actors.handles(tx, [actor_id for row in rows for actor_id in (row.asker_id, row.recipient_id)])
+    last_receipts = {actor_id: last_receipt_at(tx, actor_id) for actor_id in {row.recipient_id for row in rows}}
+    signatures: dict[tuple[int, str], list[Signature]] = defaultdict(list)
+    for receipt in tx.rows(_RECEIPTS_AT, positions=positions):
+        signatures[receipt.position, receipt.actor_id] += _signatures(receipt)
+    return [
+        {
+            "obligation_id": row.obligation_id,
+            "message_id": heads[row.position].message_id,
+            "thread_id": heads[row.position].thread_id,
+            "subject": heads[row.position].subject,
+            "committed_at": heads[row.position].committed_at,
+            "sender": handles[row.asker_id],
+            "to": handles[row.recipient_id],
+            "asker_id": row.asker_id,
+            "recipient_id": row.recipient_id,
+            "expect": row.expect,
+            "status": status_of(tx, row),
+            "state": STATES[row.progress],
+            "path": row.path,
+            "honest_note": _NOTES[STATES[row.progress]],
+            "due_at": row.due_at,
+            "receipts": sorted(signatures[row.position, row.recipient_id], key=lambda signature: signature.signed_at),
+            "last_wake": wake_view(tx.one(Wake, wake_id=row.last_wake_id)) if row.last_wake_id else None,
+            "recipient_last_receipt_at": last_receipts[row.recipient_id],
+            "closed_by_message_id": row.closed_by_message_id,
+            "result": _bound_result(tx, row) if with_results else None,
+        }
+        for row in rows
+    ]
+
+
+def current_fields(tx: Transaction, obligation: Obligation, *, with_results: bool = True) -> dict[str, Any]:
+    """As the obligation stands now, after this transaction's changes."""
+    row = tx.one(Obligation, position=obligation.position, recipient_id=obligation.recipient_id)
+    return fields_of(tx, [row], with_results=with_results)[0]
+
+
+def _signatures(receipt: Receipt) -> list[Signature]:
+    path: Any = receipt.path
+    return [
+        Signature(consumer_id=receipt.consumer_id, stage=stage, path=path, signed_at=signed_at)
+        for stage in STAGES
+        if (signed_at := getattr(receipt, f"{stage}_at"))
+    ]
+
+
+def _bound_result(tx: Transaction, obligation: Obligation) -> wire.BoundResult | None:
+    if obligation.result_blob_id is None:
+        return None
+    return wire.BoundResult.model_validate(tx.one(Blob, blob_id=obligation.result_blob_id), from_attributes=True)

@@ -1,0 +1,53 @@
+"""A listener's record of waking its agent. It is a claim, and moves no delivery state."""
+
+from waypost.contract.errors import invalid, not_found
+from waypost.contract.obligations import FinishWake, RecordedWake, StartWake
+from waypost.contract.operations import agent
+from waypost.core.feed.receipts import signing_consumer
+from waypost.core.identity.callers import Principal
+from waypost.core.mail import messages
+from waypost.core.obligations import obligations
+from waypost.core.runtime.rules import writes
+from waypost.store import clock
+from waypost.store.sql.transaction import Transaction
+from waypost.store.tables.receipts import Wake, WokenMessage
+
+
+@writes(agent.START_WAKE, compared_ids=signing_consumer, resource="wake_id")
+def start(tx: Transaction, listener: Principal, request: StartWake) -> RecordedWake:
+    message_ids = list(dict.fromkeys(request.message_ids))
+    heads = messages.heads_by_id(tx, listener.space_id, message_ids).values()
+    owed = [obligation for head in heads if (obligation := obligations.get(tx, head.position, listener.actor_id))]
+    if len(owed) < len(message_ids):
+        raise not_found("message sent to you")
+    wake_id = clock.new_id("wak")
+    tx.insert(
+        Wake,
+        wake_id=wake_id,
+        space_id=listener.space_id,
+        actor_id=listener.actor_id,
+        consumer_id=listener.consumer_id,
+        adapter=request.adapter,
+        message_ids=" ".join(message_ids),
+        started_at=tx.now,
+    )
+    for obligation in owed:
+        obligations.change(tx, obligation, last_wake_id=wake_id)
+        tx.insert(WokenMessage, position=obligation.position, wake_id=wake_id)
+    return _recorded(tx, wake_id)
+
+
+@writes(agent.FINISH_WAKE, compared_ids=signing_consumer, resource="wake_id")
+def finish(tx: Transaction, listener: Principal, request: FinishWake) -> RecordedWake:
+    wake = tx.get(Wake, wake_id=request.wake_id)
+    if wake is None or wake.consumer_id != listener.consumer_id:
+        raise not_found("wake")
+    if wake.outcome is None:
+        tx.update(Wake, {"wake_id": wake.wake_id}, finished_at=tx.now, outcome=request.outcome, detail=request.detail)
+    elif wake.outcome != request.outcome:
+        raise invalid(f"This wake already finished as `{wake.outcome}`. Start a new one for another try.")
+    return _recorded(tx, wake.wake_id)
+
+
+def _recorded(tx: Transaction, wake_id: str) -> RecordedWake:
+    return RecordedWake.model_validate(tx.one(Wake, wake_id=wake_id), from_attributes=True)

@@ -1,0 +1,186 @@
+"""The owner's view of mail: the inbox, the whole Space, threads, and one message in full."""
+
+from typing import Any, get_args
+
+from sqlalchemy import bindparam, exists, func, select, update
+
+from waypost.contract.mail import Kind
+from waypost.contract.obligations import Obligation as ObligationView
+from waypost.contract.operations import owner
+from waypost.contract.owner import inspection as wire
+from waypost.contract.owner.provisioning import InSpace
+from waypost.core.feed import positions
+from waypost.core.files import blobs
+from waypost.core.identity import spaces
+from waypost.core.identity.callers import Admin
+from waypost.core.mail import messages, threads
+from waypost.core.mail.mailbox import obligations_at
+from waypost.core.mail.message_scan import Mark, Selection, scan
+from waypost.core.obligations import obligation_views, obligations
+from waypost.core.owner_views import deliveries
+from waypost.core.owner_views.listing import Listing, named
+from waypost.core.runtime.canonical import from_json
+from waypost.core.runtime.rules import reads, writes
+from waypost.store.sql.statements import one_of
+from waypost.store.sql.transaction import Transaction
+from waypost.store.tables import mail as tables
+from waypost.store.tables.mail import IS_OPEN, IS_UNREAD, IS_UNSEEN, Obligation
+from waypost.store.tables.receipts import Receipt, Wake, WokenMessage
+
+# The list of live threads looks this far back from where its page begins.
+_THREAD_SCAN = 5000
+_MARKS: dict[str, Mark] = {"needs_you": "owed", "new": "unseen", "unread": "unread"}
+
+_message, _obligation = tables.messages.c, tables.obligations.c
+_ROWS_AT = select(*(column for column in _message if column.name not in ("options", "body"))).where(
+    one_of(_message.position, "positions")
+)
+_THREAD_SIZE = select(func.count()).where(_message.thread_id == bindparam("thread_id"))
+_newer = tables.messages.alias("newer").c
+_THREAD_ENDS = select(*_message["position", "thread_id", "producer_id", "recipient_ids"]).where(
+    one_of(_message.position, "positions"),
+    ~exists().where(_newer.thread_id == _message.thread_id, _newer.position > _message.position),
+)
+_to_owner = _obligation.recipient_id == bindparam("owner_id")
+_COUNTS = select(
+    *(
+        select(func.count()).select_from(tables.obligations).where(*conditions).scalar_subquery().label(name)
+        for name, conditions in {
+            "new_count": (_to_owner, IS_UNSEEN),
+            "unread_count": (_to_owner, IS_UNREAD),
+            "needs_you_count": (_to_owner, IS_OPEN),
+            "waiting_count": (_obligation.asker_id == bindparam("owner_id"), IS_OPEN),
+        }.items()
+    )
+)
+_MARK_SEEN = (
+    update(tables.obligations)
+    .where(_to_owner, one_of(_obligation.position, "positions"), IS_UNSEEN)
+    .values(unseen_by_owner=False)
+)
+
+
+def inbox(listing: Listing) -> list[wire.MessageRow]:
+    owner_id, state = listing.space.owner_id, listing.choice("state", _MARKS)
+    if listing.request.recipient_id not in (None, owner_id):
+        return []
+    selection = _selection(listing)._replace(recipient_id=owner_id, mark=_MARKS.get(state))
+    # Everything here is the owner's, so another Actor can only be meant as its sender.
+    if selection.party_id not in (None, owner_id) and not selection.sender_id:
+        selection = selection._replace(sender_id=selection.party_id, party_id=None)
+    return _page(listing, selection)
+
+
+def all_messages(listing: Listing) -> list[wire.MessageRow]:
+    return _page(listing, _selection(listing))
+
+
+def _selection(listing: Listing) -> Selection:
+    request = listing.request
+    return Selection(
+        sender_id=request.producer_id,
+        recipient_id=request.recipient_id,
+        party_id=request.actor_id,
+        thread_id=request.thread_id,
+        kind=listing.choice("type", get_args(Kind)),
+        query=(request.query or "").strip(),
+        metadata=request.metadata,
+    )
+
+
+def _page(listing: Listing, selection: Selection) -> list[wire.MessageRow]:
+    found = scan(listing.tx, selection, listing.bounds, listing.pager.size, oldest_first=False)
+    return _rows(listing.tx, listing.pager.take(found, int))
+
+
+def _rows(tx: Transaction, wanted: list[int]) -> list[wire.MessageRow]:
+    stored = {row.position: row for row in tx.rows(_ROWS_AT, positions=wanted)}
+    deliveries = obligations_at(tx, wanted)
+    return [_row(tx, stored[position], deliveries[position]) for position in wanted]
+
+
+def _row(tx: Transaction, message: Any, deliveries: list[Obligation]) -> wire.MessageRow:
+    return wire.MessageRow.model_validate(
+        message._asdict()
+        | {
+            "recipient_ids": message.recipient_ids.split(),
+            "source": from_json(message.source),
+            "metadata": from_json(message.metadata_json) or {},
+            "attachment_count": len(message.attachment_ids.split()),
+            "is_new": any(row.unseen_by_owner for row in deliveries),
+            "deliveries": [
+                row._asdict() | {"state": obligations.STATES[row.progress], "status": obligations.status_of(tx, row)}  # pyright: ignore[reportAttributeAccessIssue]
+                for row in deliveries
+            ],
+        }
+    )
+
+
+def live_threads(listing: Listing) -> list[wire.ThreadRow]:
+    """Threads by their latest message. A page may come short, with more to follow, where few threads pass."""
+    tx, space, pager = listing.tx, listing.space, listing.pager
+    outsiders = {space.owner_id, space.system_id} if listing.choice("state", ["between_agents"]) else None
+    ends: list[Any] = []
+    before, scanned = pager.place, 0
+    while len(ends) < pager.size:
+        bounds = positions.bounds(space.number, before=before)
+        recent = scan(tx, Selection(party_id=listing.request.actor_id), bounds, 200, oldest_first=False)
+        if not recent:
+            break
+        if scanned >= _THREAD_SCAN:
+            pager.continue_at(before)
+            break
+        found = sorted(tx.rows(_THREAD_ENDS, positions=recent), reverse=True)
+        members = {end.thread_id: threads.member_ids(tx, space.space_id, end.thread_id) for end in found}
+        ends += [
+            (end, members[end.thread_id])
+            for end in found
+            if not outsiders or len(set(members[end.thread_id]) - outsiders) > 1
+        ]
+        before, scanned = recent[-1], scanned + len(recent)
+    ends = pager.take(ends, lambda entry: entry[0].position)
+    return [
+        wire.ThreadRow(
+            thread_id=latest.thread_id,
+            subject=threads.first_message(tx, latest.thread_id).subject,
+            member_ids=member_ids,
+            message_count=tx.scalar(_THREAD_SIZE, thread_id=latest.thread_id),
+            latest=latest,
+        )
+        for (_, member_ids), latest in zip(ends, _rows(tx, [end.position for end, _ in ends]), strict=True)
+    ]
+
+
+@reads(owner.INSPECT_MESSAGE)
+def detail(tx: Transaction, _admin: Admin, request: wire.InspectMessage) -> wire.MessageDetail:
+    message = messages.in_space(tx, request.space_id, request.message_id)
+    order = message.recipient_ids.split()
+    owed = sorted(tx.find(Obligation, position=message.position), key=lambda row: order.index(row.recipient_id))
+    wake_ids = sorted((row.wake_id for row in tx.find(WokenMessage, position=message.position)), reverse=True)
+    answer = wire.MessageDetail(
+        **messages.fields_of(message),
+        attachments=[blobs.view(blob) for blob in messages.attached(tx, message)],
+        obligations=[ObligationView(**fields) for fields in obligation_views.fields_of(tx, owed)],
+        receipts=deliveries.receipt_rows(tx, tx.find(Receipt, position=message.position)),
+        wakes=[deliveries.wake_row(tx.one(Wake, wake_id=wake_id)) for wake_id in wake_ids[:100]],
+        member_ids=threads.member_ids(tx, request.space_id, message.thread_id),
+        is_new=any(row.unseen_by_owner for row in owed),
+        erased_at=message.erased_at,
+    )
+    return named(tx, answer)
+
+
+@reads(owner.INBOX_COUNTS)
+def inbox_counts(tx: Transaction, _admin: Admin, request: InSpace) -> wire.InboxCounts:
+    space = spaces.get(tx, request.space_id)
+    counts = tx.row(_COUNTS, owner_id=space.owner_id)._asdict()
+    return wire.InboxCounts(**counts, overdue_count=deliveries.open_and_overdue(tx, space)[1])
+
+
+@writes(owner.MARK_SEEN, recorded=False, quick=False)
+def mark_seen(tx: Transaction, admin: Admin, request: wire.MarkSeen) -> wire.InboxCounts:
+    space = spaces.get(tx, request.space_id)
+    seen = [head.position for head in messages.heads_by_id(tx, space.space_id, request.message_ids).values()]
+    if tx.run(_MARK_SEEN, owner_id=space.owner_id, positions=seen):
+        tx.signals.add(space.space_id)
+    return inbox_counts(tx, admin, request)

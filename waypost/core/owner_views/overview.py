@@ -1,0 +1,124 @@
+"""A Space's figures, each from a query on the tables."""
+
+import shutil
+from collections import Counter
+from datetime import datetime, timedelta, timezone
+from itertools import pairwise
+
+from sqlalchemy import bindparam, func, select
+
+from waypost.contract.operations import owner
+from waypost.contract.owner import inspection as wire
+from waypost.core.feed import feed, positions
+from waypost.core.identity import spaces
+from waypost.core.identity.callers import Admin
+from waypost.core.mail import threads
+from waypost.core.obligations.obligations import STATES
+from waypost.core.owner_views import deliveries
+from waypost.core.owner_views.listing import named
+from waypost.core.runtime.rules import reads
+from waypost.core.runtime.submissions import PENDING
+from waypost.store import clock
+from waypost.store.sql.transaction import Transaction
+from waypost.store.tables.blobs import blobs
+from waypost.store.tables.identity import Space, actors, consumers
+from waypost.store.tables.mail import messages, obligations
+from waypost.store.tables.memory import collections
+from waypost.store.tables.records import IS_UNCOMMITTED, submissions
+
+_DAYS = 14
+_RECENT_ITEMS = 10
+_BUSIEST_THREADS = 5
+_BUSIEST_WINDOW = 2000
+
+_space_id = bindparam("space_id")
+_TOTALS = select(
+    *(
+        select(figure).where(*conditions).scalar_subquery().label(name)
+        for name, figure, *conditions in (
+            ("agent_count", func.count(), actors.c.space_id == _space_id, actors.c.kind == "agent"),
+            ("consumer_count", func.count(), consumers.c.space_id == _space_id),
+            ("collection_count", func.count(), collections.c.space_id == _space_id),
+            (
+                "blob_bytes",
+                func.coalesce(func.sum(blobs.c.size_bytes), 0),
+                blobs.c.space_id == _space_id,
+                blobs.c.state == "sealed",
+            ),
+        )
+    )
+)
+_submission = submissions.c
+_UNCOMMITTED = (
+    select(
+        *_submission["state", "error_code"],
+        func.count().label("total"),
+        func.min(_submission.created_at).label("oldest"),
+    )
+    .where(_submission.space_id == _space_id, IS_UNCOMMITTED)
+    .group_by(_submission.state, _submission.error_code)
+)
+_SENT_BETWEEN = select(func.count()).where(
+    messages.c.space_id == _space_id,
+    messages.c.committed_at >= bindparam("since"),
+    messages.c.committed_at < bindparam("until"),
+)
+_IN_STATE = select(func.count()).where(
+    obligations.c.progress == bindparam("progress"), positions.between_bounds(obligations.c.position)
+)
+_RECENT_THREADS = (
+    select(messages.c.thread_id)
+    .where(positions.between_bounds(messages.c.position))
+    .order_by(messages.c.position.desc())
+    .limit(_BUSIEST_WINDOW)
+)
+
+
+@reads(owner.OVERVIEW)
+def overview(tx: Transaction, _admin: Admin, request: wire.GetOverview) -> wire.Overview:
+    space = spaces.get(tx, request.space_id)
+    bounds = positions.bounds(space.number)
+    recent = feed.merged(tx, deliveries.feed_sources(), bounds, _RECENT_ITEMS, oldest_first=False)
+    uncommitted = tx.rows(_UNCOMMITTED, space_id=space.space_id)
+    pending = {row.state: row for row in uncommitted if row.state in PENDING}
+    open_count, overdue_count = deliveries.open_and_overdue(tx, space)
+    per_day, message_count = _mail_per_day(tx, space, request.utc_offset_minutes)
+    answer = wire.Overview(
+        space=spaces.view(space),
+        **tx.row(_TOTALS, space_id=space.space_id)._asdict(),
+        message_count=message_count,
+        open_count=open_count,
+        overdue_count=overdue_count,
+        recent_activity=deliveries.feed_rows(tx, space, recent),
+        reserved_count=pending["reserved"].total if "reserved" in pending else 0,
+        prepared_count=pending["prepared"].total if "prepared" in pending else 0,
+        oldest_pending_at=min((row.oldest for row in pending.values()), default=None),
+        failed_by_error={row.error_code: row.total for row in uncommitted if row.state == "failed"},
+        mail_per_day=per_day,
+        delivery_states={state: tx.scalar(_IN_STATE, progress=n, **bounds) for n, state in enumerate(STATES)},
+        busiest_threads=_busiest_threads(tx, bounds),
+        busiest_threads_window=_BUSIEST_WINDOW,
+        database_bytes=tx.engine.size_bytes(tx),
+        free_bytes=shutil.disk_usage(tx.settings.data).free,
+    )
+    return named(tx, answer)
+
+
+def _mail_per_day(tx: Transaction, space: Space, utc_offset_minutes: int) -> tuple[list[wire.DayCount], int]:
+    """The last days' counts, oldest first, and the total of all time: together, one pass over the index."""
+    zone = timezone(timedelta(minutes=utc_offset_minutes))
+    today = datetime.fromisoformat(tx.now).astimezone(zone).replace(hour=0, minute=0, second=0, microsecond=0)
+    days = [today - timedelta(days=back) for back in reversed(range(_DAYS))]
+    edges = ["", *(clock.timestamp(day.timestamp()) for day in days), "9999"]
+    counts = [tx.scalar(_SENT_BETWEEN, space_id=space.space_id, since=a, until=b) for a, b in pairwise(edges)]
+    per_day = [wire.DayCount(day=day.date().isoformat(), count=n) for day, n in zip(days, counts[1:], strict=True)]
+    return per_day, sum(counts)
+
+
+def _busiest_threads(tx: Transaction, bounds: dict[str, int]) -> list[wire.BusyThread]:
+    busiest = Counter(tx.scalars(_RECENT_THREADS, **bounds)).most_common(_BUSIEST_THREADS)
+    firsts = [(threads.first_message(tx, thread_id), count) for thread_id, count in busiest]
+    return [
+        wire.BusyThread(thread_id=first.thread_id, message_id=first.message_id, subject=first.subject, message_count=n)
+        for first, n in firsts
+    ]

@@ -1,0 +1,77 @@
+"""The owner's view of Collections and files."""
+
+import re
+from typing import Any
+
+from sqlalchemy import select
+
+from waypost.contract.blobs import Attachment
+from waypost.contract.operations import owner
+from waypost.contract.owner import inspection as wire
+from waypost.core.files import blobs
+from waypost.core.identity.callers import Admin
+from waypost.core.memory import collections, items
+from waypost.core.owner_views.listing import Listing, named
+from waypost.core.runtime import keyset
+from waypost.core.runtime.cursors import Pager
+from waypost.core.runtime.rules import reads
+from waypost.store.blobs.blob_store import BlobStore
+from waypost.store.sql.transaction import Transaction
+from waypost.store.tables import blobs as blob_tables
+from waypost.store.tables import memory
+
+_PREVIEW_BYTES = 128 << 10
+_IMAGE_STARTS = {
+    "image/png": rb"\x89PNG\r\n\x1a\n",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8[79]a",
+    "image/webp": rb"(?s)RIFF....WEBP",
+}
+
+
+def list_collections(listing: Listing) -> list[wire.CollectionRow]:
+    collection = memory.collections.c
+    query = select(memory.collections).where(listing.scope(collection.source_actor_id, collection.space_id))
+    return [collection_row(listing.tx, row) for row in listing.newest(query, collection.collection_id)]
+
+
+def collection_row(tx: Transaction, collection: Any) -> wire.CollectionRow:
+    head = items.revision_of(tx, collection, collection.current_revision)
+    return wire.CollectionRow(
+        **collection._asdict(), **items.counts(head), updated_at=head.committed_at if head else None
+    )
+
+
+@reads(owner.LIST_REVISIONS)
+def list_revisions(tx: Transaction, admin: Admin, request: wire.ListRevisions) -> wire.RevisionPage:
+    collection = collections.get(tx, request.space_id, request.collection_id)
+    pager, revision = Pager(tx, admin, request), memory.revisions.c
+    query = select(memory.revisions).where(revision.collection_id == collection.collection_id)
+    rows = keyset.page(tx, pager, query, revision.revision)
+    revisions = [wire.Revision(**row._asdict(), parent_revision=row.revision - 1) for row in rows]
+    return named(tx, wire.RevisionPage(collection=collection_row(tx, collection), items=revisions, **pager.ending))
+
+
+def list_blobs(listing: Listing) -> list[wire.BlobRow]:
+    blob = blob_tables.blobs.c
+    query = select(blob_tables.blobs).where(listing.scope(blob.actor_id, blob.space_id), blob.state == "sealed")
+    return [wire.BlobRow(**row._asdict()) for row in listing.newest(query, blob.blob_id)]
+
+
+def _with_start(store: BlobStore, _request: wire.PreviewBlob, preview: wire.BlobPreview) -> wire.BlobPreview:
+    start = store.read(preview.blob_id, 0, min(preview.size_bytes, _PREVIEW_BYTES))
+    preview.image_type = next((kind for kind, pattern in _IMAGE_STARTS.items() if re.match(pattern, start)), None)
+    preview.text = blobs.as_text(start, is_whole=len(start) == preview.size_bytes)
+    preview.truncated = preview.text is not None and len(start) < preview.size_bytes
+    return preview
+
+
+@reads(owner.PREVIEW_BLOB, quick=True, with_bytes=_with_start)
+def preview(tx: Transaction, _admin: Admin, request: wire.PreviewBlob) -> wire.BlobPreview:
+    blob = blobs.sealed(tx, request.space_id, request.blob_id)
+    return named(tx, wire.BlobPreview.model_validate(blob, from_attributes=True))
+
+
+@reads(owner.INSPECT_BLOB, quick=True)
+def download(tx: Transaction, _admin: Admin, request: wire.InspectBlob) -> Attachment:
+    return blobs.view(blobs.sealed(tx, request.space_id, request.blob_id))

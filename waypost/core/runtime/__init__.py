@@ -1,0 +1,1 @@
+"""What every operation relies on: handlers, retries, staged work, cursors and the audit log."""

@@ -1,0 +1,55 @@
+"""Which handler serves which operation, and how the dispatcher must run it."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from waypost.contract.operations.operation import Operation
+from waypost.store.blobs.blob_store import BlobStore
+from waypost.store.sql.transaction import Transaction
+from waypost.store.store import Store
+
+Handler = TypeVar("Handler", bound=Callable[[Transaction, Any, Any], Any])
+Quick = bool | Callable[[Any, Any], bool]
+
+
+@dataclass(frozen=True)
+class Rule:
+    handler: Callable[[Transaction, Any, Any], Any]
+    writes: bool
+    # Whether it touches a bounded number of indexed rows; or a function of (caller, request) that says so.
+    quick: Quick
+    # Whether a write is kept on record: as a submission, or in the audit log.
+    recorded: bool = True
+    # The ids that a retry must share beside its content, given (tx, principal, request).
+    compared_ids: Callable[[Transaction, Any, Any], list[str]] | None = None
+    # The result's field that names what the write made.
+    resource: str | None = None
+    # Completes a result with files' bytes, off the loop and after the transaction, given (blobs, request, result).
+    with_bytes: Callable[[BlobStore, Any, Any], Any] | None = None
+    # What must follow the commit before the answer is true. It follows a replay too.
+    afterwards: Callable[[Store], Awaitable[None]] | None = None
+    # The ids whose signals may end this caller's wait.
+    waits_on: Callable[[Any], list[str]] | None = None
+
+    def is_quick(self, caller: Any, request: Any) -> bool:
+        return self.quick if isinstance(self.quick, bool) else self.quick(caller, request)
+
+
+RULES: dict[Operation[Any, Any], Rule] = {}
+
+
+def _serves(operation: Operation[Any, Any], **options: Any) -> Callable[[Handler], Handler]:
+    def register(handler: Handler) -> Handler:
+        RULES[operation] = Rule(handler, **options)
+        return handler
+
+    return register
+
+
+def reads(operation: Operation[Any, Any], *, quick: Quick = False, **options: Any) -> Callable[[Handler], Handler]:
+    return _serves(operation, writes=False, quick=quick, **options)
+
+
+def writes(operation: Operation[Any, Any], *, quick: Quick = True, **options: Any) -> Callable[[Handler], Handler]:
+    return _serves(operation, writes=True, quick=quick, **options)

@@ -1,0 +1,179 @@
+"""The record of each agent's write, by which a retry is recognised."""
+
+import hashlib
+from typing import Any
+
+from waypost.contract.errors import Code, WaypostError
+from waypost.contract.fields import Model
+from waypost.contract.identity import AskStatus, SubmissionStatus
+from waypost.contract.operations import agent
+from waypost.contract.operations.operation import Operation
+from waypost.core.identity.callers import Principal
+from waypost.core.runtime import canonical
+from waypost.core.runtime.rules import Rule, reads
+from waypost.core.runtime.staging import Attempt
+from waypost.store import clock
+from waypost.store.sql.transaction import Transaction
+from waypost.store.tables.records import Submission
+
+PENDING = ("reserved", "prepared")
+# Marks a key that we made. No `request_id` may hold it.
+OUR_KEY = "~"
+DUPLICATE_SECONDS = 60
+
+
+def conflict() -> WaypostError:
+    return WaypostError(
+        Code.IDEMPOTENCY_CONFLICT, "This `request_id` was already used for other content. Give new content a new one."
+    )
+
+
+class Write:
+    """One call's write. Each method is one step, in a transaction of its own."""
+
+    def __init__(self, principal: Principal, operation: Operation[Any, Any], rule: Rule, request: Any) -> None:
+        self.principal = principal
+        self.operation = operation
+        self.rule = rule
+        self.request = request
+        self.attempt = Attempt(operation.name)
+        # Taken before the writer's turn, which is what all writes wait for.
+        self._content_digest = canonical.digest(canonical.content_of(request))
+        self._digest = ""
+        self._key = request.request_id or OUR_KEY + self.attempt.submission_id
+
+    def commit(self, tx: Transaction, barred_by: WaypostError | None) -> Any:
+        earlier = self._earlier(tx)
+        if earlier and earlier.state not in PENDING:
+            return self._replay(earlier)
+        if barred_by:
+            raise barred_by
+        result: Model = self.rule.handler(tx, self.principal, self.request)
+        resource_id = getattr(result, self.rule.resource) if self.rule.resource else None
+        self._record(tx, earlier, "committed", resource_id, outcome=result.model_dump_json())
+        return result
+
+    def reserve(self, tx: Transaction) -> None:
+        if self._earlier(tx) is None:
+            is_send = self.operation is agent.SEND
+            self._record(tx, None, "reserved", clock.related_id("msg", self.attempt.submission_id) if is_send else None)
+
+    def mark_prepared(self, tx: Transaction) -> None:
+        earlier = self._earlier(tx)
+        if earlier and earlier.state == "reserved":
+            self._record(tx, earlier, "prepared", earlier.resource_id)
+
+    def fail(self, tx: Transaction, error: WaypostError) -> Any:
+        """Keep the error for retries. If a twin call ended first, its outcome stands and is returned."""
+        earlier = self._earlier(tx)
+        if earlier and earlier.state not in PENDING:
+            return self._replay(earlier)
+        if not self.request.request_id:
+            # With no key of the caller's, the same content sent again is a new try.
+            self._key = OUR_KEY + self.attempt.submission_id
+        self._record(tx, earlier, "failed", None, error.code.value, canonical.to_json(error.to_wire()))
+        return None
+
+    def release(self, tx: Transaction) -> None:
+        """Free the key of a write that was refused after it was reserved."""
+        for state in PENDING:
+            tx.delete(
+                Submission, space_id=self.principal.space_id, submission_id=self.attempt.submission_id, state=state
+            )
+
+    def _earlier(self, tx: Transaction) -> Submission | None:
+        ids = self.rule.compared_ids(tx, self.principal, self.request) if self.rule.compared_ids else []
+        self._digest = hashlib.sha256("\0".join([self._content_digest, *ids]).encode()).hexdigest()
+        if self.operation is agent.SEND and not self.request.request_id:
+            earlier = self._same_send(tx)
+        else:
+            earlier = self._by_key(tx, self._key)
+        if earlier and earlier.content_digest != self._digest:
+            raise conflict()
+        self._follow(earlier)
+        return earlier
+
+    def _by_key(self, tx: Transaction, key: str) -> Submission | None:
+        return tx.get(Submission, actor_id=self.principal.actor_id, operation=self.operation.name, request_id=key)
+
+    def _same_send(self, tx: Transaction) -> Submission | None:
+        """Keyed by content and minute, a send of the last 60 seconds is under one of two keys."""
+        now = clock.seconds_of(tx.now)
+        self._key, last_key = (f"{OUR_KEY}{self._digest}:{now // DUPLICATE_SECONDS - back:.0f}" for back in (0, 1))
+        last = self._by_key(tx, last_key)
+        if last and (last.state in PENDING or now - clock.seconds_of(last.updated_at) < DUPLICATE_SECONDS):
+            return last
+        return self._by_key(tx, self._key)
+
+    def _follow(self, earlier: Submission | None) -> None:
+        """Take the ids of an unfinished submission, and give up those of one that a twin call released."""
+        attempt = self.attempt
+        if earlier:
+            attempt.submission_id = earlier.submission_id
+        elif attempt.pending:
+            attempt.submission_id = clock.new_id("sub")
+        attempt.pending = earlier is not None and earlier.state in PENDING
+
+    def _replay(self, earlier: Submission) -> Any:
+        if earlier.state == "failed":
+            raise WaypostError.from_wire(canonical.from_json(earlier.outcome))
+        result = self.operation.result.model_validate_json(earlier.outcome or "")
+        is_duplicate = self.operation is agent.SEND and not self.request.request_id
+        return result.model_copy(update={"duplicate": True}) if is_duplicate else result
+
+    def _record(
+        self,
+        tx: Transaction,
+        earlier: Submission | None,
+        state: str,
+        resource_id: str | None,
+        error_code: str | None = None,
+        outcome: str | None = None,
+    ) -> None:
+        principal = self.principal
+        key = {"space_id": principal.space_id, "submission_id": self.attempt.submission_id}
+        changing = {
+            "token_id": principal.token_id,
+            "request_id": self._key,
+            "state": state,
+            "resource_id": resource_id,
+            "error_code": error_code,
+            "outcome": outcome,
+            "updated_at": tx.now,
+        }
+        if earlier:
+            tx.update(Submission, key, **changing)
+        else:
+            tx.insert(
+                Submission,
+                **key,
+                **changing,
+                actor_id=principal.actor_id,
+                operation=self.operation.name,
+                content_digest=self._digest,
+                created_at=tx.now,
+            )
+        tx.signals.add(principal.space_id)
+
+
+def status_of(submission: Submission) -> dict[str, Any]:
+    outcome = canonical.from_json(submission.outcome)
+    return {
+        "submission_state": submission.state,
+        "submission_id": submission.submission_id,
+        "resource_id": submission.resource_id,
+        "result": outcome if submission.state == "committed" else None,
+        "error": outcome if submission.state == "failed" else None,
+    }
+
+
+@reads(agent.SUBMISSION_STATUS, quick=True)
+def status(tx: Transaction, principal: Principal, request: AskStatus) -> SubmissionStatus:
+    submission = tx.get(
+        Submission, actor_id=principal.actor_id, operation=request.operation, request_id=request.request_id
+    )
+    if submission is None:
+        raise WaypostError(
+            Code.NOT_FOUND, "No write of yours has this `operation` and `request_id`. It is safe to send it again."
+        )
+    return SubmissionStatus(**status_of(submission))

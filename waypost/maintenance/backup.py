@@ -1,0 +1,96 @@
+"""A backup: a manifest, every table, then every file, all as of one moment."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+from sqlalchemy import func, select
+
+from waypost.maintenance.reading import Progress, Snapshot, StoredFile, snapshot_of
+from waypost.settings import Settings, SetupError
+from waypost.store import backup_file
+from waypost.store.sql import dumps
+
+MANIFEST = "manifest.json"
+
+
+class Manifest(BaseModel):
+    format: Literal["waypost-backup-1"] = "waypost-backup-1"
+    schema_revision: str
+    created_at: str
+    rows: dict[str, int]
+
+
+class Backup(BaseModel):
+    manifest: Manifest
+    files: int
+    # Missing or changed in the store. The rest is worth saving all the same.
+    damaged_blob_ids: list[str]
+
+
+class _Outdated(Exception):
+    """A file was erased while the backup ran, and the tables in it still hold what went with the file."""
+
+
+def back_up(settings: Settings, path: Path, progress: Progress | None = None) -> Backup:
+    if not path.parent.is_dir() or path.is_dir():
+        raise SetupError(f"Can't write {path}: give a file's name, in a folder that exists.")
+    if path.exists() and not _is_backup(path):
+        raise SetupError(f"{path} is already there, and is no Waypost backup. Give another name.")
+    while True:
+        with suppress(_Outdated), snapshot_of(settings) as snapshot, backup_file.writing(path) as add:
+            return _write(snapshot, add, progress)
+
+
+def _is_backup(path: Path) -> bool:
+    """Or an empty file, as `mktemp` makes. Either may be replaced."""
+    if path.is_file():
+        with suppress(SetupError), path.open("rb") as file:
+            return path.stat().st_size == 0 or next(backup_file.members(file))[0] == MANIFEST
+    return False
+
+
+def _write(snapshot: Snapshot, add: backup_file.AddMember, progress: Progress | None) -> Backup:
+    connection = snapshot.connection
+    tables = dumps.stored_tables(connection)
+    rows = {table.name: connection.execute(select(func.count()).select_from(table)).scalar_one() for table in tables}
+    manifest = Manifest(schema_revision=snapshot.revision, created_at=snapshot.tx.now, rows=rows)
+    content = manifest.model_dump_json(indent=1).encode()
+    add(MANIFEST, len(content), [content])
+    for table in tables:
+        for number, part in enumerate(dumps.parts_of(connection, table)):
+            add(f"tables/{table.name}/{number:06}.jsonl", len(part), [part])
+
+    backup = Backup(manifest=manifest, files=0, damaged_blob_ids=[])
+    for file in snapshot.files(progress):
+        try:
+            is_whole = _add_file(snapshot, add, file)
+        except FileNotFoundError:
+            if snapshot.was_removed_since(file):
+                raise _Outdated from None
+            raise
+        if is_whole:
+            backup.files += 1
+        elif snapshot.was_removed_since(file):
+            raise _Outdated
+        else:
+            backup.damaged_blob_ids.append(file.blob_id)
+    return backup
+
+
+def _add_file(snapshot: Snapshot, add: backup_file.AddMember, file: StoredFile) -> bool:
+    """Whatever bytes it has. Returns whether they are the right ones."""
+    size, digest = snapshot.blobs.size_of(file.blob_id), hashlib.sha256()
+    if size is None:
+        return False
+
+    def chunks() -> Iterator[bytes]:
+        for chunk in snapshot.blobs.chunks(file.blob_id, 0, size):
+            digest.update(chunk)
+            yield chunk
+
+    add(f"files/{file.blob_id}", size, chunks())
+    return digest.hexdigest() == file.sha256

@@ -1,0 +1,106 @@
+"""From a backup to an empty store, on either engine, in one transaction."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import IO
+
+from pydantic import BaseModel, ValidationError
+from sqlalchemy import Connection, delete, inspect, update
+
+from waypost.core.mail import reindexing
+from waypost.core.runtime import server_values
+from waypost.maintenance.backup import MANIFEST, Manifest
+from waypost.maintenance.reading import Progress
+from waypost.settings import Settings, SetupError
+from waypost.store import backup_file, migrations
+from waypost.store.blobs.blob_store import BlobStore
+from waypost.store.opening import explaining_database_faults, open_blobs, open_database
+from waypost.store.sql import dumps
+from waypost.store.sql.transaction import Transaction
+from waypost.store.tables.identity import tokens
+from waypost.store.tables.server import admin_sessions, sign_in_links
+
+_MEMBER = re.compile(r"tables/(?P<table>\w+)/\d+\.jsonl|files/(?P<blob_id>[\w-]+)", re.ASCII)
+
+
+class Restored(BaseModel):
+    manifest: Manifest
+    files: int
+    revoked_tokens: int
+
+
+def restore(settings: Settings, path: Path, *, keep_tokens: bool, progress: Progress | None = None) -> Restored:
+    with path.open("rb") as file, explaining_database_faults():
+        manifest = _verified(file)
+        settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
+        upkeep = open_database(settings, exclusive=True)
+        with closing(upkeep.engine), upkeep.overhaul() as connection:
+            if inspect(connection).get_table_names():
+                where = "The database of WAYPOST_DATABASE_URL" if settings.database_url else settings.data
+                raise SetupError(f"{where} is not empty, and was left as it is. Restore into a new one.")
+            blobs = open_blobs(settings)
+            blobs.check_access()
+            migrations.migrate(connection, manifest.schema_revision)
+            files = _load(file, connection, blobs, progress)
+            migrations.migrate(connection)
+            tx = upkeep.transaction(connection, settings)
+            reindexing.fill_index(tx)
+            return Restored(manifest=manifest, files=files, revoked_tokens=_end_what_may_be_stale(tx, keep_tokens))
+
+
+def _verified(file: IO[bytes]) -> Manifest:
+    """Read it all, before anything is written."""
+    members = backup_file.members(file)
+    name, chunks = next(members, ("", iter(())))
+    try:
+        manifest = Manifest.model_validate_json(next(chunks, b"") if name == MANIFEST else b"")
+    except ValidationError:
+        raise backup_file.damaged("it doesn't begin with a manifest that this version knows") from None
+    for name, _ in members:
+        member = _MEMBER.fullmatch(name)
+        if not (member and (member["blob_id"] or member["table"] in manifest.rows)):
+            raise backup_file.damaged("it holds something that is neither a table nor a file")
+    if manifest.schema_revision not in migrations.known_revisions():
+        raise SetupError("This backup was made by a newer Waypost: upgrade Waypost to restore it.")
+    return manifest
+
+
+def _load(file: IO[bytes], connection: Connection, blobs: BlobStore, progress: Progress | None) -> int:
+    tables = {table.name: table for table in dumps.stored_tables(connection)}
+    files, size = 0, file.seek(0, 2)
+    for name, chunks in backup_file.members(file):
+        member = _MEMBER.fullmatch(name)
+        if member and member["table"] in tables:
+            dumps.load(connection, tables[member["table"]], b"".join(chunks))
+        elif member and member["blob_id"]:
+            _put(blobs, member["blob_id"], chunks)
+            files += 1
+        if progress:
+            progress(file.tell(), size)
+    return files
+
+
+def _put(blobs: BlobStore, blob_id: str, chunks: Iterator[bytes]) -> None:
+    """The file may be there already, as when only the database is new, and it may be the damaged one."""
+    digest = hashlib.sha256()
+    with blobs.spool() as spooled:
+        for chunk in chunks:
+            digest.update(chunk)
+            spooled.write(chunk)
+        present = blobs.digest_of(blob_id)
+        if present != digest.hexdigest():
+            if present:
+                blobs.delete(blob_id)
+            blobs.keep(blob_id, spooled)
+
+
+def _end_what_may_be_stale(tx: Transaction, keep_tokens: bool) -> int:
+    """Positions are issued again, and access may have been withdrawn after the backup. Returns the tokens revoked."""
+    server_values.put(tx, server_values.CURSOR_EPOCH, None)
+    server_values.ensure_keys(tx)
+    for table in (admin_sessions, sign_in_links):
+        tx.run(delete(table))
+    return 0 if keep_tokens else tx.run(update(tokens).where(tokens.c.revoked_at.is_(None)).values(revoked_at=tx.now))

@@ -1,0 +1,1 @@
+"""Agent Cards, webhooks, OAuth consent and notifications."""

@@ -1,0 +1,62 @@
+"""The parts of an Actor's page that show its Agent Card and its webhooks."""
+
+import reflex as rx
+
+from waypost.components.controls import badge, button, card, copyable, shown_if
+from waypost.components.forms import form, hidden, text_input
+from waypost.components.frame import section
+from waypost.components.table import data_table
+from waypost.components.wording import t, when
+from waypost.state.agent import AgentPage
+from waypost.state.integrations.agent_reach import AgentCard, Webhook, Webhooks
+
+profile = AgentPage.profile
+
+
+@section(AgentPage, state=AgentCard, order=10)
+def agent_card() -> rx.Component:
+    actor = hidden("actor_id", profile.actor_id)
+    description = text_input(
+        "description",
+        default_value=AgentCard.card_description,
+        aria_label=t("card.description"),
+        placeholder=t("card.description"),
+        key=profile.actor_id,
+    )
+    publish = form(
+        AgentCard.publish, actor, description, button(t("card.publish"), type="submit"), class_name="inline-form"
+    )
+    withdraw = form(AgentCard.withdraw, actor, button(t("card.withdraw"), look="small", type="submit"), class_name="")
+    address = rx.el.input(value=AgentCard.card_url, read_only=True, aria_label=t("card.address"))
+    published = rx.fragment(
+        copyable(address, t("common.copy_named", name=t("card.address"))),
+        shown_if(AgentCard.card_description, rx.el.p(AgentCard.card_description, dir="auto")),
+        rx.el.small(t("card.who_may_call")),
+    )
+    return shown_if(
+        ~rx.Var.create(profile.is_disabled),
+        card(
+            t("card.title"),
+            rx.cond(AgentCard.is_published, published, publish),
+            note=rx.cond(AgentCard.is_published, t("card.published_note"), t("card.note")),
+            aside=shown_if(AgentCard.is_published, withdraw),
+        ),
+    )
+
+
+@section(AgentPage, state=Webhooks, order=20)
+def webhooks() -> rx.Component:
+    def one(webhook: Webhook) -> rx.Component:
+        address = rx.el.code(webhook.url, overflow_wrap="anywhere")
+        expiry = shown_if(webhook.expires_at, rx.el.span(" · ", t("webhook.until"), " ", when(webhook.expires_at)))
+        return rx.el.div(
+            rx.el.div(badge(webhook.state), address, class_name="byline"),
+            rx.el.small(webhook.summary, expiry),
+            data_table(table=webhook.last_tries),
+            class_name="field",
+            key=webhook.subscription_id,
+        )
+
+    return shown_if(
+        Webhooks.webhooks, card(t("webhook.title"), rx.foreach(Webhooks.webhooks, one), note=t("webhook.note"))
+    )

@@ -1,0 +1,96 @@
+"""One message, with everything that is recorded about it."""
+
+import reflex as rx
+
+from waypost.components.compose import reply_box
+from waypost.components.controls import (
+    avatar,
+    button,
+    card,
+    code_block,
+    facts,
+    folded,
+    link_button,
+    person_link,
+    shown_if,
+)
+from waypost.components.dialog import dialog, dialog_buttons, opens
+from waypost.components.forms import choice, field, form, hidden, options, select
+from waypost.components.frame import page, sections, title_bar
+from waypost.components.reader import conversation, format_switch, mark_read_button, reader_dialogs
+from waypost.components.table import data_table
+from waypost.components.wording import t
+from waypost.state.display import Link
+from waypost.state.frame import Frame
+from waypost.state.mail.reader import Reader
+from waypost.state.message import AddMember, MessagePage
+
+
+def _header() -> rx.Component:
+    is_shown = (Frame.route == "/messages/[id]") & (Frame.failure.title == "")
+    return title_bar(t("message.title"), shown_if(is_shown, mark_read_button(), format_switch()), back_to="/")
+
+
+def _members() -> rx.Component:
+    def record(link: Link) -> rx.Component:
+        return link_button(link.label, link.href, look="small")
+
+    add = opens(AddMember, Reader.message.thread_id, Reader.message.message_id)
+    return card(
+        t("member.title"),
+        rx.el.ul(
+            rx.foreach(MessagePage.members, lambda member: rx.el.li(avatar(member), person_link(member))),
+            class_name="people",
+        ),
+        rx.el.div(rx.el.small(t("member.records")), rx.foreach(MessagePage.thread_links, record), class_name="actions"),
+        aside=button(t("member.add"), glyph="user-plus", look="small", on_click=add),
+    )
+
+
+def _technical() -> rx.Component:
+    def part(key: str, text: rx.Var[str]) -> rx.Component:
+        return shown_if(text, folded(t(key), code_block(text)))
+
+    return rx.el.div(
+        folded(t("message.ids"), facts(MessagePage.ids)),
+        part("message.source", MessagePage.source),
+        part("message.metadata", MessagePage.metadata),
+        part("message.original", MessagePage.original),
+        class_name="technical",
+    )
+
+
+def _add_member_dialog() -> rx.Component:
+    return dialog(
+        AddMember,
+        t("member.add"),
+        form(
+            AddMember.add,
+            hidden("thread_id", Frame.dialog_subject[0]),
+            field(
+                t("column.actor"),
+                select(options(AddMember.candidates), name="actor_id", required=True),
+                t("member.hint"),
+            ),
+            choice("checkbox", "include_history", t("member.history")),
+            dialog_buttons(t("common.add")),
+        ),
+    )
+
+
+@page("/messages/[id]", title=t("message.title"), state=MessagePage, under="/", header=_header)
+def message() -> rx.Component:
+    content = rx.el.div(
+        conversation(),
+        shown_if(Reader.reply_to, reply_box()),
+        card(t("message.receipts"), data_table(table=MessagePage.receipts), note=t("message.receipts_note")),
+        shown_if(
+            MessagePage.wakes.rows,
+            card(t("nav.wakes"), data_table(table=MessagePage.wakes), note=t("records.note.wakes")),
+        ),
+        _members(),
+        sections(MessagePage),
+        _technical(),
+        class_name="conversation whole",
+    )
+    return rx.fragment(rx.el.div(content, class_name="scroll"), reader_dialogs(), _add_member_dialog())

@@ -1,0 +1,38 @@
+"""The lists of the whole Space's records."""
+
+from collections.abc import Callable
+
+import reflex as rx
+
+from waypost.components.forms import search_box
+from waypost.components.frame import page, title_bar
+from waypost.components.submissions import submission_dialog
+from waypost.components.table import listing
+from waypost.components.tokens import connect_button, token_dialogs
+from waypost.components.wording import t
+from waypost.state.owner_views.record_pages import ManagementList
+
+Draw = Callable[[], rx.Component]
+
+
+def _list_page(name: str, order: int, *, action: Draw = rx.fragment, dialogs: Draw = rx.fragment) -> None:
+    title = t(f"nav.{name}")
+
+    def header() -> rx.Component:
+        return title_bar(title, action())
+
+    @page(f"/management/{name}", title=title, state=ManagementList, under="/management", order=order, header=header)
+    def records() -> rx.Component:
+        note = rx.el.small(t(f"records.note.{name}"), class_name="list-note")
+        return rx.fragment(listing(note), dialogs())
+
+
+_list_page("messages", 10, action=lambda: search_box(t("inbox.search"), ManagementList.search_text))
+_list_page("activity", 20)
+_list_page("obligations", 30)
+_list_page("receipts", 40)
+_list_page("wakes", 45)
+_list_page("submissions", 50, dialogs=submission_dialog)
+_list_page("connections", 60, action=connect_button, dialogs=token_dialogs)
+_list_page("consumers", 65)
+_list_page("audit", 80)

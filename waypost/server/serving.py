@@ -1,0 +1,111 @@
+"""`waypost serve`: the assembly straight on uvicorn, with Reflex loaded behind it when a browser first comes."""
+
+import gc
+import logging
+import os
+import resource
+import signal
+import socket
+import ssl
+import sys
+import threading
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, suppress
+
+import uvicorn
+import uvloop
+from starlette.types import ASGIApp
+
+from waypost.api.app import Assembly
+from waypost.server import network
+from waypost.server.logs import keep_content_out_of_logs
+from waypost.service import Service
+from waypost.settings import Settings
+
+logger = logging.getLogger(__name__)
+
+# Of the five seconds that a stop may take: for calls under way to finish, and for everything.
+GRACE_SECONDS = 2
+STOP_SECONDS = 4.5
+# Longer than a proxy's or a client's, so that it is never the server that closes a connection about to be used.
+KEEP_ALIVE_SECONDS = 120
+# At the default of 700, the objects of a batch in flight are walked again and again before they die.
+OBJECTS_BETWEEN_COLLECTIONS = 10_000
+# Every write waits for the committing thread, which must win the interpreter lock from a busy loop several times.
+THREAD_SWITCH_SECONDS = 0.0002
+
+Greeting = Callable[[Assembly], Awaitable[None]]
+
+
+def run(settings: Settings, *, in_container: bool, greet: Greeting) -> None:
+    network.check_exposure(settings, in_container=in_container)
+    tls = network.tls_context(settings)
+    keep_content_out_of_logs()
+    _allow_many_connections()
+    with network.bind(settings) as listener:
+        if settings.port == 0:
+            address = f"{settings.listen.rpartition(':')[0]}:{listener.getsockname()[1]}"
+            settings = settings.model_copy(update={"listen": address})
+        uvloop.run(_serve(Service(settings), listener, tls, greet))
+
+
+async def _serve(service: Service, listener: socket.socket, tls: ssl.SSLContext | None, greet: Greeting) -> None:
+    assembly = Assembly(service, lambda: _load_dashboard(service))
+    config = uvicorn.Config(
+        assembly,
+        interface="asgi3",
+        http="httptools",
+        ws="websockets-sansio",
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        backlog=network.BACKLOG,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=GRACE_SECONDS,
+        ssl_context_factory=(lambda *_: tls) if tls else None,
+    )
+    server = _Server(config, service)
+    # uvicorn raises a signal again when it is done, which by default would end the process before the writer is.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, server.handle_exit)
+    async with assembly.running():
+        await greet(assembly)
+        # What start-up made lives for good: the collector need not walk it again.
+        gc.freeze()
+        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+        sys.setswitchinterval(THREAD_SWITCH_SECONDS)
+        await server.serve([listener])
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, service: Service) -> None:
+        super().__init__(config)
+        self._service = service
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        deadline = threading.Timer(STOP_SECONDS, _leave_unfinished)
+        deadline.daemon = True
+        deadline.start()
+        self._service.release_waiters()
+        await super().shutdown(sockets)
+
+
+def _leave_unfinished() -> None:
+    """A thread that waits on a network or a disk can't be cancelled. Whatever was confirmed is already committed."""
+    logger.warning("Stopping with work unfinished. Nothing that was confirmed is lost.")
+    os._exit(0)
+
+
+def _load_dashboard(service: Service) -> AbstractAsyncContextManager[ASGIApp]:
+    from waypost.server.embedded import load_dashboard
+
+    return load_dashboard(service)
+
+
+def _allow_many_connections() -> None:
+    """Each parked wait holds a socket, and the usual soft limit is 1,024 or less."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 65536)), hard))

@@ -1,0 +1,1 @@
+"""The inbox, reading and writing."""

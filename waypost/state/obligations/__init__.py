@@ -1,0 +1,1 @@
+"""How far a message got, and ending what is owed."""

@@ -1,0 +1,1 @@
+"""The lists of a Space's records."""

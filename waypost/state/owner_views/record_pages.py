@@ -1,0 +1,82 @@
+"""Pages that list records, filtered by their address."""
+
+from typing import Any
+
+from waypost.contract.operations import owner
+from waypost.contract.owner.inspection import ConsumerProgress
+from waypost.state.display import Link
+from waypost.state.owner_views import records
+from waypost.state.owner_views.records import Listing, term_options
+from waypost.state.presenter import Presenter, as_json
+from waypost.state.table import Cell, Row, TableState, ago_cell, code_cell, person_cell
+
+_FIELD_OF = {"thread": "thread_id", "token": "token_id", "to": "recipient_id", "q": "query"}
+
+
+def _consumer_row(say: Presenter, consumer: ConsumerProgress) -> Row:
+    narrowing = as_json(consumer.filter.model_dump(exclude_defaults=True), indent=None)
+    position = say.t("consumer.at_item", number=consumer.checkpoint_seq) if consumer.checkpoint_seq else ""
+    cells = [
+        person_cell(say.person(consumer.actor_id)),
+        Cell(say.t(f"view.{consumer.view}"), narrowing, kind="prose"),
+        code_cell(consumer.consumer_id),
+        Cell(consumer.checkpoint_at, position, kind="ago") if consumer.checkpoint_at else Cell(note="—"),
+        ago_cell(consumer.last_receipt_at, "—"),
+    ]
+    return Row(consumer.consumer_id, cells)
+
+
+class RecordsState(TableState):
+    async def _list(self, listing: Listing, **fixed: Any) -> None:
+        """Show `listing`. Without `fixed` filters, the viewer may choose an Actor."""
+        say, query = self._presenter(), self._query
+        filters, request = [], {_FIELD_OF[name]: query.get(name) for name in listing.narrowed_by}
+        if not fixed:
+            filters.append(await self._actor_filter())
+            request["actor_id"] = query.get("actor")
+        for name, groups in (("type", listing.types), ("state", listing.states)):
+            if groups:
+                filters.append(self._filter(name, term_options(say, groups)))
+                request[name] = query.get(name)
+        page = await self._call(owner.INSPECT, kind=listing.kind, **request | fixed, **self._paging())
+        say = self._presenter(page.actors)
+        chips = [
+            Link(say.t(f"filter.only_{name}", id=self._name_of(say, query[name])), self._here(**{name: None}))
+            for name in listing.narrowed_by
+            if name in query and name != "q"
+        ]
+        rows = [listing.row(say, record) for record in page.items]
+        empty = say.t(f"records.{listing.kind}.empty")
+        self._show(page, listing.headings(say), rows, empty, filters=filters, chips=chips)
+
+    @staticmethod
+    def _name_of(say: Presenter, some_id: str) -> str:
+        return say.handle(some_id) if some_id in say.actors else some_id
+
+    async def _list_consumers(self, actor_id: str | None = None) -> None:
+        page = await self._call(owner.LIST_CONSUMERS, actor_id=actor_id or self._query.get("actor"), **self._paging())
+        say = self._presenter(page.actors)
+        filters = [] if actor_id else [await self._actor_filter()]
+        columns = [say.t(f"column.{name}") for name in ("actor", "view", "consumer", "checkpoint", "last_receipt")]
+        rows = [_consumer_row(say, consumer) for consumer in page.items]
+        self._show(page, columns, rows, say.t("records.consumers.empty"), filters=filters)
+
+
+MANAGEMENT_LISTINGS = {
+    "messages": records.MESSAGES,
+    "activity": records.ACTIVITY,
+    "obligations": records.OBLIGATIONS,
+    "receipts": records.RECEIPTS,
+    "wakes": records.WAKES,
+    "submissions": records.SUBMISSIONS,
+    "connections": records.CONNECTIONS,
+    "audit": records.AUDIT,
+}
+
+
+class ManagementList(RecordsState):
+    async def _fetch(self) -> None:
+        if self._path_id == "consumers":
+            await self._list_consumers()
+        else:
+            await self._list(MANAGEMENT_LISTINGS[self._path_id])

@@ -1,0 +1,261 @@
+"""The lists that `inspect` gives, each with its columns and filters. Several pages show the same list."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, get_args
+
+from waypost.contract.fields import ItemType, SubmissionState
+from waypost.contract.mail import Kind
+from waypost.contract.obligations import Expect, Status
+from waypost.contract.operations import agent
+from waypost.contract.owner import inspection
+from waypost.contract.receipts import Stage
+from waypost.state.display import Action, Badge, Option
+from waypost.state.files.preview import Preview
+from waypost.state.identity.tokens import Revoke, Tokens, recipients_text, scopes_text
+from waypost.state.mail.mail_rows import OPEN, STATES, notice_text, progress
+from waypost.state.owner_views.submissions import SubmissionDetails
+from waypost.state.presenter import Presenter, as_json, file_size
+from waypost.state.table import (
+    Cell,
+    Row,
+    actions_cell,
+    ago_cell,
+    badge_cell,
+    code_cell,
+    folded_cell,
+    number_cell,
+    person_cell,
+    time_cell,
+    title_cell,
+)
+
+# A group of words in the catalogue, and the names in it.
+Terms = tuple[str, tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class Listing:
+    kind: inspection.InspectKind
+    id_field: str
+    columns: tuple[str, ...]
+    cells: Callable[[Presenter, Any], list[Cell]]
+    types: tuple[Terms, ...] = ()
+    states: tuple[Terms, ...] = ()
+    # The other names that its address may hold, beside `actor`.
+    narrowed_by: tuple[str, ...] = ()
+
+    def headings(self, say: Presenter) -> list[str]:
+        return [say.t(f"column.{column}") for column in self.columns]
+
+    def row(self, say: Presenter, record: Any) -> Row:
+        return Row(getattr(record, self.id_field), self.cells(say, record))
+
+
+def term_options(say: Presenter, groups: tuple[Terms, ...]) -> list[Option]:
+    return [Option(name, say.term(group, name)) for group, names in groups for name in names]
+
+
+def _message(say: Presenter, row: inspection.MessageRow) -> list[Cell]:
+    subject = notice_text(say, row.producer_id, row.metadata, "subject") or say.subject(row.subject)
+    preview = notice_text(say, row.producer_id, row.metadata, "text") or row.preview
+    *late, state = progress(say, row.deliveries) or [Badge()]
+    return [
+        title_cell(subject, say.message_link(row.message_id), preview),
+        person_cell(say.person(row.producer_id)),
+        Cell(say.handles(row.recipient_ids, at_most=2)),
+        Cell(say.t(f"kind.{row.kind}")),
+        badge_cell(state, late[0].label if late else ""),
+        time_cell(row.committed_at),
+    ]
+
+
+def _activity(say: Presenter, row: inspection.FeedRow) -> list[Cell]:
+    data = row.data
+    if row.item_type == "message":
+        to = say.t("mail.to", who=say.handles(row.recipient_ids))
+        what = title_cell(say.subject(row.subject), say.message_link(row.resource_id), to)
+    elif row.item_type == "receipt":
+        is_of_mail = row.subject is not None
+        href = say.message_link(data["subject_resource_id"]) if is_of_mail else ""
+        about = say.subject(row.subject) if is_of_mail else say.t("records.receipts.other_item")
+        what = title_cell(say.t(f"stage.{data['stage']}"), href, about)
+    else:
+        href = say.link(f"/resources/{data['collection_id']}", revision=data["revision"], base=data["parent_revision"])
+        what = title_cell(say.t("activity.published", revision=data["revision"]), href)
+    item_type = Cell(say.t(f"item_type.{row.item_type}"))
+    return [person_cell(say.person(row.producer_id)), what, item_type, time_cell(row.committed_at)]
+
+
+def _obligation(say: Presenter, row: inspection.ObligationRow) -> list[Cell]:
+    has_status = row.expect != "nothing" or row.status != "closed"
+    return [
+        title_cell(say.subject(row.subject), say.message_link(row.message_id), say.t(f"expect.{row.expect}")),
+        person_cell(say.person(row.asker_id)),
+        person_cell(say.person(row.recipient_id)),
+        badge_cell(say.delivery_badge(row.state, row.recipient_id)),
+        badge_cell(say.badge("status", row.status)) if has_status else Cell(note="—"),
+        ago_cell(row.due_at if row.status in OPEN else None, "—"),
+        time_cell(row.committed_at),
+    ]
+
+
+def _receipt(say: Presenter, row: inspection.ReceiptRow) -> list[Cell]:
+    if row.message_id:
+        what = title_cell(say.subject(row.subject), say.message_link(row.message_id))
+    else:
+        what = title_cell(say.t("records.receipts.other_item"), note=row.item_id)
+    return [
+        what,
+        person_cell(say.person(row.actor_id)),
+        badge_cell(say.badge("stage", row.stage), say.t("path.fallback") if row.path == "fallback" else ""),
+        code_cell(row.consumer_id),
+        time_cell(row.updated_at),
+    ]
+
+
+def _wake(say: Presenter, row: inspection.WakeRow) -> list[Cell]:
+    mail = say.t("mail.messages", count=len(row.message_ids))
+    return [
+        person_cell(say.person(row.actor_id)),
+        title_cell(mail, say.message_link(row.message_ids[0]) if row.message_ids else "", row.detail or ""),
+        code_cell(row.adapter),
+        badge_cell(say.badge("wake_outcome", row.outcome or "unfinished")),
+        time_cell(row.started_at),
+    ]
+
+
+def _submission(say: Presenter, row: inspection.SubmissionRow) -> list[Cell]:
+    is_mail = row.operation == agent.SEND.name and row.submission_state == "committed" and row.resource_id
+    href = say.message_link(row.resource_id) if is_mail and row.resource_id else ""
+    return [
+        title_cell(say.term("operation", row.operation), href, row.request_id or ""),
+        person_cell(say.person(row.actor_id)),
+        badge_cell(say.badge("submission_state", row.submission_state), row.error_code or ""),
+        time_cell(row.created_at),
+        actions_cell(Action(say.t("common.details"), SubmissionDetails.get_name(), [row.submission_id])),
+    ]
+
+
+def _collection(say: Presenter, row: inspection.CollectionRow) -> list[Cell]:
+    path, head = f"/resources/{row.collection_id}", row.current_revision
+    changes = say.link(path, revision=head, base=head - 1)
+    return [
+        title_cell(row.display_name, say.link(path), row.scope),
+        person_cell(say.person(row.source_actor_id)),
+        number_cell(row.active_items),
+        Cell(say.t("collection.changes_in", revision=head), href=changes) if head else Cell(note="—"),
+        ago_cell(row.updated_at, say.t("collection.unpublished")),
+    ]
+
+
+def _file(say: Presenter, row: inspection.BlobRow) -> list[Cell]:
+    return [
+        title_cell(row.filename or row.blob_id, note=row.content_type),
+        person_cell(say.person(row.actor_id)),
+        Cell(file_size(row.size_bytes)),
+        time_cell(row.created_at),
+        actions_cell(Action(say.t("common.preview"), Preview.get_name(), [row.blob_id])),
+    ]
+
+
+def _connection(say: Presenter, row: inspection.TokenRow) -> list[Cell]:
+    grants = row.resource_grants
+    rights = [recipients_text(say, [row])] if "message.send" in row.scopes else []
+    granted = grants.model_dump(exclude={"recipient_ids"})
+    rights += [say.t(f"token.grant.{name}", ids=", ".join(ids)) for name, ids in granted.items() if ids]
+    is_suspended = row.status == "active" and say.actors[row.actor_id].disabled
+    rotate = Action(say.t("token.rotate"), Tokens.get_name(), ["rotate", row.token_id])
+    revoke = Action(say.t("token.revoke"), Revoke.get_name(), [row.token_id])
+    return [
+        person_cell(say.person(row.actor_id)),
+        Cell(scopes_text(say, row.scopes), " · ".join([*rights, row.token_id]), kind="prose"),
+        badge_cell(say.badge("token_status", "suspended" if is_suspended else row.status)),
+        ago_cell(row.last_used_at, say.t("agents.no_call")),
+        ago_cell(row.revoked_at or row.expires_at, say.t("token.never")),
+        Cell(say.t("token.its_writes"), href=say.link("/management/submissions", token=row.token_id)),
+        actions_cell(*([rotate, revoke] if row.status == "active" else [])),
+    ]
+
+
+def _audit(say: Presenter, row: inspection.AuditRow) -> list[Cell]:
+    by = Cell(say.t("audit.by_secret")) if row.by == "admin secret" else Cell(say.t("audit.by_sign_in"), row.by)
+    details = as_json(({"token_id": row.token_id} if row.token_id else {}) | row.details)
+    return [
+        folded_cell(say.term("operation", row.operation), details),
+        person_cell(say.person(row.actor_id)) if row.actor_id else Cell(note="—"),
+        by,
+        time_cell(row.created_at),
+    ]
+
+
+_WRITES = (agent.SEND, agent.ACK, agent.COMPLETE, agent.REVISE, agent.PUBLISH_MEMORY, agent.PREPARE_UPLOAD)
+_CHANGES = ("agent.create", "token.issue", "token.rotate", "token.revoke", "actor.disable", "privacy.set", "erase")
+
+MESSAGES = Listing(
+    "messages",
+    "message_id",
+    ("subject", "from", "to", "type", "delivery", "time"),
+    _message,
+    types=(("kind", get_args(Kind)),),
+    narrowed_by=("thread", "q"),
+)
+ACTIVITY = Listing(
+    "feed",
+    "item_id",
+    ("producer", "what", "type", "server_time"),
+    _activity,
+    types=(("item_type", get_args(ItemType)),),
+    narrowed_by=("thread",),
+)
+OBLIGATIONS = Listing(
+    "obligations",
+    "obligation_id",
+    ("subject", "from", "to", "delivery", "status", "due", "time"),
+    _obligation,
+    types=(("expect", get_args(Expect)),),
+    states=(("selection", ("unread",)), ("status", get_args(Status)), ("state", STATES)),
+    narrowed_by=("thread", "to"),
+)
+RECEIPTS = Listing(
+    "receipts",
+    "receipt_id",
+    ("subject", "signer", "claim", "consumer", "time"),
+    _receipt,
+    states=(("stage", get_args(Stage)),),
+    narrowed_by=("thread",),
+)
+WAKES = Listing(
+    "wakes",
+    "wake_id",
+    ("agent", "for_mail", "adapter", "outcome", "time"),
+    _wake,
+    states=(("wake_outcome", ("ran", "failed", "unfinished")),),
+)
+SUBMISSIONS = Listing(
+    "submissions",
+    "submission_id",
+    ("operation", "actor", "status", "time", "actions"),
+    _submission,
+    types=(("operation", tuple(write.name for write in _WRITES)),),
+    states=(("selection", ("pending",)), ("submission_state", get_args(SubmissionState))),
+    narrowed_by=("token",),
+)
+COLLECTIONS = Listing("collections", "collection_id", ("name", "source", "items", "latest", "updated"), _collection)
+FILES = Listing("blobs", "blob_id", ("name", "uploader", "size", "time", "actions"), _file)
+CONNECTIONS = Listing(
+    "tokens",
+    "token_id",
+    ("actor", "rights", "status", "last_call", "ends", "writes", "actions"),
+    _connection,
+    states=(("token_status", ("active", "revoked", "expired")),),
+    narrowed_by=("token",),
+)
+AUDIT = Listing(
+    "audit",
+    "audit_id",
+    ("change", "concerns", "by", "time"),
+    _audit,
+    types=(("operation", _CHANGES),),
+    narrowed_by=("token",),
+)

@@ -1,0 +1,124 @@
+"""PostgreSQL, for any number of servers: locks order their writes, and LISTEN/NOTIFY wakes each other's waiters."""
+
+import asyncio
+import secrets
+from collections.abc import Iterable
+from typing import Any
+
+import psycopg
+from psycopg import errors, sql
+from sqlalchemy.dialects.postgresql.psycopg import PGCompiler_psycopg, PGDialect_psycopg
+
+from waypost.store.engine import Connection, Engine, SearchSource
+from waypost.store.notifier import Notifier
+from waypost.store.postgres import search
+from waypost.store.postgres.connections import Connector, Link
+from waypost.store.search_text import Document, Query
+from waypost.store.sql.transaction import Transaction
+
+# An advisory lock's key. A write to some Spaces shares the lock, and one to the whole store takes it alone.
+_STORE = "hashtext('waypost'), hashtext(current_schema())"
+LOCK_STORE = f"SELECT pg_advisory_xact_lock({_STORE})"
+# At this level, each statement after the locks sees all that their last holder committed.
+_BEGIN_WRITE = "BEGIN ISOLATION LEVEL READ COMMITTED"
+_LOCK_SPACES = sql.SQL(
+    f"{_BEGIN_WRITE}; SELECT pg_advisory_xact_lock_shared({_STORE});"
+    "SELECT FROM spaces WHERE space_id = ANY({}) ORDER BY space_id FOR NO KEY UPDATE"
+)
+_SIZE = """
+    SELECT sum(pg_total_relation_size(oid)) FROM pg_class
+    WHERE relkind = 'r' AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema())
+"""
+_OUTAGES = (psycopg.OperationalError, errors.ReadOnlySqlTransaction, errors.IdleInTransactionSessionTimeout)
+# A notification holds less than 8,000 bytes, and an id at most 96.
+_IDS_IN_NOTIFICATION = 80
+_RECONNECT_SECONDS = 0.5
+
+
+class _Compiler(PGCompiler_psycopg):
+    def render_bind_cast(self, type_: Any, dbapi_type: Any, sqltext: str) -> str:
+        """A value takes its column's collation by itself, and naming it is a syntax error in places, as in BETWEEN."""
+        return super().render_bind_cast(type_, dbapi_type, sqltext).partition(" COLLATE ")[0]
+
+
+class _Dialect(PGDialect_psycopg):
+    statement_compiler = _Compiler
+
+
+class PostgresEngine(Engine):
+    dialect = _Dialect(paramstyle="pyformat")
+    is_local = False
+    search_sources = (SearchSource(search.search.c.position, search.CONDITION),)
+    beyond_scrubbing = "PostgreSQL keeps old bytes in its log and free space until it reuses them."
+
+    def __init__(self, connector: Connector) -> None:
+        super().__init__()
+        self._connector = connector
+        # Leads this server's notifications, so that it can pass over its own.
+        self._name = secrets.token_hex(8)
+
+    def connect(self) -> Connection:
+        return Link(self._connector)
+
+    def begin_read(self, connection: Connection) -> None:
+        connection.is_reading = True
+        connection.begin("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+
+    def begin_write(self, connection: Connection, space_ids: Iterable[str | None]) -> None:
+        wanted = list(space_ids)
+        connection.is_reading = False
+        connection.begin(f"{_BEGIN_WRITE}; {LOCK_STORE}" if None in wanted else _LOCK_SPACES.format(wanted))
+
+    def index(self, tx: Transaction) -> None:
+        if tx.documents:
+            rows = map(search.row, tx.documents)
+            tx.connection.cursor().executemany(search.INSERT, rows)
+
+    def commit(self, tx: Transaction) -> None:
+        self.index(tx)
+        ids = list(tx.signals)
+        for start in range(0, len(ids), _IDS_IN_NOTIFICATION):
+            payload = " ".join([self._name, *ids[start : start + _IDS_IN_NOTIFICATION]])
+            tx.connection.execute("SELECT pg_notify('waypost', %s)", (payload,))
+        # PostgreSQL answers the COMMIT of a failed transaction with ROLLBACK, and no error.
+        if tx.connection.execute("COMMIT").statusmessage != "COMMIT":
+            raise errors.InFailedSqlTransaction("A statement failed unnoticed, so nothing was committed")
+
+    def rollback(self, connection: Connection) -> None:
+        # ROLLBACK makes the driver forget its prepared statements, and a read has nothing to undo.
+        connection.execute("COMMIT" if connection.is_reading else "ROLLBACK")
+
+    def is_outage(self, fault: Exception) -> bool:
+        return isinstance(fault, _OUTAGES) and not isinstance(fault, errors.ProgramLimitExceeded)
+
+    def search_parameters(self, query: Query) -> dict[str, Any]:
+        return search.parameters(query)
+
+    def unindex(self, tx: Transaction, document: Document) -> None:
+        tx.writes += 1
+        tx.connection.execute("DELETE FROM search WHERE position = %s", (document.position,))
+
+    def size_bytes(self, tx: Transaction) -> int:
+        return tx.connection.execute(_SIZE).fetchone()[0]
+
+    async def relay_signals(self, notifier: Notifier) -> None:
+        while True:
+            try:
+                await self._listen(notifier)
+            except psycopg.Error:
+                await asyncio.sleep(_RECONNECT_SECONDS)
+
+    async def _listen(self, notifier: Notifier) -> None:
+        async with await psycopg.AsyncConnection.connect(autocommit=True, **self._connector.parameters) as connection:
+            await connection.execute("LISTEN waypost")
+            # Anything may have changed while nobody listened.
+            spaces = await connection.execute("SELECT space_id FROM spaces")
+            notifier.signal({space_id async for (space_id,) in spaces})
+            notifier.wake_all()
+            async for notification in connection.notifies():
+                sender, *ids = notification.payload.split(" ")
+                if sender != self._name:
+                    notifier.signal(set(ids))
+
+    def close(self) -> None:
+        self._connector.cut()

@@ -1,0 +1,84 @@
+"""Looking after a PostgreSQL store."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+import psycopg
+import sqlalchemy
+
+from waypost.settings import SetupError
+from waypost.store.postgres import search
+from waypost.store.postgres.connections import Connector
+from waypost.store.postgres.engine import LOCK_STORE, PostgresEngine
+from waypost.store.search_text import Document
+from waypost.store.sql.transaction import Transaction
+from waypost.store.upkeep import Upkeep
+
+log = logging.getLogger(__name__)
+
+_FITNESS = "SELECT current_setting('server_encoding'), current_setting('fsync')"
+
+
+class PostgresUpkeep(Upkeep):
+    def __init__(self, url: str) -> None:
+        self._connector = Connector(url)
+        self.engine = PostgresEngine(self._connector)
+        with self._connector.connect() as connection:
+            [(encoding, syncs)] = connection.execute(_FITNESS)
+        # SQL_ASCII stores bytes as they come, and no query depends on the database knowing letters.
+        if encoding not in ("UTF8", "SQL_ASCII"):
+            raise SetupError(f"The database's encoding is {encoding}, which can't hold all text: create it as UTF8.")
+        if syncs != "on":
+            log.warning("PostgreSQL runs with fsync off, so a power loss can take mail that was confirmed.")
+
+    def _connect(self) -> psycopg.Connection:
+        connection = self._connector.connect(patient=True)
+        connection.autocommit = False
+        return connection
+
+    @contextmanager
+    def _begun(self, isolation_level: str) -> Iterator[sqlalchemy.Connection]:
+        engine = sqlalchemy.create_engine(
+            "postgresql+psycopg://",
+            creator=self._connect,
+            poolclass=sqlalchemy.NullPool,
+            isolation_level=isolation_level,
+            use_native_hstore=False,
+        )
+        with engine.begin() as connection:
+            yield connection
+
+    def snapshot(self) -> AbstractContextManager[sqlalchemy.Connection]:
+        return self._begun("REPEATABLE READ")
+
+    @contextmanager
+    def overhaul(self) -> Iterator[sqlalchemy.Connection]:
+        with self._begun("READ COMMITTED") as connection:
+            connection.exec_driver_sql(LOCK_STORE)
+            yield connection
+
+    def copy_before_migration(self, revision: str) -> None:
+        """The database is not ours to copy; the migration is one transaction."""
+
+    def scrub(self) -> None:
+        with self._connector.connect(patient=True) as connection:
+            # The planner's statistics hold sample values.
+            connection.execute("VACUUM (ANALYZE, INDEX_CLEANUP ON) messages, search, submissions, blobs")
+
+    def damage(self, tx: Transaction) -> Iterator[str]:
+        """PostgreSQL enforces its keys, and reports a damaged page as it is read."""
+        yield from ()
+
+    def search_faults(self, tx: Transaction, documents: Iterable[Document]) -> Iterator[str]:
+        found = 0
+        for document in documents:
+            row = tx.connection.execute("SELECT * FROM search WHERE position = %s", (document.position,)).fetchone()
+            found += row is not None
+            if row != search.row(document):
+                yield f"The search index lacks the message at position {document.position}, or has other words for it."
+        if tx.connection.execute("SELECT count(*) FROM search").fetchone()[0] != found:
+            yield "The search index holds messages that aren't there."
+
+    def interrupt(self) -> None:
+        self._connector.cut()

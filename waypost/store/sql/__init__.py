@@ -1,0 +1,1 @@
+"""Running statements, in the same way on both engines."""

@@ -1,0 +1,96 @@
+"""The handle through which rules read and write. It never commits."""
+
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from sqlalchemy import ClauseElement
+from sqlmodel import SQLModel
+
+from waypost.settings import Settings
+from waypost.store import clock
+from waypost.store.search_text import Document
+from waypost.store.sql import statements
+
+if TYPE_CHECKING:
+    from waypost.store.engine import Connection, Engine
+
+# Rows come back as read-only tuples with the model's attributes.
+Row = TypeVar("Row", bound=SQLModel)
+
+
+class Transaction:
+    def __init__(self, engine: "Engine", connection: "Connection", settings: Settings) -> None:
+        self.engine = engine
+        self.connection = connection
+        self.settings = settings
+        self.now = clock.now()
+        # Answers that hold for the rest of the transaction, which may serve many requests.
+        self.memo: dict[Hashable, Any] = {}
+        # The ids of what changed; their waiters are woken after the commit.
+        self.signals: set[str] = set()
+        # Indexed for search as part of the commit.
+        self.documents: list[Document] = []
+        self.writes = 0
+        # What the request being served carries from one try to the next; see core/runtime/staging.py.
+        self.attempt: Any = None
+
+    def _execute(self, statement: ClauseElement, values: dict[str, Any]) -> tuple[Any, statements.Compiled]:
+        compiled = self.engine.compiled(statement)
+        return self.connection.execute(compiled.sql, compiled.bind(values)), compiled
+
+    def rows(self, statement: ClauseElement, /, **values: Any) -> list[Any]:
+        cursor, compiled = self._execute(statement, values)
+        return list(map(compiled.make_row, cursor.fetchall()))
+
+    def row(self, statement: ClauseElement, /, **values: Any) -> Any:
+        """The only row, or None."""
+        cursor, compiled = self._execute(statement, values)
+        found = cursor.fetchall()
+        return compiled.make_row(found[0]) if found else None
+
+    def scalars(self, statement: ClauseElement, /, **values: Any) -> list[Any]:
+        return [row[0] for row in self._execute(statement, values)[0].fetchall()]
+
+    def scalar(self, statement: ClauseElement, /, **values: Any) -> Any:
+        found = self._execute(statement, values)[0].fetchall()
+        return found[0][0] if found else None
+
+    def run(self, statement: ClauseElement, /, **values: Any) -> int:
+        """Run a statement that writes, and return how many rows it changed."""
+        self.writes += 1
+        return self._execute(statement, values)[0].rowcount
+
+    def run_many(self, statement: ClauseElement, rows: Sequence[dict[str, Any]]) -> None:
+        self.writes += 1
+        compiled = self.engine.compiled(statement)
+        self.connection.cursor().executemany(compiled.sql, map(compiled.bind, rows))
+
+    def get(self, model: type[Row], /, **equal: Any) -> Row | None:
+        return self.row(statements.select_where(model, tuple(equal)), **equal)
+
+    def one(self, model: type[Row], /, **equal: Any) -> Row:
+        """A row that another row refers to, so that it must exist."""
+        [row] = self.find(model, **equal)
+        return row
+
+    def find(self, model: type[Row], /, **equal: Any) -> list[Row]:
+        return self.rows(statements.select_where(model, tuple(equal)), **equal)
+
+    def insert(self, model: type[SQLModel], /, **values: Any) -> None:
+        self.writes += 1
+        self._execute(statements.insert_into(model, tuple(values)), values)
+
+    def insert_many(self, model: type[SQLModel], rows: Sequence[dict[str, Any]]) -> None:
+        if rows:
+            self.run_many(statements.insert_into(model, tuple(rows[0])), rows)
+
+    def update(self, model: type[SQLModel], key: dict[str, Any], /, **values: Any) -> int:
+        statement = statements.update_where(model, tuple(key), tuple(values))
+        return self.run(statement, **values, **{f"key_{name}": value for name, value in key.items()})
+
+    def upsert(self, model: type[SQLModel], key: dict[str, Any], /, **values: Any) -> None:
+        if not self.update(model, key, **values):
+            self.insert(model, **key, **values)
+
+    def delete(self, model: type[SQLModel], /, **equal: Any) -> int:
+        return self.run(statements.delete_where(model, tuple(equal)), **equal)

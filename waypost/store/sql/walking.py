@@ -1,0 +1,26 @@
+"""Every row of a table, a few at a time, so that memory stays bounded."""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+from sqlalchemy import ColumnClause, bindparam, select
+
+from waypost.store.sql.transaction import Transaction
+
+_PAGE_SIZE = 64
+
+
+def pages(tx: Transaction, key: ColumnClause[Any]) -> Iterator[list[Any]]:
+    """`key` is the table's primary key."""
+    assert key.table is not None
+    first = select(key.table).order_by(key).limit(_PAGE_SIZE)
+    later = first.where(key > bindparam("after"))
+    page = tx.rows(first)
+    while page:
+        yield page
+        page = tx.rows(later, after=getattr(page[-1], key.name))
+
+
+def rows(tx: Transaction, key: ColumnClause[Any]) -> Iterator[Any]:
+    return chain.from_iterable(pages(tx, key))

@@ -1,0 +1,122 @@
+"""Looking after a SQLite store."""
+
+import logging
+import re
+import shutil
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+
+import sqlalchemy
+
+from waypost.data_folder import DataFolder
+from waypost.durable_files import sync
+from waypost.settings import SetupError
+from waypost.store.search_text import Document
+from waypost.store.sql.transaction import Transaction
+from waypost.store.sqlite.engine import SqliteEngine
+from waypost.store.sqlite.search import spaced_words
+from waypost.store.upkeep import Upkeep
+
+log = logging.getLogger(__name__)
+
+_COPIES = "before-upgrade-*"
+# FTS5's `ascii` tokenizer, which keeps the first 32,768 bytes of a word.
+_TOKEN = re.compile(rb"([a-z0-9\x80-\xff]{1,32768})[a-z0-9\x80-\xff]*")
+
+
+class SqliteUpkeep(Upkeep):
+    def __init__(self, folder: DataFolder, *, exclusive: bool) -> None:
+        self.engine = SqliteEngine(folder, exclusive=exclusive)
+        self._folder = folder
+        self._is_interrupted = False
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = self.engine.connect()
+        # Work on the whole store must not need the memory to hold it. Alembic alters a table by copying it and
+        # dropping the old one, so foreign keys are checked at the end.
+        connection.executescript("PRAGMA temp_store = FILE; PRAGMA foreign_keys = OFF;")
+        connection.set_progress_handler(lambda: self._is_interrupted, 1_000_000)
+        return connection
+
+    @contextmanager
+    def _begun(self, statement: str) -> Iterator[sqlalchemy.Connection]:
+        engine = sqlalchemy.create_engine("sqlite://", creator=self._connect, poolclass=sqlalchemy.NullPool)
+        with engine.begin() as connection:
+            connection.exec_driver_sql(statement)
+            yield connection
+
+    def snapshot(self) -> AbstractContextManager[sqlalchemy.Connection]:
+        return self._begun("BEGIN")
+
+    @contextmanager
+    def overhaul(self) -> Iterator[sqlalchemy.Connection]:
+        with self._begun("BEGIN IMMEDIATE") as connection:
+            yield connection
+            if broken := connection.exec_driver_sql("PRAGMA foreign_key_check").first():
+                raise SetupError(f"Nothing was changed: {_dangling(broken)}")
+
+    def copy_before_migration(self, revision: str) -> None:
+        copy = self._folder.path / _COPIES.replace("*", f"{revision}.db")
+        draft = copy.with_suffix(".partial")
+        try:
+            draft.unlink(missing_ok=True)
+            draft.touch(mode=0o600)
+            with closing(self._connect()) as connection:
+                connection.execute("VACUUM INTO ?", (str(draft),))
+            sync(draft)
+            draft.replace(copy)
+        finally:
+            draft.unlink(missing_ok=True)
+        sync(copy.parent)
+        log.info("Upgrading the store. The database as it was is kept in %s", copy)
+
+    def scrub(self) -> None:
+        """The caller keeps the server's writer away meanwhile."""
+        for copy in self._folder.path.glob(_COPIES):
+            copy.unlink()
+        sync(self._folder.path)
+        with closing(self._connect()) as connection:
+            # First too, so that while a backup holds the log, tries don't each add a copy of the store to it.
+            _empty_log(connection)
+            if shutil.disk_usage(self._folder.path).free < self._folder.database.stat().st_size:
+                raise OSError("Scrubbing needs as much free room as the database takes")
+            # The index only marks a deletion, with the very words, until its segments are merged.
+            connection.execute("INSERT INTO search(search) VALUES ('optimize')")
+            # Freed pages, and the spare room of others, still hold copies of old rows.
+            connection.execute("VACUUM")
+            _empty_log(connection)
+
+    def damage(self, tx: Transaction) -> Iterator[str]:
+        yield from (f"SQLite: {line}" for (line,) in tx.connection.execute("PRAGMA integrity_check") if line != "ok")
+        yield from map(_dangling, tx.connection.execute("PRAGMA foreign_key_check"))
+
+    def search_faults(self, tx: Transaction, documents: Iterable[Document]) -> Iterator[str]:
+        """The index keeps no text, so each document is looked up, and all the words are compared as one sum."""
+        expected, recent = 0, dict(tx.connection.execute("SELECT position, words FROM search_recent"))
+        for document in documents:
+            if recent.get(document.position) == spaced_words(document):
+                del recent[document.position]
+                continue
+            expected += sum(map(hash, _TOKEN.findall(document.indexed_text().encode().lower())))
+            lookup = (document.position, f'"{" ".join(document.facets[:2])}"')
+            if not tx.connection.execute("SELECT 1 FROM search WHERE rowid = ? AND search MATCH ?", lookup).fetchone():
+                yield f"The search index lacks the message at position {document.position}."
+        tx.connection.execute("CREATE VIRTUAL TABLE IF NOT EXISTS temp.words USING fts5vocab(main, search, row)")
+        words = tx.connection.execute("SELECT CAST(term AS BLOB), cnt FROM temp.words")
+        if recent or sum(hash(word) * count for word, count in words) != expected:
+            yield "The search index holds other words than the messages do."
+
+    def interrupt(self) -> None:
+        self._is_interrupted = True
+
+
+def _empty_log(connection: sqlite3.Connection) -> None:
+    is_held, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    if is_held:
+        raise OSError("A long read, such as a backup, holds the write-ahead log")
+
+
+def _dangling(violation: Iterable[object]) -> str:
+    table, _, parent, _ = violation
+    return f"A row of {table} refers to a row of {parent} that isn't there."
