@@ -6,10 +6,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from waypost import core
+from waypost.contract import operations
 from waypost.contract.operations.operation import Input, Operation, Output
 from waypost.core.identity import access, spaces
 from waypost.core.identity.callers import Admin, Caller, Principal
 from waypost.core.identity.sign_ins import admin_secret
+from waypost.core.runtime import rules
 from waypost.jobs import runner
 from waypost.service.dispatcher import Dispatcher
 from waypost.service.files import Files
@@ -18,9 +20,11 @@ from waypost.service.tokens import Tokens
 from waypost.settings import MIN_SECRET_LENGTH, Settings, SetupError
 from waypost.store.store import Store
 
-# Each handler registers itself as its module is imported.
-for _module in pkgutil.walk_packages(core.__path__, f"{core.__name__}."):
-    importlib.import_module(_module.name)
+# Each operation and each handler registers itself as its module is imported.
+for _package in (operations, core):
+    for _module in pkgutil.walk_packages(_package.__path__, f"{_package.__name__}."):
+        importlib.import_module(_module.name)
+rules.require_handlers()
 
 
 class Service:

@@ -10,8 +10,8 @@ from tests.support.cast import ALL_SCOPES, Owner
 from tests.support.official_mcp import official_client
 from tests.support.wire import MCP_2025, MCP_2026, bearer, decode, http, mcp_request, post_mcp, refused
 from waypost.api.mcp import plain_calls
+from waypost.api.mcp.instructions import INSTRUCTIONS
 from waypost.api.mcp.tools import TOOLS
-from waypost.api.mcp.wording import INSTRUCTIONS, WORDING
 
 REVISIONS = ["2025-03-26", "2025-06-18", MCP_2025, MCP_2026]
 LISTED = "describe send open mail ack commitments complete revise blob_get memory_publish memory_read"
@@ -109,7 +109,7 @@ def test_schemas_are_flat_and_every_array_has_items(owner, alice):
 def test_the_wording_names_only_fields_that_exist():
     for tool in TOOLS.values():
         fields = {name for schema in schemas_in(tool.shape) for name in schema.get("properties", {})}
-        wording = WORDING[tool.operation.tool]
+        wording = tool.operation.wording
         assert {*wording.notes, *wording.rare} <= fields, tool.name
 
 

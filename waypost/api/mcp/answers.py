@@ -5,6 +5,8 @@ Hosts cut a tool's answer somewhere between 12,000 and 50,000 characters.
 
 import base64
 from bisect import bisect_right
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
@@ -14,6 +16,7 @@ from waypost.api.mcp.arguments import as_request_fields
 from waypost.api.mcp.tools import Json, Tool
 from waypost.contract.errors import invalid
 from waypost.contract.operations import agent
+from waypost.contract.operations.operation import Operation
 from waypost.service import Principal, Service
 
 # In characters of JSON.
@@ -30,28 +33,65 @@ _IDS = 1_000
 _INLINE_BINARY_BYTES = 8 << 10
 
 
+@dataclass
+class _Call:
+    service: Service
+    caller: Principal
+    tool: Tool
+    given: Json
+
+    async def answer(self, **changed: Any) -> Json:
+        operation = self.tool.operation
+        request = operation.parse(self.tool.defaults | self.given | changed)
+        return (await self.service.call(self.caller, operation, request)).model_dump(mode="json")
+
+
 async def run(service: Service, caller: Principal, tool: Tool, arguments: Json) -> Json:
-    operation, given = tool.operation, as_request_fields(tool, arguments)
-    query = given.pop("query", "") if operation is agent.DESCRIBE else ""
+    call = _Call(service, caller, tool, as_request_fields(tool, arguments))
+    return await _SPECIAL_ANSWERS.get(tool.operation, _fitted)(call)
 
-    async def call(**changed: Any) -> Json:
-        result = await service.call(caller, operation, operation.parse(tool.defaults | given | changed))
-        data = result.model_dump(mode="json")
-        return _without_long_texts(data) if operation is agent.READ_MEMORY else data
 
-    data = await call()
+async def _fitted(call: _Call, shorten: Callable[[Json], Json] = lambda data: data) -> Json:
+    """The operation's own answer. A page that is too long is asked for again with a smaller `limit`."""
+    data, with_texts = shorten(await call.answer()), call.given.get("include_text")
     # A caller that names a page size gets it, unless texts come along.
-    if given.get("include_text") or ("limit" in tool.defaults and "limit" not in given):
-        room = _PAGE_WITH_TEXTS if given.get("include_text") else _PAGE
+    if with_texts or ("limit" in call.tool.defaults and "limit" not in call.given):
+        room = _PAGE_WITH_TEXTS if with_texts else _PAGE
         while len(data["items"]) > (fitting := max(len(_within(data["items"], room)), 1)):
-            data = await call(limit=fitting)
-    elif operation is agent.DESCRIBE:
-        _shorten_description(data, query)
-    elif operation is agent.OPEN_MESSAGE and _size(data["metadata"]) > _METADATA:
-        data |= {"metadata": {}, "metadata_omitted": "It is too long to come along. waypost_message_get has it."}
-    elif operation is agent.GET_BLOB and "text" not in data:
-        data |= await _in_place_of_text(service, data)
+            data = shorten(await call.answer(limit=fitting))
     return data
+
+
+async def _describe(call: _Call) -> Json:
+    query = call.given.pop("query", "")
+    data = await call.answer()
+    _shorten_description(data, query)
+    return data
+
+
+async def _open_message(call: _Call) -> Json:
+    data = await call.answer()
+    if _size(data["metadata"]) > _METADATA:
+        data |= {"metadata": {}, "metadata_omitted": "It is too long to come along. waypost_message_get has it."}
+    return data
+
+
+async def _get_blob(call: _Call) -> Json:
+    data = await call.answer()
+    return data if "text" in data else data | await _in_place_of_text(call.service, data)
+
+
+async def _read_memory(call: _Call) -> Json:
+    return await _fitted(call, _without_long_texts)
+
+
+# The tools whose answer differs from the operation's by more than its page size.
+_SPECIAL_ANSWERS: dict[Operation[Any, Any], Callable[[_Call], Awaitable[Json]]] = {
+    agent.DESCRIBE: _describe,
+    agent.OPEN_MESSAGE: _open_message,
+    agent.GET_BLOB: _get_blob,
+    agent.READ_MEMORY: _read_memory,
+}
 
 
 def _size(value: Any) -> int:

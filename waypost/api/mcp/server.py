@@ -16,8 +16,8 @@ from waypost.api import credentials, envelope
 from waypost.api.envelope import JsonAnswer
 from waypost.api.intake import Intake
 from waypost.api.mcp import answers, plain_calls
+from waypost.api.mcp.instructions import INSTRUCTIONS
 from waypost.api.mcp.tools import TOOLS, Json, Tool, listed_for
-from waypost.api.mcp.wording import INSTRUCTIONS
 from waypost.api.origins import Origins
 from waypost.contract.errors import Code, WaypostError, not_found
 from waypost.contract.parsing import decode_json

@@ -3,10 +3,8 @@
 from functools import cached_property
 from typing import Any
 
-from waypost.api.mcp.wording import WORDING
 from waypost.contract.fields import Retryable
-from waypost.contract.operations import agent, integrations
-from waypost.contract.operations.operation import OPERATIONS, Operation
+from waypost.contract.operations.operation import OPERATIONS, Operation, Wording
 
 Json = dict[str, Any]
 
@@ -15,18 +13,17 @@ _MAY_BE_EMPTY = {"cursor", "checkpoint_cursor", "query", "from", "result_ref", "
 
 
 class Tool:
-    def __init__(self, operation: Operation[Any, Any]) -> None:
+    def __init__(self, operation: Operation[Any, Any], wording: Wording) -> None:
         self.operation = operation
         self.name = f"waypost_{operation.tool}"
         self.defaults = {name: value for name, value in _DEFAULTS.items() if name in operation.request.model_fields}
-        self._wording = WORDING[operation.tool or ""]
+        self._wording = wording
 
     @cached_property
     def shape(self) -> Json:
         """The request's schema with plain types only. An object also lists the fields where "" means "not given"."""
         schema = self.operation.request.model_json_schema()
-        if self.operation is agent.DESCRIBE:
-            schema["properties"]["query"] = {"type": "string"}
+        schema["properties"] |= {name: {"type": "string"} for name in self._wording.extra_arguments}
         return _flat(schema, schema.get("$defs", {}))
 
     def listing(self, in_full: bool) -> Json:
@@ -53,11 +50,7 @@ class Tool:
     def _annotations(self) -> Json:
         if not issubclass(self.operation.request, Retryable):
             return {"readOnlyHint": True}
-        # Mail is never changed, and memory keeps its history.
-        return {
-            "destructiveHint": self.operation is integrations.UNSUBSCRIBE,
-            "openWorldHint": self.operation is integrations.SUBSCRIBE,
-        }
+        return {"destructiveHint": self._wording.destructive, "openWorldHint": self._wording.open_world}
 
 
 def _flat(schema: Json, definitions: Json) -> Json:
@@ -82,7 +75,7 @@ def _flat(schema: Json, definitions: Json) -> Json:
     return flat
 
 
-TOOLS = {tool.name: tool for tool in (Tool(operation) for operation in OPERATIONS.values() if operation.tool)}
+TOOLS = {tool.name: tool for tool in (Tool(op, op.wording) for op in OPERATIONS.values() if op.tool and op.wording)}
 
 
 def listed_for(scopes: frozenset[str], in_full: bool) -> list[Json]:

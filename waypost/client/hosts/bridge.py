@@ -19,7 +19,8 @@ from waypost.client.profiles import Profile
 from waypost.client.rotation import profile_after
 from waypost.contract import limits
 from waypost.contract.errors import WaypostError
-from waypost.contract.operations import agent as operations
+from waypost.contract.fields import Retryable
+from waypost.contract.operations import agent, integrations  # noqa: F401 (importing them fills OPERATIONS)
 from waypost.contract.operations.operation import OPERATIONS
 
 # Hosts drop a call after a minute, and the server recognises a repeated send for as long.
@@ -32,9 +33,7 @@ _HEADER_VALUE = re.compile(r"[!-~]{1,256}")
 _KEYED_TOOLS = {
     f"waypost_{operation.tool}"
     for operation in OPERATIONS.values()
-    if operation.tool
-    and operation not in (operations.SEND, operations.SUBMISSION_STATUS)
-    and "request_id" in operation.request.model_fields
+    if operation.tool and issubclass(operation.request, Retryable) and not operation.recognises_repeats
 }
 
 Json = dict[str, Any]

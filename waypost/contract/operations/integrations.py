@@ -1,7 +1,7 @@
 """The operations behind webhooks, Agent Cards, OAuth and the owner's notifications."""
 
 from waypost.contract import webhooks
-from waypost.contract.operations.operation import Operation
+from waypost.contract.operations.operation import Operation, Wording
 from waypost.contract.operations.owner import owner_operation
 from waypost.contract.owner import cards, inspection, notifications, oauth, provisioning
 
@@ -12,16 +12,25 @@ SUBSCRIBE = Operation(
     "subscription.upsert", "Start or renew a webhook for your feed",
     webhooks.Subscribe, webhooks.Subscribed, ("POST /v0/subscriptions",),
     scopes=("event.subscribe",), tool="subscribe",
+    wording=Wording(
+        "Have your feed pushed to an HTTPS address as signed CloudEvents that hold ids only. The address must first "
+        "echo a signed challenge. Call again with the same settings before refresh_before to renew. "
+        "A webhook's answer signs no receipt.",
+        {"secret": "whsec_ and the base64 of 24 to 64 bytes", "ttl_seconds": "Default 86400, at most 604800"},
+        open_world=True,
+    ),
 )
 LIST_SUBSCRIPTIONS = Operation(
     "subscription.list", "Your webhooks, with their last tries",
     webhooks.ListSubscriptions, webhooks.SubscriptionPage, ("GET /v0/subscriptions",),
     scopes=("event.subscribe",), tool="subscriptions",
+    wording=Wording("List your webhooks, with their last tries."),
 )
 UNSUBSCRIBE = Operation(
     "subscription.stop", "Stop a webhook",
     webhooks.Unsubscribe, webhooks.Unsubscribed, ("DELETE /v0/subscriptions/{subscription_id}",),
     scopes=("event.subscribe",), tool="unsubscribe",
+    wording=Wording("Stop one of your webhooks.", destructive=True),
 )
 INSPECT_SUBSCRIPTIONS = owner_operation(
     "subscription.inspect", "An Actor's webhooks, with their last tries",

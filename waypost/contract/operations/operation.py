@@ -1,7 +1,7 @@
 """What every operation declares, once."""
 
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from waypost.contract.fields import Model, Request, Scope
 from waypost.contract.parsing import parse
@@ -11,6 +11,29 @@ Output = TypeVar("Output", bound=Model)
 
 # Filled as the modules beside this one are imported.
 OPERATIONS: dict[str, "Operation[Any, Any]"] = {}
+
+
+class DeclarationError(Exception):
+    """A mistake in how an operation or its handler is declared. It is raised on import."""
+
+
+class Wording(NamedTuple):
+    """What a model and its host are told about an MCP tool.
+
+    The model has never seen Waypost, and pays for every word in every turn. Some hosts drop a schema's limits and
+    defaults, so state those that matter in the words.
+    """
+
+    description: str
+    # A short note for each field that needs one, by field name.
+    notes: dict[str, str] = {}
+    # Fields for programs, left out of the short list of tools. They are accepted all the same.
+    rare: tuple[str, ...] = ()
+    # Text arguments that the tool has and the request lacks. The tool's function in api/mcp/answers.py takes them.
+    extra_arguments: tuple[str, ...] = ()
+    # MCP's hints for a write: whether it destroys something, and whether it reaches beyond Waypost.
+    destructive: bool = False
+    open_world: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,15 +47,30 @@ class Operation(Generic[Input, Output]):
     # The caller needs all of `scopes`, and one of `any_scope` if any are listed.
     scopes: tuple[Scope, ...] = ()
     any_scope: tuple[Scope, ...] = ()
-    # The MCP tool's name after `waypost_`, and whether `tools/list` shows it by default.
+    # Whether the same content, sent again within a minute with no `request_id`, gets the first answer with
+    # `duplicate` set. The result needs that field.
+    recognises_repeats: bool = False
+    # The MCP tool's name after `waypost_`, whether `tools/list` shows it by default, and its wording.
     tool: str | None = None
     listed: bool = False
+    wording: Wording | None = None
     # Where bytes take the place of JSON: in the request, or in the answer as a Blob or a ZIP.
     transfer: Literal["upload", "blob", "zip"] | None = None
     # Called with the admin secret or a sign-in, never a token. With a `space_id` field it acts on that Space.
     for_owner: bool = False
 
     def __post_init__(self) -> None:
+        if self.name in OPERATIONS:
+            raise DeclarationError(f"There is already an operation named {self.name}. Give this one another name.")
+        if self.tool and not self.wording:
+            raise DeclarationError(f"{self.name} has a tool but no wording. Give it `wording=Wording(...)`.")
+        if self.recognises_repeats and "duplicate" not in self.result.model_fields:
+            raise DeclarationError(f"{self.name} recognises repeats, so its result needs a `duplicate` field.")
+        for other in OPERATIONS.values():
+            if self.tool and self.tool == other.tool:
+                raise DeclarationError(f"{self.name} and {other.name} both have the tool {self.tool}. Rename one.")
+            if shared := [route for route in self.routes if route in other.routes]:
+                raise DeclarationError(f"{self.name} and {other.name} both have the route {shared[0]}. Change one.")
         OPERATIONS[self.name] = self
 
     def parse(self, data: dict[str, Any]) -> Input:

@@ -26,7 +26,7 @@ def _recipient_ids(tx: Transaction, sender: Principal, request: mail.Send) -> li
     return sorted({actor.actor_id if actor else address for address, actor in found.items()})
 
 
-@writes(agent.SEND, compared_ids=_recipient_ids, resource="message_id")
+@writes(agent.SEND, compared_ids=_recipient_ids, resource="message_id", resource_prefix="msg")
 def send(tx: Transaction, sender: Principal, request: mail.Send) -> mail.Sent:
     original, owed = _answered(tx, sender, request)
     addresses = request.recipient_ids or _default_recipients(sender, original)

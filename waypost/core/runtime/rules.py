@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from waypost.contract.operations.operation import Operation
+from waypost.contract.operations.operation import OPERATIONS, DeclarationError, Operation
 from waypost.store.blobs.blob_store import BlobStore
 from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store
@@ -25,6 +25,8 @@ class Rule:
     compared_ids: Callable[[Transaction, Any, Any], list[str]] | None = None
     # The result's field that names what the write made.
     resource: str | None = None
+    # Set if that id is derived from the submission's, with this prefix. It is then known before the write commits.
+    resource_prefix: str | None = None
     # Completes a result with files' bytes, off the loop and after the transaction, given (blobs, request, result).
     with_bytes: Callable[[BlobStore, Any, Any], Any] | None = None
     # What must follow the commit before the answer is true. It follows a replay too.
@@ -39,8 +41,22 @@ class Rule:
 RULES: dict[Operation[Any, Any], Rule] = {}
 
 
+def require_handlers() -> None:
+    """Call it once every module of operations and of handlers is imported."""
+    for operation in OPERATIONS.values():
+        if operation not in RULES and operation.transfer != "upload":
+            raise DeclarationError(
+                f"{operation.name} has no handler. Write one in waypost/core, under `@reads(...)` or `@writes(...)`."
+            )
+
+
 def _serves(operation: Operation[Any, Any], **options: Any) -> Callable[[Handler], Handler]:
     def register(handler: Handler) -> Handler:
+        if earlier := RULES.get(operation):
+            raise DeclarationError(
+                f"{operation.name} already has a handler, {earlier.handler.__module__}.{earlier.handler.__name__}. "
+                "An operation has exactly one."
+            )
         RULES[operation] = Rule(handler, **options)
         return handler
 

@@ -37,9 +37,10 @@ class Write:
         self.rule = rule
         self.request = request
         self.attempt = Attempt(operation.name)
-        # Taken before the writer's turn, which is what all writes wait for.
+        # Computed here rather than in the transaction, because every other write waits while that runs.
         self._content_digest = canonical.digest(canonical.content_of(request))
         self._digest = ""
+        self._is_keyed_by_content = operation.recognises_repeats and not request.request_id
         self._key = request.request_id or OUR_KEY + self.attempt.submission_id
 
     def commit(self, tx: Transaction, barred_by: WaypostError | None) -> Any:
@@ -55,8 +56,8 @@ class Write:
 
     def reserve(self, tx: Transaction) -> None:
         if self._earlier(tx) is None:
-            is_send = self.operation is agent.SEND
-            self._record(tx, None, "reserved", clock.related_id("msg", self.attempt.submission_id) if is_send else None)
+            prefix = self.rule.resource_prefix
+            self._record(tx, None, "reserved", clock.related_id(prefix, self.attempt.submission_id) if prefix else None)
 
     def mark_prepared(self, tx: Transaction) -> None:
         earlier = self._earlier(tx)
@@ -84,10 +85,7 @@ class Write:
     def _earlier(self, tx: Transaction) -> Submission | None:
         ids = self.rule.compared_ids(tx, self.principal, self.request) if self.rule.compared_ids else []
         self._digest = hashlib.sha256("\0".join([self._content_digest, *ids]).encode()).hexdigest()
-        if self.operation is agent.SEND and not self.request.request_id:
-            earlier = self._same_send(tx)
-        else:
-            earlier = self._by_key(tx, self._key)
+        earlier = self._by_content(tx) if self._is_keyed_by_content else self._by_key(tx, self._key)
         if earlier and earlier.content_digest != self._digest:
             raise conflict()
         self._follow(earlier)
@@ -96,8 +94,8 @@ class Write:
     def _by_key(self, tx: Transaction, key: str) -> Submission | None:
         return tx.get(Submission, actor_id=self.principal.actor_id, operation=self.operation.name, request_id=key)
 
-    def _same_send(self, tx: Transaction) -> Submission | None:
-        """Keyed by content and minute, a send of the last 60 seconds is under one of two keys."""
+    def _by_content(self, tx: Transaction) -> Submission | None:
+        """The same write within the last 60 seconds. Its key holds the minute, so it has one of two keys."""
         now = clock.seconds_of(tx.now)
         self._key, last_key = (f"{OUR_KEY}{self._digest}:{now // DUPLICATE_SECONDS - back:.0f}" for back in (0, 1))
         last = self._by_key(tx, last_key)
@@ -118,8 +116,7 @@ class Write:
         if earlier.state == "failed":
             raise WaypostError.from_wire(canonical.from_json(earlier.outcome))
         result = self.operation.result.model_validate_json(earlier.outcome or "")
-        is_duplicate = self.operation is agent.SEND and not self.request.request_id
-        return result.model_copy(update={"duplicate": True}) if is_duplicate else result
+        return result.model_copy(update={"duplicate": True}) if self._is_keyed_by_content else result
 
     def _record(
         self,
