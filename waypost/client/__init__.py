@@ -8,11 +8,26 @@ from waypost.contract.errors import Code, WaypostError
 
 if TYPE_CHECKING:
     from waypost.client.agent import Client
+    from waypost.client.asynchronous import AsyncClient, AsyncOwnerClient
     from waypost.client.owner import OwnerClient
 
-__all__ = ["Client", "Code", "LocalError", "NotReached", "OwnerClient", "WaypostError"]
+__all__ = [
+    "AsyncClient",
+    "AsyncOwnerClient",
+    "Client",
+    "Code",
+    "LocalError",
+    "NotReached",
+    "OwnerClient",
+    "WaypostError",
+]
 
-_LOADED_ON_USE = {"Client": "waypost.client.agent", "OwnerClient": "waypost.client.owner"}
+_LOADED_ON_USE = {
+    "Client": "waypost.client.agent",
+    "OwnerClient": "waypost.client.owner",
+    "AsyncClient": "waypost.client.asynchronous",
+    "AsyncOwnerClient": "waypost.client.asynchronous",
+}
 
 
 def __getattr__(name: str) -> Any:

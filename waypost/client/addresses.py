@@ -3,12 +3,13 @@
 import ipaddress
 import ssl
 import time
-from collections.abc import Callable, Sequence
-from typing import Literal, TypeVar
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, Literal, TypeVar
 
 import httpx
 
 from waypost.client.errors import LocalError, NotReached
+from waypost.client.methods import finish
 from waypost.client.tls import Tls
 
 Answer = TypeVar("Answer")
@@ -45,6 +46,7 @@ class Addresses:
         self._headers = {b"authorization": b"Bearer " + credential.encode()}
         self._tls = tls
         self._pools: dict[str, httpx.Client] = {}
+        self._async_pools: dict[str, httpx.AsyncClient] = {}
         self._direct_failed_at = -float("inf")
 
     @property
@@ -53,11 +55,40 @@ class Addresses:
 
     def exchange(self, attempt: Callable[[httpx.Client], Answer]) -> Answer:
         """Run `attempt`, which must be safe to repeat, against each address until Waypost answers it."""
+
+        async def attempt_at(url: str) -> Answer:
+            if url not in self._pools:
+                self._pools[url] = httpx.Client(**self._pool_settings(url))
+            return attempt(self._pools[url])
+
+        return finish(self._first_answer(attempt_at))
+
+    async def exchange_async(self, attempt: Callable[[httpx.AsyncClient], Awaitable[Answer]]) -> Answer:
+        async def attempt_at(url: str) -> Answer:
+            if url not in self._async_pools:
+                self._async_pools[url] = httpx.AsyncClient(**self._pool_settings(url))
+            return await attempt(self._async_pools[url])
+
+        return await self._first_answer(attempt_at)
+
+    def close(self) -> None:
+        while self._pools:
+            self._pools.popitem()[1].close()
+
+    async def aclose(self) -> None:
+        while self._async_pools:
+            await self._async_pools.popitem()[1].aclose()
+
+    async def _first_answer(self, attempt_at: Callable[[str], Awaitable[Answer]]) -> Answer:
         reasons, cause = [], None
         for url in self._in_order():
             try:
-                answer = self._try(attempt, self._pool(url))
-            except (httpx.RequestError, NotReached) as fault:
+                try:
+                    answer = await attempt_at(url)
+                except _DROPPED:
+                    answer = await attempt_at(url)
+            # The async side of httpx lets a TLS alert through as it is, such as a demand for a client certificate.
+            except (httpx.RequestError, ssl.SSLError, NotReached) as fault:
                 reasons.append(f"{url} ({str(fault).rstrip('.') or type(fault).__name__})")
                 cause = cause or fault
                 if url == self.urls[0]:
@@ -67,31 +98,20 @@ class Addresses:
                 return answer
         raise NotReached(f"Can't reach Waypost at {' or '.join(reasons)}.") from cause
 
-    def close(self) -> None:
-        while self._pools:
-            self._pools.popitem()[1].close()
-
     def _in_order(self) -> list[str]:
         if time.monotonic() - self._direct_failed_at < FALLBACK_SECONDS:
             return sorted(self.urls, key=lambda url: url != self.answered)
         return self.urls
 
-    @staticmethod
-    def _try(attempt: Callable[[httpx.Client], Answer], pool: httpx.Client) -> Answer:
-        try:
-            return attempt(pool)
-        except _DROPPED:
-            return attempt(pool)
-
-    def _pool(self, url: str) -> httpx.Client:
-        if url not in self._pools:
-            address = httpx.URL(url)
-            self._pools[url] = httpx.Client(
-                base_url=address,
-                headers=self._headers,
-                # Loading the authorities takes longer than a call, so plain HTTP gets a context that trusts nobody.
-                verify=self._tls.context() if address.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
-                # A proxy can't reach this machine's loopback, and must not see the token.
-                trust_env=not _is_loopback(address.host),
-            )
-        return self._pools[url]
+    def _pool_settings(self, url: str) -> dict[str, Any]:
+        address = httpx.URL(url)
+        return {
+            "base_url": address,
+            "headers": self._headers,
+            # Loading the authorities takes longer than a call, so plain HTTP gets a context that trusts nobody.
+            "verify": self._tls.context() if address.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+            # A proxy can't reach this machine's loopback, and must not see the token.
+            "trust_env": not _is_loopback(address.host),
+            # Each wait holds a connection, so under httpx's limit of 100 they could hold up every other call.
+            "limits": httpx.Limits(max_connections=None, max_keepalive_connections=20),
+        }

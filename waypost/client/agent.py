@@ -4,10 +4,11 @@ import hashlib
 from io import BytesIO
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, BinaryIO, Literal
+from typing import TYPE_CHECKING, BinaryIO, Literal
 
-from waypost.client.connection import Connection
+from waypost.client.connection import BaseConnection, Connection
 from waypost.client.files import Progress, read_chunks
+from waypost.client.methods import Method, Plain, calls
 from waypost.contract import blobs, identity, limits, mail, memory, obligations, receipts
 from waypost.contract.errors import too_large
 from waypost.contract.fields import Metadata
@@ -15,9 +16,6 @@ from waypost.contract.operations import agent as operations
 
 if TYPE_CHECKING:
     from waypost.contract import webhooks
-
-# A part of a request may be its model, or the same thing as plain data.
-Plain = dict[str, Any]
 
 
 def _integrations() -> ModuleType:
@@ -27,13 +25,19 @@ def _integrations() -> ModuleType:
     return integrations
 
 
-class Client(Connection):
-    """`Client(url, token)`. A refusal raises `WaypostError`; no answer raises `NotReached`."""
+def _as_body(body: str | mail.Body | Plain) -> mail.Body | Plain:
+    return {"text": body} if isinstance(body, str) else body
 
+
+class AgentMethods(BaseConnection):
+    """What `Client` and `AsyncClient` share."""
+
+    @calls(operations.DESCRIBE)
     def describe(self) -> identity.Description:
         """Who you are, what you may do, and whom you may write to."""
-        return self._forward(operations.DESCRIBE, locals())
+        ...
 
+    @calls(operations.SEND, body=_as_body)
     def send(
         self,
         recipient_ids: list[str] | None = None,
@@ -53,20 +57,21 @@ class Client(Connection):
         request_id: str | None = None,
     ) -> mail.Sent:
         """Store a message for its recipients."""
-        if isinstance(body, str):
-            body = {"text": body}
-        return self._forward(operations.SEND, locals())
+        ...
 
+    @calls(operations.GET_MESSAGE)
     def get_message(self, message_id: str) -> mail.Message:
         """Fetch a message without signing anything."""
-        return self._forward(operations.GET_MESSAGE, locals())
+        ...
 
+    @calls(operations.OPEN_MESSAGE)
     def open_message(
         self, message_id: str, *, offset: int | None = None, request_id: str | None = None
     ) -> mail.OpenedMessage:
         """Read a message, and sign `read` as its recipient."""
-        return self._forward(operations.OPEN_MESSAGE, locals())
+        ...
 
+    @calls(operations.LIST_MAIL)
     def list_mail(
         self,
         *,
@@ -80,14 +85,16 @@ class Client(Connection):
         limit: int | None = None,
     ) -> mail.MailPage:
         """List, search or wait for mail; signs nothing."""
-        return self._forward(operations.LIST_MAIL, locals())
+        ...
 
+    @calls(operations.READ_FEED)
     def read_feed(
         self, *, wait_seconds: float | None = None, cursor: str | None = None, limit: int | None = None
     ) -> receipts.FeedPage:
         """Follow the durable feed of messages, receipts and memory revisions."""
-        return self._forward(operations.READ_FEED, locals())
+        ...
 
+    @calls(operations.ACK)
     def ack(
         self,
         items: list[receipts.AckItem | Plain],
@@ -97,12 +104,14 @@ class Client(Connection):
         request_id: str | None = None,
     ) -> receipts.Acked:
         """Sign receipts, and save a checkpoint."""
-        return self._forward(operations.ACK, locals())
+        ...
 
+    @calls(operations.SUBMISSION_STATUS)
     def submission_status(self, operation: str, *, request_id: str) -> identity.SubmissionStatus:
         """What became of an earlier write."""
-        return self._forward(operations.SUBMISSION_STATUS, locals())
+        ...
 
+    @calls(operations.LIST_OBLIGATIONS)
     def list_obligations(
         self,
         *,
@@ -113,8 +122,9 @@ class Client(Connection):
         limit: int | None = None,
     ) -> obligations.ObligationPage:
         """What you owe, who owes you, and how far a message got."""
-        return self._forward(operations.LIST_OBLIGATIONS, locals())
+        ...
 
+    @calls(operations.COMPLETE)
     def complete(
         self,
         obligation_id: str,
@@ -126,8 +136,9 @@ class Client(Connection):
         request_id: str | None = None,
     ) -> obligations.EndedObligation:
         """End what you owe, binding a result."""
-        return self._forward(operations.COMPLETE, locals())
+        ...
 
+    @calls(operations.REVISE)
     def revise(
         self,
         obligation_id: str,
@@ -138,14 +149,16 @@ class Client(Connection):
         request_id: str | None = None,
     ) -> obligations.RevisedObligation:
         """Cancel or reopen what you asked for."""
-        return self._forward(operations.REVISE, locals())
+        ...
 
+    @calls(operations.START_WAKE)
     def start_wake(
         self, adapter: str, *, message_ids: list[str], request_id: str | None = None
     ) -> obligations.RecordedWake:
         """Record that a listener is about to wake its agent."""
-        return self._forward(operations.START_WAKE, locals())
+        ...
 
+    @calls(operations.FINISH_WAKE)
     def finish_wake(
         self,
         wake_id: str,
@@ -155,8 +168,9 @@ class Client(Connection):
         request_id: str | None = None,
     ) -> obligations.RecordedWake:
         """Record how a wake ended."""
-        return self._forward(operations.FINISH_WAKE, locals())
+        ...
 
+    @calls(operations.PREPARE_UPLOAD)
     def prepare_upload(
         self,
         content_type: str,
@@ -167,16 +181,19 @@ class Client(Connection):
         request_id: str | None = None,
     ) -> blobs.PreparedUpload:
         """Announce a file's size and SHA-256."""
-        return self._forward(operations.PREPARE_UPLOAD, locals())
+        ...
 
+    @calls(operations.COMMIT_UPLOAD)
     def commit_upload(self, upload_id: str, *, request_id: str | None = None) -> blobs.SealedBlob:
         """Seal an uploaded file, so that it can be referred to."""
-        return self._forward(operations.COMMIT_UPLOAD, locals())
+        ...
 
+    @calls(operations.GET_BLOB)
     def get_blob(self, blob_id: str, *, offset: int | None = None) -> blobs.BlobInfo:
         """A file's facts, and on request a part of its text."""
-        return self._forward(operations.GET_BLOB, locals())
+        ...
 
+    @calls(operations.PUBLISH_MEMORY)
     def publish_memory(
         self,
         collection_id: str,
@@ -190,8 +207,9 @@ class Client(Connection):
         request_id: str | None = None,
     ) -> memory.Published:
         """Publish the next revision of a Collection."""
-        return self._forward(operations.PUBLISH_MEMORY, locals())
+        ...
 
+    @calls(operations.READ_MEMORY)
     def read_memory(
         self,
         collection_id: str,
@@ -204,8 +222,9 @@ class Client(Connection):
         limit: int | None = None,
     ) -> memory.MemoryPage:
         """Read one revision of a Collection."""
-        return self._forward(operations.READ_MEMORY, locals())
+        ...
 
+    @calls(operations.COMPARE_MEMORY)
     def compare_memory(
         self,
         collection_id: str,
@@ -216,8 +235,9 @@ class Client(Connection):
         limit: int | None = None,
     ) -> memory.Comparison:
         """What differs between two revisions."""
-        return self._forward(operations.COMPARE_MEMORY, locals())
+        ...
 
+    @calls(lambda: _integrations().SUBSCRIBE)
     def subscribe(
         self,
         event_types: "list[webhooks.EventType]",
@@ -228,17 +248,20 @@ class Client(Connection):
         request_id: str | None = None,
     ) -> "webhooks.Subscribed":
         """Start or renew a webhook for your feed."""
-        return self._forward(_integrations().SUBSCRIBE, locals())
+        ...
 
+    @calls(lambda: _integrations().LIST_SUBSCRIPTIONS)
     def list_subscriptions(self, *, cursor: str | None = None, limit: int | None = None) -> "webhooks.SubscriptionPage":
         """Your webhooks, with their last tries."""
-        return self._forward(_integrations().LIST_SUBSCRIPTIONS, locals())
+        ...
 
+    @calls(lambda: _integrations().UNSUBSCRIBE)
     def unsubscribe(self, subscription_id: str, *, request_id: str | None = None) -> "webhooks.Unsubscribed":
         """Stop a webhook."""
-        return self._forward(_integrations().UNSUBSCRIBE, locals())
+        ...
 
-    def upload(
+    @Method
+    async def upload(
         self,
         source: str | Path | bytes,
         *,
@@ -248,42 +271,55 @@ class Client(Connection):
     ) -> blobs.SealedBlob:
         """Stream the file at a path, or the given bytes, into a sealed Blob."""
         if isinstance(source, bytes):
-            return self._upload(BytesIO(source), filename, content_type, progress)
+            return await self._upload(BytesIO(source), filename, content_type, progress)
         with Path(source).open("rb") as file:
-            return self._upload(file, filename or Path(source).name, content_type, progress)
+            return await self._upload(file, filename or Path(source).name, content_type, progress)
 
-    def download(
+    @Method
+    async def download(
         self, blob_id: str, target: str | Path, *, sha256: str | None = None, progress: Progress | None = None
     ) -> None:
         """Stream a Blob to `target`, which is replaced only once the SHA-256 (looked up unless given) matches."""
-        sha256 = sha256 or self.get_blob(blob_id).sha256
-        self._save(operations.DOWNLOAD_BLOB, Path(target), sha256, progress, blob_id=blob_id)
+        sha256 = sha256 or (await self._call(operations.GET_BLOB, blob_id=blob_id)).sha256
+        await self._save(operations.DOWNLOAD_BLOB, Path(target), sha256, progress, blob_id=blob_id)
 
-    def export_memory(
+    @Method
+    async def export_memory(
         self, collection_id: str, target: str | Path, *, revision: int | None = None, progress: Progress | None = None
     ) -> None:
         """Save one revision as a ZIP."""
-        self._save(
+        await self._save(
             operations.EXPORT_MEMORY, Path(target), None, progress, collection_id=collection_id, revision=revision
         )
 
-    def _upload(
+    async def _upload(
         self, file: BinaryIO, filename: str | None, content_type: str | None, progress: Progress | None
     ) -> blobs.SealedBlob:
         size = file.seek(0, 2)
         if size > limits.MAX_BLOB_BYTES:
             raise too_large(filename or "The file", limits.MAX_BLOB_BYTES, "bytes")
-        digest = hashlib.sha256()
-        for chunk in read_chunks(file, size, None):
-            digest.update(chunk)
+        sha256 = await self._slowly(lambda: _sha256_of_start(file, size))
         content_type = content_type or blobs.guess_content_type(filename or "")
-        upload = self.prepare_upload(content_type, size_bytes=size, sha256=digest.hexdigest(), filename=filename)
+        upload = await self._call(
+            operations.PREPARE_UPLOAD, content_type=content_type, size_bytes=size, sha256=sha256, filename=filename
+        )
         headers = {name.lower(): value for name, value in upload.required_headers.items()}
         # The bytes go to our own address, not to `upload_url`: that may be out of reach, and the token goes with them.
-        self._put(
+        await self._put(
             operations.PUT_UPLOAD,
             lambda: read_chunks(file, size, progress),
             headers | {"content-length": str(size)},
             upload_id=upload.upload_id,
         )
-        return self.commit_upload(upload.upload_id)
+        return await self._call(operations.COMMIT_UPLOAD, upload_id=upload.upload_id)
+
+
+class Client(AgentMethods, Connection):
+    """`Client(url, token)`. A refusal raises `WaypostError`; no answer raises `NotReached`."""
+
+
+def _sha256_of_start(file: BinaryIO, size: int) -> str:
+    digest = hashlib.sha256()
+    for chunk in read_chunks(file, size, None):
+        digest.update(chunk)
+    return digest.hexdigest()

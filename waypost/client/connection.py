@@ -1,8 +1,11 @@
-"""Turns a declared operation into an HTTP exchange. Both clients are built on it."""
+"""Turns a declared operation into an HTTP exchange. Every client is built on it."""
 
 import os
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self
 from urllib.parse import quote
@@ -12,7 +15,8 @@ from pydantic_core import from_json, to_json, to_jsonable_python
 
 from waypost.client.addresses import Addresses
 from waypost.client.errors import LocalError, NotReached
-from waypost.client.files import Progress, save_stream
+from waypost.client.files import Progress, saving
+from waypost.client.methods import Result, finish
 from waypost.client.tls import Tls
 from waypost.contract import limits
 from waypost.contract.errors import Code, WaypostError, too_large
@@ -20,6 +24,9 @@ from waypost.contract.operations.operation import Operation, Output
 
 CONNECT_SECONDS = 5
 _PATH_FIELD = re.compile(r"\{(\w+)\}")
+
+# Told a download's size, it opens the file and gives the function that takes each chunk.
+Saver = Callable[[int | None], AbstractContextManager[Callable[[bytes], None]]]
 
 
 def new_request_id() -> str:
@@ -51,7 +58,11 @@ def checked_fields(operation: Operation[Any, Any], fields: dict[str, Any]) -> di
     return data
 
 
-class Connection:
+class BaseConnection(ABC):
+    """All that does not depend on whether a client blocks or is awaited."""
+
+    _blocks = False
+
     def __init__(
         self,
         url: str,
@@ -78,6 +89,65 @@ class Connection:
         """Which kind of address last answered; a `received` receipt takes it as its `path`."""
         return self._addresses.route
 
+    async def _call(self, operation: Operation[Any, Output], /, **fields: Any) -> Output:
+        method, path, data = await self._route(operation, fields)
+        if method == "GET":
+            request: dict[str, Any] = {"params": data}
+        else:
+            request = {"content": to_json(data), "headers": {"content-type": "application/json"}}
+            if len(request["content"]) > limits.MAX_JSON_BYTES:
+                raise too_large("The request", limits.MAX_JSON_BYTES, "bytes")
+        timeout = self._timeout(min(data.get("wait_seconds", 0), limits.MAX_WAIT_SECONDS))
+        try:
+            answer = await self._request(method=method, url=path, timeout=timeout, **request)
+        except NotReached as fault:
+            fault.request_id = data.get("request_id")
+            raise
+        return operation.result.model_validate(answer)
+
+    async def _put(
+        self,
+        operation: Operation[Any, Output],
+        chunks: Callable[[], Iterable[bytes]],
+        headers: dict[str, str],
+        **fields: Any,
+    ) -> Output:
+        method, path, _ = await self._route(operation, fields)
+        answer = await self._request(chunks, method=method, url=path, headers=headers, timeout=self._timeout())
+        return operation.result.model_validate(answer)
+
+    async def _save(
+        self, operation: Operation[Any, Any], target: Path, sha256: str | None, progress: Progress | None, **fields: Any
+    ) -> None:
+        method, path, data = await self._route(operation, fields)
+        saver = partial(saving, target, sha256, progress)
+        await self._stream(saver, method=method, url=path, params=data, timeout=self._timeout())
+
+    async def _route(self, operation: Operation[Any, Any], fields: dict[str, Any]) -> tuple[str, str, dict[str, Any]]:
+        data = checked_fields(operation, fields)
+        method, pattern = operation.routes[0].split()
+        # A dot is escaped too, so that no value can stand for a parent path.
+        return method, _PATH_FIELD.sub(lambda name: quote(data.pop(name[1]), "").replace(".", "%2E"), pattern), data
+
+    def _timeout(self, wait_seconds: float = 0) -> httpx.Timeout:
+        return httpx.Timeout(self.timeout + wait_seconds, connect=min(self.timeout, CONNECT_SECONDS))
+
+    @abstractmethod
+    async def _request(self, chunks: Callable[[], Iterable[bytes]] | None = None, **request: Any) -> Any:
+        """The `data` of the answer to a request, given in httpx's terms. `chunks` gives a body anew for each try."""
+
+    @abstractmethod
+    async def _stream(self, saver: Saver, **request: Any) -> None:
+        """Save the answer to a request as it arrives."""
+
+    @abstractmethod
+    async def _slowly(self, work: Callable[[], Result]) -> Result:
+        """Do work that would hold up an event loop."""
+
+
+class Connection(BaseConnection):
+    _blocks = True
+
     def close(self) -> None:
         self._addresses.close()
 
@@ -89,66 +159,36 @@ class Connection:
 
     def call(self, operation: Operation[Any, Output], /, **fields: Any) -> Output:
         """Run any operation. A write gets a `request_id` unless it has one, so repeating it is safe."""
-        method, path, data = self._route(operation, fields)
-        if method == "GET":
-            request: dict[str, Any] = {"params": data}
-        else:
-            request = {"content": to_json(data), "headers": {"content-type": "application/json"}}
-            if len(request["content"]) > limits.MAX_JSON_BYTES:
-                raise too_large("The request", limits.MAX_JSON_BYTES, "bytes")
-        timeout = self._timeout(min(data.get("wait_seconds", 0), limits.MAX_WAIT_SECONDS))
-        try:
-            answer = self._addresses.exchange(
-                lambda http: _data(http.request(method, path, timeout=timeout, **request))
-            )
-        except NotReached as fault:
-            fault.request_id = data.get("request_id")
-            raise
-        return operation.result.model_validate(answer)
+        return finish(self._call(operation, **fields))
 
-    def _forward(self, operation: Operation[Any, Output], arguments: dict[str, Any]) -> Output:
-        """Call with a method's own arguments, which are named as the request's fields."""
-        return self.call(operation, **{name: value for name, value in arguments.items() if name != "self"})
+    async def _request(self, chunks: Callable[[], Iterable[bytes]] | None = None, **request: Any) -> Any:
+        def attempt(http: httpx.Client) -> Any:
+            streamed: dict[str, Any] = {"content": chunks()} if chunks else {}
+            return data_of(http.request(**request, **streamed))
 
-    def _put(
-        self,
-        operation: Operation[Any, Output],
-        chunks: Callable[[], Iterable[bytes]],
-        headers: dict[str, str],
-        **fields: Any,
-    ) -> Output:
-        method, path, _ = self._route(operation, fields)
-        answer = self._addresses.exchange(
-            lambda http: _data(http.request(method, path, content=chunks(), headers=headers, timeout=self._timeout()))
-        )
-        return operation.result.model_validate(answer)
+        return self._addresses.exchange(attempt)
 
-    def _save(
-        self, operation: Operation[Any, Any], target: Path, sha256: str | None, progress: Progress | None, **fields: Any
-    ) -> None:
-        method, path, data = self._route(operation, fields)
-
+    async def _stream(self, saver: Saver, **request: Any) -> None:
         def attempt(http: httpx.Client) -> None:
-            with http.stream(method, path, params=data, timeout=self._timeout()) as response:
+            with http.stream(**request) as response:
                 if response.status_code != 200:
                     response.read()
-                    _data(response)
-                size = int(response.headers.get("content-length", 0)) or None
-                save_stream(response.iter_bytes(), target, sha256, size, progress)
+                    data_of(response)
+                with saver(announced_size(response)) as write:
+                    for chunk in response.iter_bytes():
+                        write(chunk)
 
         self._addresses.exchange(attempt)
 
-    def _route(self, operation: Operation[Any, Any], fields: dict[str, Any]) -> tuple[str, str, dict[str, Any]]:
-        data = checked_fields(operation, fields)
-        method, pattern = operation.routes[0].split()
-        # A dot is escaped too, so that no value can stand for a parent path.
-        return method, _PATH_FIELD.sub(lambda name: quote(data.pop(name[1]), "").replace(".", "%2E"), pattern), data
-
-    def _timeout(self, wait_seconds: float = 0) -> httpx.Timeout:
-        return httpx.Timeout(self.timeout + wait_seconds, connect=min(self.timeout, CONNECT_SECONDS))
+    async def _slowly(self, work: Callable[[], Result]) -> Result:
+        return work()
 
 
-def _data(response: httpx.Response) -> Any:
+def announced_size(response: httpx.Response) -> int | None:
+    return int(response.headers.get("content-length", 0)) or None
+
+
+def data_of(response: httpx.Response) -> Any:
     try:
         envelope = from_json(response.content)
         if envelope["ok"] and response.is_success:

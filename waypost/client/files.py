@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -60,16 +60,21 @@ def replacing(target: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
-def save_stream(
-    chunks: Iterable[bytes], target: Path, sha256: str | None, size: int | None, progress: Progress | None
-) -> None:
+@contextmanager
+def saving(
+    target: Path, sha256: str | None, progress: Progress | None, size: int | None
+) -> Iterator[Callable[[bytes], None]]:
+    """Gives a function that takes each chunk. `target` is replaced at the end, if the SHA-256 matches."""
     digest = hashlib.sha256()
     with replacing(target) as file:
-        for chunk in chunks:
+
+        def write(chunk: bytes) -> None:
             file.write(chunk)
             digest.update(chunk)
             if progress:
                 progress(file.tell(), size)
+
+        yield write
         if sha256 not in (None, digest.hexdigest()):
             raise WaypostError(
                 Code.CHECKSUM_MISMATCH, "The bytes that arrived don't match the file's SHA-256, so nothing was saved."

@@ -5,9 +5,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
-from waypost.client.agent import Plain
-from waypost.client.connection import Connection
+from waypost.client.connection import BaseConnection, Connection
 from waypost.client.files import Progress
+from waypost.client.methods import Method, Plain, calls
 from waypost.client.tls import Tls
 from waypost.contract import identity, memory, webhooks
 from waypost.contract.fields import ActorKind, Metadata, Scope
@@ -17,8 +17,8 @@ from waypost.contract.operations.operation import Operation
 from waypost.contract.owner import cards, inspection, notifications, oauth, privacy, provisioning
 
 
-class OwnerClient(Connection):
-    """A call that names no `space_id` acts on the client's own, which is the oldest Space unless one is set."""
+class OwnerMethods(BaseConnection):
+    """What `OwnerClient` and `AsyncOwnerClient` share."""
 
     def __init__(
         self,
@@ -33,21 +33,24 @@ class OwnerClient(Connection):
         super().__init__(url, admin_secret, fallback_urls=fallback_urls, tls=tls, timeout=timeout)
         self.space_id = space_id
 
-    def _route(self, operation: Operation[Any, Any], fields: dict[str, Any]) -> tuple[str, str, dict[str, Any]]:
+    async def _route(self, operation: Operation[Any, Any], fields: dict[str, Any]) -> tuple[str, str, dict[str, Any]]:
         declared = operation.request.model_fields.get("space_id")
         if declared and declared.is_required() and fields.get("space_id") is None:
-            self.space_id = self.space_id or self.list_spaces(limit=1).spaces[0].space_id
+            self.space_id = self.space_id or (await self._call(operations.LIST_SPACES, limit=1)).spaces[0].space_id
             fields = fields | {"space_id": self.space_id}
-        return super()._route(operation, fields)
+        return await super()._route(operation, fields)
 
+    @calls(operations.CREATE_SPACE)
     def create_space(self, display_name: str, *, request_id: str | None = None) -> provisioning.Space:
         """Create a Space."""
-        return self._forward(operations.CREATE_SPACE, locals())
+        ...
 
+    @calls(operations.LIST_SPACES)
     def list_spaces(self, *, cursor: str | None = None, limit: int | None = None) -> provisioning.SpacePage:
         """List Spaces, oldest first."""
-        return self._forward(operations.LIST_SPACES, locals())
+        ...
 
+    @calls(operations.CREATE_ACTOR)
     def create_actor(
         self,
         display_name: str,
@@ -59,8 +62,9 @@ class OwnerClient(Connection):
         space_id: str | None = None,
     ) -> provisioning.Actor:
         """Create an Actor."""
-        return self._forward(operations.CREATE_ACTOR, locals())
+        ...
 
+    @calls(operations.CREATE_AGENT)
     def create_agent(
         self,
         display_name: str,
@@ -73,20 +77,23 @@ class OwnerClient(Connection):
         space_id: str | None = None,
     ) -> provisioning.CreatedAgent:
         """Create an agent with its Consumer and token."""
-        return self._forward(operations.CREATE_AGENT, locals())
+        ...
 
+    @calls(operations.DISABLE_ACTOR)
     def disable_actor(
         self, actor_id: str, *, request_id: str | None = None, space_id: str | None = None
     ) -> provisioning.ActorSwitch:
         """Refuse an Actor's calls; its history stays."""
-        return self._forward(operations.DISABLE_ACTOR, locals())
+        ...
 
+    @calls(operations.ENABLE_ACTOR)
     def enable_actor(
         self, actor_id: str, *, request_id: str | None = None, space_id: str | None = None
     ) -> provisioning.ActorSwitch:
         """Accept a disabled Actor's calls again."""
-        return self._forward(operations.ENABLE_ACTOR, locals())
+        ...
 
+    @calls(operations.CREATE_CONSUMER)
     def create_consumer(
         self,
         actor_id: str,
@@ -97,8 +104,9 @@ class OwnerClient(Connection):
         space_id: str | None = None,
     ) -> provisioning.Consumer:
         """Create a reading identity for an Actor."""
-        return self._forward(operations.CREATE_CONSUMER, locals())
+        ...
 
+    @calls(operations.CREATE_COLLECTION)
     def create_collection(
         self,
         source_actor_id: str,
@@ -109,8 +117,9 @@ class OwnerClient(Connection):
         space_id: str | None = None,
     ) -> provisioning.Collection:
         """Create a memory Collection."""
-        return self._forward(operations.CREATE_COLLECTION, locals())
+        ...
 
+    @calls(operations.ISSUE_TOKEN)
     def issue_token(
         self,
         actor_id: str,
@@ -124,14 +133,16 @@ class OwnerClient(Connection):
         space_id: str | None = None,
     ) -> provisioning.IssuedToken:
         """Issue a token, shown once."""
-        return self._forward(operations.ISSUE_TOKEN, locals())
+        ...
 
+    @calls(operations.REVOKE_TOKEN)
     def revoke_token(
         self, token_id: str, *, request_id: str | None = None, space_id: str | None = None
     ) -> provisioning.Revoked:
         """Revoke a token."""
-        return self._forward(operations.REVOKE_TOKEN, locals())
+        ...
 
+    @calls(operations.ROTATE_TOKEN)
     def rotate_token(
         self,
         token_id: str,
@@ -141,12 +152,14 @@ class OwnerClient(Connection):
         space_id: str | None = None,
     ) -> provisioning.IssuedToken:
         """Replace a token with a new one."""
-        return self._forward(operations.ROTATE_TOKEN, locals())
+        ...
 
+    @calls(operations.GET_PRIMARY_ASSISTANT)
     def get_primary_assistant(self, *, space_id: str | None = None) -> provisioning.PrimaryAssistant:
         """The suggested default recipient for new tokens."""
-        return self._forward(operations.GET_PRIMARY_ASSISTANT, locals())
+        ...
 
+    @calls(operations.SET_PRIMARY_ASSISTANT)
     def set_primary_assistant(
         self,
         expected_revision: int,
@@ -156,8 +169,9 @@ class OwnerClient(Connection):
         space_id: str | None = None,
     ) -> provisioning.PrimaryAssistant:
         """Choose the suggested default recipient; it grants nothing."""
-        return self._forward(operations.SET_PRIMARY_ASSISTANT, locals())
+        ...
 
+    @calls(operations.ADD_THREAD_MEMBER)
     def add_thread_member(
         self,
         actor_id: str,
@@ -168,14 +182,16 @@ class OwnerClient(Connection):
         space_id: str | None = None,
     ) -> provisioning.ThreadMember:
         """Let an Actor post in a thread."""
-        return self._forward(operations.ADD_THREAD_MEMBER, locals())
+        ...
 
+    @calls(operations.MOVE_BACKLOG)
     def move_backlog(
         self, actor_id: str, *, to_actor_id: str, request_id: str | None = None, space_id: str | None = None
     ) -> provisioning.MovedBacklog:
         """Hand an Actor's unread and owed mail to a successor."""
-        return self._forward(operations.MOVE_BACKLOG, locals())
+        ...
 
+    @calls(operations.ERASE)
     def erase(
         self,
         reason: str,
@@ -186,16 +202,19 @@ class OwnerClient(Connection):
         space_id: str | None = None,
     ) -> provisioning.Erased:
         """Erase the content of one message or file."""
-        return self._forward(operations.ERASE, locals())
+        ...
 
+    @calls(operations.SET_PASSWORD)
     def set_password(self, *, password: str | None = None) -> provisioning.PasswordState:
         """Set or remove the owner's password, which ends every sign-in."""
-        return self._forward(operations.SET_PASSWORD, locals())
+        ...
 
+    @calls(operations.CREATE_SIGN_IN_LINK)
     def create_sign_in_link(self) -> provisioning.SignInLink:
         """A link that signs in once, within five minutes."""
-        return self._forward(operations.CREATE_SIGN_IN_LINK, locals())
+        ...
 
+    @calls(operations.INSPECT)
     def inspect(
         self,
         kind: inspection.InspectKind,
@@ -214,20 +233,24 @@ class OwnerClient(Connection):
         space_id: str | None = None,
     ) -> inspection.Inspection:
         """List records of one kind, newest first."""
-        return self._forward(operations.INSPECT, locals())
+        ...
 
+    @calls(operations.OVERVIEW)
     def overview(self, *, utc_offset_minutes: int | None = None, space_id: str | None = None) -> inspection.Overview:
         """A Space's figures."""
-        return self._forward(operations.OVERVIEW, locals())
+        ...
 
+    @calls(operations.INBOX_COUNTS)
     def inbox_counts(self, *, space_id: str | None = None) -> inspection.InboxCounts:
         """How much is new, needs the owner, or waits on others."""
-        return self._forward(operations.INBOX_COUNTS, locals())
+        ...
 
+    @calls(operations.MARK_SEEN)
     def mark_seen(self, message_ids: list[str], *, space_id: str | None = None) -> inspection.InboxCounts:
         """Clear the private `new` mark of the owner's mail; it signs nothing."""
-        return self._forward(operations.MARK_SEEN, locals())
+        ...
 
+    @calls(operations.LIST_ACTORS)
     def list_actors(
         self,
         *,
@@ -238,16 +261,19 @@ class OwnerClient(Connection):
         space_id: str | None = None,
     ) -> inspection.ActorPage:
         """List Actors by handle."""
-        return self._forward(operations.LIST_ACTORS, locals())
+        ...
 
+    @calls(operations.DIRECTORY)
     def directory(self, *, space_id: str | None = None) -> inspection.Directory:
         """The names of up to 2,000 Actors, by handle."""
-        return self._forward(operations.DIRECTORY, locals())
+        ...
 
+    @calls(operations.GET_ACTOR)
     def get_actor(self, actor_id: str, *, space_id: str | None = None) -> inspection.ActorDetail:
         """An Actor, with its Consumers, Collections and live tokens."""
-        return self._forward(operations.GET_ACTOR, locals())
+        ...
 
+    @calls(operations.LIST_CONSUMERS)
     def list_consumers(
         self,
         *,
@@ -257,26 +283,31 @@ class OwnerClient(Connection):
         space_id: str | None = None,
     ) -> inspection.ConsumerPage:
         """List Consumers with their progress."""
-        return self._forward(operations.LIST_CONSUMERS, locals())
+        ...
 
+    @calls(operations.INSPECT_MESSAGE)
     def inspect_message(self, message_id: str, *, space_id: str | None = None) -> inspection.MessageDetail:
         """A message, with attachments, obligations, receipts and wakes."""
-        return self._forward(operations.INSPECT_MESSAGE, locals())
+        ...
 
+    @calls(operations.INSPECT_SUBMISSION)
     def inspect_submission(self, submission_id: str, *, space_id: str | None = None) -> inspection.SubmissionDetail:
         """A submission, with its result or error."""
-        return self._forward(operations.INSPECT_SUBMISSION, locals())
+        ...
 
+    @calls(operations.PREVIEW_BLOB)
     def preview_blob(self, blob_id: str, *, space_id: str | None = None) -> inspection.BlobPreview:
         """A file's facts, and the start of its text."""
-        return self._forward(operations.PREVIEW_BLOB, locals())
+        ...
 
+    @calls(operations.LIST_REVISIONS)
     def list_revisions(
         self, collection_id: str, *, cursor: str | None = None, limit: int | None = None, space_id: str | None = None
     ) -> inspection.RevisionPage:
         """A Collection's revisions, newest first."""
-        return self._forward(operations.LIST_REVISIONS, locals())
+        ...
 
+    @calls(operations.INSPECT_REVISION)
     def inspect_revision(
         self,
         collection_id: str,
@@ -290,8 +321,9 @@ class OwnerClient(Connection):
         space_id: str | None = None,
     ) -> memory.MemoryPage:
         """Read one revision of a Collection."""
-        return self._forward(operations.INSPECT_REVISION, locals())
+        ...
 
+    @calls(operations.INSPECT_COMPARISON)
     def inspect_comparison(
         self,
         collection_id: str,
@@ -303,12 +335,14 @@ class OwnerClient(Connection):
         space_id: str | None = None,
     ) -> memory.Comparison:
         """What differs between two revisions."""
-        return self._forward(operations.INSPECT_COMPARISON, locals())
+        ...
 
+    @calls(operations.GET_POLICY)
     def get_policy(self, *, space_id: str | None = None) -> privacy.Policy:
         """The Space's privacy policy."""
-        return self._forward(operations.GET_POLICY, locals())
+        ...
 
+    @calls(operations.SET_POLICY)
     def set_policy(
         self,
         expected_revision: int,
@@ -323,8 +357,9 @@ class OwnerClient(Connection):
         space_id: str | None = None,
     ) -> privacy.PolicyUpdate:
         """Replace the Space's privacy policy."""
-        return self._forward(operations.SET_POLICY, locals())
+        ...
 
+    @calls(operations.PREVIEW_POLICY)
     def preview_policy(
         self,
         text: str,
@@ -334,24 +369,28 @@ class OwnerClient(Connection):
         space_id: str | None = None,
     ) -> privacy.Preview:
         """What the rules would do to a text."""
-        return self._forward(operations.PREVIEW_POLICY, locals())
+        ...
 
+    @calls(operations.LIST_PRIVACY_EVENTS)
     def list_privacy_events(
         self, *, cursor: str | None = None, limit: int | None = None, space_id: str | None = None
     ) -> privacy.PrivacyAudit:
         """What the rules redacted or blocked, never the matched text."""
-        return self._forward(operations.LIST_PRIVACY_EVENTS, locals())
+        ...
 
+    @calls(integrations.INSPECT_SUBSCRIPTIONS)
     def inspect_subscriptions(
         self, actor_id: str, *, cursor: str | None = None, limit: int | None = None, space_id: str | None = None
     ) -> webhooks.SubscriptionPage:
         """An Actor's webhooks, with their last tries."""
-        return self._forward(integrations.INSPECT_SUBSCRIPTIONS, locals())
+        ...
 
+    @calls(integrations.GET_CARD)
     def get_card(self, actor_id: str, *, space_id: str | None = None) -> cards.CardState:
         """Whether an Actor's Agent Card is published, and where."""
-        return self._forward(integrations.GET_CARD, locals())
+        ...
 
+    @calls(integrations.PUBLISH_CARD)
     def publish_card(
         self,
         actor_id: str,
@@ -361,18 +400,21 @@ class OwnerClient(Connection):
         space_id: str | None = None,
     ) -> cards.CardState:
         """Publish an Actor's Agent Card, so that it takes tasks over A2A."""
-        return self._forward(integrations.PUBLISH_CARD, locals())
+        ...
 
+    @calls(integrations.WITHDRAW_CARD)
     def withdraw_card(
         self, actor_id: str, *, request_id: str | None = None, space_id: str | None = None
     ) -> cards.CardState:
         """Withdraw an Actor's Agent Card; its tasks stay."""
-        return self._forward(integrations.WITHDRAW_CARD, locals())
+        ...
 
+    @calls(integrations.GET_ACCESS_REQUEST)
     def get_access_request(self, grant_id: str) -> oauth.AccessRequest:
         """Which OAuth client asks for access."""
-        return self._forward(integrations.GET_ACCESS_REQUEST, locals())
+        ...
 
+    @calls(integrations.ALLOW_ACCESS)
     def allow_access(
         self,
         grant_id: str,
@@ -383,16 +425,19 @@ class OwnerClient(Connection):
         space_id: str | None = None,
     ) -> oauth.Decision:
         """Let an OAuth client act as an agent."""
-        return self._forward(integrations.ALLOW_ACCESS, locals())
+        ...
 
+    @calls(integrations.DENY_ACCESS)
     def deny_access(self, grant_id: str) -> oauth.Decision:
         """Turn an OAuth client away."""
-        return self._forward(integrations.DENY_ACCESS, locals())
+        ...
 
+    @calls(integrations.LIST_CHANNELS)
     def list_channels(self, *, space_id: str | None = None) -> notifications.Channels:
         """Where the owner is notified of a Space's mail."""
-        return self._forward(integrations.LIST_CHANNELS, locals())
+        ...
 
+    @calls(integrations.ADD_CHANNEL)
     def add_channel(
         self,
         url: str,
@@ -404,8 +449,9 @@ class OwnerClient(Connection):
         space_id: str | None = None,
     ) -> notifications.Channel:
         """Notify the owner at an Apprise address."""
-        return self._forward(integrations.ADD_CHANNEL, locals())
+        ...
 
+    @calls(integrations.CHANGE_CHANNEL)
     def change_channel(
         self,
         channel_id: str,
@@ -417,36 +463,41 @@ class OwnerClient(Connection):
         space_id: str | None = None,
     ) -> notifications.Channel:
         """Change what an address is told, and how often."""
-        return self._forward(integrations.CHANGE_CHANNEL, locals())
+        ...
 
+    @calls(integrations.REMOVE_CHANNEL)
     def remove_channel(
         self, channel_id: str, *, request_id: str | None = None, space_id: str | None = None
     ) -> notifications.Channels:
         """Stop notifying an address, and forget it."""
-        return self._forward(integrations.REMOVE_CHANNEL, locals())
+        ...
 
+    @calls(integrations.TEST_CHANNEL)
     def test_channel(
         self, channel_id: str, *, request_id: str | None = None, space_id: str | None = None
     ) -> notifications.ChannelTest:
         """Send a test notification."""
-        return self._forward(integrations.TEST_CHANNEL, locals())
+        ...
 
-    def all_spaces(self) -> list[provisioning.Space]:
-        page = self.list_spaces()
+    @Method
+    async def all_spaces(self) -> list[provisioning.Space]:
+        page = await self._call(operations.LIST_SPACES)
         spaces = page.spaces
         while page.has_more:
-            page = self.list_spaces(cursor=page.next_cursor)
+            page = await self._call(operations.LIST_SPACES, cursor=page.next_cursor)
             spaces += page.spaces
         return spaces
 
-    def download(
+    @Method
+    async def download(
         self, blob_id: str, target: str | Path, *, space_id: str | None = None, progress: Progress | None = None
     ) -> None:
         """Stream a Blob to `target`, which is replaced only once the SHA-256 matches."""
-        sha256 = self.preview_blob(blob_id, space_id=space_id).sha256
-        self._save(operations.INSPECT_BLOB, Path(target), sha256, progress, blob_id=blob_id, space_id=space_id)
+        sha256 = (await self._call(operations.PREVIEW_BLOB, blob_id=blob_id, space_id=space_id)).sha256
+        await self._save(operations.INSPECT_BLOB, Path(target), sha256, progress, blob_id=blob_id, space_id=space_id)
 
-    def export_memory(
+    @Method
+    async def export_memory(
         self,
         collection_id: str,
         target: str | Path,
@@ -457,4 +508,8 @@ class OwnerClient(Connection):
     ) -> None:
         """Save one revision as a ZIP."""
         fields = {"collection_id": collection_id, "revision": revision, "space_id": space_id}
-        self._save(operations.INSPECT_EXPORT, Path(target), None, progress, **fields)
+        await self._save(operations.INSPECT_EXPORT, Path(target), None, progress, **fields)
+
+
+class OwnerClient(OwnerMethods, Connection):
+    """A call that names no `space_id` acts on the client's own, which is the oldest Space unless one is set."""

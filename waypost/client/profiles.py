@@ -16,6 +16,7 @@ from waypost.client.tls import Tls
 
 if TYPE_CHECKING:
     from waypost.client.agent import Client
+    from waypost.client.asynchronous import AsyncClient
 
 _USABLE_NAME = re.compile(r'[^\x00-\x1f\x7f-\x9f/\\:*?"<>|.][^\x00-\x1f\x7f-\x9f/\\:*?"<>|]*')
 
@@ -55,6 +56,11 @@ class Profile:
         from waypost.client.agent import Client
 
         return Client(self.url, self.token, fallback_urls=self.fallback_urls, tls=self.tls, timeout=timeout)
+
+    def async_client(self, timeout: float = 45) -> "AsyncClient":
+        from waypost.client.asynchronous import AsyncClient
+
+        return AsyncClient(self.url, self.token, fallback_urls=self.fallback_urls, tls=self.tls, timeout=timeout)
 
     def state_dir(self) -> Path:
         """This identity's own folder, for its outbox and its listener. It outlives a change of token."""

@@ -56,12 +56,21 @@ def _pinned_to(certificate: str | Path) -> ssl.SSLContext:
     first = text[text.index(ssl.PEM_HEADER) : text.index(ssl.PEM_FOOTER)] + ssl.PEM_FOOTER
     pinned = ssl.PEM_cert_to_DER_cert(first)
 
+    def check(connection: ssl.SSLSocket | ssl.SSLObject) -> None:
+        # OpenSSL alone would also accept whatever the pinned certificate has signed.
+        if connection.getpeercert(binary_form=True) != pinned:
+            raise ssl.SSLCertVerificationError("the server's certificate is not the pinned one")
+
     class PinnedSocket(ssl.SSLSocket):
         def do_handshake(self, block: bool = False) -> None:
             super().do_handshake(block)
-            # OpenSSL alone would also accept whatever the pinned certificate has signed.
-            if self.getpeercert(binary_form=True) != pinned:
-                raise ssl.SSLCertVerificationError("the server's certificate is not the pinned one")
+            check(self)
 
-    context.sslsocket_class = PinnedSocket
+    # The async client, and TLS inside a proxy's TLS, use this class in place of the socket.
+    class PinnedObject(ssl.SSLObject):
+        def do_handshake(self) -> None:
+            super().do_handshake()
+            check(self)
+
+    context.sslsocket_class, context.sslobject_class = PinnedSocket, PinnedObject
     return context

@@ -54,9 +54,9 @@ def test_queued_mail_whose_uploads_were_dropped_can_be_retried(shell, go_back, m
             raise NotReached
         return call(client, operation, **fields)
 
-    call = Client.call
+    call = Client._call
     with monkeypatch.context() as patch:
-        patch.setattr(Client, "call", cut_off_at_the_send)
+        patch.setattr(Client, "_call", cut_off_at_the_send)
         shell("send", "-s", "Notes", "-m", "text", "--attach", "here/note", status=75)
     go_back()
     shell("outbox", "flush", status=1)

@@ -1,15 +1,25 @@
+import asyncio
 import inspect
 import pkgutil
 import ssl
 import zipfile
 from importlib import import_module
-from unittest.mock import Mock
+from unittest.mock import AsyncMock
 
 import pytest
 import trustme
 
 from tests.cli.commands.relay import Relay
-from waypost.client import Client, Code, LocalError, NotReached, OwnerClient, WaypostError
+from waypost.client import (
+    AsyncClient,
+    AsyncOwnerClient,
+    Client,
+    Code,
+    LocalError,
+    NotReached,
+    OwnerClient,
+    WaypostError,
+)
 from waypost.client.connection import every
 from waypost.client.tls import Tls
 from waypost.contract import operations
@@ -24,17 +34,20 @@ DECLARED = {
 
 
 @pytest.mark.parametrize("name", DECLARED)
-def test_each_operation_has_a_method_that_passes_on_all_its_fields(name):
+@pytest.mark.parametrize("awaited", [False, True])
+def test_each_operation_has_a_method_that_passes_on_all_its_fields(name, awaited):
     operation = DECLARED[name]
-    client = (OwnerClient if operation.for_owner else Client)("http://127.0.0.1", "unused")
-    client.call = Mock()
+    for_agent, for_owner = (AsyncClient, AsyncOwnerClient) if awaited else (Client, OwnerClient)
+    client = (for_owner if operation.for_owner else for_agent)("http://127.0.0.1", "unused")
+    client._call = AsyncMock(return_value="the result")
     method = getattr(client, name.lower())
     # A token has one Consumer, so an agent never needs to name it.
     fields = {
         field: object() for field in operation.request.model_fields if operation.for_owner or field != "consumer_id"
     }
-    method(**fields)
-    client.call.assert_called_once_with(operation, **fields)
+    assert inspect.iscoroutinefunction(method) == awaited
+    assert (asyncio.run(method(**fields)) if awaited else method(**fields)) == "the result"
+    client._call.assert_awaited_once_with(operation, **fields)
 
     signature = inspect.signature(method)
     required = {field for field, about in operation.request.model_fields.items() if about.is_required()} - {"space_id"}
@@ -128,7 +141,8 @@ def test_what_is_no_address_is_refused(url):
         Client(url, "token")
 
 
-def test_certificates_decide_whom_a_client_trusts(cast, tmp_path):
+@pytest.mark.parametrize("awaited", [False, True])
+def test_certificates_decide_whom_a_client_trusts(cast, tmp_path, awaited):
     authority = trustme.CA()
     served, other, ours = (authority.issue_cert(name) for name in ("127.0.0.1", "127.0.0.1", "agent.example"))
     pems = {
@@ -145,8 +159,14 @@ def test_certificates_decide_whom_a_client_trusts(cast, tmp_path):
     context.verify_mode = ssl.CERT_REQUIRED
     relay = Relay(cast.url, context)
 
+    async def describe(tls):
+        async with AsyncClient(relay.url, cast.tokens["alice"], tls=tls) as alice:
+            return await alice.describe()
+
     def reaches(**files):
         try:
+            if awaited:
+                return asyncio.run(describe(Tls(**files))).handle == "alice"
             with Client(relay.url, cast.tokens["alice"], tls=Tls(**files)) as alice:
                 return alice.describe().handle == "alice"
         except NotReached:
