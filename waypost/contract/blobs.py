@@ -15,6 +15,7 @@ from waypost.contract.fields import (
     Committed,
     ContentType,
     Count,
+    FileContent,
     Filename,
     Id,
     Model,
@@ -32,8 +33,8 @@ def _check_size(size: int) -> int:
 
 class InlineFile(Request):
     filename: Filename
-    text: str | None = None
-    base64: str | None = None
+    text: FileContent | None = None
+    base64: FileContent | None = None
     content_type: ContentType | None = None
 
     @model_validator(mode="after")

@@ -1,8 +1,20 @@
 """Base models and field types shared by every request and result."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    GetCoreSchemaHandler,
+    GetJsonSchemaHandler,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic_core import CoreSchema, core_schema
 
 from waypost.contract import limits
 from waypost.contract.errors import Code, WaypostError, too_large
@@ -29,22 +41,44 @@ class Request(BaseModel):
         return data
 
 
-def at_most_bytes(limit: int) -> AfterValidator:
-    def check(text: str, field: ValidationInfo) -> str:
-        if len(text) > limit // 4 and len(text.encode()) > limit:
-            raise too_large(f"`{field.field_name}`", limit, "bytes of UTF-8")
-        return text
+@dataclass(frozen=True)
+class _AtMost:
+    """A limit that is checked before the value's parts are, and that the value's JSON schema states."""
 
-    return AfterValidator(check)
+    limit: int
+    unit: str
+    keyword: str
+    is_over: Callable[[Any], bool]
+
+    def _check(self, value: Any, field: ValidationInfo) -> Any:
+        if self.is_over(value):
+            raise too_large(f"`{field.field_name}`", self.limit, self.unit)
+        return value
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        schema = handler(source)
+        if schema["type"] == "list":
+            # Otherwise every bad item costs an error of its own.
+            schema["fail_fast"] = True
+        return core_schema.with_info_before_validator_function(self._check, schema)
+
+    def __get_pydantic_json_schema__(self, schema: CoreSchema, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        return handler(schema) | {self.keyword: self.limit}
 
 
-def at_most_items(limit: int) -> AfterValidator:
-    def check(items: list[Any], field: ValidationInfo) -> list[Any]:
-        if len(items) > limit:
-            raise too_large(f"`{field.field_name}`", limit, "items")
-        return items
+def at_most_bytes(limit: int) -> _AtMost:
+    def is_over(text: Any) -> bool:
+        return isinstance(text, str) and len(text) > limit // 4 and len(text.encode()) > limit
 
-    return AfterValidator(check)
+    return _AtMost(limit, "bytes of UTF-8", "maxLength", is_over)
+
+
+def at_most_items(limit: int) -> _AtMost:
+    return _AtMost(limit, "items", "maxItems", lambda items: isinstance(items, list) and len(items) > limit)
+
+
+def at_most_keys(limit: int) -> _AtMost:
+    return _AtMost(limit, "keys", "maxProperties", lambda fields: isinstance(fields, dict) and len(fields) > limit)
 
 
 def _check_page_size(size: int) -> int:
@@ -68,6 +102,8 @@ Address = Annotated[str, Field(min_length=1, max_length=256)]
 Label = Annotated[str, Field(pattern=r"\S"), at_most_bytes(256)]
 Line = Annotated[str, at_most_bytes(1024)]
 Text = Annotated[str, at_most_bytes(limits.MAX_BODY_BYTES)]
+FileContent = Annotated[str, Field(max_length=limits.MAX_JSON_BYTES)]
+Url = Annotated[str, at_most_bytes(limits.MAX_URL_BYTES)]
 Filename = Annotated[str, Field(min_length=1), at_most_bytes(1024)]
 ContentType = Annotated[
     str, Field(pattern=r"^[A-Za-z0-9!#$&^_.+-]+/[A-Za-z0-9!#$&^_.+-]+([ ;][ -~]*)?$", max_length=255)
@@ -78,6 +114,8 @@ Count = Annotated[int, Field(ge=0, lt=2**53)]
 WaitSeconds = Annotated[float, Field(ge=0)]
 DueSeconds = Annotated[int, Field(ge=1, le=limits.MAX_DUE_SECONDS)]
 Metadata = dict[str, Any]
+# Only what a request brings is limited: what an earlier release stored may be larger.
+GivenMetadata = Annotated[Metadata, at_most_keys(limits.MAX_METADATA_KEYS)]
 # RFC 3339 in UTC with milliseconds, so text order is time order.
 Timestamp = str
 

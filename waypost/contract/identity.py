@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
+from waypost.contract import limits
 from waypost.contract.fields import (
     ActorKind,
     AgentRequest,
@@ -16,11 +17,11 @@ from waypost.contract.fields import (
 )
 
 EVERYONE = "*"
-Ids = Annotated[list[Id], at_most_items(1000)]
+Ids = Annotated[list[Id], at_most_items(limits.MAX_LIST_ITEMS)]
 
 
 class Grants(Request):
-    recipient_ids: Annotated[list[Id | Literal["*"]], at_most_items(1000)] = []
+    recipient_ids: Annotated[list[Id | Literal["*"]], at_most_items(limits.MAX_LIST_ITEMS)] = []
     memory_read_collection_ids: Ids = []
     memory_write_collection_ids: Ids = []
     blob_reference_ids: Ids = []

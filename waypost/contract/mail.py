@@ -14,6 +14,7 @@ from waypost.contract.fields import (
     Committed,
     Count,
     DueSeconds,
+    GivenMetadata,
     Id,
     Line,
     Metadata,
@@ -23,6 +24,7 @@ from waypost.contract.fields import (
     Request,
     Text,
     Timestamp,
+    Url,
     WaitSeconds,
     at_most_bytes,
     at_most_items,
@@ -34,9 +36,10 @@ Box = Literal["unread", "inbox", "sent", "all"]
 # A notice's `metadata.notice`. The facts of its sentence stand beside it:
 #   overdue: obligation_id, message_id, asker, recipient, recipient_id, expect, state
 #   send_limit: actor_id, handle, limit
+#   write_limit: actor_id, handle, limit_mb
 #   backlog_moved: former, successor, count
 #   low_space: free_mb, floor_mb
-NoticeCode = Literal["overdue", "send_limit", "backlog_moved", "low_space"]
+NoticeCode = Literal["overdue", "send_limit", "write_limit", "backlog_moved", "low_space"]
 
 
 class Body(Request):
@@ -47,7 +50,7 @@ class Body(Request):
 class Source(Request):
     native_thread_id: Annotated[Line | None, OMITTED_IF_UNSET] = None
     native_message_id: Annotated[Line | None, OMITTED_IF_UNSET] = None
-    url: Annotated[Annotated[str, at_most_bytes(8192)] | None, OMITTED_IF_UNSET] = None
+    url: Annotated[Url | None, OMITTED_IF_UNSET] = None
 
 
 class Send(AgentWrite):
@@ -60,7 +63,7 @@ class Send(AgentWrite):
     source: Source | None = None
     attachment_ids: Annotated[list[Id], at_most_items(limits.MAX_MESSAGE_ATTACHMENTS)] | None = None
     attachments: Annotated[list[InlineFile], at_most_items(limits.MAX_MESSAGE_ATTACHMENTS)] | None = None
-    metadata: Metadata | None = None
+    metadata: GivenMetadata | None = None
     expect: Expect | None = None
     due_in_seconds: DueSeconds | None = None
     ack: Literal["read", "processed"] | None = None

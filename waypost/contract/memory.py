@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from waypost.contract import limits
 from waypost.contract.errors import invalid
@@ -13,6 +13,7 @@ from waypost.contract.fields import (
     AgentWrite,
     Committed,
     Count,
+    GivenMetadata,
     Id,
     Metadata,
     Model,
@@ -36,15 +37,15 @@ def check_path(path: str) -> str:
     return path
 
 
-ItemPath = Annotated[str, AfterValidator(check_path)]
+ItemPath = Annotated[str, AfterValidator(check_path), Field(json_schema_extra={"maxLength": limits.MAX_PATH_BYTES})]
 
 
 class ItemChange(Request):
     item_id: Id | None = None
     path: ItemPath
     blob_id: Id | None = None
-    text: str | None = None
-    metadata: Metadata | None = None
+    text: Annotated[str, Field(max_length=limits.MAX_MANIFEST_ITEM_BYTES)] | None = None
+    metadata: GivenMetadata | None = None
 
     @model_validator(mode="after")
     def _has_one_content(self) -> Self:

@@ -7,12 +7,14 @@ import jiter
 from pydantic import BaseModel, ValidationError
 
 from waypost.contract import limits
-from waypost.contract.errors import invalid, too_large
+from waypost.contract.errors import WaypostError, invalid, too_large
 
 Parsed = TypeVar("Parsed", bound=BaseModel)
 
 
-def decode_json(raw: bytes, what: str = "The request body") -> dict[str, Any]:
+def decode_json(
+    raw: bytes, what: str = "The request body", most_values: int = limits.MAX_JSON_VALUES
+) -> dict[str, Any]:
     if not raw:
         return {}
     try:
@@ -23,7 +25,26 @@ def decode_json(raw: bytes, what: str = "The request body") -> dict[str, Any]:
         raise invalid(f"{what} is not valid UTF-8 JSON: {str(fault)[:200]}.") from None
     if not isinstance(data, dict):
         raise invalid(f"{what} must be a JSON object.")
+    # A value takes two bytes or more, so most bodies need no counting.
+    if len(raw) > 2 * most_values:
+        require_few_values(data, most_values)
     return data
+
+
+def require_few_values(data: Any, limit: int = limits.MAX_JSON_VALUES) -> None:
+    """Every later step takes time for each value. A list or object counts as a whole, before it is entered."""
+    count, unvisited = 0, [data]
+    while unvisited:
+        value = unvisited.pop()
+        if isinstance(value, (dict, list)):
+            count += len(value)
+            if count > limit:
+                raise too_many_values("The JSON", limit)
+            unvisited += value.values() if isinstance(value, dict) else value
+
+
+def too_many_values(what: str, limit: int) -> WaypostError:
+    return too_large(what, limit, "values in its lists and objects")
 
 
 def parse(model: type[Parsed], data: dict[str, Any]) -> Parsed:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, HttpUrl
 
+from waypost.contract import limits
 from waypost.contract.errors import invalid
 from waypost.contract.fields import (
     AgentRequest,
@@ -12,11 +13,14 @@ from waypost.contract.fields import (
     Committed,
     Id,
     ItemType,
+    Line,
     Model,
     Page,
     Paged,
     Request,
     Timestamp,
+    Url,
+    at_most_items,
 )
 from waypost.contract.owner.provisioning import FeedFilter, InSpace
 
@@ -61,12 +65,12 @@ def _check_secret(secret: str) -> str:
 
 class Delivery(Request):
     mode: Literal["webhook"] = "webhook"
-    url: Annotated[str, AfterValidator(_check_url)]
-    secret: Annotated[str, AfterValidator(_check_secret)] = Field(repr=False)
+    url: Annotated[Url, AfterValidator(_check_url)]
+    secret: Annotated[Line, AfterValidator(_check_secret)] = Field(repr=False)
 
 
 class Subscribe(AgentWrite):
-    event_types: Annotated[list[EventType], Field(min_length=1)]
+    event_types: Annotated[list[EventType], Field(min_length=1), at_most_items(limits.MAX_LIST_ITEMS)]
     filter: FeedFilter | None = None
     delivery: Delivery
     ttl_seconds: Annotated[int, Field(ge=1, le=7 * DAY_SECONDS)] = DAY_SECONDS

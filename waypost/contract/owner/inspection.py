@@ -8,6 +8,7 @@ from waypost.contract import limits
 from waypost.contract.blobs import Attachment
 from waypost.contract.fields import (
     ActorKind,
+    GivenMetadata,
     Id,
     Line,
     Metadata,
@@ -70,7 +71,7 @@ class Inspect(InSpace, Paged):
     type: Line | None = None
     state: Line | None = None
     query: Line | None = None
-    metadata: Metadata | None = None
+    metadata: GivenMetadata | None = None
 
 
 class Delivery(Model):

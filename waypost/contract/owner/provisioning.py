@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, Field
 
+from waypost.contract import limits
 from waypost.contract.fields import (
     ActorKind,
     Count,
@@ -17,6 +18,7 @@ from waypost.contract.fields import (
     Retryable,
     Scope,
     Timestamp,
+    at_most_items,
 )
 from waypost.contract.identity import Grants, Ids
 
@@ -103,7 +105,7 @@ class FeedFilter(Request):
 
     producer_ids: Ids = []
     thread_ids: Ids = []
-    item_types: list[ItemType] = []
+    item_types: Annotated[list[ItemType], at_most_items(limits.MAX_LIST_ITEMS)] = []
     collection_ids: Ids = []
 
 
@@ -141,7 +143,7 @@ class Collection(Model):
 
 class IssueToken(ChangeActor):
     consumer_id: Id
-    scopes: Annotated[list[Scope], Field(min_length=1)]
+    scopes: Annotated[list[Scope], Field(min_length=1), at_most_items(limits.MAX_LIST_ITEMS)]
     resource_grants: Grants | None = None
     expires_at: Expiry | None = None
     default_recipient_id: Id | None = None

@@ -8,9 +8,9 @@ from sqlalchemy import bindparam, update
 
 from waypost.contract import limits
 from waypost.contract.errors import WaypostError, invalid, too_large
+from waypost.contract.manifests import read_manifest
 from waypost.contract.memory import Manifest, Publish, Published
 from waypost.contract.operations import agent
-from waypost.contract.parsing import decode_json, parse
 from waypost.core.feed import feed
 from waypost.core.files import blobs
 from waypost.core.files.blobs import NewFile
@@ -88,10 +88,7 @@ def _inline(request: Publish) -> Manifest:
 def _load(store: BlobStore, blob_id: str, size_bytes: int) -> Manifest:
     if size_bytes > limits.MAX_MANIFEST_BYTES:
         raise too_large("The manifest", limits.MAX_MANIFEST_BYTES, "bytes")
-    data = decode_json(store.read(blob_id, 0, size_bytes), "The manifest")
-    if not data:
-        raise invalid("The manifest needs `items` or `delete_ids`.")
-    return _within(parse(Manifest, data), limits.MAX_MANIFEST_MEMORY_CHANGES)
+    return _within(read_manifest(store.read(blob_id, 0, size_bytes)), limits.MAX_MANIFEST_MEMORY_CHANGES)
 
 
 def _within(asked: Manifest, limit: int) -> Manifest:
