@@ -6,7 +6,7 @@ BIN := .venv/bin
 # Without cached bytecode, every process that a test starts compiles Waypost again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run dev test bench lint frontend browser install wheel
+.PHONY: run dev test test-all bench lint frontend browser install wheel
 
 run: frontend  ## Serve dashboard, API and MCP; pass flags as ARGS="--listen 127.0.0.1:9000"
 	$(BIN)/waypost serve $(ARGS)
@@ -14,8 +14,11 @@ run: frontend  ## Serve dashboard, API and MCP; pass flags as ARGS="--listen 127
 dev: install  ## The same with hot reload
 	$(BIN)/reflex run $(ARGS)
 
-test: frontend browser
-	$(BIN)/pytest $(ARGS)
+test: frontend browser  ## The quick tier
+	$(BIN)/pytest --numprocesses auto $(ARGS)
+
+test-all: frontend browser  ## Adds PostgreSQL, S3, packaging, fuzzing and the long tours
+	$(BIN)/pytest --numprocesses auto -m '' $(ARGS)
 
 bench: frontend
 	$(UV) run --frozen --all-extras --group bench python -m benchmarks $(ARGS)

@@ -9,13 +9,16 @@ pytest.register_assert_rewrite("tests.support")
 from tests.support.cast import Owner  # noqa: E402
 from tests.support.process import ServerProcess  # noqa: E402
 
-pytest_plugins = ["tests.support.engines"]
+pytest_plugins = ["tests.support.engines", "tests.support.tiers"]
 
 
 @pytest.fixture(scope="session")
 def server(new_store, tmp_path_factory):
-    """Shared: a test that stops a server, or changes its settings, takes its own from `start_server`."""
-    with ServerProcess(tmp_path_factory.mktemp("data"), **new_store()) as shared:
+    """Shared: a test that stops a server, or changes its settings, takes its own from `start_server`.
+
+    It is not forked, so that a module which the server forgets to import is missed here as a user would miss it.
+    """
+    with ServerProcess(tmp_path_factory.mktemp("data"), fresh=True, **new_store()) as shared:
         yield shared
 
 

@@ -17,12 +17,6 @@ PATIENCE_MS = 30_000
 expect.set_options(timeout=PATIENCE_MS)
 
 
-@pytest.hookimpl(trylast=True)
-def pytest_collection_modifyitems(items):
-    """Browser tests run last: once started, Playwright holds this thread's event loop, and `asyncio.run` fails."""
-    items.sort(key=lambda item: "playwright" in item.fixturenames)
-
-
 @pytest.fixture(scope="session")
 def browser_type_launch_args(browser_type_launch_args):
     only_this_machine = "MAP * ~NOTFOUND, " + ", ".join(f"EXCLUDE {host}" for host in OWN_HOSTS)
@@ -40,7 +34,7 @@ def frontend():
 @pytest.fixture(scope="session")
 def site(frontend, tmp_path_factory):
     """The shared server. Keep tests apart by Space, or override this with `start_site`."""
-    with ServerProcess(tmp_path_factory.mktemp("site"), send_limit_per_hour=0) as server:
+    with ServerProcess(tmp_path_factory.mktemp("site"), fresh=True, send_limit_per_hour=0) as server:
         yield server
 
 

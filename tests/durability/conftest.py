@@ -19,6 +19,6 @@ def wrapped(tmp_path):
 
 
 @pytest.fixture
-def crashing(wrapped):
+def crashing():
     """A `waypost` that dies at the step named by CRASH_AT."""
-    return wrapped(sys.executable, Path(__file__).with_name("crashing.py"))
+    return [sys.executable, Path(__file__).with_name("crashing.py")]

@@ -35,7 +35,7 @@ def round_trip(agent, mebibytes, meanwhile):
 
 @pytest.mark.both_engines
 def test_a_256_mib_file_goes_up_and_down_while_the_server_grows_by_less_than_30_mb(start_server):
-    server = start_server()
+    server = start_server(fresh=True)
     process, alice = Path(f"/proc/{server.process.pid}"), Owner(server).add("alice")
     require(process.exists(), "measuring a process's memory needs Linux")
 

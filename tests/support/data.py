@@ -1,12 +1,12 @@
 """Looking at a server's store from outside: its files, its tables, and the commands that care for it."""
 
 import sqlite3
-import subprocess
 from contextlib import closing, suppress
 from pathlib import Path
 
 import psycopg
 
+from tests.support import forking
 from tests.support.process import WAYPOST, environment
 
 
@@ -22,7 +22,7 @@ class Place:
 
     def waypost(self, *words):
         command = [WAYPOST, *words, "--data", self.folder]
-        done = subprocess.run(command, env=environment(**self.settings), capture_output=True, text=True, check=False)
+        done = forking.run(command, env=environment(**self.settings), text=True)
         assert "Traceback" not in done.stderr, done.stderr
         return done
 

@@ -51,4 +51,6 @@ def pytest_configure(config):
 def pytest_generate_tests(metafunc):
     is_wanted = "operations" in metafunc.definition.nodeid.split("/")
     if "new_store" in metafunc.fixturenames and (is_wanted or metafunc.definition.get_closest_marker("both_engines")):
-        metafunc.parametrize("new_store", ["sqlite", "postgres"], indirect=True, scope="session")
+        # None is also what a test with no such parameter has, so both kinds share one server.
+        engines = [pytest.param(None, id="sqlite"), "postgres"]
+        metafunc.parametrize("new_store", engines, indirect=True, scope="session")

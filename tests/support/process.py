@@ -2,16 +2,15 @@
 
 import os
 import subprocess
-import sysconfig
 import tempfile
 import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from tests.support import forking
+from tests.support.forking import WAYPOST
 from waypost.client import Client, OwnerClient
 from waypost.data_folder import DataFolder
-
-WAYPOST = Path(sysconfig.get_path("scripts"), "waypost")
 
 
 def wait_until(condition, seconds=60):
@@ -34,9 +33,14 @@ def environment(**settings):
 
 
 class ServerProcess:
-    def __init__(self, data, *flags, listen="127.0.0.1:0", program=WAYPOST, cwd=None, **settings):
+    """It is forked (see forking.py), unless `fresh` asks for a new interpreter that does its own imports."""
+
+    def __init__(self, data, *flags, listen="127.0.0.1:0", program=WAYPOST, cwd=None, fresh=False, **settings):
+        """`program` is a path, or a list of words."""
         self.folder = DataFolder(Path(data))
-        self._command, self._cwd, self._settings = [program, "serve", "--data", data, *flags], cwd, settings
+        self._command = [*(program if isinstance(program, list) else [program]), "serve", "--data", data, *flags]
+        self._cwd, self._settings = cwd, settings
+        self._popen = subprocess.Popen if fresh else forking.Popen
         self._listen = listen
         self.start()
         self._listen = f"{listen.rpartition(':')[0]}:{urlsplit(self.url).port}" if listen.endswith(":0") else listen
@@ -45,7 +49,7 @@ class ServerProcess:
         """After `stop` or `kill`: the same folder and port, with any changed settings."""
         self._settings |= settings
         self._log = tempfile.NamedTemporaryFile(suffix=".log")  # noqa: SIM115
-        self.process = subprocess.Popen(
+        self.process = self._popen(
             [*self._command, "--listen", self._listen],
             env=environment(**self._settings),
             cwd=self._cwd,

@@ -3,9 +3,9 @@
 import json
 import os
 import shlex
-import subprocess
 import sys
 
+from tests.support import forking
 from tests.support.process import WAYPOST
 from waypost.client.listener.notice import Notice
 from waypost.client.profiles import Profile, read_profile
@@ -68,18 +68,17 @@ class Scene:
         return [wake.outcome for wake in reversed(self.owner.inspect("wakes").items)]
 
     def run(self, *words, profile="bob", event=None, **variables):
-        return subprocess.run(
+        return forking.run(
             [WAYPOST, *words, "--profile", profile],
             input=json.dumps(event) if event else "",
             env=os.environ | variables,
             cwd=self.folder,
-            capture_output=True,
             text=True,
             timeout=PATIENCE_SECONDS,
         )
 
     def start(self, *command, variables=None, **streams):
-        process = subprocess.Popen(command, env=os.environ | (variables or {}), cwd=self.folder, text=True, **streams)
+        process = forking.Popen(command, env=os.environ | (variables or {}), cwd=self.folder, text=True, **streams)
         self._processes.append(process)
         return process
 

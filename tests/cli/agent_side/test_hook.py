@@ -15,7 +15,7 @@ from waypost.client.profiles import read_profile
 STOP = {"hook_event_name": "Stop", "session_id": "session-1"}
 OPEN_SESSION = {"CLAUDE_CODE_ENTRYPOINT": "cli"}
 # On a loaded machine the hook would rightly give up on a live server, and its silence would then prove nothing.
-PATIENT = "from waypost.cli import hook, main; hook.ANSWER_SECONDS = 60; main.main()"
+PATIENT = "from waypost.cli import main; from waypost.cli.agent import hook; hook.ANSWER_SECONDS = 60; main.main()"
 
 
 def hook(scene, host, *options, event=None, profile="bob", **variables):
