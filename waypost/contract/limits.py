@@ -17,6 +17,8 @@ MAX_ACK_ITEMS = 100
 # Any list with no limit of its own.
 MAX_LIST_ITEMS = 1000
 MAX_URL_BYTES = 8192
+# A search walks a word's index entries again each time that a phrase repeats it.
+MAX_QUERY_WORD_REPEATS = 16
 MAX_WAIT_SECONDS = 50
 MAX_INLINE_MEMORY_CHANGES = 500
 MAX_MANIFEST_MEMORY_CHANGES = 100_000

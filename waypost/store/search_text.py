@@ -2,7 +2,12 @@
 
 import re
 import unicodedata
-from typing import NamedTuple
+from collections import Counter
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+from waypost.contract import limits
+from waypost.contract.errors import too_large
 
 # Normalising removes this sign from people's text, so a word that holds it can only be ours.
 MARK = "§"
@@ -12,6 +17,10 @@ _UNSPACED += "\uac00-\ud7af\uf900-\ufaff\U00020000-\U000323af"
 _UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
 _BREAK_IN_RUN = re.compile(f"(?<=[{_UNSPACED}]) (?=[{_UNSPACED}])")
 _ACCENTS = re.compile("[\u0300-\u036f]+")
+# No combining mark is ASCII, a letter or a digit.
+_LONG_RUN_OF_SIGNS = re.compile(r"[^\w\x00-\x7f]{16,}")
+# So few characters are decomposed quickly in any order.
+_PIECE = 64
 _SEPARATORS = re.compile(r"[\W_]+")
 _WORD = re.compile(f"(?:[^\\W_]|{MARK})+")
 _QUOTED = re.compile('["“”]([^"“”]*)["“”]')
@@ -40,9 +49,20 @@ def normalize(text: str) -> str:
     """Without case or accents, and with each Chinese, Japanese or Korean character as a word of its own."""
     if text.isascii():
         return text.lower()
-    decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
-    plain = _SEPARATORS.sub(" ", unicodedata.normalize("NFC", _ACCENTS.sub("", decomposed)))
+    pieces = (unicodedata.normalize("NFKD", text[at : at + _PIECE]) for at in range(0, len(text), _PIECE))
+    decomposed = unicodedata.normalize("NFKD", _normal("NFKD", "".join(pieces)).casefold())
+    plain = _SEPARATORS.sub(" ", _normal("NFC", _ACCENTS.sub("", decomposed)))
     return _UNSPACED_RUN.sub(lambda run: f" {' '.join(run[0])} ", _BREAK_IN_RUN.sub(f" {MARK} ", plain))
+
+
+def _normal(form: Literal["NFKD", "NFC"], decomposed: str) -> str:
+    """Exactly what `unicodedata` gives. It sorts combining marks in quadratic time, so long runs are sorted first."""
+
+    def with_marks_sorted(run: re.Match[str]) -> str:
+        groups = groupby(run[0], lambda character: unicodedata.combining(character) > 0)
+        return "".join("".join(sorted(group, key=unicodedata.combining)) for _, group in groups)
+
+    return unicodedata.normalize(form, _LONG_RUN_OF_SIGNS.sub(with_marks_sorted, decomposed))
 
 
 def words(normalized: str) -> list[str]:
@@ -54,7 +74,11 @@ def phrases(typed: str) -> list[list[str]]:
     parts = _QUOTED.split(typed)
     loose = [run for part in parts[::2] for term in part.split() for run in normalize(term).split(MARK)]
     found = (words(text) for text in [*loose, *map(normalize, parts[1::2])])
-    return [list(phrase) for phrase in dict.fromkeys(map(tuple, found)) if phrase]
+    distinct = [list(phrase) for phrase in dict.fromkeys(map(tuple, found)) if phrase]
+    uses = Counter(word for phrase in distinct for word in phrase)
+    if max(uses.values(), default=0) > limits.MAX_QUERY_WORD_REPEATS:
+        raise too_large("`query`", limits.MAX_QUERY_WORD_REPEATS, "uses of one word")
+    return distinct
 
 
 def facet(kind: str, value: str) -> str:

@@ -1,0 +1,52 @@
+"""No text is slow to index, and no query is slow to answer."""
+
+import random
+import re
+import sys
+import time
+import unicodedata
+
+import pytest
+
+from tests.support.wire import refused
+from waypost.store import search_text
+
+MARKS = [chr(code) for code in range(sys.maxunicode + 1) if unicodedata.combining(chr(code))]
+
+
+def as_first_indexed(text):
+    """Release 0.1.0's rule. An entry leaves the index only if it is named by the very words that it came with."""
+    decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
+    return re.sub(r"[\W_]+", " ", unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", decomposed)))
+
+
+def test_text_full_of_combining_marks_gives_the_words_that_it_always_gave():
+    assert not any(mark.isalnum() for mark in MARKS)
+    chance = random.Random(1)
+    # Letters that marks compose with, and characters that become marks, stop being marks or join two runs.
+    others = "aÉİǰᾴ\u0627\u0928\u0dd9\u0dcf\u0f73\uff9e\u034f\u0345\u0344\u0653\u0654\u0655\u093c\u0dca😀 "
+    for _ in range(400):
+        alphabet = [*chance.sample(MARKS, 4) * chance.choice([1, 30]), *chance.sample(others, 8)]
+        text = "é" + "".join(chance.choices(alphabet, k=300))
+        assert search_text.normalize(text) == as_first_indexed(text), ascii(text)
+
+
+@pytest.mark.parametrize("run", ["\u0315\u0300", "\u0f73", "\uff9e\u0334", "\u0652\u034f\u064b\u034f"], ids=ascii)
+def test_a_long_run_of_combining_marks_takes_linear_time(run):
+    def seconds(size):
+        started = time.process_time()
+        search_text.normalize("a" + run * (size // len(run)))
+        return time.process_time() - started
+
+    # Quadratic time would make it 256 times as long.
+    assert seconds(128_000) < 80 * min(seconds(8_000) for _ in range(3))
+
+
+def test_a_query_may_be_a_long_sentence_but_not_one_word_over_and_over(alice, bob):
+    sentence = " ".join(f"w{number}" for number in range(128))
+    alice.send("bob", text=f"{sentence} {'the ' * 250}")
+    for query in (sentence, f'"{sentence}"', "the " * 250, '"' + "the " * 16 + '"'):
+        assert bob.subjects(query=query) == ["Plan"]
+    for query in ('"' + "the " * 17 + '"', "the-" * 250):
+        with refused("RESOURCE_LIMIT", "query"):
+            bob.mail(query=query)
