@@ -93,6 +93,9 @@ def _is_unset(value: Any) -> bool:
 
 # Marks a field that is left out of the JSON, not written as null, when it has no value.
 OMITTED_IF_UNSET = Field(exclude_if=_is_unset)
+# Marks a field of a write that says how to carry it out, not what it is. A retry may give it another value.
+# Adding or removing the mark on a released field would make the retries of stored writes conflict.
+NOT_COMPARED = object()
 
 Id = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,96}$")]
 RequestId = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.:-]{1,128}$")]
@@ -138,11 +141,11 @@ Scope = Literal[
 class Retryable(Request):
     """A write that a caller may safely repeat under the same `request_id`."""
 
-    request_id: RequestId | None = None
+    request_id: Annotated[RequestId | None, NOT_COMPARED] = None
 
 
 class AgentRequest(Request):
-    consumer_id: Id | None = None
+    consumer_id: Annotated[Id | None, NOT_COMPARED] = None
 
 
 class AgentWrite(AgentRequest, Retryable):

@@ -7,6 +7,7 @@ from pydantic import Field
 from waypost.contract import limits
 from waypost.contract.blobs import Attachment, InlineFile
 from waypost.contract.fields import (
+    NOT_COMPARED,
     OMITTED_IF_UNSET,
     Address,
     AgentRequest,
@@ -54,7 +55,8 @@ class Source(Request):
 
 
 class Send(AgentWrite):
-    recipient_ids: Annotated[list[Address], at_most_items(limits.MAX_RECIPIENTS)] | None = None
+    # A retry may spell them in another way, so the handler compares the Actors that they name instead.
+    recipient_ids: Annotated[Annotated[list[Address], at_most_items(limits.MAX_RECIPIENTS)] | None, NOT_COMPARED] = None
     kind: Kind = "info"
     subject: Annotated[str, at_most_bytes(limits.MAX_SUBJECT_BYTES)] | None = None
     body: Body

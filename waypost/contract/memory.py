@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 from waypost.contract import limits
 from waypost.contract.errors import invalid
 from waypost.contract.fields import (
+    NOT_COMPARED,
     OMITTED_IF_UNSET,
     AgentRequest,
     AgentWrite,
@@ -66,7 +67,7 @@ class Publish(AgentWrite):
     items: Annotated[list[ItemChange], at_most_items(limits.MAX_INLINE_MEMORY_CHANGES)] | None = None
     delete_ids: Annotated[list[Id], at_most_items(limits.MAX_INLINE_MEMORY_CHANGES)] | None = None
     manifest_blob_id: Id | None = None
-    allow_deletes: bool = True
+    allow_deletes: Annotated[bool, NOT_COMPARED] = True
 
 
 class Published(Committed):

@@ -1,15 +1,13 @@
 """JSON as it is stored, and as it is compared."""
 
 import hashlib
-from typing import Any
+from functools import cache
+from typing import Any, get_args
 
 import pydantic_core
 import rfc8785
 
-from waypost.contract.fields import AgentRequest, Request
-
-# These say how to carry a request out, not what it is; and recipients are compared as ids, not as they were spelled.
-_NOT_AN_AGENTS_CONTENT = {"request_id", "consumer_id", "allow_deletes", "recipient_ids"}
+from waypost.contract.fields import NOT_COMPARED, Request
 
 
 def to_json(value: Any) -> str:
@@ -30,10 +28,21 @@ def digest(value: Any) -> str:
 
 
 def content_of(request: Request) -> dict[str, Any]:
-    """Without defaults, so that a field added in a later version leaves stored digests valid."""
-    ignored = _NOT_AN_AGENTS_CONTENT if isinstance(request, AgentRequest) else {"request_id"}
-    fields = request.model_dump(mode="json", exclude=ignored, exclude_defaults=True)
+    """What a retry must share with the first try.
+
+    Defaults are left out, so that a field added in a later version leaves stored digests valid. An empty list or
+    object counts as not given, but only at the top level of the request.
+    """
+    fields = request.model_dump(mode="json", exclude=_not_compared(type(request)), exclude_defaults=True)
     return {name: value for name, value in fields.items() if value not in ([], {})}
+
+
+@cache
+def _not_compared(request: type[Request]) -> set[str]:
+    def is_marked(annotation: Any) -> bool:
+        return annotation is NOT_COMPARED or any(map(is_marked, get_args(annotation)))
+
+    return {name for name, field in request.model_fields.items() if is_marked(field.rebuild_annotation())}
 
 
 def _with_large_integers_as_digits(value: Any) -> Any:
