@@ -9,7 +9,7 @@ from sqlalchemy import ClauseElement, ColumnElement, Dialect
 
 from waypost.store.notifier import Notifier
 from waypost.store.search_text import Document, Query
-from waypost.store.sql.statements import Compiled, compile_statement
+from waypost.store.sql.compiling import Compiled, compile_statement
 
 if TYPE_CHECKING:
     from waypost.store.sql.transaction import Transaction

@@ -1,14 +1,12 @@
-"""Core statements, compiled once and run straight on the driver.
+"""Parts for building Core statements.
 
-SQLAlchemy's own execution costs several times what SQLite takes for an indexed row, and a send runs about ten.
-Build a statement once, at import or under `functools.cache`, and give its values as `bindparam`s.
+Each statement is compiled once, so build it at import or under `functools.cache`, and give its values as `bindparam`s.
 """
 
-from collections import namedtuple
-from collections.abc import Callable, Iterable
-from functools import cache, partial
-from operator import itemgetter
-from typing import Any, NamedTuple, TypeVar, cast
+import json
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any, TypeVar, cast
 
 from sqlalchemy import (
     Boolean,
@@ -21,44 +19,31 @@ from sqlalchemy import (
     delete,
     insert,
     literal_column,
-    null,
     select,
     update,
 )
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
-from sqlalchemy.types import NullType
+from sqlalchemy.types import TypeEngine, UserDefinedType
 from sqlmodel import SQLModel
 
 Builder = TypeVar("Builder", bound=Callable[..., ClauseElement])
+Compared = tuple[tuple[str, bool], ...]
 
 
-class Compiled(NamedTuple):
-    sql: str
-    # From the caller's values to the driver's parameters.
-    bind: Callable[[dict[str, Any]], Any]
-    make_row: Callable[[Iterable[Any]], Any]
+class _ListOf(UserDefinedType[Sequence[Any]]):
+    """A list in one parameter: JSON for SQLite, and an array for PostgreSQL."""
 
+    cache_ok = True
 
-def compile_statement(statement: ClauseElement, dialect: Dialect) -> Compiled:
-    compiled = statement.compile(dialect=dialect)
-    assert isinstance(compiled, SQLCompiler)
-    # Values written into the statement itself, and a table's defaults.
-    constants = {name: bound.effective_value for bound, name in compiled.bind_names.items() if not bound.required}
-    names = tuple(getattr(statement, "selected_columns", {}).keys())
-    arrange = _in_order(compiled.positiontup) if compiled.positiontup is not None else dict
-    bind = (lambda values: arrange(constants | values)) if constants else arrange
-    return Compiled(compiled.string, bind, partial(tuple.__new__, _row_type(names)))
+    def __init__(self, item_type: TypeEngine[Any]) -> None:
+        self.item_type = item_type
 
-
-def _in_order(names: list[str]) -> Callable[[dict[str, Any]], Any]:
-    return itemgetter(*names) if len(names) > 1 else lambda values: [values[name] for name in names]
-
-
-@cache
-def _row_type(names: tuple[str, ...]) -> type[tuple[Any, ...]]:
-    return namedtuple("Row", names, rename=True)  # pyright: ignore[reportUntypedNamedTuple]
+    def bind_processor(self, dialect: Dialect) -> Callable[[Any], Any]:
+        convert = self.item_type.dialect_impl(dialect).bind_processor(dialect)
+        pack = json.dumps if dialect.name == "sqlite" else list
+        return lambda items: None if items is None else pack(list(map(convert, items) if convert else items))
 
 
 class _OneOf(FunctionElement[bool]):
@@ -67,9 +52,13 @@ class _OneOf(FunctionElement[bool]):
     _is_implicitly_boolean = True
 
 
-def one_of(column: ColumnElement[Any], name: str) -> ColumnElement[bool]:
-    """`column IN (…)` for a list given as one parameter, so that one statement serves every length."""
-    return _OneOf(column, bindparam(name, type_=NullType()))
+def one_of(column: ColumnElement[Any], values: str | Sequence[Any]) -> ColumnElement[bool]:
+    """`column IN (…)` with the list as one parameter, so that one statement serves every length.
+
+    `values` is that parameter's name, or a fixed list.
+    """
+    kind = _ListOf(column.type)
+    return _OneOf(column, bindparam(values, type_=kind) if isinstance(values, str) else bindparam(None, values, kind))
 
 
 @compiles(_OneOf, "sqlite")
@@ -100,27 +89,36 @@ def table(model: type[SQLModel]) -> Table:
     return model.__table__  # pyright: ignore[reportAttributeAccessIssue]
 
 
-def _equal(model: type[SQLModel], names: tuple[str, ...], prefix: str = "") -> list[ColumnElement[bool]]:
-    return [table(model).c[name] == bindparam(prefix + name) for name in names]
+def compared(equal: dict[str, Any]) -> Compared:
+    """Which columns are compared, and whether with None. As in SQLModel's `filter_by`, that means IS NULL."""
+    return tuple([(name, value is None) for name, value in equal.items()])
+
+
+def _equal(model: type[SQLModel], keys: Compared, prefix: str = "") -> list[ColumnElement[bool]]:
+    return [table(model).c[name] == (None if is_none else bindparam(prefix + name)) for name, is_none in keys]
 
 
 @_once
-def select_where(model: type[SQLModel], names: tuple[str, ...]) -> ClauseElement:
-    return select(table(model)).where(*_equal(model, names))
+def select_where(model: type[SQLModel], keys: Compared) -> ClauseElement:
+    return select(table(model)).where(*_equal(model, keys))
 
 
 @_once
 def insert_into(model: type[SQLModel], names: tuple[str, ...]) -> ClauseElement:
-    values = {name: field.default for name, field in model.model_fields.items() if not field.is_required()}
-    values = {name: null() if value is None else value for name, value in values.items()}
-    return insert(table(model)).values(values | {name: bindparam(name) for name in names}).inline()
+    # SQLModel passes a field's default on to its column, except where `sa_column` gives the column whole.
+    defaults = {
+        name: bindparam(name, field.default, callable_=cast(Any, field.default_factory))
+        for name, field in model.model_fields.items()
+        if not field.is_required() and field.default is not None
+    }
+    return insert(table(model)).values(defaults | {name: bindparam(name) for name in names}).inline()
 
 
 @_once
-def update_where(model: type[SQLModel], keys: tuple[str, ...], names: tuple[str, ...]) -> ClauseElement:
+def update_where(model: type[SQLModel], keys: Compared, names: tuple[str, ...]) -> ClauseElement:
     return update(table(model)).where(*_equal(model, keys, "key_")).values({name: bindparam(name) for name in names})
 
 
 @_once
-def delete_where(model: type[SQLModel], names: tuple[str, ...]) -> ClauseElement:
-    return delete(table(model)).where(*_equal(model, names))
+def delete_where(model: type[SQLModel], keys: Compared) -> ClauseElement:
+    return delete(table(model)).where(*_equal(model, keys))

@@ -1,15 +1,18 @@
 """The handle through which rules read and write. It never commits."""
 
 from collections.abc import Hashable, Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from sqlalchemy import ClauseElement
+from sqlalchemy.exc import MultipleResultsFound, NoResultFound
 from sqlmodel import SQLModel
 
 from waypost.settings import Settings
 from waypost.store import clock
 from waypost.store.search_text import Document
 from waypost.store.sql import statements
+from waypost.store.sql.compiling import Compiled
 
 if TYPE_CHECKING:
     from waypost.store.engine import Connection, Engine
@@ -34,8 +37,9 @@ class Transaction:
         # What the request being served carries from one try to the next; see core/runtime/staging.py.
         self.attempt: Any = None
 
-    def _execute(self, statement: ClauseElement, values: dict[str, Any]) -> tuple[Any, statements.Compiled]:
+    def _execute(self, statement: ClauseElement, values: dict[str, Any]) -> tuple[Any, Compiled]:
         compiled = self.engine.compiled(statement)
+        self.writes += compiled.is_write
         return self.connection.execute(compiled.sql, compiled.bind(values)), compiled
 
     def rows(self, statement: ClauseElement, /, **values: Any) -> list[Any]:
@@ -43,17 +47,20 @@ class Transaction:
         return list(map(compiled.make_row, cursor.fetchall()))
 
     def row(self, statement: ClauseElement, /, **values: Any) -> Any:
-        """The only row, or None."""
+        """The only row, or None. Several are a fault: to take the first, give the statement `.limit(1)`."""
         cursor, compiled = self._execute(statement, values)
         found = cursor.fetchall()
+        if len(found) > 1:
+            raise MultipleResultsFound(f"{len(found)} rows came where at most one was expected: {compiled.sql}")
         return compiled.make_row(found[0]) if found else None
 
     def scalars(self, statement: ClauseElement, /, **values: Any) -> list[Any]:
-        return [row[0] for row in self._execute(statement, values)[0].fetchall()]
+        return [row[0] for row in self.rows(statement, **values)]
 
     def scalar(self, statement: ClauseElement, /, **values: Any) -> Any:
-        found = self._execute(statement, values)[0].fetchall()
-        return found[0][0] if found else None
+        """The first column of the only row, or None."""
+        row = self.row(statement, **values)
+        return None if row is None else row[0]
 
     def run(self, statement: ClauseElement, /, **values: Any) -> int:
         """Run a statement that writes, and return how many rows it changed."""
@@ -66,26 +73,27 @@ class Transaction:
         self.connection.cursor().executemany(compiled.sql, map(compiled.bind, rows))
 
     def get(self, model: type[Row], /, **equal: Any) -> Row | None:
-        return self.row(statements.select_where(model, tuple(equal)), **equal)
+        return self.row(statements.select_where(model, statements.compared(equal)), **equal)
 
     def one(self, model: type[Row], /, **equal: Any) -> Row:
         """A row that another row refers to, so that it must exist."""
-        [row] = self.find(model, **equal)
+        row = self.get(model, **equal)
+        if row is None:
+            raise NoResultFound(f"No {model.__name__} has this {' and '.join(equal)}")
         return row
 
     def find(self, model: type[Row], /, **equal: Any) -> list[Row]:
-        return self.rows(statements.select_where(model, tuple(equal)), **equal)
+        return self.rows(statements.select_where(model, statements.compared(equal)), **equal)
 
     def insert(self, model: type[SQLModel], /, **values: Any) -> None:
-        self.writes += 1
         self._execute(statements.insert_into(model, tuple(values)), values)
 
     def insert_many(self, model: type[SQLModel], rows: Sequence[dict[str, Any]]) -> None:
-        if rows:
-            self.run_many(statements.insert_into(model, tuple(rows[0])), rows)
+        for names, alike in groupby(rows, tuple):
+            self.run_many(statements.insert_into(model, names), list(alike))
 
     def update(self, model: type[SQLModel], key: dict[str, Any], /, **values: Any) -> int:
-        statement = statements.update_where(model, tuple(key), tuple(values))
+        statement = statements.update_where(model, statements.compared(key), tuple(values))
         return self.run(statement, **values, **{f"key_{name}": value for name, value in key.items()})
 
     def upsert(self, model: type[SQLModel], key: dict[str, Any], /, **values: Any) -> None:
@@ -93,4 +101,4 @@ class Transaction:
             self.insert(model, **key, **values)
 
     def delete(self, model: type[SQLModel], /, **equal: Any) -> int:
-        return self.run(statements.delete_where(model, tuple(equal)), **equal)
+        return self.run(statements.delete_where(model, statements.compared(equal)), **equal)

@@ -1,6 +1,5 @@
 """SQLite in WAL with full sync, and FTS5 for search. One server for each folder."""
 
-import json
 import sqlite3
 from collections.abc import Iterable
 from typing import Any
@@ -34,9 +33,6 @@ _SETUP = """
     PRAGMA wal_autocheckpoint = 8000;
     PRAGMA journal_size_limit = 67108864;
 """
-
-# For `one_of`, which reads its list as JSON.
-sqlite3.register_adapter(list, json.dumps)
 
 
 class SqliteEngine(Engine):

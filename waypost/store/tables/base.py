@@ -1,9 +1,9 @@
-"""What all tables share. Columns hold only text, integers and booleans, so rows need no conversion."""
+"""What all tables share."""
 
 from typing import Any
 
-from sqlalchemy import BigInteger, Boolean, Index, Integer, Table, Text, TextClause
-from sqlmodel import SQLModel
+from sqlalchemy import BigInteger, Float, Index, Integer, Numeric, Table, Text, TextClause, inspect
+from sqlmodel import AutoString, SQLModel
 
 # Text sorts by code point on both engines, and an integer key is SQLite's own row id.
 TEXT = Text().with_variant(Text(collation="C"), "postgresql")
@@ -21,13 +21,30 @@ WITHOUT_ROWID = {"sqlite_with_rowid": False}
 
 
 def table_of(model: type[SQLModel]) -> Table:
-    """The Core table behind a model, with our column types."""
+    """The Core table behind a model. Plain text and integers get types that behave the same on both engines."""
     table: Table = model.__table__  # pyright: ignore[reportAttributeAccessIssue]
+    _refuse_what_rows_cannot_hold(model, table)
     for column in table.columns:
-        column.autoincrement = False
-        if not isinstance(column.type, Boolean):
-            column.type = INTEGER if isinstance(column.type, Integer) else TEXT
+        if model.model_fields[column.name].is_required():
+            column.autoincrement = False
+        if type(column.type) is Integer:
+            column.type = INTEGER
+        elif type(column.type) is AutoString and column.type.length is None:
+            column.type = TEXT
     return table
+
+
+def _refuse_what_rows_cannot_hold(model: type[SQLModel], table: Table) -> None:
+    """A `Transaction` gives rows as plain tuples, named after the columns."""
+    if model.__sqlmodel_relationships__:
+        raise TypeError(f"{model.__name__} has a Relationship, which a Transaction's rows can't follow: use a join.")
+    if inspect(model, raiseerr=True).version_id_col is not None:
+        raise TypeError(f"{model.__name__} has a version counter, which only a Session keeps.")
+    for column in table.columns:
+        if column.name not in model.model_fields:
+            raise TypeError(f"{table.name}.{column.name} must have the same name as its field.")
+        if isinstance(column.type, Numeric) and not isinstance(column.type, Float):
+            raise TypeError(f"{table.name}.{column.name} is a decimal, which SQLite would round: use int or float.")
 
 
 def partial_index(name: str, *columns: str, where: TextClause, **options: Any) -> Index:

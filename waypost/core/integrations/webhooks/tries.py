@@ -33,6 +33,7 @@ _event = webhook_events.c
 _ACTIVE = select(subscriptions).where(subscriptions.c.state == "active", subscriptions.c.expires_at > bindparam("now"))
 _OWN = select(webhook_events).where(_event.subscription_id == bindparam("subscription_id"))
 _PENDING = _OWN.where(_event.state == "pending").order_by(_event.next_try_at, _event.position)
+_NEXT_PENDING = _PENDING.limit(1)
 _ENDED = _OWN.where(_event.state != "pending").order_by(_event.last_try_at, _event.position)
 
 
@@ -81,7 +82,7 @@ def begin(tx: Transaction, subscription_id: str) -> Try | None:
     if subscription.held_until > tx.now:
         return None
     _queue(tx, subscriber, subscription)
-    event = tx.row(_PENDING, subscription_id=subscription_id)
+    event = tx.row(_NEXT_PENDING, subscription_id=subscription_id)
     if event is None or event.next_try_at > tx.now:
         return None
     claimed_until = clock.later(tx.now, _CLAIM_SECONDS)
