@@ -40,7 +40,8 @@ Box = Literal["unread", "inbox", "sent", "all"]
 #   write_limit: actor_id, handle, limit_mb
 #   backlog_moved: former, successor, count
 #   low_space: free_mb, floor_mb
-NoticeCode = Literal["overdue", "send_limit", "write_limit", "backlog_moved", "low_space"]
+#   original_kept: blob_id, handle
+NoticeCode = Literal["overdue", "send_limit", "write_limit", "backlog_moved", "low_space", "original_kept"]
 
 
 class Body(Request):
@@ -105,7 +106,9 @@ class Message(Model):
     subject: str
     body: Body
     source: Source | None
+    # Each of these can be fetched. Those that the owner has erased move to `erased_attachment_ids`.
     attachment_ids: list[str]
+    erased_attachment_ids: list[str] = []
     metadata: Metadata
 
 

@@ -54,8 +54,13 @@ def view(blob: Blob) -> Attachment:
     return Attachment.model_validate(blob, from_attributes=True)
 
 
+def find(tx: Transaction, blob_id: str) -> Blob | None:
+    """The file that a caller's id stands for."""
+    return tx.get(Blob, blob_id=blob_id)
+
+
 def sealed(tx: Transaction, space_id: str, blob_id: str) -> Blob:
-    blob = tx.get(Blob, blob_id=blob_id)
+    blob = find(tx, blob_id)
     if blob is None or blob.space_id != space_id or blob.state != "sealed":
         raise not_found("file")
     return blob

@@ -113,7 +113,7 @@ def _item(
 @writes(agent.OPEN_MESSAGE, recorded=False)
 def open_message(tx: Transaction, principal: Principal, request: mail.OpenMessage) -> mail.OpenedMessage:
     message = messages.readable(tx, principal, request.message_id)
-    fields, next_offset = messages.fields_of(message), None
+    fields, next_offset = messages.fields_of(tx, message), None
     if request.offset is not None:
         if request.offset > len(message.body):
             raise invalid("`offset` lies past the end of this message. Leave it out, or pass `next_offset` unchanged.")
@@ -126,7 +126,7 @@ def open_message(tx: Transaction, principal: Principal, request: mail.OpenMessag
     return mail.OpenedMessage(
         **fields,
         sender=addressing.by_id(tx, principal.space_id, message.producer_id).handle,
-        attachments=[blobs.view(blob) for blob in messages.attached(tx, message)],
+        attachments=[blobs.view(blob) for blob in messages.fetchable(tx, message)],
         obligation=ObligationView(**obligation_views.current_fields(tx, obligation)) if obligation else None,
         next_offset=next_offset,
     )

@@ -133,6 +133,11 @@ def attached(tx: Transaction, message: Message) -> list[Blob]:
     return [tx.one(Blob, blob_id=blob_id) for blob_id in message.attachment_ids.split()]
 
 
+def fetchable(tx: Transaction, message: Message) -> list[Blob]:
+    """Its attachments that have not been erased."""
+    return [blob for blob in attached(tx, message) if blob.state == "sealed"]
+
+
 def reply_subject(subject: str) -> str:
     return subject if subject[:3].lower() == "re:" else clipped_subject(f"Re: {subject}")
 
@@ -178,9 +183,9 @@ def readable(tx: Transaction, principal: Principal, message_id: str) -> Message:
     return message
 
 
-def fields_of(message: Message) -> dict[str, Any]:
+def fields_of(tx: Transaction, message: Message) -> dict[str, Any]:
     """The fields of the wire's Message."""
-    source = from_json(message.source)
+    source, files = from_json(message.source), attached(tx, message)
     return {
         "message_id": message.message_id,
         "space_id": message.space_id,
@@ -193,11 +198,12 @@ def fields_of(message: Message) -> dict[str, Any]:
         "subject": message.subject,
         "body": mail.Body(text=message.body, options=from_json(message.options)),
         "source": None if source is None else mail.Source(**source),
-        "attachment_ids": message.attachment_ids.split(),
+        "attachment_ids": [blob.blob_id for blob in files if blob.state == "sealed"],
+        "erased_attachment_ids": [blob.blob_id for blob in files if blob.state != "sealed"],
         "metadata": from_json(message.metadata_json) or {},
     }
 
 
 @reads(agent.GET_MESSAGE, quick=True)
 def get(tx: Transaction, principal: Principal, request: mail.GetMessage) -> mail.Message:
-    return mail.Message(**fields_of(readable(tx, principal, request.message_id)))
+    return mail.Message(**fields_of(tx, readable(tx, principal, request.message_id)))

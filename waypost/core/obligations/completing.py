@@ -135,7 +135,7 @@ def _evidence(tx: Transaction, recipient: Principal, request: Complete, is_requi
                 "or `result_ref` (the blob_id of a file that you uploaded).",
             )
         return []
-    blob = tx.get(Blob, blob_id=request.result_ref)
+    blob = blobs.find(tx, request.result_ref)
     if blob is None or blob.actor_id != recipient.actor_id or blob.state != "sealed":
         raise WaypostError(
             Code.RESULT_REF_NOT_FOUND,

@@ -7,6 +7,7 @@ from waypost.core.feed.receipts import signing_consumer
 from waypost.core.identity.callers import Principal
 from waypost.core.mail import messages
 from waypost.core.obligations import obligations
+from waypost.core.privacy import screening
 from waypost.core.runtime.rules import writes
 from waypost.store import clock
 from waypost.store.sql.transaction import Transaction
@@ -20,6 +21,7 @@ def start(tx: Transaction, listener: Principal, request: StartWake) -> RecordedW
     owed = [obligation for head in heads if (obligation := obligations.get(tx, head.position, listener.actor_id))]
     if len(owed) < len(message_ids):
         raise not_found("message sent to you")
+    content = screening.screen_row(tx, listener, Wake, [head.producer_id for head in heads], adapter=request.adapter)
     wake_id = clock.new_id("wak")
     tx.insert(
         Wake,
@@ -27,9 +29,9 @@ def start(tx: Transaction, listener: Principal, request: StartWake) -> RecordedW
         space_id=listener.space_id,
         actor_id=listener.actor_id,
         consumer_id=listener.consumer_id,
-        adapter=request.adapter,
         message_ids=" ".join(message_ids),
         started_at=tx.now,
+        **content,
     )
     for obligation in owed:
         obligations.change(tx, obligation, last_wake_id=wake_id)
@@ -43,7 +45,9 @@ def finish(tx: Transaction, listener: Principal, request: FinishWake) -> Recorde
     if wake is None or wake.consumer_id != listener.consumer_id:
         raise not_found("wake")
     if wake.outcome is None:
-        tx.update(Wake, {"wake_id": wake.wake_id}, finished_at=tx.now, outcome=request.outcome, detail=request.detail)
+        heads = messages.heads_by_id(tx, listener.space_id, wake.message_ids.split()).values()
+        content = screening.screen_row(tx, listener, Wake, [head.producer_id for head in heads], detail=request.detail)
+        tx.update(Wake, {"wake_id": wake.wake_id}, finished_at=tx.now, outcome=request.outcome, **content)
     elif wake.outcome != request.outcome:
         raise invalid(f"This wake already finished as `{wake.outcome}`. Start a new one for another try.")
     return _recorded(tx, wake.wake_id)

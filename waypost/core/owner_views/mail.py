@@ -158,8 +158,8 @@ def detail(tx: Transaction, _admin: Admin, request: wire.InspectMessage) -> wire
     owed = sorted(tx.find(Obligation, position=message.position), key=lambda row: order.index(row.recipient_id))
     wake_ids = sorted((row.wake_id for row in tx.find(WokenMessage, position=message.position)), reverse=True)
     answer = wire.MessageDetail(
-        **messages.fields_of(message),
-        attachments=[blobs.view(blob) for blob in messages.attached(tx, message)],
+        **messages.fields_of(tx, message),
+        attachments=[blobs.view(blob) for blob in messages.fetchable(tx, message)],
         obligations=[ObligationView(**fields) for fields in obligation_views.fields_of(tx, owed)],
         receipts=deliveries.receipt_rows(tx, tx.find(Receipt, position=message.position)),
         wakes=[deliveries.wake_row(tx.one(Wake, wake_id=wake_id)) for wake_id in wake_ids[:100]],

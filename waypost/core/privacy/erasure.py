@@ -8,13 +8,15 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam, select, update
 
 from waypost.contract.errors import Code, WaypostError, invalid, not_found
 from waypost.contract.operations import agent, owner
 from waypost.contract.owner.provisioning import Erase, Erased
 from waypost.core.identity.callers import Admin
 from waypost.core.mail import messages, reindexing
+from waypost.core.privacy import columns
+from waypost.core.privacy.columns import ERASED
 from waypost.core.privacy.matching import REDACTED
 from waypost.core.runtime import server_values
 from waypost.core.runtime.canonical import from_json, to_json
@@ -23,12 +25,11 @@ from waypost.store import clock
 from waypost.store.sql.statements import one_of
 from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store
-from waypost.store.tables import mail, server
+from waypost.store.tables import mail, metadata, server
 from waypost.store.tables.blobs import Blob
 from waypost.store.tables.mail import Message, MessageAttachment, Obligation
 from waypost.store.tables.records import IS_NOT_A_SEND, Submission, submissions
 
-ERASED = "[erased]"
 _UNFINISHED = "erasure"
 _NOTE = "Backups, and copies that agents have already collected, are beyond its reach: if it was a secret, change it."
 
@@ -102,8 +103,7 @@ def erase(tx: Transaction, _admin: Admin, request: Erase) -> Erased:
     for message in doomed:
         _blank(tx, message)
     for blob_id in blob_ids:
-        blank = {"filename": None, "content_type": "application/octet-stream", "expires_at": None}
-        tx.update(Blob, {"blob_id": blob_id}, state="erased", **blank)
+        tx.update(Blob, {"blob_id": blob_id}, state="erased", expires_at=None, **columns.blanks("blobs"))
     tx.documents += [reindexing.document_of(tx, tx.one(Message, position=position)) for position in sorted(touched)]
     _rewrite_results(tx, request.space_id, touched, blob_ids)
     server_values.put(tx, clock.new_id(_UNFINISHED), " ".join(blob_ids))
@@ -149,9 +149,12 @@ def _unindex(tx: Transaction, positions: set[int]) -> None:
 
 
 def _blank(tx: Transaction, message: Message) -> None:
-    texts = dict.fromkeys(("subject", "preview", "body"), ERASED)
-    extras = dict.fromkeys(("source", "options", "metadata_json"))
-    tx.update(Message, {"position": message.position}, erased_at=message.erased_at or tx.now, **texts, **extras)
+    """The message's own row, and every other row of content that is kept by its position."""
+    for name in columns.CONTENT:
+        table = metadata.tables[name]
+        if "position" in table.c:
+            tx.run(update(table).where(table.c.position == message.position).values(columns.blanks(name)))
+    tx.update(Message, {"position": message.position}, erased_at=message.erased_at or tx.now)
 
 
 def _rewrite_results(tx: Transaction, space_id: str, positions: Iterable[int], blob_ids: list[str]) -> None:

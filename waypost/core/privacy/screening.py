@@ -1,8 +1,10 @@
 """Applying the policy to a write. The matching is staged, so no pattern ever holds up the writer."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
+
+from sqlmodel import SQLModel
 
 from waypost.contract import mail
 from waypost.contract.errors import Code, WaypostError
@@ -13,6 +15,7 @@ from waypost.core.identity.callers import Principal
 from waypost.core.mail import addressing, messages
 from waypost.core.mail.addressing import Addressee
 from waypost.core.memory.changes import Changes
+from waypost.core.privacy import columns
 from waypost.core.privacy import policy as policies
 from waypost.core.privacy.matching import Redactor
 from waypost.core.runtime.canonical import from_json, to_json
@@ -45,7 +48,7 @@ class Screened:
     obstacle: str | None = None
 
     def filter_draft(self, redactor: Redactor, draft: messages.Draft) -> None:
-        names = ("subject", "text", "options", "source", "metadata")
+        names = dict.fromkeys(columns.fields(Message).values())
         self.fields = {name: redactor.value(getattr(draft, name), name) for name in names}
 
     def filter_file(self, redactor: Redactor, store: BlobStore, file: File) -> File:
@@ -67,16 +70,16 @@ class Screened:
         content_type = file.content_type if is_type_clean else "application/octet-stream"
         return NewFile(content if filtered is None else filtered.encode(), filename, content_type)
 
-    def record(self, tx: Transaction, message_id: str | None) -> None:
-        """Audit a redacted message or, with no message, a refusal."""
-        if self.hits or message_id is None:
+    def record(self, tx: Transaction, message_id: str | None = None, *, is_blocked: bool = False) -> None:
+        """Audit a refusal or a redaction."""
+        if self.hits or is_blocked:
             tx.insert(
                 PrivacyEvent,
                 space_id=self.space_id,
                 event_id=clock.new_id("prv"),
                 actor_id=self.actor_id,
                 operation=self.operation,
-                action="redacted" if message_id else "blocked",
+                action="blocked" if is_blocked else "redacted",
                 message_id=message_id,
                 policy_revision=self.policy.revision,
                 hits=to_json(self.hits),
@@ -102,6 +105,28 @@ def screen_message(
     mail.Body(text=screened.fields["text"], options=screened.fields["options"])
     mail.Source(**screened.fields["source"] or {})
     return screened
+
+
+def screen_row(
+    tx: Transaction, writer: Principal, model: type[SQLModel], reader_ids: Iterable[str], /, **values: Any
+) -> dict[str, Any]:
+    """The values for a row that is no message, with its columns of content redacted; or a refusal.
+
+    `reader_ids` are the Actors that it is for. It may stage work, so call it before writing anything.
+    """
+    policy, fields = policies.of_space(tx, writer.space_id), columns.fields(model)
+    texts = {name: value for name, value in values.items() if value and name in fields}
+    readers = (addressing.by_id(tx, writer.space_id, actor_id) for actor_id in (writer.actor_id, *reader_ids))
+    if not (texts and policies.selects(policy, ((each.actor_id, each.kind) for each in readers))):
+        return values
+
+    def inspect(screened: Screened, redactor: Redactor, _store: BlobStore) -> None:
+        screened.fields = {name: redactor.text(text, fields[name]) for name, text in texts.items()}
+
+    depends_on = tuple(texts.items())
+    screened = _screen(tx, policy, writer.space_id, writer.actor_id, depends_on, inspect, policy.mode == "redact")
+    screened.record(tx)
+    return values | screened.fields
 
 
 def screen_memory(tx: Transaction, writer: Principal, collection: Collection, planned: Changes) -> None:
@@ -165,7 +190,7 @@ def _screen(
             f"The owner's privacy rules refuse this, and nothing was stored: {reason}. Leave that out, and try anew.",
             hits=[hit.model_dump() for hit in outcome.hits],
         )
-        raise Refusal.of(error, trace=lambda tx: outcome.record(tx, None))
+        raise Refusal.of(error, trace=lambda tx: outcome.record(tx, is_blocked=True))
     return outcome
 
 

@@ -196,8 +196,8 @@ def _task(tx: Transaction, asker: Principal, row: Any, status: Status, history_l
 def _readable(tx: Transaction, asker: Principal, message_ids: list[str]) -> list[Said]:
     return [
         Said(
-            wire.Message(**messages.fields_of(message)),
-            [blobs.view(blob) for blob in messages.attached(tx, message) if blob.state == "sealed"],
+            wire.Message(**messages.fields_of(tx, message)),
+            [blobs.view(blob) for blob in messages.fetchable(tx, message)],
         )
         for message in (tx.one(Message, message_id=each) for each in message_ids)
         if messages.can_read(tx, asker, message)

@@ -1,0 +1,87 @@
+"""What each text column holds. Screening and erasure both work from `CONTENT`, and a test fails on a column left out.
+
+To add a column of a caller's words, give it a line in `CONTENT`, and pass its row through `screening.screen_row`.
+If its table has a `position`, erasing the message at that position blanks it too.
+"""
+
+from typing import Any, NamedTuple
+
+from sqlmodel import SQLModel
+
+from waypost.store.sql.statements import table
+
+ERASED = "[erased]"
+
+
+class Content(NamedTuple):
+    # What erasing leaves in the column.
+    erased: str | None = ERASED
+    # The name that its writer knows it by, where that is not the column's.
+    field: str | None = None
+
+
+CONTENT: dict[str, dict[str, Content]] = {
+    "messages": {
+        "subject": Content(),
+        "body": Content(field="text"),
+        "preview": Content(field="text"),
+        "options": Content(None),
+        "source": Content(None),
+        "metadata_json": Content(None, field="metadata"),
+    },
+    "blobs": {"filename": Content(None), "content_type": Content("application/octet-stream")},
+    "item_versions": {"path": Content(), "metadata_json": Content("{}", field="metadata")},
+    "wakes": {"adapter": Content(), "detail": Content(None)},
+}
+
+# Stored answers repeat content that has passed the rules. Erasing rewrites them.
+QUOTES = {"submissions": "outcome"}
+
+# They work only as they were given, so no rule rewrites them. Whoever set one changes or removes it.
+SETTINGS = {
+    "actors": "handle handle_key display_name description",
+    "audit_log": "details result retry_key",
+    "cards": "description",
+    "collections": "scope display_name",
+    "consumers": "feed_filter",
+    "notification_channels": "url label",
+    "oauth_clients": "name registration",
+    "oauth_grants": "redirect_uri client_state code_challenge",
+    "spaces": "display_name source_uri privacy_policy",
+    "subscriptions": "url secret feed_filter",
+}
+
+# Ids, times and digests are known by their names.
+PLAIN_ENDINGS = ("_id", "_ids", "_at", "_until", "digest", "sha256", "fingerprint")
+# Waypost's own words, and choices from a fixed list.
+PLAIN = {
+    "actors": "kind",
+    "audit_log": "operation",
+    "blobs": "state",
+    "checkpoints": "read_rights",
+    "consumers": "view",
+    "facts": "name value",
+    "feed_events": "item_type data",
+    "messages": "in_reply_to kind",
+    "notification_channels": "batch language",
+    "oauth_grants": "issuer preset",
+    "obligations": "expect status path",
+    "privacy_events": "operation action hits",
+    "receipts": "stage path",
+    "revisions": "mode",
+    "submissions": "operation state error_code",
+    "subscriptions": "event_types state reason",
+    "tokens": "scopes grants",
+    "wakes": "outcome",
+    "webhook_events": "event_type state fault",
+}
+
+
+def fields(model: type[SQLModel]) -> dict[str, str]:
+    """For each column of content, the name that its writer knows it by."""
+    return {name: content.field or name for name, content in CONTENT[table(model).name].items()}
+
+
+def blanks(table_name: str) -> dict[str, Any]:
+    """What erasing leaves in each column of content."""
+    return {name: content.erased for name, content in CONTENT[table_name].items()}
