@@ -23,6 +23,7 @@ ADAPTERS = {
     "waypost.api.a2a.server:A2aApi": ["a2a"],
     "waypost.api.oauth.server:OAuthApi": ["oauth"],
     "waypost.api.discovery:Discovery": [".well-known"],
+    "waypost.api.client_wheel:ClientWheel": ["client"],
 }
 # Nothing under these is a page, so a client that probes them gets JSON and loads no dashboard.
 API_SEGMENTS = ["v0", "admin"]

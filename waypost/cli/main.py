@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NoReturn
 from waypost.cli import errors
 from waypost.cli.commands import AGENT_COMMANDS, OWNER_COMMANDS
 from waypost.cli.output import warn
+from waypost.client.errors import LocalError
 
 if TYPE_CHECKING:
     from cyclopts import App
@@ -76,7 +77,14 @@ def build_app(running: str | None = None) -> "App":
 def _version() -> str:
     from importlib.metadata import version
 
-    return version("waypost")
+    return version("waypost" if _has_server() else "waypost-client")
+
+
+def _has_server() -> bool:
+    """The wheel `waypost-client` holds only the agent's commands."""
+    from importlib.util import find_spec
+
+    return find_spec("waypost.server") is not None
 
 
 def _check_command(words: list[str]) -> None:
@@ -87,6 +95,11 @@ def _check_command(words: list[str]) -> None:
 
         hint = "".join(f" Did you mean `{name}`?" for name in get_close_matches(words[0], names, 1))
         raise errors.UsageError(f"There is no command `{words[0]}`.{hint} `waypost --help` lists them.")
+    if words and words[0] in (command.name for command in OWNER_COMMANDS) and not _has_server():
+        raise LocalError(
+            f"`waypost {words[0]}` comes with the server, and only waypost-client is installed here. "
+            "Run it on the server's machine, or install everything with `pip install .` in a clone of Waypost."
+        )
 
 
 def _with_prose_attached(words: list[str]) -> list[str]:

@@ -10,7 +10,9 @@ from reflex_base.environment import environment
 
 from waypost.api.page_policy import page_headers
 
-BACKEND_PATHS = r"^/(v0|admin|mcp|a2a|oauth|\.well-known|health|ready|metrics|openapi\.json|_event|_upload)([/?]|$)"
+BACKEND_PATHS = (
+    r"^/(v0|admin|mcp|a2a|oauth|\.well-known|health|ready|metrics|client|openapi\.json|_event|_upload)([/?]|$)"
+)
 NGINX_HEADERS = "headers.nginx.conf"
 
 

@@ -10,9 +10,9 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from waypost.cli import errors
+from waypost.cli.choosing import the_one
 from waypost.cli.options import JsonOption, ProfileOption
 from waypost.cli.output import count, local_time, one_line, progress_bar, say, show_json, show_table, warn
-from waypost.cli.owner.choosing import the_one
 from waypost.client import memory_sync
 from waypost.client.agent import Client
 from waypost.client.connection import every

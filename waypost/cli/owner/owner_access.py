@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 from cyclopts import Parameter
 
+from waypost.cli.choosing import the_one
 from waypost.cli.options import DataOption, JsonOption, SpaceOption
-from waypost.cli.owner.choosing import the_one
 from waypost.client.addresses import clean_url
 from waypost.client.errors import LocalError
 from waypost.client.owner import OwnerClient
