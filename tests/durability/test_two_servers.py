@@ -11,6 +11,7 @@ from tests.durability.load import Load, on, retried
 from tests.support.cast import Owner
 from tests.support.data import Place
 from tests.support.process import ServerProcess, wait_until
+from tests.support.timing import parked_waits
 from tests.support.wire import http, refused
 from waypost.contract.errors import WaypostError
 
@@ -46,9 +47,9 @@ def other(pair):
 
 
 def park(threads, server, agent):
-    """A wait that the server has begun, as far as can be seen from outside: a later call has overtaken it."""
     waiting = threads.submit(on(server, agent).mail, wait_seconds=50)
-    assert on(server, agent).mail(wait_seconds=0.5).items == []
+    wait_until(lambda: parked_waits(server, agent.owner.space_id))
+    assert on(server, agent).mail(wait_seconds=0.01).items == []
     return waiting
 
 

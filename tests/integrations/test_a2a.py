@@ -20,6 +20,7 @@ from jwt import PyJWKSet
 
 from tests.support.cast import Owner
 from tests.support.process import wait_until
+from tests.support.timing import parked_waits
 from tests.support.wire import bearer, decode, http, refused
 
 CARD = "/.well-known/agent-card.json"
@@ -225,6 +226,7 @@ def test_a_blocking_send_answers_with_the_result_or_else_the_present_state(calle
         waiting = pool.submit(caller.send, wait=True, messageId="waited")
         assert state(waiting.result()) == "SUBMITTED"
         waiting = pool.submit(caller.send, "Second", wait=True)
+        wait_until(lambda: parked_waits(bob.owner.server, bob.owner.space_id))
         [_, second] = wait_until(lambda: len(items := bob.mail().items) == 2 and items)
         bob.complete(second, result={"filename": "a.txt", "text": "Done"})
         assert state(caller.get(waiting.result())) == "COMPLETED"

@@ -2,9 +2,11 @@ import subprocess
 import sys
 
 import httpx
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.process import ServerProcess, wait_until
+from tests.support.timing import parked, parked_waits
 
 
 def scrape(server, credential):
@@ -33,6 +35,17 @@ def test_metrics_count_stored_collected_read_and_overdue_apart(tmp_path):
         assert deliveries(server)["read"] == 1
         assert scrape(server, tokens[0]).status_code == 401
         assert httpx.get(f"{server.url}/ready").json()["data"] == {"status": "ready"}
+
+
+def test_metrics_count_the_waits_that_are_parked_in_each_space(server, owner, alice, bob, outsider):
+    assert parked_waits(server, owner.space_id) == 0
+    with parked(bob.mail) as mail, parked(bob.over("mcp").feed) as feed:
+        assert [parked_waits(server, each.space_id) for each in (owner, outsider.owner)] == [2, 0]
+        alice.send("bob")
+        assert mail().items and feed().items
+    assert parked_waits(server, owner.space_id) == 0
+    with pytest.raises(AssertionError, match="did not wait"), parked(bob.mail):
+        pass
 
 
 def test_a_server_with_no_room_is_alive_but_not_ready(tmp_path):

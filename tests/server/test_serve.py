@@ -14,6 +14,7 @@ import pytest
 import trustme
 
 from tests.support.process import WAYPOST, ServerProcess, environment, wait_until
+from tests.support.timing import parked_waits
 from waypost.client import NotReached
 from waypost.client.connection import every
 
@@ -116,7 +117,7 @@ def test_sigterm_answers_parked_waits_and_keeps_every_confirmed_write(tmp_path):
     with ServerProcess(tmp_path, send_limit_per_hour=0) as server, ThreadPoolExecutor() as pool:
         alice, bob = (server.owner().create_agent(name, preset="teammate") for name in ("alice", "bob"))
         parked = pool.submit(server.agent(bob.token).list_mail, wait_seconds=50)
-        wait_until(lambda: server.owner().get_actor(bob.actor_id).last_call_at)
+        wait_until(lambda: parked_waits(server, server.agent(bob.token).describe().space_id))
         senders = [pool.submit(send_until_stopped, alice.token) for _ in range(3)]
         wait_until(lambda: len(confirmed) > 20)
         assert server.stop() == 0

@@ -1,10 +1,13 @@
 """Calls that overlap, and days that pass."""
 
+import re
 import threading
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
+from tests.support.process import wait_until
+from tests.support.wire import bearer, http
 from waypost.contract.errors import WaypostError
 
 
@@ -23,12 +26,25 @@ def at_once(*calls):
         return list(pool.map(outcome, calls))
 
 
+def parked_waits(server, space_id):
+    """How many of a Space's calls have found nothing and gone to sleep, by the server's own count."""
+    headers = bearer(server.secret) | {"connection": "close"}
+    metrics = http.get(f"{server.url}/metrics", headers=headers).raise_for_status().text
+    return float(re.search(rf'^waypost_waits_parked{{space_id="{space_id}"}} (.+)$', metrics, re.MULTILINE)[1])
+
+
 @contextmanager
-def parked(call, **fields):
-    """A wait that has not been answered yet. The function given returns its answer, well before it would time out."""
+def parked(call, *, owner=None, **fields):
+    """A wait that is asleep in the server. The function given returns its answer, well before it would time out.
+
+    `call` is a method of one of the cast, such as `bob.mail`. With any other function, give its Space's `owner`.
+    """
+    owner = owner or call.__self__.owner
+    before = parked_waits(owner.server, owner.space_id)
     with ThreadPoolExecutor(1) as pool:
         waiting = pool.submit(call, wait_seconds=50, **fields)
-        assert not wait([waiting], 0.1).done
+        wait_until(lambda: waiting.done() or parked_waits(owner.server, owner.space_id) > before)
+        assert not waiting.done(), f"the call did not wait: {waiting.result()}"
         yield lambda: waiting.result(40)
 
 

@@ -1,6 +1,6 @@
 """/ready, for a load balancer, and /metrics, for Prometheus."""
 
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, ProcessCollector, generate_latest
@@ -51,7 +51,7 @@ class Monitoring:
 
     async def _metrics(self) -> Response:
         store, registry = self._service.store, CollectorRegistry()
-        registry.register(_StoreCollector(await store.read(figures), store.free_bytes()))
+        registry.register(_StoreCollector(await store.read(figures), store.free_bytes(), self._service.parked_waits))
         ProcessCollector(registry=registry)
         return Response(
             generate_latest(registry), headers={"content-type": CONTENT_TYPE_PLAIN_0_0_4, "cache-control": "no-store"}
@@ -59,9 +59,10 @@ class Monitoring:
 
 
 class _StoreCollector(Collector):
-    def __init__(self, counted: Figures, free_bytes: int) -> None:
+    def __init__(self, counted: Figures, free_bytes: int, parked_waits: Callable[[str], int]) -> None:
         self._counted = counted
         self._free_bytes = free_bytes
+        self._parked_waits = parked_waits
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         for name, meaning in _DELIVERIES.items():
@@ -69,5 +70,11 @@ class _StoreCollector(Collector):
             for space_id, deliveries in self._counted.by_space.items():
                 family.add_metric([space_id], getattr(deliveries, name))
             yield family
+        parked = GaugeMetricFamily(
+            "waypost_waits_parked", "Calls that are waiting on this server.", labels=["space_id"]
+        )
+        for space_id in self._counted.by_space:
+            parked.add_metric([space_id], self._parked_waits(space_id))
+        yield parked
         yield GaugeMetricFamily("waypost_database_bytes", "The database's size.", self._counted.database_bytes)
         yield GaugeMetricFamily("waypost_free_bytes", "Room on the data folder's disk.", self._free_bytes)

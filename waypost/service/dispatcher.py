@@ -1,6 +1,7 @@
 """Runs one operation: authority, the transaction, staged work, and waiting."""
 
 import time
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from inspect import iscoroutinefunction
@@ -14,6 +15,7 @@ from waypost.core.identity.callers import Admin, Caller, Principal
 from waypost.core.runtime import audit, submissions
 from waypost.core.runtime.rules import RULES, Rule
 from waypost.core.runtime.staging import Attempt, Refusal, StageFirst
+from waypost.store.notifier import Watch
 from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store, no_room
 from waypost.store.tables.blobs import Blob
@@ -26,6 +28,8 @@ class Dispatcher:
     def __init__(self, store: Store) -> None:
         self._store = store
         self.is_stopping = False
+        # By Space: the calls that have found nothing yet, and sleep until a commit wakes them.
+        self.parked: Counter[str | None] = Counter()
 
     def release_waiters(self) -> None:
         self.is_stopping = True
@@ -66,7 +70,14 @@ class Dispatcher:
                 remaining = deadline - time.monotonic()
                 if page.items or remaining <= 0 or self.is_stopping:
                     return page
-                await watch.changed(remaining)
+                await self.park(watch, _space_of(caller, request), remaining)
+
+    async def park(self, watch: Watch, space_id: str | None, seconds: float) -> None:
+        self.parked[space_id] += 1
+        try:
+            await watch.changed(seconds)
+        finally:
+            self.parked[space_id] -= 1
 
     async def _change(self, caller: Caller, operation: Operation[Any, Any], rule: Rule, request: Any) -> Any:
         """A write that is no submission: the owner's, or one that keeps no record."""

@@ -18,6 +18,7 @@ from waypost.service.files import Files
 from waypost.service.sign_ins import SignIns
 from waypost.service.tokens import Tokens
 from waypost.settings import MIN_SECRET_LENGTH, Settings, SetupError
+from waypost.store.notifier import Watch
 from waypost.store.store import Store
 
 # Each operation and each handler registers itself as its module is imported.
@@ -66,6 +67,12 @@ class Service:
 
     def release_waiters(self) -> None:
         self._dispatcher.release_waiters()
+
+    def parked_waits(self, space_id: str) -> int:
+        return self._dispatcher.parked[space_id]
+
+    async def park(self, watch: Watch, space_id: str, seconds: float) -> None:
+        await self._dispatcher.park(watch, space_id, seconds)
 
     async def call(self, caller: Caller, operation: Operation[Input, Output], request: Input) -> Output:
         return await self._dispatcher.call(caller, operation, request)

@@ -6,7 +6,8 @@ import subprocess
 import pytest
 from mcp import Client, StdioServerParameters
 
-from tests.support.process import WAYPOST
+from tests.support.process import WAYPOST, wait_until
+from tests.support.timing import parked_waits
 from waypost.client.profiles import read_profile
 
 
@@ -70,9 +71,10 @@ def test_it_outlives_a_restart_between_two_calls_and_during_one(scene_of_own_ser
     assert [item.subject for item in scene.alice.list_mail().items] == ["Before", "Between", "During"]
 
 
-def test_a_wait_for_mail_holds_up_no_other_call(scene):
+def test_a_wait_for_mail_holds_up_no_other_call(scene, server):
     host = Host(scene)
     host.ask("mail", "waiting", wait_seconds=50)
+    wait_until(lambda: parked_waits(server, scene.owner.space_id))
     host.ask("describe", "quick")
     assert host.answer()["id"] == "quick"
     message_id = scene.send()

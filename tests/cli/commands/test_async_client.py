@@ -8,6 +8,7 @@ import zipfile
 import psutil
 import pytest
 
+from tests.support.timing import parked_waits
 from waypost.client import AsyncClient, AsyncOwnerClient, Code, NotReached, WaypostError
 from waypost.client.asynchronous import every
 from waypost.client.profiles import load_profile
@@ -51,13 +52,14 @@ async def test_a_task_goes_from_asking_to_its_downloaded_result(cast, alice_cli,
 
 
 @on_a_loop
-async def test_a_cancelled_wait_closes_its_connection_and_loses_no_mail(cast, alice):
+async def test_a_cancelled_wait_closes_its_connection_and_loses_no_mail(cast, server, alice):
     alice.describe()
     before = connections_to(cast.url)
     async with AsyncClient(cast.url, cast.tokens["bob"]) as bob:
         waiting = asyncio.create_task(bob.list_mail(wait_seconds=50))
         await until(lambda: connections_to(cast.url) - before)
-        assert not (await asyncio.wait([waiting], timeout=0.1))[0]
+        await until(lambda: parked_waits(server, cast.admin.space_id))
+        assert not waiting.done()
         waiting.cancel()
         with pytest.raises(asyncio.CancelledError):
             await waiting
@@ -68,10 +70,10 @@ async def test_a_cancelled_wait_closes_its_connection_and_loses_no_mail(cast, al
 
 
 @on_a_loop
-async def test_many_waits_hold_up_no_other_call(cast):
+async def test_many_waits_hold_up_no_other_call(cast, server):
     async with AsyncClient(cast.url, cast.tokens["alice"]) as alice:
         waits = [asyncio.create_task(alice.list_mail(wait_seconds=50)) for _ in range(100)]
-        await asyncio.sleep(0)
+        await until(lambda: parked_waits(server, cast.admin.space_id) == len(waits))
         await alice.describe()
         assert not any(wait.done() for wait in waits)
         for wait in waits:
@@ -141,6 +143,7 @@ TYPED_PROGRAM = """
 # pyright: reportUnnecessaryTypeIgnoreComment=error
 from typing import assert_type
 
+from tests.support.timing import parked_waits
 from waypost.client import AsyncClient, AsyncOwnerClient, Client, OwnerClient
 from waypost.contract import blobs, mail, webhooks
 from waypost.contract.owner import provisioning

@@ -7,6 +7,8 @@ from mcp.client.streamable_http import streamable_http_client
 from playwright.sync_api import expect
 
 from tests.support.dashboard import Tab
+from tests.support.process import wait_until
+from tests.support.timing import parked_waits
 from tests.support.wire import bearer
 
 
@@ -66,6 +68,7 @@ def test_an_owner_connects_two_agents_watches_them_write_and_answers_one(start_s
         tab.follow("Needs you")
         question = start(writer, "send", kind="question", subject="Publish?", body="It was reviewed.").result()
         waiting = start(writer, "mail", thread_id=question["thread_id"], wait_seconds=50)
+        wait_until(lambda: parked_waits(site, site.agent(writer).describe().space_id))
         tab.follow("Publish?")
         page.get_by_label("Reply to @writer").fill("Yes, publish it.")
         tab.button("Send").click()

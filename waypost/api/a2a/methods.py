@@ -78,7 +78,7 @@ class Methods(RequestHandler):
                 remaining = deadline - time.monotonic()
                 if task.status.phase not in ("SUBMITTED", "WORKING") or remaining <= 0 or self._service.is_stopping:
                     return task
-                await watch.changed(remaining)
+                await self._service.park(watch, self._caller.space_id, remaining)
 
     @validate_request_params
     async def on_get_task(self, params: a2a.GetTaskRequest, context: ServerCallContext) -> a2a.Task:
