@@ -85,6 +85,8 @@ class Sent(Committed):
     committed_at: Timestamp
     delivered: bool = False
     honest_note: str
+    # Given when `honest_note` ends with how to wait for the answer: the note without that, for clients to word.
+    brief_note: Annotated[str | None, OMITTED_IF_UNSET] = None
     obligations: list[NewObligation]
     duplicate: Annotated[bool | None, OMITTED_IF_UNSET] = None
 

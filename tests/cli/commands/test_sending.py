@@ -173,3 +173,11 @@ def test_opening_past_the_end_signs_nothing(alice, bob):
 def test_an_inline_file_s_type_comes_from_its_extension_alone(alice, bob, filename, content_type):
     sent = alice.send(["bob"], subject="File", body="", attachments=[{"filename": filename, "base64": "AAE="}])
     assert bob.open_message(sent.message_id).attachments[0].content_type == content_type
+
+
+def test_the_advice_on_waiting_does_not_depend_on_the_server_s_wording(far_cli, relay):
+    relay.rewrite_answer = lambda chunk: chunk.replace(b"To wait for the answer", b"To hear of the answer,")
+    printed = far_cli("send", "bob", "-s", "Plan", "-m", "Ready?", "--kind", "question").out
+    assert "Nobody has collected or read it yet.\nTo wait for the answer: waypost mail" in printed
+    assert "waypost_mail" not in printed
+    assert "To wait" not in far_cli("send", "bob", "-s", "News", "-m", "It is done.").out

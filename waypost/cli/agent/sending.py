@@ -135,9 +135,8 @@ def _post(profile_name: str | None, draft: Draft, json: bool, **fields: Any) -> 
 def _tell(profile: str | None, sent: Sent) -> None:
     if sent.duplicate:
         return say(f"{sent.message_id}\nThe outbox had already delivered this. Run it again to send a second one.")
-    # The note's advice on waiting is worded for MCP and HTTP.
-    note, expects_answer, _ = sent.honest_note.partition(" To wait for the answer")
-    say(f"{sent.message_id}\n{note}")
-    if expects_answer:
+    # The full note's advice on waiting is worded for MCP and HTTP.
+    say(f"{sent.message_id}\n{sent.brief_note or sent.honest_note}")
+    if sent.brief_note:
         wait = command_as(profile, "mail", "--thread", sent.thread_id, "--after", sent.message_id, "--wait", "300")
         say(f"To wait for the answer: {wait}")

@@ -53,12 +53,14 @@ def send(tx: Transaction, sender: Principal, request: mail.Send) -> mail.Sent:
         obligations.end(tx, owed, "closed", closed_by_message_id=published.message_id)
     if original and request.ack:
         receipts.sign(tx, sender, receipts.Item.of_message(original), request.ack)
+    note, advice = _note_and_advice(sender, recipients, draft.expect, published, owed)
     return mail.Sent(
         resource_id=published.message_id,
         message_id=published.message_id,
         thread_id=published.thread_id,
         committed_at=tx.now,
-        honest_note=_honest_note(sender, recipients, draft.expect, published, owed),
+        honest_note=f"{note} {advice}" if advice else note,
+        brief_note=note if advice else None,
         obligations=[
             mail.NewObligation(obligation_id=obligation_id, recipient_id=recipient_id)
             for obligation_id, recipient_id in zip(published.obligation_ids, draft.recipient_ids, strict=True)
@@ -132,20 +134,21 @@ def _expectation(request: mail.Send) -> Expect:
     return request.expect or _EXPECTED_BY_KIND.get(request.kind) or ("read" if request.due_in_seconds else "nothing")
 
 
-def _honest_note(
+def _note_and_advice(
     sender: Principal, recipients: list[Addressee], expect: str, published: messages.Published, owed: Obligation | None
-) -> str:
+) -> tuple[str, str | None]:
+    """What the sender should know, and how to wait for the answer if there is one to wait for."""
     note = "Stored. Nobody has collected or read it yet."
     if cannot_read := [f"@{recipient.handle}" for recipient in recipients if not recipient.can_read]:
         note += f" No token lets {', '.join(cannot_read)} read mail."
     if owed and owed.expect == "result":
         note += f" You still owe the result: only `complete` closes {owed.obligation_id}."
     if expect not in ("reply", "result"):
-        return note
+        return note, None
     if not sender.reads_mail:
-        return f"{note} Your token can't read the answer; obligation.list shows whether one came."
-    return (
-        f"{note} To wait for the answer, call waypost_mail (POST /v0/mail) with "
+        return f"{note} Your token can't read the answer; obligation.list shows whether one came.", None
+    return note, (
+        "To wait for the answer, call waypost_mail (POST /v0/mail) with "
         f'{{"thread_id": "{published.thread_id}", "after_message_id": "{published.message_id}", '
         f'"wait_seconds": {limits.MAX_WAIT_SECONDS}}}.'
     )
