@@ -1,11 +1,13 @@
 """A check of the database, its derived values, the search index and every file. It changes nothing."""
 
+import time
 from collections.abc import Iterator
 from itertools import islice
 
 from pydantic import BaseModel
 from sqlalchemy import func, select
 
+from waypost.core.files import strays
 from waypost.core.mail import reindexing
 from waypost.core.privacy import erasure
 from waypost.core.runtime import consistency
@@ -15,6 +17,8 @@ from waypost.store import migrations
 from waypost.store.tables.mail import messages
 
 _MOST_FAULTS = 200
+# For a running server to finish the write, or the deletion, that a file is in the middle of.
+_SETTLING_SECONDS = 1
 
 
 class Checked(BaseModel):
@@ -37,9 +41,27 @@ def check(settings: Settings, progress: Progress | None = None) -> Checked:
         if not checked.faults:
             checked.faults += islice(upkeep.search_faults(tx, reindexing.all_documents(tx)), _MOST_FAULTS)
         checked.faults += _file_faults(snapshot, checked, progress)
+        checked.faults += islice(_stray_faults(snapshot), _MOST_FAULTS)
         if erasure.unfinished(tx):
             checked.faults.append("An erasure is not yet off the disk. A running server finishes it by itself.")
         return checked
+
+
+def _stray_faults(snapshot: Snapshot) -> Iterator[str]:
+    stored_ids, suspects = snapshot.blobs.ids(), list[str]()
+    while batch := strays.next_batch(stored_ids):
+        suspects += strays.among(snapshot.tx, batch)
+    if not suspects:
+        return
+    time.sleep(_SETTLING_SECONDS)
+    with snapshot.later() as later:
+        for blob_id, is_left_over in strays.among(later, suspects).items():
+            if snapshot.blobs.size_of(blob_id) is not None:
+                yield f"The file {blob_id} is a stray: " + (
+                    "a write or a deletion has not finished. The server sweeps it at its next start."
+                    if is_left_over
+                    else "the database knows nothing of it. Delete it by hand, unless another database needs it."
+                )
 
 
 def _file_faults(snapshot: Snapshot, checked: Checked, progress: Progress | None) -> Iterator[str]:

@@ -50,9 +50,14 @@ class Snapshot(NamedTuple):
 
     def was_removed_since(self, file: StoredFile) -> bool:
         """Whether it was erased, or expired, after this snapshot's moment."""
-        with self.upkeep.snapshot() as connection:
-            later = self.upkeep.transaction(connection, self.tx.settings)
+        with self.later() as later:
             return later.row(_FILE, blob_id=file.blob_id, now=later.now) is None
+
+    @contextmanager
+    def later(self) -> Iterator[Transaction]:
+        """The store as it stands now."""
+        with self.upkeep.snapshot() as connection:
+            yield self.upkeep.transaction(connection, self.tx.settings)
 
 
 @contextmanager

@@ -21,13 +21,14 @@ from waypost.store import clock
 from waypost.store.blobs.blob_store import BlobStore
 from waypost.store.sql.statements import one_of
 from waypost.store.sql.transaction import Transaction
-from waypost.store.tables.blobs import Blob
+from waypost.store.tables.blobs import Blob, blobs
 from waypost.store.tables.mail import message_attachments, messages
 from waypost.store.tables.memory import item_versions, revisions
 
 PLAIN_TEXT = "text/plain; charset=utf-8"
 _SAVES_AT_ONCE = 16
 
+_TAKEN = select(blobs.c.blob_id).where(one_of(blobs.c.blob_id, "ids"))
 _attached = exists().where(message_attachments.c.blob_id == bindparam("blob_id"))
 _IN_ANY_MESSAGE = select(_attached)
 _IN_OWN_MESSAGE = select(
@@ -110,18 +111,19 @@ def store(tx: Transaction, owner: Principal, files: list[NewFile]) -> list[Blob]
         return []
     attempt: Attempt = tx.attempt
     digests = tuple(hashlib.sha256(file.content).hexdigest() for file in files)
-
-    def ids() -> list[str]:
-        # From the submission and the bytes, so that a retry finds its own files and never another content.
-        return [clock.related_id("blb", attempt.submission_id, f"_{n}_{sha[:16]}") for n, sha in enumerate(digests)]
+    # From the submission and the bytes, so that a retry finds its own files and never another content.
+    ids = [clock.related_id("blb", attempt.submission_id, f"_{n}_{sha[:16]}") for n, sha in enumerate(digests)]
+    # An id that has a row already was swept; see strays.py.
+    while swept := set(tx.scalars(_TAKEN, ids=ids)):
+        ids = [f"{blob_id}0" if blob_id in swept else blob_id for blob_id in ids]
 
     def save(blob_store: BlobStore) -> None:
-        attempt.saved_blob_ids += ids()
+        attempt.saved_blob_ids += ids
         # Syncs that overlap share the disk's flushes.
         with ThreadPoolExecutor(_SAVES_AT_ONCE) as savers:
-            list(savers.map(blob_store.save, ids(), [file.content for file in files]))
+            list(savers.map(blob_store.save, ids, [file.content for file in files]))
 
-    staged(tx, ("files", attempt.submission_id, digests), save, reserves=True)
+    staged(tx, ("files", *ids), save, reserves=True)
     rows: list[dict[str, Any]] = [
         {
             "blob_id": blob_id,
@@ -134,7 +136,7 @@ def store(tx: Transaction, owner: Principal, files: list[NewFile]) -> list[Blob]
             "filename": file.filename,
             "created_at": tx.now,
         }
-        for blob_id, file, digest in zip(ids(), files, digests, strict=True)
+        for blob_id, file, digest in zip(ids, files, digests, strict=True)
     ]
     tx.insert_many(Blob, rows)
     return [tx.one(Blob, blob_id=row["blob_id"]) for row in rows]

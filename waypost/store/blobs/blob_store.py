@@ -38,6 +38,10 @@ class BlobStore(ABC):
     def delete(self, blob_id: str) -> None:
         """Deleting what isn't there is no fault."""
 
+    @abstractmethod
+    def ids(self) -> Iterator[str]:
+        """Every id under which bytes are stored, found as they are asked for."""
+
     def check_access(self) -> None:  # noqa: B027
         """Raise SetupError if, as it is set up, it can't ever store a file."""
 
@@ -110,6 +114,9 @@ class FileBlobStore(BlobStore):
     def size_of(self, blob_id: str) -> int | None:
         with suppress(FileNotFoundError):
             return self._path(blob_id).stat().st_size
+
+    def ids(self) -> Iterator[str]:
+        yield from (path.name for path in self._folder.glob("*/blb_*"))
 
     def delete(self, blob_id: str) -> None:
         path = self._path(blob_id)

@@ -101,6 +101,11 @@ class S3BlobStore(BlobStore):
         with self._calling(), suppress(FileNotFoundError):
             return self._bucket.head(blob_id)["size"]
 
+    def ids(self) -> Iterator[str]:
+        with self._calling():
+            for page in self._bucket.list():
+                yield from (entry["path"] for entry in page if entry["path"].startswith("blb_"))
+
     def delete(self, blob_id: str) -> None:
         with self._calling(), suppress(FileNotFoundError):
             self._bucket.delete(blob_id)

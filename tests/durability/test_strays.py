@@ -1,0 +1,47 @@
+"""Bytes that a crash left without a row are reported, then swept."""
+
+import signal
+
+import httpx
+import pytest
+
+from tests.support.cast import Owner
+from tests.support.data import Place
+from tests.support.process import wait_until
+
+FILES = [{"filename": "key.txt", "text": "correcthorsebattery"}]
+
+
+@pytest.mark.both_engines
+def test_what_a_crashed_send_stored_is_reported_and_swept_and_a_late_retry_still_works(start_server, crashing):
+    server = start_server(program=crashing, CRASH_AT="prepared")
+    alice, place = Owner(server).add("alice"), Place.of(server)
+    with pytest.raises(httpx.TransportError):
+        alice.send(attachments=FILES, request_id="once")
+    assert server.process.wait(60) == -signal.SIGKILL
+    assert "is a stray: a write" in place.refuses("check")
+
+    server.start(CRASH_AT="")
+    wait_until(lambda: place.waypost("check").returncode == 0)
+    assert place.holders_of("correcthorsebattery") == []
+
+    [blob_id] = alice.get(alice.send(attachments=FILES, request_id="once")).attachment_ids
+    assert alice.download(blob_id) == b"correcthorsebattery"
+    place.succeeds("check")
+
+
+def test_a_file_that_the_database_knows_nothing_of_is_reported_and_never_swept(start_server):
+    server = start_server()
+    owner = Owner(server)
+    erased = owner.add("alice").upload(b"Gone").blob_id
+    owner.call("erase", blob_id=erased, reason="A slip")
+    server.stop()
+    foreign, returned = (server.folder.blobs / name[-2:] / name for name in ("blb_0123456789abcdef01234567", erased))
+    for path in (foreign, returned):
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("Gone")
+
+    server.start()
+    wait_until(lambda: not returned.exists())
+    assert f"{foreign.name} is a stray: the database knows nothing of it" in Place.of(server).refuses("check")
+    assert foreign.exists()
