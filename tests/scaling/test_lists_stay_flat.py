@@ -127,6 +127,7 @@ class Mailbox:
 
         def step():
             measured[-1][0] += 1
+            return False
 
         def observed(tx, statement, values):
             compiled = tx.engine.compiled(statement)

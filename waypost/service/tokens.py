@@ -13,6 +13,7 @@ from waypost.store.store import Store
 from waypost.store.tables.identity import Token
 
 _RECORD_USE_EVERY_SECONDS = 60
+_FIRST_USE_SECONDS = 1
 
 
 class Tokens:
@@ -41,12 +42,13 @@ class Tokens:
         holding = await self._store.read(lambda tx: access.by_digest(tx, digest), quick=True)
         principal, is_on_record = holding.principal, self._recall(digest) is not None
         self._recent[digest] = holding
-        if not holding.was_used:
-            await self._record_use(principal)
-        elif not is_on_record:
+        if not (holding.was_used and is_on_record):
             recording = asyncio.create_task(self._record_use(principal))
             self._recordings.add(recording)
             recording.add_done_callback(self._recordings.discard)
+            if not holding.was_used:
+                # The owner should see a first call by the time it is answered, but a read can't wait on a held lock.
+                await asyncio.wait([recording], timeout=_FIRST_USE_SECONDS)
         return principal
 
     async def _record_use(self, principal: Principal) -> None:

@@ -17,6 +17,10 @@ if TYPE_CHECKING:
 # A driver's connection in autocommit mode, with `execute`, `cursor` and `close`.
 Connection = Any
 
+# How long a call waits while another program holds SQLite's lock, and how often it tries meanwhile.
+LOCK_PATIENCE_SECONDS = 5
+LOCK_RETRY_SECONDS = 0.02
+
 
 class SearchSource(NamedTuple):
     position: ColumnElement[int]
@@ -68,6 +72,13 @@ class Engine(ABC):
     @abstractmethod
     def is_outage(self, fault: Exception) -> bool:
         """Whether the fault is the storage's (full, away, locked), so that the call may be tried again."""
+
+    def is_locked_out(self, fault: Exception) -> bool:
+        """Whether another program holds a lock, and the engine has left the waiting to its caller."""
+        return False
+
+    @abstractmethod
+    def changed_rows(self, cursor: Any) -> int: ...
 
     @abstractmethod
     def search_parameters(self, query: Query) -> dict[str, Any]: ...

@@ -1,11 +1,11 @@
 """From the settings to a database and a blob store. An extra is imported only when its setting asks for it."""
 
-import sqlite3
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 
+import apsw
 from sqlalchemy.exc import DBAPIError
 
 from waypost.data_folder import DataFolder
@@ -55,6 +55,6 @@ def explaining_database_faults() -> Iterator[None]:
     except Exception as fault:
         cause = fault.orig if isinstance(fault, DBAPIError) else fault
         psycopg = sys.modules.get("psycopg")
-        if not (isinstance(cause, sqlite3.Error) or (psycopg and isinstance(cause, psycopg.Error))):
+        if not (isinstance(cause, apsw.Error) or (psycopg and isinstance(cause, psycopg.Error))):
             raise
         raise SetupError(f"Can't use the database: {str(cause).splitlines()[0].rstrip('.')}.") from None

@@ -1,13 +1,14 @@
 """Read transactions: each sees one snapshot, and holds a connection only while it runs."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import TypeVar
 
 from waypost.settings import Settings
-from waypost.store.engine import Connection, Engine
+from waypost.store.engine import LOCK_PATIENCE_SECONDS, LOCK_RETRY_SECONDS, Connection, Engine
 from waypost.store.sql.transaction import Transaction
 
 Result = TypeVar("Result")
@@ -21,11 +22,19 @@ class Readers:
         self._threads = ThreadPoolExecutor(4, "waypost-reader")
 
     async def read(self, work: Callable[[Transaction], Result], quick: bool) -> Result:
-        if quick and self._engine.is_local:
-            return self.read_now(work)
-        return await asyncio.get_running_loop().run_in_executor(self._threads, self.read_now, work)
+        give_up_at = time.monotonic() + LOCK_PATIENCE_SECONDS
+        while True:
+            try:
+                if quick and self._engine.is_local:
+                    return self._read(work)
+                return await asyncio.get_running_loop().run_in_executor(self._threads, self._read, work)
+            except Exception as fault:
+                # A writer never locks readers out, but a program in exclusive mode does, and so does crash recovery.
+                if not self._engine.is_locked_out(fault) or time.monotonic() > give_up_at:
+                    raise
+            await asyncio.sleep(LOCK_RETRY_SECONDS)
 
-    def read_now(self, work: Callable[[Transaction], Result]) -> Result:
+    def _read(self, work: Callable[[Transaction], Result]) -> Result:
         try:
             connection = self._idle.pop()
         except IndexError:

@@ -108,9 +108,11 @@ class Store:
     def _refuse_if_outage(self, fault: Exception) -> None:
         if isinstance(fault, OSError) or self.engine.is_outage(fault):
             log.warning("Storage is unavailable: %s", fault)
+            reason = "The server's storage is full or out of reach."
+            if self.engine.is_locked_out(fault):
+                reason = "Another program has locked the server's database."
             raise WaypostError(
-                Code.STORAGE_UNAVAILABLE,
-                "The server's storage is full or out of reach. Try again later, with the same request_id.",
+                Code.STORAGE_UNAVAILABLE, f"{reason} Try again later, with the same request_id."
             ) from None
 
     def free_bytes(self) -> int:

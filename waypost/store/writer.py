@@ -1,6 +1,7 @@
 """The one writer. It takes whatever is queued and commits it together, with no timer."""
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +11,7 @@ from typing import Any
 
 from waypost.contract.errors import Code, WaypostError
 from waypost.settings import Settings
-from waypost.store.engine import Connection, Engine
+from waypost.store.engine import LOCK_PATIENCE_SECONDS, LOCK_RETRY_SECONDS, Connection, Engine
 from waypost.store.notifier import Notifier
 from waypost.store.sql.transaction import Transaction
 
@@ -26,8 +27,17 @@ class Write:
     space_id: str | None
     quick: bool
     answer: asyncio.Future[Any]
+    queued_at: float
     result: Any = None
     fault: Exception | None = None
+
+    def send_answer(self) -> None:
+        if self.answer.cancelled():
+            return
+        if self.fault:
+            self.answer.set_exception(self.fault)
+        else:
+            self.answer.set_result(self.result)
 
 
 class Writer:
@@ -47,7 +57,7 @@ class Writer:
             reason = "is shutting down" if self._closed else "has too many writes waiting"
             raise WaypostError(Code.STORAGE_UNAVAILABLE, f"The server {reason}. Nothing was stored; try again.")
         loop = asyncio.get_running_loop()
-        write = Write(work, space_id, quick, loop.create_future())
+        write = Write(work, space_id, quick, loop.create_future(), time.monotonic())
         self._queue.append(write)
         if self._draining is None:
             self._draining = loop.create_task(self._drain())
@@ -64,7 +74,8 @@ class Writer:
         try:
             size = 0
             while self._queue:
-                # Half of those in play commit while the loop answers and reads the other half.
+                # Commit only about half of the active callers at a time, so that the loop can parse the other
+                # half's requests while this batch waits for the disk. The callers of the last batch count as active.
                 half = max((len(self._queue) + size + 1) // 2, MIN_SPLIT)
                 size = min(len(self._queue), half, MAX_BATCH)
                 await self._serve([self._queue.popleft() for _ in range(size)])
@@ -74,13 +85,15 @@ class Writer:
     async def _serve(self, batch: list[Write]) -> None:
         loop = asyncio.get_running_loop()
         try:
-            # On the loop, quick statements spare two threads from passing the interpreter lock to and fro.
+            # Quick statements run on the loop: in a thread, each would have to win back the interpreter lock.
             if self._engine.is_local and all(write.quick for write in batch):
                 tx = self._apply(batch)
             else:
                 tx = await loop.run_in_executor(self._thread, self._apply, batch)
             await loop.run_in_executor(self._thread, self._engine.commit, tx)
         except Exception as fault:
+            if self._engine.is_locked_out(fault):
+                return await self._wait_for_lock(batch, fault)
             await loop.run_in_executor(self._thread, self._disconnect)
             for write in batch:
                 write.fault = fault
@@ -88,12 +101,18 @@ class Writer:
             if tx.signals:
                 self._notifier.signal(tx.signals)
         for write in batch:
-            if write.answer.cancelled():
-                continue
-            if write.fault:
-                write.answer.set_exception(write.fault)
-            else:
-                write.answer.set_result(write.result)
+            write.send_answer()
+
+    async def _wait_for_lock(self, batch: list[Write], fault: Exception) -> None:
+        """Put the batch back for another try, and refuse every queued write that has waited long enough."""
+        if self._connection:
+            self._engine.rollback(self._connection)
+        self._queue.extendleft(reversed(batch))
+        while self._queue and time.monotonic() - self._queue[0].queued_at > LOCK_PATIENCE_SECONDS:
+            write = self._queue.popleft()
+            write.fault = fault
+            write.send_answer()
+        await asyncio.sleep(LOCK_RETRY_SECONDS)
 
     def _apply(self, batch: list[Write]) -> Transaction:
         """Run the batch in one transaction. If a write fails halfway, start over without it.

@@ -91,6 +91,9 @@ class PostgresEngine(Engine):
     def is_outage(self, fault: Exception) -> bool:
         return isinstance(fault, _OUTAGES) and not isinstance(fault, errors.ProgramLimitExceeded)
 
+    def changed_rows(self, cursor: psycopg.Cursor) -> int:
+        return cursor.rowcount
+
     def search_parameters(self, query: Query) -> dict[str, Any]:
         return search.parameters(query)
 

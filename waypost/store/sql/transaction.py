@@ -65,7 +65,7 @@ class Transaction:
     def run(self, statement: ClauseElement, /, **values: Any) -> int:
         """Run a statement that writes, and return how many rows it changed."""
         self.writes += 1
-        return self._execute(statement, values)[0].rowcount
+        return self.engine.changed_rows(self._execute(statement, values)[0])
 
     def run_many(self, statement: ClauseElement, rows: Sequence[dict[str, Any]]) -> None:
         self.writes += 1

@@ -1,27 +1,19 @@
 """SQLite in WAL with full sync, and FTS5 for search. One server for each folder."""
 
-import sqlite3
 from collections.abc import Iterable
 from typing import Any
 
+import apsw
 from filelock import FileLock, Timeout
-from sqlalchemy.dialects import sqlite
 
 from waypost.data_folder import DataFolder
 from waypost.settings import SetupError
 from waypost.store.engine import Connection, Engine
 from waypost.store.search_text import Document, Query
 from waypost.store.sql.transaction import Transaction
-from waypost.store.sqlite import search
+from waypost.store.sqlite import driver, search
 
-_OUTAGES = {
-    sqlite3.SQLITE_BUSY,
-    sqlite3.SQLITE_LOCKED,
-    sqlite3.SQLITE_FULL,
-    sqlite3.SQLITE_IOERR,
-    sqlite3.SQLITE_READONLY,
-    sqlite3.SQLITE_CANTOPEN,
-}
+_OUTAGES = (apsw.BusyError, apsw.LockedError, apsw.FullError, apsw.IOError, apsw.ReadOnlyError, apsw.CantOpenError)
 _SETUP = """
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
@@ -36,16 +28,16 @@ _SETUP = """
 
 
 class SqliteEngine(Engine):
-    # The driver gives up the interpreter lock for each parameter that has a name.
-    dialect = sqlite.dialect(paramstyle="qmark")
+    dialect = driver.Dialect(paramstyle="qmark")
     is_local = True
     search_sources = search.SOURCES
 
     def __init__(self, folder: DataFolder, *, exclusive: bool = True) -> None:
-        """Only what reads beside a server, as a backup does, is not `exclusive`."""
+        """`exclusive` takes the folder's lock. Backup and check only read, so they go without it beside a server."""
         super().__init__()
         self._path = folder.database
-        # It only decides when to move them, so it need not be exact. The first message moves what a last run left.
+        # Roughly how much text waits in `search_recent`. It starts at the threshold, so that the first message
+        # also moves what the previous run left there into the index.
         self._recent_characters = search.RECENT_CHARACTERS
         self._lock = FileLock(folder.lock, thread_local=False)
         try:
@@ -57,9 +49,13 @@ class SqliteEngine(Engine):
             ) from None
         self._path.touch(mode=0o600)
 
-    def connect(self) -> Connection:
-        connection = sqlite3.connect(self._path, isolation_level=None, check_same_thread=False, cached_statements=512)
-        connection.executescript(_SETUP)
+    def connect(self, *, lock_patience_seconds: int = 0) -> apsw.Connection:
+        """A serving connection is used on the event loop, so it fails at once where it would wait for a lock."""
+        connection = apsw.Connection(str(self._path), statementcachesize=512)
+        connection.set_busy_timeout(lock_patience_seconds * 1000)
+        # Otherwise SQLite plans a statement anew whenever a parameter, such as a LIMIT, might allow a better plan.
+        connection.config(apsw.SQLITE_DBCONFIG_ENABLE_QPSG, 1)
+        connection.execute(_SETUP).fetchall()
         return connection
 
     def begin_read(self, connection: Connection) -> None:
@@ -79,10 +75,18 @@ class SqliteEngine(Engine):
         tx.connection.execute("COMMIT")
 
     def rollback(self, connection: Connection) -> None:
-        connection.rollback()
+        if connection.in_transaction:
+            connection.execute("ROLLBACK")
 
     def is_outage(self, fault: Exception) -> bool:
-        return getattr(fault, "sqlite_errorcode", 0) & 0xFF in _OUTAGES
+        return isinstance(fault, _OUTAGES)
+
+    def is_locked_out(self, fault: Exception) -> bool:
+        return isinstance(fault, apsw.BusyError)
+
+    def changed_rows(self, cursor: apsw.Cursor) -> int:
+        cursor.fetchall()
+        return cursor.connection.changes()
 
     def search_parameters(self, query: Query) -> dict[str, Any]:
         return search.parameters(query)

@@ -64,6 +64,7 @@ def move_recent_to_index(connection: Connection) -> None:
 
 
 def remove(connection: Connection, document: Document) -> None:
-    if not connection.execute("DELETE FROM search_recent WHERE position = ?", (document.position,)).rowcount:
+    connection.execute("DELETE FROM search_recent WHERE position = ?", (document.position,))
+    if not connection.changes():
         entry = (document.position, document.indexed_text())
         connection.execute("INSERT INTO search(search, rowid, text) VALUES ('delete', ?, ?)", entry)

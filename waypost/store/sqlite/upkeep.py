@@ -3,17 +3,19 @@
 import logging
 import re
 import shutil
-import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 
+import apsw
 import sqlalchemy
 
 from waypost.data_folder import DataFolder
 from waypost.durable_files import sync
 from waypost.settings import SetupError
+from waypost.store.engine import LOCK_PATIENCE_SECONDS
 from waypost.store.search_text import Document
 from waypost.store.sql.transaction import Transaction
+from waypost.store.sqlite import driver
 from waypost.store.sqlite.engine import SqliteEngine
 from waypost.store.sqlite.search import spaced_words
 from waypost.store.upkeep import Upkeep
@@ -26,22 +28,24 @@ _TOKEN = re.compile(rb"([a-z0-9\x80-\xff]{1,32768})[a-z0-9\x80-\xff]*")
 
 
 class SqliteUpkeep(Upkeep):
+    engine: SqliteEngine
+
     def __init__(self, folder: DataFolder, *, exclusive: bool) -> None:
         self.engine = SqliteEngine(folder, exclusive=exclusive)
         self._folder = folder
         self._is_interrupted = False
 
-    def _connect(self) -> sqlite3.Connection:
-        connection = self.engine.connect()
+    def _connect(self) -> apsw.Connection:
+        connection = self.engine.connect(lock_patience_seconds=LOCK_PATIENCE_SECONDS)
         # Work on the whole store must not need the memory to hold it. Alembic alters a table by copying it and
         # dropping the old one, so foreign keys are checked at the end.
-        connection.executescript("PRAGMA temp_store = FILE; PRAGMA foreign_keys = OFF;")
+        connection.execute("PRAGMA temp_store = FILE; PRAGMA foreign_keys = OFF;")
         connection.set_progress_handler(lambda: self._is_interrupted, 1_000_000)
         return connection
 
     @contextmanager
     def _begun(self, statement: str) -> Iterator[sqlalchemy.Connection]:
-        engine = sqlalchemy.create_engine("sqlite://", creator=self._connect, poolclass=sqlalchemy.NullPool)
+        engine = driver.sqlalchemy_engine(lambda: driver.DbApiConnection(self._connect()))
         with engine.begin() as connection:
             connection.exec_driver_sql(statement)
             yield connection
@@ -111,8 +115,8 @@ class SqliteUpkeep(Upkeep):
         self._is_interrupted = True
 
 
-def _empty_log(connection: sqlite3.Connection) -> None:
-    is_held, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+def _empty_log(connection: apsw.Connection) -> None:
+    [(is_held, _, _)] = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     if is_held:
         raise OSError("A long read, such as a backup, holds the write-ahead log")
 
