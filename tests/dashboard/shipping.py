@@ -1,23 +1,10 @@
 """What the tests of the ways to ship Waypost share."""
 
-import shutil
 import socket
-import subprocess
 
 from playwright.sync_api import expect
 
 from waypost.client import Client, OwnerClient
-from waypost.server.build import CHECKOUT
-
-
-def copy_of_checkout(folder):
-    """As a fresh clone would be, with the changes not yet committed."""
-    listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
-    for name in subprocess.check_output(listing, cwd=CHECKOUT, text=True).split("\0"):
-        if (CHECKOUT / name).is_file():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(CHECKOUT / name, folder / name)
-    return folder
 
 
 def free_port():

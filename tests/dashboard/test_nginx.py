@@ -12,7 +12,8 @@ import httpx
 import pytest
 import trustme
 
-from tests.dashboard.shipping import copy_of_checkout, exchange_mail, free_port, is_listening
+from tests.dashboard.shipping import exchange_mail, free_port, is_listening
+from tests.support.installing import copy_of_checkout
 from tests.support.process import environment, wait_until
 from waypost.client.tls import Tls
 

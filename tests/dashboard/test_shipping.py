@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from importlib.metadata import version
 from types import SimpleNamespace
 
 import httpx
@@ -13,20 +14,15 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.shipping import copy_of_checkout, exchange_mail, free_port, is_listening
+from tests.dashboard.shipping import exchange_mail, free_port, is_listening
 from tests.dashboard.sockets import HYDRATE, Tab
+from tests.support.installing import UV, Venv, copy_of_checkout, git_url_of, run
 from tests.support.process import ServerProcess, environment, wait_until
 from waypost.client import OwnerClient
-from waypost.server.build import CHECKOUT
 
-UV = shutil.which("uv") or CHECKOUT / ".tools/uv/bin/uv"
 SECRET = "an-admin-secret-of-32-characters"
 
 pytestmark = [pytest.mark.shipping, pytest.mark.timeout(900)]
-
-
-def run(*command, cwd=None):
-    subprocess.run(command, cwd=cwd, env=environment(), check=True)
 
 
 @pytest.fixture
@@ -41,22 +37,31 @@ def wheel_of(checkout):
     return wheel
 
 
-def git_url_of(checkout):
-    run("git", "init", "--quiet", cwd=checkout)
-    run("git", "add", ".", cwd=checkout)
-    run("git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid", "commit", "-qm", "All", cwd=checkout)
-    return f"git+{checkout.as_uri()}"
-
-
 @pytest.mark.parametrize("source_of", [wheel_of, git_url_of])
 def test_an_installed_waypost_serves_everything_with_no_node(tmp_path, checkout, open_browser, source_of):
-    installed = tmp_path / "installed"
-    run(UV, "venv", "--quiet", "--python", sys.executable, installed)
-    run(UV, "pip", "install", "--quiet", "--python", installed, source_of(checkout), cwd=tmp_path)
+    installed = Venv(tmp_path / "installed", source_of(checkout))
     shutil.rmtree(checkout)
-    with ServerProcess(tmp_path / "data", program=installed / "bin/waypost", cwd=tmp_path, PATH="/nowhere") as server:
+    with ServerProcess(
+        tmp_path / "data", program=installed.program("waypost"), cwd=tmp_path, PATH="/nowhere"
+    ) as server:
         exchange_mail(open_browser(server, signed_in=False), server.url, server.secret)
         assert httpx.post(f"{server.url}/mcp", json={}, timeout=60).status_code == 401
+        installed.uv_pip("install", "-r", f"{server.url}/client/requirements.txt")
+    either_wheel_outlives_the_other(installed)
+
+
+def either_wheel_outlives_the_other(both):
+    """Part of the test above, because building the full wheel takes a minute."""
+    shutil.copytree(both.folder, spare := both.folder.with_name("spare"), symlinks=True, copy_function=os.link)
+    assert "--listen" in both.run("waypost", "serve", "--help")
+    both.uv_pip("uninstall", "waypost-client")
+    assert "--listen" in both.run("python", "-m", "waypost", "serve", "--help")
+
+    shutil.rmtree(both.folder)
+    spare.rename(both.folder)
+    both.uv_pip("uninstall", "waypost")
+    assert "--subject" in both.run("python", "-m", "waypost", "send", "--help")
+    assert both.run("python", "-m", "waypost", "--version").strip() == version("waypost")
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 import asyncio
 import functools
+import re
 import socket
 import subprocess
 import sys
@@ -169,3 +170,12 @@ def test_pyright_knows_each_client_s_arguments_and_results(tmp_path):
     command = [sys.executable, "-m", "pyright", tmp_path / "program.py"]
     checked = subprocess.run(command, cwd=CHECKOUT, capture_output=True, text=True)
     assert checked.returncode == 0, checked.stdout
+
+
+@on_a_loop
+async def test_the_manual_s_example_gives_up_or_gets_the_mail(cast, alice):
+    page = (CHECKOUT / "docs/python-client.md").read_text("utf-8")
+    exec(re.search("## Async.*?```python\n(.*?)```", page, re.DOTALL)[1], example := {})
+    assert await example["next_mail"](cast.url, cast.tokens["bob"], 0.1) is None
+    alice.send(["bob"], subject="Here", body="At last.")
+    assert (await example["next_mail"](cast.url, cast.tokens["bob"], 30)).subject == "Here"
