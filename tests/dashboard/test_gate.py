@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+from contextlib import ExitStack
 
 import httpx
 import pytest
@@ -11,6 +12,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from tests.dashboard.sockets import HYDRATE, Tab, cookie_of
 from tests.support.process import ServerProcess, environment, wait_until
+from waypost.contract import limits
 from waypost.server import BUILT_FRONTEND
 from waypost.server.build import CHECKOUT
 
@@ -197,3 +199,22 @@ print(compile_state(rx.State))
     assert secret not in public
     assert str(tmp_path) not in public
     assert not (tmp_path / "data").exists()
+
+
+def test_a_signed_out_socket_may_say_little_and_a_signed_in_one_may_say_more(site):
+    with Tab(site) as tab, pytest.raises(ConnectionClosed):
+        tab.send(HYDRATE, padding="x" * 300_000)
+        tab.hear("_redirect")
+    with Tab(site, cookie_of(site)) as tab:
+        tab.send(HYDRATE, router={"padding": "x" * 300_000})
+        tab.hear("delta")
+
+
+def test_signed_out_sockets_are_few_and_never_shut_the_owner_out(site):
+    with ExitStack() as visitors:
+        with pytest.raises(InvalidStatus):
+            for _ in range(limits.MAX_SIGNED_OUT_SOCKETS + 1):
+                visitors.enter_context(Tab(site))
+        with Tab(site, cookie_of(site)) as tab:
+            tab.send(HYDRATE)
+            tab.hear("delta")

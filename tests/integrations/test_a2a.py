@@ -20,6 +20,7 @@ from jwt import PyJWKSet
 
 from tests.support.cast import Owner
 from tests.support.process import wait_until
+from tests.support.raw_http import Sockets
 from tests.support.timing import parked_waits
 from tests.support.wire import bearer, decode, http, refused
 
@@ -230,6 +231,21 @@ def test_a_blocking_send_answers_with_the_result_or_else_the_present_state(calle
         [_, second] = wait_until(lambda: len(items := bob.mail().items) == 2 and items)
         bob.complete(second, result={"filename": "a.txt", "text": "Done"})
         assert state(caller.get(waiting.result())) == "COMPLETED"
+
+
+def test_a_blocking_send_stays_sent_when_its_client_goes_and_huge_data_is_refused(owner, alice, bob):
+    def body(part):
+        message = {"messageId": "m", "role": "ROLE_USER", "parts": [part]}
+        return json.dumps({"jsonrpc": "2.0", "id": 1, "method": "SendMessage", "params": {"message": message}})
+
+    path = f"/a2a/{bob.actor_id}"
+    with Sockets(owner.url) as sockets:
+        sockets.post(path, alice.token, body({"text": "Review the plan"}), a2a_version="1.0")
+        wait_until(lambda: bob.subjects())
+    wait_until(lambda: not parked_waits(owner.server, owner.space_id))
+    refusal = alice.request("POST", path, {"a2a-version": "1.0"}, content=body({"data": [1] * 6000}))
+    assert "5,000 values" in refusal.json()["error"]["message"]
+    assert bob.subjects() == ["Review the plan"]
 
 
 @pytest.mark.parametrize(("outcome", "expected"), [("declined", "REJECTED"), ("failed", "FAILED")])

@@ -8,7 +8,7 @@ from typing import Any
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from waypost.api.envelope import failure
+from waypost.api.envelope import failure, require_small_headers
 from waypost.api.http import HttpApi
 from waypost.api.on_demand import Loader, OnDemand
 from waypost.api.origins import Origins
@@ -45,6 +45,7 @@ class Assembly:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
+            require_small_headers(scope)
             self._origins.check(scope)
             await self._route(scope)(scope, receive, send)
         except WaypostError as refusal:

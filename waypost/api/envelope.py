@@ -1,8 +1,8 @@
 """JSON over raw ASGI: bounded request bodies in, enveloped answers out."""
 
-import asyncio
 import math
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from itertools import chain
 from typing import Any
 
 from pydantic import BaseModel
@@ -15,7 +15,6 @@ from waypost.store import clock
 
 Headers = Mapping[bytes, bytes]
 SMALL_BYTES = 16 << 10
-_STALL_SECONDS = 30
 PRIVATE = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]
 _JSON = [(b"content-type", b"application/json"), *PRIVATE]
 
@@ -30,7 +29,12 @@ class JsonAnswer:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         await send({"type": "http.response.start", "status": self.status, "headers": self.headers})
-        await send({"type": "http.response.body", "body": self.body})
+        if len(self.body) > SMALL_BYTES:
+            # The next send returns only once the client has taken this, so until then the request counts as open.
+            await send({"type": "http.response.body", "body": self.body, "more_body": True})
+            await send({"type": "http.response.body", "body": b""})
+        else:
+            await send({"type": "http.response.body", "body": self.body})
 
 
 def success(data: BaseModel | dict[str, Any], request_id: str | None = None) -> JsonAnswer:
@@ -63,24 +67,41 @@ async def body_chunks(receive: Receive) -> AsyncIterator[bytes]:
         yield chunk
 
 
-async def read_body(receive: Receive, headers: Headers) -> bytes:
-    body, more = b"", True
-    size = content_length(headers) or 0
-    while more and size <= limits.MAX_JSON_BYTES:
-        chunk, more = _chunk_of(await (_before_long(receive) if size > SMALL_BYTES else receive()))
+async def read_body(
+    receive: Receive,
+    headers: Headers,
+    limit: int = limits.MAX_JSON_BYTES,
+    when_large: Callable[[], Awaitable[Receive]] | None = None,
+) -> bytes:
+    """`when_large` is awaited once the body is declared or found to be large, and gives the way to read the rest."""
+    body, more = bytearray(), True
+    declared = content_length(headers) or 0
+    while (size := max(declared, len(body))) <= limit:
+        if when_large and size > SMALL_BYTES:
+            receive, when_large = await when_large(), None
+        if not more:
+            return bytes(body)
+        chunk, more = _chunk_of(await receive())
         body += chunk
-        size = len(body)
-    if size > limits.MAX_JSON_BYTES:
-        raise too_large("The request body", limits.MAX_JSON_BYTES, "bytes")
-    return body
+    raise too_large("The request body", limit, "bytes")
 
 
-async def _before_long(receive: Receive) -> Mapping[str, Any]:
-    """A client that vanished midway must not keep its turn for ever."""
-    try:
-        return await asyncio.wait_for(receive(), _STALL_SECONDS)
-    except TimeoutError:
-        return {"type": "http.disconnect"}
+def require_small_headers(scope: Scope) -> None:
+    headers = scope["headers"]
+    size = len(scope["path"]) + len(scope["query_string"]) + sum(map(len, chain.from_iterable(headers)))
+    if size > limits.MAX_HEADER_BYTES or len(headers) > limits.MAX_HEADER_LINES:
+        raise headers_too_large()
+
+
+def headers_too_large() -> WaypostError:
+    return too_large("The header block", limits.MAX_HEADER_BYTES, f"bytes or {limits.MAX_HEADER_LINES} lines")
+
+
+def too_slow() -> WaypostError:
+    return WaypostError(
+        Code.STORAGE_UNAVAILABLE,
+        f"The request stalled for {limits.MAX_SILENT_SECONDS} seconds before its end. Send it again.",
+    )
 
 
 def _chunk_of(event: Mapping[str, Any]) -> tuple[bytes, bool]:

@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 
 from starlette.datastructures import Headers
 from starlette.requests import HTTPConnection
+from starlette.status import WS_1008_POLICY_VIOLATION
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from waypost.api.credentials import COOKIE
@@ -24,6 +25,8 @@ MAX_UPLOAD_BYTES = limits.MAX_BLOB_BYTES * limits.MAX_MESSAGE_ATTACHMENTS + limi
 RECHECK_SECONDS = 1
 SIGNED_OUT = ""
 
+# Enough for an hour of heartbeats, after which a page connects anew.
+_SIGNED_OUT_BYTES, _LEAST_FRAME_BYTES = 256 << 10, 1 << 10
 _TAB_HEADER = b"reflex-client-token"
 _SECRET_HEADERS = (b"cookie", b"authorization", b"proxy-authorization", _TAB_HEADER)
 
@@ -42,6 +45,7 @@ class Gate:
         self._backend = backend
         self._pages = pages
         self._tabs = tabs
+        self._signed_out_sockets = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path = scope["path"].rstrip("/")
@@ -71,10 +75,14 @@ class Gate:
 
     async def _serve_signed_out(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Its state goes with its socket. Reflex would keep it for an hour, and anyone could fill the memory."""
+        if self._signed_out_sockets >= limits.MAX_SIGNED_OUT_SOCKETS:
+            raise WaypostError(Code.RATE_LIMITED, "Too many visitors who are not signed in are connected.")
         key = secrets.token_hex()
+        self._signed_out_sockets += 1
         try:
-            await self._backend(_socket_scope(SIGNED_OUT, key, scope), receive, send)
+            await self._backend(_socket_scope(SIGNED_OUT, key, scope), _saying_little(receive), send)
         finally:
+            self._signed_out_sockets -= 1
             await self._tabs.forget(key)
 
     async def _serve_while_signed_in(self, sign_in_id: str, scope: Scope, receive: Receive, send: Send) -> None:
@@ -121,6 +129,19 @@ class Gate:
     async def _sign_in_of(self, scope: Scope) -> str:
         admin = await self._service.sign_ins.by_cookie(HTTPConnection(scope).cookies.get(COOKIE, ""))
         return admin.sign_in_id or SIGNED_OUT
+
+
+def _saying_little(receive: Receive) -> Receive:
+    """A page that is signed out has only a few short things to say. Past that, its socket is closed."""
+    room = _SIGNED_OUT_BYTES
+
+    async def receive_within_room() -> Message:
+        nonlocal room
+        event = await receive()
+        room -= max(len(event.get("text") or event.get("bytes") or ""), _LEAST_FRAME_BYTES)
+        return event if room >= 0 else {"type": "websocket.disconnect", "code": WS_1008_POLICY_VIOLATION}
+
+    return receive_within_room
 
 
 def _require_origin(scope: Scope) -> None:

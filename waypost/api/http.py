@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from waypost.api import credentials, envelope, openapi, routes, transfer
 from waypost.api.envelope import Headers, JsonAnswer, failure, success
-from waypost.api.intake import Intake
+from waypost.api.intake import Visit
 from waypost.contract.errors import Code, WaypostError
 from waypost.contract.operations.operation import Operation
 from waypost.contract.parsing import decode_json
@@ -23,29 +23,32 @@ class HttpApi:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._router = routes.Router()
-        self._intake = Intake()
 
     @staticmethod
     def serves(path: str) -> bool:
         return path.startswith(("/v0/", "/admin/v0/")) or path in ("/health", "/openapi.json")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with Visit(self._service, receive) as visit:
+            answer = await self._answer_or_refusal(scope, visit)
+            await answer(scope, receive, send)
+
+    async def _answer_or_refusal(self, scope: Scope, visit: Visit) -> ASGIApp:
         fields: dict[str, Any] = {}
         try:
-            answer = await self._answer(scope, receive, fields)
+            return await self._answer(scope, visit, fields)
         except WaypostError as error:
-            answer = failure(error, _request_id(fields))
+            return failure(error, _request_id(fields))
         except asyncio.CancelledError:
             if not self._service.is_stopping:
                 raise
             stopping = "The server is shutting down. Try again, with the same request_id."
-            answer = failure(WaypostError(Code.STORAGE_UNAVAILABLE, stopping), _request_id(fields))
+            return failure(WaypostError(Code.STORAGE_UNAVAILABLE, stopping), _request_id(fields))
         except Exception:
             log.exception("%s %r failed", scope["method"], scope["path"])
-            answer = failure(envelope.internal_error(), _request_id(fields))
-        await answer(scope, receive, send)
+            return failure(envelope.internal_error(), _request_id(fields))
 
-    async def _answer(self, scope: Scope, receive: Receive, fields: dict[str, Any]) -> ASGIApp:
+    async def _answer(self, scope: Scope, visit: Visit, fields: dict[str, Any]) -> ASGIApp:
         """Fills `fields` as it reads them, so that a refusal can echo the `request_id`."""
         method, path, headers = scope["method"], scope["path"], dict(scope["headers"])
         if path == "/health":
@@ -54,31 +57,31 @@ class HttpApi:
             return JsonAnswer(self._openapi)
         presumed = self._service.tokens.holder_of(credentials.bearer(headers)) if method == "POST" else None
         if presumed is None or not path.startswith("/v0/"):
-            return await self._call(await self._caller(scope, headers), scope, headers, receive, fields)
+            return await self._call(await self._caller(scope, headers), scope, headers, visit, fields)
         try:
-            return await self._call(presumed, scope, headers, receive, fields)
+            return await self._call(presumed, scope, headers, visit, fields)
         except WaypostError:
             # A token that has ended gets that answer, whatever else is wrong.
             await self._caller(scope, headers)
             raise
 
     async def _call(
-        self, caller: Caller, scope: Scope, headers: Headers, receive: Receive, fields: dict[str, Any]
+        self, caller: Caller, scope: Scope, headers: Headers, visit: Visit, fields: dict[str, Any]
     ) -> ASGIApp:
         method, path = scope["method"], scope["path"]
         route, path_ids = self._router.match(method, path)
         operation = route.operation
+        visit.admit(caller)
+        if operation.transfer:
+            visit.count_as_transfer()
         if operation.transfer == "upload" and isinstance(caller, Principal):
-            return await self._upload(caller, operation.parse(path_ids), headers, receive)
+            return await self._upload(caller, operation.parse(path_ids), headers, visit)
 
-        async with self._intake.turn(headers):
-            if route.takes_query:
-                fields |= routes.query_fields(operation.request, scope["query_string"])
-            else:
-                fields |= decode_json(await envelope.read_body(receive, headers))
-            result = await self._service.call(
-                caller, operation, operation.parse(routes.with_path_ids(fields, path_ids))
-            )
+        if route.takes_query:
+            fields |= routes.query_fields(operation.request, scope["query_string"])
+        else:
+            fields |= decode_json(await visit.read_body(headers))
+        result = await visit.call(operation, operation.parse(routes.with_path_ids(fields, path_ids)))
         if operation.transfer:
             return await self._download(operation, result, method, headers)
         return success(result, fields.get("request_id"))
@@ -90,9 +93,9 @@ class HttpApi:
         credentials.require_own_page(admin, scope["method"], headers)
         return admin
 
-    async def _upload(self, uploader: Principal, request: Any, headers: Headers, receive: Receive) -> ASGIApp:
+    async def _upload(self, uploader: Principal, request: Any, headers: Headers, visit: Visit) -> ASGIApp:
         content_type = headers.get(b"content-type", b"").decode("latin-1")
-        length, chunks = envelope.content_length(headers), envelope.body_chunks(receive)
+        length, chunks = envelope.content_length(headers), envelope.body_chunks(visit.receive_while_in_force)
         return success(await self._service.files.receive(uploader, request, content_type, length, chunks))
 
     async def _download(self, operation: Operation[Any, Any], result: Any, method: str, headers: Headers) -> ASGIApp:

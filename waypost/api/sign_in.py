@@ -15,7 +15,7 @@ from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 from waypost.api.credentials import COOKIE, require_own_page
 from waypost.api.envelope import read_body, success
 from waypost.api.origins import Origins
-from waypost.contract import fields
+from waypost.contract import fields, limits
 from waypost.contract.errors import Code, WaypostError, invalid, not_found
 from waypost.contract.parsing import decode_json, parse
 from waypost.service import Admin, NewSignIn, Service
@@ -62,7 +62,7 @@ class SignInRoutes:
 
     async def _sign_in(self, request: Request) -> Response:
         media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-        body = await read_body(request.receive, dict(request.headers.raw))
+        body = await read_body(request.receive, dict(request.headers.raw), limits.MAX_FORM_BYTES)
         if media_type == "application/x-www-form-urlencoded":
             return await self._by_form(request, dict(parse_qsl(body.decode(errors="replace"))))
         if media_type != "application/json":

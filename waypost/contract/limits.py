@@ -4,6 +4,8 @@ MAX_JSON_BYTES = 1 << 20
 MAX_JSON_DEPTH = 64
 # The members of all lists and objects, at any depth.
 MAX_JSON_VALUES = 25_000
+# A2A's messages pass through protobuf, which takes several times as long for each.
+MAX_A2A_JSON_VALUES = 5000
 # At its top level, where each one is indexed for search.
 MAX_METADATA_KEYS = 4096
 MAX_BODY_BYTES = 256 << 10
@@ -29,6 +31,19 @@ MAX_COLLECTION_ITEMS = 100_000
 MAX_PATH_BYTES = 1024
 MAX_DUE_SECONDS = 10 * 365 * 86400
 MAX_PRIVACY_RULES = 32
+
+# With the request's address.
+MAX_HEADER_BYTES = 64 << 10
+MAX_HEADER_LINES = 200
+# The body of a call that needs no token: signing in, and OAuth.
+MAX_FORM_BYTES = 16 << 10
+MAX_SILENT_SECONDS = 30
+MAX_CONNECTIONS = 10_000
+MAX_SIGNED_OUT_SOCKETS = 64
+# At once, for each token.
+MAX_OPEN_REQUESTS = 512
+MAX_OPEN_WAITS = 128
+MAX_OPEN_TRANSFERS = 128
 
 DEFAULT_PAGE_SIZE = 50
 TEXT_PART_CHARACTERS = 8000

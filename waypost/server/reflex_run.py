@@ -1,5 +1,6 @@
 """The assembly under `reflex run`, where Reflex owns the process and the port."""
 
+import asyncio
 import os
 import sys
 from collections.abc import AsyncIterator
@@ -11,9 +12,11 @@ from reflex.utils.prerequisites import get_web_dir
 from reflex_base.environment import environment
 from starlette.datastructures import URL
 from starlette.responses import RedirectResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from waypost.api import envelope
 from waypost.api.app import Assembly
+from waypost.contract import limits
 from waypost.server import BUILT_FRONTEND, dashboard, network
 from waypost.server.logs import keep_content_out_of_logs
 from waypost.server.plugins import dev_server_port
@@ -41,7 +44,7 @@ class _Mount:
         return self
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await self._assembly(scope, receive, send)
+        await self._assembly(scope, _impatient(receive) if scope["type"] == "http" else receive, send)
 
     @asynccontextmanager
     async def running(self, app: rx.App) -> AsyncIterator[None]:
@@ -53,6 +56,28 @@ class _Mount:
         self._assembly = Assembly(service, lambda: nullcontext(gate))
         async with self._assembly.running():
             yield
+
+
+def _impatient(receive: Receive) -> Receive:
+    """Reflex's own server limits connections and their headers, but would wait for a body for ever."""
+    size, is_whole, deadline = 0, False, None
+
+    async def receive_in_time() -> Message:
+        nonlocal size, is_whole, deadline
+        if is_whole:
+            return await receive()
+        deadline = deadline or asyncio.get_running_loop().time() + limits.MAX_SILENT_SECONDS
+        try:
+            async with asyncio.timeout_at(deadline):
+                event = await receive()
+        except TimeoutError:
+            raise envelope.too_slow() from None
+        size, is_whole = size + len(event.get("body", b"")), not event.get("more_body")
+        if size >= envelope.SMALL_BYTES:
+            size, deadline = 0, None
+        return event
+
+    return receive_in_time
 
 
 def _open_service() -> Service:

@@ -17,7 +17,9 @@ import uvloop
 from starlette.types import ASGIApp
 
 from waypost.api.app import Assembly
+from waypost.contract import limits
 from waypost.server import network
+from waypost.server.connections import Connection
 from waypost.server.logs import keep_content_out_of_logs
 from waypost.service import Service
 from waypost.settings import Settings
@@ -54,8 +56,9 @@ async def _serve(service: Service, listener: socket.socket, tls: ssl.SSLContext 
     config = uvicorn.Config(
         assembly,
         interface="asgi3",
-        http="httptools",
+        http=Connection,
         ws="websockets-sansio",
+        ws_max_size=limits.MAX_JSON_BYTES,
         lifespan="off",
         log_config=None,
         access_log=False,

@@ -10,7 +10,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from waypost.api import credentials
 from waypost.api.a2a.card import signed_card
 from waypost.api.a2a.methods import Methods
-from waypost.api.envelope import JsonAnswer, read_body
+from waypost.api.envelope import JsonAnswer
+from waypost.api.intake import Visit
+from waypost.contract import limits
 from waypost.contract.errors import WaypostError, not_found
 from waypost.contract.parsing import decode_json
 from waypost.core.integrations.a2a import cards
@@ -26,28 +28,30 @@ class Endpoint:
         wants_card = scope["path"].endswith(cards.CARD_PATH)
         if wants_card and scope["method"] in ("GET", "HEAD"):
             key = await self._service.store.read(cards.signing_key, quick=True)
-            answer: ASGIApp = JsonAnswer(to_json(signed_card(card, key, self._service.settings.origin)))
+            await JsonAnswer(to_json(signed_card(card, key, self._service.settings.origin)))(scope, receive, send)
         elif not wants_card and scope["method"] == "POST":
-            answer = await self._call(card, scope, receive)
+            with Visit(self._service, receive) as visit:
+                answer = await self._call(card, scope, visit)
+                await answer(scope, receive, send)
         else:
             raise not_found("route")
-        await answer(scope, receive, send)
 
-    async def _call(self, card: cards.Published, scope: Scope, receive: Receive) -> ASGIApp:
+    async def _call(self, card: cards.Published, scope: Scope, visit: Visit) -> ASGIApp:
         headers = dict(scope["headers"])
         caller = await self._service.authenticate(credentials.bearer(headers))
         if caller.space_id != card.actor.space_id:
             raise cards.no_card()
-        body = await read_body(receive, headers)
+        visit.admit(caller)
+        body = await visit.read_body(headers)
         try:
-            decode_json(body)
+            decode_json(body, most_values=limits.MAX_A2A_JSON_VALUES)
         except WaypostError as refusal:
             return JsonAnswer(to_json(build_error_response(None, JSONParseError(message=refusal.message))))
 
         async def body_again() -> Message:
             return {"type": "http.request", "body": body}
 
-        methods = Methods(self._service, caller, card.actor.actor_id)
+        methods = Methods(self._service, visit, caller, card.actor.actor_id)
         answer = await JsonRpcDispatcher(methods).handle_requests(Request(scope, body_again))
         if methods.http_refusal:
             raise methods.http_refusal

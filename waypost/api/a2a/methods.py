@@ -16,6 +16,7 @@ from a2a.utils.task import validate_history_length, validate_page_size
 from waypost.api.a2a import incoming
 from waypost.api.a2a.outgoing import Presenter
 from waypost.api.envelope import internal_error
+from waypost.api.intake import Visit
 from waypost.contract import limits
 from waypost.contract.errors import Code, WaypostError
 from waypost.contract.operations import agent
@@ -34,8 +35,9 @@ _MAX_HISTORY = 100
 
 
 class Methods(RequestHandler):
-    def __init__(self, service: Service, caller: Principal, agent_id: str) -> None:
+    def __init__(self, service: Service, visit: Visit, caller: Principal, agent_id: str) -> None:
         self._service = service
+        self._visit = visit
         self._caller = caller
         self._agent_id = agent_id
         # A2A has no error for authority, limits or outages: those are answered with their HTTP status.
@@ -49,7 +51,10 @@ class Methods(RequestHandler):
         history_length = _history_length(options)
         with self._refusals(errors.TaskNotFoundError if message.task_id else errors.InvalidParamsError):
             task_id = await (self._reply(message) if message.task_id else self._ask(message))
-            task = await self._settled(task_id, history_length, 0 if options.return_immediately else _WAIT_SECONDS)
+            settled = partial(self._settled, task_id, history_length)
+            task = await (
+                settled(0) if options.return_immediately else self._visit.wait(partial(settled, _WAIT_SECONDS))
+            )
             return await self._present(task)
 
     async def _ask(self, message: a2a.Message) -> str:

@@ -12,12 +12,13 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from waypost.api.intake import Visit
 from waypost.api.mcp.arguments import as_request_fields
 from waypost.api.mcp.tools import Json, Tool
 from waypost.contract.errors import invalid
 from waypost.contract.operations import agent
 from waypost.contract.operations.operation import Operation
-from waypost.service import Principal, Service
+from waypost.service import Service
 
 # In characters of JSON.
 _PAGE = 30_000
@@ -36,18 +37,18 @@ _INLINE_BINARY_BYTES = 8 << 10
 @dataclass
 class _Call:
     service: Service
-    caller: Principal
+    visit: Visit
     tool: Tool
     given: Json
 
     async def answer(self, **changed: Any) -> Json:
         operation = self.tool.operation
         request = operation.parse(self.tool.defaults | self.given | changed)
-        return (await self.service.call(self.caller, operation, request)).model_dump(mode="json")
+        return (await self.visit.call(operation, request)).model_dump(mode="json")
 
 
-async def run(service: Service, caller: Principal, tool: Tool, arguments: Json) -> Json:
-    call = _Call(service, caller, tool, as_request_fields(tool, arguments))
+async def run(service: Service, visit: Visit, tool: Tool, arguments: Json) -> Json:
+    call = _Call(service, visit, tool, as_request_fields(tool, arguments))
     return await _SPECIAL_ANSWERS.get(tool.operation, _fitted)(call)
 
 

@@ -5,18 +5,26 @@ from typing import Any
 import jiter
 
 from waypost.api.mcp.tools import Json, Tool
+from waypost.contract.errors import WaypostError
 from waypost.contract.mail import Body
+from waypost.contract.parsing import require_few_values
 
 
 def as_request_fields(tool: Tool, arguments: Json) -> Json:
     if isinstance(body := arguments.get("body"), str) and "body" in tool.shape["properties"]:
         arguments = arguments | {"body": _body_of(body)}
-    return _mended(arguments, tool.shape)
+    fields = _mended(arguments, tool.shape)
+    # JSON that came inside strings was not counted with the request.
+    require_few_values(fields)
+    return fields
 
 
 def _body_of(text: str) -> Json:
     """Any other JSON is what the sender has to say."""
-    body = _decoded(text, "{")
+    try:
+        body = _decoded(text, "{")
+    except WaypostError:
+        body = None
     is_body = isinstance(body, dict) and isinstance(body.get("text"), str) and body.keys() <= Body.model_fields.keys()
     return body if is_body else {"text": text}
 
@@ -43,6 +51,8 @@ def _decoded(value: Any, opening: str) -> Any:
     if not (isinstance(value, str) and value.lstrip().startswith(opening)):
         return value
     try:
-        return jiter.from_json(value.encode(), allow_inf_nan=False, catch_duplicate_keys=True)
+        decoded = jiter.from_json(value.encode(), allow_inf_nan=False, catch_duplicate_keys=True)
     except ValueError:
         return value
+    require_few_values(decoded)
+    return decoded

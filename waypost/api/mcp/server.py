@@ -14,13 +14,13 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from waypost.api import credentials, envelope
 from waypost.api.envelope import JsonAnswer
-from waypost.api.intake import Intake
+from waypost.api.intake import Visit
 from waypost.api.mcp import answers, plain_calls
 from waypost.api.mcp.instructions import INSTRUCTIONS
 from waypost.api.mcp.tools import TOOLS, Json, Tool, listed_for
 from waypost.api.origins import Origins
 from waypost.contract.errors import Code, WaypostError, not_found
-from waypost.contract.parsing import decode_json
+from waypost.contract.parsing import decode_json, require_few_values
 from waypost.service import Principal, Service
 
 log = logging.getLogger(__name__)
@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 class Exchange(NamedTuple):
     token: str
     caller: Principal
+    visit: Visit
     # What strict JSON found wrong with the body. It is the answer to any tool call in it.
     fault: WaypostError | None
 
@@ -39,7 +40,6 @@ class McpApi:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._origins = Origins(service.settings)
-        self._intake = Intake()
         server = Server(
             "waypost",
             title="Waypost",
@@ -71,15 +71,17 @@ class McpApi:
         headers = dict(scope["headers"])
         token = credentials.bearer(headers)
         caller = self._service.tokens.holder_of(token) or await self._service.authenticate(token)
-        async with self._intake.turn(headers):
-            body = await envelope.read_body(receive, headers)
+        with Visit(self._service, receive) as visit:
+            visit.admit(caller)
+            body = await visit.read_body(headers)
             message, fault = _read(body)
             if call := scope["method"] == "POST" and plain_calls.recognise(scope, message):
-                result = await self._result(Exchange(token, caller, fault), call.tool, call.arguments)
+                result = await self._result(Exchange(token, caller, visit, fault), call.tool, call.arguments)
                 result |= self._modern_fields if call.is_modern else {}
                 await JsonAnswer(to_json({"jsonrpc": "2.0", "id": call.rpc_id, "result": result}))(scope, receive, send)
             else:
-                exchange = Exchange(token, await self._service.authenticate(token), fault)
+                exchange = Exchange(token, await self._service.authenticate(token), visit, fault)
+                require_few_values(message)
                 await self._sdk.handle_request(
                     {**scope, "waypost": exchange}, _replaying(body, receive), _kept_private(send)
                 )
@@ -88,7 +90,7 @@ class McpApi:
         try:
             if exchange.fault:
                 raise exchange.fault
-            answer = {"ok": True, "data": await answers.run(self._service, exchange.caller, tool, arguments)}
+            answer = {"ok": True, "data": await answers.run(self._service, exchange.visit, tool, arguments)}
         except WaypostError as error:
             if not error.retryable:
                 # A token that has ended gets HTTP 401, whatever else is wrong.

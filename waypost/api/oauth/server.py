@@ -9,10 +9,9 @@ from starlette.types import Message, Receive, Scope, Send
 
 from waypost.api.envelope import read_body
 from waypost.api.origins import Origins
+from waypost.contract import limits
 from waypost.contract.errors import Code, WaypostError, invalid, not_found, too_large
 from waypost.service import Service
-
-_MAX_BYTES = 16 << 10
 
 
 class OAuthApi:
@@ -35,9 +34,9 @@ class OAuthApi:
         if endpoint is None:
             raise not_found("route")
         headers = dict(scope["headers"])
-        body = await read_body(receive, headers)
-        if len(given := body + scope["query_string"]) > _MAX_BYTES:
-            raise too_large("An OAuth request", _MAX_BYTES, "bytes")
+        body = await read_body(receive, headers, limits.MAX_FORM_BYTES)
+        if len(given := body + scope["query_string"]) > limits.MAX_FORM_BYTES:
+            raise too_large("An OAuth request", limits.MAX_FORM_BYTES, "bytes")
         if b"\0" in unquote_to_bytes(given) or b"\\u0000" in body:
             raise invalid("An OAuth request may hold no NUL character.")
         if headers.get(b"content-type", b"").lower().startswith(b"multipart/"):
