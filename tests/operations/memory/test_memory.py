@@ -184,3 +184,27 @@ def test_an_export_is_a_zip_of_one_revision_with_no_credential(owner, alice):
         listing = files.pop("manifest.json")
         assert files == {"items/笔记/a b.md": "A", "items/manifest.json": ""}
         assert (json.loads(listing)["revision"], "wp_" in listing) == (1, False)
+
+
+@pytest.mark.parametrize("mode", ["delta", "snapshot"])
+def test_a_note_edited_by_path_keeps_its_metadata_until_it_is_given_an_empty_one(alice, mode):
+    def after(text, **fields):
+        alice.publish(alice.memory().revision, mode=mode, items=[{"path": "a", "text": text, **fields}])
+        return alice.memory().items[0].metadata
+
+    assert after("1", metadata={"tag": "x"}) == after("2") == after("3", metadata=None) == {"tag": "x"}
+    assert not alice.publish(3, {"a": "3"}, mode=mode).changed
+    assert after("3", metadata={}) == {}
+
+
+def test_a_note_named_by_its_id_or_written_anew_after_a_deletion_takes_no_old_metadata(alice):
+    alice.publish(0, items=[{"item_id": name, "path": name, "text": "1", "metadata": {"tag": "x"}} for name in "ab"])
+    alice.publish(1, items=[{"item_id": "a", "path": "a", "text": "2"}], delete_ids=["b"])
+    alice.publish(2, {"b": "2"})
+    assert [item.metadata for item in alice.memory().items] == [{}, {}]
+
+
+def test_clearing_metadata_is_no_retry_of_a_write_that_kept_it(alice):
+    alice.publish(0, {"a": "1"}, request_id="k")
+    with refused("IDEMPOTENCY_CONFLICT"):
+        alice.publish(0, items=[{"path": "a", "text": "1", "metadata": {}}], request_id="k")

@@ -182,11 +182,12 @@ PUBLISH_MEMORY = Operation(
     memory.Publish, memory.Published, (f"POST {_COLLECTION}/revisions",),
     scopes=("memory.write",), tool="memory_publish", listed=True,
     wording=Wording(
-        "Save notes in your versioned memory. Each item replaces the whole note at its path, metadata too; other notes "
+        "Save notes in your versioned memory. Each item replaces the whole text at its path; other notes "
         "stay. On REVISION_CONFLICT nothing changed: read again, merge, and retry.",
         {
             "expected_revision": "The revision that you last read; 0 when empty",
             "mode": "Default delta. A snapshot deletes every note it leaves out, and needs allow_deletes",
+            "metadata": "Kept if left out; {} clears it",
             "delete_ids": "item_ids",
         },
         rare=("manifest_blob_id", "item_id"),

@@ -75,7 +75,9 @@ def _upsert(
 ) -> Upsert | None:
     """None if the item already stands so."""
     file, sha256 = _file(tx, writer, item, old)
-    metadata_json = canonical.to_json(item.metadata or {})
+    # An edit by path leaves alone what it doesn't mention. An item named by its id is replaced whole.
+    keeps_metadata = item.metadata is None and item.item_id is None and old and not old.deleted
+    metadata_json = old.metadata_json if old and keeps_metadata else canonical.to_json(item.metadata or {})
     is_same_file = old and not old.deleted and (old.sha256, old.path) == (sha256, item.path)
     if old and is_same_file and same_metadata(old.metadata_json, metadata_json):
         return None
