@@ -148,6 +148,7 @@ class OwnerMethods(BaseConnection):
         token_id: str,
         *,
         preset: provisioning.Preset | None = None,
+        memory: bool = False,
         request_id: str | None = None,
         space_id: str | None = None,
     ) -> provisioning.IssuedToken:

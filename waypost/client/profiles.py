@@ -6,13 +6,14 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from waypost.client.errors import LocalError
+from waypost.client.errors import LocalError, NotReached
 from waypost.client.files import replacing
 from waypost.client.tls import Tls
+from waypost.contract.errors import Code, WaypostError
 
 if TYPE_CHECKING:
     from waypost.client.agent import Client
@@ -78,6 +79,34 @@ class Profile:
             file.write(json.dumps(settings, indent=2, ensure_ascii=False, default=str).encode() + b"\n")
         return path
 
+    def save_new(self, *, may_replace: bool = False) -> "Profile":
+        """Save it without taking the place of another identity's profile. With no name, it is given a free one."""
+        from filelock import FileLock
+
+        prepare_profiles()
+        with FileLock(config_dir() / "profiles.lock"):
+            named = self if self.name else replace(self, name=_free_name(self.handle or "", self.consumer_id))
+            held = find_profile(named.name or "")
+            if held and not (may_replace or held.token == self.token or held.consumer_id == self.consumer_id):
+                raise LocalError(
+                    f"The profile `{held.name}` is another identity's: {held.handle or 'an agent'} at {held.url}. "
+                    "Choose another name with --profile. `waypost login --replace` overwrites it, "
+                    "and every project that uses it then acts as the new one."
+                )
+            named.save()
+        return named
+
+    def works(self) -> bool | None:
+        """Whether its server accepts its token; None if that can't be told."""
+        try:
+            with self.client(timeout=5) as client:
+                client.describe()
+        except WaypostError as refusal:
+            return False if refusal.code == Code.UNAUTHENTICATED else None
+        except (LocalError, NotReached):
+            return None
+        return True
+
 
 def prepare_profiles() -> None:
     if not os.access(folder := _private_folder("profiles"), os.W_OK):
@@ -117,7 +146,14 @@ def saved_profiles() -> Iterator[Profile]:
             yield read_profile(name)
 
 
-def free_profile_name(handle: str, consumer_id: str) -> str:
+def find_profile(name: str) -> Profile | None:
+    """None if there is none that can be read."""
+    with suppress(LocalError):
+        return read_profile(name)
+    return None
+
+
+def _free_name(handle: str, consumer_id: str | None) -> str:
     """The handle, unless another identity's profile has that name: Spaces and servers may share handles."""
     stem = "-".join(_USABLE_NAME.findall(handle))[:48] or "agent"
     name, number = stem, 1

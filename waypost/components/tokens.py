@@ -116,6 +116,7 @@ def _rotate_form() -> rx.Component:
         hidden("token_id", _target),
         callout(t("rotate.consequence"), glyph="triangle-alert", tone="warning"),
         group(t("connect.rights"), same, *preset_choices(""), look="cards"),
+        choice("checkbox", "memory", t("rotate.memory"), hint=t("rotate.memory_hint")),
         dialog_buttons(t("token.rotate")),
     )
 

@@ -25,7 +25,7 @@ def go_back(shell, monkeypatch, tmp_path):
             shutil.rmtree("data")
             shell("restore", "backup.tar.gz")
             server.start()
-            shell("agent", "set", "keeper", "--preset", "report")
+            shell("agent", "set", "keeper", "--preset", "report", "--memory")
 
         yield restore
 

@@ -122,7 +122,7 @@ def test_the_demo_shows_every_state_and_status_in_a_space_of_its_own(waypost, ca
 def test_setting_a_preset_brings_back_an_agent_whose_token_was_revoked(owner_cli, waypost):
     added = owner_cli.data("agent", "add", "keeper", "--memory")
     owner_cli("token", "revoke", added["token_id"])
-    assert owner_cli.data("agent", "set", "keeper", "--preset", "teammate")["profiles"] == ["keeper"]
+    assert owner_cli.data("agent", "set", "keeper", "--preset", "teammate", "--memory")["profiles"] == ["keeper"]
     me = waypost.data("whoami")
     assert (me["consumer_id"], me["resource_grants"]["recipient_ids"]) == (added["consumer_id"], ["*"])
     assert me["memory_collections"][0]["can_write"]
@@ -133,3 +133,26 @@ def test_a_token_in_place_of_its_id_is_neither_sent_nor_echoed(owner_cli, cast, 
     refusal = owner_cli("token", action, cast.tokens["bob"], status=2).err
     assert "token list" in refusal
     assert cast.tokens["bob"] not in refusal
+
+
+@pytest.mark.parametrize("is_revoked", [False, True])
+def test_setting_a_preset_gives_just_the_rights_that_it_shows_and_says_that_memory_went(owner_cli, waypost, is_revoked):
+    added = owner_cli.data("agent", "add", "keeper", "--memory")
+    if is_revoked:
+        owner_cli("token", "revoke", added["token_id"])
+    said = owner_cli("agent", "set", "keeper", "--preset", "report")
+    assert waypost.data("whoami")["scopes"] == ["message.send"]
+    assert "Its scopes: message.send." in said.err and "--memory" in said.err
+
+
+@pytest.mark.parametrize(
+    ("words", "default"),
+    [(["owner", "bob"], "owner"), (["bob"], "bob"), (["owner", "bob", "--default-to", "bob"], "bob"), (["*"], "owner")],
+)
+def test_a_token_s_unaddressed_mail_goes_where_the_command_says(owner_cli, cast, bob, words, default):
+    cast.admin.set_primary_assistant(expected_revision=0, actor_id=bob.describe().actor_id)
+    said = owner_cli("token", "issue", "alice", "--to", *words)
+    assert f"Mail with no recipient goes to {default}." in said.err
+    with Client(cast.url, said.out.strip()) as client:
+        sent = client.send(subject="Report", body="Done.")
+        assert client.list_obligations(message_id=sent.message_id).items[0].to == default

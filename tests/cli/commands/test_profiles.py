@@ -3,7 +3,8 @@ import stat
 
 import pytest
 
-from waypost.client.profiles import profile_names, profile_path
+from tests.support.timing import at_once
+from waypost.client.profiles import Profile, load_profile, profile_names, profile_path
 
 
 @pytest.mark.parametrize("pasted", ["{}", "{} \n", "\ufeff{}\r\n", "  {}\n\n", "Bearer {}"])
@@ -48,3 +49,33 @@ def test_a_profile_saved_by_notepad_works_and_a_broken_one_is_named(bob_cli):
 
 def test_a_profile_s_name_is_never_a_path(waypost, cast):
     assert "can't name a profile" in waypost("login", cast.url, "--profile", "../x", stdin="token", status=1).err
+
+
+def test_login_replaces_another_identity_s_profile_only_when_told_to(waypost, alice_cli, cast):
+    before, login = profile_path("alice").read_bytes(), ("login", cast.url, "--profile", "alice")
+    assert "--replace" in waypost(*login, stdin=cast.tokens["bob"], status=1).err
+    assert profile_path("alice").read_bytes() == before
+    waypost(*login, "--replace", stdin=cast.tokens["bob"])
+    assert alice_cli.data("whoami")["handle"] == "bob"
+
+
+def test_login_renews_the_same_agent_s_profile_and_says_if_its_address_changed(owner_cli, bob_cli, waypost, relay):
+    token = owner_cli("token", "issue", "bob").out
+    old_url = load_profile("bob").url
+    assert f"It named {old_url} before" in waypost("login", relay.url, "--profile", "bob", stdin=token).out
+    assert bob_cli.data("whoami")["scopes"] == ["message.send"]
+
+
+def test_login_points_out_the_agent_s_profile_with_an_ended_token_and_leaves_it(owner_cli, bob_cli, waypost, cast):
+    [old] = owner_cli.data("token", "list", "bob")["items"]
+    new = cast.admin.rotate_token(old["token_id"]).token
+    assert "--profile bob" in waypost("login", cast.url, "--profile", "renewed", stdin=new).out
+    assert load_profile("bob").token == cast.tokens["bob"]
+
+
+def test_agents_of_one_name_that_are_saved_at_once_each_get_a_profile():
+    def saver(consumer_id):
+        return lambda: Profile(None, "http://mail.example", "wp_x", handle="bot", consumer_id=consumer_id).save_new()
+
+    saved = at_once(*map(saver, "abcdef"))
+    assert sorted(load_profile(profile.name).consumer_id for profile in saved) == list("abcdef")

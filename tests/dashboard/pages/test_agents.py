@@ -1,10 +1,11 @@
 import json
+import re
 from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.cast import Agent
+from tests.support.cast import Agent, Owner
 from tests.support.wire import refused
 
 
@@ -157,3 +158,32 @@ def test_an_agents_unread_count_is_zero_once_it_has_read(tab, alice, bob):
     expect(counts).to_have_text(["1", "0", "0"])
     alice.open(sent)
     expect(counts).to_have_text(["0", "0", "0"])
+
+
+def test_mail_with_no_recipient_goes_to_you_if_the_form_says_so(tab, owner, alice, bob):
+    owner.call("primary_assistant.set", expected_revision=0, actor_id=bob.actor_id)
+    tab.go("/agents/alice").open_dialog("Issue a token")
+    tab.dialog.get_by_label("Chosen ones").check()
+    for actor_id in (owner.actor_id, bob.actor_id):
+        tab.dialog.locator(f"[name=recipient][value={actor_id}]").check()
+    tab.button("Issue a token").click()
+    assert replace(alice, token=tab.new_token()).send().obligations[0].recipient_id == owner.actor_id
+
+
+@pytest.mark.parametrize("memory", [[], ["blob.write", "memory.read", "memory.write"]])
+def test_rotating_to_a_preset_keeps_memory_only_if_that_is_ticked(tab, alice, memory):
+    tab.go("/agents/alice", tab="connections").open_dialog("Rotate")
+    tab.dialog.locator("[name=preset][value=report]").check()
+    tab.dialog.locator("[name=memory]").set_checked(bool(memory))
+    tab.button("Rotate").click()
+    assert replace(alice, token=tab.new_token()).describe().scopes == [*memory, "message.send"]
+
+
+def test_agents_of_one_name_in_two_spaces_are_given_commands_with_different_profiles(tab, owner):
+    profiles = []
+    for space_id in (owner.space_id, Owner(owner.server).space_id):
+        connect(tab.go("/agents", space=space_id), "Report Bot")
+        commands = tab.dialog.locator("textarea").last.input_value()
+        [profile] = set(re.findall(r"--profile (\S+)", commands))
+        profiles.append(profile)
+    assert profiles[0] != profiles[1] and profiles[0].startswith("report-bot")

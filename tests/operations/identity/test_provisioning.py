@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.support.cast import MAIL_SCOPES, every
+from tests.support.cast import ALL_SCOPES, MAIL_SCOPES, every
 from tests.support.data import Place
 from tests.support.timing import at_once
 from tests.support.wire import refused
@@ -150,10 +150,34 @@ def test_rotating_keeps_the_rights_and_ends_the_old_token(owner, alice, bob):
         rotated(owner, old)
 
 
-def test_rotating_to_a_preset_changes_the_mail_rights_and_keeps_memory(owner, alice, bob):
-    reporter = rotated(owner, alice, preset="report")
-    assert reporter.describe().scopes == ["blob.write", "memory.read", "memory.write", "message.send"]
-    assert reporter.describe().allowed_recipient_ids == [owner.actor_id]
+def test_rotating_to_a_preset_gives_its_rights_and_no_others(owner, alice, bob):
+    shared = [bob.collection_id]
+    old = owner.token_for(alice, ALL_SCOPES, memory_read_collection_ids=shared, memory_write_collection_ids=shared)
+    rights, fresh = rotated(owner, old, preset="report").describe(), owner.add("fresh", "report").describe()
+    assert (rights.scopes, rights.resource_grants) == (["message.send"], fresh.resource_grants)
+    assert (rights.allowed_recipient_ids, rights.memory_collections) == ([owner.actor_id], [])
+
+
+def test_rotating_with_memory_keeps_the_collections_and_opens_no_other(owner, alice, bob):
+    shared = [bob.collection_id]
+    old = owner.token_for(alice, ["memory.read"], memory_read_collection_ids=shared, memory_write_collection_ids=shared)
+    with refused("INVALID_ARGUMENT", "`preset`"):
+        rotated(owner, old, memory=True)
+    rights = rotated(owner, old, preset="report", memory=True).describe()
+    assert rights.scopes == ["blob.write", "memory.read", "memory.write", "message.send"]
+    assert {held.collection_id: (held.can_read, held.can_write) for held in rights.memory_collections} == {
+        alice.collection_id: (True, True),
+        bob.collection_id: (True, False),
+    }
+
+
+def test_the_owner_named_as_default_recipient_comes_before_the_primary_assistant(owner, alice, bob):
+    owner.call("primary_assistant.set", expected_revision=0, actor_id=bob.actor_id)
+    both = owner.token_for(alice, recipient_ids=[owner.actor_id, bob.actor_id], default_recipient_id=owner.actor_id)
+    assert both.send().obligations[0].recipient_id == owner.actor_id
+    with refused("FORBIDDEN"):
+        owner.token_for(alice, recipient_ids=[bob.actor_id], default_recipient_id=owner.actor_id).send()
+    assert bob.subjects() == []
 
 
 def test_a_disabled_actor_keeps_its_history_and_can_be_enabled(owner, alice, bob):

@@ -10,7 +10,7 @@ from waypost.cli.inputs import read_secret
 from waypost.cli.options import JsonOption, ProfileOption
 from waypost.cli.output import say, show_facts, show_json, show_table
 from waypost.client.addresses import clean_url
-from waypost.client.profiles import Profile, free_profile_name, load_profile, profile_path
+from waypost.client.profiles import Profile, load_profile, profile_path, saved_profiles
 from waypost.client.tls import Tls
 
 
@@ -19,6 +19,7 @@ def login(
     /,
     *,
     profile: Annotated[str | None, Parameter(help="The name to save it under; else the agent's handle.")] = None,
+    replace: bool = False,
     fallback: list[str] | None = None,
     ca_cert: Path | None = None,
     pinned_cert: Path | None = None,
@@ -30,6 +31,7 @@ def login(
 
     Args:
         url: The server's address.
+        replace: Overwrite the named profile even if it is another agent's.
         fallback: An address to try when the direct one fails. Repeat it for more.
         ca_cert: A PEM file of the authority that signed the server's certificate.
         pinned_cert: A PEM file of the one certificate that the server must show.
@@ -48,11 +50,18 @@ def login(
         raise UsageError("Give the token on standard input: `waypost login URL < token.txt`.")
     with Profile(None, url, token, fallback_urls, tls).client() as client:
         me = client.describe()
-    name = profile or free_profile_name(me.handle, me.consumer_id)
-    path = Profile(name, url, token, fallback_urls, tls, me.handle, me.actor_id, me.consumer_id).save()
+    earlier = [saved for saved in saved_profiles() if saved.consumer_id == me.consumer_id]
+    identity = me.handle, me.actor_id, me.consumer_id
+    name = Profile(profile, url, token, fallback_urls, tls, *identity).save_new(may_replace=replace).name or ""
     if json:
         return show_json(me.model_dump() | {"profile": name})
-    say(f"You are {me.handle} at {url}. The profile `{name}` is saved in {path}.")
+    say(f"You are {me.handle} at {url}. The profile `{name}` is saved in {profile_path(name)}.")
+    for old in earlier:
+        if old.name == name and old.url != url:
+            say(f"It named {old.url} before.")
+        elif old.name != name and old.url == url and old.works() is False:
+            say(f"This agent's profile `{old.name}` has a token that has ended. If a project still uses it, run:")
+            say(f"  waypost login {url} --profile {old.name}")
 
 
 def whoami(*, profile: ProfileOption = None, json: JsonOption = False) -> None:

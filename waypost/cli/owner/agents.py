@@ -13,7 +13,7 @@ from waypost.cli.owner.token import show_tokens
 from waypost.client.connection import every
 from waypost.client.errors import LocalError
 from waypost.client.owner import OwnerClient
-from waypost.client.profiles import Profile, free_profile_name, prepare_profiles, profile_path, saved_profiles
+from waypost.client.profiles import Profile, prepare_profiles, profile_path, saved_profiles
 from waypost.contract.host_setup import HOST_TITLES
 from waypost.contract.owner.inspection import ObligationRow
 from waypost.contract.owner.provisioning import Preset
@@ -63,15 +63,14 @@ def add(
         new = owner.create_agent(name, handle=handle, description=description, preset=preset, memory=memory)
         issued = secret_of(owner, new)
     url, _, tls = options.server()
-    profile = profile or free_profile_name(new.handle, new.consumer_id)
     identity = new.handle, new.actor_id, new.consumer_id, issued.token_id
-    path = Profile(profile, url, issued.token or "", [], tls.absolute(), *identity).save()
+    profile = Profile(profile, url, issued.token or "", [], tls.absolute(), *identity).save_new().name or ""
     if options.json:
         return show_json(new.model_dump() | issued.model_dump() | {"profile": profile})
     say(f"Created {new.handle}. {_PRESET_MEANINGS[preset]}")
     if preset == "report":
-        say(f"For more rights: waypost agent set {new.handle} --preset teammate")
-    say(f"Its token is in the profile {path}" + (f"\nToken: {issued.token}" if show_token else ""))
+        say(f"For more rights: waypost agent set {new.handle} --preset teammate{' --memory' if memory else ''}")
+    say(f"Its token is in the profile {profile_path(profile)}" + (f"\nToken: {issued.token}" if show_token else ""))
     say(f"\nTo connect a host, run this in the project's folder. HOST is one of {', '.join(HOST_TITLES)}.")
     say(f"  waypost connect HOST --profile {profile} --install")
     say(f"From a shell:\n  waypost send --profile {profile} -s Hello -m 'My first message.'")
@@ -88,11 +87,12 @@ def _check_name_is_free(owner: OwnerClient, name: str) -> None:
 
 
 @agent.command(name="set")
-def set_preset(name: Name, /, *, preset: Preset, options: InSpace = IN_SPACE) -> None:
+def set_preset(name: Name, /, *, preset: Preset, memory: bool = False, options: InSpace = IN_SPACE) -> None:
     """Replace an agent's token, live or revoked, with one of these rights, and update its profile here.
 
     Args:
-        preset: The new rights.
+        preset: The new rights, in place of all that it had.
+        memory: Also let it read and write its own Collections. A live token keeps those shared with it too.
     """
     with options.owner() as owner:
         actor = find_actor(owner, name)
@@ -102,9 +102,9 @@ def set_preset(name: Name, /, *, preset: Preset, options: InSpace = IN_SPACE) ->
             ids = ", ".join(token.token_id for token in tokens)
             raise UsageError(f"{actor.handle} has several tokens ({ids}). Use `waypost token rotate ID --preset …`.")
         if tokens:
-            rotate_with_profiles(owner, tokens[0].token_id, preset, options.json)
+            rotate_with_profiles(owner, tokens[0].token_id, preset, memory, options.json)
         else:
-            issue_with_profiles(owner, actor, preset, options.json)
+            issue_with_profiles(owner, actor, preset, memory, options.json)
     if not options.json:
         say(_PRESET_MEANINGS[preset])
     if others := len(actor.tokens) - len(tokens):

@@ -10,7 +10,7 @@ from waypost.cli.errors import UsageError
 from waypost.cli.inputs import seconds
 from waypost.cli.output import local_time, say, show_json, show_table, warn
 from waypost.cli.owner.owner_access import IN_SPACE, InSpace, find_actor
-from waypost.cli.owner.reissuing import oldest_consumer, rotate_with_profiles, secret_of
+from waypost.cli.owner.reissuing import oldest_consumer, rotate_with_profiles, secret_of, token_row
 from waypost.client.connection import every
 from waypost.contract import limits
 from waypost.contract.fields import Scope
@@ -42,6 +42,7 @@ def issue(
     memory: bool = False,
     scope: Annotated[list[Scope] | None, Several] = None,
     to: Annotated[list[str] | None, Several] = None,
+    default_to: str | None = None,
     read_collection: Annotated[list[str] | None, Several] = None,
     write_collection: Annotated[list[str] | None, Several] = None,
     expires: str | None = None,
@@ -56,6 +57,7 @@ def issue(
         memory: Also let it read and write the agent's own Collections.
         scope: Scopes, beside any that a preset gives.
         to: Whom it may write to, in place of the preset's choice; * is everyone.
+        default_to: Who gets mail that names no recipient; else you, or the primary assistant if --to omits you.
         read_collection: Ids of others' Collections that it may read.
         write_collection: Ids of others' Collections that it may write.
         expires: Its lifetime, such as 12h or 30d; else it lasts until revoked.
@@ -77,6 +79,11 @@ def issue(
     with options.owner() as owner:
         actor = find_actor(owner, name)
         recipients = [who if who == EVERYONE else find_actor(owner, who).actor_id for who in to or ()]
+        owner_id = find_actor(owner, "owner").actor_id
+        # Left unset, the server would pick the primary assistant even where the owner is among the recipients.
+        default_id = find_actor(owner, default_to).actor_id if default_to else None
+        if default_id is None and {owner_id, EVERYONE} & set(recipients):
+            default_id = owner_id
         issued = owner.issue_token(
             actor.actor_id,
             consumer_id=consumer or oldest_consumer(owner, actor),
@@ -86,13 +93,20 @@ def issue(
                 "memory_read_collection_ids": [*(read_collection or ()), *(write_collection or ())],
                 "memory_write_collection_ids": write_collection,
             },
+            default_recipient_id=default_id,
             expires_at=datetime.now(UTC) + timedelta(seconds=lifetime) if lifetime else None,
         )
         issued = secret_of(owner, issued)
-    if options.json:
-        return show_json(issued)
+        if options.json:
+            return show_json(issued)
+        row = token_row(owner, issued.token_id)
+        default = find_actor(owner, row.default_recipient_id)
     # The token stands alone on standard output, so that it can be piped into `waypost login`.
     warn(f"Issued {issued.token_id} for {actor.handle}, with {', '.join(sorted(scopes))}. It is shown only now.")
+    if {default.actor_id, EVERYONE} & set(row.resource_grants.recipients(owner_id)):
+        warn(f"Mail with no recipient goes to {default.handle}.")
+    else:
+        warn("Mail with no recipient is refused. To send it to someone, issue a token with --default-to.")
     say(issued.token or "")
 
 
@@ -119,14 +133,19 @@ def list_tokens(
 
 
 @token.command
-def rotate(token_id: TokenId, /, *, preset: Preset | None = None, options: InSpace = IN_SPACE) -> None:
+def rotate(
+    token_id: TokenId, /, *, preset: Preset | None = None, memory: bool = False, options: InSpace = IN_SPACE
+) -> None:
     """Replace a token with a new one, and update the profiles here that held it.
 
     Args:
-        preset: Other rights for the new token; else the same.
+        preset: Other rights for the new token, in place of all that it had; else the same.
+        memory: With --preset, also let it read and write its own Collections, and keep those shared with it.
     """
+    if memory and not preset:
+        raise UsageError("--memory goes with --preset. Leave both out for a token with the same rights.")
     with options.owner() as owner:
-        rotate_with_profiles(owner, token_id, preset, options.json)
+        rotate_with_profiles(owner, token_id, preset, memory, options.json)
 
 
 @token.command

@@ -30,4 +30,5 @@ def restore(file: Path, /, *, data: DataOption = None, keep_tokens: bool = False
         revoked = count(restored.revoked_tokens, "token")
         say(f"Revoked {revoked}, since some may have been revoked after the backup.")
         say(f"Once it runs, give each agent a new one: waypost agent set NAME --preset PRESET {in_folder}")
+        say("Add --memory for an agent that uses memory.")
     say(f"Start it with: waypost serve {in_folder}")

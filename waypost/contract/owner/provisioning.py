@@ -180,7 +180,9 @@ class Revoked(Model):
 
 
 class RotateToken(RevokeToken):
+    # Without a preset the rights stay the same. With one they are the preset's, and memory only if `memory` is set.
     preset: Preset | None = None
+    memory: bool = False
 
 
 class SetPrimaryAssistant(ChangeSpace):

@@ -18,9 +18,10 @@ from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.identity import Consumer, Token
 
 
-def preset_rights(preset: wire.Preset) -> tuple[set[str], list[str]]:
+def preset_rights(preset: wire.Preset, memory: bool = False) -> tuple[set[str], list[str]]:
     """Its scopes, and whom it may write to."""
-    return set(wire.PRESET_SCOPES[preset]), [EVERYONE] if preset == "teammate" else []
+    scopes: set[str] = {*wire.PRESET_SCOPES[preset], *(wire.MEMORY_SCOPES if memory else ())}
+    return scopes, [EVERYONE] if preset == "teammate" else []
 
 
 def mint(
@@ -69,11 +70,9 @@ def issue(tx: Transaction, _admin: Admin, request: wire.IssueToken) -> wire.Issu
 def create_agent(tx: Transaction, _admin: Admin, request: wire.CreateAgent) -> wire.CreatedAgent:
     actor = actors.add(tx, request, "agent")
     consumer = actors.add_consumer(tx, actor.space_id, actor.actor_id)
-    scopes, recipient_ids = preset_rights(request.preset)
+    scopes, recipient_ids = preset_rights(request.preset, request.memory)
     collection = collections.add(tx, actor, "memory", actor.display_name) if request.memory else None
-    issued = mint(
-        tx, consumer, scopes | set(wire.MEMORY_SCOPES) if collection else scopes, Grants(recipient_ids=recipient_ids)
-    )
+    issued = mint(tx, consumer, scopes, Grants(recipient_ids=recipient_ids))
     return wire.CreatedAgent(
         **issued.model_dump(),
         actor_id=actor.actor_id,
@@ -96,14 +95,22 @@ def rotate(tx: Transaction, _admin: Admin, request: wire.RotateToken) -> wire.Is
         raise invalid("This token is revoked or has expired, so it has no rights to pass on. Issue a new one.")
     scopes, grants, default = set(old.scopes.split()), Grants.model_validate_json(old.grants), old.default_recipient_id
     if request.preset:
-        # A preset speaks of mail alone, so an agent keeps its memory.
-        preset_scopes, recipient_ids = preset_rights(request.preset)
-        kept = set(wire.MEMORY_SCOPES) if "memory.write" in scopes else {"memory.read"}
-        scopes = preset_scopes | (scopes & kept)
-        grants = grants.model_copy(update={"recipient_ids": recipient_ids, "blob_reference_ids": []})
+        kept_grants = _memory_grants(scopes, grants) if request.memory else {}
+        scopes, recipient_ids = preset_rights(request.preset, request.memory)
+        grants = Grants(recipient_ids=recipient_ids, **kept_grants)
         default = default if recipient_ids else None
+    elif request.memory:
+        raise invalid("`memory` goes with `preset`. Leave both out for a token with the same rights.")
     end(tx, old)
     return mint(tx, tx.one(Consumer, consumer_id=old.consumer_id), scopes, grants, default, old.expires_at)
+
+
+def _memory_grants(scopes: set[str], grants: Grants) -> dict[str, list[str]]:
+    """Only those that the scopes let it use, so that a new scope opens no Collection of another Actor."""
+    return {
+        "memory_read_collection_ids": grants.memory_read_collection_ids if "memory.read" in scopes else [],
+        "memory_write_collection_ids": grants.memory_write_collection_ids if "memory.write" in scopes else [],
+    }
 
 
 def _named(tx: Transaction, request: wire.RevokeToken) -> Token:
@@ -126,11 +133,12 @@ def _default_recipient(tx: Transaction, request: wire.IssueToken, grants: Grants
     space = spaces.get(tx, request.space_id)
     granted = grants.recipients(space.owner_id)
     if request.default_recipient_id is None:
-        # Only where the token names it: under `*`, unaddressed mail is still meant for the owner.
+        # The primary assistant counts only if the token names it. A token for everyone still reports to the owner.
         return space.primary_assistant_id if space.primary_assistant_id in granted else None
     actors.get_active(tx, space.space_id, request.default_recipient_id)
-    if EVERYONE not in granted and request.default_recipient_id not in granted:
-        raise invalid("`default_recipient_id` must be one of `resource_grants.recipient_ids`.")
+    # The owner may always be named. If the token can't write to the owner, its unaddressed mail is refused.
+    if EVERYONE not in granted and request.default_recipient_id not in (*granted, space.owner_id):
+        raise invalid("`default_recipient_id` must be the owner, or one of `resource_grants.recipient_ids`.")
     return request.default_recipient_id
 
 

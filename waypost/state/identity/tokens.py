@@ -55,10 +55,10 @@ class HostSetup:
     commands: str
 
 
-def _host_setup(say: Presenter, setup: Setup, origin: str, handle: str) -> HostSetup:
+def _host_setup(say: Presenter, setup: Setup, origin: str, profile_name: str) -> HostSetup:
     place = say.t("setup.add_to", file=setup.file) if setup.file else say.t("setup.run")
     token = say.t(f"setup.{setup.token_from}", host=setup.title, variable=TOKEN_VARIABLE, placeholder=TOKEN_PLACEHOLDER)
-    profile = f"--profile {shlex.quote(handle)}"
+    profile = f"--profile {shlex.quote(profile_name)}"
     commands = f"waypost login {origin} {profile}\nwaypost connect {setup.host} {profile} --install"
     return HostSetup(setup.host, setup.title, f"{place} {token}", setup.text, commands)
 
@@ -124,7 +124,9 @@ class Tokens(DialogState):
         handle, origin = say.actors[token.actor_id].handle, current_service().settings.origin
         self.issued_id, self.who = issued.token_id, f"@{handle}"
         self.agent_href = say.link(f"/agents/{token.actor_id}", tab="connections")
-        self.setups = [_host_setup(say, setup, origin, handle) for setup in host_setups(origin)]
+        # Other Spaces and servers may have the same handle, and the agent's machine may hold their profiles.
+        profile_name = f"{handle[:48]}-{token.consumer_id[-6:]}"
+        self.setups = [_host_setup(say, setup, origin, profile_name) for setup in host_setups(origin)]
         return rx.set_value(TOKEN_BOX, issued.token) if issued.token else None
 
     @rx.event
@@ -159,15 +161,20 @@ class Tokens(DialogState):
                 "memory_write_collection_ids": form.all("write_collection"),
                 "blob_reference_ids": form["blob_ids"].replace(",", " ").split(),
             },
-            default_recipient_id=form.optional("default_recipient_id"),
+            default_recipient_id=form.optional("default_recipient_id") or self._owner_id,
             expires_at=datetime.fromtimestamp(opened_at + lifetime, UTC).isoformat() if lifetime else None,
         )
         return await self._hand_over(issued)
 
     @submission
     async def rotate(self, form: Form) -> EventSpec | None:
+        preset = form.optional("preset")
         issued = await self._call(
-            owner.ROTATE_TOKEN, request_id=form.request_id, token_id=form["token_id"], preset=form.optional("preset")
+            owner.ROTATE_TOKEN,
+            request_id=form.request_id,
+            token_id=form["token_id"],
+            preset=preset,
+            memory=bool(preset and form["memory"]),
         )
         return await self._hand_over(issued)
 
