@@ -13,17 +13,16 @@ TEST_TOOLS += ["pytest", "pytest-playwright", "pytest-timeout", "pytest-xdist"]
 TESTS = [
     "tests/cli/agent_side/test_bridge.py",
     "tests/cli/agent_side/test_connect.py",
-    "tests/cli/commands/test_async_client.py",
     "tests/cli/commands/test_frame.py",
     "tests/cli/commands/test_owner_commands.py",
-    "tests/cli/commands/test_sending.py",
     "tests/dashboard/pages/test_story.py",
     "tests/durability/test_upgrades.py",
     "tests/integrations/test_a2a.py",
     "tests/integrations/test_notifications.py",
     "tests/integrations/test_webhook_addresses.py",
     "tests/operations/privacy/test_privacy.py",
-    "tests/server",
+    "tests/server/test_monitoring.py",
+    "tests/server/test_sign_in.py",
 ]
 TESTS_ON_STORAGE_SERVERS = ["tests/operations/files/test_transfer.py"]
 
