@@ -6,7 +6,7 @@ BIN := .venv/bin
 # Without cached bytecode, every process that a test starts compiles Waypost again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run dev test test-all bench lint frontend browser install wheel
+.PHONY: run dev test test-all bench lint frontend install wheel
 
 run: frontend  ## Serve dashboard, API and MCP; pass flags as ARGS="--listen 127.0.0.1:9000"
 	$(BIN)/waypost serve $(ARGS)
@@ -14,10 +14,12 @@ run: frontend  ## Serve dashboard, API and MCP; pass flags as ARGS="--listen 127
 dev: install  ## The same with hot reload
 	$(BIN)/reflex run $(ARGS)
 
-test: frontend browser  ## The quick tier
+test: frontend  ## The quick tier: every feature on SQLite, and the main browser stories
+	@.ci/test-tools quick
 	$(BIN)/pytest --numprocesses auto $(ARGS)
 
-test-all: frontend browser  ## Adds PostgreSQL, S3, packaging, fuzzing and the long tours
+test-all: frontend  ## Adds PostgreSQL, S3, packaging, fuzzing and the long tours
+	@.ci/test-tools all
 	$(BIN)/pytest --numprocesses auto -m '' $(ARGS)
 
 bench: frontend
@@ -31,13 +33,6 @@ lint: install
 
 frontend: install  ## Builds only when its sources have changed
 	$(BIN)/python -m waypost.server.build
-
-# Chromium from PATH, else from Debian's packages, else Playwright's own.
-browser: install
-	@command -v chromium >/dev/null \
-		|| { [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null && apt-get update -qq \
-			&& DEBIAN_FRONTEND=noninteractive apt-get install -qq chromium && chromium --version; } \
-		|| $(BIN)/playwright install chromium
 
 wheel: | $(UV)
 	$(UV) build --wheel

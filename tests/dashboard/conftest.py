@@ -21,7 +21,8 @@ expect.set_options(timeout=PATIENCE_MS)
 def browser_type_launch_args(browser_type_launch_args):
     only_this_machine = "MAP * ~NOTFOUND, " + ", ".join(f"EXCLUDE {host}" for host in OWN_HOSTS)
     return browser_type_launch_args | {
-        "executable_path": shutil.which("chromium"),
+        # The shell has no windows or toolbars to draw, and takes half the time. With neither, Playwright uses its own.
+        "executable_path": shutil.which("chromium-headless-shell") or shutil.which("chromium"),
         "args": ["--disable-background-networking", f"--host-resolver-rules={only_this_machine}"],
     }
 

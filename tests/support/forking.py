@@ -19,6 +19,7 @@ from functools import cache
 from pathlib import Path
 
 WAYPOST = Path(sysconfig.get_path("scripts"), "waypost")
+LATE_CLOCK = Path(__file__).with_name("late_clock")
 
 _AGENT_MODULES = (
     "waypost.cli.main",
@@ -52,15 +53,17 @@ class Popen(subprocess.Popen):
     def _execute_child(self, *arguments):
         if not self._words:
             return super()._execute_child(*arguments)
-        # Of stdin, stdout and stderr, the two ends that Popen has opened; -1 where there is none.
+        # The reading and the writing end that Popen has opened for each standard stream; -1 where there is none.
         ends = arguments[10:16]
         streams = [number if end == -1 else end for number, end in enumerate((ends[0], ends[3], ends[5]))]
         modules = _SERVER_MODULES if _SERVER_COMMANDS & set(self._words) else _AGENT_MODULES
         with _one_fork_at_a_time:
-            channel = _fork_server(modules)
+            channel = _fork_server(modules, self._place["env"].get("PYTHONPATH"))
             with _adopting_orphans():
                 socket.send_fds(channel, [json.dumps(self._place | {"words": self._words}).encode()], streams)
-                self.pid = int(channel.recv(20))
+                pid = channel.recv(20)
+        assert pid, "the fork server has ended; the first test that used it shows why"
+        self.pid = int(pid)
         self._child_created = True
         self._close_pipe_fds(*ends)
 
@@ -91,16 +94,19 @@ def _can_fork(options):
     def read_at_start(environment):
         return {name: value for name, value in environment.items() if name.startswith(_START_UP_VARIABLES)}
 
-    starts_alike = read_at_start(_environment_in(options)) == read_at_start(_first_environment)
+    wanted, usual = read_at_start(_environment_in(options)), read_at_start(_first_environment)
+    # Tests ask for a late clock often enough for it to have a fork server of its own.
+    starts_alike = wanted in (usual, usual | {"PYTHONPATH": str(LATE_CLOCK)})
     return sys.platform == "linux" and starts_alike and options.keys() <= _FORKABLE_OPTIONS
 
 
 @cache
-def _fork_server(modules):
+def _fork_server(modules, python_path):
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
     command = [sys.executable, "-P", Path(__file__).with_name("fork_server.py"), str(theirs.fileno()), *modules]
+    environment = _first_environment | ({"PYTHONPATH": python_path} if python_path else {})
     with theirs:
-        server = subprocess.Popen(command, env=_first_environment, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()])
+        server = subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()])
     atexit.register(lambda: (ours.close(), server.wait()))
     return ours
 

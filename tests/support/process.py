@@ -56,9 +56,13 @@ class ServerProcess:
             stdout=self._log,
             stderr=subprocess.STDOUT,
         )
-        wait_until(
-            lambda: "Sign in with" in self.log or "not been built" in self.log or self.process.poll() is not None
-        )
+        try:
+            wait_until(
+                lambda: "Sign in with" in self.log or "not been built" in self.log or self.process.poll() is not None
+            )
+        except BaseException:
+            self.kill()
+            raise
         assert self.process.poll() is None, self.log
         self.url = self.folder.address()
 

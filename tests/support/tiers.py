@@ -1,8 +1,11 @@
 """Which tests are slow, the order in which tests run, and how workers share them."""
 
+import os
+
 import pytest
 
 STORAGE_SERVERS = {"postgres", "object_store"}
+MOST_WORKERS = 8
 
 
 def pytest_itemcollected(item):
@@ -26,6 +29,13 @@ def _needs(test_id):
     """Whether a test needs a browser, and whether PostgreSQL. The id is all that xdist's scheduler is told."""
     cases = test_id.partition("[")[2]
     return "chromium" in cases, "postgres" in cases
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since tests also sit out deadlines and pauses. Each has its own servers and browser."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores + 1, MOST_WORKERS)
 
 
 @pytest.hookimpl(optionalhook=True)

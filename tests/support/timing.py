@@ -4,8 +4,8 @@ import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from pathlib import Path
 
+from tests.support.forking import LATE_CLOCK
 from tests.support.process import wait_until
 from tests.support.wire import bearer, http
 from waypost.contract.errors import WaypostError
@@ -50,4 +50,4 @@ def parked(call, *, owner=None, **fields):
 
 def clock_ahead(seconds):
     """Settings for `server.restart`."""
-    return {"PYTHONPATH": Path(__file__).with_name("late_clock"), "CLOCK_AHEAD_SECONDS": seconds}
+    return {"PYTHONPATH": LATE_CLOCK, "CLOCK_AHEAD_SECONDS": seconds}

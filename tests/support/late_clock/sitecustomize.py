@@ -3,6 +3,7 @@
 import os
 import time
 
-_ahead_ns, _true_ns = int(os.environ["CLOCK_AHEAD_SECONDS"]) * 10**9, time.time_ns
-time.time_ns = lambda: _true_ns() + _ahead_ns
+_true_ns = time.time_ns
+# Read at each call, because a forked server gets its environment after this has run.
+time.time_ns = lambda: _true_ns() + int(os.environ.get("CLOCK_AHEAD_SECONDS", "0")) * 10**9
 time.time = lambda: time.time_ns() / 1e9
