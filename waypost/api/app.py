@@ -16,7 +16,8 @@ from waypost.api.sign_in import SignInRoutes
 from waypost.contract.errors import WaypostError, not_found
 from waypost.service import Service
 
-# An adapter is a class of (service) that is an ASGI app and has `running()`; it serves these first path segments.
+# Each adapter is an ASGI app that is made from the service and has `running()`. It serves the paths that begin with one
+# of its segments.
 ADAPTERS = {
     "waypost.api.mcp.server:McpApi": ["mcp"],
     "waypost.api.monitoring:Monitoring": ["ready", "metrics"],

@@ -56,7 +56,7 @@ def internal_error() -> WaypostError:
 
 
 def content_length(headers: Headers) -> int | None:
-    """The HTTP server has already refused one that is not a number."""
+    """The declared length, if any. The HTTP server has already refused a value that is not a number."""
     return int(headers[b"content-length"]) if b"content-length" in headers else None
 
 

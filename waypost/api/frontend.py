@@ -44,8 +44,8 @@ class Frontend(PrecompressedStaticFiles):
 
     async def _find(self, path: str, scope: Scope) -> Response:
         if chunk := self._address_chunks.get(path):
-            # Without its first four letters, an origin ends both the http and the ws form.
+            # Leaving off "http" makes one replacement cover both the http:// and the ws:// form of the address.
             placeholder, origin = (url.removeprefix("http") for url in (PLACEHOLDER_ORIGIN, self._origins.of(scope)))
             return Response(chunk.replace(placeholder, origin), media_type="text/javascript")
-        # Named in full, since /agents would be redirected to /agents/.
+        # Ask for the .html file itself. Otherwise /agents would be redirected to the folder /agents/.
         return await super().get_response(f"{path}.html" if path in self._prerendered else path, scope)

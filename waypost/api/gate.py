@@ -21,7 +21,8 @@ SOCKET_PATH = "/_event"
 UPLOAD_PATH = "/_upload"
 PING_PATH = "/ping"
 MAX_UPLOAD_BYTES = limits.MAX_BLOB_BYTES * limits.MAX_MESSAGE_ATTACHMENTS + limits.MAX_JSON_BYTES
-# Expiry and a new secret file commit nothing, so an open tab's sign-in is also checked this often.
+# A sign-in also ends when it expires or the secret file is replaced. Neither signals a change, so an open tab's sign-in
+# is checked this often.
 RECHECK_SECONDS = 1
 SIGNED_OUT = ""
 
@@ -74,7 +75,10 @@ class Gate:
             await self._serve_while_signed_in(sign_in_id, _socket_scope(sign_in_id, key, scope), receive, send)
 
     async def _serve_signed_out(self, scope: Scope, receive: Receive, send: Send) -> None:
-        """Its state goes with its socket. Reflex would keep it for an hour, and anyone could fill the memory."""
+        """Forget the tab's state when its socket closes.
+
+        Reflex keeps it for an hour, so strangers could fill memory.
+        """
         if self._signed_out_sockets >= limits.MAX_SIGNED_OUT_SOCKETS:
             raise WaypostError(Code.RATE_LIMITED, "Too many visitors who are not signed in are connected.")
         key = secrets.token_hex()
@@ -120,7 +124,8 @@ class Gate:
         if int(length) > MAX_UPLOAD_BYTES:
             raise too_large("The upload", MAX_UPLOAD_BYTES, "bytes")
         tab = headers.get(_TAB_HEADER.decode(), "")
-        # Reflex gives a duplicated tab a new token of its own making, which is its state's key as it stands.
+        # A duplicated tab gets a new token from Reflex itself. That token is already its state's key, so it is not
+        # hashed again.
         key = tab if self._tabs.is_open(tab) else _state_key(sign_in_id, tab)
         await self._backend(
             {**scope, "headers": [*_headers_for(sign_in_id, scope), (_TAB_HEADER, key.encode())]}, receive, send
@@ -151,7 +156,7 @@ def _require_origin(scope: Scope) -> None:
 
 
 def _state_key(sign_in_id: str, tab_token: str) -> str:
-    """Whoever learns a tab's token gets its state only with the same sign-in."""
+    """The key includes the sign-in, so that someone who learns a tab's token can't use it to reach its state."""
     return hashlib.sha256(f"{sign_in_id}\0{tab_token}".encode()).hexdigest()
 
 
@@ -161,7 +166,7 @@ def _socket_scope(sign_in_id: str, key: str, scope: Scope) -> Scope:
 
 
 def _headers_for(sign_in_id: str, scope: Scope) -> list[tuple[bytes, bytes]]:
-    """Reflex keeps headers in state, sends them to the page, and logs them."""
+    """The headers without credentials, because Reflex stores headers in state, sends them to the page and logs them."""
     return [
         *(header for header in scope["headers"] if header[0] not in _SECRET_HEADERS),
         (b"cookie", sign_in_id.encode()),

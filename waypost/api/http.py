@@ -61,7 +61,7 @@ class HttpApi:
         try:
             return await self._call(presumed, scope, headers, visit, fields)
         except WaypostError:
-            # A token that has ended gets that answer, whatever else is wrong.
+            # The token was taken from memory, unchecked. If it has ended, say that instead of this other refusal.
             await self._caller(scope, headers)
             raise
 

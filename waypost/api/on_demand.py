@@ -46,7 +46,7 @@ class OnDemand:
             await self._host
 
     async def _run(self, started: asyncio.Future[ASGIApp | WaypostError]) -> None:
-        """One task enters and leaves the context, as task groups demand."""
+        """The context is entered and left in this one task, because the task groups inside it require that."""
         try:
             async with await asyncio.to_thread(self._load_alone) as app:
                 self._app = app

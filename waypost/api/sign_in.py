@@ -42,7 +42,7 @@ class SignInRoutes:
     def by_path(self) -> dict[str, ASGIApp]:
         return {
             "/admin/session": self._route(POST=self._sign_in, GET=self._report, DELETE=self._sign_out),
-            # Not HEAD, which a link's preview may send.
+            # HEAD is refused, because a chat app's link preview may send it and would use the link up.
             "/admin/sign-in": self._route(GET=self._follow_link),
         }
 
@@ -54,7 +54,7 @@ class SignInRoutes:
             response.headers["cache-control"] = "no-store"
             await response(scope, receive, send)
 
-        # Without a proxy, X-Forwarded-For is the caller's own word, and would lift the limit on failures.
+        # Trust X-Forwarded-For only behind a proxy. Otherwise a caller could forge it to escape the limit on failures.
         if self._settings.origin.startswith("https:") and not self._settings.tls_cert:
             proxies = os.environ.get("FORWARDED_ALLOW_IPS", "127.0.0.1,::1")
             return ProxyHeadersMiddleware(route, proxies)  # pyright: ignore[reportArgumentType, reportReturnType]
@@ -79,7 +79,11 @@ class SignInRoutes:
         return self._with_cookie(RedirectResponse(page, 303), request, signed_in)
 
     async def _follow_link(self, request: Request) -> Response:
-        """A browser that came from another site sends no Strict cookie after the redirect, and the page needs none."""
+        """Sign in by a one-time link.
+
+        Coming from another site, the browser won't send the new SameSite=Strict cookie with the redirect. That is fine:
+        the page is public, and its socket does send the cookie.
+        """
         try:
             signed_in = await self._sign_ins.start_by_link(request.query_params.get("code", ""), _address(request))
         except WaypostError as refusal:

@@ -9,7 +9,7 @@ from reflex_components_core.el.elements.inline import A
 from waypost.components.wording import Text, t
 from waypost.state.display import Badge, Fact, Link, Pager, Person
 
-# An anchor that the browser follows itself; `rx.el.a` is the router's.
+# A link that loads a new document. `rx.el.a` would navigate within the app instead.
 plain_link = A.create
 
 

@@ -14,7 +14,8 @@ from waypost.state.frame import Frame
 _HOUR, _DAY = 3600, 86400
 DEADLINES = (_HOUR // 2, _HOUR, 4 * _HOUR, _DAY, 3 * _DAY, 7 * _DAY, 30 * _DAY)
 LIFETIMES = (_HOUR, _DAY, 7 * _DAY, 30 * _DAY, 90 * _DAY, 365 * _DAY)
-# Past the limit on a body, so that a text too long is refused and never cut; short of what the socket takes.
+# A little over the limit on a body, so that the server refuses a long text rather than the browser cutting it silently.
+# It is still within what the socket can carry.
 TEXT_LENGTH = limits.MAX_BODY_BYTES + 1024
 
 
@@ -23,7 +24,7 @@ def hidden(name: str, value: Any) -> rx.Component:
 
 
 def form(handler: Any, *children: Any, **props: Any) -> rx.Component:
-    """`handler` is a `@submission`. All that it acts on belongs in the form, since that makes its `request_id`."""
+    """`handler` is a `@submission`. Put all that it acts on in the form's fields: its `request_id` is their hash."""
     return rx.el.form(hidden("form_id", Frame.form_id), *children, on_submit=handler, **{"class_name": "form", **props})
 
 

@@ -126,7 +126,7 @@ def _navigation(route: str, parent: str) -> rx.Component:
 
 
 def _space_switcher(route: str, parent: str) -> rx.Component:
-    # A list exists in every Space; one record does not.
+    # Switching Space keeps a list page. A record's page leads to its list, since the record is not in the other Space.
     start = next((path for path in (route, parent) if any(entry.route == path for entry in _ENTRIES)), "/")
     return rx.el.div(
         rx.el.img(src="/icon.svg", alt="Waypost"),
@@ -192,7 +192,7 @@ def _notices() -> rx.Component:
 
 def _browser_reports() -> rx.Component:
     prerendered = {"suppressHydrationWarning": True}
-    # There is no Space only until a document's first load, so the zone is reported once for each.
+    # This is drawn only until the first load sets the Space, so each document reports its time zone once.
     zone = rx.el.span(Moment.create(format="Z", on_change=Frame.begin_visit, custom_attrs=prerendered), hidden=True)
     return rx.fragment(
         shown_if(Frame.space_id == "", zone),

@@ -10,7 +10,7 @@ from reflex_components_core.core.window_events import WindowEventListener
 
 
 def _shortcut(event: ObjectVar[dict[str, Any]]) -> tuple[rx.Var[str]]:
-    """The key, or nothing where it is part of some text or of the browser's own shortcut."""
+    """The key that was pressed; or nothing while the user is typing in a field or holding a modifier."""
     pressed = event.to(dict)
     target, key = pressed["target"].to(dict), pressed["key"].to(str)
     takes_text = rx.Var.create(["text", "search", "password", "textarea", "select-one"]).contains(target["type"])

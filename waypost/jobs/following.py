@@ -13,7 +13,7 @@ from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store
 
 Row = TypeVar("Row")
-# The wall clock may jump, as when a laptop wakes.
+# Look again at least this often, since the wall clock may jump, as when a laptop wakes.
 _LONGEST_SLEEP_SECONDS = 30
 
 
@@ -29,7 +29,7 @@ async def follow_each(
     with store.notifier.watch([changed]) as watch:
 
         def forget(key: str, _: object) -> None:
-            # The row may have come back while its task was ending.
+            # Wake the loop: the row may have been added again while its task was ending, and then needs a new task.
             del tasks[key]
             watch.wake()
 
@@ -47,7 +47,10 @@ async def follow_each(
 
 
 async def until_due(store: Store, watch: Watch, next_due_at: Callable[[Transaction], str | None], rest: float) -> bool:
-    """False once there is nothing to wait for. It looks at most once in `rest` seconds, however busy the Space."""
+    """Sleep until something is due, and return True; or False once the row is gone.
+
+    It reads at most once in `rest` seconds, however busy the Space is.
+    """
     while due_at := await store.read(next_due_at):
         looked_at = time.monotonic()
         remaining = clock.seconds_of(due_at) - time.time()

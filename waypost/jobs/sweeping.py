@@ -9,7 +9,7 @@ from waypost.store import clock
 from waypost.store.store import Store
 
 _EVERY_SECONDS = 600
-# Long after a commit that began just before the expiry has ended.
+# An upload is swept this long after it expires, so that a commit that began just in time has finished.
 _GRACE_SECONDS = 60
 
 

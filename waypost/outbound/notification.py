@@ -26,7 +26,8 @@ async def send(url: str, title: str, body: str) -> bool:
 
     with suppress(TimeoutError):
         async with asyncio.timeout(SEND_SECONDS):
-            # Not asyncio's own few threads: files need those, and they would delay the server's exit.
+            # Use anyio's threads. asyncio's pool is small and serves file I/O, and a slow service there would delay our
+            # exit.
             return await to_thread.run_sync(notify, abandon_on_cancel=True)
     return False
 

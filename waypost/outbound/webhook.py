@@ -62,7 +62,7 @@ class Target:
         await self._pool.aclose()
 
     async def verify(self, secret: str) -> None:
-        """Refuses an address that has not shown that it wants these events."""
+        """Post a challenge, and refuse the address unless it echoes it, which shows that it wants these events."""
         challenge = secrets.token_urlsafe(24)
         body = to_json({"type": "verification", "challenge": challenge})
         answer = await self.post(secret, f"verification_{secrets.token_hex(12)}", body, "application/json")

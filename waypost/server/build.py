@@ -51,7 +51,7 @@ def build() -> None:
         PACKAGE_LIST.write_text(packages)
     shutil.rmtree(BUILT_FRONTEND, ignore_errors=True)
     shutil.copytree(WORKSHOP / "build" / "client", BUILT_FRONTEND / "client")
-    # With the compiler's notes, the server need not evaluate every page again when it starts.
+    # Reflex records here which pages define state. With that, the server need not evaluate every page as it starts.
     shutil.copytree(WORKSHOP / "backend", BUILT_FRONTEND / "backend")
     STAMP.write_text(digest_of_sources())
 

@@ -26,7 +26,10 @@ class _DiscreetRecord(logging.LogRecord):
 
 
 def _describe(fault: BaseException) -> str:
-    """A traceback that names each exception, but quotes only the operating system."""
+    """A traceback with each exception's type.
+
+    Only operating system errors keep their message, since others may quote mail.
+    """
     cause = fault.__cause__ or (None if fault.__suppress_context__ else fault.__context__)
     causes = fault.exceptions if isinstance(fault, BaseExceptionGroup) else [cause] if cause else []
     reason = f": {fault.strerror}" if isinstance(fault, OSError) and fault.strerror else ""

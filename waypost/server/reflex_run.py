@@ -26,7 +26,7 @@ from waypost.state.guard import bind_service, has_service
 
 
 def mount_api(app: rx.App) -> None:
-    """Under `waypost serve` the service is there first, and the assembly already stands in front of Reflex."""
+    """Put the API in front of Reflex, for `reflex run`. `waypost serve` has already done so, and has a service."""
     if not has_service():
         mount = _Mount()
         app.api_transformer = mount.in_front_of
@@ -110,5 +110,5 @@ def _pages(app: rx.App) -> ASGIApp:
 
 
 async def _to_dev_server(scope: Scope, receive: Receive, send: Send) -> None:
-    """A cookie holds for every port of its host, so a sign-in link still works."""
+    """Redirect to Vite's port. A sign-in link still works, because a cookie is valid for every port of its host."""
     await RedirectResponse(URL(scope=scope).replace(port=dev_server_port()))(scope, receive, send)

@@ -26,14 +26,16 @@ from waypost.settings import Settings
 
 logger = logging.getLogger(__name__)
 
-# Of the five seconds that a stop may take: for calls under way to finish, and for everything.
+# A stop takes under five seconds. Calls under way get the first period to finish, and the process exits after the
+# second.
 GRACE_SECONDS = 2
 STOP_SECONDS = 4.5
 # Longer than a proxy's or a client's, so that it is never the server that closes a connection about to be used.
 KEEP_ALIVE_SECONDS = 120
-# At the default of 700, the objects of a batch in flight are walked again and again before they die.
+# With Python's default of 700, the garbage collector would scan each batch's short-lived objects many times over.
 OBJECTS_BETWEEN_COLLECTIONS = 10_000
-# Every write waits for the committing thread, which must win the interpreter lock from a busy loop several times.
+# The committing thread needs the interpreter lock several times for each batch, and every write waits for it. A short
+# switch interval lets it get the lock from a busy event loop sooner.
 THREAD_SWITCH_SECONDS = 0.0002
 
 Greeting = Callable[[Assembly], Awaitable[None]]
@@ -75,7 +77,7 @@ async def _serve(service: Service, listener: socket.socket, tls: ssl.SSLContext 
         signal.signal(stop, server.handle_exit)
     async with assembly.running():
         await greet(assembly)
-        # What start-up made lives for good: the collector need not walk it again.
+        # The objects made during start-up live until exit, so the garbage collector can skip them.
         gc.freeze()
         gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
         sys.setswitchinterval(THREAD_SWITCH_SECONDS)
@@ -96,7 +98,10 @@ class _Server(uvicorn.Server):
 
 
 def _leave_unfinished() -> None:
-    """A thread that waits on a network or a disk can't be cancelled. Whatever was confirmed is already committed."""
+    """Exit without waiting for threads stuck on a network or disk.
+
+    Nothing is lost: every answered write is committed.
+    """
     logger.warning("Stopping with work unfinished. Nothing that was confirmed is lost.")
     os._exit(0)
 

@@ -28,7 +28,7 @@ def chunks(blobs: BlobStore, export: Export) -> Iterator[bytes]:
     outflow = _Outflow()
     with zipfile.ZipFile(outflow, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr("manifest.json", export.model_dump_json(indent=1))
-        # The manifest says of an erased item why it has no file.
+        # An erased item has no file. Its `text_omitted` in the manifest says why.
         for item in (item for item in export.items if not item.text_omitted):
             with archive.open(f"items/{item.path}", "w") as member:
                 for chunk in blobs.chunks(item.blob_id, 0, item.size_bytes):

@@ -19,15 +19,16 @@ _FIRST_USE_SECONDS = 1
 class Tokens:
     def __init__(self, store: Store) -> None:
         self._store = store
-        # By digest, those whose use is on record for the present minute.
+        # The tokens seen in the present minute, by digest. Their use is already recorded.
         self._recent: dict[str, Holding] = {}
         self._forget_at = 0.0
         self._recordings: set[asyncio.Task[None]] = set()
 
     def holder_of(self, token: str) -> Principal | None:
-        """Whose token this lately was, with no look at the store. A token's rights never change, but it may have ended.
+        """Who held this token in the last minute, from memory. Its rights never change, but it may have been revoked.
 
-        So use it only to make a call, whose transaction checks it, and `authenticate` before giving any other answer.
+        So use the result only to call an operation, whose transaction checks the token again. Call `authenticate`
+        before giving any other answer.
         """
         holding = self._recall(access.digest_of(token))
         return holding.principal if holding and holding.is_fixed else None
@@ -56,6 +57,6 @@ class Tokens:
             tx.update(Token, {"token_id": principal.token_id}, last_used_at=tx.now)
             tx.signals.add(principal.space_id)
 
-        # Reading must go on when the disk is full.
+        # Failing to record the use, as on a full disk, must not fail the call itself.
         with suppress(WaypostError):
             await self._store.write(record, principal.space_id, quick=True)

@@ -14,7 +14,7 @@ from waypost.state.frame import Frame
 
 State = TypeVar("State", bound=Frame)
 
-# The service records these refusals, and would repeat them under the same `request_id` for ever.
+# The service stores these refusals, and answers a retry with them. So after one, the form needs a new `request_id`.
 _RECORDED = (Code.PRIVACY_BLOCKED, Code.REVISION_CONFLICT)
 
 

@@ -113,7 +113,7 @@ class AddConsumer(DialogState):
 
 
 class MoveBacklog(DialogState):
-    """Its subject is the Actor's id."""
+    """Its `dialog_subject` is the Actor's id."""
 
     successors: rx.Field[list[Option]] = rx.field(default_factory=list)
 

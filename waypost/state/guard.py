@@ -37,11 +37,12 @@ class SignInGuard(rx.Middleware):
             await admin_of(state)
         except WaypostError as refusal:
             if refusal.code is not Code.UNAUTHENTICATED:
-                # The database is away, and the gate is closing this socket. Raising would chain an event, without end.
+                # The database is unreachable, and the gate is closing this socket. Raising would make Reflex send an
+                # error event, which would fail here again, for ever.
                 return StateUpdate()
             # Imported here, since the states that it fills import this module.
             from waypost.state.signed_out import turn_away
 
             return await turn_away(state, event)
-        # Reflex gives every state a `setvar` that no page declared.
+        # Drop `setvar`, which Reflex adds to every state: it would let the browser set any variable.
         return StateUpdate() if event.name.endswith(".setvar") else None

@@ -13,12 +13,13 @@ from reflex.config import get_config
 from waypost.state.frame import Frame
 from waypost.state.guard import current_service
 
-# Pushes earn this share of the time that passes, and may save up a little, so a quiet server answers at once.
+# Refreshing tabs may use this share of the time. A little unused time is saved up, so that a quiet server refreshes at
+# once.
 _SHARE = 0.02
 _SAVED_SECONDS_AT_MOST = 0.2
 _DEBOUNCE_SECONDS = 0.03
 _PAUSE_SECONDS_AT_MOST = 5
-# While commits come faster than this, nobody could read along: tabs wait for a lull, but not for ever.
+# Above this rate nobody could follow the changes, so refreshes wait for a lull, up to _RUSH_SECONDS_AT_MOST.
 _RUSH_COMMITS_A_SECOND = 20
 _RUSH_SECONDS_AT_MOST = 10
 _LULL_SECONDS = 0.5
@@ -76,7 +77,8 @@ async def push_updates(app: rx.App) -> None:
     idle_seconds = get_config().redis_token_expiration
     while True:
         space_ids = await changes.take(idle_seconds / 4)
-        # The whole process's time: other work that runs meanwhile counts too, so a busy server pushes less.
+        # This is the whole process's CPU time. Other work during the refresh is charged too, so a busy server refreshes
+        # less.
         started = time.process_time()
         for token in list(app.event_namespace.token_to_sid if app.event_namespace else ()):
             await _push(app, token, space_ids)

@@ -73,7 +73,7 @@ class MessagePage(PageState):
 
 
 class AddMember(DialogState):
-    """Its subject is the thread's id, and that of a message in it."""
+    """Its `dialog_subject` is the thread's id, and that of a message in it."""
 
     candidates: rx.Field[list[Option]] = rx.field(default_factory=list)
 

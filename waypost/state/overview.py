@@ -25,7 +25,7 @@ class Figure:
 
 
 def _bars(counts: list[tuple[str, int, str, str]]) -> list[Figure]:
-    """From a label, count, link and hint each."""
+    """Each entry is a (label, count, link, hint)."""
     most = max((count for _, count, _, _ in counts), default=0) or 1
     return [
         Figure(label, f"{count:,}", href, share=f"{count / most:.1%}", hint=hint) for label, count, href, hint in counts

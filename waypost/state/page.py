@@ -18,14 +18,14 @@ SECTION_STATES: defaultdict[str, list[str]] = defaultdict(list)
 class PageState(Frame):
     """Override `_fetch`. It runs when the page opens, and again whenever the Space changes."""
 
-    # The addresses of the pages that led to this one, since a cursor only leads forward.
+    # The addresses of the list's earlier pages, for "Previous". A cursor only leads forward.
     _trail: list[str] = []
 
     @rx.event
     async def load(self, route: str, state_name: str) -> None:
         url = self.router.url
         wanted = f"{url.path}?{url.query}" if url.query else url.path
-        # A socket that reconnects loads its address again; a dialog must outlive that.
+        # A socket that reconnects loads the same address again. That must not close an open dialog.
         if wanted != self._address:
             await self._close_dialog()
             self.toast = ""

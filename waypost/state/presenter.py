@@ -52,7 +52,7 @@ def file_size(size: float) -> str:
 
 
 def as_json(value: Any, indent: int | None = 2, at_most: int = 4000) -> str:
-    """Cut short unless told, since each of a page's hundred rows may hold a megabyte."""
+    """JSON for display. It is shortened by default, since each of a page's hundred rows may hold a megabyte."""
     text = json.dumps(value, ensure_ascii=False, indent=indent) if value else ""
     return text if len(text) <= at_most else f"{text[:at_most]}…"
 
@@ -70,7 +70,7 @@ class Presenter:
         return translate(self.language, key, **facts)
 
     def term(self, group: str, name: str) -> str:
-        """The word for one of an open set of names; a name that has none stands for itself."""
+        """The catalogue's word for a name, or the name itself if the catalogue has none."""
         key = f"{group}.{name}"
         return self.t(key) if key in catalogue() else name
 
@@ -106,7 +106,7 @@ class Presenter:
         )
 
     def delivery_badge(self, state: str, recipient_id: str) -> Badge:
-        """The owner's own receipts are no claim of an "it"."""
+        """The usual wording speaks of an agent ("Says it acted on this"), so the owner's own receipts have their own."""
         badge = self.badge("state", state)
         return Badge(self.term("own_state", state), badge.tone) if recipient_id == self.owner_id else badge
 

@@ -87,7 +87,7 @@ class Filter:
     label: str
     value: str
     options: list[Option]
-    # The address without this filter; and the one that lacks only its value, so that choosing needs no event.
+    # The address without this filter, and one that the page completes by appending the chosen value.
     cleared_href: str
     partial_href: str
 
@@ -112,7 +112,7 @@ class TableState(PageState):
         chips: Sequence[Link] = (),
         **kept: Any,
     ) -> None:
-        """`kept` goes into the addresses of the other pages."""
+        """Show one page of the list. `kept` holds query parameters to keep in the links to its other pages."""
         self.filters, self.chips, self.search_text = list(filters), list(chips), self._query.get("q", "")
         is_narrowed = self.search_text or chips or any(choice.value for choice in filters)
         pager = self._pager(page, **kept)

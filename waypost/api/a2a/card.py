@@ -1,4 +1,7 @@
-"""The signed Agent Card. The SDK drops empty values before it signs, so none may be in it."""
+"""The signed Agent Card.
+
+The SDK drops empty values before it signs, so a card that held one would fail another library's verification.
+"""
 
 from typing import Any
 

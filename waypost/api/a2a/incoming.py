@@ -21,7 +21,7 @@ def request_id(message: a2a.Message, agent_id: str) -> str:
 
 def task(message: a2a.Message, agent_id: str, caller_handle: str) -> Send:
     fields = _fields(message, agent_id)
-    # Never a part of a line: the privacy rules might not know the half of a secret.
+    # The subject is a whole line or none: the privacy rules might not recognise a secret that was cut in two.
     first_line = fields["body"]["text"].strip().partition("\n")[0].strip()
     is_fit = 0 < len(first_line) <= _MAX_SUBJECT_CHARACTERS and any(map(str.isalnum, first_line))
     fields |= {"kind": "task", "subject": first_line if is_fit else f"Task from @{caller_handle}"}

@@ -8,7 +8,7 @@ from waypost.contract.blobs import Attachment
 from waypost.core.integrations.a2a.tasks import Said, Task
 from waypost.service import Service
 
-# Of all the results in one answer. Past it, a file is a link that takes the caller's token.
+# How many bytes of results one answer carries in all. Further files are given as links that need the caller's token.
 _MAX_INLINE_BYTES = 1 << 20
 _METADATA = {"state", "status", "honest_note", "message_id", "thread_id", "due_at"}
 

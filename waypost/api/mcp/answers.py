@@ -26,7 +26,7 @@ _PAGE_WITH_TEXTS = 11_000
 _ONE_TEXT = 30_000
 _METADATA = 8_000
 _DESCRIPTION = 20_000
-# What a longer description keeps of each list.
+# When `describe` is longer than _DESCRIPTION, each of its lists is cut to this many characters.
 _DIRECTORY = 5_000
 _COLLECTIONS = 2_500
 _IDS = 1_000
@@ -55,7 +55,7 @@ async def run(service: Service, visit: Visit, tool: Tool, arguments: Json) -> Js
 async def _fitted(call: _Call, shorten: Callable[[Json], Json] = lambda data: data) -> Json:
     """The operation's own answer. A page that is too long is asked for again with a smaller `limit`."""
     data, with_texts = shorten(await call.answer()), call.given.get("include_text")
-    # A caller that names a page size gets it, unless texts come along.
+    # A `limit` that the caller gave is respected, unless the page includes the notes' texts.
     if with_texts or ("limit" in call.tool.defaults and "limit" not in call.given):
         room = _PAGE_WITH_TEXTS if with_texts else _PAGE
         while len(data["items"]) > (fitting := max(len(_within(data["items"], room)), 1)):

@@ -20,7 +20,7 @@ def as_request_fields(tool: Tool, arguments: Json) -> Json:
 
 
 def _body_of(text: str) -> Json:
-    """Any other JSON is what the sender has to say."""
+    """A `body` given as a string. It is decoded only if it is the JSON of a Body; anything else is the text."""
     try:
         body = _decoded(text, "{")
     except WaypostError:
@@ -30,7 +30,10 @@ def _body_of(text: str) -> Json:
 
 
 def _mended(value: Any, shape: Json) -> Any:
-    """What doesn't fit stays as it is, for the request's own check to name."""
+    """Fit a value to its schema: decode JSON sent as a string, wrap a lone item in a list, and drop empty fields.
+
+    A value that can't be fitted is left alone, so that parsing the request reports it.
+    """
     if value is None or shape["type"] not in ("array", "object"):
         return value
     if shape["type"] == "array":

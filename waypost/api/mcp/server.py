@@ -47,7 +47,7 @@ class McpApi:
             instructions=INSTRUCTIONS,
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
-            # No argument is mirrored in a header.
+            # The SDK wants a tool's schema only to check arguments that are repeated in headers, and we have none.
             get_tool_input_schema=lambda _name: None,
         )
         self._sdk = StreamableHTTPSessionManager(server, stateless=True, json_response=True)
@@ -93,7 +93,7 @@ class McpApi:
             answer = {"ok": True, "data": await answers.run(self._service, exchange.visit, tool, arguments)}
         except WaypostError as error:
             if not error.retryable:
-                # A token that has ended gets HTTP 401, whatever else is wrong.
+                # The token may have come from memory, unchecked. If it has ended, answer HTTP 401 instead.
                 await self._service.authenticate(exchange.token)
             answer = {"ok": False, "error": error.to_wire()}
         except Exception:

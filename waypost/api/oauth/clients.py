@@ -6,7 +6,8 @@ from pydantic import AnyUrl
 
 from waypost.settings import is_loopback
 
-# What a browser would run, read or send in the clear itself. Any other scheme is an installed app's own.
+# Schemes that a browser handles itself, where a redirect could run script, read a file or leak the code. Any other
+# scheme belongs to an installed app.
 _BROWSER_SCHEMES = {
     *("http", "ws", "wss", "ftp", "file", "filesystem", "blob", "data", "about"),
     *("javascript", "vbscript", "view-source", "intent"),

@@ -19,7 +19,7 @@ _MAX_NAME_CHARACTERS = 60
 
 
 class Provider(sdk.OAuthAuthorizationServerProvider[sdk.AuthorizationCode, sdk.RefreshToken, sdk.AccessToken]):
-    """`subject` carries a grant's token id from one step to the next."""
+    """The SDK passes a token's `subject` from one call to the next, so we keep the grant's token id in it."""
 
     def __init__(self, store: Store, issuer: str) -> None:
         self._store = store

@@ -18,7 +18,7 @@ class OAuthApi:
     def __init__(self, service: Service) -> None:
         if not service.settings.oauth:
             raise WaypostError(Code.NOT_FOUND, "OAuth is off. The owner turns it on with WAYPOST_OAUTH=on.")
-        # Only now, so that a probe of a server without OAuth loads no SDK.
+        # Imported after the check above, so that a request to a server without OAuth doesn't load the SDK.
         from waypost.api.oauth.endpoints import ENDPOINTS, Provider
 
         self._endpoints, self._provider = ENDPOINTS, Provider

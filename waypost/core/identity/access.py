@@ -18,7 +18,7 @@ from waypost.store.tables.identity import Space, actors, consumers, spaces, toke
 
 OWNER_HANDLE = "owner"
 
-# Takes `now`.
+# A statement that uses this needs the parameter `now`.
 TOKEN_IS_LIVE = and_(
     tokens.c.revoked_at.is_(None), or_(tokens.c.expires_at.is_(None), tokens.c.expires_at > bindparam("now"))
 )
@@ -41,7 +41,7 @@ _STILL_IN_FORCE = select(tokens.c.token_id).where(_IN_FORCE, tokens.c.token_id =
 class Holding(NamedTuple):
     principal: Principal
     was_used: bool
-    # Whether the secret lasts as long as the token, so that checking the token checks the secret too.
+    # False for an OAuth token, whose secret expires and is replaced while the token lives on.
     is_fixed: bool
 
 

@@ -12,7 +12,7 @@ _READ_SCOPES = frozenset({"message.read", "memory.read", "space.observe"})
 
 @dataclass(frozen=True)
 class Admin:
-    # Of the secret and password in force when it was admitted.
+    # A digest of the admin secret and password at the time of admission. Once either changes, this caller is refused.
     fingerprint: str = field(repr=False)
     # Both None for a call with the admin secret.
     sign_in_id: str | None = None
@@ -37,7 +37,7 @@ class Principal:
     scopes: frozenset[str]
     grants: Grants
     default_recipient_id: str
-    # One of these two vouches for it.
+    # Exactly one is set: the token that it called with, or the admin who acts as the owner in the dashboard.
     token_id: str | None = None
     admin: Admin | None = None
 
@@ -55,7 +55,7 @@ class Principal:
 
     @cached_property
     def read_rights(self) -> str:
-        """The same for every token that sees the same things, so cursors and checkpoints outlive a token."""
+        """A digest of what it may read. Cursors and checkpoints are bound to this, so that they survive a rotation."""
         rights = sorted(self.scopes & _READ_SCOPES) + sorted(set(self.grants.memory_read_collection_ids))
         return hashlib.sha256(" ".join(rights).encode()).hexdigest()[:24]
 

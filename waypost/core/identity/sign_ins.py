@@ -67,7 +67,7 @@ def credentials(tx: Transaction) -> Credentials:
     secret = admin_secret(tx.settings)
     if secret is None or len(secret) < MIN_SECRET_LENGTH:
         raise signed_out()
-    # A password set under another secret may be an intruder's.
+    # A password counts only under the admin secret that it was set with: whoever stole that secret may have set it.
     set_under, _, password_hash = (server_values.get(tx, server_values.PASSWORD) or "").partition(" ")
     return Credentials(secret, password_hash if set_under == _keyed(secret, "password") else None)
 
@@ -140,7 +140,8 @@ def set_password(tx: Transaction, _admin: Admin, request: SetPassword) -> Passwo
         password_hash = staged(tx, "hash", lambda _: bcrypt.hashpw(_for_bcrypt(password), bcrypt.gensalt()).decode())
         stored = f"{_keyed(credentials(tx).secret, 'password')} {password_hash}"
     server_values.put(tx, server_values.PASSWORD, stored)
-    # Else removing a password would bring back the sign-ins from before it was set.
+    # Delete every sign-in. Otherwise removing the password would restore the earlier fingerprint, and revive its sign-
+    # ins.
     for table in (admin_sessions, sign_in_links):
         tx.run(delete(table))
     tx.signals.add(SIGN_INS_CHANGED)
@@ -168,5 +169,5 @@ def _keyed(secret: str, purpose: str) -> str:
 
 
 def _for_bcrypt(password: str) -> bytes:
-    """bcrypt takes 72 bytes at most, which is 24 Chinese characters."""
+    """Hashed first, because bcrypt takes at most 72 bytes, which is only 24 Chinese characters."""
     return base64.b64encode(hashlib.sha256(password.encode()).digest())

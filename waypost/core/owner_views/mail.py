@@ -65,7 +65,7 @@ def inbox(listing: Listing) -> list[wire.MessageRow]:
     if listing.request.recipient_id not in (None, owner_id):
         return []
     selection = _selection(listing)._replace(recipient_id=owner_id, mark=_MARKS.get(state))
-    # Everything here is the owner's, so another Actor can only be meant as its sender.
+    # The owner is the recipient of all of this mail, so a filter on another Actor must mean the sender.
     if selection.party_id not in (None, owner_id) and not selection.sender_id:
         selection = selection._replace(sender_id=selection.party_id, party_id=None)
     return _page(listing, selection)
@@ -117,7 +117,7 @@ def _row(tx: Transaction, message: Any, deliveries: list[Obligation]) -> wire.Me
 
 
 def live_threads(listing: Listing) -> list[wire.ThreadRow]:
-    """Threads by their latest message. A page may come short, with more to follow, where few threads pass."""
+    """Threads, by their latest message. Where few match, a page may be short and still have `has_more`."""
     tx, space, pager = listing.tx, listing.space, listing.pager
     outsiders = {space.owner_id, space.system_id} if listing.choice("state", ["between_agents"]) else None
     ends: list[Any] = []

@@ -20,7 +20,7 @@ _BY_PROGRESS = (
 
 
 class Deliveries(NamedTuple):
-    """One for each message and recipient. Each step counts those that have gone further too."""
+    """Counts of (message, recipient) pairs. `stored` includes `collected`, which includes `read`."""
 
     stored: int
     collected: int

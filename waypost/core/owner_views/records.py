@@ -31,7 +31,8 @@ def list_submissions(listing: Listing) -> list[wire.SubmissionRow]:
     if (request.token_id and not token) or request.actor_id not in (None, actor_id):
         return []
     conditions: list[Any] = [submission.token_id == token.token_id] if token else []
-    # Unfinished writes and those that are not sends are the few, and each has an index that leads.
+    # Nearly all submissions are committed sends. The uncommitted ones and the other operations each have a small
+    # partial index, so the query is written to use those.
     is_rare = state not in (None, "committed")
     if is_rare:
         by_state = submission.state == (state if state.islower() else "failed")

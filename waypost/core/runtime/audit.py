@@ -24,7 +24,7 @@ def commit(tx: Transaction, admin: Admin, operation: Operation[Any, Any], rule: 
         return operation.result.model_validate_json(earlier.result or "")
 
     result: Model = rule.handler(tx, admin, request)
-    # The change may have outdated what earlier requests of this transaction looked up.
+    # A transaction serves a batch of requests. This change may have outdated what the earlier ones cached.
     tx.memo.clear()
     record(
         tx,

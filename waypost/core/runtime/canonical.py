@@ -50,5 +50,6 @@ def _with_large_integers_as_digits(value: Any) -> Any:
         return {key: _with_large_integers_as_digits(member) for key, member in value.items()}
     if isinstance(value, list):
         return [_with_large_integers_as_digits(member) for member in value]
-    # No accepted text holds a NUL, so this can't equal a string.
+    # RFC 8785 refuses such integers, so they become text. The NUL, which no request may hold, keeps it from equalling a
+    # real string.
     return f"\0{value}" if isinstance(value, int) and abs(value) >= 2**53 else value

@@ -21,7 +21,7 @@ class Rule:
     quick: Quick
     # Whether a write is kept on record: as a submission, or in the audit log.
     recorded: bool = True
-    # The ids that a retry must share beside its content, given (tx, principal, request).
+    # Ids that a retry must share beside its content, such as resolved recipients. Called with (tx, principal, request).
     compared_ids: Callable[[Transaction, Any, Any], list[str]] | None = None
     # The result's field that names what the write made.
     resource: str | None = None
@@ -29,7 +29,7 @@ class Rule:
     resource_prefix: str | None = None
     # Completes a result with files' bytes, off the loop and after the transaction, given (blobs, request, result).
     with_bytes: Callable[[BlobStore, Any, Any], Any] | None = None
-    # What must follow the commit before the answer is true. It follows a replay too.
+    # Work that must finish after the commit and before the answer, such as deleting bytes. It also runs for a retry.
     afterwards: Callable[[Store], Awaitable[None]] | None = None
     # The ids whose signals may end this caller's wait.
     waits_on: Callable[[Any], list[str]] | None = None

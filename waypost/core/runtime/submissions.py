@@ -17,7 +17,7 @@ from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.records import Submission
 
 PENDING = ("reserved", "prepared")
-# Marks a key that we made. No `request_id` may hold it.
+# Begins the key of a write that came with no `request_id`. A caller's `request_id` can't contain it.
 OUR_KEY = "~"
 DUPLICATE_SECONDS = 60
 
@@ -65,12 +65,13 @@ class Write:
             self._record(tx, earlier, "prepared", earlier.resource_id)
 
     def fail(self, tx: Transaction, error: WaypostError) -> Any:
-        """Keep the error for retries. If a twin call ended first, its outcome stands and is returned."""
+        """Store the error for retries. If a concurrent retry finished first, its outcome stands and is returned."""
         earlier = self._earlier(tx)
         if earlier and earlier.state not in PENDING:
             return self._replay(earlier)
         if not self.request.request_id:
-            # With no key of the caller's, the same content sent again is a new try.
+            # Without a `request_id`, sending the same content again is a new try. So store the failure under a key that
+            # no later call will find.
             self._key = OUR_KEY + self.attempt.submission_id
         self._record(tx, earlier, "failed", None, error.code.value, canonical.to_json(error.to_wire()))
         return None
@@ -104,7 +105,10 @@ class Write:
         return self._by_key(tx, self._key)
 
     def _follow(self, earlier: Submission | None) -> None:
-        """Take the ids of an unfinished submission, and give up those of one that a twin call released."""
+        """Adopt an earlier submission's id.
+
+        If a concurrent retry has released our reservation, start under a new id.
+        """
         attempt = self.attempt
         if earlier:
             attempt.submission_id = earlier.submission_id

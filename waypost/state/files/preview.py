@@ -9,7 +9,7 @@ from waypost.state.presenter import file_size
 
 
 class Preview(DialogState):
-    """Its subject is the Blob's id, and a name to show in place of its own."""
+    """Its `dialog_subject` is the Blob's id, and a name to show in place of its own."""
 
     filename: rx.Field[str] = rx.field("")
     href: rx.Field[str] = rx.field("")

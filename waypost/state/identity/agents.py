@@ -53,7 +53,7 @@ class Agents(TableState):
 
 
 class NewIdentity(DialogState):
-    """Its subject is `user` or `client`."""
+    """Its `dialog_subject` is `user` or `client`."""
 
     @submission
     async def create(self, form: Form) -> rx.event.EventSpec:

@@ -64,7 +64,7 @@ def _host_setup(say: Presenter, setup: Setup, origin: str, profile_name: str) ->
 
 
 class Tokens(DialogState):
-    """Its subject is `connect`; `issue` and an Actor's id; or `rotate` and a token's id."""
+    """Its `dialog_subject` is `connect`; `issue` and an Actor's id; or `rotate` and a token's id."""
 
     who: rx.Field[str] = rx.field("")
     consumers: rx.Field[list[Option]] = rx.field(default_factory=list)
@@ -119,7 +119,7 @@ class Tokens(DialogState):
             self.first_call_at = token.last_used_at or ""
 
     async def _hand_over(self, issued: IssuedToken) -> EventSpec | None:
-        """The token goes straight into the page's input. A repeated request has none, and leaves the input alone."""
+        """Show a new token by setting the page's input, so that it is never in state. A retry's answer has no token."""
         token, say = await _find_token(self, issued.token_id)
         handle, origin = say.actors[token.actor_id].handle, current_service().settings.origin
         self.issued_id, self.who = issued.token_id, f"@{handle}"
@@ -180,7 +180,7 @@ class Tokens(DialogState):
 
 
 class Revoke(DialogState):
-    """Its subject is the token's id."""
+    """Its `dialog_subject` is the token's id."""
 
     who: rx.Field[str] = rx.field("")
 

@@ -45,7 +45,7 @@ class Webhook:
     state: Badge
     # What it is sent, and why it is not active, if it isn't.
     summary: str
-    # Empty once that no longer matters.
+    # Empty once the webhook has ended.
     expires_at: str
     last_tries: Table
 

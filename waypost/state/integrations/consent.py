@@ -43,7 +43,7 @@ class Consent(PageState):
             self.chosen_id = ""
 
     async def _refresh(self) -> None:
-        """What the owner is deciding on stays as it is."""
+        """Do nothing, so that the request doesn't change while the owner is deciding on it."""
 
     @rx.event
     def choose_agent(self, actor_id: str) -> None:

@@ -52,7 +52,7 @@ class Notifications(Frame):
 
 
 class EditChannel(DialogState):
-    """Its subject is the channel's id, or nothing for a new one."""
+    """Its `dialog_subject` is the channel's id, or nothing for a new one."""
 
     channel_id: rx.Field[str] = rx.field("")
     batch: rx.Field[str] = rx.field("hourly")

@@ -38,7 +38,7 @@ def recipients_among(say: Presenter, directory: Sequence[DirectoryEntry], actor_
 
 
 class Compose(DialogState):
-    """Its subject is the recipients to start with. Its draft is named after the Space."""
+    """Its `dialog_subject` is the recipients to start with. Its draft is named after the Space."""
 
     recipients: rx.Field[list[Recipient]] = rx.field(default_factory=list)
     others: rx.Field[list[Option]] = rx.field(default_factory=list)

@@ -47,7 +47,8 @@ class Drafts(Frame):
 
     @rx.event
     def keep(self, draft: str, form_id: str, text: str) -> None:
-        # Typing is reported a moment late, perhaps after the text was sent.
+        # The browser reports typing with a delay. If the form was sent meanwhile, its id has changed: don't save the
+        # old text.
         if form_id == self.form_id:
             self._save(draft, text)
 

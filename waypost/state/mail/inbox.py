@@ -33,7 +33,7 @@ class Inbox(PageState):
     previous_href: rx.Field[str] = rx.field("")
     next_href: rx.Field[str] = rx.field("")
 
-    # Where `j` and `k` have got to, which runs ahead of what has loaded when they are pressed quickly.
+    # The row that `j` and `k` have reached. With quick presses it is ahead of the message that has loaded.
     _position: int = -1
 
     def _href(self, message_id: str | None) -> str:

@@ -123,7 +123,7 @@ def _reply_targets(say: Presenter, message: MessageDetail) -> list[str]:
 
 class Reader(Frame):
     message: rx.Field[Shown] = rx.field(default_factory=Shown)
-    # Apart from the rest, so that a new receipt never sends a long body again.
+    # A variable of its own, because Reflex sends a changed variable whole: a new receipt must not resend a long body.
     body: rx.Field[str] = rx.field("")
     tracks: rx.Field[list[Track]] = rx.field(default_factory=list)
     earlier: rx.Field[list[MailRow]] = rx.field(default_factory=list)
@@ -132,7 +132,7 @@ class Reader(Frame):
 
     reply_to: rx.Field[list[Recipient]] = rx.field(default_factory=list)
     draft: rx.Field[str] = rx.field("")
-    # A new value gives an empty reply box, in the same update that renews the form's id.
+    # The reply box's key. Changing it empties the box, in the same update that gives the form a new id.
     replies_sent: rx.Field[int] = rx.field(0)
 
     def _clear(self) -> None:

@@ -61,7 +61,7 @@ class CollectionPage(TableState):
     revision: rx.Field[str] = rx.field("")
     # The revision that it is compared with; empty while its items are listed.
     base: rx.Field[str] = rx.field("")
-    # Addresses that lack only a revision's number.
+    # Addresses that the page completes by appending the chosen revision's number.
     revision_partial_href: rx.Field[str] = rx.field("")
     base_partial_href: rx.Field[str] = rx.field("")
     tombstones: rx.Field[Link] = rx.field(default_factory=Link)

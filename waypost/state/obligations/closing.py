@@ -7,7 +7,7 @@ from waypost.state.mail.drafts import Drafts
 
 
 class Complete(DialogState):
-    """Its subject is the obligation's id, what it expects, and the outcome to start with."""
+    """Its `dialog_subject` is the obligation's id, what it expects, and the outcome to start with."""
 
     @submission
     async def complete(self, form: Form) -> None:
@@ -28,7 +28,7 @@ class Complete(DialogState):
 
 
 class Revise(DialogState):
-    """Its subject is the obligation's id, and `cancel` or `reopen`."""
+    """Its `dialog_subject` is the obligation's id, and `cancel` or `reopen`."""
 
     @submission
     async def revise(self, form: Form) -> None:

@@ -30,7 +30,7 @@ from waypost.state.table import (
     title_cell,
 )
 
-# A group of words in the catalogue, and the names in it.
+# A prefix of keys in the catalogue, and the names under it.
 Terms = tuple[str, tuple[str, ...]]
 
 
@@ -42,7 +42,7 @@ class Listing:
     cells: Callable[[Presenter, Any], list[Cell]]
     types: tuple[Terms, ...] = ()
     states: tuple[Terms, ...] = ()
-    # The other names that its address may hold, beside `actor`.
+    # The query parameters, beside `actor`, that may filter this list.
     narrowed_by: tuple[str, ...] = ()
 
     def headings(self, say: Presenter) -> list[str]:

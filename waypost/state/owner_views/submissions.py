@@ -10,7 +10,7 @@ from waypost.state.presenter import as_json
 
 
 class SubmissionDetails(DialogState):
-    """Its subject is the submission's id."""
+    """Its `dialog_subject` is the submission's id."""
 
     explanation: rx.Field[str] = rx.field("")
     facts: rx.Field[list[Fact]] = rx.field(default_factory=list)

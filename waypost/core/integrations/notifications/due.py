@@ -1,4 +1,7 @@
-"""What each address is due to be told. Its place moves only once its service has accepted the notification."""
+"""Which notification each address is due next.
+
+A channel's place in the owner's inbox moves on only once its service has accepted the notification.
+"""
 
 from typing import Any, NamedTuple
 
@@ -17,9 +20,9 @@ from waypost.store.tables.mail import Message
 from waypost.store.tables.notifications import Channel
 
 _BATCH_SECONDS = {"hourly": 3600, "daily": 86400}
-# After each failure in a row; the last repeats.
+# The pause after the first, second and later failures in a row. The last one repeats.
 _RETRY_SECONDS = (5, 30, 300, 1800)
-# After this long, a notification that was never recorded counts as lost with its server.
+# If no outcome is recorded in this time, the server that was sending is taken to have died, and any may try again.
 _CLAIM_SECONDS = SEND_SECONDS + 5
 _URGENT_SCAN = 200
 _BATCH_SCAN = 1000
@@ -29,7 +32,7 @@ class Claim(NamedTuple):
     channel_id: str
     until: str
     notification: wording.Notification
-    # The channel's columns, once it has been accepted.
+    # The values to write to the channel's row once the notification has been accepted.
     progress: dict[str, Any]
 
 

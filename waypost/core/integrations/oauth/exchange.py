@@ -15,7 +15,8 @@ from waypost.store.tables.identity import Consumer, Token
 from waypost.store.tables.oauth import OAuthGrant
 
 SECRET_SECONDS = 3600
-# A secret that comes twice was copied, and its token ends; but not this soon, when it is one client racing itself.
+# A code or refresh token that is used twice has probably been stolen, so its token is revoked. A reuse within this time
+# is only refused, since one client may have sent two requests at once.
 _RACE_SECONDS = 10
 
 

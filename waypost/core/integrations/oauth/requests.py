@@ -20,7 +20,7 @@ from waypost.store.tables.oauth import OAuthClient, OAuthGrant, oauth_clients, o
 
 _REQUEST_SECONDS = 900
 _CODE_SECONDS = 120
-# Strangers can fill no disk: past this many of either without the owner's consent, the oldest go.
+# Anyone may register and ask, so only this many unanswered clients and requests are kept. The oldest are deleted.
 MAX_UNANSWERED = 200
 
 _UNANSWERED_CLIENTS = select(oauth_clients.c.client_id).where(~oauth_clients.c.consented).order_by("created_at")
@@ -54,7 +54,7 @@ def describe(tx: Transaction, _admin: Admin, request: wire.NameGrant) -> wire.Ac
     return wire.AccessRequest(
         grant_id=grant.grant_id,
         client_name=client.name,
-        # Under an app's own scheme, it is the scheme that says who gets the code.
+        # With an app's own scheme, such as cursor://, the scheme decides who gets the code, so show it too.
         redirect_host=redirect.netloc
         if redirect.scheme in ("http", "https")
         else f"{redirect.scheme}://{redirect.netloc}",
@@ -94,7 +94,10 @@ def _unanswered(tx: Transaction, request: wire.NameGrant) -> tuple[OAuthGrant, O
 
 
 def _answer_once(tx: Transaction, grant: OAuthGrant, **values: Any) -> None:
-    """Two answers that name different Spaces hold different locks."""
+    """Update only if the request is unchanged.
+
+    Two answers for different Spaces hold different locks, so they can race.
+    """
     if not tx.update(OAuthGrant, {"grant_id": grant.grant_id, "expires_at": grant.expires_at}, **values):
         raise _gone()
 

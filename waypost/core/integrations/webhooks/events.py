@@ -27,7 +27,7 @@ def unqueued(tx: Transaction, subscriber: Principal, subscription: Subscription,
 
 
 def _passing_all(*filters: FeedFilter) -> FeedFilter | None:
-    """None where they have nothing in common, since an empty list would let everything through."""
+    """The filter that passes what all of these pass. None if nothing can, since an empty list would mean "any"."""
     common: dict[str, Any] = {}
     for name in FeedFilter.model_fields:
         if given := [set(values) for each in filters if (values := getattr(each, name))]:

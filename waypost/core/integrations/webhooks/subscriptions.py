@@ -58,7 +58,7 @@ def upsert(tx: Transaction, principal: Principal, request: wire.Subscribe) -> wi
         "event_types": " ".join(sorted(set(request.event_types))),
         "feed_filter": narrowing.model_dump_json(),
     }
-    # Events wait as positions, so only a token that sees the same things may take them over.
+    # Queued events were chosen with the first token's rights. So only a token with the same read rights may renew it.
     digest = canonical.digest([settings, principal.read_rights])
     earlier = tx.get(Subscription, settings_digest=digest)
     values: dict[str, Any] = {"token_id": principal.token_id, "expires_at": clock.later(tx.now, request.ttl_seconds)}

@@ -19,14 +19,14 @@ from waypost.store import clock
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.webhooks import Subscription, WebhookEvent, subscriptions, webhook_events
 
-# Before the second try, and each after it.
+# The pauses before the second try and each later one.
 RETRY_SECONDS = (1, 5, 30, 300)
 _JITTER = 0.2
-# After this long, a try that was never recorded counts as lost with its server.
+# If no outcome is recorded in this time, the server that was posting is taken to have died, and any may try again.
 _CLAIM_SECONDS = TRY_SECONDS + 5
 # Past this many, the rest wait in the feed itself, so a dead receiver fills no table.
 _MAX_PENDING = 100
-# How far the feed may run ahead before a subscription steps past what it had no use for.
+# After this many feed items that it has no use for, a subscription saves its place, so as not to examine them again.
 _MAX_SIFTED = 1000
 
 _event = webhook_events.c
@@ -49,7 +49,7 @@ def active(tx: Transaction) -> dict[str, Subscription]:
 
 
 def signals(tx: Transaction, subscription: Subscription) -> list[str]:
-    """The ids whose signals may bring it work, under this token or one that renews it."""
+    """The ids to watch for new events. If its token has ended, that is the whole Space, since another may renew it."""
     subscriber = access.by_token_id(tx, subscription.token_id)
     return [subscription.subscription_id, *(feed.waits_on(subscriber) if subscriber else [subscription.space_id])]
 
