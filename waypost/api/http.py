@@ -55,7 +55,7 @@ class HttpApi:
             return success({"status": "ok", "api_version": "0.1"})
         if path == "/openapi.json":
             return JsonAnswer(self._openapi)
-        presumed = self._service.tokens.holder_of(credentials.bearer(headers)) if method == "POST" else None
+        presumed = self._service.tokens.recent_holder(credentials.bearer(headers)) if method == "POST" else None
         if presumed is None or not path.startswith("/v0/"):
             return await self._call(await self._caller(scope, headers), scope, headers, visit, fields)
         try:

@@ -1,4 +1,4 @@
-"""The dashboard's wording. Every `.toml` file in this folder adds to one catalogue."""
+"""The wording of the dashboard and of notifications. Every `.toml` file in this folder adds to one catalogue."""
 
 import tomllib
 from collections.abc import Iterator

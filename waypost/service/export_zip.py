@@ -9,7 +9,7 @@ from waypost.contract.memory import Export
 from waypost.store.blobs.blob_store import CHUNK_BYTES, BlobStore
 
 
-class _Outflow(io.RawIOBase):
+class _StreamBuffer(io.RawIOBase):
     """A file that can't seek, so that `zipfile` streams."""
 
     def __init__(self) -> None:
@@ -25,14 +25,14 @@ class _Outflow(io.RawIOBase):
 
 
 def chunks(blobs: BlobStore, export: Export) -> Iterator[bytes]:
-    outflow = _Outflow()
-    with zipfile.ZipFile(outflow, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+    buffer = _StreamBuffer()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr("manifest.json", export.model_dump_json(indent=1))
         # An erased item has no file. Its `text_omitted` in the manifest says why.
         for item in (item for item in export.items if not item.text_omitted):
             with archive.open(f"items/{item.path}", "w") as member:
                 for chunk in blobs.chunks(item.blob_id, 0, item.size_bytes):
                     member.write(chunk)
-                    if len(outflow.waiting) >= CHUNK_BYTES:
-                        yield outflow.drain()
-    yield outflow.drain()
+                    if len(buffer.waiting) >= CHUNK_BYTES:
+                        yield buffer.drain()
+    yield buffer.drain()

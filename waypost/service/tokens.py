@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from waypost.contract.errors import WaypostError
 from waypost.core.identity import access
-from waypost.core.identity.access import Holding
+from waypost.core.identity.access import TokenLookup
 from waypost.core.identity.callers import Principal
 from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store
@@ -20,34 +20,34 @@ class Tokens:
     def __init__(self, store: Store) -> None:
         self._store = store
         # The tokens seen in the present minute, by digest. Their use is already recorded.
-        self._recent: dict[str, Holding] = {}
+        self._recent: dict[str, TokenLookup] = {}
         self._forget_at = 0.0
         self._recordings: set[asyncio.Task[None]] = set()
 
-    def holder_of(self, token: str) -> Principal | None:
+    def recent_holder(self, token: str) -> Principal | None:
         """Who held this token in the last minute, from memory. Its rights never change, but it may have been revoked.
 
         So use the result only to call an operation, whose transaction checks the token again. Call `authenticate`
         before giving any other answer.
         """
-        holding = self._recall(access.digest_of(token))
-        return holding.principal if holding and holding.is_fixed else None
+        lookup = self._recall(access.digest_of(token))
+        return lookup.principal if lookup and lookup.secret_is_permanent else None
 
-    def _recall(self, digest: str) -> Holding | None:
+    def _recall(self, digest: str) -> TokenLookup | None:
         if time.monotonic() > self._forget_at:
             self._recent, self._forget_at = {}, time.monotonic() + _RECORD_USE_EVERY_SECONDS
         return self._recent.get(digest)
 
     async def authenticate(self, token: str) -> Principal:
         digest = access.digest_of(token)
-        holding = await self._store.read(lambda tx: access.by_digest(tx, digest), quick=True)
-        principal, is_on_record = holding.principal, self._recall(digest) is not None
-        self._recent[digest] = holding
-        if not (holding.was_used and is_on_record):
+        lookup = await self._store.read(lambda tx: access.by_digest(tx, digest), quick=True)
+        principal, is_on_record = lookup.principal, self._recall(digest) is not None
+        self._recent[digest] = lookup
+        if not (lookup.was_used and is_on_record):
             recording = asyncio.create_task(self._record_use(principal))
             self._recordings.add(recording)
             recording.add_done_callback(self._recordings.discard)
-            if not holding.was_used:
+            if not lookup.was_used:
                 # The owner should see a first call by the time it is answered, but a read can't wait on a held lock.
                 await asyncio.wait([recording], timeout=_FIRST_USE_SECONDS)
         return principal

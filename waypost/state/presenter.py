@@ -106,7 +106,7 @@ class Presenter:
         )
 
     def delivery_badge(self, state: str, recipient_id: str) -> Badge:
-        """The usual wording speaks of an agent ("Says it acted on this"), so the owner's own receipts have their own."""
+        """The usual wording speaks of an agent ("Says it acted on this"), so the owner's receipts get other words."""
         badge = self.badge("state", state)
         return Badge(self.term("own_state", state), badge.tone) if recipient_id == self.owner_id else badge
 

@@ -13,7 +13,7 @@ from waypost.contract.parsing import require_few_values
 def as_request_fields(tool: Tool, arguments: Json) -> Json:
     if isinstance(body := arguments.get("body"), str) and "body" in tool.shape["properties"]:
         arguments = arguments | {"body": _body_of(body)}
-    fields = _mended(arguments, tool.shape)
+    fields = _fit_to_schema(arguments, tool.shape)
     # JSON that came inside strings was not counted with the request.
     require_few_values(fields)
     return fields
@@ -29,7 +29,7 @@ def _body_of(text: str) -> Json:
     return body if is_body else {"text": text}
 
 
-def _mended(value: Any, shape: Json) -> Any:
+def _fit_to_schema(value: Any, shape: Json) -> Any:
     """Fit a value to its schema: decode JSON sent as a string, wrap a lone item in a list, and drop empty fields.
 
     A value that can't be fitted is left alone, so that parsing the request reports it.
@@ -38,13 +38,15 @@ def _mended(value: Any, shape: Json) -> Any:
         return value
     if shape["type"] == "array":
         members = _decoded(value, "[")
-        return [_mended(member, shape["items"]) for member in (members if isinstance(members, list) else [members])]
+        return [
+            _fit_to_schema(member, shape["items"]) for member in (members if isinstance(members, list) else [members])
+        ]
     fields = _decoded(value, "{")
     if not isinstance(fields, dict) or "properties" not in shape:
         return fields
     known = shape["properties"]
     return {
-        name: _mended(member, known[name]) if name in known else member
+        name: _fit_to_schema(member, known[name]) if name in known else member
         for name, member in fields.items()
         if not ((member is None and name in known) or (member == "" and name in shape["unset_if_empty"]))
     }

@@ -70,7 +70,7 @@ class McpApi:
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = dict(scope["headers"])
         token = credentials.bearer(headers)
-        caller = self._service.tokens.holder_of(token) or await self._service.authenticate(token)
+        caller = self._service.tokens.recent_holder(token) or await self._service.authenticate(token)
         with Visit(self._service, receive) as visit:
             visit.admit(caller)
             body = await visit.read_body(headers)

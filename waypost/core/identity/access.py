@@ -38,11 +38,11 @@ _BY_ID = _HOLDER.where(tokens.c.token_id == bindparam("token_id"))
 _STILL_IN_FORCE = select(tokens.c.token_id).where(_IN_FORCE, tokens.c.token_id == bindparam("token_id"))
 
 
-class Holding(NamedTuple):
+class TokenLookup(NamedTuple):
     principal: Principal
     was_used: bool
     # False for an OAuth token, whose secret expires and is replaced while the token lives on.
-    is_fixed: bool
+    secret_is_permanent: bool
 
 
 def unauthenticated() -> WaypostError:
@@ -57,11 +57,11 @@ def digest_of(token: str) -> str:
     return hashlib.sha256(token.strip().encode()).hexdigest()
 
 
-def by_digest(tx: Transaction, digest: str) -> Holding:
+def by_digest(tx: Transaction, digest: str) -> TokenLookup:
     row = tx.row(_BY_DIGEST, digest=digest, now=tx.now)
     if row is None:
         raise unauthenticated()
-    return Holding(_principal(row), row.last_used_at is not None, row.secret_expires_at is None)
+    return TokenLookup(_principal(row), row.last_used_at is not None, row.secret_expires_at is None)
 
 
 def by_token_id(tx: Transaction, token_id: str) -> Principal | None:

@@ -75,14 +75,16 @@ def allow(tx: Transaction, _admin: Admin, request: wire.Consent) -> wire.Decisio
         expires_at=clock.later(tx.now, _CODE_SECONDS),
     )
     tx.update(OAuthClient, {"client_id": client.client_id}, consented=True)
-    return wire.Decision(client_id=client.client_id, actor_id=actor.actor_id, redirect_url=_back(grant, code=code))
+    return wire.Decision(
+        client_id=client.client_id, actor_id=actor.actor_id, redirect_url=_redirect_to_client(grant, code=code)
+    )
 
 
 @writes(integrations.DENY_ACCESS)
 def deny(tx: Transaction, _admin: Admin, request: wire.NameGrant) -> wire.Decision:
     grant, client = _unanswered(tx, request)
     tx.delete(OAuthGrant, grant_id=grant.grant_id)
-    return wire.Decision(client_id=client.client_id, redirect_url=_back(grant, error="access_denied"))
+    return wire.Decision(client_id=client.client_id, redirect_url=_redirect_to_client(grant, error="access_denied"))
 
 
 def _unanswered(tx: Transaction, request: wire.NameGrant) -> tuple[OAuthGrant, OAuthClient]:
@@ -115,7 +117,7 @@ def _agent(tx: Transaction, request: wire.Consent) -> Actor:
     return actor
 
 
-def _back(grant: OAuthGrant, **answer: str) -> str:
+def _redirect_to_client(grant: OAuthGrant, **answer: str) -> str:
     state = {} if grant.client_state is None else {"state": grant.client_state}
     separator = "&" if "?" in grant.redirect_uri else "?"
     return grant.redirect_uri + separator + urlencode(answer | state | {"iss": grant.issuer})

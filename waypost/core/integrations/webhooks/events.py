@@ -15,7 +15,7 @@ _ITEM_FIELDS = ("item_id", "space_id", "visible_seq", "resource_id", "resource_v
 
 
 def unqueued(tx: Transaction, subscriber: Principal, subscription: Subscription, size: int) -> list[int]:
-    narrowing = _passing_all(
+    narrowing = _intersection(
         FeedFilter(item_types=[item for item, event in EVENT_TYPES.items() if event in subscription.event_types]),
         FeedFilter.model_validate_json(subscription.feed_filter),
         subscriber.feed_filter or FeedFilter(),
@@ -26,7 +26,7 @@ def unqueued(tx: Transaction, subscriber: Principal, subscription: Subscription,
     return feed.merged(tx, feed.sources_of(tx, subscriber, narrowing), bounds, size, oldest_first=True)
 
 
-def _passing_all(*filters: FeedFilter) -> FeedFilter | None:
+def _intersection(*filters: FeedFilter) -> FeedFilter | None:
     """The filter that passes what all of these pass. None if nothing can, since an empty list would mean "any"."""
     common: dict[str, Any] = {}
     for name in FeedFilter.model_fields:
