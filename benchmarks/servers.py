@@ -65,9 +65,8 @@ def waypost(work: Path, data: Path | None = None, **settings: str) -> Iterator[S
             "--listen",
             f"127.0.0.1:{port}",
         ]
-        with _serving(
-            command, port, WAYPOST_ADMIN_SECRET=SECRET, WAYPOST_SEND_LIMIT_PER_HOUR="0", **settings
-        ) as server:
+        settings = {"WAYPOST_ADMIN_SECRET": SECRET, "WAYPOST_SEND_LIMIT_PER_HOUR": "0"} | settings
+        with _serving(command, port, **settings) as server:
             yield server
 
 

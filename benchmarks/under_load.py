@@ -15,13 +15,13 @@ _PARKED = 1000
 _CROWD = 500
 
 
-def _allow_many_sockets() -> None:
+def allow_many_sockets() -> None:
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 8192), hard))
 
 
 async def waits(run: Run) -> AsyncIterator[Row]:
-    _allow_many_sockets()
+    allow_many_sockets()
     with servers.waypost(run.work) as server:
         sender, waiter, *idle = await server.add_agents(2 + _PARKED)
         connections = [server.connect(agent["token"]) for agent in idle]
@@ -50,12 +50,13 @@ async def waits(run: Run) -> AsyncIterator[Row]:
 
 
 async def overload(run: Run) -> AsyncIterator[Row]:
-    _allow_many_sockets()
+    allow_many_sockets()
     for label, size, each in (("1 KiB", 1024, 20), ("256 KiB", 256 << 10, 4)):
         with servers.waypost(run.work) as server:
             statuses, slowest, peak = await _crowd(server, {"text": prose.english(size)}, each)
-        assert set(statuses) <= {200, 503}, statuses
-        measured = f"{statuses[200]:,} stored, {statuses[503]:,} told to retry; slowest {slowest:.1f} s; {peak:.0f} MB"
+        assert set(statuses) <= {200, 429, 503}, statuses
+        refused = statuses[429] + statuses[503]
+        measured = f"{statuses[200]:,} stored, {refused:,} told to retry; slowest {slowest:.1f} s; {peak:.0f} MB"
         yield Row(f"500 clients sending {label}", measured, "no hang, bounded memory")
 
 

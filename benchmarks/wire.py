@@ -17,16 +17,22 @@ class Connection:
         self._stream: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
 
     async def exchange(self, method: str, path: str, body: Any = None) -> tuple[int, bytes]:
+        await self.write(method, path, b"" if body is None else body if isinstance(body, bytes) else to_json(body))
+        return await self.answer()
+
+    async def write(self, method: str, path: str, content: bytes, framing: str | None = None) -> None:
+        """`framing` is a header to send in place of the content's true length."""
         if self._stream is None or self._stream[0].at_eof():
             self._stream = await asyncio.open_connection("127.0.0.1", self._port)
-        reader, writer = self._stream
-        content = b"" if body is None else to_json(body)
-        writer.write(
-            f"{method} {path} HTTP/1.1\r\n{self._headers}Content-Length: {len(content)}\r\n\r\n".encode() + content
-        )
+        framing = framing or f"Content-Length: {len(content)}"
+        self._stream[1].write(f"{method} {path} HTTP/1.1\r\n{self._headers}{framing}\r\n\r\n".encode() + content)
+
+    async def answer(self) -> tuple[int, bytes]:
+        assert self._stream
+        reader = self._stream[0]
         head = await reader.readuntil(b"\r\n\r\n")
         length = _LENGTH.search(head)
-        assert length, f"{path} answered without a length"
+        assert length, f"An answer came without a length: {head!r}"
         return int(head[9:12]), await reader.readexactly(int(length[1]))
 
     async def checked(self, method: str, path: str, body: Any = None) -> bytes:

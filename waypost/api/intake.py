@@ -30,6 +30,7 @@ _LARGE_BODIES_OF_ONE, _LARGE_BODIES_OF_ALL = 4, 64
 _READS_OF_ONE = 4
 # Work takes time by the size of its request. This much of one caller's is served at once, or one larger request.
 _WORK_BYTES, _LEAST_WORK_BYTES = 64 << 10, 512
+_LONG_WORK_SECONDS, _LONGEST_REST_SECONDS = 0.015, 0.1
 _PATIENCE_SECONDS = 10
 _RECHECK_SECONDS = 0.5
 
@@ -59,8 +60,6 @@ def _intake_of(_service: Service) -> _Intake:
 class Visit:
     """One request, and the turns that it holds. Leave it once the answer is sent, since that takes memory too."""
 
-    __slots__ = ("_caller", "_counted", "_held", "_intake", "_receive", "_recheck_at", "_service", "_share")
-
     def __init__(self, service: Service, receive: Receive) -> None:
         self._service = service
         self._intake = _intake_of(service)
@@ -74,8 +73,7 @@ class Visit:
 
     def __exit__(self, *_: object) -> None:
         while self._held:
-            lane, weight = self._held.popitem()
-            lane.leave(weight)
+            self._leave(next(iter(self._held)))
         while self._counted:
             self._share.open[self._counted.pop()] -= 1
 
@@ -90,6 +88,8 @@ class Visit:
     async def read_body(self, headers: Headers) -> bytes:
         body = await envelope.read_body(self._receive, headers, when_large=self._take_large_turn)
         await self._enter(self._share.work, min(max(len(body), _LEAST_WORK_BYTES), _WORK_BYTES))
+        if len(body) > envelope.SMALL_BYTES:
+            self._work_began = time.thread_time()
         return body
 
     async def _take_large_turn(self) -> Receive:
@@ -166,8 +166,12 @@ class Visit:
         self._held[lane] = weight
 
     def _leave(self, lane: Lane) -> None:
-        if lane in self._held:
-            lane.leave(self._held.pop(lane))
+        weight = self._held.pop(lane, 0)
+        if weight > envelope.SMALL_BYTES and (busy := time.thread_time() - self._work_began) > _LONG_WORK_SECONDS:
+            # Another caller's send needs several turns of the loop. Without a rest, each would wait as long again.
+            asyncio.get_running_loop().call_later(min(busy, _LONGEST_REST_SECONDS), lane.leave, weight)
+        elif weight:
+            lane.leave(weight)
 
 
 def _busy(*, is_own_doing: bool) -> WaypostError:
