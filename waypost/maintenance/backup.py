@@ -11,7 +11,7 @@ from sqlalchemy import func, select
 
 from waypost.maintenance.reading import Progress, Snapshot, StoredFile, snapshot_of
 from waypost.settings import Settings, SetupError
-from waypost.store import backup_file
+from waypost.store import backup_file, migrations
 from waypost.store.sql import dumps
 
 MANIFEST = "manifest.json"
@@ -20,6 +20,7 @@ MANIFEST = "manifest.json"
 class Manifest(BaseModel):
     format: Literal["waypost-backup-1"] = "waypost-backup-1"
     schema_revision: str
+    custom_revision: str | None = None
     created_at: str
     rows: dict[str, int]
 
@@ -57,7 +58,12 @@ def _write(snapshot: Snapshot, add: backup_file.AddMember, progress: Progress | 
     connection = snapshot.connection
     tables = dumps.stored_tables(connection)
     rows = {table.name: connection.execute(select(func.count()).select_from(table)).scalar_one() for table in tables}
-    manifest = Manifest(schema_revision=snapshot.revision, created_at=snapshot.tx.now, rows=rows)
+    manifest = Manifest(
+        schema_revision=snapshot.revision,
+        custom_revision=migrations.custom_revision_of(connection),
+        created_at=snapshot.tx.now,
+        rows=rows,
+    )
     content = manifest.model_dump_json(indent=1).encode()
     add(MANIFEST, len(content), [content])
     for table in tables:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO
 
 from pydantic import BaseModel, ValidationError
-from sqlalchemy import Connection, delete, inspect, update
+from sqlalchemy import Connection, Table, delete, inspect, update
 
 from waypost.core.mail import reindexing
 from waypost.core.runtime import server_values
@@ -44,8 +44,12 @@ def restore(settings: Settings, path: Path, *, keep_tokens: bool, progress: Prog
             blobs = open_blobs(settings)
             blobs.check_access()
             migrations.migrate(connection, manifest.schema_revision)
-            files = _load(file, connection, blobs, progress)
+            if manifest.custom_revision:
+                migrations.migrate_custom(connection, manifest.custom_revision)
+            with dumps.loading(connection) as tables:
+                files = _load(file, connection, tables, blobs, progress)
             migrations.migrate(connection)
+            migrations.migrate_custom(connection)
             tx = upkeep.transaction(connection, settings)
             reindexing.fill_index(tx)
             return Restored(manifest=manifest, files=files, revoked_tokens=_end_what_may_be_stale(tx, keep_tokens))
@@ -65,11 +69,17 @@ def _verified(file: IO[bytes]) -> Manifest:
             raise backup_file.damaged("it holds something that is neither a table nor a file")
     if manifest.schema_revision not in migrations.known_revisions():
         raise SetupError("This backup was made by a newer Waypost: upgrade Waypost to restore it.")
+    if manifest.custom_revision and manifest.custom_revision not in migrations.known_revisions(custom=True):
+        raise SetupError(
+            f"This backup holds custom tables, and their migration {manifest.custom_revision} is not in "
+            "alembic/custom/. Restore it with the Waypost that has them."
+        )
     return manifest
 
 
-def _load(file: IO[bytes], connection: Connection, blobs: BlobStore, progress: Progress | None) -> int:
-    tables = {table.name: table for table in dumps.stored_tables(connection)}
+def _load(
+    file: IO[bytes], connection: Connection, tables: dict[str, Table], blobs: BlobStore, progress: Progress | None
+) -> int:
     files, size = 0, file.seek(0, 2)
     for name, chunks in backup_file.members(file):
         member = _MEMBER.fullmatch(name)

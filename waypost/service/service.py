@@ -13,6 +13,7 @@ from waypost.core.identity.callers import Admin, Caller, Principal
 from waypost.core.identity.sign_ins import admin_secret
 from waypost.core.runtime import rules
 from waypost.jobs import runner
+from waypost.service.custom_tables import CustomTables
 from waypost.service.dispatcher import Dispatcher
 from waypost.service.files import Files
 from waypost.service.sign_ins import SignIns
@@ -37,6 +38,7 @@ class Service:
         self.sign_ins = SignIns(self.store)
         self.files = Files(self.store, self._dispatcher)
         self.tokens = Tokens(self.store)
+        self.custom_tables = CustomTables(self.store)
         self._prepare_folder()
 
     def _prepare_folder(self) -> None:

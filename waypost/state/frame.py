@@ -1,14 +1,15 @@
 """What every page of a tab shares: its address, its Space, its dialog, and the way to the service."""
 
 import secrets
-from collections.abc import AsyncIterator, Collection, Mapping
+from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 import reflex as rx
 from reflex.event import EventSpec
+from sqlmodel import Session
 
 from waypost.contract import limits
 from waypost.contract.errors import Code, WaypostError, not_found
@@ -20,6 +21,8 @@ from waypost.state.display import Option, Problem
 from waypost.state.guard import admin_of, current_service
 from waypost.state.preferences import Preferences
 from waypost.state.presenter import Presenter, address
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -100,6 +103,14 @@ class Frame(Preferences):
         if "space_id" in operation.request.model_fields:
             fields["space_id"] = self.space_id
         return await service.call(admin, operation, operation.parse(fields))
+
+    async def _read_tables(self, work: Callable[[Session], Result]) -> Result:
+        """Query the tables of waypost/custom/. `work` runs in a thread, and sees one snapshot."""
+        return await current_service().custom_tables.read(await admin_of(self), work)
+
+    async def _write_tables(self, work: Callable[[Session], Result]) -> Result:
+        """Change them. It all commits when `work` returns, and none of it if `work` raises."""
+        return await current_service().custom_tables.write(await admin_of(self), self.space_id, work)
 
     async def _actor_options(self, leave_out: Collection[str] = ()) -> list[Option]:
         """The enabled Actors, for a picker."""

@@ -1,10 +1,11 @@
 """What the rest of Waypost needs from a database engine."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import WeakKeyDictionary
 
+import sqlalchemy
 from sqlalchemy import ClauseElement, ColumnElement, Dialect
 
 from waypost.store.notifier import Notifier
@@ -36,6 +37,8 @@ class Engine(ABC):
     search_sources: tuple[SearchSource, ...]
     # What may still hold erased text after a scrub, for the owner to know.
     beyond_scrubbing = ""
+    # What the driver raises at a write inside a read.
+    read_only_fault: type[Exception]
 
     def __init__(self) -> None:
         self._compiled: WeakKeyDictionary[ClauseElement, Compiled] = WeakKeyDictionary()
@@ -49,6 +52,17 @@ class Engine(ABC):
 
     @abstractmethod
     def connect(self) -> Connection: ...
+
+    def connect_reader(self) -> Connection:
+        return self.connect()
+
+    @abstractmethod
+    def as_dbapi(self, connection: Connection) -> Any:
+        """The same connection, as SQLAlchemy can use it."""
+
+    @abstractmethod
+    def for_sqlalchemy(self, connect: Callable[[], Any]) -> sqlalchemy.Engine:
+        """SQLAlchemy's engine, with no pool, over the DB-API connections that `connect` gives."""
 
     @abstractmethod
     def begin_read(self, connection: Connection) -> None:

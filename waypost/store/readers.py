@@ -38,7 +38,7 @@ class Readers:
         try:
             connection = self._idle.pop()
         except IndexError:
-            connection = self._engine.connect()
+            connection = self._engine.connect_reader()
         try:
             self._engine.begin_read(connection)
             return work(Transaction(self._engine, connection, self._settings))

@@ -6,7 +6,7 @@ import shutil
 import threading
 import time
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import TypeVar
 
 from waypost.contract.errors import Code, WaypostError
@@ -43,11 +43,13 @@ class Store:
         self.folder = DataFolder(settings.data)
         try:
             settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with explaining_database_faults():
+            with explaining_database_faults(), ExitStack() as on_failure:
                 self.upkeep = open_database(settings, exclusive=True)
+                on_failure.callback(self.upkeep.engine.close)
                 self.blobs = open_blobs(settings)
                 self.blobs.check_access()
                 migrations.upgrade(self.upkeep)
+                on_failure.pop_all()
         except OSError as fault:
             raise SetupError(f"Can't write to the data folder {settings.data}: {fault.strerror}.") from None
         self.engine = self.upkeep.engine
@@ -70,16 +72,16 @@ class Store:
             raise
 
     async def write(
-        self, work: Callable[[Transaction], Result], space_id: str | None, *, quick: bool = False
+        self, work: Callable[[Transaction], Result], space_id: str | None, *, quick: bool = False, alone: bool = False
     ) -> Result:
         """Commit `work`, with the Space (or, for None, the whole store) shut to other writers."""
         try:
             if not self.engine.is_local:
-                return await _in_time(self._writer.submit(work, space_id, quick), quick)
+                return await _in_time(self._writer.submit(work, space_id, quick, alone), quick)
             if self._scrubbing.locked():
                 await _in_time(self._scrubbing.acquire(), quick)
                 self._scrubbing.release()
-            return await self._writer.submit(work, space_id, quick)
+            return await self._writer.submit(work, space_id, quick, alone)
         except Exception as fault:
             self._refuse_if_outage(fault)
             raise

@@ -26,6 +26,8 @@ class Write:
     work: Callable[[Transaction], Any]
     space_id: str | None
     quick: bool
+    # In a transaction of its own, where no other write's fault can make it run again.
+    alone: bool
     answer: asyncio.Future[Any]
     queued_at: float
     result: Any = None
@@ -51,13 +53,15 @@ class Writer:
         self._draining: asyncio.Task[None] | None = None
         self._closed = False
 
-    def submit(self, work: Callable[[Transaction], Any], space_id: str | None, quick: bool) -> asyncio.Future[Any]:
+    def submit(
+        self, work: Callable[[Transaction], Any], space_id: str | None, quick: bool, alone: bool = False
+    ) -> asyncio.Future[Any]:
         """The answer comes only after the commit. A caller that gives up does not stop the write."""
         if self._closed or len(self._queue) >= MAX_QUEUED:
             reason = "is shutting down" if self._closed else "has too many writes waiting"
             raise WaypostError(Code.STORAGE_UNAVAILABLE, f"The server {reason}. Nothing was stored; try again.")
         loop = asyncio.get_running_loop()
-        write = Write(work, space_id, quick, loop.create_future(), time.monotonic())
+        write = Write(work, space_id, quick, alone, loop.create_future(), time.monotonic())
         self._queue.append(write)
         if self._draining is None:
             self._draining = loop.create_task(self._drain())
@@ -77,10 +81,17 @@ class Writer:
                 # Commit only about half of the active callers at a time, so that the loop can parse the other
                 # half's requests while this batch waits for the disk. The callers of the last batch count as active.
                 half = max((len(self._queue) + size + 1) // 2, MIN_SPLIT)
-                size = min(len(self._queue), half, MAX_BATCH)
-                await self._serve([self._queue.popleft() for _ in range(size)])
+                batch = self._take(min(half, MAX_BATCH))
+                size = len(batch)
+                await self._serve(batch)
         finally:
             self._draining = None
+
+    def _take(self, most: int) -> list[Write]:
+        batch = [self._queue.popleft()]
+        while self._queue and len(batch) < most and not (batch[0].alone or self._queue[0].alone):
+            batch.append(self._queue.popleft())
+        return batch
 
     async def _serve(self, batch: list[Write]) -> None:
         loop = asyncio.get_running_loop()

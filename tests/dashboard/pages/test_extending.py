@@ -1,6 +1,7 @@
-"""The worked example of docs/extending.md, copied into a checkout and built."""
+"""The worked examples of docs/extending.md, copied into a checkout and built."""
 
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -16,14 +17,17 @@ EXAMPLE_FILE = re.compile(r"```python\n# (waypost/\S+\.py)\n(.*?)```", re.DOTALL
 
 
 @pytest.mark.timeout(900)
-def test_two_new_files_give_a_live_page_with_frame_entry_and_guard(tmp_path, start_site, open_browser):
+def test_new_files_give_live_pages_with_frame_entry_guard_and_a_table_of_their_own(tmp_path, start_site, open_browser):
     for name in ("waypost", "assets", "alembic", "reflex.lock"):
         shutil.copytree(CHECKOUT / name, tmp_path / name, ignore=shutil.ignore_patterns("_frontend", "__pycache__"))
     shutil.copy(CHECKOUT / "rxconfig.py", tmp_path)
-    files = dict(EXAMPLE_FILE.findall((CHECKOUT / "docs/extending.md").read_text("utf-8")))
-    assert list(files) == ["waypost/state/projects.py", "waypost/pages/projects.py"]
+    manual = (CHECKOUT / "docs/extending.md").read_text("utf-8")
+    files = dict(EXAMPLE_FILE.findall(manual))
+    assert len(files) == 5
     for path, code in files.items():
         (tmp_path / path).write_text(code, "utf-8")
+    [write_migration] = re.findall(r"\.venv/bin/python (-m waypost\.custom .*)", manual)
+    subprocess.run([sys.executable, *shlex.split(write_migration)], cwd=tmp_path, check=True)
     subprocess.run([sys.executable, "-m", "waypost.server.build"], cwd=tmp_path, check=True)
 
     site = start_site(PYTHONPATH=tmp_path)
@@ -44,3 +48,12 @@ def test_two_new_files_give_a_live_page_with_frame_entry_and_guard(tmp_path, sta
     visitor.goto(tab.page.url)
     expect(visitor).to_have_url(re.compile("/login"))
     assert "Launch date" not in visitor.content()
+
+    other_tab = Tab(open_browser(site), owner.space_id).go()
+    for each in (tab, other_tab):
+        each.follow("Reminders", each.page.get_by_role("navigation", name="Main"))
+        expect(each.page.get_by_text("No reminders yet.")).to_be_visible()
+    tab.page.get_by_label("New reminder").fill("Book the launch pad")
+    tab.page.get_by_role("button", name="Add", exact=True).click()
+    for each in (tab, other_tab):
+        expect(each.rows).to_contain_text(["Book the launch pad"])

@@ -67,26 +67,26 @@ class Link:
 
     def __init__(self, connector: Connector) -> None:
         self._connector = connector
-        self._connection = connector.connect()
+        self.driver = connector.connect()
         self.is_reading = False
 
     def begin(self, statements: Any) -> None:
         """A connection may have died while it was idle. Nothing has been done yet, so a new one will do."""
         try:
-            self._connection.execute(statements, prepare=False)
+            self.driver.execute(statements, prepare=False)
         except psycopg.Error:
-            if not self._connection.closed:
+            if not self.driver.closed:
                 raise
-            self._connection = self._connector.connect()
-            self._connection.execute(statements, prepare=False)
+            self.driver = self._connector.connect()
+            self.driver.execute(statements, prepare=False)
 
     def execute(self, statement: str, parameters: Any = None) -> psycopg.Cursor:
         # No one plan suits both a rare word and a common one.
         is_search = parameters is not None and "all_words" in parameters
-        return self._connection.execute(cast(Any, statement), parameters, prepare=False if is_search else None)
+        return self.driver.execute(cast(Any, statement), parameters, prepare=False if is_search else None)
 
     def cursor(self) -> psycopg.Cursor:
-        return self._connection.cursor()
+        return self.driver.cursor()
 
     def close(self) -> None:
-        self._connection.close()
+        self.driver.close()

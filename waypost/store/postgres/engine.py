@@ -2,11 +2,14 @@
 
 import asyncio
 import secrets
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import psycopg
+import sqlalchemy
 from psycopg import errors, sql
+from psycopg.types.numeric import NumericLoader
+from sqlalchemy import event
 from sqlalchemy.dialects.postgresql.psycopg import PGCompiler_psycopg, PGDialect_psycopg
 
 from waypost.store.engine import Connection, Engine, SearchSource
@@ -48,6 +51,7 @@ class _Dialect(PGDialect_psycopg):
 class PostgresEngine(Engine):
     dialect = _Dialect(paramstyle="pyformat")
     is_local = False
+    read_only_fault = errors.ReadOnlySqlTransaction
     search_sources = (SearchSource(search.search.c.position, search.CONDITION),)
     beyond_scrubbing = "PostgreSQL keeps old bytes in its log and free space until it reuses them."
 
@@ -59,6 +63,21 @@ class PostgresEngine(Engine):
 
     def connect(self) -> Connection:
         return Link(self._connector)
+
+    def as_dbapi(self, connection: Connection) -> psycopg.Connection:
+        return connection.driver
+
+    def for_sqlalchemy(self, connect: Callable[[], Any], **options: Any) -> sqlalchemy.Engine:
+        engine = sqlalchemy.create_engine(
+            "postgresql+psycopg://", creator=connect, poolclass=sqlalchemy.NullPool, use_native_hstore=False, **options
+        )
+
+        @event.listens_for(engine, "before_cursor_execute")
+        def read_decimals(_connection: Any, cursor: psycopg.Cursor, *_: Any) -> None:
+            """Our connections read `numeric` as an integer, but a custom table may hold fractions."""
+            cursor.adapters.register_loader("numeric", NumericLoader)
+
+        return engine
 
     def begin_read(self, connection: Connection) -> None:
         connection.is_reading = True

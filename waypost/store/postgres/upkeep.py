@@ -23,7 +23,7 @@ _FITNESS = "SELECT current_setting('server_encoding'), current_setting('fsync')"
 class PostgresUpkeep(Upkeep):
     def __init__(self, url: str) -> None:
         self._connector = Connector(url)
-        self.engine = PostgresEngine(self._connector)
+        self.engine = self._postgres = PostgresEngine(self._connector)
         with self._connector.connect() as connection:
             [(encoding, syncs)] = connection.execute(_FITNESS)
         # SQL_ASCII stores bytes as they come, and no query depends on the database knowing letters.
@@ -39,14 +39,7 @@ class PostgresUpkeep(Upkeep):
 
     @contextmanager
     def _begun(self, isolation_level: str) -> Iterator[sqlalchemy.Connection]:
-        engine = sqlalchemy.create_engine(
-            "postgresql+psycopg://",
-            creator=self._connect,
-            poolclass=sqlalchemy.NullPool,
-            isolation_level=isolation_level,
-            use_native_hstore=False,
-        )
-        with engine.begin() as connection:
+        with self._postgres.for_sqlalchemy(self._connect, isolation_level=isolation_level).begin() as connection:
             yield connection
 
     def snapshot(self) -> AbstractContextManager[sqlalchemy.Connection]:

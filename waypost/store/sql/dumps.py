@@ -4,9 +4,16 @@ It walks the tables that the store has, so a new one comes along by itself, and 
 """
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import pydantic_core
-from sqlalchemy import Connection, MetaData, Table, select
+import sqlalchemy
+from sqlalchemy import JSON, Connection, MetaData, Table, Text, cast, func, select
+from sqlalchemy.schema import AddConstraint, DropConstraint
+
+from waypost.store.migrations import CUSTOM_VERSION_TABLE, VERSION_TABLE
+from waypost.store.sql import portable
+from waypost.store.tables.base import CUSTOM_PREFIX
 
 # A tar member's size must be known before its bytes, so a table goes in parts of about this size.
 _PART_BYTES = 1 << 20
@@ -15,16 +22,21 @@ _PART_BYTES = 1 << 20
 def stored_tables(connection: Connection) -> list[Table]:
     """Each comes after those that it refers to. The search index is left out: it is made from the messages."""
     metadata = MetaData()
-    metadata.reflect(connection, only=lambda name, _: name != "alembic_version" and not name.startswith("search"))
+    left_out = (VERSION_TABLE, CUSTOM_VERSION_TABLE, "search")
+    metadata.reflect(connection, only=lambda name, _: not name.startswith(left_out))
     return metadata.sorted_tables
 
 
 def parts_of(connection: Connection, table: Table) -> Iterator[bytes]:
     """Each part's first line names the columns, and each later one is a row."""
-    heading, part = _line(table.c.keys()), bytearray()
-    with connection.execute(select(table).execution_options(yield_per=100)) as rows:
+    stored = [column for column in table.c if column.computed is None]
+    # JSON goes as its text, which tells its `null` from SQL's.
+    query = select(*(cast(column, Text) if isinstance(column.type, JSON) else column for column in stored))
+    needs_converting = any(portable.reader_for(column.type) for column in stored)
+    heading, part = _line([column.name for column in stored]), bytearray()
+    with connection.execute(query.execution_options(yield_per=100)) as rows:
         for row in rows:
-            part += _line(tuple(row))
+            part += _line(tuple(map(portable.to_portable, row) if needs_converting else row))
             if len(part) >= _PART_BYTES:
                 yield heading + part
                 part.clear()
@@ -34,7 +46,40 @@ def parts_of(connection: Connection, table: Table) -> Iterator[bytes]:
 
 def load(connection: Connection, table: Table, part: bytes) -> None:
     names, *rows = map(pydantic_core.from_json, part.splitlines())
-    connection.execute(table.insert(), [dict(zip(names, row, strict=True)) for row in rows])
+    columns = [table.c[name] for name in names]
+    for place, column in enumerate(columns):
+        if read := portable.reader_for(column.type):
+            for row in rows:
+                row[place] = None if row[place] is None else read(row[place])
+    # A JSON column is given no type here, so that its text goes in as it is.
+    typed = (sqlalchemy.column(each.name, None if isinstance(each.type, JSON) else each.type) for each in columns)
+    insert = sqlalchemy.table(table.name, *typed).insert()
+    connection.execute(insert, [dict(zip(names, row, strict=True)) for row in rows])
+
+
+@contextmanager
+def loading(connection: Connection) -> Iterator[dict[str, Table]]:
+    """The tables by name, made ready for `load`. Waypost's own need nothing; custom ones may."""
+    tables = stored_tables(connection)
+    custom = [table for table in tables if table.name.startswith(CUSTOM_PREFIX)]
+    is_postgres = connection.dialect.name == "postgresql"
+    # A row may refer to a later one of its own table. SQLite checks at the end anyway.
+    keys = [key for table in custom for key in table.foreign_key_constraints if is_postgres]
+    for key in keys:
+        connection.execute(DropConstraint(key))
+    # Rows that a migration put there are in the backup too, unless they were deleted since.
+    for table in custom:
+        connection.execute(table.delete())
+    yield {table.name: table for table in tables}
+    for key in keys:
+        connection.execute(AddConstraint(key))
+    for table in custom:
+        # PostgreSQL counts new keys apart from the rows, and would begin at 1 again.
+        if is_postgres and (counted := table.autoincrement_column) is not None:
+            quoted = connection.dialect.identifier_preparer.format_table(table)
+            connection.execute(
+                select(func.setval(func.pg_get_serial_sequence(quoted, counted.name), func.max(counted)))
+            )
 
 
 def _line(values: object) -> bytes:

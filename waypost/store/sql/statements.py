@@ -40,7 +40,7 @@ class _ListOf(UserDefinedType[Sequence[Any]]):
     def __init__(self, item_type: TypeEngine[Any]) -> None:
         self.item_type = item_type
 
-    def bind_processor(self, dialect: Dialect) -> Callable[[Any], Any]:
+    def bind_processor(self, dialect: Dialect) -> Callable[..., Any]:
         convert = self.item_type.dialect_impl(dialect).bind_processor(dialect)
         pack = json.dumps if dialect.name == "sqlite" else list
         return lambda items: None if items is None else pack(list(map(convert, items) if convert else items))

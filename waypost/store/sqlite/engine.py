@@ -1,9 +1,10 @@
 """SQLite in WAL with full sync, and FTS5 for search. One server for each folder."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import apsw
+import sqlalchemy
 from filelock import FileLock, Timeout
 
 from waypost.data_folder import DataFolder
@@ -30,6 +31,7 @@ _SETUP = """
 class SqliteEngine(Engine):
     dialect = driver.Dialect(paramstyle="qmark")
     is_local = True
+    read_only_fault = apsw.ReadOnlyError
     search_sources = search.SOURCES
 
     def __init__(self, folder: DataFolder, *, exclusive: bool = True) -> None:
@@ -57,6 +59,18 @@ class SqliteEngine(Engine):
         connection.config(apsw.SQLITE_DBCONFIG_ENABLE_QPSG, 1)
         connection.execute(_SETUP).fetchall()
         return connection
+
+    def connect_reader(self) -> apsw.Connection:
+        connection = self.connect()
+        # Otherwise a write inside a read would succeed, and then be rolled back unnoticed.
+        connection.pragma("query_only", True)
+        return connection
+
+    def as_dbapi(self, connection: Connection) -> driver.DbApiConnection:
+        return driver.DbApiConnection(connection)
+
+    def for_sqlalchemy(self, connect: Callable[[], Any]) -> sqlalchemy.Engine:
+        return driver.sqlalchemy_engine(connect)
 
     def begin_read(self, connection: Connection) -> None:
         connection.execute("BEGIN")

@@ -1,0 +1,42 @@
+"""How a page reaches the tables that its authors added in `waypost/custom/`."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from sqlmodel import Session
+
+from waypost.core.identity import access
+from waypost.core.identity.callers import Admin
+from waypost.store.sql.sessions import Sessions
+from waypost.store.sql.transaction import Transaction
+from waypost.store.store import Store, no_room
+
+Result = TypeVar("Result")
+
+
+class CustomTables:
+    """`work` runs in a thread, in a transaction that has checked the sign-in."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._sessions = Sessions(store.engine)
+
+    async def read(self, admin: Admin, work: Callable[[Session], Result]) -> Result:
+        return await self._store.read(lambda tx: self._run(tx, admin, work))
+
+    async def write(self, admin: Admin, space_id: str, work: Callable[[Session], Result]) -> Result:
+        """The Space's open pages refresh after the commit."""
+
+        def write(tx: Transaction) -> Result:
+            result = self._run(tx, admin, work)
+            tx.signals.add(space_id)
+            return result
+
+        if not self._store.has_room():
+            raise no_room()
+        # A Session marks its objects as stored, so it would skip them if another write's fault made it run again.
+        return await self._store.write(write, space_id, alone=True)
+
+    def _run(self, tx: Transaction, admin: Admin, work: Callable[[Session], Result]) -> Result:
+        access.recheck(tx, admin)
+        return self._sessions.run(tx, work)
