@@ -185,6 +185,7 @@ def test_the_frontend_calls_back_to_whichever_trusted_name_it_came_from(site):
         assert f"{url}/_upload" in script
 
 
+@pytest.mark.slow
 def test_building_the_pages_opens_no_store_and_publishes_no_setting(tmp_path):
     program = """
 import reflex as rx, waypost.waypost

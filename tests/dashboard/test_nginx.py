@@ -20,6 +20,7 @@ from waypost.client.tls import Tls
 NGINX = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
 
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.skipif(not NGINX and not os.environ.get("CI"), reason="nginx is not installed"),
     pytest.mark.timeout(900),
 ]

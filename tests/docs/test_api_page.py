@@ -3,9 +3,8 @@ import re
 import shutil
 import subprocess
 
-import pytest
-
 from tests.docs import api_reference
+from tests.support.engines import require
 from tests.support.process import environment
 
 
@@ -13,8 +12,8 @@ def test_the_generated_tables_are_current():
     assert api_reference.PAGE.read_text("utf-8") == api_reference.current_page(), api_reference.__doc__
 
 
-@pytest.mark.skipif(not all(map(shutil.which, ["curl", "jq", "sha256sum"])), reason="It needs curl, jq and sha256sum.")
 def test_every_example_runs(server, owner, alice, tmp_path):
+    require(all(map(shutil.which, ["curl", "jq", "sha256sum"])), "it needs curl, jq and sha256sum")
     task = owner.add("reviewer").send("alice", kind="task")
     feed = alice.feed()
     (tmp_path / "report.pdf").write_bytes(b"%PDF-1.7\n\xff")

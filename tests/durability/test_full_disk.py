@@ -13,6 +13,9 @@ from tests.support.process import ServerProcess, wait_until
 from tests.support.wire import http, refused
 from waypost.contract.errors import WaypostError
 
+# Mounting a disk needs root, which the quick tier does without.
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def small_disk(tmp_path):

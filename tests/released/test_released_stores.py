@@ -2,13 +2,13 @@
 
 import hashlib
 import json
-import subprocess
 import tarfile
 from pathlib import Path
 
 import pytest
 
 from tests.released.make_sample import PASSWORD, SECRET
+from tests.support import forking
 from tests.support.process import WAYPOST, ServerProcess, environment
 from tests.support.wire import bearer, encode, http, over_http
 
@@ -42,7 +42,7 @@ def assert_whole(sample, data, ignored=()):
         )
         http.cookies.clear()
         assert signed_in.status_code == 200
-    subprocess.run([WAYPOST, "check"], env=environment(data=data), check=True)
+    forking.run([WAYPOST, "check"], env=environment(data=data), check=True)
 
 
 @each_sample
@@ -55,6 +55,6 @@ def test_a_released_data_folder_gives_the_same_answers(sample, tmp_path):
 @each_sample
 def test_a_released_backup_restores_to_the_same_answers(sample, tmp_path):
     command = [WAYPOST, "restore", sample / "backup.tar.gz", "--data", tmp_path / "data", "--keep-tokens"]
-    subprocess.run(command, env=environment(), check=True)
+    forking.run(command, env=environment(), check=True)
     # A restore expires cursors.
     assert_whole(sample, tmp_path / "data", ignored={"next_cursor"})

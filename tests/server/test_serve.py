@@ -13,6 +13,7 @@ import httpx
 import pytest
 import trustme
 
+from tests.support import forking
 from tests.support.process import WAYPOST, ServerProcess, environment, wait_until
 from tests.support.timing import parked_waits
 from waypost.client import NotReached
@@ -21,7 +22,7 @@ from waypost.client.connection import every
 
 def refusal(data, listen="127.0.0.1:0", *flags, **settings):
     command = [WAYPOST, "serve", "--data", data, "--listen", listen, *flags]
-    ended = subprocess.run(command, env=environment(**settings), capture_output=True, text=True, timeout=60)
+    ended = forking.run(command, env=environment(**settings), text=True, timeout=60)
     assert (ended.returncode, ended.stdout) == (1, "")
     [sentence] = ended.stderr.splitlines()
     return sentence

@@ -68,13 +68,14 @@ class Popen(subprocess.Popen):
         self._close_pipe_fds(*ends)
 
 
-def run(command, *, input=None, timeout=None, **options):
+def run(command, *, input=None, timeout=None, check=False, **options):
     """As `subprocess.run` with `capture_output`."""
     with Popen(command, **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE) | options) as process:
         try:
             printed = process.communicate(input, timeout)
         finally:
             process.kill()
+    assert not (check and process.returncode), printed
     return subprocess.CompletedProcess(command, process.returncode, *printed)
 
 

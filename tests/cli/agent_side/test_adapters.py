@@ -11,6 +11,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
+from tests.support.engines import require
 from tests.support.process import wait_until
 from waypost.client.listener.adapters import Adapters, WakeChoice
 from waypost.client.listener.conversation import Conversation, note_conversation
@@ -113,8 +114,7 @@ def test_opencode_that_isnt_serving_is_a_failed_wake_with_advice(wake, dead_url)
 @pytest.fixture
 def pane(monkeypatch, home):
     """Opens the pane `agent` in a tmux server of the test's own, and waits until its program has started."""
-    if not shutil.which("tmux"):
-        pytest.skip("tmux is not installed")
+    require(shutil.which("tmux"), "tmux is not installed")
 
     def open_pane(*command):
         subprocess.run(["tmux", "new-session", "-d", "-s", "agent", "-x", "60", "-c", home, *command], check=True)

@@ -5,8 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
+from tests.support.engines import require
 from waypost.cli.main import run
 from waypost.client.profiles import read_profile
 from waypost.contract.operations import agent
@@ -15,8 +14,9 @@ from waypost.contract.operations.operation import OPERATIONS
 ROOT = Path(__file__).parents[3]
 
 
-@pytest.mark.skipif(not (shutil.which("curl") and shutil.which("jq")), reason="needs curl and jq")
 def test_the_curl_script_gets_its_result_from_the_python_worker(scene):
+    require(shutil.which("curl") and shutil.which("jq"), "it needs curl and jq")
+
     def ask(recipient, text):
         variables = {"WAYPOST_URL": scene.url, "WAYPOST_TOKEN": read_profile("alice").token}
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}

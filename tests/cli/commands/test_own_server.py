@@ -3,12 +3,12 @@
 import json
 import re
 import shlex
-import subprocess
 
 import httpx
 import pytest
 
 from tests.cli.reference import PAGE
+from tests.support import forking
 from tests.support.process import WAYPOST
 
 
@@ -36,7 +36,7 @@ def test_the_manual_s_first_example_runs(shell, local, tmp_path):
 
 def test_the_outbox_outlasts_a_killed_server(shell, local):
     def send(subject):
-        return subprocess.run([WAYPOST, "send", "-s", subject], input=b"text", capture_output=True).returncode
+        return forking.run([WAYPOST, "send", "-s", subject], input=b"text").returncode
 
     shell("agent", "add", "monitor")
     assert send("before") == 0

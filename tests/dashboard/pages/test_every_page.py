@@ -2,12 +2,12 @@
 
 import json
 import re
-import subprocess
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.support import forking
 from tests.support.cast import Owner, every
 from tests.support.dashboard import Tab
 from tests.support.process import WAYPOST, environment
@@ -22,7 +22,7 @@ VIEWERS = {
 @pytest.fixture(scope="module")
 def sample(site):
     command = [WAYPOST, "demo", "--data", site.folder.path, "--json"]
-    made = json.loads(subprocess.run(command, env=environment(), capture_output=True, check=True).stdout)
+    made = json.loads(forking.run(command, env=environment(), check=True).stdout)
     owner = Owner(site)
     owner.space_id = made["space_id"]
     return owner
@@ -67,6 +67,7 @@ def overflows(page):
 
 
 @pytest.mark.parametrize("viewer", VIEWERS)
+@pytest.mark.slow
 def test_every_page_is_accessible_fits_and_claims_only_what_was_recorded(open_browser, site, sample, viewer):
     tab, seen = Tab(open_browser(site, **VIEWERS[viewer]), sample.space_id), ""
     for path in tour(tab, sample):
@@ -83,7 +84,9 @@ def test_every_page_is_accessible_fits_and_claims_only_what_was_recorded(open_br
     assert re.search("Says it acted on this|自称已处理", seen) and re.search("Last call|最近调用", seen)
 
 
-@pytest.mark.parametrize("viewer", VIEWERS)
+@pytest.mark.parametrize(
+    "viewer", [pytest.param("wide, light, English", marks=pytest.mark.slow), "phone, dark, Chinese"]
+)
 def test_the_dialogs_and_the_sign_in_page_are_accessible_and_fit(open_browser, site, sample, viewer):
     tab = Tab(open_browser(site, **VIEWERS[viewer]), sample.space_id)
     task = sample.inspect("inbox", type="task")[0].message_id

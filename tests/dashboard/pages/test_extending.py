@@ -16,6 +16,7 @@ from waypost.server.build import CHECKOUT
 EXAMPLE_FILE = re.compile(r"```python\n# (waypost/\S+\.py)\n(.*?)```", re.DOTALL)
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(900)
 def test_new_files_give_live_pages_with_frame_entry_guard_and_a_table_of_their_own(tmp_path, start_site, open_browser):
     for name in ("waypost", "assets", "alembic", "reflex.lock"):

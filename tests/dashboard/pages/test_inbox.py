@@ -4,6 +4,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.cast import Owner
@@ -250,6 +251,7 @@ def test_times_are_in_the_viewers_zone_with_the_exact_one_on_hover(open_browser,
     expect(tab.message.locator("time")).to_contain_text(f"{local:%H:%M}")
 
 
+@pytest.mark.slow
 def test_a_tab_left_alone_for_longer_than_reflex_remembers_still_gets_new_mail(start_site, open_browser):
     site = start_site(REFLEX_REDIS_TOKEN_EXPIRATION=8)
     owner = Owner(site)

@@ -1,5 +1,6 @@
 from urllib.parse import parse_qs, urlsplit
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.cast import Owner
@@ -33,6 +34,7 @@ def test_filters_live_in_the_address_and_show_the_right_rows(tab, owner, alice, 
     expect(titles(tab)).to_have_text(["Which?"])
 
 
+@pytest.mark.slow
 def test_every_choice_of_every_filter_is_one_that_the_list_takes(tab, alice):
     for name in ("messages", "activity", "obligations", "receipts", "wakes", "submissions", "connections", "audit"):
         tab.go(f"/management/{name}")

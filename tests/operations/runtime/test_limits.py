@@ -85,9 +85,9 @@ def test_metadata_is_kept_up_to_its_limits_and_refused_past_them(alice):
 @pytest.mark.parametrize(
     ("start", "filling", "end", "limit"),
     [
-        (b'{"items":[', b"1,", b"1]}", "100,000 changes"),
+        pytest.param(b'{"items":[', b"1,", b"1]}", "100,000 changes", marks=pytest.mark.slow),
         (b'{"items":[{"metadata":{"a":[', b"{},", b"1]}}]}", "25,000 values"),
-        (b"{", b'"":[],', b'"":1}', "100,000 changes"),
+        pytest.param(b"{", b'"":[],', b'"":1}', "100,000 changes", marks=pytest.mark.slow),
         (b'{"items":[{"text":"', b"\\n", b'"}]}', "4,194,304 bytes"),
     ],
     ids=["items", "metadata", "lists", "text"],

@@ -34,6 +34,7 @@ def test_the_document_is_valid_openapi(document):
 
 
 @pytest.mark.parametrize("name", sorted((AGENT_OPERATIONS | OWNER_OPERATIONS) - OUTGOING))
+@pytest.mark.slow
 def test_no_generated_request_is_a_server_error(server, document, name):
     owner = Owner(server)
     alice, bob = (owner.add(handle, memory=True) for handle in ("alice", "bob"))
