@@ -1,4 +1,7 @@
-"""The local SQLite file that an identity's listener and hooks share. Every change is synced before it returns."""
+"""The local SQLite file that an identity's listener and hooks share. Every change is synced before it returns.
+
+It holds ids, and nothing that a sender wrote: the owner can't erase what is kept here.
+"""
 
 import json
 import sqlite3
@@ -21,6 +24,8 @@ CREATE TABLE IF NOT EXISTS wakes (
 );
 CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 """
+# Waypost 0.1.0 kept each message's subject. The version is set last, so that a crash on the way repeats it all.
+_DROP_SUBJECTS = "UPDATE feed SET item = json_remove(item, '$.data.subject'); VACUUM; PRAGMA user_version = 1;"
 HOUR = 3600
 
 
@@ -41,6 +46,8 @@ class Store:
         # With a rollback journal, FULL leaves out the folder's sync, and power loss could undo the last commit.
         self._db.execute("PRAGMA synchronous = EXTRA")
         self._db.executescript(f"BEGIN IMMEDIATE; {_TABLES} COMMIT;")
+        if self._db.execute("PRAGMA user_version").fetchone() == (0,):
+            self._db.executescript(_DROP_SUBJECTS)
 
     def __enter__(self) -> Self:
         return self
@@ -51,7 +58,7 @@ class Store:
     def save_page(self, items: Sequence[FeedItem], incoming_ids: Iterable[str]) -> None:
         """A page and its pending wakes are stored together or not at all. What is stored already is left as it is."""
         with self._db:
-            rows = [(item.item_id, item.model_dump_json()) for item in items]
+            rows = [(item.item_id, _without_content(item)) for item in items]
             self._db.executemany("INSERT OR IGNORE INTO feed VALUES (?, ?)", rows)
             self._add_arrivals(incoming_ids)
 
@@ -115,3 +122,8 @@ class Store:
     def _settle(self, message_ids: Iterable[str]) -> None:
         rows = [(message_id,) for message_id in message_ids]
         self._db.executemany("UPDATE arrivals SET pending = 0 WHERE message_id = ?", rows)
+
+
+def _without_content(item: FeedItem) -> str:
+    ids = {name: value for name, value in item.data.items() if name.endswith("_id")}
+    return item.model_copy(update={"data": ids}).model_dump_json()

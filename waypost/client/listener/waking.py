@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Literal, NamedTuple
 
 from waypost.client.agent import Client
@@ -116,7 +117,13 @@ class Waker:
     def _record_end(self, wake: LocalWake, wake_id: str | None) -> None:
         if wake_id and wake.outcome:
             with _unless_refused_for_good():
-                self._client.finish_wake(wake_id, outcome=wake.outcome, detail=wake.detail, request_id=wake.request_id)
+                finish = partial(self._client.finish_wake, wake_id, outcome=wake.outcome)
+                try:
+                    finish(detail=wake.detail, request_id=wake.request_id)
+                except WaypostError as refusal:
+                    if refusal.code != Code.PRIVACY_BLOCKED:
+                        raise
+                    finish(request_id=f"{wake.request_id}.bare")
         self._store.mark_reported(wake)
 
 
@@ -126,9 +133,9 @@ def _unread_ids(page: MailPage) -> list[str]:
 
 @contextmanager
 def _unless_refused_for_good() -> Iterator[None]:
-    """A wake matters more than its record: the token may lack the scope, or a restore have dropped the message."""
+    """A wake matters more than its record: a scope may be missing, a message gone, or a privacy rule in the way."""
     try:
         yield
     except WaypostError as refusal:
-        if refusal.code not in (Code.FORBIDDEN, Code.NOT_FOUND):
+        if refusal.code not in (Code.FORBIDDEN, Code.NOT_FOUND, Code.PRIVACY_BLOCKED):
             raise
