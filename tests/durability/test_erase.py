@@ -1,3 +1,5 @@
+import hashlib
+import json
 import random
 import secrets
 from contextlib import closing
@@ -6,6 +8,7 @@ import pytest
 
 from tests.support.cast import Owner
 from tests.support.data import Place
+from tests.support.markers import traces_of
 from tests.support.wire import refused
 from waypost.settings import Settings
 from waypost.store.opening import open_blobs
@@ -18,12 +21,6 @@ def secret():
 
 def erase(owner, **target):
     return owner.call("erase", reason="A leaked key", **target)
-
-
-def traces_of(secret, server):
-    """Of its end, since the search index stores only what a word doesn't share with the one before."""
-    place, end = Place.of(server), secret[-16:]
-    return place.files_with(end) + (place.tables_with(end) if "database_url" in place.settings else [])
 
 
 @pytest.mark.both_engines
@@ -165,3 +162,71 @@ def test_an_erased_file_leaves_the_object_store(start_server, new_shared_store, 
     assert bucket.read(file.blob_id, 0, 5) == b"A key"
     erase(owner, blob_id=file.blob_id)
     assert bucket.size_of(file.blob_id) is None
+
+
+@pytest.mark.both_engines
+def test_a_message_names_only_the_attachments_that_can_be_fetched(owner, alice, bob):
+    gone, kept = alice.upload(b"Gone").blob_id, alice.upload(b"Kept").blob_id
+    sent = alice.send("bob", attachment_ids=[gone, kept])
+    erase(owner, blob_id=gone)
+    for message in (bob.get(sent), bob.open(sent), owner.call("message.inspect", message_id=sent.message_id)):
+        assert (message.attachment_ids, message.erased_attachment_ids) == ([kept], [gone])
+    assert [file.blob_id for file in bob.open(sent).attachments] == [kept]
+
+
+@pytest.mark.both_engines
+def test_an_erased_note_leaves_no_manifest_and_every_revision_can_still_be_fetched(server, owner, alice, bob, secret):
+    def manifest(**notes):
+        items = [{"path": f"{name}.md", "text": text} for name, text in notes.items()]
+        return alice.upload(json.dumps({"items": items}).encode()).blob_id
+
+    first, clean = manifest(db=secret, plan="Stay."), manifest(more="Clean.")
+    alice.publish(0, manifest_blob_id=first)
+    alice.publish(1, manifest_blob_id=clean)
+    alice.publish(2, manifest_blob_id=manifest(db=secret, plan="Edited."))
+    assert not alice.publish(3, manifest_blob_id=manifest(db=secret)).changed
+    alice.publish(3, items=[{"path": "db.md", "text": secret, "metadata": {"pinned": True}}])
+
+    erased = erase(owner, blob_id=alice.memory(path="db.md").items[0].blob_id)
+
+    assert traces_of(secret, server) == []
+    assert (len(erased.blob_ids), "Its path stays" in erased.note) == (5, True)
+    reader = owner.token_for(bob, ["memory.read"], memory_read_collection_ids=[alice.collection_id])
+    for revision in range(1, 5):
+        page = reader.memory(collection_id=alice.collection_id, revision=revision)
+        for item in page.items:
+            content = reader.download(item.blob_id)
+            assert (hashlib.sha256(content).hexdigest(), len(content)) == (item.sha256, item.size_bytes)
+            assert (b"erased" in content, "erased_sha256" in item) == (item.path == "db.md", False)
+    assert (b"erased" in reader.download(first), b"Clean." in reader.download(clean)) == (True, True)
+    with refused("NOT_FOUND"):
+        owner.add("carol").download(first)
+    as_read = [{name: item[name] for name in ("item_id", "path", "blob_id")} for item in alice.memory().items]
+    assert not alice.publish(4, mode="snapshot", items=as_read).changed
+    assert not alice.publish(4, {"db.md": secret}).changed
+    Place.of(server).succeeds("check")
+
+
+def test_a_notes_path_goes_with_it_if_a_rule_matches_the_path(server, owner, alice, secret):
+    alice.publish(0, {f"{secret}.md": "First"})
+    alice.publish(1, {f"{secret}.md": "Second"})
+    owner.set_privacy(("regex", "hunter[0-9a-f]+"))
+    erase(owner, blob_id=alice.memory(revision=1).items[0].blob_id)
+    assert traces_of(secret, server) == []
+    assert alice.notes() == {f"[erased] {alice.memory().items[0].item_id}": "Second"}
+
+
+@pytest.mark.both_engines
+def test_a_wake_is_erased_by_its_own_id(server, owner, alice, bob, outsider, secret):
+    task = alice.send("bob", kind="task")
+    wake = bob.call("wake.start", adapter=secret, message_ids=[task.message_id])
+    bob.call("wake.finish", wake_id=wake.wake_id, outcome="failed", detail=secret)
+    bob.complete(task, outcome="failed", note="No.")
+    with refused("NOT_FOUND"):
+        erase(outsider.owner, wake_id=wake.wake_id)
+
+    assert erase(owner, wake_id=wake.wake_id).wake_ids == [wake.wake_id]
+
+    assert traces_of(secret, server) == []
+    delivery = alice.delivery(task)
+    assert (delivery.subject, delivery.last_wake.adapter, delivery.last_wake.outcome) == ("Plan", "[erased]", "failed")

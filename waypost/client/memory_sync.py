@@ -187,7 +187,11 @@ def _base_is_gone(client: Client, collection_id: str, state: SyncState, head: in
 def _items(client: Client, collection_id: str, revision: int) -> dict[str, MemoryItem]:
     if revision == 0:
         return {}
-    return {item.path: item for item in every(client.read_memory, collection_id=collection_id, revision=revision)}
+    items = {item.path: item for item in every(client.read_memory, collection_id=collection_id, revision=revision)}
+    for item in items.values():
+        # Or the folder's copy of what the owner erased would pass for an edit, and be pushed back.
+        item.sha256 = item.erased_sha256 or item.sha256
+    return items
 
 
 def _stale(base: int, head: int) -> WaypostError:

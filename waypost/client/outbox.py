@@ -149,8 +149,8 @@ class Outbox:
             # The server replays a recorded refusal for ever. That it was recorded proves that nothing was stored.
             if entry.error and entry.error.code == Code.PRIVACY_BLOCKED:
                 entry.fields["request_id"] = new_request_id()
-            # A restore from backup may have dropped its uploads, and this refusal leaves the key free.
-            if entry.error and entry.error.code == Code.NOT_FOUND:
+            # The privacy rules remove an upload that they refuse, and a restore from backup may have dropped one.
+            if entry.error and entry.error.code in (Code.PRIVACY_BLOCKED, Code.NOT_FOUND):
                 entry.files = [replace(file, blob_id=None) for file in entry.files]
             self._run(
                 "UPDATE entries SET error = NULL, fields = ?, files = ? WHERE number = ?",

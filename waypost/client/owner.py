@@ -199,10 +199,12 @@ class OwnerMethods(BaseConnection):
         *,
         message_id: str | None = None,
         blob_id: str | None = None,
+        wake_id: str | None = None,
+        with_paths: bool = False,
         request_id: str | None = None,
         space_id: str | None = None,
     ) -> provisioning.Erased:
-        """Erase the content of one message or file."""
+        """Erase the content of one message, file or wake."""
         ...
 
     @calls(operations.SET_PASSWORD)

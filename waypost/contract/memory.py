@@ -100,6 +100,8 @@ class MemoryItem(Model):
     # Always the whole text. It is left out of a file that is not UTF-8 or too large; `text_omitted` says which.
     text: Annotated[str | None, OMITTED_IF_UNSET] = None
     text_omitted: Annotated[str | None, OMITTED_IF_UNSET] = None
+    # What `sha256` was before the owner erased the item. A writer needs it to tell its old copy from an edit.
+    erased_sha256: Annotated[str | None, OMITTED_IF_UNSET] = None
 
 
 class MemoryPage(Page[MemoryItem]):

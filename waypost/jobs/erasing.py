@@ -1,10 +1,10 @@
-"""Finishes an erasure that a crash or an outage left half done."""
+"""Finishes an erasure, or the removal of a matched upload, that a crash or an outage left half done."""
 
 import asyncio
 import logging
 
 from waypost.contract.errors import WaypostError
-from waypost.core.privacy import erasure
+from waypost.core.privacy import discarding, erasure
 from waypost.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -15,6 +15,8 @@ async def run(store: Store) -> None:
     while True:
         try:
             await erasure.finish(store)
+            for name in await store.read(discarding.unfinished):
+                await discarding.finish(store, name)
         except WaypostError as error:
             # Not sooner, since each try holds up the writes.
             log.warning("Erasures are held up for a minute: %s", error.message)

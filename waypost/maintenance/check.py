@@ -9,7 +9,7 @@ from sqlalchemy import func, select
 
 from waypost.core.files import strays
 from waypost.core.mail import reindexing
-from waypost.core.privacy import erasure
+from waypost.core.privacy import discarding, erasure
 from waypost.core.runtime import consistency
 from waypost.maintenance.reading import Progress, Snapshot, snapshot_of
 from waypost.settings import Settings, SetupError
@@ -42,7 +42,7 @@ def check(settings: Settings, progress: Progress | None = None) -> Checked:
             checked.faults += islice(upkeep.search_faults(tx, reindexing.all_documents(tx)), _MOST_FAULTS)
         checked.faults += _file_faults(snapshot, checked, progress)
         checked.faults += islice(_stray_faults(snapshot), _MOST_FAULTS)
-        if erasure.unfinished(tx):
+        if erasure.unfinished(tx) or discarding.unfinished(tx):
             checked.faults.append("An erasure is not yet off the disk. A running server finishes it by itself.")
         return checked
 

@@ -10,6 +10,7 @@ from typing import Any
 from waypost.contract import limits
 from waypost.contract.errors import WaypostError
 from waypost.contract.operations.operation import Operation
+from waypost.core.files import strays
 from waypost.core.identity import access, sign_ins, spaces
 from waypost.core.identity.callers import Admin, Caller, Principal
 from waypost.core.runtime import audit, submissions
@@ -18,7 +19,6 @@ from waypost.core.runtime.staging import Attempt, Refusal, StageFirst
 from waypost.store.notifier import Watch
 from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store, no_room
-from waypost.store.tables.blobs import Blob
 
 # A write stages a few jobs, and more only if the policy or its subject keeps changing meanwhile.
 _MAX_RUNS = 12
@@ -103,6 +103,9 @@ class Dispatcher:
             result = await self._write(principal, write.rule, write.request, attempt, commit, write)
         except WaypostError as error:
             result = await self._settle_refusal(write, error)
+        finally:
+            if attempt.afterwards:
+                await attempt.afterwards(self._store)
         if attempt.saved_blob_ids:
             await self._drop_unused_files(attempt)
         return result
@@ -167,8 +170,7 @@ class Dispatcher:
 
     async def _drop_unused_files(self, attempt: Attempt) -> None:
         """Once a submission has ended, no row will ever refer to a file of its that none does now."""
-        saved = attempt.saved_blob_ids
-        unused = await self._store.read(lambda tx: [each for each in saved if not tx.get(Blob, blob_id=each)])
+        unused = await self._store.read(partial(strays.among, stored_ids=attempt.saved_blob_ids))
         for blob_id in unused:
             await self._store.with_files(lambda blobs, blob_id=blob_id: blobs.delete(blob_id))
 

@@ -10,7 +10,7 @@ from waypost.contract.blobs import PutUpload, Uploaded
 from waypost.contract.errors import Code, WaypostError, too_large
 from waypost.contract.memory import Export
 from waypost.contract.operations import agent
-from waypost.core.files import uploads
+from waypost.core.files import strays, uploads
 from waypost.core.identity import access
 from waypost.core.identity.callers import Principal
 from waypost.service import export_zip
@@ -54,8 +54,19 @@ class Files:
             access.recheck(tx, uploader)
             return uploads.mark_uploaded(tx, uploader, request.upload_id)
 
-        already_uploaded = await self._store.write(record, uploader.space_id, quick=True)
+        try:
+            already_uploaded = await self._store.write(record, uploader.space_id, quick=True)
+        except WaypostError:
+            await self._drop_if_removed(blob)
+            raise
+        if already_uploaded:
+            await self._drop_if_removed(blob)
         return Uploaded(upload_id=request.upload_id, already_uploaded=already_uploaded)
+
+    async def _drop_if_removed(self, blob: Blob) -> None:
+        """An erasure, or a privacy rule, may have removed the upload while these bytes were on their way."""
+        if await self._store.read(lambda tx: strays.among(tx, [blob.blob_id])):
+            await self._store.with_files(lambda blobs: blobs.delete(blob.blob_id))
 
     async def _spool(self, blob: Blob, chunks: AsyncIterable[bytes], spooled: IO[bytes]) -> None:
         digest, size = hashlib.sha256(), 0

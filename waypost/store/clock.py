@@ -34,6 +34,11 @@ def new_id(prefix: str) -> str:
     return f"{prefix}_{microsecond:014x}{random.getrandbits(40):010x}"
 
 
+def earliest_id(prefix: str, moment: str) -> str:
+    """It sorts before every id made from that moment on."""
+    return f"{prefix}_{int(seconds_of(moment)) * 1_000_000:014x}"
+
+
 def related_id(prefix: str, origin_id: str, suffix: str = "") -> str:
     """An id that comes out the same each time it is made from `origin_id`."""
     return f"{prefix}_{origin_id.partition('_')[2]}{suffix}"

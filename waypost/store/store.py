@@ -5,8 +5,8 @@ import logging
 import shutil
 import threading
 import time
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import ExitStack, asynccontextmanager, contextmanager
 from typing import TypeVar
 
 from waypost.contract.errors import Code, WaypostError
@@ -26,6 +26,8 @@ Result = TypeVar("Result")
 _QUICK_SECONDS = 12
 _SLOW_SECONDS = 45
 _CLOSING_SECONDS = 2
+_WRITERS_TURN_SECONDS = 0.1
+_LOG_PATIENCE_SECONDS = 2
 
 
 def no_room() -> WaypostError:
@@ -60,7 +62,9 @@ class Store:
         self.notifier = Notifier()
         self._writer = Writer(self.engine, settings, self.notifier)
         self._readers = Readers(self.engine, settings)
-        self._scrubbing = asyncio.Lock()
+        # Writes wait for the second. The first keeps one scrub from meeting another.
+        self._tidying, self._scrubbing = asyncio.Lock(), asyncio.Lock()
+        self._log_emptied_at = float("-inf")
         self._free_bytes, self._free_checked_at = 0, float("-inf")
 
     async def read(self, work: Callable[[Transaction], Result], *, quick: bool = False) -> Result:
@@ -86,13 +90,36 @@ class Store:
             self._refuse_if_outage(fault)
             raise
 
-    async def scrub(self) -> None:
+    async def scrub(self, tables: list[str]) -> None:
         """Remove what deleted rows have left behind. A local database takes no writes meanwhile; reading goes on."""
         with self.refusing_outages():
-            async with self._scrubbing:
-                # Writes commit in order, so after this one the writer is idle.
-                await _in_time(self._writer.submit(lambda _: None, None, True), quick=False)
-                await asyncio.to_thread(self.upkeep.scrub)
+            async with self._tidying, self._without_writes():
+                await asyncio.to_thread(self.upkeep.scrub, tables)
+
+    async def scrub_files(self, blob_ids: list[str]) -> None:
+        """The same for a few files' rows. An agent can cause it, so it holds the writer only for a moment at a time."""
+        if not self.engine.is_local:
+            return
+        asked_at = time.monotonic()
+        with self.refusing_outages():
+            async with self._tidying:
+                await asyncio.to_thread(self.upkeep.remove_from_copies, blob_ids)
+                # One success serves all who asked before it.
+                while self._log_emptied_at < asked_at:
+                    await asyncio.sleep(_WRITERS_TURN_SECONDS)
+                    async with self._without_writes():
+                        tried_at = time.monotonic()
+                        if await asyncio.to_thread(self.upkeep.try_to_empty_log):
+                            self._log_emptied_at = tried_at
+                        elif tried_at > asked_at + _LOG_PATIENCE_SECONDS:
+                            raise OSError("A long read, such as a backup, holds the write-ahead log")
+
+    @asynccontextmanager
+    async def _without_writes(self) -> AsyncIterator[None]:
+        async with self._scrubbing:
+            # Writes commit in order, so after this one the writer is idle.
+            await _in_time(self._writer.submit(lambda _: None, None, True), quick=False)
+            yield
 
     async def with_files(self, work: Callable[[BlobStore], Result]) -> Result:
         """Run file I/O, or other slow work that needs no transaction, off the loop."""

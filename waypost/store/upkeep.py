@@ -13,7 +13,7 @@ from waypost.store.sql.transaction import Transaction
 
 
 class Upkeep(ABC):
-    """Every method blocks, and takes as long as the store is large."""
+    """Every method blocks, and most take as long as the store is large."""
 
     engine: Engine
 
@@ -29,8 +29,15 @@ class Upkeep(ABC):
     def copy_before_migration(self, revision: str) -> None: ...
 
     @abstractmethod
-    def scrub(self) -> None:
-        """Remove what deleted rows have left behind."""
+    def scrub(self, tables: list[str]) -> None:
+        """Remove what deleted rows, of these tables at least, have left behind."""
+
+    def remove_from_copies(self, blob_ids: list[str]) -> None:  # noqa: B027
+        """Take these files' names and types out of each copy from before an upgrade, which otherwise stays."""
+
+    def try_to_empty_log(self) -> bool:
+        """Whether old versions of rows are gone from a log in the data folder. It gives up rather than wait."""
+        return True
 
     @abstractmethod
     def damage(self, tx: Transaction) -> Iterator[str]:

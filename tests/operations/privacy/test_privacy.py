@@ -137,19 +137,6 @@ def test_retries_are_compared_before_filtering(owner, alice):
     assert [event.action for event in events(owner)] == ["redacted"]
 
 
-def test_an_uploaded_original_stays_its_uploaders_and_complete_binds_the_copy(owner, alice, bob):
-    owner.set_privacy("email")
-    original, clean = bob.upload(f"To {ADDRESS}".encode()), bob.upload(b"Clean")
-    copy_id, clean_id = alice.get(bob.send("alice", attachment_ids=[original.blob_id, clean.blob_id])).attachment_ids
-    bound = bob.complete(alice.send("bob", kind="task"), result_ref=original.blob_id).result
-    assert (clean_id, bound.size_bytes) == (clean.blob_id, len("To [REDACTED]"))
-    assert alice.download(copy_id) == alice.download(bound.blob_id) == b"To [REDACTED]"
-    assert bob.download(original.blob_id) == f"To {ADDRESS}".encode()
-    for agent in (alice, owner.observer()):
-        with refused("NOT_FOUND"):
-            agent.download(original.blob_id)
-
-
 @pytest.mark.parametrize("content", [b"\x89PNG\xff", ADDRESS.encode("utf-16"), ADDRESS.encode("utf-16-le")])
 def test_a_file_that_cannot_be_inspected_is_refused_unless_allowed(owner, alice, bob, content):
     blob_id = alice.upload(content, content_type="text/plain").blob_id

@@ -1,6 +1,6 @@
 """`erase`: for a secret that should never have been sent."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -17,28 +17,37 @@ def erase(
     /,
     *,
     reason: str,
+    with_paths: bool = False,
     yes: Annotated[bool, Parameter(alias="-y")] = False,
     options: InSpace = IN_SPACE,
 ) -> None:
-    """Erase one message's or file's content for good, after asking. Ids, receipts and an audit entry stay.
+    """Erase one message's, file's or wake's content for good, after asking. Ids, receipts and an audit entry stay.
 
     Args:
-        id_: The message's or the file's id.
+        id_: The message's, the file's or the wake's id.
         reason: Why, for the audit log. Don't repeat the secret here.
+        with_paths: Also erase the path of each memory item that holds the file.
         yes: Don't ask.
     """
     with options.owner() as owner:
         field, what = _identify(owner, id_)
+        target: dict[str, Any] = {field: id_}
         if not yes and not confirmed(one_line(f"Erase the content of {what}? This can't be undone.")):
             raise LocalError("Nothing was erased. Answer y, or add --yes.")
-        erased = owner.erase(reason, **{field: id_})
+        erased = owner.erase(reason, with_paths=with_paths, **target)
     if options.json:
         return show_json(erased)
-    say(f"Erased {count(len(erased.message_ids), 'message')} and {count(len(erased.blob_ids), 'file')}. {erased.note}")
+    wakes = f", with the text of {count(len(erased.wake_ids), 'wake')}" if erased.wake_ids else ""
+    say(
+        f"Erased {count(len(erased.message_ids), 'message')} and {count(len(erased.blob_ids), 'file')}{wakes}. "
+        f"{erased.note}"
+    )
 
 
 def _identify(owner: OwnerClient, id_: str) -> tuple[str, str]:
     """The request's field for this id, and words that let the owner recognise the thing."""
+    if id_.startswith("wak_"):
+        return "wake_id", f"the wake {id_}"
     try:
         message = owner.inspect_message(id_)
         return "message_id", f'the message "{message.subject}", with {count(len(message.attachments), "attachment")}'
@@ -49,4 +58,9 @@ def _identify(owner: OwnerClient, id_: str) -> tuple[str, str]:
         blob = owner.preview_blob(id_)
         return "blob_id", f'the file "{blob.filename or id_}" ({file_size(blob.size_bytes)})'
     except WaypostError as refusal:
-        raise not_found("message or file in this Space") if refusal.code == Code.NOT_FOUND else refusal from None
+        if refusal.code != Code.NOT_FOUND:
+            raise
+    if id_.startswith("blb_"):
+        # An upload that was never sealed has no preview, nor has a file that is being erased again.
+        return "blob_id", f"the file {id_}"
+    raise not_found("message or file in this Space")

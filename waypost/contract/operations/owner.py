@@ -63,7 +63,8 @@ MOVE_BACKLOG = owner_operation(
     "backlog.move", "Hand an Actor's unread and owed mail to a successor",
     provisioning.MoveBacklog, provisioning.MovedBacklog, "POST S/actors/{actor_id}/backlog/move")
 ERASE = owner_operation(
-    "erase", "Erase the content of one message or file", provisioning.Erase, provisioning.Erased, "POST S/erase")
+    "erase", "Erase the content of one message, file or wake",
+    provisioning.Erase, provisioning.Erased, "POST S/erase")
 SET_PASSWORD = owner_operation(
     "password.set", "Set or remove the owner's password, which ends every sign-in",
     provisioning.SetPassword, provisioning.PasswordState, "PUT /admin/v0/password")

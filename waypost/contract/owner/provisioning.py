@@ -220,12 +220,16 @@ class MovedBacklog(Model):
 class Erase(ChangeSpace):
     message_id: Id | None = None
     blob_id: Id | None = None
+    wake_id: Id | None = None
+    # Also the path of each memory item that holds an erased file. One that a privacy rule matches goes in any case.
+    with_paths: bool = False
     reason: Annotated[Line, Field(pattern=r"\S")]
 
 
 class Erased(Model):
     message_ids: list[str]
     blob_ids: list[str]
+    wake_ids: list[str] = []
     note: str
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, Self
 
-from sqlalchemy import bindparam, exists, select
+from sqlalchemy import ColumnElement, bindparam, exists, or_, select
 
 from waypost.contract import limits
 from waypost.contract.blobs import Attachment, BlobInfo, DownloadBlob, GetBlob, InlineFile, guess_content_type
@@ -18,7 +18,7 @@ from waypost.core.memory import collections
 from waypost.core.runtime.rules import reads
 from waypost.core.runtime.staging import Attempt, staged
 from waypost.store import clock
-from waypost.store.blobs.blob_store import BlobStore
+from waypost.store.blobs.blob_store import ERASED_FILE, ERASED_FILE_ID, BlobStore
 from waypost.store.sql.statements import one_of
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import Blob, blobs
@@ -27,7 +27,24 @@ from waypost.store.tables.memory import item_versions, revisions
 
 PLAIN_TEXT = "text/plain; charset=utf-8"
 _SAVES_AT_ONCE = 16
+# In place of an erased memory item or manifest, since a reader stops at a file of a revision that it can't fetch.
+ERASED = Attachment(
+    blob_id=ERASED_FILE_ID,
+    filename="erased.txt",
+    content_type=PLAIN_TEXT,
+    size_bytes=len(ERASED_FILE),
+    sha256=hashlib.sha256(ERASED_FILE).hexdigest(),
+)
 
+
+def in_use(blob_id: ColumnElement[str]) -> ColumnElement[bool]:
+    """Whether mail or memory refers to it. A result is its message's attachment too."""
+    referring = (message_attachments.c.blob_id, item_versions.c.blob_id, revisions.c.manifest_blob_id)
+    return or_(*(exists().where(column == blob_id) for column in referring))
+
+
+_IN_USE = select(in_use(bindparam("blob_id")))
+_IS_MANIFEST = select(exists().where(revisions.c.manifest_blob_id == bindparam("blob_id")))
 _TAKEN = select(blobs.c.blob_id).where(one_of(blobs.c.blob_id, "ids"))
 _attached = exists().where(message_attachments.c.blob_id == bindparam("blob_id"))
 _IN_ANY_MESSAGE = select(_attached)
@@ -57,7 +74,18 @@ def view(blob: Blob) -> Attachment:
 
 def find(tx: Transaction, blob_id: str) -> Blob | None:
     """The file that a caller's id stands for."""
-    return tx.get(Blob, blob_id=blob_id)
+    blob = tx.get(Blob, blob_id=blob_id)
+    return tx.get(Blob, blob_id=blob.replaced_by_id) if blob and blob.replaced_by_id else blob
+
+
+def is_in_use(tx: Transaction, blob_id: str) -> bool:
+    return bool(tx.scalar(_IN_USE, blob_id=blob_id))
+
+
+def stands_for_erased(tx: Transaction, space_id: str, blob_id: str) -> bool:
+    """A manifest's id is in the feed for good, so it goes on answering once it is erased."""
+    is_erased = tx.get(Blob, blob_id=blob_id, space_id=space_id, state="erased") is not None
+    return blob_id == ERASED.blob_id or (is_erased and bool(tx.scalar(_IS_MANIFEST, blob_id=blob_id)))
 
 
 def sealed(tx: Transaction, space_id: str, blob_id: str) -> Blob:
@@ -71,15 +99,28 @@ def readable(tx: Transaction, principal: Principal, blob_id: str) -> Blob:
     if own := _own(tx, principal, blob_id):
         return own
     blob = sealed(tx, principal.space_id, blob_id)
-    if not _is_shared_with(tx, principal, blob_id):
+    if not _is_shared_with(tx, principal, blob.blob_id):
         raise not_found("file")
     return blob
+
+
+def _shown(tx: Transaction, principal: Principal, blob_id: str) -> Attachment:
+    is_erased = stands_for_erased(tx, principal.space_id, blob_id)
+    if is_erased and (blob_id == ERASED.blob_id or _is_shared_with(tx, principal, blob_id)):
+        return ERASED
+    return view(readable(tx, principal, blob_id))
 
 
 def referable(tx: Transaction, principal: Principal, blob_id: str) -> Blob:
     """Reading a file gives no right to pass it on: that takes ownership or a grant."""
     if "blob.reference" in principal.scopes and blob_id in principal.grants.blob_reference_ids:
         return sealed(tx, principal.space_id, blob_id)
+    blob = find(tx, blob_id)
+    if blob and (blob.actor_id, blob.state) == (principal.actor_id, "blocked"):
+        raise WaypostError(
+            Code.PRIVACY_BLOCKED,
+            f"The owner's privacy rules refused the upload {blob_id}, and it was removed. Upload a clean file.",
+        )
     blob = readable(tx, principal, blob_id)
     if blob.actor_id != principal.actor_id:
         raise forbidden(f"The file {blob_id} is not yours, and your token has no grant to refer to it. Upload a copy.")
@@ -87,7 +128,7 @@ def referable(tx: Transaction, principal: Principal, blob_id: str) -> Blob:
 
 
 def _own(tx: Transaction, principal: Principal, blob_id: str) -> Blob | None:
-    blob = tx.get(Blob, blob_id=blob_id)
+    blob = find(tx, blob_id)
     if blob is None or blob.actor_id != principal.actor_id:
         return None
     if blob.state in ("announced", "uploaded"):
@@ -174,10 +215,10 @@ def _with_text(blob_store: BlobStore, request: GetBlob, info: BlobInfo) -> BlobI
 
 @reads(agent.GET_BLOB, quick=True, with_bytes=_with_text)
 def get(tx: Transaction, principal: Principal, request: GetBlob) -> BlobInfo:
-    blob = readable(tx, principal, request.blob_id)
-    return BlobInfo(**view(blob).model_dump(), download_url=f"{tx.settings.origin}/v0/blobs/{blob.blob_id}/content")
+    blob = _shown(tx, principal, request.blob_id)
+    return BlobInfo(**blob.model_dump(), download_url=f"{tx.settings.origin}/v0/blobs/{blob.blob_id}/content")
 
 
 @reads(agent.DOWNLOAD_BLOB, quick=True)
 def download(tx: Transaction, principal: Principal, request: DownloadBlob) -> Attachment:
-    return view(readable(tx, principal, request.blob_id))
+    return _shown(tx, principal, request.blob_id)

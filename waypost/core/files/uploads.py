@@ -77,7 +77,9 @@ def mark_swept(tx: Transaction, blob: Blob) -> None:
 
 def _live(tx: Transaction, uploader: Principal, upload_id: str) -> Blob:
     blob = tx.get(Blob, upload_id=upload_id)
-    if blob is None or blob.actor_id != uploader.actor_id or blob.state == "erased":
+    if blob and blob.replaced_by_id:
+        blob = tx.one(Blob, blob_id=blob.replaced_by_id)
+    if blob is None or blob.actor_id != uploader.actor_id or blob.state in ("erased", "blocked"):
         raise not_found("upload")
     if blob.expires_at and blob.expires_at <= tx.now:
         raise WaypostError(Code.UPLOAD_EXPIRED, "This upload has expired. Prepare it again, under a new `request_id`.")

@@ -17,6 +17,7 @@ def publish(
 ) -> messages.Published:
     """It may stage work, so call it before writing anything. It leaves `draft` as it was published."""
     files: list[Blob | NewFile] = [*draft.attachments, *map(NewFile.of, inline)]
+    given_ids = [blob.blob_id for blob in draft.attachments]
     screened = screening.screen_message(tx, sender, recipients, draft, files)
     if screened:
         files = screened.files
@@ -28,4 +29,5 @@ def publish(
     published = messages.publish(tx, sender, draft, clock.related_id("msg", tx.attempt.submission_id))
     if screened:
         screened.record(tx, published.message_id)
+        screened.matched.discard(tx, sender, tx.attempt, dict(zip(given_ids, draft.attachments, strict=False)))
     return published

@@ -89,8 +89,9 @@ def _file(tx: Transaction, writer: Principal, item: ItemChange, old: ItemVersion
         content = (item.text or "").encode()
         return NewFile(content, item.path.rpartition("/")[2], blobs.PLAIN_TEXT), hashlib.sha256(content).hexdigest()
     # Keeping an item's file, whoever stored it, passes nothing on.
-    is_kept = old and old.blob_id == item.blob_id
-    blob = tx.one(Blob, blob_id=item.blob_id) if is_kept else blobs.referable(tx, writer, item.blob_id)
+    held = tx.one(Blob, blob_id=old.blob_id) if old and item.blob_id in (old.blob_id, blobs.ERASED.blob_id) else None
+    is_kept = held and (held.blob_id == item.blob_id or held.state == "erased")
+    blob = held if held and is_kept else blobs.referable(tx, writer, item.blob_id)
     return blob, blob.sha256
 
 

@@ -46,19 +46,25 @@ def publish(tx: Transaction, writer: Principal, request: Publish) -> Published:
         raise invalid("Give `manifest_blob_id`, or inline `items` and `delete_ids`, not both.")
     with _kept_as_failed():
         spaces.require_revision(request.expected_revision, collection.current_revision, "The Collection")
-    if request.manifest_blob_id:
-        manifest = blobs.referable(tx, writer, request.manifest_blob_id)
-        with _kept_as_failed():
-            asked = staged(
-                tx, "manifest", lambda store: _load(store, manifest.blob_id, manifest.size_bytes), reserves=True
-            )
-            planned, counts = _plan(tx, writer, collection, request, asked)
+    manifest = blobs.referable(tx, writer, request.manifest_blob_id) if request.manifest_blob_id else None
+    if manifest:
+        request = request.model_copy(update={"manifest_blob_id": manifest.blob_id})
+        try:
+            with _kept_as_failed():
+                asked = staged(
+                    tx, "manifest", lambda store: _load(store, manifest.blob_id, manifest.size_bytes), reserves=True
+                )
+                planned, counts = _plan(tx, writer, collection, request, asked)
+        except Refusal as refusal:
+            # It is kept for retries, and may quote the manifest.
+            screening.screen_memory(tx, writer, collection, Changes([], []), manifest, refusal.message)
+            raise
     else:
         planned, counts = _plan(tx, writer, collection, request, _inline(request))
 
     is_changed = bool(planned.upserts or planned.deletions)
     if is_changed:
-        screening.screen_memory(tx, writer, collection, planned)
+        screening.screen_memory(tx, writer, collection, planned, manifest)
         _write(tx, writer, collection, request, planned, counts)
     return Published(
         collection_id=collection.collection_id,

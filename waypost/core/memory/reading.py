@@ -33,13 +33,14 @@ def _collection(tx: Transaction, caller: Caller, request: Any) -> Collection:
     return collections.for_reading(tx, caller, request.collection_id)
 
 
-def _views(tx: Transaction, collection: Collection, rows: list[ItemVersion]) -> list[wire.MemoryItem]:
+def _mark_erased(tx: Transaction, caller: Caller, collection: Collection, views: list[wire.MemoryItem]) -> None:
     erased = {blob.blob_id for blob in tx.find(Blob, space_id=collection.space_id, state="erased")}
-    views = [items.view(row) for row in rows]
     for item in views:
         if item.blob_id in erased:
-            item.text_omitted = "The owner erased its content."
-    return views
+            # A short text can be guessed from its digest, so a mere reader is not told it.
+            item.erased_sha256 = item.sha256 if isinstance(caller, Admin) or "memory.write" in caller.scopes else None
+            item.blob_id, item.sha256 = blobs.ERASED.blob_id, blobs.ERASED.sha256
+            item.size_bytes, item.text_omitted = blobs.ERASED.size_bytes, "The owner erased its content."
 
 
 @cache
@@ -82,7 +83,8 @@ def read(tx: Transaction, caller: Caller, request: wire.ReadRevision) -> wire.Me
         size=pager.size,
     )
     limit = min(request.limit, _fitting(rows)) if request.include_text else request.limit
-    page = _views(tx, collection, pager.take(rows, lambda row: [number, row.item_id], limit))
+    page = list(map(items.view, pager.take(rows, lambda row: [number, row.item_id], limit)))
+    _mark_erased(tx, caller, collection, page)
     return wire.MemoryPage(
         collection_id=collection.collection_id,
         source_actor_id=collection.source_actor_id,
@@ -140,6 +142,7 @@ def compare(tx: Transaction, caller: Caller, request: wire.CompareRevisions) -> 
         )
         found += filter(None, (_difference(item_id, before.get(item_id), now.get(item_id)) for item_id in touched))
         after = touched[-1]
+    _mark_erased(tx, caller, collection, [item for each in found for item in (each.before, each.after) if item])
     return wire.Comparison(
         collection_id=collection.collection_id,
         from_revision=request.from_revision,
@@ -177,7 +180,8 @@ def export(tx: Transaction, caller: Caller, request: wire.ExportRevision) -> wir
     collection = _collection(tx, caller, request)
     number = collection.current_revision if request.revision is None else request.revision
     items.revision_of(tx, collection, number)
-    found = _views(tx, collection, tx.rows(_WHOLE_REVISION, collection_id=collection.collection_id, revision=number))
+    found = list(map(items.view, tx.rows(_WHOLE_REVISION, collection_id=collection.collection_id, revision=number)))
+    _mark_erased(tx, caller, collection, found)
     return wire.Export(
         collection_id=collection.collection_id,
         source_actor_id=collection.source_actor_id,

@@ -9,6 +9,7 @@ from waypost.contract.blobs import Attachment
 from waypost.contract.operations import owner
 from waypost.contract.owner import inspection as wire
 from waypost.core.files import blobs
+from waypost.core.identity import spaces
 from waypost.core.identity.callers import Admin
 from waypost.core.memory import collections, items
 from waypost.core.owner_views.listing import Listing, named
@@ -68,10 +69,15 @@ def _with_start(store: BlobStore, _request: wire.PreviewBlob, preview: wire.Blob
 
 @reads(owner.PREVIEW_BLOB, quick=True, with_bytes=_with_start)
 def preview(tx: Transaction, _admin: Admin, request: wire.PreviewBlob) -> wire.BlobPreview:
+    if blobs.stands_for_erased(tx, request.space_id, request.blob_id):
+        space = spaces.get(tx, request.space_id)
+        return named(tx, wire.BlobPreview(**dict(blobs.ERASED), actor_id=space.system_id, created_at=space.created_at))
     blob = blobs.sealed(tx, request.space_id, request.blob_id)
     return named(tx, wire.BlobPreview.model_validate(blob, from_attributes=True))
 
 
 @reads(owner.INSPECT_BLOB, quick=True)
 def download(tx: Transaction, _admin: Admin, request: wire.InspectBlob) -> Attachment:
+    if blobs.stands_for_erased(tx, request.space_id, request.blob_id):
+        return blobs.ERASED
     return blobs.view(blobs.sealed(tx, request.space_id, request.blob_id))

@@ -11,29 +11,29 @@ from typing import Any
 from sqlalchemy import bindparam, select, update
 
 from waypost.contract.errors import Code, WaypostError, invalid, not_found
-from waypost.contract.operations import agent, owner
+from waypost.contract.operations import owner
 from waypost.contract.owner.provisioning import Erase, Erased
+from waypost.core.files import blobs
 from waypost.core.identity.callers import Admin
 from waypost.core.mail import messages, reindexing
-from waypost.core.privacy import columns
+from waypost.core.privacy import columns, copies, stored_answers
 from waypost.core.privacy.columns import ERASED
 from waypost.core.privacy.matching import REDACTED
 from waypost.core.runtime import server_values
-from waypost.core.runtime.canonical import from_json, to_json
 from waypost.core.runtime.rules import writes
 from waypost.store import clock
-from waypost.store.sql.statements import one_of
 from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store
-from waypost.store.tables import mail, metadata, server
+from waypost.store.tables import mail, metadata
 from waypost.store.tables.blobs import Blob
 from waypost.store.tables.mail import Message, MessageAttachment, Obligation
-from waypost.store.tables.records import IS_NOT_A_SEND, Submission, submissions
+from waypost.store.tables.memory import ItemVersion
+from waypost.store.tables.receipts import Wake, WokenMessage
 
 _UNFINISHED = "erasure"
 _NOTE = "Backups, and copies that agents have already collected, are beyond its reach: if it was a secret, change it."
 
-_NOTES_OF_UNFINISHED = select(server.server_values).where(server.server_values.c.name.startswith(f"{_UNFINISHED}_"))
+_PATH_KEY = ("collection_id", "item_id", "path")
 _message, _obligation = mail.messages.c, mail.obligations.c
 _in_thread = _message.thread_id == bindparam("thread_id")
 _REPLIES = (
@@ -46,18 +46,11 @@ _MOVES = (
     .where(_in_thread, _obligation.position == _message.position, _obligation.status == "moved")
     .order_by(_message.position)
 )
-# The only results that quote a subject or a file's name.
-_ENDINGS = select(submissions).where(
-    submissions.c.space_id == bindparam("space_id"),
-    IS_NOT_A_SEND,
-    (submissions.c.operation == agent.COMPLETE.name) | (submissions.c.operation == agent.REVISE.name),
-    one_of(submissions.c.resource_id, "obligation_ids"),
-)
 
 
 def unfinished(tx: Transaction) -> dict[str, list[str]]:
     """Each erasure's note, with the files that it has yet to remove."""
-    return {fact.name: fact.value.split() for fact in tx.rows(_NOTES_OF_UNFINISHED)}
+    return {name: ids.split() for name, ids in server_values.starting_with(tx, f"{_UNFINISHED}_").items()}
 
 
 async def finish(store: Store) -> None:
@@ -66,8 +59,8 @@ async def finish(store: Store) -> None:
         return
     try:
         for blob_id in (blob_id for blob_ids in notes.values() for blob_id in blob_ids):
-            await store.with_files(lambda blobs, blob_id=blob_id: blobs.delete(blob_id))
-        await store.scrub()
+            await store.with_files(lambda files, blob_id=blob_id: files.delete(blob_id))
+        await store.scrub([*columns.CONTENT, *columns.QUOTES])
         await store.write(partial(_drop_notes, names=list(notes)), None, quick=True)
     except WaypostError:
         raise WaypostError(
@@ -84,31 +77,114 @@ def _drop_notes(tx: Transaction, names: list[str]) -> None:
 
 @writes(owner.ERASE, quick=False, afterwards=finish)
 def erase(tx: Transaction, _admin: Admin, request: Erase) -> Erased:
-    if request.message_id and not request.blob_id:
-        doomed = _with_copies(tx, messages.in_space(tx, request.space_id, request.message_id))
-        blob_ids = list(dict.fromkeys(blob_id for message in doomed for blob_id in message.attachment_ids.split()))
-    elif request.blob_id and not request.message_id:
-        if tx.get(Blob, blob_id=request.blob_id, space_id=request.space_id) is None:
-            raise not_found("file")
-        doomed, blob_ids = [], [request.blob_id]
-    else:
-        raise invalid("Give one of `message_id` and `blob_id`.")
+    doomed, files, wakes = _named(tx, request)
+    notes = _notes_holding(tx, files)
+    files = _unique([*files, *(tx.one(Blob, blob_id=note.blob_id) for note in notes)])
+    found = copies.find(tx, request.space_id, files, notes, request.with_paths)
+    files = _unique([*files, *(tx.one(Blob, blob_id=blob_id) for blob_id in found.blob_ids)])
+    blob_ids = [file.blob_id for file in files]
+    misnamed = [note for key in found.paths for note in tx.find(ItemVersion, **dict(zip(_PATH_KEY, key, strict=True)))]
+    # A note's file is named after its path.
+    nameless_ids = {note.blob_id for note in misnamed}
 
     subjects = _inherited_subjects(tx, doomed)
-    holders = [row.position for blob_id in blob_ids for row in tx.find(MessageAttachment, blob_id=blob_id)]
+    holders = [row.position for each in {*blob_ids, *nameless_ids} for row in tx.find(MessageAttachment, blob_id=each)]
     touched = {*subjects, *holders, *(message.position for message in doomed)}
     _unindex(tx, touched)
     for position, subject in subjects.items():
         tx.update(Message, {"position": position}, subject=subject)
     for message in doomed:
         _blank(tx, message)
-    for blob_id in blob_ids:
-        tx.update(Blob, {"blob_id": blob_id}, state="erased", expires_at=None, **columns.blanks("blobs"))
+    answers = _blank_files(tx, files, nameless_ids) | _blank_wakes(tx, wakes)
+    _blank_notes(tx, notes, misnamed)
     tx.documents += [reindexing.document_of(tx, tx.one(Message, position=position)) for position in sorted(touched)]
-    _rewrite_results(tx, request.space_id, touched, blob_ids)
+
+    woken = [head.position for wake in wakes for head in _heads(tx, request.space_id, wake.message_ids.split())]
+    stored_answers.rewrite(tx, request.space_id, answers | _subjects_now(tx, request.space_id, {*touched, *woken}))
+    stored_answers.forget_bad_manifests(tx, request.space_id, list({file.actor_id for file in files}))
     server_values.put(tx, clock.new_id(_UNFINISHED), " ".join(blob_ids))
-    note = f"{_NOTE} {tx.engine.beyond_scrubbing}".strip()
-    return Erased(message_ids=[message.message_id for message in doomed], blob_ids=blob_ids, note=note)
+    return Erased(
+        message_ids=[message.message_id for message in doomed],
+        blob_ids=blob_ids,
+        wake_ids=[wake.wake_id for wake in wakes],
+        note=_what_stays(tx, notes, found),
+    )
+
+
+def _named(tx: Transaction, request: Erase) -> tuple[list[Message], list[Blob], list[Wake]]:
+    if sum(map(bool, (request.message_id, request.blob_id, request.wake_id))) != 1:
+        raise invalid("Give one of `message_id`, `blob_id` and `wake_id`.")
+    if request.message_id:
+        doomed = _with_copies(tx, messages.in_space(tx, request.space_id, request.message_id))
+        wake_ids = {row.wake_id for message in doomed for row in tx.find(WokenMessage, position=message.position)}
+        files = [file for message in doomed for file in messages.attached(tx, message)]
+        return doomed, _unique(files), [tx.one(Wake, wake_id=wake_id) for wake_id in sorted(wake_ids)]
+    if request.blob_id:
+        file = blobs.find(tx, request.blob_id)
+        if file is None or file.space_id != request.space_id:
+            raise not_found("file")
+        return [], [file], []
+    if wake := tx.get(Wake, wake_id=request.wake_id, space_id=request.space_id):
+        return [], [], [wake]
+    raise not_found("wake")
+
+
+def _unique(files: list[Blob]) -> list[Blob]:
+    return list({file.blob_id: file for file in files}.values())
+
+
+def _notes_holding(tx: Transaction, files: list[Blob]) -> list[ItemVersion]:
+    """With their other versions that have the same bytes: a move, or new metadata, may store a note anew."""
+    holding = [note for file in files for note in tx.find(ItemVersion, blob_id=file.blob_id)]
+    keys = {(note.collection_id, note.item_id, note.sha256) for note in holding}
+    return [
+        note
+        for collection_id, item_id, sha256 in sorted(keys)
+        for note in tx.find(ItemVersion, collection_id=collection_id, item_id=item_id, sha256=sha256)
+    ]
+
+
+def _blank_files(tx: Transaction, files: list[Blob], nameless_ids: set[str]) -> stored_answers.Changes:
+    answers: stored_answers.Changes = {blob_id: {"filename": None} for blob_id in nameless_ids}
+    for blob_id in nameless_ids:
+        tx.update(Blob, {"blob_id": blob_id}, filename=None)
+    for file in files:
+        tx.update(Blob, {"blob_id": file.blob_id}, state="erased", expires_at=None, **columns.blanks("blobs"))
+        for each in (file, *tx.find(Blob, space_id=file.space_id, state="replaced", replaced_by_id=file.blob_id)):
+            answers |= stored_answers.of_file(each)
+    return answers
+
+
+def _blank_wakes(tx: Transaction, wakes: list[Wake]) -> stored_answers.Changes:
+    for wake in wakes:
+        tx.update(Wake, {"wake_id": wake.wake_id}, **columns.blanks("wakes"))
+    return {wake.wake_id: columns.blanks("wakes") for wake in wakes}
+
+
+def _blank_notes(tx: Transaction, notes: list[ItemVersion], misnamed: list[ItemVersion]) -> None:
+    """A path is how an agent finds its note, and no two may be the same, so it is treated apart."""
+    blanks = columns.blanks("item_versions")
+    path = blanks.pop("path")
+    for note in notes:
+        tx.update(ItemVersion, _key_of(note), **blanks)
+    for note in misnamed:
+        tx.update(ItemVersion, _key_of(note), path=f"{path} {note.item_id}")
+
+
+def _key_of(note: ItemVersion) -> dict[str, Any]:
+    return {"collection_id": note.collection_id, "item_id": note.item_id, "from_revision": note.from_revision}
+
+
+def _what_stays(tx: Transaction, notes: list[ItemVersion], found: copies.Copies) -> str:
+    sentences = [
+        f"The original of a redacted file stays, since other mail or memory refers to it: erase {blob_id} too."
+        for blob_id in dict.fromkeys(found.kept_ids)
+    ]
+    if notes:
+        sentences.append("A note's versions with other text are files of their own, and stay.")
+    if any((note.collection_id, note.item_id, note.path) not in found.paths for note in notes):
+        sentences.append("Its path stays, unless you erase it again with `with_paths` (--with-paths).")
+    return " ".join([*sentences, _NOTE, tx.engine.beyond_scrubbing]).strip()
 
 
 def _with_copies(tx: Transaction, message: Message) -> list[Message]:
@@ -157,18 +233,16 @@ def _blank(tx: Transaction, message: Message) -> None:
     tx.update(Message, {"position": message.position}, erased_at=message.erased_at or tx.now)
 
 
-def _rewrite_results(tx: Transaction, space_id: str, positions: Iterable[int], blob_ids: list[str]) -> None:
-    """A stored result quotes the subject of the message that asked, and the name of a file in the one that answered."""
-    answers = messages.heads_at(tx, positions)
-    asked = messages.heads_by_id(tx, space_id, [head.in_reply_to for head in answers.values() if head.in_reply_to])
-    subjects = {
-        obligation.obligation_id: head.subject
-        for head in (*answers.values(), *asked.values())
+def _heads(tx: Transaction, space_id: str, message_ids: list[str]) -> Iterable[Message]:
+    return messages.heads_by_id(tx, space_id, message_ids).values()
+
+
+def _subjects_now(tx: Transaction, space_id: str, positions: Iterable[int]) -> stored_answers.Changes:
+    """An obligation's stored answers quote its message, its last wake, and a file of the message that answered."""
+    heads = list(messages.heads_at(tx, positions).values())
+    heads += _heads(tx, space_id, [head.in_reply_to for head in heads if head.in_reply_to])
+    return {
+        obligation.obligation_id: {"subject": head.subject}
+        for head in heads
         for obligation in tx.find(Obligation, position=head.position)
     }
-    for submission in tx.rows(_ENDINGS, space_id=space_id, obligation_ids=list(subjects)):
-        outcome: dict[str, Any] = from_json(submission.outcome) | {"subject": subjects[submission.resource_id]}
-        if outcome["result"] and outcome["result"]["blob_id"] in blob_ids:
-            outcome["result"]["filename"] = None
-        key = {"space_id": space_id, "submission_id": submission.submission_id}
-        tx.update(Submission, key, outcome=to_json(outcome))

@@ -17,16 +17,17 @@ from waypost.core.mail.addressing import Addressee
 from waypost.core.memory.changes import Changes
 from waypost.core.privacy import columns
 from waypost.core.privacy import policy as policies
+from waypost.core.privacy.discarding import Matched
 from waypost.core.privacy.matching import Redactor
 from waypost.core.runtime.canonical import from_json, to_json
-from waypost.core.runtime.staging import Refusal, staged
+from waypost.core.runtime.staging import Attempt, Refusal, staged
 from waypost.store import clock
 from waypost.store.blobs.blob_store import BlobStore
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import Blob
 from waypost.store.tables.identity import Actor, Space
 from waypost.store.tables.mail import Message
-from waypost.store.tables.memory import Collection
+from waypost.store.tables.memory import Collection, ItemVersion
 from waypost.store.tables.records import PrivacyEvent
 
 MAX_INSPECTED_BYTES = 8 << 20
@@ -44,6 +45,7 @@ class Screened:
     fields: dict[str, Any] = field(default_factory=dict)
     files: list[File] = field(default_factory=list)
     hits: list[Hit] = field(default_factory=list)
+    matched: Matched = field(default_factory=Matched)
     # Why it is refused whatever the mode.
     obstacle: str | None = None
 
@@ -64,6 +66,8 @@ class Screened:
         is_type_clean = redactor.text(file.content_type, "content_type") == file.content_type
         if is_type_clean and (filtered, filename) == (text, file.filename):
             return file
+        if not isinstance(file, NewFile):
+            self.matched.add(file, in_name=filename != file.filename, in_type=not is_type_clean)
         if content is None:
             self.obstacle = "a rule matches the name or type of a file that is too large to copy"
             return file
@@ -99,11 +103,16 @@ def screen_message(
         screened.filter_draft(redactor, draft)
         screened.files = [screened.filter_file(redactor, store, file) for file in files]
 
-    screened = _screen(tx, policy, sender.space_id, sender.actor_id, draft.subject, inspect, policy.mode == "redact")
+    depends_on = draft.subject, *_ids(files)
+    screened = _screen(tx, policy, sender.space_id, sender.actor_id, depends_on, inspect)
+    _refuse_unless_passed(tx, screened, sender, may_redact=policy.mode == "redact")
     # A short match grows when it is replaced, and what is stored must keep within the limits.
     screened.fields["subject"] = messages.clipped_subject(screened.fields["subject"])
-    mail.Body(text=screened.fields["text"], options=screened.fields["options"])
-    mail.Source(**screened.fields["source"] or {})
+    try:
+        mail.Body(text=screened.fields["text"], options=screened.fields["options"])
+        mail.Source(**screened.fields["source"] or {})
+    except WaypostError as error:
+        raise _refusal(tx, screened, sender, error, replays=False) from None
     return screened
 
 
@@ -123,26 +132,39 @@ def screen_row(
     def inspect(screened: Screened, redactor: Redactor, _store: BlobStore) -> None:
         screened.fields = {name: redactor.text(text, fields[name]) for name, text in texts.items()}
 
-    depends_on = tuple(texts.items())
-    screened = _screen(tx, policy, writer.space_id, writer.actor_id, depends_on, inspect, policy.mode == "redact")
+    screened = _screen(tx, policy, writer.space_id, writer.actor_id, tuple(texts.items()), inspect)
+    _refuse_unless_passed(tx, screened, writer, may_redact=policy.mode == "redact")
     screened.record(tx)
     return values | screened.fields
 
 
-def screen_memory(tx: Transaction, writer: Principal, collection: Collection, planned: Changes) -> None:
-    """Memory is the agent's own record, so it is never rewritten: a match refuses it."""
+def screen_memory(
+    tx: Transaction, writer: Principal, collection: Collection, planned: Changes, manifest: Blob | None, fault: str = ""
+) -> None:
+    """Memory is the agent's own record, so it is never rewritten: a match refuses it, and its manifest with it."""
     policy = policies.of_space(tx, writer.space_id)
     source = addressing.by_id(tx, writer.space_id, collection.source_actor_id)
     if not policies.selects(policy, [(writer.actor_id, writer.actor_kind), (source.actor_id, source.kind)]):
         return
 
     def inspect(screened: Screened, redactor: Redactor, store: BlobStore) -> None:
+        if manifest:
+            redactor.text(fault, "manifest")
+            facts = manifest.filename, manifest.content_type
+            in_name, in_type = (redactor.value(fact, "manifest") != fact for fact in facts)
+            screened.matched.add(manifest, in_name=in_name, in_type=in_type)
         for upsert in planned.upserts:
-            redactor.text(upsert.path, "path")
-            redactor.value(from_json(upsert.metadata_json), "metadata")
-            screened.filter_file(redactor, store, upsert.file)
+            if upsert.replaces is None:
+                redactor.text(upsert.item_id, "item_id")
+            for column, name in columns.fields(ItemVersion).items():
+                value = getattr(upsert, column)
+                redactor.value(from_json(value) if column.endswith("_json") else value, name)
+            if isinstance(upsert.file, NewFile) or upsert.file.state == "sealed":
+                screened.filter_file(redactor, store, upsert.file)
 
-    _screen(tx, policy, writer.space_id, writer.actor_id, None, inspect, may_redact=False)
+    depends_on = fault, *_ids(upsert.file for upsert in planned.upserts)
+    screened = _screen(tx, policy, writer.space_id, writer.actor_id, depends_on, inspect)
+    _refuse_unless_passed(tx, screened, writer, may_redact=False)
 
 
 def screen_handover(tx: Transaction, space: Space, receiver: Actor, positions: list[int]) -> None:
@@ -159,7 +181,8 @@ def screen_handover(tx: Transaction, space: Space, receiver: Actor, positions: l
                 if blob.state == "sealed":
                     screened.filter_file(redactor, store, blob)
 
-    _screen(tx, policy, space.space_id, receiver.actor_id, tuple(positions), inspect, may_redact=False)
+    screened = _screen(tx, policy, space.space_id, receiver.actor_id, tuple(positions), inspect)
+    _refuse_unless_passed(tx, screened, None, may_redact=False)
 
 
 def _screen(
@@ -169,29 +192,55 @@ def _screen(
     actor_id: str,
     depends_on: Hashable,
     inspect: Callable[[Screened, Redactor, BlobStore], None],
-    may_redact: bool,
 ) -> Screened:
     screened = Screened(policy, space_id, actor_id, tx.attempt.operation)
 
-    def job(store: BlobStore) -> Screened:
+    def job(store: BlobStore) -> Screened | None:
         redactor = Redactor(policy.rules)
         try:
             inspect(screened, redactor, store)
         except WaypostError:
             screened.obstacle = "they take too long on this content"
+        except FileNotFoundError:
+            # If another write has just replaced the upload, the next run depends on its copy, and stages anew.
+            return None
         screened.hits = redactor.hits
         return screened
 
-    outcome = staged(tx, ("screen", policy.revision, depends_on), job)
-    if outcome.obstacle or (outcome.hits and not may_redact):
-        reason = outcome.obstacle or f"a rule matches in {', '.join(dict.fromkeys(hit.field for hit in outcome.hits))}"
+    if outcome := staged(tx, ("screen", policy.revision, depends_on), job):
+        return outcome
+    raise WaypostError(Code.STORAGE_UNAVAILABLE, "A file's bytes can't be found, so nothing was stored. Try again.")
+
+
+def _refuse_unless_passed(tx: Transaction, screened: Screened, writer: Principal | None, *, may_redact: bool) -> None:
+    if screened.obstacle or (screened.hits and not may_redact):
+        fields = ", ".join(dict.fromkeys(hit.field for hit in screened.hits))
+        reason = screened.obstacle or f"a rule matches in {fields}"
         error = WaypostError(
             Code.PRIVACY_BLOCKED,
             f"The owner's privacy rules refuse this, and nothing was stored: {reason}. Leave that out, and try anew.",
-            hits=[hit.model_dump() for hit in outcome.hits],
+            hits=[hit.model_dump() for hit in screened.hits],
         )
-        raise Refusal.of(error, trace=lambda tx: outcome.record(tx, is_blocked=True))
-    return outcome
+        raise _refusal(tx, screened, writer, error, replays=True)
+
+
+def _refusal(
+    tx: Transaction, screened: Screened, writer: Principal | None, error: WaypostError, *, replays: bool
+) -> Refusal:
+    """With no writer, it is about stored mail, whose files stay."""
+    attempt: Attempt = tx.attempt
+
+    def trace(later: Transaction) -> None:
+        screened.record(later, is_blocked=True)
+        if writer:
+            screened.matched.discard(later, writer, attempt, {})
+
+    message = error.message + (screened.matched.fates(tx) if writer else "")
+    return Refusal.of(WaypostError(error.code, message, **error.details), replays=replays, trace=trace)
+
+
+def _ids(files: Iterable[File]) -> list[str]:
+    return [file.blob_id for file in files if not isinstance(file, NewFile)]
 
 
 def _content(store: BlobStore, file: File) -> bytes | None:

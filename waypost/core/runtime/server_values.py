@@ -2,18 +2,26 @@
 
 import secrets
 
+from sqlalchemy import bindparam, select
+
 from waypost.store.sql.transaction import Transaction
-from waypost.store.tables.server import ServerValue
+from waypost.store.tables.server import ServerValue, server_values
 
 CURSOR_KEY = "cursor_key"
 # A restore from backup changes it, which expires every cursor.
 CURSOR_EPOCH = "cursor_epoch"
 PASSWORD = "password"
 
+_STARTING_WITH = select(server_values).where(server_values.c.name.between(bindparam("first"), bindparam("last")))
+
 
 def get(tx: Transaction, name: str) -> str | None:
     fact = tx.get(ServerValue, name=name)
     return fact.value if fact else None
+
+
+def starting_with(tx: Transaction, prefix: str) -> dict[str, str]:
+    return dict(tx.rows(_STARTING_WITH, first=prefix, last=f"{prefix}~"))
 
 
 def put(tx: Transaction, name: str, value: str | None) -> None:

@@ -12,6 +12,7 @@ from waypost.contract.errors import Code, WaypostError
 from waypost.store import clock
 from waypost.store.blobs.blob_store import BlobStore
 from waypost.store.sql.transaction import Transaction
+from waypost.store.store import Store
 
 Outcome = TypeVar("Outcome")
 
@@ -26,6 +27,8 @@ class Attempt:
     pending: bool = False
     outcomes: dict[Hashable, Any] = field(default_factory=dict)
     saved_blob_ids: list[str] = field(default_factory=list)
+    # What must follow this write, or its refusal, before the answer. The run that set it may have been undone.
+    afterwards: Callable[[Store], Awaitable[None]] | None = None
 
 
 class StageFirst(WaypostError):

@@ -12,6 +12,9 @@ from typing import IO
 from waypost.durable_files import sync
 
 CHUNK_BYTES = 256 << 10
+# What an erased memory item names. Every store has it, and none needs to keep it.
+ERASED_FILE_ID = "blb_erased"
+ERASED_FILE = b"The owner erased this file's content.\n"
 
 
 class BlobStore(ABC):
@@ -27,8 +30,7 @@ class BlobStore(ABC):
         """Store a spooled file's bytes durably. Bytes already stored under this id stay as they are."""
 
     @abstractmethod
-    def chunks(self, blob_id: str, start: int, end: int) -> Iterator[bytes]:
-        """The bytes from `start` up to `end`."""
+    def _stored_chunks(self, blob_id: str, start: int, end: int) -> Iterator[bytes]: ...
 
     @abstractmethod
     def size_of(self, blob_id: str) -> int | None:
@@ -44,6 +46,10 @@ class BlobStore(ABC):
 
     def check_access(self) -> None:  # noqa: B027
         """Raise SetupError if, as it is set up, it can't ever store a file."""
+
+    def chunks(self, blob_id: str, start: int, end: int) -> Iterator[bytes]:
+        """The bytes from `start` up to `end`."""
+        return iter([ERASED_FILE[start:end]]) if blob_id == ERASED_FILE_ID else self._stored_chunks(blob_id, start, end)
 
     def digest_of(self, blob_id: str) -> str | None:
         """The SHA-256 of whatever is stored under this id."""
@@ -101,7 +107,7 @@ class FileBlobStore(BlobStore):
             os.link(spooled, path)
         sync(path.parent)
 
-    def chunks(self, blob_id: str, start: int, end: int) -> Iterator[bytes]:
+    def _stored_chunks(self, blob_id: str, start: int, end: int) -> Iterator[bytes]:
         with self._path(blob_id).open("rb") as file:
             file.seek(start)
             while start < end:

@@ -88,7 +88,7 @@ class S3BlobStore(BlobStore):
         with self._calling():
             self._bucket.put(blob_id, spooled, max_concurrency=1)
 
-    def chunks(self, blob_id: str, start: int, end: int) -> Iterator[bytes]:
+    def _stored_chunks(self, blob_id: str, start: int, end: int) -> Iterator[bytes]:
         for first in range(start, end, _RANGE_BYTES):
             size = min(_RANGE_BYTES, end - first)
             with self._calling():

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 
 import psycopg
 import sqlalchemy
+from psycopg import sql
 
 from waypost.settings import SetupError
 from waypost.store.postgres import search
@@ -54,10 +55,11 @@ class PostgresUpkeep(Upkeep):
     def copy_before_migration(self, revision: str) -> None:
         """The database is not ours to copy; the migration is one transaction."""
 
-    def scrub(self) -> None:
+    def scrub(self, tables: list[str]) -> None:
         with self._connector.connect(patient=True) as connection:
             # The planner's statistics hold sample values.
-            connection.execute("VACUUM (ANALYZE, INDEX_CLEANUP ON) messages, search, submissions, blobs")
+            names = sql.SQL(", ").join(map(sql.Identifier, ["search", *tables]))
+            connection.execute(sql.SQL("VACUUM (ANALYZE, INDEX_CLEANUP ON) {}").format(names))
 
     def damage(self, tx: Transaction) -> Iterator[str]:
         """PostgreSQL enforces its keys, and reports a damaged page as it is read."""

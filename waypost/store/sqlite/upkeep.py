@@ -23,6 +23,15 @@ from waypost.store.upkeep import Upkeep
 log = logging.getLogger(__name__)
 
 _COPIES = "before-upgrade-*"
+# In terms that every released schema knows. Each row shrinks, so SQLite changes it where it lies.
+_REMOVE_FROM_COPY = (
+    """UPDATE copy.submissions
+    SET outcome = json_replace(outcome, '$.content_type', '', '$.required_headers', json('{}'))
+    WHERE operation <> 'message.send'
+    AND resource_id IN (?1, (SELECT upload_id FROM copy.blobs WHERE blob_id = ?1))""",
+    "UPDATE copy.blobs SET state = 'erased', filename = NULL, content_type = '' WHERE blob_id = ?",
+)
+_READERS_PATIENCE_MILLISECONDS = 30
 # FTS5's `ascii` tokenizer, which keeps the first 32,768 bytes of a word.
 _TOKEN = re.compile(rb"([a-z0-9\x80-\xff]{1,32768})[a-z0-9\x80-\xff]*")
 
@@ -75,7 +84,7 @@ class SqliteUpkeep(Upkeep):
         sync(copy.parent)
         log.info("Upgrading the store. The database as it was is kept in %s", copy)
 
-    def scrub(self) -> None:
+    def scrub(self, tables: list[str]) -> None:
         """The caller keeps the server's writer away meanwhile."""
         for copy in self._folder.path.glob(_COPIES):
             copy.unlink()
@@ -90,6 +99,23 @@ class SqliteUpkeep(Upkeep):
             # Freed pages, and the spare room of others, still hold copies of old rows.
             connection.execute("VACUUM")
             _empty_log(connection)
+
+    def remove_from_copies(self, blob_ids: list[str]) -> None:
+        for copy in self._folder.path.glob(f"{_COPIES}.db"):
+            with closing(self._connect()) as connection:
+                connection.execute("ATTACH ? AS copy", (str(copy),))
+                connection.execute("PRAGMA copy.secure_delete = ON").fetchall()
+                for blob_id in blob_ids:
+                    # Most files are newer than the copy, and finding a file's answers means reading all of them.
+                    if connection.execute("SELECT 1 FROM copy.blobs WHERE blob_id = ?", (blob_id,)).fetchall():
+                        for statement in _REMOVE_FROM_COPY:
+                            connection.execute(statement, (blob_id,))
+
+    def try_to_empty_log(self) -> bool:
+        """The caller keeps the server's writer away meanwhile."""
+        with closing(self._connect()) as connection:
+            connection.set_busy_timeout(_READERS_PATIENCE_MILLISECONDS)
+            return _try_to_empty_log(connection)
 
     def damage(self, tx: Transaction) -> Iterator[str]:
         yield from (f"SQLite: {line}" for (line,) in tx.connection.execute("PRAGMA integrity_check") if line != "ok")
@@ -115,9 +141,13 @@ class SqliteUpkeep(Upkeep):
         self._is_interrupted = True
 
 
-def _empty_log(connection: apsw.Connection) -> None:
+def _try_to_empty_log(connection: apsw.Connection) -> bool:
     [(is_held, _, _)] = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-    if is_held:
+    return not is_held
+
+
+def _empty_log(connection: apsw.Connection) -> None:
+    if not _try_to_empty_log(connection):
         raise OSError("A long read, such as a backup, holds the write-ahead log")
 
 

@@ -22,7 +22,7 @@ class Blob(SQLModel, table=True):
     space_id: str
     actor_id: str
     upload_id: str | None = Field(default=None, unique=True)
-    # announced, uploaded, sealed; or, with its bytes gone, expired or erased.
+    # announced, uploaded, sealed. With its bytes gone: expired, erased, or by a privacy rule replaced or blocked.
     state: str
     size_bytes: int
     sha256: str
@@ -30,6 +30,8 @@ class Blob(SQLModel, table=True):
     filename: str | None
     created_at: str
     expires_at: str | None = None
+    # The redacted copy that this id now stands for.
+    replaced_by_id: str | None = None
 
 
 blobs = table_of(Blob)

@@ -1,0 +1,159 @@
+"""The other files that hold what an erased file holds. No row links them, so they are found by their bytes."""
+
+import hashlib
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
+
+from sqlalchemy import bindparam, exists, select
+
+from waypost.contract import limits
+from waypost.contract.errors import WaypostError
+from waypost.contract.manifests import read_manifest
+from waypost.contract.owner.privacy import Policy
+from waypost.core.files import blobs
+from waypost.core.privacy import policy as policies
+from waypost.core.privacy.matching import REDACTED, Redactor
+from waypost.core.privacy.screening import MAX_INSPECTED_BYTES
+from waypost.core.runtime.staging import staged
+from waypost.store.blobs.blob_store import BlobStore
+from waypost.store.sql.transaction import Transaction
+from waypost.store.tables import blobs as blob_tables
+from waypost.store.tables.blobs import Blob
+from waypost.store.tables.identity import Token
+from waypost.store.tables.mail import message_attachments, messages
+from waypost.store.tables.memory import ItemVersion, revisions
+from waypost.store.tables.records import privacy_events
+
+_blob = blob_tables.blobs.c
+_SEALED = select(blob_tables.blobs).where(_blob.space_id == bindparam("space_id"), _blob.state == "sealed")
+_UPLOADS = _SEALED.where(_blob.upload_id.is_not(None), _blob.created_at <= bindparam("before")).order_by(_blob.blob_id)
+_UNUSED = select(blob_tables.blobs).where(
+    _blob.space_id == bindparam("space_id"),
+    (_blob.state == "sealed") | (_blob.state == "uploaded"),
+    ~blobs.in_use(_blob.blob_id),
+)
+_MANIFESTS = _SEALED.where(exists().where(revisions.c.manifest_blob_id == _blob.blob_id))
+_REDACTED_UNDER = select(privacy_events.c.policy_revision).where(
+    message_attachments.c.blob_id == bindparam("blob_id"),
+    messages.c.position == message_attachments.c.position,
+    privacy_events.c.space_id == bindparam("space_id"),
+    privacy_events.c.message_id == messages.c.message_id,
+)
+
+
+@dataclass
+class Copies:
+    blob_ids: list[str] = field(default_factory=list)
+    # Originals that other mail or memory refers to.
+    kept_ids: list[str] = field(default_factory=list)
+    # By Collection and item: the paths that go too.
+    paths: set[tuple[str, str, str]] = field(default_factory=set)
+
+
+class _Redaction(NamedTuple):
+    """A file that may be a redacted copy, and the uploads that it may have been made from, oldest first."""
+
+    copy: Blob
+    uploads: list[Blob]
+    under_other_rules: bool
+
+
+def find(tx: Transaction, space_id: str, files: list[Blob], notes: list[ItemVersion], with_paths: bool) -> Copies:
+    """`notes` are the versions of memory items that hold these files. It stages work, so call it before writing."""
+    if not files:
+        return Copies()
+    policy, unused = policies.of_space(tx, space_id), tx.rows(_UNUSED, space_id=space_id)
+    redactions = [redaction for file in files if (redaction := _redaction(tx, policy, file))]
+    # A publication that failed or changed nothing leaves its manifest as an upload that nothing refers to.
+    manifests = tx.rows(_MANIFESTS, space_id=space_id) + unused if notes else []
+
+    def search(store: BlobStore) -> Copies:
+        redactor = Redactor(policy.rules if policy.enabled else [])
+        doomed = [note for note in notes if with_paths or redactor.text(note.path, "path") != note.path]
+        copies = Copies(paths={(note.collection_id, note.item_id, note.path) for note in doomed})
+        holds_note = partial(_holds, store, notes, {note.path for note in doomed})
+        copies.blob_ids = [manifest.blob_id for manifest in manifests if holds_note(manifest)]
+        copies.kept_ids = [blob.blob_id for each in redactions for blob in _originals(store, policy, each)]
+        return copies
+
+    found = staged(tx, "copies", search)
+    # As when a client uploaded a file again after a failure.
+    contents = {(file.actor_id, file.sha256) for file in files if file.size_bytes}
+    twins = [blob.blob_id for blob in unused if (blob.actor_id, blob.sha256) in contents]
+    kept = [blob_id for blob_id in found.kept_ids if blobs.is_in_use(tx, blob_id)]
+    originals = [blob_id for blob_id in found.kept_ids if blob_id not in kept]
+    return Copies([*twins, *found.blob_ids, *originals], kept, found.paths)
+
+
+def _holds(store: BlobStore, notes: list[ItemVersion], paths: set[str], manifest: Blob) -> bool:
+    """Whether it is a manifest with the text or the metadata of one of these notes, or with one of these paths."""
+    start = _read(store, manifest, 1024) if manifest.size_bytes <= limits.MAX_MANIFEST_BYTES else b""
+    if not start.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
+        return False
+    digests, blob_ids = {note.sha256 for note in notes if note.size_bytes}, {note.blob_id for note in notes}
+    with suppress(WaypostError):
+        return any(
+            item.path in paths
+            or (item.metadata and item.blob_id in blob_ids)
+            or (item.text and hashlib.sha256(item.text.encode()).hexdigest() in digests)
+            for item in read_manifest(_read(store, manifest, manifest.size_bytes)).items
+        )
+    return False
+
+
+def _redaction(tx: Transaction, policy: Policy, file: Blob) -> _Redaction | None:
+    """Waypost 0.1.0 kept the upload beside its redacted copy, and later versions keep one that is in use."""
+    revisions_then = [] if file.upload_id else tx.scalars(_REDACTED_UNDER, space_id=file.space_id, blob_id=file.blob_id)
+    if not revisions_then:
+        return None
+    grants = " ".join(token.grants for token in tx.find(Token, actor_id=file.actor_id))
+    uploads = [
+        upload
+        for upload in tx.rows(_UPLOADS, space_id=file.space_id, before=file.created_at)
+        if (upload.actor_id == file.actor_id or upload.blob_id in grants)
+        and upload.size_bytes <= MAX_INSPECTED_BYTES
+        and (file.state == "erased" or _could_become((upload.filename or "").encode(), (file.filename or "").encode()))
+    ]
+    is_accounted_for = bool(tx.find(Blob, space_id=file.space_id, state="replaced", replaced_by_id=file.blob_id))
+    return _Redaction(file, uploads, policy.revision not in revisions_then and not is_accounted_for)
+
+
+def _originals(store: BlobStore, policy: Policy, redaction: _Redaction) -> list[Blob]:
+    """Those that today's rules turn into the copy. If the rules have changed and none does, the newest that fits it."""
+    copy, exact, fitting = redaction.copy, list[Blob](), list[Blob]()
+    copied = _read(store, copy, copy.size_bytes) if redaction.under_other_rules and copy.state == "sealed" else None
+    for upload in redaction.uploads:
+        content, redactor = _read(store, upload, upload.size_bytes), Redactor(policy.rules)
+        text = blobs.as_text(content)
+        with suppress(WaypostError):
+            redactor.value([upload.filename, upload.content_type], "filename")
+            filtered = content if text is None else redactor.text(text, "attachment").encode()
+            if redactor.hits and hashlib.sha256(filtered).hexdigest() == copy.sha256:
+                exact.append(upload)
+        differs = (upload.sha256, upload.filename) != (copy.sha256, copy.filename)
+        if copied is not None and differs and _could_become(content, copied):
+            fitting.append(upload)
+    return exact or fitting[-1:]
+
+
+def _could_become(original: bytes, redacted: bytes) -> bool:
+    """Whether they differ only where the second says that it was redacted."""
+    first, *rest = redacted.split(REDACTED.encode())
+    if not rest:
+        return original == redacted
+    *middle, last = rest
+    reached = len(first)
+    for part in middle:
+        if (found := original.find(part, reached + 1)) < 0:
+            return False
+        reached = found + len(part)
+    return original.startswith(first) and original.endswith(last) and reached < len(original) - len(last)
+
+
+def _read(store: BlobStore, blob: Blob, most: int) -> bytes:
+    """Nothing, if the file has been removed meanwhile."""
+    with suppress(FileNotFoundError):
+        return store.read(blob.blob_id, 0, min(most, blob.size_bytes))
+    return b""
