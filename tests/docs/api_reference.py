@@ -12,6 +12,25 @@ from waypost.settings import Settings
 
 PAGE = Path(__file__).parents[2] / "docs" / "api.md"
 MARK = "<!-- Generated from here on by `python -m tests.docs.api_reference`. -->\n"
+# For the limits whose names don't say enough.
+LIMIT_NOTES = {
+    "max_json_values": "The members of all lists and objects in a request, or in one item of a manifest",
+    "max_a2a_json_values": "The same, in an A2A request",
+    "max_metadata_keys": "At the top level of one `metadata`",
+    "max_list_items": "Any list with no limit of its own",
+    "max_query_word_repeats": "Uses of one word in a search's phrases. The same term typed twice counts once.",
+    "max_manifest_values": "The members of all lists and objects in a manifest",
+    "max_header_bytes": "A request's headers and address together",
+    "max_form_bytes": "A sign-in or OAuth request",
+    "max_silent_seconds": "For a request's headers to arrive, and for each 16 KiB of its body",
+    "max_connections": "When they are all taken, one that has long been silent is closed to make room.",
+    "max_signed_out_sockets": "Dashboard tabs that are not signed in",
+    "max_open_requests": "At once, for each token",
+    "max_open_waits": "Of those, waits",
+    "max_open_transfers": "Of those, uploads, downloads and bodies over 16 KiB",
+    "max_sends_per_hour": "For each Actor, by default",
+    "max_write_bytes_per_hour": "For each Actor, by default",
+}
 
 
 def table(heading, rows):
@@ -56,7 +75,8 @@ def sections():
     yield "`describe` reports most of these. A longer wait is shortened; anything else past its limit is refused."
     values = {name.lower(): value for name, value in vars(limits).items() if name.startswith(("MAX_", "DEFAULT_"))}
     values["max_sends_per_hour"] = Settings.model_fields["send_limit_per_hour"].default
-    yield table(["Limit", "Value"], [[f"`{name}`", f"{value:,}"] for name, value in values.items()])
+    rows = [[f"`{name}`", f"{value:,}", LIMIT_NOTES.get(name, "")] for name, value in values.items()]
+    yield table(["Limit", "Value", "Of what"], rows)
 
 
 def current_page():
