@@ -31,6 +31,7 @@ def test_mail_is_saved_then_signed_received_and_wakes_the_agent_without_the_send
     assert collected() == [message_id]
     assert scene.wakes() == [notice(1, 1)]
     assert "WAYPOST_PROFILE=bob" in environment and "SECRET" not in environment + listener.said()
+    assert b"SECRET" not in (read_profile("bob").state_dir() / "listener.sqlite").read_bytes()
     listener.terminate()
     assert listener.wait() == 0
 

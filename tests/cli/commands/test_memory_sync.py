@@ -191,3 +191,10 @@ def test_an_erased_item_is_named_and_holds_up_no_other(memory, synced, owner_cli
     assert contents("fresh").keys() == FILES.keys() - {"with space.txt"}
     write("fresh", {"with space.txt": b"without the key"})
     assert memory("push", "fresh")["written"] == ["with space.txt"]
+
+
+def test_the_old_copy_of_an_erased_item_is_not_pushed_back(memory, synced, owner_cli):
+    [item] = [item["after"] for item in memory("diff", 0, 1)["items"] if item["after"]["path"] == "deep/er/data.bin"]
+    owner_cli("erase", item["blob_id"], "--reason", "It held a key.", "--yes")
+    assert memory("push", "here")["written"] == []
+    assert "Erased 0 messages and 1 file" in owner_cli("erase", item["blob_id"], "--reason", "Again.", "--yes").out

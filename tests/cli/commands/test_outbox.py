@@ -70,6 +70,21 @@ def test_a_refused_entry_is_set_aside_blocks_no_other_and_can_be_retried(far_cli
     assert far_cli("outbox").out == "Nothing waits here.\n"
 
 
+def test_a_blocked_entry_leaves_no_upload_and_its_retry_uploads_again(far_cli, relay, cast, bob, tmp_path):
+    policy = {"mode": "block", "all_agents": True, "rules": [{"kind": "credential"}]}
+    cast.admin.set_policy(0, enabled=True, **policy)
+    (tmp_path / "deploy.env").write_text("OPENAI_KEY=sk-abcdefghijklmnop1234")
+    relay.stop()
+    queue(far_cli, "keys", "--attach", "deploy.env")
+    relay.start()
+    assert "is removed" in far_cli("outbox", "flush", status=1).err
+    assert cast.admin.inspect("blobs").items == []
+
+    cast.admin.set_policy(1, enabled=False, **policy)
+    far_cli("outbox", "retry", "1")
+    assert [item.attachment_count for item in bob.list_mail().items] == [1]
+
+
 def test_queued_mail_waits_through_a_revoked_token_for_the_next_one(far_cli, owner_cli, relay, bob):
     relay.stop()
     queue(far_cli, "patient")
