@@ -16,6 +16,7 @@ from waypost.maintenance.backup import MANIFEST, Manifest
 from waypost.maintenance.reading import Progress
 from waypost.settings import Settings, SetupError
 from waypost.store import backup_file, migrations
+from waypost.store.blobs import placement
 from waypost.store.blobs.blob_store import BlobStore
 from waypost.store.opening import explaining_database_faults, open_blobs, open_database
 from waypost.store.sql import dumps
@@ -52,6 +53,7 @@ def restore(settings: Settings, path: Path, *, keep_tokens: bool, progress: Prog
             migrations.migrate_custom(connection)
             tx = upkeep.transaction(connection, settings)
             reindexing.fill_index(tx)
+            placement.record(tx, blobs)
             return Restored(manifest=manifest, files=files, revoked_tokens=_end_what_may_be_stale(tx, keep_tokens))
 
 

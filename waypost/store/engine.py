@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -102,6 +103,10 @@ class Engine(ABC):
 
     @abstractmethod
     def size_bytes(self, tx: "Transaction") -> int: ...
+
+    def starting(self) -> AbstractContextManager[Callable[[], bool]]:
+        """Servers pass through this one at a time, and count as running afterwards. It can ask whether others are."""
+        return nullcontext(lambda: False)
 
     async def relay_signals(self, notifier: Notifier) -> None:  # noqa: B027
         """Runs while the store is open, passing on what other servers signal."""

@@ -13,6 +13,7 @@ from waypost.contract.errors import Code, WaypostError
 from waypost.data_folder import DataFolder
 from waypost.settings import Settings, SetupError
 from waypost.store import migrations
+from waypost.store.blobs import placement
 from waypost.store.blobs.blob_store import BlobStore
 from waypost.store.notifier import Notifier
 from waypost.store.opening import explaining_database_faults, open_blobs, open_database
@@ -51,14 +52,11 @@ class Store:
                 self.blobs = open_blobs(settings)
                 self.blobs.check_access()
                 migrations.upgrade(self.upkeep)
+                placement.settle(self.upkeep, self.blobs, settings)
                 on_failure.pop_all()
         except OSError as fault:
             raise SetupError(f"Can't write to the data folder {settings.data}: {fault.strerror}.") from None
         self.engine = self.upkeep.engine
-        if settings.database_url and not settings.blob_url:
-            log.info(
-                "Files are kept in %s: a second server needs that same folder, or WAYPOST_BLOB_URL.", self.folder.blobs
-            )
         self.notifier = Notifier()
         self._writer = Writer(self.engine, settings, self.notifier)
         self._readers = Readers(self.engine, settings)

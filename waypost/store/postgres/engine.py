@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import psycopg
@@ -16,6 +17,7 @@ from waypost.store.engine import Connection, Engine, SearchSource
 from waypost.store.notifier import Notifier
 from waypost.store.postgres import search
 from waypost.store.postgres.connections import Connector, Link
+from waypost.store.postgres.presence import Presence
 from waypost.store.search_text import Document, Query
 from waypost.store.sql.transaction import Transaction
 
@@ -58,7 +60,8 @@ class PostgresEngine(Engine):
     def __init__(self, connector: Connector) -> None:
         super().__init__()
         self._connector = connector
-        # Leads this server's notifications, so that it can pass over its own.
+        self._presence = Presence(connector)
+        # Each notification begins with its sender's name, so that a server can ignore its own.
         self._name = secrets.token_hex(8)
 
     def connect(self) -> Connection:
@@ -123,6 +126,9 @@ class PostgresEngine(Engine):
     def size_bytes(self, tx: Transaction) -> int:
         return tx.connection.execute(_SIZE).fetchone()[0]
 
+    def starting(self) -> AbstractContextManager[Callable[[], bool]]:
+        return self._presence.starting()
+
     async def relay_signals(self, notifier: Notifier) -> None:
         while True:
             try:
@@ -132,6 +138,7 @@ class PostgresEngine(Engine):
 
     async def _listen(self, notifier: Notifier) -> None:
         async with await psycopg.AsyncConnection.connect(autocommit=True, **self._connector.parameters) as connection:
+            await self._presence.hold_on(connection)
             await connection.execute("LISTEN waypost")
             # Anything may have changed while nobody listened.
             spaces = await connection.execute("SELECT space_id FROM spaces")
