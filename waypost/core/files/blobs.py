@@ -51,6 +51,10 @@ _IN_ANY_MESSAGE = select(_attached)
 _IN_OWN_MESSAGE = select(
     _attached.where(messages.c.position == message_attachments.c.position, message_scan.involves_party())
 )
+_IN_ANY_COLLECTION = select(
+    exists().where(item_versions.c.blob_id == bindparam("blob_id"))
+    | exists().where(revisions.c.manifest_blob_id == bindparam("blob_id"))
+)
 _IN_COLLECTION = select(
     exists().where(item_versions.c.blob_id == bindparam("blob_id"), one_of(item_versions.c.collection_id, "ids"))
     | exists().where(revisions.c.manifest_blob_id == bindparam("blob_id"), one_of(revisions.c.collection_id, "ids"))
@@ -96,10 +100,11 @@ def sealed(tx: Transaction, space_id: str, blob_id: str) -> Blob:
 
 
 def readable(tx: Transaction, principal: Principal, blob_id: str) -> Blob:
-    if own := _own(tx, principal, blob_id):
-        return own
-    blob = sealed(tx, principal.space_id, blob_id)
-    if not _is_shared_with(tx, principal, blob.blob_id):
+    """Through mail or memory that the token may read; or, if it may upload, any of its Actor's files but a note's."""
+    own = _own(tx, principal, blob_id)
+    blob = own or sealed(tx, principal.space_id, blob_id)
+    is_own_upload = own and "blob.write" in principal.scopes and not _is_in_memory(tx, blob)
+    if not (is_own_upload or _is_shared_with(tx, principal, blob.blob_id)):
         raise not_found("file")
     return blob
 
@@ -111,7 +116,7 @@ def _shown(tx: Transaction, principal: Principal, blob_id: str) -> Attachment:
     return view(readable(tx, principal, blob_id))
 
 
-def referable(tx: Transaction, principal: Principal, blob_id: str) -> Blob:
+def referable(tx: Transaction, principal: Principal, blob_id: str, into_collection_id: str | None = None) -> Blob:
     """Reading a file gives no right to pass it on: that takes ownership or a grant."""
     if "blob.reference" in principal.scopes and blob_id in principal.grants.blob_reference_ids:
         return sealed(tx, principal.space_id, blob_id)
@@ -121,10 +126,23 @@ def referable(tx: Transaction, principal: Principal, blob_id: str) -> Blob:
             Code.PRIVACY_BLOCKED,
             f"The owner's privacy rules refused the upload {blob_id}, and it was removed. Upload a clean file.",
         )
-    blob = readable(tx, principal, blob_id)
-    if blob.actor_id != principal.actor_id:
-        raise forbidden(f"The file {blob_id} is not yours, and your token has no grant to refer to it. Upload a copy.")
-    return blob
+    if (own := _own(tx, principal, blob_id)) and may_pass_on(tx, principal, own, into_collection_id):
+        return own
+    readable(tx, principal, blob_id)
+    raise forbidden(f"The file {blob_id} is not yours, and your token has no grant to refer to it. Upload a copy.")
+
+
+def may_pass_on(tx: Transaction, principal: Principal, blob: Blob, into_collection_id: str | None = None) -> bool:
+    """Any of the Actor's own files, except that a token can't take a note it may not read out of its Collection."""
+    return blob.actor_id == principal.actor_id and (
+        not _is_in_memory(tx, blob)
+        or bool(into_collection_id and tx.scalar(_IN_COLLECTION, blob_id=blob.blob_id, ids=[into_collection_id]))
+        or _is_shared_with(tx, principal, blob.blob_id)
+    )
+
+
+def _is_in_memory(tx: Transaction, blob: Blob) -> bool:
+    return bool(tx.scalar(_IN_ANY_COLLECTION, blob_id=blob.blob_id))
 
 
 def _own(tx: Transaction, principal: Principal, blob_id: str) -> Blob | None:

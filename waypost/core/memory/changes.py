@@ -53,7 +53,7 @@ def plan(tx: Transaction, writer: Principal, collection: Collection, asked: Mani
         wanted[item.item_id or (holder.item_id if holder else clock.new_id("mem"))] = item
 
     doomed = by_id.keys() - wanted.keys() if is_snapshot else by_id.keys() & set(asked.delete_ids)
-    upserts = (_upsert(tx, writer, item_id, item, by_id.get(item_id)) for item_id, item in wanted.items())
+    upserts = (_upsert(tx, writer, collection, item_id, item, by_id.get(item_id)) for item_id, item in wanted.items())
     return Changes(
         [upsert for upsert in upserts if upsert],
         [by_id[item_id] for item_id in sorted(doomed) if not by_id[item_id].deleted],
@@ -71,10 +71,10 @@ def _require_once(values: Iterable[str], field: str) -> None:
 
 
 def _upsert(
-    tx: Transaction, writer: Principal, item_id: str, item: ItemChange, old: ItemVersion | None
+    tx: Transaction, writer: Principal, collection: Collection, item_id: str, item: ItemChange, old: ItemVersion | None
 ) -> Upsert | None:
     """None if the item already stands so."""
-    file, sha256 = _file(tx, writer, item, old)
+    file, sha256 = _file(tx, writer, collection, item, old)
     # An edit by path leaves alone what it doesn't mention. An item named by its id is replaced whole.
     keeps_metadata = item.metadata is None and item.item_id is None and old and not old.deleted
     metadata_json = old.metadata_json if old and keeps_metadata else canonical.to_json(item.metadata or {})
@@ -84,14 +84,16 @@ def _upsert(
     return Upsert(item_id, item.path, metadata_json, file, old)
 
 
-def _file(tx: Transaction, writer: Principal, item: ItemChange, old: ItemVersion | None) -> tuple[Blob | NewFile, str]:
+def _file(
+    tx: Transaction, writer: Principal, collection: Collection, item: ItemChange, old: ItemVersion | None
+) -> tuple[Blob | NewFile, str]:
     if item.blob_id is None:
         content = (item.text or "").encode()
         return NewFile(content, item.path.rpartition("/")[2], blobs.PLAIN_TEXT), hashlib.sha256(content).hexdigest()
     # Keeping an item's file, whoever stored it, passes nothing on.
     held = tx.one(Blob, blob_id=old.blob_id) if old and item.blob_id in (old.blob_id, blobs.ERASED.blob_id) else None
     is_kept = held and (held.blob_id == item.blob_id or held.state == "erased")
-    blob = held if held and is_kept else blobs.referable(tx, writer, item.blob_id)
+    blob = held if held and is_kept else blobs.referable(tx, writer, item.blob_id, collection.collection_id)
     return blob, blob.sha256
 
 

@@ -46,7 +46,8 @@ def publish(tx: Transaction, writer: Principal, request: Publish) -> Published:
         raise invalid("Give `manifest_blob_id`, or inline `items` and `delete_ids`, not both.")
     with _kept_as_failed():
         spaces.require_revision(request.expected_revision, collection.current_revision, "The Collection")
-    manifest = blobs.referable(tx, writer, request.manifest_blob_id) if request.manifest_blob_id else None
+    manifest_id = request.manifest_blob_id
+    manifest = blobs.referable(tx, writer, manifest_id, collection.collection_id) if manifest_id else None
     if manifest:
         request = request.model_copy(update={"manifest_blob_id": manifest.blob_id})
         try:

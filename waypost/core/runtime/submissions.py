@@ -7,7 +7,8 @@ from waypost.contract.errors import Code, WaypostError
 from waypost.contract.fields import Model
 from waypost.contract.identity import AskStatus, SubmissionStatus
 from waypost.contract.operations import agent
-from waypost.contract.operations.operation import Operation
+from waypost.contract.operations.operation import OPERATIONS, Operation
+from waypost.core.identity import disclosure
 from waypost.core.identity.callers import Principal
 from waypost.core.runtime import canonical
 from waypost.core.runtime.rules import Rule, reads
@@ -177,4 +178,11 @@ def status(tx: Transaction, principal: Principal, request: AskStatus) -> Submiss
         raise WaypostError(
             Code.NOT_FOUND, "No write of yours has this `operation` and `request_id`. It is safe to send it again."
         )
-    return SubmissionStatus(**status_of(submission))
+    fields, operation = status_of(submission), OPERATIONS[submission.operation]
+    # The write may have been made with another of the Actor's tokens, which had more rights.
+    if not operation.allows(principal.scopes):
+        fields |= {"result": None, "error": None}
+    elif fields["result"] and not principal.reads_mail:
+        result = disclosure.narrowed(principal, operation.result.model_validate(fields["result"]))
+        fields["result"] = result.model_dump(mode="json")
+    return SubmissionStatus(**fields)
