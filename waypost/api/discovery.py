@@ -9,8 +9,8 @@ from starlette.types import Receive, Scope, Send
 
 from waypost.api.envelope import JsonAnswer
 from waypost.api.origins import Origins
+from waypost.contract.a2a import KEYS_PATH
 from waypost.contract.errors import not_found
-from waypost.core.integrations.a2a import cards
 from waypost.service import Service
 
 _CLIENT_AUTHENTICATION = ["client_secret_post", "client_secret_basic", "none"]
@@ -50,7 +50,7 @@ _OAUTH_DOCUMENTS = {
 
 class Discovery:
     def __init__(self, service: Service) -> None:
-        self._store = service.store
+        self._cards = service.cards
         self._origins = Origins(service.settings)
         self._oauth_documents = _OAUTH_DOCUMENTS if service.settings.oauth else {}
 
@@ -60,8 +60,8 @@ class Discovery:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path = scope["path"].rstrip("/") if scope["method"] in ("GET", "HEAD") else None
-        if path == cards.KEYS_PATH:
-            document = await self._store.read(cards.public_keys, quick=True)
+        if path == KEYS_PATH:
+            document = await self._cards.public_keys()
         elif path in self._oauth_documents:
             document = self._oauth_documents[path](self._origins.of(scope))
         else:

@@ -3,7 +3,6 @@
 import asyncio
 import hashlib
 import secrets
-from contextlib import suppress
 from typing import Protocol
 from urllib.parse import urlencode
 
@@ -15,15 +14,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from waypost.api.credentials import COOKIE
 from waypost.contract import limits
 from waypost.contract.errors import Code, WaypostError, forbidden, invalid, not_found, too_large
-from waypost.service import SIGN_INS_CHANGED, Service
+from waypost.service import Service
 
 SOCKET_PATH = "/_event"
 UPLOAD_PATH = "/_upload"
 PING_PATH = "/ping"
 MAX_UPLOAD_BYTES = limits.MAX_BLOB_BYTES * limits.MAX_MESSAGE_ATTACHMENTS + limits.MAX_JSON_BYTES
-# A sign-in also ends when it expires or the secret file is replaced. Neither signals a change, so an open tab's sign-in
-# is checked this often.
-RECHECK_SECONDS = 1
 SIGNED_OUT = ""
 
 # Enough for an hour of heartbeats, after which a page connects anew.
@@ -100,7 +96,7 @@ class Gate:
                 await send(message)
 
         async def close_at_the_end() -> None:
-            await self._wait_for_end(sign_in_id)
+            await self._service.sign_ins.wait_for_end(sign_in_id)
             await send_until_closed({"type": "websocket.close"})
 
         watch = asyncio.create_task(close_at_the_end())
@@ -108,12 +104,6 @@ class Gate:
             await self._backend(scope, receive, send_until_closed)
         finally:
             watch.cancel()
-
-    async def _wait_for_end(self, sign_in_id: str) -> None:
-        # A sign-in that can't be checked, with the database away, counts as ended.
-        with self._service.store.notifier.watch([SIGN_INS_CHANGED]) as watch, suppress(WaypostError):
-            while await self._service.sign_ins.by_id(sign_in_id):
-                await watch.changed(RECHECK_SECONDS)
 
     async def _admit_upload(self, scope: Scope, receive: Receive, send: Send) -> None:
         sign_in_id = await self._sign_in_of(scope)

@@ -16,7 +16,6 @@ from waypost.contract import limits
 from waypost.contract.errors import Code, WaypostError, invalid
 from waypost.contract.fields import Retryable
 from waypost.contract.operations.operation import Input, Operation, Output
-from waypost.core.identity import access
 from waypost.service import Caller, Principal, Service
 
 Result = TypeVar("Result")
@@ -112,7 +111,7 @@ class Visit:
     async def _recheck_if_due(self) -> None:
         if time.monotonic() >= self._recheck_at:
             self._recheck_at = time.monotonic() + _RECHECK_SECONDS
-            await self._service.store.read(lambda tx: access.recheck(tx, self._caller), quick=True)
+            await self._service.recheck(self._caller)
 
     async def call(self, operation: Operation[Input, Output], request: Input) -> Output:
         if not isinstance(request, Retryable):

@@ -12,10 +12,9 @@ from starlette.types import Receive, Scope, Send
 from waypost.api.credentials import admin_of
 from waypost.api.envelope import success
 from waypost.contract.errors import not_found
-from waypost.core.identity.sign_ins import credentials
-from waypost.core.owner_views.metrics import Figures, figures
-from waypost.service import Service
-from waypost.store.store import no_room
+from waypost.contract.operations import integrations
+from waypost.contract.owner.metrics import GetMetrics, Metrics
+from waypost.service import Admin, Service
 
 _DELIVERIES = {
     "stored": "Messages stored, one for each recipient. It says nothing of the recipient.",
@@ -36,22 +35,18 @@ class Monitoring:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["path"] == "/ready":
-            await self._check_ready()
+            await self._service.require_ready()
             await success({"status": "ready"})(scope, receive, send)
         elif scope["path"] == "/metrics":
-            await admin_of(self._service, scope)
-            await (await self._metrics())(scope, receive, send)
+            response = await self._metrics(await admin_of(self._service, scope))
+            await response(scope, receive, send)
         else:
             raise not_found("route")
 
-    async def _check_ready(self) -> None:
-        await self._service.store.read(credentials, quick=True)
-        if not self._service.store.has_room():
-            raise no_room()
-
-    async def _metrics(self) -> Response:
-        store, registry = self._service.store, CollectorRegistry()
-        registry.register(_StoreCollector(await store.read(figures), store.free_bytes(), self._service.parked_waits))
+    async def _metrics(self, admin: Admin) -> Response:
+        service, registry = self._service, CollectorRegistry()
+        counted = await service.call(admin, integrations.METRICS, GetMetrics())
+        registry.register(_StoreCollector(counted, service.free_bytes(), service.parked_waits))
         ProcessCollector(registry=registry)
         return Response(
             generate_latest(registry), headers={"content-type": CONTENT_TYPE_PLAIN_0_0_4, "cache-control": "no-store"}
@@ -59,7 +54,7 @@ class Monitoring:
 
 
 class _StoreCollector(Collector):
-    def __init__(self, counted: Figures, free_bytes: int, parked_waits: Callable[[str], int]) -> None:
+    def __init__(self, counted: Metrics, free_bytes: int, parked_waits: Callable[[str], int]) -> None:
         self._counted = counted
         self._free_bytes = free_bytes
         self._parked_waits = parked_waits

@@ -1,7 +1,9 @@
-"""Every way in ends here, so that the dashboard, the HTTP API and MCP can't disagree."""
+"""All that the network's adapters and the dashboard may use: they import neither the rules nor the store."""
 
 from waypost.core.identity.callers import Admin, Caller, Principal
-from waypost.core.identity.sign_ins import SIGN_INS_CHANGED, NewSignIn
+from waypost.core.identity.sign_ins import NewSignIn
+from waypost.core.integrations.oauth.exchange import Secrets as OAuthSecrets
+from waypost.service.oauth import OAuth
 from waypost.service.service import Service
 
-__all__ = ["SIGN_INS_CHANGED", "Admin", "Caller", "NewSignIn", "Principal", "Service"]
+__all__ = ["Admin", "Caller", "NewSignIn", "OAuth", "OAuthSecrets", "Principal", "Service"]

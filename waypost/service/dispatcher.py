@@ -11,11 +11,12 @@ from waypost.contract import limits
 from waypost.contract.errors import WaypostError
 from waypost.contract.operations.operation import Operation
 from waypost.core.files import strays
-from waypost.core.identity import access, sign_ins, spaces
+from waypost.core.identity import disclosure
 from waypost.core.identity.callers import Admin, Caller, Principal
 from waypost.core.runtime import audit, submissions
 from waypost.core.runtime.rules import RULES, Rule
 from waypost.core.runtime.staging import Attempt, Refusal, StageFirst
+from waypost.service import authority
 from waypost.store.notifier import Watch
 from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store, no_room
@@ -37,18 +38,15 @@ class Dispatcher:
 
     async def call(self, caller: Caller, operation: Operation[Any, Any], request: Any) -> Any:
         rule = RULES[operation]
-        if isinstance(caller, Admin) != operation.for_owner:
-            raise sign_ins.signed_out() if operation.for_owner else access.unauthenticated()
-        if isinstance(caller, Principal):
-            access.require_operation(caller, operation)
-            access.require_own_consumer(caller, request.consumer_id)
-
+        authority.require_allowed(caller, operation, request)
         if not rule.writes:
             result = await self._read(caller, rule, request)
         elif isinstance(caller, Principal) and rule.recorded:
             result = await self._submit(submissions.Write(caller, operation, rule, request))
         else:
             result = await self._change(caller, operation, rule, request)
+        if isinstance(caller, Principal):
+            result = disclosure.narrowed(caller, result)
         if rule.afterwards:
             await rule.afterwards(self._store)
         if with_bytes := rule.with_bytes:
@@ -57,7 +55,7 @@ class Dispatcher:
 
     async def _read(self, caller: Caller, rule: Rule, request: Any) -> Any:
         def work(tx: Transaction) -> Any:
-            _admit(tx, caller, request)
+            authority.require_in_force(tx, caller, request)
             return rule.handler(tx, caller, request)
 
         quick = rule.is_quick(caller, request)
@@ -66,13 +64,13 @@ class Dispatcher:
         deadline = time.monotonic() + min(request.wait_seconds, limits.MAX_WAIT_SECONDS)
         with self._store.notifier.watch(rule.waits_on(caller)) as watch:
             while True:
-                page = await self._store.read(work, quick=quick)
+                result = await self._store.read(work, quick=quick)
                 remaining = deadline - time.monotonic()
-                if page.items or remaining <= 0 or self.is_stopping:
-                    return page
-                await self.park(watch, _space_of(caller, request), remaining)
+                if rule.ends_wait(result) or remaining <= 0 or self.is_stopping:
+                    return result
+                await self._park(watch, authority.space_of(caller, request), remaining)
 
-    async def park(self, watch: Watch, space_id: str | None, seconds: float) -> None:
+    async def _park(self, watch: Watch, space_id: str | None, seconds: float) -> None:
         self.parked[space_id] += 1
         try:
             await watch.changed(seconds)
@@ -91,7 +89,7 @@ class Dispatcher:
             return await self._write(caller, rule, request, Attempt(operation.name), commit)
         except Refusal as refusal:
             if refusal.trace:
-                await self._store.write(refusal.trace, _space_of(caller, request))
+                await self._store.write(refusal.trace, authority.space_of(caller, request))
             raise
 
     async def _submit(self, write: submissions.Write) -> Any:
@@ -120,11 +118,11 @@ class Dispatcher:
         submission: submissions.Write | None = None,
     ) -> Any:
         def work(tx: Transaction) -> Any:
-            _admit(tx, caller, request)
+            authority.require_in_force(tx, caller, request)
             tx.attempt = attempt
             return commit(tx)
 
-        space_id, quick = _space_of(caller, request), rule.is_quick(caller, request)
+        space_id, quick = authority.space_of(caller, request), rule.is_quick(caller, request)
         for _ in range(_MAX_RUNS - 1):
             try:
                 return await self._store.write(work, space_id, quick=quick)
@@ -173,13 +171,3 @@ class Dispatcher:
         unused = await self._store.read(partial(strays.among, stored_ids=attempt.saved_blob_ids))
         for blob_id in unused:
             await self._store.with_files(lambda blobs, blob_id=blob_id: blobs.delete(blob_id))
-
-
-def _space_of(caller: Caller, request: Any) -> str | None:
-    return caller.space_id if isinstance(caller, Principal) else getattr(request, "space_id", None)
-
-
-def _admit(tx: Transaction, caller: Caller, request: Any) -> None:
-    access.recheck(tx, caller)
-    if isinstance(caller, Admin) and (space_id := _space_of(caller, request)):
-        spaces.get(tx, space_id)

@@ -11,9 +11,8 @@ from waypost.contract.errors import Code, WaypostError, too_large
 from waypost.contract.memory import Export
 from waypost.contract.operations import agent
 from waypost.core.files import strays, uploads
-from waypost.core.identity import access
 from waypost.core.identity.callers import Principal
-from waypost.service import export_zip
+from waypost.service import authority, export_zip
 from waypost.service.dispatcher import Dispatcher
 from waypost.store.blobs.blob_store import CHUNK_BYTES
 from waypost.store.sql.transaction import Transaction
@@ -34,10 +33,17 @@ class Files:
         length: int | None,
         chunks: AsyncIterable[bytes],
     ) -> Uploaded:
-        """Whatever the headers show to be wrong is refused before a byte is read."""
-        access.require_operation(uploader, agent.PUT_UPLOAD)
-        access.require_own_consumer(uploader, request.consumer_id)
-        blob = await self._store.read(lambda tx: uploads.awaiting_bytes(tx, uploader, request.upload_id), quick=True)
+        """`blob.put`, the one operation without a handler: its bytes arrive between its two transactions.
+
+        Whatever the headers show to be wrong is refused before a byte is read.
+        """
+        authority.require_allowed(uploader, agent.PUT_UPLOAD, request)
+
+        def find(tx: Transaction) -> Blob:
+            authority.require_in_force(tx, uploader, request)
+            return uploads.awaiting_bytes(tx, uploader, request.upload_id)
+
+        blob = await self._store.read(find, quick=True)
         if length is not None and length > limits.MAX_BLOB_BYTES:
             raise too_large("The file", limits.MAX_BLOB_BYTES, "bytes")
         if content_type and _media_type(content_type) != _media_type(blob.content_type):
@@ -51,7 +57,7 @@ class Files:
             await self._store.with_files(lambda blobs: blobs.keep(blob.blob_id, spooled))
 
         def record(tx: Transaction) -> bool:
-            access.recheck(tx, uploader)
+            authority.require_in_force(tx, uploader, request)
             return uploads.mark_uploaded(tx, uploader, request.upload_id)
 
         try:

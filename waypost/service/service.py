@@ -2,7 +2,7 @@
 
 import importlib
 import pkgutil
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from waypost import core
@@ -10,17 +10,18 @@ from waypost.contract import operations
 from waypost.contract.operations.operation import Input, Operation, Output
 from waypost.core.identity import access, spaces
 from waypost.core.identity.callers import Admin, Caller, Principal
-from waypost.core.identity.sign_ins import admin_secret
+from waypost.core.identity.sign_ins import admin_secret, credentials
 from waypost.core.runtime import rules
 from waypost.jobs import runner
+from waypost.service.cards import Cards
 from waypost.service.custom_tables import CustomTables
 from waypost.service.dispatcher import Dispatcher
 from waypost.service.files import Files
+from waypost.service.oauth import OAuth
 from waypost.service.sign_ins import SignIns
 from waypost.service.tokens import Tokens
 from waypost.settings import MIN_SECRET_LENGTH, Settings, SetupError
-from waypost.store.notifier import Watch
-from waypost.store.store import Store
+from waypost.store.store import Store, no_room
 
 # Each operation and each handler registers itself as its module is imported.
 for _package in (operations, core):
@@ -38,6 +39,8 @@ class Service:
         self.sign_ins = SignIns(self.store)
         self.files = Files(self.store, self._dispatcher)
         self.tokens = Tokens(self.store)
+        self.oauth = OAuth(self.store)
+        self.cards = Cards(self.store)
         self.custom_tables = CustomTables(self.store)
         self._prepare_folder()
 
@@ -73,14 +76,28 @@ class Service:
     def parked_waits(self, space_id: str) -> int:
         return self._dispatcher.parked[space_id]
 
-    async def park(self, watch: Watch, space_id: str, seconds: float) -> None:
-        await self._dispatcher.park(watch, space_id, seconds)
+    def free_bytes(self) -> int:
+        return self.store.free_bytes()
+
+    async def require_ready(self) -> None:
+        """Raise unless the database answers and the disk has room."""
+        await self.store.read(credentials, quick=True)
+        if not self.store.has_room():
+            raise no_room()
+
+    def subscribe(self, callback: Callable[[set[str]], None]) -> None:
+        """After each commit, call back with the ids of what changed. It is given no content."""
+        self.store.notifier.subscribe(callback)
 
     async def call(self, caller: Caller, operation: Operation[Input, Output], request: Input) -> Output:
         return await self._dispatcher.call(caller, operation, request)
 
     async def as_owner(self, admin: Admin, space_id: str) -> Principal:
         return access.as_owner(admin, await self.store.read(lambda tx: spaces.get(tx, space_id), quick=True))
+
+    async def recheck(self, caller: Caller) -> None:
+        """Raise if the caller's token or sign-in has ended."""
+        await self.store.read(lambda tx: access.recheck(tx, caller), quick=True)
 
     async def authenticate(self, token: str) -> Principal:
         return await self.tokens.authenticate(token)

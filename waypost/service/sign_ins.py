@@ -4,7 +4,7 @@ import asyncio
 import math
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from waypost.contract.errors import Code, WaypostError
 from waypost.core.identity import sign_ins
@@ -13,6 +13,8 @@ from waypost.core.identity.sign_ins import NewSignIn
 from waypost.store.store import Store
 
 _FAILURES_A_MINUTE = 10
+# A sign-in also ends when it expires or the secret file is replaced. Neither signals a change, so it is polled too.
+_RECHECK_SECONDS = 1
 
 
 class SignIns:
@@ -44,6 +46,12 @@ class SignIns:
     async def end(self, admin: Admin) -> None:
         if sign_in_id := admin.sign_in_id:
             await self._store.write(lambda tx: sign_ins.end(tx, sign_in_id), None, quick=True)
+
+    async def wait_for_end(self, sign_in_id: str) -> None:
+        """A sign-in that can't be checked, because the database is unreachable, counts as ended."""
+        with self._store.notifier.watch([sign_ins.SIGN_INS_CHANGED]) as watch, suppress(WaypostError):
+            while await self.by_id(sign_in_id):
+                await watch.changed(_RECHECK_SECONDS)
 
     @contextmanager
     def _limited(self, address: str) -> Iterator[None]:

@@ -72,7 +72,7 @@ class Changes:
 
 async def push_updates(app: rx.App) -> None:
     changes, budget = Changes(), Budget(time.monotonic())
-    current_service().store.notifier.subscribe(changes.note)
+    current_service().subscribe(changes.note)
     # Reflex forgets a tab that nothing has touched for this long, and a forgotten tab would get no more mail.
     idle_seconds = get_config().redis_token_expiration
     while True:

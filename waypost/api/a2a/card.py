@@ -10,15 +10,15 @@ from a2a.utils.signing import create_agent_card_signer
 from google.protobuf.json_format import MessageToDict, ParseDict
 from jwt import PyJWK
 
-from waypost.core.integrations.a2a.cards import KEYS_PATH, Published
+from waypost.contract.a2a import KEYS_PATH, PublishedCard
 
 _MODES = ["text/plain", "application/json", "application/octet-stream"]
 
 
-def signed_card(card: Published, key: dict[str, Any], origin: str) -> dict[str, Any]:
-    description = card.description or f"@{card.actor.handle}, an agent that takes tasks through a Waypost mailbox."
+def signed_card(card: PublishedCard, key: dict[str, Any], origin: str) -> dict[str, Any]:
+    description = card.description or f"@{card.handle}, an agent that takes tasks through a Waypost mailbox."
     fields = {
-        "name": card.actor.display_name,
+        "name": card.display_name,
         "description": description,
         "version": "1",
         "supportedInterfaces": [{"url": card.endpoint, "protocolBinding": "JSONRPC", "protocolVersion": "1.0"}],

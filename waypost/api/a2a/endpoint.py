@@ -13,9 +13,9 @@ from waypost.api.a2a.methods import Methods
 from waypost.api.envelope import JsonAnswer
 from waypost.api.intake import Visit
 from waypost.contract import limits
+from waypost.contract.a2a import CARD_PATH, PublishedCard, no_card
 from waypost.contract.errors import WaypostError, not_found
 from waypost.contract.parsing import decode_json
-from waypost.core.integrations.a2a import cards
 from waypost.service import Service
 
 
@@ -24,10 +24,10 @@ class Endpoint:
         self._service = service
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        card: cards.Published = scope["card"]
-        wants_card = scope["path"].endswith(cards.CARD_PATH)
+        card: PublishedCard = scope["card"]
+        wants_card = scope["path"].endswith(CARD_PATH)
         if wants_card and scope["method"] in ("GET", "HEAD"):
-            key = await self._service.store.read(cards.signing_key, quick=True)
+            key = await self._service.cards.signing_key()
             await JsonAnswer(to_json(signed_card(card, key, self._service.settings.origin)))(scope, receive, send)
         elif not wants_card and scope["method"] == "POST":
             with Visit(self._service, receive) as visit:
@@ -36,11 +36,11 @@ class Endpoint:
         else:
             raise not_found("route")
 
-    async def _call(self, card: cards.Published, scope: Scope, visit: Visit) -> ASGIApp:
+    async def _call(self, card: PublishedCard, scope: Scope, visit: Visit) -> ASGIApp:
         headers = dict(scope["headers"])
         caller = await self._service.authenticate(credentials.bearer(headers))
-        if caller.space_id != card.actor.space_id:
-            raise cards.no_card()
+        if caller.space_id != card.space_id:
+            raise no_card()
         visit.admit(caller)
         body = await visit.read_body(headers)
         try:
@@ -51,7 +51,7 @@ class Endpoint:
         async def body_again() -> Message:
             return {"type": "http.request", "body": body}
 
-        methods = Methods(self._service, visit, caller, card.actor.actor_id)
+        methods = Methods(self._service, visit, caller, card.actor_id)
         answer = await JsonRpcDispatcher(methods).handle_requests(Request(scope, body_again))
         if methods.http_refusal:
             raise methods.http_refusal

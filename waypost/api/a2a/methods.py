@@ -1,10 +1,8 @@
-"""A2A's methods, for one caller and one agent. Every change is an ordinary operation of the caller's."""
+"""A2A's methods, for one caller and one agent. Each one reads and writes through operations of the caller's."""
 
 import logging
-import time
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Any, NoReturn
 
 from a2a import types as a2a
@@ -18,13 +16,11 @@ from waypost.api.a2a.outgoing import Presenter
 from waypost.api.envelope import internal_error
 from waypost.api.intake import Visit
 from waypost.contract import limits
+from waypost.contract.a2a import FindReplyTarget, GetTask, Task
 from waypost.contract.errors import Code, WaypostError
-from waypost.contract.operations import agent
-from waypost.contract.parsing import parse
-from waypost.core.integrations.a2a import tasks
+from waypost.contract.operations import agent, integrations
 from waypost.service import Principal, Service
 from waypost.store import clock
-from waypost.store.sql.transaction import Transaction
 
 log = logging.getLogger(__name__)
 
@@ -51,10 +47,7 @@ class Methods(RequestHandler):
         history_length = _history_length(options)
         with self._refusals(errors.TaskNotFoundError if message.task_id else errors.InvalidParamsError):
             task_id = await (self._reply(message) if message.task_id else self._ask(message))
-            settled = partial(self._settled, task_id, history_length)
-            task = await (
-                settled(0) if options.return_immediately else self._visit.wait(partial(settled, _WAIT_SECONDS))
-            )
+            task = await self._task(task_id, history_length, 0 if options.return_immediately else _WAIT_SECONDS)
             return await self._present(task)
 
     async def _ask(self, message: a2a.Message) -> str:
@@ -62,33 +55,26 @@ class Methods(RequestHandler):
         return (await self._service.call(self._caller, agent.SEND, request)).obligations[0].obligation_id
 
     async def _reply(self, message: a2a.Message) -> str:
-        def look_up(tx: Transaction) -> tuple[tasks.Task, str | None]:
-            task = self._task(tx, message.task_id)
-            return task, tasks.answered_by(tx, self._caller, task, incoming.request_id(message, self._agent_id))
-
-        task, in_reply_to = await self._service.store.read(look_up)
-        if message.context_id not in ("", task.status.context_id):
+        key = incoming.request_id(message, self._agent_id)
+        asked = FindReplyTarget(agent_id=self._agent_id, task_id=message.task_id, reply_request_id=key)
+        target = await self._service.call(self._caller, integrations.FIND_REPLY_TARGET, asked)
+        if message.context_id not in ("", target.context_id):
             raise errors.InvalidParamsError("`contextId` is not this task's. Leave it out.")
-        if in_reply_to is None:
+        if target.in_reply_to is None:
             raise errors.UnsupportedOperationError("This task has ended. Leave out `taskId` to start a new one.")
-        await self._service.call(self._caller, agent.SEND, incoming.reply(message, self._agent_id, in_reply_to))
+        await self._service.call(self._caller, agent.SEND, incoming.reply(message, self._agent_id, target.in_reply_to))
         return message.task_id
 
-    async def _settled(self, task_id: str, history_length: int, seconds: float) -> tasks.Task:
-        """The task once it has ended or needs the caller, or as it stands when the time is up."""
-        deadline, store = time.monotonic() + seconds, self._service.store
-        with store.notifier.watch([self._caller.actor_id]) as watch:
-            while True:
-                task = await store.read(partial(self._task, task_id=task_id, history_length=history_length))
-                remaining = deadline - time.monotonic()
-                if task.status.phase not in ("SUBMITTED", "WORKING") or remaining <= 0 or self._service.is_stopping:
-                    return task
-                await self._service.park(watch, self._caller.space_id, remaining)
+    async def _task(self, task_id: str, history_length: int, wait_seconds: float = 0) -> Task:
+        asked = GetTask(
+            agent_id=self._agent_id, task_id=task_id, history_length=history_length, wait_seconds=wait_seconds
+        )
+        return await self._visit.call(integrations.GET_TASK, asked)
 
     @validate_request_params
     async def on_get_task(self, params: a2a.GetTaskRequest, context: ServerCallContext) -> a2a.Task:
         with self._refusals():
-            return await self._present(await self._settled(params.id, _history_length(params), 0))
+            return await self._present(await self._task(params.id, _history_length(params)))
 
     @validate_request_params
     async def on_list_tasks(self, params: a2a.ListTasksRequest, context: ServerCallContext) -> a2a.ListTasksResponse:
@@ -105,8 +91,8 @@ class Methods(RequestHandler):
             "limit": size,
         }
         with self._refusals():
-            query = parse(tasks.TaskQuery, fields)
-            page = await self._service.store.read(lambda tx: tasks.page(tx, self._caller, query))
+            query = integrations.LIST_TASKS.parse(fields)
+            page = await self._visit.call(integrations.LIST_TASKS, query)
             presenter = Presenter(self._service, with_artifacts=params.include_artifacts)
             return a2a.ListTasksResponse(
                 tasks=[await presenter.task(task) for task in page.tasks],
@@ -118,11 +104,11 @@ class Methods(RequestHandler):
     @validate_request_params
     async def on_cancel_task(self, params: a2a.CancelTaskRequest, context: ServerCallContext) -> a2a.Task:
         with self._refusals():
-            task = await self._settled(params.id, 0, 0)
+            task = await self._task(params.id, 0)
             if task.obligation.status != "cancelled":
                 fields = {"obligation_id": params.id, "action": "cancel", "note": "Cancelled over A2A."}
                 await self._service.call(self._caller, agent.REVISE, agent.REVISE.parse(fields))
-            return await self._present(await self._settled(params.id, _DEFAULT_HISTORY, 0))
+            return await self._present(await self._task(params.id, _DEFAULT_HISTORY))
 
     async def _no_stream(self, params: Any, context: ServerCallContext) -> AsyncGenerator[Any]:
         raise errors.UnsupportedOperationError("This agent does not stream. Use SendMessage, then GetTask.")
@@ -138,10 +124,7 @@ class Methods(RequestHandler):
     on_create_task_push_notification_config = on_get_task_push_notification_config = _no_push
     on_list_task_push_notification_configs = on_delete_task_push_notification_config = _no_push
 
-    def _task(self, tx: Transaction, task_id: str, history_length: int = 0) -> tasks.Task:
-        return tasks.get(tx, self._caller, self._agent_id, task_id, history_length)
-
-    async def _present(self, task: tasks.Task) -> a2a.Task:
+    async def _present(self, task: Task) -> a2a.Task:
         return await Presenter(self._service, with_artifacts=True).task(task)
 
     @contextmanager

@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from a2a import types as a2a
 
+from waypost.contract.a2a import Task, TaskMessage
 from waypost.contract.blobs import Attachment
-from waypost.core.integrations.a2a.tasks import Said, Task
 from waypost.service import Service
 
 # How many bytes of results one answer carries in all. Further files are given as links that need the caller's token.
@@ -39,7 +39,7 @@ class Presenter:
                 artifact.metadata.update({"sha256": file.sha256, "size_bytes": file.size_bytes})
         return shown
 
-    def _message(self, task: Task, said: Said) -> a2a.Message:
+    def _message(self, task: Task, said: TaskMessage) -> a2a.Message:
         message = said.message
         is_callers = message.producer_id == task.obligation.asker_id
         own_id = message.source.native_message_id if is_callers and message.source else None

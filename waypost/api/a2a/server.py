@@ -7,10 +7,10 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcon
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from waypost.api.on_demand import OnDemand
-from waypost.core.integrations.a2a import cards
+from waypost.contract.a2a import CARD_PATH, no_card
 from waypost.service import Service
 
-_PATH = re.compile(rf"/a2a/([A-Za-z0-9_-]{{1,96}})(?:/?|{re.escape(cards.CARD_PATH)})")
+_PATH = re.compile(rf"/a2a/([A-Za-z0-9_-]{{1,96}})(?:/?|{re.escape(CARD_PATH)})")
 
 
 class A2aApi:
@@ -28,12 +28,12 @@ class A2aApi:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path = _PATH.fullmatch(scope["path"])
         if path is None:
-            raise cards.no_card()
-        card = await self._service.store.read(lambda tx: cards.published(tx, path[1]), quick=True)
+            raise no_card()
+        card = await self._service.cards.published(path[1])
         await self._endpoint({**scope, "card": card}, receive, send)
 
     def _load_endpoint(self) -> AbstractAsyncContextManager[ASGIApp]:
-        cards.require_extra()
+        self._service.cards.require_extra()
         from waypost.api.a2a.endpoint import Endpoint
 
         return nullcontext(Endpoint(self._service))

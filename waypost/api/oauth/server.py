@@ -22,7 +22,7 @@ class OAuthApi:
         from waypost.api.oauth.endpoints import ENDPOINTS, Provider
 
         self._endpoints, self._provider = ENDPOINTS, Provider
-        self._store = service.store
+        self._oauth = service.oauth
         self._origins = Origins(service.settings)
 
     @asynccontextmanager
@@ -45,7 +45,7 @@ class OAuthApi:
         async def body_again() -> Message:
             return {"type": "http.request", "body": body}
 
-        response = await endpoint(self._provider(self._store, self._origins.of(scope)), Request(scope, body_again))
+        response = await endpoint(self._provider(self._oauth, self._origins.of(scope)), Request(scope, body_again))
         response.headers["cache-control"] = "no-store"
         response.headers["x-content-type-options"] = "nosniff"
         await response(scope, receive, send)

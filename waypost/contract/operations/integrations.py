@@ -1,9 +1,10 @@
-"""The operations behind webhooks, Agent Cards, OAuth and the owner's notifications."""
+"""The operations behind webhooks, A2A, OAuth, metrics and the owner's notifications."""
 
-from waypost.contract import webhooks
+from waypost.contract import a2a, webhooks
+from waypost.contract.operations.agent import LIST_OBLIGATIONS
 from waypost.contract.operations.operation import Operation, Wording
 from waypost.contract.operations.owner import owner_operation
-from waypost.contract.owner import cards, inspection, notifications, oauth, provisioning
+from waypost.contract.owner import cards, inspection, metrics, notifications, oauth, provisioning
 
 _GRANT = "/admin/v0/oauth/grants/{grant_id}"
 
@@ -35,6 +36,20 @@ UNSUBSCRIBE = Operation(
 INSPECT_SUBSCRIPTIONS = owner_operation(
     "subscription.inspect", "An Actor's webhooks, with their last tries",
     webhooks.InspectSubscriptions, webhooks.SubscriptionPage, "GET S/actors/{actor_id}/subscriptions")
+
+# These have no route of their own: A2A's methods call them.
+GET_TASK = Operation(
+    "a2a.get_task", "A task that you gave an agent, as A2A shows it",
+    a2a.GetTask, a2a.Task, (), any_scope=LIST_OBLIGATIONS.any_scope,
+)
+LIST_TASKS = Operation(
+    "a2a.list_tasks", "The tasks that you gave an agent, last changed first",
+    a2a.TaskQuery, a2a.TaskPage, (), any_scope=LIST_OBLIGATIONS.any_scope,
+)
+FIND_REPLY_TARGET = Operation(
+    "a2a.reply_target", "The message that your next one on a task replies to",
+    a2a.FindReplyTarget, a2a.ReplyTarget, (), any_scope=LIST_OBLIGATIONS.any_scope,
+)
 
 GET_CARD = owner_operation(
     "card.get", "Whether an Actor's Agent Card is published, and where",
@@ -68,4 +83,7 @@ REMOVE_CHANNEL = owner_operation(
 TEST_CHANNEL = owner_operation(
     "channel.test", "Send a test notification",
     notifications.NameChannel, notifications.ChannelTest, "POST S/notifications/{channel_id}/test")
+
+# It has no route of its own: /metrics calls it, and answers in Prometheus's format.
+METRICS = owner_operation("metrics", "Every Space's counts of deliveries", metrics.GetMetrics, metrics.Metrics)
 # fmt: on

@@ -33,6 +33,8 @@ class Rule:
     afterwards: Callable[[Store], Awaitable[None]] | None = None
     # The ids whose signals may end this caller's wait.
     waits_on: Callable[[Any], list[str]] | None = None
+    # Whether a result is what the wait was for.
+    ends_wait: Callable[[Any], bool] = lambda page: bool(page.items)
 
     def is_quick(self, caller: Any, request: Any) -> bool:
         return self.quick if isinstance(self.quick, bool) else self.quick(caller, request)

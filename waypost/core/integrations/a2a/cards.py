@@ -1,9 +1,10 @@
 """Which Actors take tasks over A2A, and the key that signs their cards."""
 
 from importlib.util import find_spec
-from typing import Any, NamedTuple
+from typing import Any
 
-from waypost.contract.errors import WaypostError, invalid, not_found
+from waypost.contract.a2a import CARD_PATH, PublishedCard, no_card
+from waypost.contract.errors import invalid, not_found
 from waypost.contract.operations import integrations
 from waypost.contract.owner import cards as wire
 from waypost.contract.owner.inspection import GetActor
@@ -19,32 +20,23 @@ from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.cards import Card
 from waypost.store.tables.identity import Actor
 
-CARD_PATH = "/.well-known/agent-card.json"
-KEYS_PATH = "/.well-known/jwks.json"
 _KEY = "card_key"
-
-
-class Published(NamedTuple):
-    actor: Actor
-    description: str
-    endpoint: str
-
-
-def no_card() -> WaypostError:
-    return not_found("Agent Card")
+_HAS_EXTRA = find_spec("a2a") is not None
 
 
 def require_extra() -> None:
-    if find_spec("a2a") is None:
+    if not _HAS_EXTRA:
         raise invalid("A2A needs the `a2a` extra. Install waypost[a2a], then restart.")
 
 
-def published(tx: Transaction, actor_id: str) -> Published:
+def published(tx: Transaction, actor_id: str) -> PublishedCard:
     card = tx.get(Card, actor_id=actor_id)
     actor = card and tx.one(Actor, actor_id=actor_id)
     if not card or not actor or actor.disabled:
         raise no_card()
-    return Published(actor, card.description, _endpoint(tx, actor))
+    return PublishedCard(
+        actor.space_id, actor.actor_id, actor.handle, actor.display_name, card.description, _endpoint(tx, actor)
+    )
 
 
 def signing_key(tx: Transaction) -> dict[str, Any]:
