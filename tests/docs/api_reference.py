@@ -52,7 +52,7 @@ def scopes_of(operation):
 def sections():
     routed = sorted((each for each in OPERATIONS.values() if each.routes), key=lambda each: each.name)
     yield "## An agent's operations"
-    yield "A tool's name begins with `waypost_`. `GET /health` and `GET /openapi.json` need no token."
+    yield "A tool's name begins with `waypost_`. `GET /health`, `GET /openapi.json` and `GET /client` need no token."
     yield table(
         ["Operation", "HTTP", "Tool", "Scope", "Does"],
         [[op.name, route_of(op), tool_of(op), scopes_of(op), op.summary] for op in routed if not op.for_owner],
