@@ -59,9 +59,11 @@ def run(words):
     match words:
         case ["-c", program, *arguments]:
             sys.argv = ["-c", *arguments]
+            sys.path.insert(0, "")
             exec(program, {"__name__": "__main__"})
         case ["-m", module, *arguments]:
             sys.argv = [module, *arguments]
+            sys.path.insert(0, "")
             runpy.run_module(module, run_name="__main__", alter_sys=True)
         case [script, *_]:
             sys.argv = words
@@ -70,7 +72,7 @@ def run(words):
 
 
 def leave(status):
-    """A normal exit, but for freeing each object, which would copy every page that is shared with the server."""
+    """Exit as usual, except that objects are not freed: that would copy every page of memory shared with the server."""
     threading._shutdown()
     atexit._run_exitfuncs()
     sys.stdout.flush()

@@ -21,6 +21,7 @@ from pathlib import Path
 WAYPOST = Path(sysconfig.get_path("scripts"), "waypost")
 LATE_CLOCK = Path(__file__).with_name("late_clock")
 
+_PACKAGE = Path(__file__).resolve().parents[2] / "waypost"
 _AGENT_MODULES = (
     "waypost.cli.main",
     "waypost.cli.agent.listen",
@@ -69,7 +70,7 @@ class Popen(subprocess.Popen):
 
 
 def run(command, *, input=None, timeout=None, check=False, **options):
-    """As `subprocess.run` with `capture_output`."""
+    """As `subprocess.run` with `capture_output`; `check` asserts."""
     with Popen(command, **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE) | options) as process:
         try:
             printed = process.communicate(input, timeout)
@@ -98,7 +99,9 @@ def _can_fork(options):
     wanted, usual = read_at_start(_environment_in(options)), read_at_start(_first_environment)
     # Tests ask for a late clock often enough for it to have a fork server of its own.
     starts_alike = wanted in (usual, usual | {"PYTHONPATH": str(LATE_CLOCK)})
-    return sys.platform == "linux" and starts_alike and options.keys() <= _FORKABLE_OPTIONS
+    package = Path(options.get("cwd") or "", "waypost").resolve()
+    has_other_source = package.is_dir() and package != _PACKAGE
+    return sys.platform == "linux" and starts_alike and not has_other_source and options.keys() <= _FORKABLE_OPTIONS
 
 
 @cache

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.cast import Owner
+from tests.support.process import wait_until
 from tests.support.wire import refused
 
 
@@ -90,6 +91,7 @@ def test_lists_page_by_fifty_or_a_hundred_and_refuse_another_lists_cursor(tab, a
 def test_the_overviews_figures_lead_to_their_lists(tab, owner, alice, bob):
     alice.send("bob", subject="Late", kind="task", due_in_seconds=1)
     bob.open(alice.send("bob", subject="Seen"))
+    wait_until(lambda: owner.inspect("obligations", state="overdue"))
     tab.go("/management")
     for figure, expected in {"Overdue 1": ["Late"], "Still owed 1": ["Late"], "Says it read this 1": ["Seen"]}.items():
         tab.follow(figure)
