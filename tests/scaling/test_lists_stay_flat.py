@@ -1,4 +1,4 @@
-"""Every list is a keyset scan of an index. The work is counted in SQLite's own steps, so nothing here is timed."""
+"""These lists cost the same in a larger store. The work is counted in SQLite's own steps, so nothing is timed."""
 
 import asyncio
 import io

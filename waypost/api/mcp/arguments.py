@@ -24,7 +24,7 @@ def _body_of(text: str) -> Json:
     try:
         body = _decoded(text, "{")
     except WaypostError:
-        body = None
+        return {"text": text}
     is_body = isinstance(body, dict) and isinstance(body.get("text"), str) and body.keys() <= Body.model_fields.keys()
     return body if is_body else {"text": text}
 

@@ -154,7 +154,7 @@ def newest(
 
 
 @cache
-def _list_statements(filters: frozenset[str], has_cursor: bool) -> tuple[Select[Any], Select[Any]]:
+def _list_statements(filters: frozenset[str], has_cursor: bool) -> tuple[Select[int], Select[Any, Any]]:
     """No index holds the order of last change. So both pass over the Space's tasks, and the sort keeps one page."""
     matching = (
         *_IS_CALLERS_TASK,
