@@ -18,6 +18,6 @@ async def run(store: Store) -> None:
             for name in await store.read(discarding.unfinished):
                 await discarding.finish(store, name)
         except WaypostError as error:
-            # Not sooner, since each try holds up the writes.
+            # Wait before trying again, because each try blocks all writes.
             log.warning("Erasures are held up for a minute: %s", error.message)
         await asyncio.sleep(_EVERY_SECONDS)

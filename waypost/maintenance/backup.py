@@ -28,12 +28,12 @@ class Manifest(BaseModel):
 class Backup(BaseModel):
     manifest: Manifest
     files: int
-    # Missing or changed in the store. The rest is worth saving all the same.
+    # Files whose bytes are missing or changed. The backup is still made, since the rest is worth saving.
     damaged_blob_ids: list[str]
 
 
 class _Outdated(Exception):
-    """A file was erased while the backup ran, and the tables in it still hold what went with the file."""
+    """A file was erased during the backup. The tables already copied still hold erased content, so it starts over."""
 
 
 def back_up(settings: Settings, path: Path, progress: Progress | None = None) -> Backup:
@@ -47,7 +47,7 @@ def back_up(settings: Settings, path: Path, progress: Progress | None = None) ->
 
 
 def _is_backup(path: Path) -> bool:
-    """Or an empty file, as `mktemp` makes. Either may be replaced."""
+    """Whether the file may be overwritten: it is a backup, or it is empty, as `mktemp` leaves it."""
     if path.is_file():
         with suppress(SetupError), path.open("rb") as file:
             return path.stat().st_size == 0 or next(backup_file.members(file))[0] == MANIFEST
@@ -88,7 +88,7 @@ def _write(snapshot: Snapshot, add: backup_file.AddMember, progress: Progress | 
 
 
 def _add_file(snapshot: Snapshot, add: backup_file.AddMember, file: StoredFile) -> bool:
-    """Whatever bytes it has. Returns whether they are the right ones."""
+    """Add the file's bytes even if they are damaged. Returns whether they match its SHA-256."""
     size, digest = snapshot.blobs.size_of(file.blob_id), hashlib.sha256()
     if size is None:
         return False

@@ -32,7 +32,7 @@ def check(settings: Settings, progress: Progress | None = None) -> Checked:
         upkeep, tx = snapshot.upkeep, snapshot.tx
         if snapshot.revision != migrations.known_revisions()[0]:
             raise SetupError("This store is of an older Waypost. Start `waypost serve` once to upgrade it, then check.")
-        # What comes after would only stumble over the same damage.
+        # Stop if the database itself is damaged, since the later checks would only fail on the same damage.
         if damage := list(islice(upkeep.damage(tx), _MOST_FAULTS)):
             return Checked(faults=damage)
         checked = Checked(messages=tx.scalar(select(func.count()).select_from(messages)))

@@ -15,7 +15,7 @@ from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import blobs
 from waypost.store.upkeep import Upkeep
 
-# Told the bytes done, and those in all.
+# Called with the bytes done so far, and the total.
 Progress = Callable[[int, int], None]
 
 # An upload that has expired may have been swept. These columns are in every schema.
@@ -63,7 +63,8 @@ class Snapshot(NamedTuple):
 @contextmanager
 def snapshot_of(settings: Settings) -> Iterator[Snapshot]:
     if settings.database_url and settings.blob_url:
-        # It holds nothing of such a store, so any machine will do.
+        # With PostgreSQL and S3 the data folder holds none of the store, so this may run on a machine that has none
+        # yet.
         settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
     if not (settings.data if settings.database_url else DataFolder(settings.data).database).exists():
         raise SetupError(f"There is no store in {settings.data}. Give the server's data folder with --data.")

@@ -96,7 +96,10 @@ def _load(
 
 
 def _put(blobs: BlobStore, blob_id: str, chunks: Iterator[bytes]) -> None:
-    """The file may be there already, as when only the database is new, and it may be the damaged one."""
+    """Store a file.
+
+    It may exist already, as when only the database was lost: it is then replaced only if it differs.
+    """
     digest = hashlib.sha256()
     with blobs.spool() as spooled:
         for chunk in chunks:
@@ -110,7 +113,11 @@ def _put(blobs: BlobStore, blob_id: str, chunks: Iterator[bytes]) -> None:
 
 
 def _end_what_may_be_stale(tx: Transaction, keep_tokens: bool) -> int:
-    """Positions are issued again, and access may have been withdrawn after the backup. Returns the tokens revoked."""
+    """Expire cursors and end access. Returns how many tokens were revoked.
+
+    Positions after the backup will be used again, so old cursors would skip mail. And access that is in the backup may
+    have been withdrawn since.
+    """
     server_values.put(tx, server_values.CURSOR_EPOCH, None)
     server_values.ensure_keys(tx)
     for table in (admin_sessions, sign_in_links):

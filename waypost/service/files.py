@@ -92,7 +92,7 @@ class Files:
             raise _other_bytes(blob, Code.CHECKSUM_MISMATCH, "These bytes don't have the announced SHA-256.")
 
     async def upload(self, uploader: Principal, filename: str | None, content_type: str, source: IO[bytes]) -> str:
-        """All three steps for a file at hand. Returns the sealed Blob's id."""
+        """Prepare, put and commit a file that is already on this server. Returns the sealed Blob's id."""
         source.seek(0)
         digest = await asyncio.to_thread(hashlib.file_digest, source, "sha256")  # pyright: ignore[reportArgumentType]
         size = source.seek(0, 2)
@@ -105,7 +105,10 @@ class Files:
         return (await self._dispatcher.call(uploader, agent.COMMIT_UPLOAD, commit)).blob_id
 
     async def chunks(self, blob_id: str, start: int, end: int) -> AsyncIterator[bytes]:
-        """Only for a Blob that an operation has just shown to the caller."""
+        """A Blob's bytes.
+
+        This checks no rights, so pass only an id that an operation has just returned to the caller.
+        """
         return await self._off_the_loop(self._store.blobs.chunks(blob_id, start, end))
 
     async def zipped(self, export: Export) -> AsyncIterator[bytes]:

@@ -48,7 +48,8 @@ class Service:
         folder = self.store.folder
         try:
             secret = admin_secret(self.settings) or folder.rotate_admin_secret()
-            # A certificate names the public host; behind a proxy, the port itself is the shortest way.
+            # The owner's commands call this address. Our own certificate is valid only for the public name. Without
+            # one, the local port is nearer than any proxy.
             folder.record_address(self.settings.origin if self.settings.tls_cert else self.settings.local_origin)
         except (OSError, UnicodeDecodeError) as fault:
             raise SetupError(f"Can't use the files in the data folder {folder.path}: {fault}.") from None

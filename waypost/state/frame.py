@@ -35,7 +35,7 @@ class Counts:
 class Frame(Preferences):
     spaces: rx.Field[list[Option]] = rx.field(default_factory=list)
     space_id: rx.Field[str] = rx.field("")
-    # What a fixed link needs after its path to stay in this Space.
+    # The query to add to a link so that it stays in this Space: `?space=ID`, or nothing for the first Space.
     space_query: rx.Field[str] = rx.field("")
     counts: rx.Field[Counts] = rx.field(default_factory=Counts)
 
@@ -149,7 +149,8 @@ class Frame(Preferences):
         except WaypostError as refusal:
             say = self._presenter()
             self.failure = say.problem(refusal)
-            # The same page without its query; or, where that is what failed, the list that it belongs to.
+            # "Start again" leads to this page without its query. If that is the address that failed, it leads to the
+            # parent list.
             self.restart_href = say.link(self._path)
             if self.restart_href == self._address:
                 self.restart_href = say.link(self._path.rpartition("/")[0].removesuffix("/messages") or "/")

@@ -170,7 +170,8 @@ def store(tx: Transaction, owner: Principal, files: list[NewFile]) -> list[Blob]
         return []
     attempt: Attempt = tx.attempt
     digests = tuple(hashlib.sha256(file.content).hexdigest() for file in files)
-    # From the submission and the bytes, so that a retry finds its own files and never another content.
+    # Ids derive from the submission and the content, so that a retry reuses its own files and no id ever names two
+    # contents.
     ids = [clock.related_id("blb", attempt.submission_id, f"_{n}_{sha[:16]}") for n, sha in enumerate(digests)]
     # An id that has a row already was swept; see strays.py.
     while swept := set(tx.scalars(_TAKEN, ids=ids)):
@@ -178,7 +179,7 @@ def store(tx: Transaction, owner: Principal, files: list[NewFile]) -> list[Blob]
 
     def save(blob_store: BlobStore) -> None:
         attempt.saved_blob_ids += ids
-        # Syncs that overlap share the disk's flushes.
+        # Saving in parallel lets the files share the disk's flushes.
         with ThreadPoolExecutor(_SAVES_AT_ONCE) as savers:
             list(savers.map(blob_store.save, ids, [file.content for file in files]))
 

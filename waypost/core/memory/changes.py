@@ -41,7 +41,8 @@ def plan(tx: Transaction, writer: Principal, collection: Collection, asked: Mani
     known = items.current(tx, collection) if is_snapshot else items.current_among(tx, collection, named_ids, paths)
     by_id = {item.item_id: item for item in known}
 
-    # A path stands for its live item, or else its latest tombstone, unless the request has other plans for that id.
+    # An item given by path takes the id of the live item there, or else of the latest one deleted there. An id that the
+    # request names elsewhere is not reused.
     claimed = set(named_ids)
     candidates = sorted((item for item in known if item.item_id not in claimed), key=_liveness)
     by_path = {item.path: item for item in candidates}
@@ -90,7 +91,7 @@ def _file(
     if item.blob_id is None:
         content = (item.text or "").encode()
         return NewFile(content, item.path.rpartition("/")[2], blobs.PLAIN_TEXT), hashlib.sha256(content).hexdigest()
-    # Keeping an item's file, whoever stored it, passes nothing on.
+    # An item may keep the file that it already has, whoever stored it. Any other file needs the right to refer to it.
     held = tx.one(Blob, blob_id=old.blob_id) if old and item.blob_id in (old.blob_id, blobs.ERASED.blob_id) else None
     is_kept = held and (held.blob_id == item.blob_id or held.state == "erased")
     blob = held if held and is_kept else blobs.referable(tx, writer, item.blob_id, collection.collection_id)

@@ -14,7 +14,7 @@ from waypost.store.tables.memory import IS_CURRENT, Collection, ItemVersion, Rev
 
 version = item_versions.c
 IN_COLLECTION = select(item_versions).where(version.collection_id == bindparam("collection_id"))
-# The index by revision would mean sorting the whole Collection.
+# `unindexed` keeps the planner off the index by revision, which would make it sort the whole Collection.
 HOLDS_IN_REVISION = and_(
     unindexed(version.from_revision) <= bindparam("revision"),
     or_(version.until_revision.is_(None), version.until_revision > bindparam("revision")),
@@ -32,7 +32,7 @@ _CHANGES_BETWEEN = select(func.sum(revisions.c.changes)).where(
 
 
 def current(tx: Transaction, collection: Collection) -> list[ItemVersion]:
-    """Tombstones too."""
+    """The latest version of every item, deleted ones included."""
     return tx.rows(_CURRENT, collection_id=collection.collection_id)
 
 

@@ -111,7 +111,7 @@ def _fitting(rows: list[ItemVersion]) -> int:
 
 @cache
 def _touched(by_revision: bool) -> Select[Any]:
-    """The items that have a version between two revisions. Few are best found by revision, many by id."""
+    """The items written between two revisions. With few changes it uses the index by revision, and otherwise by id."""
     revision, item_id = version.from_revision, version.item_id
     revision, item_id = (revision, unindexed(item_id)) if by_revision else (unindexed(revision), item_id)
     return (
