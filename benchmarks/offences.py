@@ -212,7 +212,7 @@ async def _search(scene: Scene) -> str:
 
 async def _list_tasks(scene: Scene) -> str:
     request = {"jsonrpc": "2.0", "id": 1, "method": "ListTasks", "params": {"pageSize": 1}}
-    return await _repeated(scene, f"/a2a/{scene.worker['actor_id']}", lambda _: request, 20, **{"A2A-Version": "1.0"})
+    return await _repeated(scene, f"/a2a/{scene.worker['actor_id']}", lambda _: request, 4, **{"A2A-Version": "1.0"})
 
 
 async def _move_backlog(scene: Scene) -> str:
