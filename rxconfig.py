@@ -1,9 +1,10 @@
 """What the `reflex` command reads in a checkout."""
 
+from waypost import reflex_internals
 from waypost.server import toolchain
 from waypost.server.reflex_config import config
 
 toolchain.use_packaged_node()
-toolchain.keep_vite_on_loopback()
+reflex_internals.keep_vite_on_loopback()
 
 __all__ = ["config"]

@@ -4,13 +4,13 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from reflex.utils.precompressed_staticfiles import PrecompressedStaticFiles
 from starlette.exceptions import HTTPException
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import Scope
 
 from waypost.api.origins import Origins
 from waypost.api.page_policy import PLACEHOLDER_ORIGIN, page_headers
+from waypost.reflex_internals import PrecompressedStaticFiles
 
 NOT_BUILT = PlainTextResponse(
     "Waypost's API is running, but its dashboard has not been built.\n"

@@ -3,13 +3,12 @@
 from typing import Any
 
 import reflex as rx
-from reflex_base.components.component import MemoizationLeaf, NoSSRComponent
-from reflex_components_core.base.error_boundary import ErrorBoundary
 
+from waypost.reflex_internals import ErrorBoundary, MemoizationLeaf
 from waypost.state.preferences import Preferences
 
 
-class _Markdown(NoSSRComponent, MemoizationLeaf):
+class _Markdown(rx.NoSSRComponent, MemoizationLeaf):
     """With no plugin for raw HTML, markup stays text. It loads only when someone switches to it."""
 
     library = "react-markdown@10.1.0"

@@ -4,9 +4,9 @@ from typing import Any
 
 import reflex as rx
 from reflex.vars import ObjectVar
-from reflex_components_core.el.elements.inline import A
 
 from waypost.components.wording import Text, t
+from waypost.reflex_internals import A
 from waypost.state.display import Badge, Fact, Link, Pager, Person
 
 # A link that loads a new document. `rx.el.a` would navigate within the app instead.

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import reflex as rx
-from reflex.style import toggle_color_mode
-from reflex_components_core.core.banner import has_connection_errors
 
 from waypost.components.controls import current_page, empty, icon, icon_button, link_button, plain_link, shown_if
 from waypost.components.dialog import problem_text
 from waypost.components.forms import options, select
 from waypost.components.wording import Moment, Text, language_tag, t
+from waypost.reflex_internals import has_connection_errors
 from waypost.state.frame import Frame
 from waypost.state.page import SECTION_STATES, PageState
 
@@ -143,7 +142,7 @@ def _space_switcher(route: str, parent: str) -> rx.Component:
 def theme_button() -> rx.Component:
     label = t("nav.theme")
     props = {"type": "button", "aria_label": label, "title": label, "class_name": "button quiet square theme"}
-    return rx.el.button(icon("moon"), icon("sun"), on_click=toggle_color_mode, **props)
+    return rx.el.button(icon("moon"), icon("sun"), on_click=rx.toggle_color_mode, **props)
 
 
 def _preferences() -> rx.Component:

@@ -5,8 +5,8 @@ from typing import Any
 
 import reflex as rx
 from reflex.vars import FunctionVar, ObjectVar
-from reflex.vars.function import ArgsFunctionOperation
-from reflex_components_core.core.window_events import WindowEventListener
+
+from waypost.reflex_internals import ArgsFunctionOperation, WindowEventListener
 
 
 def _shortcut(event: ObjectVar[dict[str, Any]]) -> tuple[rx.Var[str]]:

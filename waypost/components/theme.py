@@ -5,8 +5,8 @@ from typing import Any
 
 import reflex as rx
 from reflex.event import EventSpec
-from reflex_components_core.base.error_boundary import ErrorBoundary
 
+from waypost.reflex_internals import ERROR_BOUNDARY_WRAP, ErrorBoundary
 from waypost.state.frame import Frame
 
 
@@ -31,6 +31,6 @@ APP_OPTIONS: dict[str, Any] = {
     "head_components": [rx.el.link(rel="icon", href="/icon.svg", type="image/svg+xml")],
     # Reflex's own toasts and connection banner need `eval`, and speak only English. The frame draws both.
     "toaster": None,
-    "app_wraps": {(55, "ErrorBoundary"): _error_boundary},
+    "app_wraps": {ERROR_BOUNDARY_WRAP: _error_boundary},
     "backend_exception_handler": _report_fault,
 }

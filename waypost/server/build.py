@@ -23,6 +23,7 @@ SOURCES = [
     "waypost/server/reflex_config.py",
     "waypost/locales",
     "waypost/pages",
+    "waypost/reflex_internals.py",
     "waypost/state",
     "waypost/waypost.py",
 ]

@@ -20,9 +20,11 @@ if TYPE_CHECKING:
 def load_dashboard(service: Service) -> AbstractAsyncContextManager[ASGIApp]:
     _enter_own_folder(service.settings.data / ".reflex")
     # Imported only now, because Reflex reads its environment and working folder as it loads.
+    from waypost import reflex_internals
     from waypost.server.dashboard import built_pages, gate
     from waypost.state.guard import bind_service
 
+    reflex_internals.skip_compiling()
     bind_service(service)
     from waypost.waypost import app
 
@@ -41,7 +43,7 @@ def _enter_own_folder(folder: Path) -> None:
     # Any REFLEX_ variable would override the configuration, such as one left set for another project.
     for name in [name for name in os.environ if name.startswith(("REFLEX_", "__REFLEX_"))]:
         del os.environ[name]
-    os.environ.update(REFLEX_ENV_MODE="prod", REFLEX_DIR=str(folder), __REFLEX_SKIP_COMPILE="true")
+    os.environ.update(REFLEX_ENV_MODE="prod", REFLEX_DIR=str(folder))
 
 
 @asynccontextmanager

@@ -1,13 +1,11 @@
 """Reflex plugins that give the dev server and `reflex export` what `waypost serve` has by itself."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 import reflex as rx
-from reflex_base import constants
-from reflex_base.environment import environment
 
+from waypost import reflex_internals
 from waypost.api.page_policy import page_headers
 
 BACKEND_PATHS = (
@@ -18,8 +16,7 @@ NGINX_HEADERS = "headers.nginx.conf"
 
 def dev_server_port() -> int | None:
     """Vite's port, if `reflex run` starts Vite."""
-    uses_vite = environment.REFLEX_ENV_MODE.get() is constants.Env.DEV and not environment.REFLEX_BACKEND_ONLY.get()
-    return rx.config.get_config().frontend_port if uses_vite else None
+    return rx.config.get_config().frontend_port if reflex_internals.runs_vite() else None
 
 
 class OneOriginInDevelopment(rx.plugins.Plugin):
@@ -27,7 +24,9 @@ class OneOriginInDevelopment(rx.plugins.Plugin):
 
     def pre_compile(self, **context: Any) -> None:
         if dev_server_port():
-            context["add_modify_task"](constants.ReactRouter.VITE_CONFIG_FILE, _with_proxy)
+            config = rx.config.get_config()
+            backend = {"target": f"http://{config.backend_host}:{config.backend_port}", "ws": True}
+            reflex_internals.add_vite_proxy(context, {BACKEND_PATHS: backend})
 
     def update_env_json(self, **context: Any) -> dict[str, Any] | None:
         if port := dev_server_port():
@@ -35,21 +34,11 @@ class OneOriginInDevelopment(rx.plugins.Plugin):
         return None
 
 
-def _with_proxy(vite_config: str) -> str:
-    config = rx.config.get_config()
-    proxy = {BACKEND_PATHS: {"target": f"http://{config.backend_host}:{config.backend_port}", "ws": True}}
-    return vite_config.replace("\n  server: {", f"\n  server: {{\n    proxy: {json.dumps(proxy)},", 1)
-
-
 class AnyHttpsPort(rx.plugins.Plugin):
     """Over HTTPS, Reflex reads a backend on `localhost` as "this host, port 443". Make it "this host and port"."""
 
     def pre_compile(self, **context: Any) -> None:
-        context["add_modify_task"]("utils/state.js", _keeping_the_port)
-
-
-def _keeping_the_port(script: str) -> str:
-    return script.replace('endpoint.port = "";', "endpoint.port = window.location.port;")
+        reflex_internals.keep_port_over_https(context)
 
 
 class HeadersForNginx(rx.plugins.Plugin):

@@ -1,8 +1,8 @@
 """Reflex's configuration, the same in a checkout and in an installed wheel."""
 
 import reflex as rx
-from reflex_base.constants import StateManagerMode
 
+from waypost.reflex_internals import IN_MEMORY
 from waypost.server.plugins import AnyHttpsPort, HeadersForNginx, OneOriginInDevelopment
 
 config = rx.Config(
@@ -11,7 +11,7 @@ config = rx.Config(
     # The default reflects any Origin, with credentials.
     cors_allowed_origins=[],
     # The default pickles every tab's mail to disk.
-    state_manager_mode=StateManagerMode.MEMORY,
+    state_manager_mode=IN_MEMORY,
     telemetry_enabled=False,
     show_built_with_reflex=False,
     plugins=[OneOriginInDevelopment(), AnyHttpsPort(), HeadersForNginx()],

@@ -7,9 +7,6 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
 
 import reflex as rx
-from reflex.utils.exec import is_prod_mode
-from reflex.utils.prerequisites import get_web_dir
-from reflex_base.environment import environment
 from starlette.datastructures import URL
 from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -17,6 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from waypost.api import envelope
 from waypost.api.app import Assembly
 from waypost.contract import limits
+from waypost.reflex_internals import folder_just_built, is_prod_mode
 from waypost.server import BUILT_FRONTEND, dashboard, network
 from waypost.server.logs import keep_content_out_of_logs
 from waypost.server.plugins import dev_server_port
@@ -105,8 +103,7 @@ def _settings() -> Settings:
 def _pages(app: rx.App) -> ASGIApp:
     if dev_server_port():
         return _to_dev_server
-    just_built = environment.REFLEX_MOUNT_FRONTEND_COMPILED_APP.get()
-    return dashboard.built_pages(app, (get_web_dir() / "build" if just_built else BUILT_FRONTEND) / "client")
+    return dashboard.built_pages(app, (folder_just_built() or BUILT_FRONTEND) / "client")
 
 
 async def _to_dev_server(scope: Scope, receive: Receive, send: Send) -> None:

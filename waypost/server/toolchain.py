@@ -5,8 +5,6 @@ import shutil
 import subprocess
 import sysconfig
 
-from reflex_base.constants import PackageJson
-
 
 def use_packaged_node() -> None:
     os.environ.setdefault("REFLEX_USE_NPM", "1")
@@ -20,8 +18,3 @@ def use_packaged_node() -> None:
     if "NPM_CONFIG_REGISTRY" not in os.environ and (npm := shutil.which("npm")):
         registry = subprocess.check_output([npm, "config", "get", "registry"], text=True)
         os.environ["NPM_CONFIG_REGISTRY"] = registry.strip()
-
-
-def keep_vite_on_loopback() -> None:
-    """Reflex starts it on every interface, and has no setting for that."""
-    PackageJson.Commands.DEV = "react-router dev --host 127.0.0.1"  # pyright: ignore[reportAttributeAccessIssue]

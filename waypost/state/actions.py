@@ -6,9 +6,9 @@ from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 import reflex as rx
-from reflex_base.utils.form import FormData
 
 from waypost.contract.errors import Code, WaypostError
+from waypost.reflex_internals import FormData
 from waypost.state.display import Problem
 from waypost.state.frame import Frame
 

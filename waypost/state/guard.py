@@ -1,10 +1,9 @@
 """No event runs without a live sign-in, whichever page or state it belongs to."""
 
 import reflex as rx
-from reflex.state import BaseState, StateUpdate
-from reflex_base.event import Event
 
 from waypost.contract.errors import Code, WaypostError
+from waypost.reflex_internals import BaseState, Event, StateUpdate
 from waypost.service import Admin, Service
 
 _service: Service | None = None

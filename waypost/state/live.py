@@ -10,6 +10,7 @@ from contextlib import suppress
 import reflex as rx
 from reflex.config import get_config
 
+from waypost.reflex_internals import Tabs
 from waypost.state.frame import Frame
 from waypost.state.guard import current_service
 
@@ -80,7 +81,7 @@ async def push_updates(app: rx.App) -> None:
         # This is the whole process's CPU time. Other work during the refresh is charged too, so a busy server refreshes
         # less.
         started = time.process_time()
-        for token in list(app.event_namespace.token_to_sid if app.event_namespace else ()):
+        for token in Tabs(app).open_keys():
             await _push(app, token, space_ids)
         await asyncio.sleep(budget.spend(time.process_time() - started, time.monotonic()))
 

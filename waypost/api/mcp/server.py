@@ -12,7 +12,7 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from pydantic_core import to_json
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from waypost.api import credentials, envelope
+from waypost.api import credentials, envelope, mcp_internals
 from waypost.api.envelope import JsonAnswer
 from waypost.api.intake import Visit
 from waypost.api.mcp import answers, plain_calls
@@ -51,10 +51,7 @@ class McpApi:
             get_tool_input_schema=lambda _name: None,
         )
         self._sdk = StreamableHTTPSessionManager(server, stateless=True, json_response=True)
-        self._modern_fields = {
-            "resultType": "complete",
-            "_meta": {types.SERVER_INFO_META_KEY: server.server_info_stamp},
-        }
+        self._modern_fields = mcp_internals.modern_result_fields(server)
 
     def running(self) -> AbstractAsyncContextManager[None]:
         return self._sdk.run()

@@ -2,16 +2,18 @@
 
 from collections.abc import Awaitable, Callable
 
-from mcp.server.auth.handlers.authorize import AuthorizationHandler
-from mcp.server.auth.handlers.register import RegistrationHandler
-from mcp.server.auth.handlers.revoke import RevocationHandler
-from mcp.server.auth.handlers.token import TokenHandler
-from mcp.server.auth.middleware.client_auth import ClientAuthenticator
 from mcp.server.auth.provider import construct_redirect_uri
 from mcp.server.auth.settings import ClientRegistrationOptions
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
+from waypost.api.mcp_internals import (
+    AuthorizationHandler,
+    ClientAuthenticator,
+    RegistrationHandler,
+    RevocationHandler,
+    TokenHandler,
+)
 from waypost.api.oauth.provider import Provider
 
 

@@ -1,0 +1,141 @@
+"""All that Waypost takes from Reflex beyond its documented API. Read this file when upgrading Reflex.
+
+Other modules import only `reflex`, `reflex.config`, `reflex.event` and `reflex.vars`, and a test holds them to that.
+Each patch here raises if what it changes is not as expected.
+"""
+
+import json
+from functools import cache
+from pathlib import Path
+from typing import Any, cast
+
+import reflex as rx
+from reflex.compiler.utils import compile_state
+from reflex.istate.manager.memory import StateManagerMemory
+from reflex.state import BaseState, StateUpdate
+from reflex.utils.exec import is_prod_mode
+from reflex.utils.precompressed_staticfiles import PrecompressedStaticFiles
+from reflex.utils.prerequisites import get_web_dir
+from reflex.vars.function import ArgsFunctionOperation
+from reflex_base import constants
+from reflex_base.components.component import MemoizationLeaf
+from reflex_base.constants.state import FIELD_MARKER
+from reflex_base.environment import environment
+from reflex_base.event import Event
+from reflex_base.utils.form import FormData
+from reflex_components_core.base.error_boundary import ErrorBoundary
+from reflex_components_core.core.banner import has_connection_errors
+from reflex_components_core.core.window_events import WindowEventListener
+from reflex_components_core.el.elements.inline import A
+
+__all__ = [
+    "A",
+    "ArgsFunctionOperation",
+    "BaseState",
+    "ErrorBoundary",
+    "Event",
+    "FormData",
+    "MemoizationLeaf",
+    "PrecompressedStaticFiles",
+    "StateUpdate",
+    "WindowEventListener",
+    "has_connection_errors",
+    "is_prod_mode",
+]
+
+IN_MEMORY = constants.StateManagerMode.MEMORY
+# Under this key of `app_wraps`, a component takes the place of Reflex's own error boundary.
+ERROR_BOUNDARY_WRAP = (55, "ErrorBoundary")
+
+Delta = dict[str, dict[str, Any]]
+
+
+class PatchFailed(RuntimeError):
+    def __init__(self, what: str) -> None:
+        super().__init__(f"This Reflex has changed {what}: bring waypost/reflex_internals.py up to date.")
+
+
+def _replace_once(text: str, old: str, new: str, what: str) -> str:
+    # A second build starts from the file that the first one patched.
+    if new in text:
+        return text
+    if text.count(old) != 1:
+        raise PatchFailed(what)
+    return text.replace(old, new)
+
+
+def keep_vite_on_loopback() -> None:
+    """Reflex starts it on every interface, and has no setting for that."""
+    commands: Any = constants.PackageJson.Commands
+    commands.DEV = _replace_once(commands.DEV, "dev --host", "dev --host 127.0.0.1", "the command that starts Vite")
+
+
+def add_vite_proxy(plugin_context: dict[str, Any], proxy: dict[str, Any]) -> None:
+    def patch(config: str) -> str:
+        old = "\n  server: {"
+        return _replace_once(config, old, f"{old}\n    proxy: {json.dumps(proxy)},", "Vite's configuration")
+
+    plugin_context["add_modify_task"](constants.ReactRouter.VITE_CONFIG_FILE, patch)
+
+
+def keep_port_over_https(plugin_context: dict[str, Any]) -> None:
+    def patch(script: str) -> str:
+        old, new = 'endpoint.port = "";', "endpoint.port = window.location.port;"
+        return _replace_once(script, old, new, "how a page finds its backend")
+
+    plugin_context["add_modify_task"]("utils/state.js", patch)
+
+
+def skip_compiling() -> None:
+    environment.REFLEX_SKIP_COMPILE.set(True)
+
+
+def runs_vite() -> bool:
+    return environment.REFLEX_ENV_MODE.get() is constants.Env.DEV and not environment.REFLEX_BACKEND_ONLY.get()
+
+
+def folder_just_built() -> Path | None:
+    """Where `reflex run --env prod` has put the frontend, if this is such a run."""
+    return get_web_dir() / "build" if environment.REFLEX_MOUNT_FRONTEND_COMPILED_APP.get() else None
+
+
+class Tabs:
+    """The browser tabs that Reflex keeps a state for, each under its key."""
+
+    def __init__(self, app: rx.App) -> None:
+        self._app = app
+
+    def _sockets(self) -> dict[str, str]:
+        return self._app.event_namespace.token_to_sid if self._app.event_namespace else {}
+
+    def open_keys(self) -> list[str]:
+        return list(self._sockets())
+
+    def is_open(self, key: str) -> bool:
+        return key in self._sockets()
+
+    async def forget(self, key: str) -> None:
+        states, token = cast(StateManagerMemory, self._app.state_manager), rx.BaseStateToken(ident=key, cls=rx.State)
+        # Taking the lock waits for an event under way.
+        async with states.modify_state(token):
+            pass
+        states._purge_token(token)
+
+
+@cache
+def default_values() -> Delta:
+    """Every state as a new tab has it."""
+    return compile_state(rx.State)
+
+
+def delta_of(state: type[BaseState], **values: str) -> Delta:
+    return {state.get_full_name(): {name + FIELD_MARKER: value for name, value in values.items()}}
+
+
+def stored_in_browser(event: Event, state: type[BaseState], name: str) -> Any:
+    """The value that a tab's first event brings from its local storage."""
+    return (event.payload.get("vars") or {}).get(f"{state.get_full_name()}.{name}{FIELD_MARKER}")
+
+
+def drop_unsent_changes(state: BaseState) -> None:
+    state._clean()
