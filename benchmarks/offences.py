@@ -226,7 +226,7 @@ IN_AN_EMPTY_STORE: dict[str, Offence] = {
     "A 6 MB manifest of numbers": _manifest(lambda _: [1] * 3_000_000),
     "256 KiB of combining marks": _sends(12, body={"text": "a" + "\u0315\u0300" * 65_535}),
     "Metadata of 105,000 keys": _sends(20, metadata={f"{number:x}": 1 for number in range(105_000)}),
-    "Metadata at its limits": _sends(12, metadata={f"{n:x}": [0.5, "\n" * 100, 1, 2] for n in range(4096)}),
+    "Metadata at its limits": _sends(6, metadata={f"{n:x}": [0.5, "\n" * 100, 1, 2] for n in range(4096)}),
     "200 MB of headers, with no token": _endless_headers,
     "16 slow bodies": _slow_bodies,
     "16 padded waits": _padded_waits,

@@ -114,20 +114,21 @@ class Visit:
             await self._service.recheck(self._caller)
 
     async def call(self, operation: Operation[Input, Output], request: Input) -> Output:
+        fields = vars(request)
+        if fields.get("wait_seconds"):
+            return await self.wait(lambda: self._service.call(self._caller, operation, request))
         if not isinstance(request, Retryable):
             self._leave(self._share.work)
-            if getattr(request, "wait_seconds", 0):
-                return await self.wait(lambda: self._service.call(self._caller, operation, request))
             # A download may last long, and holds only one chunk at a time.
             if not operation.transfer:
                 await self._enter(self._share.reads)
-        elif vars(request).get("manifest_blob_id"):
+        elif fields.get("manifest_blob_id"):
             self._leave(self._share.work)
             await self._enter(self._share.manifests)
         return await self._service.call(self._caller, operation, request)
 
     async def wait(self, waiting: Callable[[], Awaitable[Result]]) -> Result:
-        """Run a wait, which must write nothing, for only as long as its client is there to be answered."""
+        """Run a wait for only as long as its client is there. A write that it has already queued still commits."""
         self._leave(self._share.work)
         self._count("waits")
         tasks: list[asyncio.Future[Any]] = [asyncio.ensure_future(waiting()), asyncio.ensure_future(self._hang_up())]
