@@ -52,6 +52,11 @@ def bob(owner):
 
 
 @pytest.fixture
+def carol(owner):
+    return owner.add("carol")
+
+
+@pytest.fixture
 def outsider(server, transport):
     """An agent of another Space."""
     return Owner(server, transport).add("outsider", memory=True)

@@ -60,6 +60,18 @@ class Agent:
     def reply(self, message, text="Yes.", **fields):
         return self.send(**{"subject": None, "text": text, "in_reply_to": message.message_id} | fields)
 
+    def task(self, *to, **fields):
+        return self.send(*to, kind="task", **fields)
+
+    def claim(self, **fields):
+        return self.call("task.claim", **fields).task
+
+    def progress(self, message, **fields):
+        return self.call("obligation.progress", obligation_id=self._obligation_id(message), **fields)
+
+    def reserve(self, *paths, **fields):
+        return self.call("reservation.reserve", paths=list(paths), **fields)
+
     def mail(self, **fields):
         return self.call("mail.list", **fields)
 

@@ -116,13 +116,15 @@ PageSize = Annotated[int, AfterValidator(_check_page_size)]
 Count = Annotated[int, Field(ge=0, lt=2**53)]
 WaitSeconds = Annotated[float, Field(ge=0)]
 DueSeconds = Annotated[int, Field(ge=1, le=limits.MAX_DUE_SECONDS)]
+LeaseSeconds = Annotated[int, Field(ge=1, le=limits.MAX_LEASE_SECONDS)]
+Note = Annotated[str, at_most_bytes(limits.MAX_NOTE_BYTES)]
 Metadata = dict[str, Any]
 # Only what a request brings is limited: what an earlier release stored may be larger.
 GivenMetadata = Annotated[Metadata, at_most_keys(limits.MAX_METADATA_KEYS)]
 # RFC 3339 in UTC with milliseconds, so text order is time order.
 Timestamp = str
 
-ActorKind = Literal["user", "agent", "client", "system"]
+ActorKind = Literal["user", "agent", "client", "system", "group"]
 ItemType = Literal["message", "receipt", "memory_revision"]
 SubmissionState = Literal["reserved", "prepared", "committed", "failed"]
 Scope = Literal[

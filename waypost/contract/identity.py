@@ -13,6 +13,7 @@ from waypost.contract.fields import (
     RequestId,
     Scope,
     SubmissionState,
+    Timestamp,
     at_most_items,
 )
 
@@ -52,6 +53,18 @@ class DirectoryEntry(Model):
     kind: ActorKind
     description: str
     can_read: bool
+    # When it last signed anything as read. Null for never.
+    last_read_at: Timestamp | None = None
+
+
+class GroupEntry(Model):
+    group_id: str
+    handle: str
+    description: str
+    # The handles of its first enabled members, and how many it has.
+    members: list[str]
+    member_count: int
+    last_read_at: Timestamp | None
 
 
 class Description(Model):
@@ -67,11 +80,14 @@ class Description(Model):
     resource_grants: Grants
     unread_count: int
     owed_count: int
+    claimable_count: int = 0
     memory_collections: list[CollectionAccess]
     memory_collections_has_more: bool
     limits: dict[str, int]
     capabilities: dict[str, bool]
     directory: list[DirectoryEntry]
+    # The groups that you may write to.
+    groups: list[GroupEntry] = []
 
 
 class AskStatus(AgentRequest):

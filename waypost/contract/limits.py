@@ -30,6 +30,21 @@ MAX_MANIFEST_ITEM_BYTES = 4 << 20
 MAX_COLLECTION_ITEMS = 100_000
 MAX_PATH_BYTES = 1024
 MAX_DUE_SECONDS = 10 * 365 * 86400
+MAX_GROUPS = 100
+# Of one message, with each group counted as its members. A task that one member claims has no such limit.
+MAX_GROUP_RECIPIENTS = 1000
+# The different sets of named recipients that a Space's tasks have gone to with `assign: "any"`.
+MAX_POOLS = 200
+MAX_DEPENDENCIES = 100
+MAX_NOTE_BYTES = 4096
+MAX_LEASE_SECONDS = 86400
+DEFAULT_LEASE_SECONDS = 1800
+MAX_LAPSES = 3
+OFFER_SECONDS = 60
+# In one call, and that one Actor holds.
+MAX_RESERVED_PATHS = 200
+MAX_RESERVATIONS = 1000
+MAX_PATH_DEPTH = 64
 MAX_PRIVACY_RULES = 32
 
 # With the request's address.

@@ -1,11 +1,12 @@
 """Sending, reading and listing mail."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from waypost.contract import limits
 from waypost.contract.blobs import Attachment, InlineFile
+from waypost.contract.errors import invalid
 from waypost.contract.fields import (
     NOT_COMPARED,
     OMITTED_IF_UNSET,
@@ -20,6 +21,7 @@ from waypost.contract.fields import (
     Line,
     Metadata,
     Model,
+    Note,
     Page,
     Paged,
     Request,
@@ -30,7 +32,7 @@ from waypost.contract.fields import (
     at_most_bytes,
     at_most_items,
 )
-from waypost.contract.obligations import DeliveryState, Expect, Obligation, SenderHandle, Status
+from waypost.contract.obligations import Answer, BoundResult, DeliveryState, Expect, Obligation, SenderHandle, Status
 
 Kind = Literal["info", "question", "result", "todo_suggestion", "memory_notice", "processing_result", "task"]
 Box = Literal["unread", "inbox", "sent", "all"]
@@ -41,7 +43,22 @@ Box = Literal["unread", "inbox", "sent", "all"]
 #   backlog_moved: former, successor, count
 #   low_space: free_mb, floor_mb
 #   original_kept: blob_id, handle
-NoticeCode = Literal["overdue", "send_limit", "write_limit", "backlog_moved", "low_space", "original_kept"]
+#   task_lapsed, task_stalled, task_released: obligation_id, message_id, holder
+#   task_ready: obligation_id, message_id
+#   dependency_failed: obligation_id, message_id, needed_message_id, status
+NoticeCode = Literal[
+    "task_lapsed",
+    "task_stalled",
+    "task_released",
+    "task_ready",
+    "dependency_failed",
+    "overdue",
+    "send_limit",
+    "write_limit",
+    "backlog_moved",
+    "low_space",
+    "original_kept",
+]
 
 
 class Body(Request):
@@ -60,7 +77,8 @@ class Send(AgentWrite):
     recipient_ids: Annotated[Annotated[list[Address], at_most_items(limits.MAX_RECIPIENTS)] | None, NOT_COMPARED] = None
     kind: Kind = "info"
     subject: Annotated[str, at_most_bytes(limits.MAX_SUBJECT_BYTES)] | None = None
-    body: Body
+    # Required, except in a forward.
+    body: Body | None = None
     thread_id: Id | None = None
     in_reply_to: Id | None = None
     source: Source | None = None
@@ -70,12 +88,32 @@ class Send(AgentWrite):
     expect: Expect | None = None
     due_in_seconds: DueSeconds | None = None
     ack: Literal["read", "processed"] | None = None
+    # In a thread: write to all of its members that you may, and bring these in, with no earlier mail.
+    reply_all: bool = False
+    invite: Annotated[list[Address], at_most_items(limits.MAX_RECIPIENTS)] | None = None
+    forward_id: Id | None = None
+    # Goes with a choice, whose `body` must be the option alone.
+    note: Note | None = None
+    # For a task. `any`, the default for a group, makes one task that one recipient claims.
+    assign: Literal["any", "each"] | None = None
+    after: Annotated[list[Id], at_most_items(limits.MAX_DEPENDENCIES)] | None = None
+    needs_acceptance: bool = False
+    wait_seconds: Annotated[WaitSeconds, NOT_COMPARED] = 0
+
+    @model_validator(mode="after")
+    def _has_something_to_say(self) -> Self:
+        if self.body is None and self.forward_id is None:
+            raise invalid("`body` is required.")
+        return self
 
 
 class NewObligation(Model):
     obligation_id: str
     recipient_id: str
     state: DeliveryState = "DELIVERY_PENDING"
+    status: Annotated[Status | None, OMITTED_IF_UNSET] = None
+    # When this recipient, or any member of this group, last signed anything as read. Null for never.
+    last_read_at: Timestamp | None = None
 
 
 class Sent(Committed):
@@ -88,6 +126,10 @@ class Sent(Committed):
     # Given when `honest_note` ends with how to wait for the answer: the note without that, for clients to word.
     brief_note: Annotated[str | None, OMITTED_IF_UNSET] = None
     obligations: list[NewObligation]
+    # The handles of those in the thread whom `reply_all` could not reach.
+    not_reached: Annotated[list[str] | None, OMITTED_IF_UNSET] = None
+    # With `wait_seconds`, if one came in time.
+    answer: Annotated[Answer | None, OMITTED_IF_UNSET] = None
     duplicate: Annotated[bool | None, OMITTED_IF_UNSET] = None
 
 
@@ -112,6 +154,11 @@ class Message(Model):
     attachment_ids: list[str]
     erased_attachment_ids: list[str] = []
     metadata: Metadata
+    # The recipients as the sender named them, where groups are among them or it is a task for whoever is free.
+    addressed_ids: Annotated[list[str] | None, OMITTED_IF_UNSET] = None
+    forward_id: Annotated[str | None, OMITTED_IF_UNSET] = None
+    # What came with a choice.
+    note: Annotated[str | None, OMITTED_IF_UNSET] = None
 
 
 class OpenMessage(GetMessage, AgentWrite):
@@ -119,10 +166,23 @@ class OpenMessage(GetMessage, AgentWrite):
     offset: Count | None = None
 
 
+class TaskInput(Model):
+    """The result of a task that this one waited for."""
+
+    message_id: str
+    result_message_id: str
+    sender: SenderHandle
+    preview: str
+    result: BoundResult | None
+
+
 class OpenedMessage(Message):
     sender: SenderHandle
     attachments: list[Attachment]
     obligation: Obligation | None
+    inputs: Annotated[list[TaskInput] | None, OMITTED_IF_UNSET] = None
+    # How many more results there are, which the privacy rules keep from you.
+    inputs_withheld: Annotated[int | None, OMITTED_IF_UNSET] = None
     next_offset: int | None = None
 
 
@@ -155,3 +215,4 @@ class MailItem(Model):
 class MailPage(Page[MailItem]):
     unread_count: int
     owed_count: int
+    claimable_count: int = 0

@@ -1,16 +1,19 @@
 """Obligations: how far a message got with each recipient, what is still owed, and wakes."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from waypost.contract import limits
 from waypost.contract.blobs import InlineFile
 from waypost.contract.fields import (
+    OMITTED_IF_UNSET,
+    Address,
     AgentRequest,
     AgentWrite,
     Committed,
     DueSeconds,
+    FileContent,
     Id,
     Label,
     Line,
@@ -19,6 +22,7 @@ from waypost.contract.fields import (
     Paged,
     Text,
     Timestamp,
+    WaitSeconds,
     at_most_items,
 )
 from waypost.contract.receipts import Signature
@@ -26,8 +30,21 @@ from waypost.contract.receipts import Signature
 DeliveryState = Literal[
     "DELIVERY_PENDING", "DELIVERED_CONFIRMED", "DELIVERED_BY_FALLBACK", "READ", "CONSUMED", "AUDITED"
 ]
-Expect = Literal["nothing", "read", "reply", "result"]
-Status = Literal["open", "overdue", "closed", "declined", "failed", "cancelled", "reopened", "moved"]
+Expect = Literal["nothing", "read", "reply", "choice", "result"]
+Status = Literal[
+    "open",
+    "overdue",
+    "unclaimed",
+    "blocked",
+    "stalled",
+    "submitted",
+    "closed",
+    "declined",
+    "failed",
+    "cancelled",
+    "reopened",
+    "moved",
+]
 WakeOutcome = Literal["ran", "failed"]
 # The wire name is a Python keyword.
 SenderHandle = Annotated[str, Field(validation_alias="from", serialization_alias="from")]
@@ -48,6 +65,12 @@ class Wake(Model):
     finished_at: Timestamp | None
     outcome: WakeOutcome | None
     detail: str | None
+
+
+class TaskNote(Model):
+    sender: SenderHandle
+    text: str
+    at: Timestamp
 
 
 class Obligation(Model):
@@ -71,30 +94,79 @@ class Obligation(Model):
     recipient_last_receipt_at: Timestamp | None
     closed_by_message_id: str | None
     result: BoundResult | None
+    # Each of the rest is left out where it doesn't apply.
+    ended_at: Annotated[Timestamp | None, OMITTED_IF_UNSET] = None
+    # The obligation that stands in its place, if it was reopened or moved.
+    successor_id: Annotated[str | None, OMITTED_IF_UNSET] = None
+    # Of a choice: what was chosen, and by whom.
+    option: Annotated[str | None, OMITTED_IF_UNSET] = None
+    chosen_by: Annotated[str | None, OMITTED_IF_UNSET] = None
+    # The choice's note, or the latest note on a task.
+    note: Annotated[str | None, OMITTED_IF_UNSET] = None
+    # A task's latest notes, oldest first. Only where one message is opened or asked about.
+    notes: Annotated[list[TaskNote] | None, OMITTED_IF_UNSET] = None
+    # The messages of the tasks that it waits for, or waited for.
+    after: Annotated[list[str] | None, OMITTED_IF_UNSET] = None
+    needs_acceptance: Annotated[bool | None, OMITTED_IF_UNSET] = None
+    # Of a task for whoever is free. `to` is its holder, or its group while nobody holds it.
+    group: Annotated[str | None, OMITTED_IF_UNSET] = None
+    holder: Annotated[str | None, OMITTED_IF_UNSET] = None
+    lease_ends_at: Annotated[Timestamp | None, OMITTED_IF_UNSET] = None
+    # The holder waits on a question that it asked in the thread, so the lease doesn't run.
+    lease_paused: Annotated[bool | None, OMITTED_IF_UNSET] = None
+    lapses: Annotated[int | None, OMITTED_IF_UNSET] = None
+
+
+class Answer(Model):
+    """How a question or task ended. `status` is `closed` or `submitted` for a real answer."""
+
+    obligation_id: str
+    status: Status
+    sender: SenderHandle
+    # The message that ended it. Its text comes only to a token that may read mail.
+    message_id: str | None
+    text: str | None
+    option: Annotated[str | None, OMITTED_IF_UNSET] = None
+    note: Annotated[str | None, OMITTED_IF_UNSET] = None
+    result: Annotated[BoundResult | None, OMITTED_IF_UNSET] = None
 
 
 class ListObligations(AgentRequest, Paged):
-    side: Literal["owed_by_me", "owed_to_me", "both"] = "both"
+    side: Literal["owed_by_me", "owed_to_me", "both", "claimable"] = "both"
     message_id: Id | None = None
     include_closed: bool = False
+    # With the `message_id` of your own question or task: wait for its answer.
+    wait_seconds: WaitSeconds = 0
 
 
 class ObligationPage(Page[Obligation]):
-    pass
+    # Only with `wait_seconds`, and once one has come.
+    answer: Annotated[Answer | None, OMITTED_IF_UNSET] = None
+
+
+def _text_as_file(result: Any) -> Any:
+    return {"filename": "result.txt", "text": result} if isinstance(result, str) else result
 
 
 class Complete(AgentWrite):
+    # Here and wherever else one is asked for, the message's id serves if that is unambiguous.
     obligation_id: Id
-    outcome: Literal["done", "declined", "failed"] = "done"
+    outcome: Literal["done", "declined", "failed", "released"] = "done"
     result_ref: Line | None = None
-    result: InlineFile | None = None
+    # Plain text is stored as the file result.txt.
+    result: (
+        Annotated[InlineFile, BeforeValidator(_text_as_file, json_schema_input_type=InlineFile | FileContent)] | None
+    ) = None
     note: Text | None = None
 
 
 class Revise(AgentWrite):
     obligation_id: Id
-    action: Literal["cancel", "reopen"]
-    note: Text
+    action: Literal["cancel", "reopen", "accept", "reassign"]
+    # Required to cancel or reopen.
+    note: Text | None = None
+    # Whom `reassign` gives it to. Left out, a group's task is free again.
+    to: Address | None = None
     due_in_seconds: DueSeconds | None = None
 
 
@@ -103,7 +175,7 @@ class EndedObligation(Obligation, Committed):
 
 
 class RevisedObligation(EndedObligation):
-    # What a reopening asks anew.
+    # What reopening or reassigning asks anew.
     new_message_id: str | None = None
     new_obligation_id: str | None = None
 

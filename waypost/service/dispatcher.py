@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import partial
 from inspect import iscoroutinefunction
 from typing import Any
@@ -14,7 +14,7 @@ from waypost.core.files import strays
 from waypost.core.identity import disclosure
 from waypost.core.identity.callers import Admin, Caller, Principal
 from waypost.core.runtime import audit, submissions
-from waypost.core.runtime.rules import RULES, Rule
+from waypost.core.runtime.rules import RULES, Followup, Rule
 from waypost.core.runtime.staging import Attempt, Refusal, StageFirst
 from waypost.service import authority
 from waypost.store.notifier import Watch
@@ -39,32 +39,40 @@ class Dispatcher:
     async def call(self, caller: Caller, operation: Operation[Any, Any], request: Any) -> Any:
         rule = RULES[operation]
         authority.require_allowed(caller, operation, request)
-        if not rule.writes:
-            result = await self._read(caller, rule, request)
-        elif isinstance(caller, Principal) and rule.recorded:
-            result = await self._submit(submissions.Write(caller, operation, rule, request))
+        if rule.waits_on and request.wait_seconds:
+            result = await self._wait(caller, operation, rule, request, rule.waits_on(caller))
         else:
-            result = await self._change(caller, operation, rule, request)
+            result = await self._run(caller, operation, rule, request)
         if isinstance(caller, Principal):
             result = disclosure.narrowed(caller, result)
         if rule.afterwards:
-            await rule.afterwards(self._store)
+            await rule.afterwards(Followup(self._store, self.call, caller, request, result))
         if with_bytes := rule.with_bytes:
             return await self._store.with_files(lambda blobs: with_bytes(blobs, request, result))
         return result
+
+    def _run(self, caller: Caller, operation: Operation[Any, Any], rule: Rule, request: Any) -> Awaitable[Any]:
+        if not rule.writes:
+            return self._read(caller, rule, request)
+        if isinstance(caller, Principal) and rule.recorded:
+            return self._submit(submissions.Write(caller, operation, rule, request))
+        return self._change(caller, operation, rule, request)
 
     async def _read(self, caller: Caller, rule: Rule, request: Any) -> Any:
         def work(tx: Transaction) -> Any:
             authority.require_in_force(tx, caller, request)
             return rule.handler(tx, caller, request)
 
-        quick = rule.is_quick(caller, request)
-        if not (rule.waits_on and request.wait_seconds):
-            return await self._store.read(work, quick=quick)
+        return await self._store.read(work, quick=rule.is_quick(caller, request))
+
+    async def _wait(
+        self, caller: Caller, operation: Operation[Any, Any], rule: Rule, request: Any, signals: list[str]
+    ) -> Any:
+        """Run the operation again after each signal, until it has what the caller waits for or the time is up."""
         deadline = time.monotonic() + min(request.wait_seconds, limits.MAX_WAIT_SECONDS)
-        with self._store.notifier.watch(rule.waits_on(caller)) as watch:
+        with self._store.notifier.watch(signals) as watch:
             while True:
-                result = await self._store.read(work, quick=quick)
+                result = await self._run(caller, operation, rule, request)
                 remaining = deadline - time.monotonic()
                 if rule.ends_wait(result) or remaining <= 0 or self.is_stopping:
                     return result
@@ -137,7 +145,9 @@ class Dispatcher:
                 return
         try:
             job: Any = stage.job
-            attempt.outcomes[stage.key] = await (job() if iscoroutinefunction(job) else self._store.with_files(job))
+            attempt.outcomes[stage.key] = await (
+                job(self._store) if iscoroutinefunction(job) else self._store.with_files(job)
+            )
         except WaypostError as error:
             if error.retryable:
                 raise

@@ -59,3 +59,67 @@ def test_a_successor_must_be_another_actor_that_can_act(owner, bob, carol):
     owner.disable(carol)
     with refused("FORBIDDEN", "disabled"):
         move(owner, bob, carol)
+
+
+def test_a_successor_must_be_able_to_read_and_must_not_come_to_owe_itself(owner, alice, bob):
+    task = alice.send("bob", kind="task")
+    with refused("INVALID_ARGUMENT", "read mail"):
+        move(owner, bob, owner.add("reporter", "report"))
+    with refused("INVALID_ARGUMENT", task.message_id):
+        move(owner, bob, alice)
+    assert bob.mail().owed_count == 1
+
+
+def test_the_successor_can_read_what_the_former_could_in_each_thread(owner, alice, bob, carol):
+    other = owner.add("dave")
+    task = alice.send("bob", "dave", kind="task", text="Use port 80.")
+    bob.open(alice.reply(task, "Correction: use port 8080.", recipient_ids=["bob"]))
+    other.reply(task, "Between us: port 22.")
+    bob.open(alice.send("bob", text="Another thread: port 443."))
+    move(owner, bob, carol)
+    assert [item.preview for item in carol.mail().items] == ["Use port 80."]
+    for found in (carol.mail(box="all"), carol.mail(query="port")):
+        assert [item.preview for item in found.items] == ["Use port 80.", "Correction: use port 8080."]
+
+
+def test_a_cancelled_task_and_one_that_the_successor_has_already_do_not_come_as_new(owner, alice, bob, carol):
+    cancelled = alice.send("bob", subject="Cancelled", kind="task")
+    alice.revise(cancelled, "cancel")
+    alice.send("bob", "carol", subject="Shared", kind="task")
+    move(owner, bob, carol)
+    assert (carol.subjects(), carol.mail().owed_count) == (["Shared"], 1)
+    assert (bob.mail().unread_count, bob.subjects(), alice.delivery(cancelled).status) == (0, [], "cancelled")
+
+
+def test_answers_to_what_the_former_had_asked_go_to_the_successor(owner, alice, bob, carol):
+    question, task = bob.send("alice", kind="question"), bob.task("team", needs_acceptance=True)
+    owner.disable(bob)
+    move(owner, bob, carol)
+    assert len(carol.obligations(side="owed_to_me").items) == 2
+    alice.reply(question, "Yes.", recipient_ids=["bob"])
+    alice.claim()
+    alice.complete(task, result="The result")
+    assert [item.preview for item in carol.mail().items] == ["Yes.", "The result"]
+    assert carol.revise(task, "accept", None).status == "closed"
+    assert [each.status for each in carol.obligations(side="owed_to_me", include_closed=True).items] == ["closed"] * 2
+
+
+def test_claimed_and_blocked_tasks_go_on_and_what_waits_for_them_follows(owner, alice, bob, carol):
+    first = alice.task("team", subject="First")
+    alice.task("bob", subject="Second", after=[first.message_id])
+    bob.claim()
+    assert move(owner, bob, carol) == 2
+    [item] = carol.mail().items
+    carol.open(item)
+    carol.complete(item, result="R")
+    assert (item.subject, carol.subjects()) == ("First", ["Second"])
+
+
+@pytest.mark.parametrize("transport", ["http"])
+def test_a_backlog_of_many_steps_arrives_whole_and_in_order_with_one_notice(owner, alice, bob, carol):
+    subjects = [f"Report {number}" for number in range(70)]
+    for subject in subjects:
+        alice.send("bob", subject=subject)
+    fields = {"actor_id": bob.actor_id, "to_actor_id": carol.actor_id, "request_id": "once"}
+    assert [owner.call("backlog.move", **fields).moved for _ in range(2)] == [70, 70]
+    assert (carol.subjects(), len(alice.subjects())) == (subjects, 1)

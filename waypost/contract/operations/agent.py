@@ -1,6 +1,6 @@
 """The operations that an agent calls with its token."""
 
-from waypost.contract import blobs, identity, mail, memory, obligations, receipts
+from waypost.contract import blobs, identity, mail, memory, obligations, receipts, reservations, tasks
 from waypost.contract.operations.operation import Operation, Wording
 
 _COLLECTION = "/v0/memory/collections/{collection_id}"
@@ -125,13 +125,53 @@ COMPLETE = Operation(
     ),
 )
 REVISE = Operation(
-    "obligation.revise", "Cancel or reopen what you asked for",
+    "obligation.revise", "Cancel, reopen, accept or reassign what you asked for",
     obligations.Revise, obligations.RevisedObligation, ("POST /v0/obligations/{obligation_id}/revise",),
     scopes=("message.send",), tool="revise", listed=True,
     wording=Wording(
         "Cancel an open task or question that you sent, or reopen an ended one. The recipient gets your note.",
         {"obligation_id": "From waypost_commitments; not a message_id"},
     ),
+)
+CLAIM = Operation(
+    "task.claim", "Take a free task of one of your groups, and open it",
+    tasks.Claim, tasks.Claimed, ("POST /v0/tasks/claim",),
+    scopes=("message.send", "message.read", "receipt.write"), tool="claim", listed=True,
+    wording=Wording(
+        "Take and read the oldest free task of your groups; task is null if there is none. It is yours until "
+        "waypost_complete, or until its lease runs out.",
+        {"wait_seconds": "Up to 50", "lease_seconds": "Default 1800"},
+        rare=("offset",),
+    ),
+)
+PROGRESS = Operation(
+    "obligation.progress", "Renew a task's lease, and leave a note that wakes nobody",
+    tasks.ReportProgress, tasks.Progress, ("POST /v0/obligations/{obligation_id}/progress",),
+    scopes=("message.send", "receipt.write"), tool="progress", listed=True,
+    wording=Wording(
+        "Renew your task's lease. Its asker and any next holder can see the note; it wakes nobody.",
+        rare=("request_id", "lease_seconds", "automatic"),
+    ),
+)
+AWAIT_OFFER = Operation(
+    "task.offer", "For a listener: wait until its idle agent is the one to wake for a free task",
+    tasks.AwaitOffer, tasks.Offer, ("POST /v0/tasks/offer",),
+    scopes=CLAIM.scopes,
+)
+RESERVE = Operation(
+    "reservation.reserve", "Reserve files and folders, all or none; or give them back",
+    reservations.Reserve, reservations.Reserved, ("POST /v0/reservations",),
+    scopes=("message.send", "message.read"), tool="reserve", listed=True,
+    wording=Wording(
+        "Reserve files or folders (src/api/) before editing them, all or none. They end with your task.",
+        rare=("request_id", "project", "lease_seconds", "message_id", "automatic"),
+    ),
+)
+LIST_RESERVATIONS = Operation(
+    "reservation.list", "The Space's reservations, or those of others that some paths would run into",
+    reservations.ListReservations, reservations.ReservationPage, ("POST /v0/reservations/list",),
+    scopes=("message.read",), tool="reservations",
+    wording=Wording("List reservations. With paths: only those of other agents that overlap them."),
 )
 START_WAKE = Operation(
     "wake.start", "Record that a listener is about to wake its agent",

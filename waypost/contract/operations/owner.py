@@ -4,7 +4,7 @@ from typing import Literal
 
 from waypost.contract import blobs, memory
 from waypost.contract.operations.operation import Input, Operation, Output
-from waypost.contract.owner import inspection, privacy, provisioning
+from waypost.contract.owner import inspection, privacy, provisioning, teams
 
 
 def owner_operation(
@@ -56,6 +56,18 @@ GET_PRIMARY_ASSISTANT = owner_operation(
 SET_PRIMARY_ASSISTANT = owner_operation(
     "primary_assistant.set", "Choose the suggested default recipient; it grants nothing",
     provisioning.SetPrimaryAssistant, provisioning.PrimaryAssistant, "PUT S/primary-assistant")
+CREATE_GROUP = owner_operation(
+    "group.create", "Create a group", teams.CreateGroup, teams.ChangedGroup, "POST S/groups")
+LIST_GROUPS = owner_operation(
+    "group.list", "List groups with their members", provisioning.InSpace, teams.Groups, "GET S/groups")
+CHANGE_GROUP = owner_operation(
+    "group.change", "Add and remove a group's members; a new one can read its earlier mail",
+    teams.ChangeMembers, teams.ChangedGroup, "POST S/groups/{group_id}/members")
+REMOVE_GROUP = owner_operation(
+    "group.remove", "Remove a group; its mail stays", teams.NameGroup, teams.RemovedGroup, "DELETE S/groups/{group_id}")
+BOARD = owner_operation(
+    "task.board", "A Space's tasks by how far they are, and its reservations",
+    teams.GetBoard, teams.Board, "POST S/tasks")
 ADD_THREAD_MEMBER = owner_operation(
     "thread.add_member", "Let an Actor post in a thread",
     provisioning.AddThreadMember, provisioning.ThreadMember, "POST S/threads/{thread_id}/members")

@@ -21,6 +21,7 @@ from waypost.contract.fields import (
     at_most_items,
 )
 from waypost.contract.identity import Grants, Ids
+from waypost.contract.reservations import Path
 
 Preset = Literal["report", "assistant", "teammate"]
 View = Literal["inbox", "space_log"]
@@ -160,6 +161,8 @@ class IssuedToken(Model):
 class CreateAgent(NewActor):
     preset: Preset = "report"
     memory: bool = False
+    # Whether a `teammate` joins the team. No other preset does.
+    team: bool = True
 
 
 class CreatedAgent(IssuedToken):
@@ -215,12 +218,15 @@ class MovedBacklog(Model):
     actor_id: str
     to_actor_id: str
     moved: int
+    move_id: str | None = None
 
 
 class Erase(ChangeSpace):
     message_id: Id | None = None
     blob_id: Id | None = None
     wake_id: Id | None = None
+    # Ends the reservations of this path, with their notes. The path itself may be the secret, so it is not audited.
+    reserved_path: Path | None = Field(default=None, repr=False)
     # Also the path of each memory item that holds an erased file. One that a privacy rule matches goes in any case.
     with_paths: bool = False
     reason: Annotated[Line, Field(pattern=r"\S")]

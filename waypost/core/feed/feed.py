@@ -136,7 +136,8 @@ def sources_of(tx: Transaction, principal: Principal, narrowing: FeedFilter | No
     sources: list[Source] = []
     if (principal.observes if sees_all else principal.reads_mail) and not wanted.collection_ids:
         if "message" in types:
-            sources.append(Selection(recipient_id=own_id, sender_ids=wanted.producer_ids, thread_ids=wanted.thread_ids))
+            narrowed: Any = {"sender_ids": wanted.producer_ids, "thread_ids": wanted.thread_ids}
+            sources.append(Selection(recipient_id=own_id, without_claimed=not sees_all, **narrowed))
         if "receipt" in types:
             sources.append(Events("receipt", own_id, producer_ids=wanted.producer_ids, thread_ids=wanted.thread_ids))
     if "memory_revision" in types and not wanted.thread_ids:

@@ -31,6 +31,10 @@ def start(space_number: int) -> int:
     return space_number << _SEQUENCE_BITS
 
 
+def space_number_of(position: int) -> int:
+    return position >> _SEQUENCE_BITS
+
+
 def bounds(space_number: int, after: int | None = None, before: int | None = None) -> dict[str, int]:
     return {"after": after or start(space_number), "before": before or start(space_number + 1)}
 

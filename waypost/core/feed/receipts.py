@@ -14,6 +14,7 @@ from waypost.core.obligations import obligations
 from waypost.core.runtime.rules import writes
 from waypost.store import clock
 from waypost.store.sql.transaction import Transaction
+from waypost.store.tables.identity import Actor
 from waypost.store.tables.mail import Message
 from waypost.store.tables.receipts import Checkpoint, FeedEvent, Receipt
 
@@ -63,8 +64,10 @@ def sign(tx: Transaction, signer: Principal, item: Item, stage: Stage, route: Ro
         tx.insert(Receipt, **key, **claim, **signer_ids, receipt_id=receipt_id, item_id=item.item_id, path=path)
 
     obligation = obligations.get(tx, item.position, signer.actor_id) if item.item_type == "message" else None
+    if stage != "received" and item.item_type == "message":
+        tx.update(Actor, {"actor_id": signer.actor_id}, last_read_at=tx.now)
     if obligation:
-        obligations.advance(tx, obligation, "DELIVERED_BY_FALLBACK" if path == "fallback" else _STATES[stage], path)
+        obligations.advance(tx, obligation, _state(stage, path), path)
     if obligation or item.item_type == "memory_revision":
         data = {
             "receipt_id": receipt_id,
@@ -77,6 +80,17 @@ def sign(tx: Transaction, signer: Principal, item: Item, stage: Stage, route: Ro
         }
         feed.append(tx, signer, "receipt", receipt_id, version, item.producer_id, item.thread_id, data)
     return AckedItem(item_id=item.item_id, stage=stage, version=version)
+
+
+def _state(stage: Any, path: str | None) -> DeliveryState:
+    return "DELIVERED_BY_FALLBACK" if (stage, path) == ("received", "fallback") else _STATES[stage]
+
+
+def furthest(tx: Transaction, position: int, actor_id: str) -> tuple[int, str | None]:
+    """The progress and path that an Actor's receipts for a message give."""
+    own = [receipt for receipt in tx.find(Receipt, position=position) if receipt.actor_id == actor_id]
+    path = next((receipt.path for receipt in own if receipt.path), None)
+    return max((obligations.STATES.index(_state(receipt.stage, path)) for receipt in own), default=0), path
 
 
 def signing_consumer(_tx: Transaction, principal: Principal, _request: Any) -> list[str]:

@@ -20,14 +20,16 @@ from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.identity import Actor, Consumer, actors, tokens
 
 SYSTEM_HANDLE = "waypost"
+# Each means the Space's team, unless an Actor from before there were groups has that handle.
+TEAM_HANDLES = ("team", "everyone", "all", "*")
 MAX_HANDLE_LENGTH = 64
 
 # A literal, since SQLite plans a LIKE anew each time that its pattern is a parameter.
-_READS_MAIL = tokens.c.scopes.like(literal_column("'%message.read%'"))
+READS_MAIL = tokens.c.scopes.like(literal_column("'%message.read%'"))
 # The owner reads in the dashboard; anyone else needs a token. Takes `now`.
 CAN_READ = or_(
     actors.c.handle_key == OWNER_HANDLE,
-    exists().where(tokens.c.actor_id == actors.c.actor_id, TOKEN_IS_LIVE, _READS_MAIL),
+    exists().where(tokens.c.actor_id == actors.c.actor_id, TOKEN_IS_LIVE, READS_MAIL),
 ).label("can_read")
 _NAMES = select(*actors.c["actor_id", "handle", "display_name", "kind", "disabled"]).where(
     one_of(actors.c.actor_id, "ids")
@@ -50,6 +52,8 @@ def get_member(tx: Transaction, space_id: str, actor_id: str) -> Actor:
     actor = get(tx, space_id, actor_id)
     if actor.kind == "system":
         raise forbidden(f"@{actor.handle} only sends the mailbox's own notices. Pick another Actor.")
+    if actor.kind == "group":
+        raise forbidden(f"@{actor.handle} is a group. Pick one Actor.")
     return actor
 
 
@@ -89,7 +93,15 @@ def consumer_view(consumer: Consumer, disabled: bool) -> wire.Consumer:
 
 
 def insert(
-    tx: Transaction, space_id: str, actor_id: str, kind: str, handle: str, display_name: str, description: str
+    tx: Transaction,
+    space_id: str,
+    actor_id: str,
+    kind: str,
+    handle: str,
+    display_name: str,
+    description: str,
+    *,
+    key: str | None = None,
 ) -> None:
     tx.insert(
         Actor,
@@ -97,7 +109,7 @@ def insert(
         space_id=space_id,
         kind=kind,
         handle=handle,
-        handle_key=handle_key(handle),
+        handle_key=key or handle_key(handle),
         display_name=display_name,
         description=description,
         created_at=tx.now,
@@ -148,7 +160,9 @@ def _fits_handle(character: str) -> bool:
 def _is_taken(tx: Transaction, space_id: str, handle: str) -> bool:
     # An address may be either, so a handle must not spell an id.
     key = handle_key(handle)
-    return bool(tx.get(Actor, space_id=space_id, handle_key=key) or tx.get(Actor, space_id=space_id, actor_id=key))
+    return key in TEAM_HANDLES or bool(
+        tx.get(Actor, space_id=space_id, handle_key=key) or tx.get(Actor, space_id=space_id, actor_id=key)
+    )
 
 
 def _checked_handle(tx: Transaction, space_id: str, handle: str) -> str:

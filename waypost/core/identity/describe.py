@@ -3,15 +3,18 @@
 from importlib.util import find_spec
 
 from waypost.contract import limits
-from waypost.contract.identity import CollectionAccess, Describe, Description, DirectoryEntry
+from waypost.contract.identity import CollectionAccess, Describe, Description, DirectoryEntry, GroupEntry
 from waypost.contract.operations import agent
 from waypost.core.identity import actors
 from waypost.core.identity.callers import Principal
 from waypost.core.mail import addressing
 from waypost.core.memory import collections
 from waypost.core.runtime.rules import reads
+from waypost.core.tasks import claiming
 from waypost.store.sql.transaction import Transaction
+from waypost.store.tables.identity import Actor
 
+_MEMBERS_SHOWN = 20
 _LIMITS = {
     name: getattr(limits, name.upper())
     for name in (
@@ -40,6 +43,9 @@ _CAPABILITIES = {
     "server_export": True,
     "obligations": True,
     "search": True,
+    "groups": True,
+    "claims": True,
+    "reservations": True,
     "a2a": find_spec("a2a") is not None,
 }
 
@@ -76,5 +82,19 @@ def describe(tx: Transaction, principal: Principal, _request: Describe) -> Descr
         limits=_LIMITS | {"max_sends_per_hour": tx.settings.send_limit_per_hour},
         capabilities=_CAPABILITIES | {"oauth": tx.settings.oauth},
         directory=directory,
+        groups=[_group_entry(tx, group) for group in addressing.writable_groups(tx, principal)],
+        claimable_count=claiming.claimable_count(tx, principal),
         **actors.mail_counts(tx, principal.actor_id),
+    )
+
+
+def _group_entry(tx: Transaction, group: Actor) -> GroupEntry:
+    members = addressing.members(tx, group.actor_id)
+    return GroupEntry(
+        group_id=group.actor_id,
+        handle=group.handle,
+        description=group.description,
+        members=[member.handle for member in members[:_MEMBERS_SHOWN]],
+        member_count=len(members),
+        last_read_at=max(filter(None, (member.last_read_at for member in members)), default=None),
     )

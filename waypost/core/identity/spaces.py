@@ -55,7 +55,7 @@ def require_revision(expected: int, current: int, what: str) -> None:
 
 
 def _create(tx: Transaction, display_name: str) -> Space:
-    space_id, owner_id, consumer_id, system_id = map(clock.new_id, ("spc", "act", "con", "act"))
+    space_id, owner_id, consumer_id, system_id, team_id = map(clock.new_id, ("spc", "act", "con", "act", "act"))
     tx.insert(
         Space,
         space_id=space_id,
@@ -65,10 +65,12 @@ def _create(tx: Transaction, display_name: str) -> Space:
         owner_id=owner_id,
         owner_consumer_id=consumer_id,
         system_id=system_id,
+        team_id=team_id,
         created_at=tx.now,
     )
     actors.insert(tx, space_id, owner_id, "user", OWNER_HANDLE, "Owner", "The person who runs this mailbox")
     actors.insert(tx, space_id, system_id, "system", actors.SYSTEM_HANDLE, "Waypost", "Notices from the mailbox itself")
+    actors.insert(tx, space_id, team_id, "group", "team", "team", "Everyone who works together here")
     actors.add_consumer(tx, space_id, owner_id, consumer_id=consumer_id)
     return get(tx, space_id)
 

@@ -9,13 +9,17 @@ from waypost.contract.identity import EVERYONE, Grants
 from waypost.contract.operations import owner
 from waypost.contract.owner import provisioning as wire
 from waypost.core.files import blobs
-from waypost.core.identity import access, actors, spaces
+from waypost.core.identity import access, actors, group_changes, spaces
 from waypost.core.identity.callers import Admin
+from waypost.core.mail import addressing
 from waypost.core.memory import collections
+from waypost.core.privacy import earlier_mail
 from waypost.core.runtime.rules import writes
 from waypost.store import clock
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.identity import Consumer, Token
+
+_NEW_AGENT = addressing.Addressee("", "", "agent", disabled=False, can_read=True, last_read_at=None)
 
 
 def preset_rights(preset: wire.Preset, memory: bool = False) -> tuple[set[str], list[str]]:
@@ -60,15 +64,21 @@ def issue(tx: Transaction, _admin: Admin, request: wire.IssueToken) -> wire.Issu
     consumer = tx.get(Consumer, consumer_id=request.consumer_id, actor_id=actor.actor_id)
     if consumer is None:
         raise not_found("Consumer of this Actor")
-    grants = request.resource_grants or Grants()
+    grants = _with_group_ids(tx, actor.space_id, request.resource_grants or Grants())
     _check_grants(tx, actor.space_id, grants)
     default = _default_recipient(tx, request, grants)
     return mint(tx, consumer, request.scopes, grants, default, _expiry(tx, request.expires_at))
 
 
-@writes(owner.CREATE_AGENT)
+@writes(owner.CREATE_AGENT, quick=False)
 def create_agent(tx: Transaction, _admin: Admin, request: wire.CreateAgent) -> wire.CreatedAgent:
+    space = spaces.get(tx, request.space_id)
+    team_id = space.team_id if request.team and request.preset == "teammate" else None
+    # It has no id yet, so only a policy for all agents can select it.
+    withheld = earlier_mail.withheld_in_group(tx, space, team_id, _NEW_AGENT) if team_id else []
     actor = actors.add(tx, request, "agent")
+    if team_id:
+        group_changes.join(tx, space, team_id, actor.actor_id, withheld)
     consumer = actors.add_consumer(tx, actor.space_id, actor.actor_id)
     scopes, recipient_ids = preset_rights(request.preset, request.memory)
     collection = collections.add(tx, actor, "memory", actor.display_name) if request.memory else None
@@ -120,9 +130,17 @@ def _named(tx: Transaction, request: wire.RevokeToken) -> Token:
     return token
 
 
+def _with_group_ids(tx: Transaction, space_id: str, grants: Grants) -> Grants:
+    """A grant may name a group by its handle. The token keeps the id, which no later group can take over."""
+    found = {name: addressing.find(tx, space_id, name) for name in grants.recipient_ids if name != EVERYONE}
+    ids = {name: each.actor_id for name, each in found.items() if each and each.is_group}
+    return grants.model_copy(update={"recipient_ids": [ids.get(name, name) for name in grants.recipient_ids]})
+
+
 def _check_grants(tx: Transaction, space_id: str, grants: Grants) -> None:
     for actor_id in set(grants.recipient_ids) - {EVERYONE}:
-        actors.get_member(tx, space_id, actor_id)
+        if actors.get(tx, space_id, actor_id).kind != "group":
+            actors.get_member(tx, space_id, actor_id)
     for collection_id in {*grants.memory_read_collection_ids, *grants.memory_write_collection_ids}:
         collections.get(tx, space_id, collection_id)
     for blob_id in grants.blob_reference_ids:

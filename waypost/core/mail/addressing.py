@@ -7,11 +7,13 @@ from sqlalchemy import bindparam, select
 
 from waypost.contract.errors import Code, WaypostError, forbidden
 from waypost.contract.identity import EVERYONE
-from waypost.core.identity.actors import CAN_READ, handle_key
+from waypost.core.identity import groups
+from waypost.core.identity.actors import CAN_READ, TEAM_HANDLES, handle_key
 from waypost.core.identity.callers import Principal
 from waypost.store.sql.statements import one_of, unindexed
 from waypost.store.sql.transaction import Transaction
-from waypost.store.tables.identity import actors
+from waypost.store.tables.identity import Actor, Space, actors
+from waypost.store.tables.teamwork import group_members
 
 
 class Addressee(NamedTuple):
@@ -20,15 +22,28 @@ class Addressee(NamedTuple):
     kind: str
     disabled: bool
     can_read: bool
+    last_read_at: str | None
+
+    @property
+    def is_group(self) -> bool:
+        return self.kind == "group"
+
+    @property
+    def is_pool(self) -> bool:
+        return groups.POOL_SIGN in self.handle
 
 
 _IN_SPACE = actors.c.space_id == bindparam("space_id")
-_ADDRESSEE = select(*actors.c["actor_id", "handle", "kind", "disabled"], CAN_READ).where(_IN_SPACE)
+_ANYONE = select(*actors.c["actor_id", "handle", "kind", "disabled"], CAN_READ, actors.c.last_read_at)
+_ADDRESSEE = _ANYONE.where(_IN_SPACE)
+_MEMBERS = _ANYONE.where(
+    group_members.c.group_id == bindparam("group_id"), actors.c.actor_id == group_members.c.actor_id, ~actors.c.disabled
+).order_by(group_members.c.actor_id)
 _BY_ID = _ADDRESSEE.where(actors.c.actor_id == bindparam("name"))
 _BY_HANDLE = _ADDRESSEE.where(actors.c.handle_key == bindparam("name"))
 _ENTRIES = (
-    select(*actors.c["actor_id", "handle", "display_name", "kind", "description"], CAN_READ)
-    .where(~actors.c.disabled, actors.c.kind != "system")
+    select(*actors.c["actor_id", "handle", "display_name", "kind", "description", "last_read_at"], CAN_READ)
+    .where(~actors.c.disabled, actors.c.kind != "system", ~groups.IS_GROUP)
     .order_by(actors.c.handle_key)
 )
 _EVERYONE_ELSE = _ENTRIES.where(_IN_SPACE, unindexed(actors.c.actor_id) != bindparam("own_id"))
@@ -46,6 +61,8 @@ def find(tx: Transaction, space_id: str, address: str) -> Addressee | None:
         name = _bare(address)
         row = tx.row(_BY_ID, space_id=space_id, name=name, now=tx.now) if name.startswith("act_") else None
         row = row or tx.row(_BY_HANDLE, space_id=space_id, name=handle_key(name), now=tx.now)
+        if row is None and handle_key(name) in TEAM_HANDLES:
+            row = tx.row(_BY_ID, space_id=space_id, name=tx.one(Space, space_id=space_id).team_id, now=tx.now)
         tx.memo[key] = Addressee(*row) if row else None
     return tx.memo[key]
 
@@ -56,26 +73,46 @@ def by_id(tx: Transaction, space_id: str, actor_id: str) -> Addressee:
     return addressee
 
 
+def members(tx: Transaction, group_id: str) -> list[Addressee]:
+    """Its enabled members."""
+    return [Addressee(*row) for row in tx.rows(_MEMBERS, group_id=group_id, now=tx.now)]
+
+
+def may_reach(tx: Transaction, sender: Principal, addressee: Addressee, owed_id: str | None) -> bool:
+    """`owed_id` waits for the sender's answer, and may have it without a grant, and even while it is disabled."""
+    return addressee.actor_id == owed_id or (not addressee.disabled and _is_granted(tx, sender, addressee.actor_id))
+
+
+def _is_granted(tx: Transaction, sender: Principal, actor_id: str) -> bool:
+    """A grant that names a group covers its members too."""
+    return sender.may_write_to(actor_id) or any(map(sender.may_write_to, groups.ids_of(tx, actor_id)))
+
+
+def writable_groups(tx: Transaction, principal: Principal) -> list[Actor]:
+    return [group for group in groups.named(tx, principal.space_id) if principal.may_write_to(group.actor_id)]
+
+
 def directory(tx: Transaction, principal: Principal) -> list[Any]:
-    """Those whom the principal may write to."""
+    """Those whom the principal may write to, but for groups."""
     granted = principal.grants.recipients(principal.owner_id)
     if EVERYONE in granted:
         return tx.rows(_EVERYONE_ELSE, space_id=principal.space_id, own_id=principal.actor_id, now=tx.now)
-    return tx.rows(_LISTED, ids=granted, now=tx.now)
+    in_groups = {each for group in writable_groups(tx, principal) for each in groups.member_ids(tx, group.actor_id)}
+    return tx.rows(_LISTED, ids=[*granted, *in_groups - {principal.actor_id}], now=tx.now)
 
 
 def recipients(tx: Transaction, sender: Principal, addresses: list[str], owed_id: str | None) -> list[Addressee]:
-    """In order and once each. `owed_id` waits for the sender's answer, and so may have it without a grant."""
+    """In order and once each."""
     found: dict[str, Addressee] = {}
     for address in addresses:
         addressee = find(tx, sender.space_id, address)
-        if addressee is None or addressee.disabled:
+        if addressee is None or (addressee.disabled and addressee.actor_id != owed_id):
             raise _unknown(tx, sender, address)
         if addressee.kind == "system":
             raise WaypostError(
                 Code.NOT_FOUND, f"@{addressee.handle} only sends notices, and can't be written to.", suggestions=[]
             )
-        if addressee.actor_id != owed_id and not sender.may_write_to(addressee.actor_id):
+        if not may_reach(tx, sender, addressee, owed_id):
             if _bare(address) != addressee.actor_id:
                 raise _unknown(tx, sender, address)
             raise forbidden(f"Your token has no grant to write to {addressee.actor_id}. Ask the owner for one.")
@@ -84,7 +121,7 @@ def recipients(tx: Transaction, sender: Principal, addresses: list[str], owed_id
 
 
 def _unknown(tx: Transaction, sender: Principal, address: str) -> WaypostError:
-    entries = directory(tx, sender)
+    entries = [*directory(tx, sender), *writable_groups(tx, sender)]
     known = {handle_key(entry.display_name): entry.handle for entry in entries}
     known |= {handle_key(entry.handle): entry.handle for entry in entries}
     close = difflib.get_close_matches(handle_key(_bare(address)), known)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from waypost.contract import limits, mail
 from waypost.contract.errors import invalid
@@ -17,12 +17,16 @@ from waypost.core.mail.message_scan import Selection, scan
 from waypost.core.obligations import obligation_views, obligations
 from waypost.core.runtime.cursors import Pager
 from waypost.core.runtime.rules import reads, writes
+from waypost.core.tasks import claiming, task_inputs
 from waypost.store.sql.statements import one_of
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables import mail as tables
 from waypost.store.tables.mail import Message, Obligation
 
 _OBLIGATIONS_AT = select(tables.obligations).where(one_of(tables.obligations.c.position, "positions"))
+_GROUP_TASK = select(tables.obligations).where(
+    tables.obligations.c.position == bindparam("position"), tables.obligations.c.group_id.is_not(None)
+)
 
 
 def obligations_at(tx: Transaction, wanted: list[int]) -> dict[int, list[Obligation]]:
@@ -45,13 +49,18 @@ def list_mail(tx: Transaction, principal: Principal, request: mail.ListMail) -> 
     pager = Pager(tx, principal, request)
     found = pager.take(_find(tx, principal, request, pager), int)
     heads, deliveries = messages.heads_at(tx, found), obligations_at(tx, found)
-    parties = {actor_id for head in heads.values() for actor_id in (head.producer_id, *head.recipient_ids.split())}
+    parties = {actor_id for head in heads.values() for actor_id in (head.producer_id, *_addressed(head))}
     handles = actors.handles(tx, parties)
     return mail.MailPage(
         items=[_item(tx, principal, heads[position], deliveries[position], handles) for position in found],
         **pager.ending,
         **actors.mail_counts(tx, principal.actor_id),
+        claimable_count=claiming.claimable_count(tx, principal),
     )
+
+
+def _addressed(head: Message) -> list[str]:
+    return (head.addressed_ids or head.recipient_ids).split()
 
 
 def _find(tx: Transaction, principal: Principal, request: mail.ListMail, pager: Pager) -> list[int]:
@@ -88,7 +97,7 @@ def _item(
         "message_id": head.message_id,
         "thread_id": head.thread_id,
         "sender": handles[head.producer_id],
-        "to": [handles[actor_id] for actor_id in head.recipient_ids.split()],
+        "to": [handles[actor_id] for actor_id in _addressed(head)],
         "kind": head.kind,
         "subject": head.subject,
         "preview": head.preview,
@@ -98,7 +107,7 @@ def _item(
     # One state can't speak for several recipients.
     is_own_to_one = head.producer_id == principal.actor_id and len(deliveries) == 1
     for row in deliveries:
-        if is_own_to_one or row.recipient_id == principal.actor_id:
+        if is_own_to_one or row.group_id or row.recipient_id == principal.actor_id:
             fields |= {
                 "obligation_id": row.obligation_id,
                 "state": obligations.STATES[row.progress],
@@ -121,12 +130,17 @@ def open_message(tx: Transaction, principal: Principal, request: mail.OpenMessag
         fields["body"].text = message.body[request.offset : end]
         next_offset = end if end < len(message.body) else None
     obligation = obligations.get(tx, message.position, principal.actor_id)
+    inputs = task_inputs.hand_over(tx, principal, obligation) if obligation and obligation.expect == "result" else {}
     if obligation and next_offset is None:
         receipts.sign(tx, principal, receipts.Item.of_message(message), "read")
+    if obligation is None and message.addressed_ids:
+        # Of a group's task, everyone who may read it sees whether it is free.
+        obligation = tx.row(_GROUP_TASK, position=message.position)
     return mail.OpenedMessage(
         **fields,
+        **inputs,
         sender=addressing.by_id(tx, principal.space_id, message.producer_id).handle,
         attachments=[blobs.view(blob) for blob in messages.fetchable(tx, message)],
-        obligation=ObligationView(**obligation_views.current_fields(tx, obligation)) if obligation else None,
+        obligation=ObligationView(**obligation_views.opened_fields(tx, principal, obligation)) if obligation else None,
         next_offset=next_offset,
     )

@@ -6,18 +6,29 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import ColumnElement, Select, bindparam, exists, or_, select
 
 from waypost.core.feed import positions
+from waypost.core.identity import groups
 from waypost.core.mail import search_facets, threads
 from waypost.store import search_text
 from waypost.store.engine import SearchSource
 from waypost.store.sql.statements import one_of, unindexed
 from waypost.store.sql.transaction import Transaction
-from waypost.store.tables.mail import IS_OPEN, IS_UNREAD, IS_UNSEEN, messages, obligations, thread_members
+from waypost.store.tables.mail import (
+    IS_OPEN,
+    IS_UNREAD,
+    IS_UNSEEN,
+    message_readers,
+    messages,
+    obligations,
+    thread_members,
+    withheld_messages,
+)
+from waypost.store.tables.teamwork import group_members
 
 Mark = Literal["unread", "owed", "unseen"]
 _MARKS = {"unread": IS_UNREAD, "owed": IS_OPEN, "unseen": IS_UNSEEN}
 # So few unread or owed messages are quicker to sift than to look up in another index.
 _FEW = 50
-Index = Literal["search", "thread", "recipient", "sender", "space"]
+Index = Literal["search", "thread", "recipient", "reader", "sender", "space"]
 
 
 class Selection(NamedTuple):
@@ -25,7 +36,7 @@ class Selection(NamedTuple):
 
     sender_id: str | None = None
     recipient_id: str | None = None
-    # What this Actor sent, was sent, or was given as a thread's history.
+    # What this Actor may read: see `involves_party`.
     party_id: str | None = None
     thread_id: str | None = None
     kind: str | None = None
@@ -33,6 +44,10 @@ class Selection(NamedTuple):
     mark: Mark | None = None
     query: str | None = None
     metadata: dict[str, Any] | None = None
+    # What this group or Actor may read without being a recipient.
+    reader_id: str | None = None
+    # Leaves out the tasks that `recipient_id` has claimed, which came to it after their place in the feed.
+    without_claimed: bool = False
     # These two only sift the rows of another index.
     sender_ids: list[str] | None = None
     thread_ids: list[str] | None = None
@@ -56,6 +71,8 @@ def scan(tx: Transaction, wanted: Selection, bounds: dict[str, int], size: int, 
 
 
 def _index_for(tx: Transaction, wanted: Selection, bounds: dict[str, int]) -> Index:
+    if wanted.reader_id:
+        return "reader"
     if wanted.query or wanted.metadata:
         return "search"
     if wanted.mark and (wanted.sender_id or wanted.party_id or wanted.thread_id or wanted.kind):
@@ -72,25 +89,34 @@ def _index_for(tx: Transaction, wanted: Selection, bounds: dict[str, int]) -> In
 
 def _scan_party(tx: Transaction, actor_id: str, bounds: dict[str, int], size: int, oldest_first: bool) -> list[int]:
     parts = [(Selection(sender_id=actor_id), bounds), (Selection(recipient_id=actor_id), bounds)]
+    parts += [(Selection(reader_id=each, party_id=actor_id), bounds) for each in _with_groups(tx, actor_id)]
     for thread_id, through in threads.histories(tx, actor_id).items():
         parts.append((Selection(thread_id=thread_id), bounds | {"before": min(bounds["before"], through + 1)}))
     found = {position for part, within in parts for position in scan(tx, part, within, size, oldest_first=oldest_first)}
     return sorted(found, reverse=not oldest_first)[:size]
 
 
+def _with_groups(tx: Transaction, actor_id: str) -> list[str]:
+    return [actor_id, *groups.ids_of(tx, actor_id)]
+
+
 def _search_query(tx: Transaction, wanted: Selection) -> search_text.Query:
     singles = (
         (search_facets.sender, wanted.sender_id),
-        (search_facets.recipient, wanted.recipient_id),
         (search_facets.thread, wanted.thread_id),
         (search_facets.kind, wanted.kind),
     )
-    groups = [[facet(value)] for facet, value in singles if value]
-    groups += [[word] for word in search_facets.metadata(wanted.metadata)]
-    if party_id := wanted.party_id:
+    choices = [[facet(value)] for facet, value in singles if value]
+    choices += [[word] for word in search_facets.metadata(wanted.metadata)]
+    if wanted.recipient_id:
+        # A claimed task is indexed under its group.
+        choices.append([*map(search_facets.recipient, _with_groups(tx, wanted.recipient_id))])
+    # PostgreSQL's index takes only one choice among several words.
+    if (party_id := wanted.party_id) and all(len(words) == 1 for words in choices):
         histories = map(search_facets.thread, threads.histories(tx, party_id))
-        groups.append([search_facets.sender(party_id), search_facets.recipient(party_id), *histories])
-    return search_text.Query(search_text.phrases(wanted.query or ""), groups)
+        readers = map(search_facets.recipient, _with_groups(tx, party_id))
+        choices.append([search_facets.sender(party_id), *readers, *histories])
+    return search_text.Query(search_text.phrases(wanted.query or ""), choices)
 
 
 @cache
@@ -100,6 +126,7 @@ def _statement(
     """The tables decide what passes; the search index only proposes, so it can never widen what someone sees."""
     message, obligation = messages.c, obligations.c
     to_recipient = [obligation.recipient_id == bindparam("recipient_id"), *([_MARKS[mark]] if mark else [])]
+    to_recipient += [obligation.claimed_at.is_(None)] if "without_claimed" in given else []
     on_message: list[ColumnElement[bool]] = [
         (message[column] if index == leads else unindexed(message[column])) == bindparam(name)
         for name, column, leads in _COLUMN_FILTERS
@@ -111,9 +138,11 @@ def _statement(
     if "recipient_id" in given and index != "recipient":
         on_message.append(exists().where(obligation.position == message.position, *to_recipient).correlate(messages))
 
-    if index in ("search", "recipient"):
-        position = source.position if source else obligation.position
-        conditions: list[Any] = [source.condition] if source else to_recipient
+    if index in ("search", "recipient", "reader"):
+        reader = message_readers.c
+        position = source.position if source else reader.position if index == "reader" else obligation.position
+        by_reader = [reader.reader_id == bindparam("reader_id")]
+        conditions: list[Any] = [source.condition] if source else by_reader if index == "reader" else to_recipient
         if on_message:
             conditions.append(exists().where(message.position == position, *on_message).correlate_except(messages))
     else:
@@ -130,9 +159,13 @@ _COLUMN_FILTERS = (("sender_id", "producer_id", "sender"), ("thread_id", "thread
 _LIST_FILTERS = (("sender_ids", "producer_id"), ("thread_ids", "thread_id"))
 
 
-def involves_party() -> ColumnElement[bool]:
-    message, party_id = messages.c, bindparam("party_id")
+def involves_party(parameter: str = "party_id") -> ColumnElement[bool]:
+    """Whether the Actor sent the message, was sent it or holds it, or may read it through a thread, group or share."""
+    message, party_id = messages.c, bindparam(parameter)
     received, member = obligations.alias("received").c, thread_members.c
+    reader, withheld = message_readers.alias("reader"), withheld_messages.c
+    is_in_group = exists().where(group_members.c.group_id == reader.c.reader_id, group_members.c.actor_id == party_id)
+    is_withheld = exists().where(withheld.actor_id == party_id, withheld.position == reader.c.position)
     return or_(
         unindexed(message.producer_id) == party_id,
         exists().where(received.position == message.position, received.recipient_id == party_id).correlate(messages),
@@ -141,6 +174,13 @@ def involves_party() -> ColumnElement[bool]:
             member.thread_id == message.thread_id,
             member.actor_id == party_id,
             member.history_through >= message.position,
+        )
+        .correlate(messages),
+        exists()
+        .where(
+            reader.c.position == message.position,
+            (unindexed(reader.c.reader_id) == party_id)
+            | (is_in_group.correlate(reader) & ~is_withheld.correlate(reader)),
         )
         .correlate(messages),
     )

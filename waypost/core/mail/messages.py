@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, exists, select
 
 from waypost.contract import limits, mail
 from waypost.contract.errors import not_found
 from waypost.contract.operations import agent
 from waypost.core.feed import positions
 from waypost.core.identity.callers import Principal
-from waypost.core.mail import search_facets, threads
+from waypost.core.mail import message_scan, search_facets
 from waypost.core.obligations import obligations
 from waypost.core.runtime.canonical import from_json, to_json
 from waypost.core.runtime.rules import reads
@@ -20,13 +20,20 @@ from waypost.store.search_text import Document
 from waypost.store.sql.statements import one_of
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import Blob
-from waypost.store.tables.mail import Message, MessageAttachment, messages
+from waypost.store.tables.mail import Message, MessageAttachment, MessageReader, messages
 
 PREVIEW_CHARACTERS = 160
 
-_HEADS = select(*(column for column in messages.c if column.name not in ("source", "options", "metadata_json", "body")))
+_HEADS = select(
+    *(column for column in messages.c if column.name not in ("source", "options", "metadata_json", "body", "note"))
+)
 _HEADS_AT = _HEADS.where(one_of(messages.c.position, "positions"))
 _HEADS_BY_ID = _HEADS.where(one_of(messages.c.message_id, "ids"))
+
+
+_INVOLVES = select(
+    exists().where(messages.c.position == bindparam("position"), message_scan.involves_party("actor_id"))
+)
 
 
 class Place(NamedTuple):
@@ -52,9 +59,19 @@ class Draft:
     in_reply_to: str | None = None
     expect: str = "nothing"
     due_at: str | None = None
+    note: str | None = None
+    quoted_id: str | None = None
+    addressed_ids: list[str] = field(default_factory=list)
+    # Groups and Actors that may read it without being recipients.
+    reader_ids: list[str] = field(default_factory=list)
+    # Whom the answer is for, if not its sender.
+    asker_id: str | None = None
+    # Further columns of a task's obligations.
+    terms: dict[str, Any] = field(default_factory=dict)
 
 
 class Published(NamedTuple):
+    position: int
     message_id: str
     thread_id: str
     # One for each recipient, in their order.
@@ -84,18 +101,30 @@ def publish(tx: Transaction, place: Place | Principal, draft: Draft, message_id:
         options=None if draft.options is None else to_json(draft.options),
         metadata_json=to_json(draft.metadata) if draft.metadata else None,
         body=draft.text,
+        addressed_ids=" ".join(draft.addressed_ids) or None,
+        quoted_id=draft.quoted_id,
+        note=draft.note,
     )
+    for reader_id in draft.reader_ids:
+        tx.insert(MessageReader, position=position, reader_id=reader_id)
     for blob_id in {blob.blob_id for blob in draft.attachments}:
         tx.insert(MessageAttachment, blob_id=blob_id, position=position)
     obligation_ids = [clock.related_id("obl", message_id, f"_{index}") for index in range(len(draft.recipient_ids))]
     for obligation_id, recipient_id in zip(obligation_ids, draft.recipient_ids, strict=True):
-        to_owner = recipient_id == place.owner_id
         obligations.create(
-            tx, obligation_id, position, draft.sender_id, recipient_id, draft.expect, draft.due_at, to_owner
+            tx,
+            obligation_id,
+            position,
+            recipient_id,
+            asker_id=draft.asker_id or draft.sender_id,
+            expect=draft.expect,
+            due_at=draft.due_at,
+            to_owner=recipient_id == place.owner_id,
+            **draft.terms,
         )
     tx.documents.append(document(position, thread_id, draft))
     tx.signals.update((place.space_id, draft.sender_id), draft.recipient_ids)
-    return Published(message_id, thread_id, obligation_ids)
+    return Published(position, message_id, thread_id, obligation_ids)
 
 
 def document(position: int, thread_id: str, draft: Draft) -> Document:
@@ -108,6 +137,7 @@ def document(position: int, thread_id: str, draft: Draft) -> Document:
             search_facets.thread(thread_id),
             search_facets.kind(draft.kind),
             *map(search_facets.recipient, draft.recipient_ids),
+            *map(search_facets.recipient, sorted(draft.reader_ids)),
             *search_facets.metadata(draft.metadata),
         ],
     )
@@ -126,7 +156,16 @@ def draft_of(tx: Transaction, message: Message) -> Draft:
         attachments=attached(tx, message),
         thread_id=message.thread_id,
         in_reply_to=message.in_reply_to,
+        note=message.note,
+        quoted_id=message.quoted_id,
+        addressed_ids=(message.addressed_ids or "").split(),
+        reader_ids=[row.reader_id for row in tx.find(MessageReader, position=message.position)],
     )
+
+
+def reply_to(original: Message, sender_id: str, recipient_ids: list[str], text: str) -> Draft:
+    subject = reply_subject(original.subject)
+    return Draft(sender_id, recipient_ids, subject, text, thread_id=original.thread_id, in_reply_to=original.message_id)
 
 
 def attached(tx: Transaction, message: Message) -> list[Blob]:
@@ -166,14 +205,14 @@ def is_recipient(actor_id: str, message: Message) -> bool:
     return actor_id in message.recipient_ids.split()
 
 
+def involves(tx: Transaction, actor_id: str, message: Message) -> bool:
+    """Whether an Actor may read it with any token that reads mail."""
+    is_party = message.producer_id == actor_id or is_recipient(actor_id, message)
+    return is_party or bool(tx.scalar(_INVOLVES, position=message.position, actor_id=actor_id))
+
+
 def can_read(tx: Transaction, principal: Principal, message: Message) -> bool:
-    if principal.observes:
-        return True
-    return principal.reads_mail and (
-        message.producer_id == principal.actor_id
-        or is_recipient(principal.actor_id, message)
-        or message.position <= threads.readable_history(tx, message.thread_id, principal.actor_id)
-    )
+    return principal.observes or (principal.reads_mail and involves(tx, principal.actor_id, message))
 
 
 def readable(tx: Transaction, principal: Principal, message_id: str) -> Message:
@@ -186,6 +225,8 @@ def readable(tx: Transaction, principal: Principal, message_id: str) -> Message:
 def fields_of(tx: Transaction, message: Message) -> dict[str, Any]:
     """The fields of the wire's Message."""
     source, files = from_json(message.source), attached(tx, message)
+    # A result quotes its file, and a reopened question the options of the one that it replies to.
+    is_forward = (message.quoted_id or "").startswith("msg_") and message.quoted_id != message.in_reply_to
     return {
         "message_id": message.message_id,
         "space_id": message.space_id,
@@ -201,6 +242,9 @@ def fields_of(tx: Transaction, message: Message) -> dict[str, Any]:
         "attachment_ids": [blob.blob_id for blob in files if blob.state == "sealed"],
         "erased_attachment_ids": [blob.blob_id for blob in files if blob.state != "sealed"],
         "metadata": from_json(message.metadata_json) or {},
+        "addressed_ids": message.addressed_ids.split() if message.addressed_ids else None,
+        "forward_id": message.quoted_id if is_forward else None,
+        "note": message.note,
     }
 
 

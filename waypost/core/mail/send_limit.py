@@ -2,9 +2,8 @@
 
 import math
 from functools import partial
-from typing import Any
 
-from sqlalchemy import ColumnElement, Select, bindparam, select
+from sqlalchemy import bindparam, select
 
 from waypost.contract.errors import Code, WaypostError
 from waypost.core.identity import spaces
@@ -14,34 +13,27 @@ from waypost.core.runtime.staging import Refusal
 from waypost.store import clock
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.identity import Actor
-from waypost.store.tables.mail import IS_NOT_CLOSED, messages, obligations
+from waypost.store.tables.mail import messages
 
 _HOUR = 3600
 _NOTICE_EVERY_SECONDS = 24 * _HOUR
 
-_recent, _copy = messages.alias("recent").c, messages.alias("copy").c
-_MOVED_COPIES = select(_copy.position).where(
-    _copy.message_id == obligations.c.closed_by_message_id, IS_NOT_CLOSED, obligations.c.status == "moved"
+_recent = messages.alias("recent").c
+_earlier = (
+    select(_recent.position).where(_recent.producer_id == bindparam("actor_id")).order_by(_recent.position.desc())
+)
+_SENT_EARLIER = select(*messages.c["position", "committed_at"]).where(
+    messages.c.position == _earlier.limit(1).offset(bindparam("sends_ago")).scalar_subquery()
 )
 
 
-def _sent_at(*conditions: ColumnElement[bool]) -> Select[Any]:
-    earlier = select(_recent.position).where(_recent.producer_id == bindparam("actor_id"), *conditions)
-    position = earlier.order_by(_recent.position.desc()).limit(1).offset(bindparam("sends_ago"))
-    return select(messages.c.committed_at).where(messages.c.position == position.scalar_subquery())
-
-
-# The copies that a backlog move makes bear the sender's name, but are not its sends. Few need the second look.
-_LOOKS = (_sent_at(), _sent_at(_recent.position.not_in(_MOVED_COPIES)))
-
-
 def check(tx: Transaction, sender: Principal) -> None:
-    limit, wait = tx.settings.send_limit_per_hour, 0.0
-    for look in _LOOKS:
-        oldest_counted = limit and tx.scalar(look, actor_id=sender.actor_id, sends_ago=limit - 1)
-        wait = clock.seconds_of(oldest_counted) + _HOUR - clock.seconds_of(tx.now) if oldest_counted else 0
-        if wait <= 0:
-            return
+    limit = tx.settings.send_limit_per_hour
+    oldest = limit and tx.row(_SENT_EARLIER, actor_id=sender.actor_id, sends_ago=limit - 1)
+    wait = clock.seconds_of(oldest.committed_at) + _HOUR - clock.seconds_of(tx.now) if oldest else 0
+    # The copies that a backlog move makes bear the sender's name but are not its sends, so the count starts anew.
+    if wait <= 0 or oldest.position <= (tx.one(Actor, actor_id=sender.actor_id).sends_counted_after or 0):
+        return
     error = WaypostError(
         Code.RATE_LIMITED,
         f"You have sent {limit:,} messages within an hour, which is the limit. Try again in {math.ceil(wait)} seconds.",

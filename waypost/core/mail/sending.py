@@ -1,17 +1,20 @@
-"""message.send: who gets a message, in which thread, and what it asks of them."""
+"""message.send: what a message says, what it asks of its recipients, and what it answers."""
+
+from typing import Any
 
 from waypost.contract import limits, mail
-from waypost.contract.errors import forbidden, invalid, not_found, too_large
-from waypost.contract.obligations import Expect
+from waypost.contract.errors import invalid, not_found, too_large
+from waypost.contract.obligations import Expect, ListObligations
 from waypost.contract.operations import agent
 from waypost.core.feed import receipts
 from waypost.core.files import blobs
 from waypost.core.identity import access
 from waypost.core.identity.callers import Principal
-from waypost.core.mail import addressing, messages, outgoing, send_limit, threads
-from waypost.core.mail.addressing import Addressee
-from waypost.core.obligations import obligations
-from waypost.core.runtime.rules import writes
+from waypost.core.mail import addressing, audience, forwarding, messages, outgoing, send_limit
+from waypost.core.mail.audience import Audience
+from waypost.core.obligations import choices, closing, obligations
+from waypost.core.runtime.rules import Followup, writes
+from waypost.core.tasks import dependencies, leases
 from waypost.store import clock
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import Blob
@@ -26,50 +29,49 @@ def _recipient_ids(tx: Transaction, sender: Principal, request: mail.Send) -> li
     return sorted({actor.actor_id if actor else address for address, actor in found.items()})
 
 
-@writes(agent.SEND, compared_ids=_recipient_ids, resource="message_id", resource_prefix="msg")
+async def _wait_for_the_answer(after: Followup) -> None:
+    if after.request.wait_seconds:
+        waiting = ListObligations(message_id=after.result.message_id, wait_seconds=after.request.wait_seconds, limit=1)
+        after.result.answer = (await after.call(after.caller, agent.LIST_OBLIGATIONS, waiting)).answer
+        if after.result.answer:
+            after.result.honest_note, after.result.brief_note = "Stored, and `answer` says how it ended.", None
+
+
+@writes(
+    agent.SEND,
+    compared_ids=_recipient_ids,
+    resource="message_id",
+    resource_prefix="msg",
+    afterwards=_wait_for_the_answer,
+)
 def send(tx: Transaction, sender: Principal, request: mail.Send) -> mail.Sent:
-    original, owed = _answered(tx, sender, request)
-    addresses = request.recipient_ids or _default_recipients(sender, original)
-    recipients = addressing.recipients(tx, sender, addresses, owed.asker_id if owed else None)
-    draft = messages.Draft(
-        sender_id=sender.actor_id,
-        recipient_ids=[recipient.actor_id for recipient in recipients],
-        subject=_subject(request, original),
-        text=request.body.text,
-        kind=request.kind,
-        options=request.body.options,
-        source=request.source.model_dump() if request.source else None,
-        metadata=request.metadata,
-        attachments=_referenced(tx, sender, request),
-        thread_id=_thread(tx, sender, request, original, recipients),
-        in_reply_to=request.in_reply_to,
-        expect=_expectation(request),
-        due_at=clock.later(tx.now, request.due_in_seconds) if request.due_in_seconds else None,
-    )
+    original, own = _answered(tx, sender, request)
+    owed = own if own and own.status == "open" else None
+    expect = _expectation(request)
+    to = audience.of_send(tx, sender, request, original, owed, expect)
+    draft = _draft(tx, sender, request, original, expect, to)
+    is_choice = choices.is_made(request, original, own)
+    needed = dependencies.checked(tx, sender, request.after) if request.after else []
+    if expect == "result":
+        draft.terms = _terms(request, to, needed)
     send_limit.check(tx, sender)
 
-    published = outgoing.publish(tx, sender, recipients, draft, request.attachments or [])
-    if owed and owed.expect == "reply" and request.kind != "question" and owed.asker_id in draft.recipient_ids:
-        obligations.end(tx, owed, "closed", closed_by_message_id=published.message_id)
-    if original and request.ack:
-        receipts.sign(tx, sender, receipts.Item.of_message(original), request.ack)
-    note, advice = _note_and_advice(sender, recipients, draft.expect, published, owed)
-    return mail.Sent(
-        resource_id=published.message_id,
-        message_id=published.message_id,
-        thread_id=published.thread_id,
-        committed_at=tx.now,
-        honest_note=f"{note} {advice}" if advice else note,
-        brief_note=note if advice else None,
-        obligations=[
-            mail.NewObligation(obligation_id=obligation_id, recipient_id=recipient_id)
-            for obligation_id, recipient_id in zip(published.obligation_ids, draft.recipient_ids, strict=True)
-        ],
-    )
+    published = outgoing.publish(tx, sender, to.reached, draft, request.attachments or [])
+    audience.record(tx, sender.space_id, to, published.thread_id)
+    if needed:
+        _add_dependencies(tx, sender, published, needed)
+    is_answer = is_choice or (owed and owed.expect == "reply" and request.kind != "question")
+    if owed and is_answer and owed.asker_id in draft.recipient_ids:
+        owed = closing.end(tx, sender.space_id, owed, "closed", closed_by_message_id=published.message_id)
+    if original and (request.ack or (own and "receipt.write" in sender.scopes)):
+        receipts.sign(tx, sender, receipts.Item.of_message(original), request.ack or "read")
+    if expect in leases.QUESTIONS and to.thread_id:
+        leases.follow_question(tx, sender.actor_id, published.position)
+    return _sent(tx, sender, to, draft, published, owed)
 
 
 def _answered(tx: Transaction, sender: Principal, request: mail.Send) -> tuple[Message | None, Obligation | None]:
-    """The message that this one replies to, and what the sender still owes for it."""
+    """The message that this one replies to, and the sender's obligation for it."""
     if request.in_reply_to is None:
         if request.ack:
             raise invalid("`ack` signs the message in `in_reply_to`. Give that too, or leave `ack` out.")
@@ -77,46 +79,60 @@ def _answered(tx: Transaction, sender: Principal, request: mail.Send) -> tuple[M
     if request.ack:
         access.require_scope(sender, "receipt.write", "`ack`")
     original = messages.in_space(tx, sender.space_id, request.in_reply_to)
-    obligation = obligations.get(tx, original.position, sender.actor_id)
-    owed = obligation if obligation and obligation.status == "open" else None
-    if not (owed or original.producer_id == sender.actor_id or messages.can_read(tx, sender, original)):
+    own = obligations.get(tx, original.position, sender.actor_id)
+    is_owed = own and own.status == "open"
+    if not (is_owed or original.producer_id == sender.actor_id or messages.can_read(tx, sender, original)):
         raise not_found("message")
-    return original, owed
+    return original, own
 
 
-def _default_recipients(sender: Principal, original: Message | None) -> list[str]:
-    if original is None:
-        return [sender.default_recipient_id]
-    # A follow-up to one's own message is for those who got it.
-    return original.recipient_ids.split() if original.producer_id == sender.actor_id else [original.producer_id]
+def _expectation(request: mail.Send) -> Expect:
+    if request.expect == "nothing" and request.due_in_seconds:
+        raise invalid("`due_in_seconds` needs something to wait for. Set `expect` to read, reply, choice or result.")
+    expect = request.expect or _EXPECTED_BY_KIND.get(request.kind) or ("read" if request.due_in_seconds else "nothing")
+    if expect == "nothing" and request.wait_seconds:
+        raise invalid("`wait_seconds` waits for an answer, and this asks for none. Set `kind` to question or task.")
+    if expect != "result" and (request.after or request.needs_acceptance):
+        raise invalid("`after` and `needs_acceptance` go only with a task. Set `kind` to task.")
+    if expect == "choice":
+        choices.check_options(request.body.options if request.body else None)
+    return expect
 
 
-def _subject(request: mail.Send, original: Message | None) -> str:
+def _draft(
+    tx: Transaction, sender: Principal, request: mail.Send, original: Message | None, expect: str, to: Audience
+) -> messages.Draft:
+    forwarded = forwarding.original_of(tx, sender, request.forward_id) if request.forward_id else None
+    draft = messages.Draft(
+        sender_id=sender.actor_id,
+        recipient_ids=[],
+        subject=_subject(request, original, forwarded),
+        text=request.body.text if request.body else "",
+        kind=request.kind,
+        options=request.body.options if request.body else None,
+        note=request.note,
+        source=request.source.model_dump() if request.source else None,
+        metadata=request.metadata,
+        attachments=_referenced(tx, sender, request),
+        thread_id=to.thread_id,
+        in_reply_to=request.in_reply_to,
+        expect=expect,
+        due_at=clock.later(tx.now, request.due_in_seconds) if request.due_in_seconds else None,
+    )
+    to.address(draft)
+    if forwarded:
+        forwarding.add_to(tx, draft, forwarded, len(request.attachments or []))
+    return draft
+
+
+def _subject(request: mail.Send, original: Message | None, forwarded: Message | None) -> str:
     if request.subject is not None:
         return request.subject
-    if original is None:
-        raise invalid("`subject` is required, except in a reply.")
-    return messages.reply_subject(original.subject)
-
-
-def _thread(
-    tx: Transaction, sender: Principal, request: mail.Send, original: Message | None, recipients: list[Addressee]
-) -> str | None:
-    if original and request.thread_id not in (None, original.thread_id):
-        raise invalid("`thread_id` is not the thread of `in_reply_to`. Leave it out.")
-    thread_id = original.thread_id if original else request.thread_id
-    if thread_id is None:
-        return None
-    members = threads.member_ids(tx, sender.space_id, thread_id)
-    if not members or sender.actor_id not in (*members, sender.owner_id):
-        raise not_found("thread")
-    for recipient in recipients:
-        if recipient.actor_id not in (*members, sender.owner_id):
-            raise forbidden(
-                f"@{recipient.handle} is not in this thread, and only the owner adds members. "
-                "Start a new thread: leave out `thread_id` and `in_reply_to`."
-            )
-    return thread_id
+    if original:
+        return messages.reply_subject(original.subject)
+    if forwarded:
+        return forwarding.subject_for(forwarded)
+    raise invalid("`subject` is required, except in a reply or a forward.")
 
 
 def _referenced(tx: Transaction, sender: Principal, request: mail.Send) -> list[Blob]:
@@ -128,27 +144,74 @@ def _referenced(tx: Transaction, sender: Principal, request: mail.Send) -> list[
     return [blobs.referable(tx, sender, blob_id) for blob_id in blob_ids]
 
 
-def _expectation(request: mail.Send) -> Expect:
-    if request.expect == "nothing" and request.due_in_seconds:
-        raise invalid("`due_in_seconds` needs something to wait for. Set `expect` to read, reply or result.")
-    return request.expect or _EXPECTED_BY_KIND.get(request.kind) or ("read" if request.due_in_seconds else "nothing")
+def _terms(request: mail.Send, to: Audience, needed: list[Obligation]) -> dict[str, Any]:
+    ready = "unclaimed" if to.group_id else "open"
+    return {
+        "status": ready if all(each.status == "closed" for each in needed) else "blocked",
+        "group_id": to.group_id,
+        "needs_acceptance": request.needs_acceptance,
+    }
 
 
-def _note_and_advice(
-    sender: Principal, recipients: list[Addressee], expect: str, published: messages.Published, owed: Obligation | None
-) -> tuple[str, str | None]:
-    """What the sender should know, and how to wait for the answer if there is one to wait for."""
-    note = "Stored. Nobody has collected or read it yet."
-    if cannot_read := [f"@{recipient.handle}" for recipient in recipients if not recipient.can_read]:
+def _add_dependencies(
+    tx: Transaction, sender: Principal, published: messages.Published, needed: list[Obligation]
+) -> None:
+    dependencies.add(tx, published.position, needed)
+    for task in tx.find(Obligation, position=published.position, status="open"):
+        dependencies.share_unscreened_results(tx, sender.space_id, task)
+
+
+def _sent(
+    tx: Transaction,
+    sender: Principal,
+    to: Audience,
+    draft: messages.Draft,
+    published: messages.Published,
+    owed: Obligation | None,
+) -> mail.Sent:
+    last_read = {each.actor_id: each.last_read_at for each in to.reached}
+    if to.group_id:
+        last_read = {to.group_id: max(filter(None, last_read.values()), default=None)}
+    note, advice = _note(sender, to, draft, owed), None
+    if draft.expect in (*leases.QUESTIONS, "result"):
+        advice = (
+            "To wait for the answer, call waypost_commitments (POST /v0/obligations/list) with "
+            f'{{"message_id": "{published.message_id}", "wait_seconds": {limits.MAX_WAIT_SECONDS}}}.'
+        )
+    return mail.Sent(
+        resource_id=published.message_id,
+        message_id=published.message_id,
+        thread_id=published.thread_id,
+        committed_at=tx.now,
+        honest_note=f"{note} {advice}" if advice else note,
+        brief_note=note if advice else None,
+        not_reached=to.not_reached or None,
+        obligations=[
+            mail.NewObligation(
+                obligation_id=obligation_id,
+                recipient_id=recipient_id,
+                status=draft.terms.get("status") or ("closed" if draft.expect == "nothing" else "open"),
+                last_read_at=last_read[recipient_id],
+            )
+            for obligation_id, recipient_id in zip(published.obligation_ids, draft.recipient_ids, strict=True)
+        ],
+    )
+
+
+def _note(sender: Principal, to: Audience, draft: messages.Draft, owed: Obligation | None) -> str:
+    note = "Stored. Nobody has claimed it yet." if to.group_id else "Stored. Nobody has collected or read it yet."
+    if draft.terms.get("status") == "blocked":
+        note += " It is blocked until the tasks in `after` are done."
+    if to.group_id and not any(each.can_read for each in to.reached):
+        note += " Its group has no member now who could."
+    elif not to.group_id and (cannot_read := [f"@{each.handle}" for each in to.reached if not each.can_read]):
         note += f" No token lets {', '.join(cannot_read)} read mail."
+    if to.not_reached:
+        note += f" It did not go to {', '.join(f'@{handle}' for handle in to.not_reached)}, whom you can't write to."
     if owed and owed.expect == "result":
         note += f" You still owe the result: only `complete` closes {owed.obligation_id}."
-    if expect not in ("reply", "result"):
-        return note, None
-    if not sender.reads_mail:
-        return f"{note} Your token can't read the answer; obligation.list shows whether one came.", None
-    return note, (
-        "To wait for the answer, call waypost_mail (POST /v0/mail) with "
-        f'{{"thread_id": "{published.thread_id}", "after_message_id": "{published.message_id}", '
-        f'"wait_seconds": {limits.MAX_WAIT_SECONDS}}}.'
-    )
+    if owed and owed.expect == "choice" and owed.status == "open":
+        note += " You still owe the choice: only a reply to its asker whose text is one of its options closes it."
+    if draft.expect in ("reply", "result") and not sender.reads_mail:
+        note += " Your token can't read the answer; obligation.list shows whether one came."
+    return note

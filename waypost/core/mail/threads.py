@@ -8,7 +8,9 @@ from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.mail import ThreadMember, messages, thread_members
 
 _FIRST = (
-    select(*messages.c["space_id", "message_id", "thread_id", "subject", "producer_id", "recipient_ids"])
+    select(
+        *messages.c["space_id", "message_id", "thread_id", "subject", "producer_id", "recipient_ids", "addressed_ids"]
+    )
     .where(messages.c.thread_id == bindparam("thread_id"))
     .order_by(messages.c.position)
     .limit(1)
@@ -23,12 +25,14 @@ def first_message(tx: Transaction, thread_id: str) -> Any:
 
 
 def member_ids(tx: Transaction, space_id: str, thread_id: str) -> list[str]:
-    """Empty if the Space has no such thread. The owner is in every thread, listed or not."""
+    """Empty if the Space has no such thread. The owner and a listed group's members are in it too."""
     first = first_message(tx, thread_id)
     if first is None or first.space_id != space_id:
         return []
     added = [member.actor_id for member in tx.find(ThreadMember, thread_id=thread_id)]
-    return list(dict.fromkeys([first.producer_id, *first.recipient_ids.split(), *added]))
+    return list(
+        dict.fromkeys([first.producer_id, *(first.addressed_ids or "").split(), *first.recipient_ids.split(), *added])
+    )
 
 
 def join(tx: Transaction, thread_id: str, actor_id: str, history_through: int = 0) -> None:

@@ -39,7 +39,7 @@ def _tell_asker(tx: Transaction, obligation: Obligation) -> None:
         "overdue",
         f"Overdue: no {awaited} from @{recipient.handle}",
         f"The deadline for @{asker.handle}'s message {message.message_id} passed at {obligation.due_at}, "
-        f"with no {awaited} from @{recipient.handle}. Its state is {state}, and it stays open.",
+        f"with no {awaited} from @{recipient.handle}. Its state is {state}, and it is still {obligation.status}.",
         message.thread_id,
         obligation_id=obligation.obligation_id,
         message_id=message.message_id,

@@ -6,12 +6,13 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import Select, bindparam, or_, select
 
 from waypost.contract import obligations as wire
-from waypost.contract.errors import not_found
+from waypost.contract.errors import invalid, not_found
 from waypost.contract.operations import agent
 from waypost.core.feed import positions
+from waypost.core.identity import groups
 from waypost.core.identity.callers import Principal
 from waypost.core.mail import messages
-from waypost.core.obligations import obligation_views
+from waypost.core.obligations import answers, finding, obligation_views
 from waypost.core.runtime.cursors import Pager
 from waypost.core.runtime.rules import reads
 from waypost.store.sql.statements import unindexed
@@ -19,7 +20,7 @@ from waypost.store.sql.transaction import Transaction
 from waypost.store.tables import mail
 from waypost.store.tables.mail import Obligation, obligations
 
-Index = Literal["thread", "sender", "recipient_id", "asker_id", "status", "expect", "progress", "space"]
+Index = Literal["thread", "sender", "taken_over", "recipient_id", "asker_id", "status", "expect", "progress", "space"]
 
 
 class Filter(NamedTuple):
@@ -28,9 +29,11 @@ class Filter(NamedTuple):
     thread_id: str | None = None
     # `open` takes in the overdue ones.
     status: str | None = None
+    # Unclaimed, blocked, stalled or submitted.
+    pending: bool | None = None
+    not_asked_by: str | None = None
     overdue: bool | None = None
     unread: bool | None = None
-    not_moved: bool | None = None
     progress: int | None = None
     expect: str | None = None
 
@@ -40,9 +43,9 @@ def page(tx: Transaction, space_number: int, pager: Pager, filters: list[Filter]
     position, recipient_id = pager.place or (None, "")
     bounds = positions.bounds(space_number, before=position and position + 1)
     found: dict[tuple[int, str], Obligation] = {}
-    for wanted in filters:
+    for wanted, index in [(each, index) for each in filters for index in _indexes_for(each)]:
         given = {name: value for name, value in wanted._asdict().items() if value is not None}
-        statement = _statement(_index_for(wanted), frozenset(given), wanted.status == "open")
+        statement = _statement(index, frozenset(given), wanted.status == "open")
         rows = tx.rows(
             statement, **given, **bounds, last=position or 0, last_recipient=recipient_id, now=tx.now, size=pager.size
         )
@@ -50,11 +53,17 @@ def page(tx: Transaction, space_number: int, pager: Pager, filters: list[Filter]
     return [found[key] for key in pager.take(sorted(found, reverse=True), list)]
 
 
+def _indexes_for(wanted: Filter) -> list[Index]:
+    index = _index_for(wanted)
+    # What a successor has taken over was asked in another's messages.
+    return [index, "taken_over"] if index == "sender" else [index]
+
+
 def _index_for(wanted: Filter) -> Index:
     """The one likely to hold the fewest rows. It leads, and the other conditions only sift."""
     if wanted.thread_id:
         return "thread"
-    if wanted.status == "open" and (wanted.recipient_id or wanted.asker_id):
+    if (wanted.status == "open" or wanted.pending) and (wanted.recipient_id or wanted.asker_id):
         return "recipient_id" if wanted.recipient_id else "asker_id"
     if wanted.status not in (None, "closed"):
         return "status"
@@ -75,17 +84,19 @@ def _statement(index: Index, given: frozenset[str], is_open: bool) -> Select[Any
     }
     position = message.position if index in by_message else column.position
     conditions: list[Any] = [column.position == position, by_message[index]] if index in by_message else []
+    indexed = {"asker_id"} if index == "taken_over" else {index, "status" if "pending" in given else index}
     for name in sorted(given & {"asker_id", "recipient_id", "status", "expect", "progress"}):
         if not (name == "status" and is_open and index != "status"):
-            conditions.append((column[name] if name == index else unindexed(column[name])) == bindparam(name))
+            conditions.append((column[name] if name in indexed else unindexed(column[name])) == bindparam(name))
     # Each partial index is used only by a query that repeats its condition.
     optional = (
         (mail.IS_OPEN, is_open),
         (mail.HAS_DEADLINE if "overdue" in given else mail.IS_NOT_CLOSED, index == "status"),
-        (mail.EXPECTS_SOMETHING, index == "expect"),
+        (mail.EXPECTS_SOMETHING, index in ("expect", "taken_over")),
+        (mail.IS_PENDING, "pending" in given),
+        (unindexed(column.asker_id) != bindparam("not_asked_by"), "not_asked_by" in given),
         (mail.IS_UNREAD, "unread" in given),
         (column.due_at <= bindparam("now"), "overdue" in given),
-        (unindexed(column.status) != "moved", "not_moved" in given),
     )
     is_past_cursor = or_(
         unindexed(position) != bindparam("last"), unindexed(column.recipient_id) < bindparam("last_recipient")
@@ -99,30 +110,61 @@ def _statement(index: Index, given: frozenset[str], is_open: bool) -> Select[Any
     )
 
 
-@reads(agent.LIST_OBLIGATIONS, quick=True)
+@reads(
+    agent.LIST_OBLIGATIONS,
+    quick=lambda _principal, request: request.side != "claimable",
+    waits_on=lambda principal: [principal.actor_id],
+    ends_wait=lambda page: page.answer is not None,
+)
 def list_obligations(tx: Transaction, principal: Principal, request: wire.ListObligations) -> wire.ObligationPage:
     pager = Pager(tx, principal, request)
-    as_asker = request.side != "owed_by_me"
-    as_recipient = request.side != "owed_to_me" and principal.reads_mail
     if request.message_id:
-        rows = [
-            row
-            for row in _of_message(tx, principal, request.message_id)
-            if (as_asker and row.asker_id == principal.actor_id)
-            or (as_recipient and row.recipient_id == principal.actor_id)
-        ]
-        rows = pager.take([row for row in rows if row.recipient_id > (pager.place or "")], lambda row: row.recipient_id)
-    else:
-        status = None if request.include_closed else "open"
-        filters = [Filter(asker_id=principal.actor_id, status=status)] if as_asker else []
-        filters += [Filter(recipient_id=principal.actor_id, status=status)] if as_recipient else []
-        rows = page(tx, principal.space_number, pager, filters)
+        return _of_message(tx, principal, request, request.message_id, pager)
+    if request.wait_seconds:
+        raise invalid("`wait_seconds` needs the `message_id` of the question or task whose answer you wait for.")
+    rows = page(tx, principal.space_number, pager, _filters(tx, principal, request))
+    if request.side == "claimable":
+        rows = [row for row in rows if finding.is_open_to(tx, principal, row)]
     views = obligation_views.fields_of(tx, rows, with_results=principal.reads_mail)
     return wire.ObligationPage(items=[wire.Obligation(**fields) for fields in views], **pager.ending)
 
 
-def _of_message(tx: Transaction, principal: Principal, message_id: str) -> list[Obligation]:
+def _filters(tx: Transaction, principal: Principal, request: wire.ListObligations) -> list[Filter]:
+    own_id, status = principal.actor_id, None if request.include_closed else "open"
+    if request.side == "claimable":
+        free = Filter(pending=True, status="unclaimed", not_asked_by=own_id)
+        return [free._replace(recipient_id=each) for each in groups.ids_of(tx, own_id) if principal.reads_mail]
+    filters: list[Filter] = []
+    if request.side != "owed_by_me":
+        filters += [Filter(asker_id=own_id, status=status), Filter(asker_id=own_id, pending=True)]
+    if request.side != "owed_to_me" and principal.reads_mail:
+        filters.append(Filter(recipient_id=own_id, status=status))
+        filters += [Filter(recipient_id=own_id, pending=True, status=each) for each in ("blocked", "submitted")]
+    return filters
+
+
+def _of_message(
+    tx: Transaction, principal: Principal, request: wire.ListObligations, message_id: str, pager: Pager
+) -> wire.ObligationPage:
     message = messages.in_space(tx, principal.space_id, message_id)
     if message.producer_id != principal.actor_id and not messages.can_read(tx, principal, message):
         raise not_found("message")
-    return sorted(tx.find(Obligation, position=message.position), key=lambda row: row.recipient_id)
+    every = sorted(tx.find(Obligation, position=message.position), key=lambda row: row.recipient_id)
+    asked = [row for row in every if principal.actor_id in (row.asker_id, message.producer_id)]
+    if request.wait_seconds and not any(row.expect != "nothing" for row in asked):
+        raise invalid(
+            "`wait_seconds` waits for the answer to a question or task of your own, and this message is none."
+        )
+    as_recipient = request.side != "owed_to_me" and principal.reads_mail
+    rows = [
+        row
+        for row in every
+        if (request.side != "owed_by_me" and principal.actor_id in (row.asker_id, message.producer_id))
+        or (as_recipient and (row.recipient_id == principal.actor_id or row.group_id))
+    ]
+    rows = pager.take([row for row in rows if row.recipient_id > (pager.place or "")], lambda row: row.recipient_id)
+    return wire.ObligationPage(
+        items=[wire.Obligation(**obligation_views.opened_fields(tx, principal, row)) for row in rows],
+        answer=answers.first(tx, principal, asked) if request.wait_seconds else None,
+        **pager.ending,
+    )

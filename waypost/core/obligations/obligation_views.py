@@ -10,12 +10,15 @@ from waypost.contract.obligations import DeliveryState
 from waypost.contract.receipts import Signature
 from waypost.core.feed.receipts import STAGES
 from waypost.core.identity import actors
+from waypost.core.identity.callers import Principal
 from waypost.core.mail import messages
+from waypost.core.obligations import choices
 from waypost.core.obligations.obligations import STATES, status_of
+from waypost.core.tasks import dependencies, leases, notes
 from waypost.store.sql.statements import one_of
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import Blob
-from waypost.store.tables.mail import Obligation
+from waypost.store.tables.mail import Message, Obligation
 from waypost.store.tables.receipts import Receipt, Wake, receipts
 
 _NOTES: dict[DeliveryState, str] = {
@@ -26,6 +29,13 @@ _NOTES: dict[DeliveryState, str] = {
     "CONSUMED": "They say they acted on it. That is no proof that anything outside succeeded.",
     "AUDITED": "They say they acted on it and checked their own work.",
 }
+_NOTES_BY_STATUS = {
+    "unclaimed": "Stored, and free for a member of its group to claim. Nobody is working on it.",
+    "blocked": "Stored, and waiting for other tasks to be done. It must not be started yet.",
+    "stalled": "Its leases kept running out, so nobody can claim it until its asker reopens or reassigns it.",
+    "submitted": "They say it is done. Its asker has yet to accept the result or reopen it.",
+}
+
 _RECEIPTS_AT = select(receipts).where(one_of(receipts.c.position, "positions"))
 _LAST_RECEIPT = (
     select(receipts.c.updated_at)
@@ -47,7 +57,9 @@ def fields_of(tx: Transaction, rows: list[Obligation], *, with_results: bool = T
     """The fields of the wire's Obligation, for each row."""
     positions = list({row.position for row in rows})
     heads = messages.heads_at(tx, positions)
-    handles = actors.handles(tx, [actor_id for row in rows for actor_id in (row.asker_id, row.recipient_id)])
+    handles = actors.handles(
+        tx, [actor_id for row in rows for actor_id in (row.asker_id, row.recipient_id, row.group_id) if actor_id]
+    )
     last_receipts = {actor_id: last_receipt_at(tx, actor_id) for actor_id in {row.recipient_id for row in rows}}
     signatures: dict[tuple[int, str], list[Signature]] = defaultdict(list)
     for receipt in tx.rows(_RECEIPTS_AT, positions=positions):
@@ -67,22 +79,59 @@ def fields_of(tx: Transaction, rows: list[Obligation], *, with_results: bool = T
             "status": status_of(tx, row),
             "state": STATES[row.progress],
             "path": row.path,
-            "honest_note": _NOTES[STATES[row.progress]],
+            "honest_note": _NOTES_BY_STATUS.get(row.status) or _NOTES[STATES[row.progress]],
             "due_at": row.due_at,
             "receipts": sorted(signatures[row.position, row.recipient_id], key=lambda signature: signature.signed_at),
             "last_wake": wake_view(tx.one(Wake, wake_id=row.last_wake_id)) if row.last_wake_id else None,
             "recipient_last_receipt_at": last_receipts[row.recipient_id],
             "closed_by_message_id": row.closed_by_message_id,
-            "result": _bound_result(tx, row) if with_results else None,
+            "result": bound_result(tx, row) if with_results else None,
+            "ended_at": row.ended_at,
+            "successor_id": row.successor_id,
         }
+        | _details(tx, row, handles, with_results)
         for row in rows
     ]
 
 
-def current_fields(tx: Transaction, obligation: Obligation, *, with_results: bool = True) -> dict[str, Any]:
-    """As the obligation stands now, after this transaction's changes."""
-    row = tx.one(Obligation, position=obligation.position, recipient_id=obligation.recipient_id)
-    return fields_of(tx, [row], with_results=with_results)[0]
+def answer_fields(tx: Transaction, obligation: Obligation, *, with_results: bool = True) -> dict[str, Any]:
+    """As it stands after this transaction's changes. The answer is stored for retries, so it repeats no note."""
+    [fields] = fields_of(tx, [tx.one(Obligation, obligation_id=obligation.obligation_id)], with_results=with_results)
+    return fields | {"note": None, "option": None}
+
+
+def opened_fields(tx: Transaction, principal: Principal, obligation: Obligation) -> dict[str, Any]:
+    """As it stands after this transaction's changes, with its notes."""
+    row = tx.one(Obligation, obligation_id=obligation.obligation_id)
+    [fields] = fields_of(tx, [row], with_results=principal.reads_mail)
+    if not (principal.observes or principal.actor_id in (row.asker_id, row.recipient_id)):
+        # A task's result is for its asker, not for its whole group.
+        fields["result"] = None
+    if fields.get("note") and not fields.get("option"):
+        fields["notes"] = notes.views(tx, notes.latest(tx, row))
+    return fields
+
+
+def _details(tx: Transaction, row: Obligation, handles: dict[str, str], with_notes: bool) -> dict[str, Any]:
+    if row.expect == "nothing":
+        return {}
+    details: dict[str, Any] = {
+        "note": next((note.text for note in notes.latest(tx, row, 1)), None) if with_notes else None
+    }
+    if row.expect == "choice" and row.status in ("closed", "reopened") and row.closed_by_message_id:
+        reply = tx.one(Message, message_id=row.closed_by_message_id)
+        if option := choices.option_in(reply.body, tx.one(Message, position=row.position)):
+            details = {"option": option, "note": reply.note, "chosen_by": handles[row.recipient_id]}
+    if row.expect == "result":
+        needed = messages.heads_at(tx, [each.position for each in dependencies.needed_by(tx, row.position)])
+        details["after"] = [needed[position].message_id for position in sorted(needed)] or None
+        details["needs_acceptance"] = row.needs_acceptance or None
+    if row.group_id:
+        details |= {"group": handles[row.group_id], "lapses": row.lapses or None}
+    if row.lease_seconds:
+        details |= {"holder": handles[row.recipient_id], "lease_ends_at": row.timer_at}
+        details["lease_paused"] = leases.is_paused(tx, row) or None
+    return details
 
 
 def _signatures(receipt: Receipt) -> list[Signature]:
@@ -94,7 +143,7 @@ def _signatures(receipt: Receipt) -> list[Signature]:
     ]
 
 
-def _bound_result(tx: Transaction, obligation: Obligation) -> wire.BoundResult | None:
+def bound_result(tx: Transaction, obligation: Obligation) -> wire.BoundResult | None:
     if obligation.result_blob_id is None:
         return None
     return wire.BoundResult.model_validate(tx.one(Blob, blob_id=obligation.result_blob_id), from_attributes=True)

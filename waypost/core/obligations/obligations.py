@@ -1,17 +1,21 @@
-"""The life of an obligation's row. Every change to one goes through here, which keeps the Actor's counts true."""
+"""An obligation's row. Only `create` and `change` write its status, recipient or progress, and they keep the counts."""
 
 from typing import Any, get_args
 
 from sqlalchemy import bindparam, update
 
-from waypost.contract.obligations import DeliveryState, Status
+from waypost.contract.obligations import DeliveryState
+from waypost.core.feed import positions
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.identity import actors
 from waypost.store.tables.mail import Obligation
+from waypost.store.tables.teamwork import FreeTaskCount, free_task_counts
 
 DEADLINES_CHANGED = "deadlines"
 STATES: tuple[DeliveryState, ...] = get_args(DeliveryState)
 READ = STATES.index("READ")
+# The statuses of an obligation that has not ended.
+LIVE = ("open", "unclaimed", "blocked", "stalled", "submitted")
 
 _COUNT = (
     update(actors)
@@ -20,19 +24,34 @@ _COUNT = (
         unread_count=actors.c.unread_count + bindparam("unread"), owed_count=actors.c.owed_count + bindparam("owed")
     )
 )
+_COUNT_FREE = (
+    update(free_task_counts)
+    .where(free_task_counts.c.group_id == bindparam("group"), free_task_counts.c.asker_id == bindparam("asker"))
+    .values(total=free_task_counts.c.total + bindparam("more"))
+)
+
+
+def tasks_freed(space_number: int) -> str:
+    """The signal that a task of this Space may be claimed."""
+    return f"free_{space_number}"
 
 
 def create(
     tx: Transaction,
     obligation_id: str,
     position: int,
-    asker_id: str,
     recipient_id: str,
+    *,
+    asker_id: str,
     expect: str,
     due_at: str | None,
     to_owner: bool,
+    status: str | None = None,
+    **terms: Any,
 ) -> None:
-    is_open = expect != "nothing"
+    """`terms` are further columns, which only tasks have."""
+    status = status or ("closed" if expect == "nothing" else "open")
+    is_unread = status in ("open", "closed")
     tx.insert(
         Obligation,
         position=position,
@@ -40,12 +59,16 @@ def create(
         obligation_id=obligation_id,
         asker_id=asker_id,
         expect=expect,
-        status="open" if is_open else "closed",
+        status=status,
+        out_of_unread=not is_unread,
         unseen_by_owner=to_owner,
         due_at=due_at,
         notice_due_at=due_at,
+        **terms,
     )
-    tx.run(_COUNT, recipient_id=recipient_id, unread=1, owed=int(is_open))
+    _count(tx, recipient_id, int(is_unread), int(status == "open"))
+    if status == "unclaimed":
+        _count_free(tx, position, recipient_id, asker_id, 1)
     if due_at:
         tx.signals.add(DEADLINES_CHANGED)
 
@@ -54,28 +77,66 @@ def get(tx: Transaction, position: int, recipient_id: str) -> Obligation | None:
     return tx.get(Obligation, position=position, recipient_id=recipient_id)
 
 
-def change(tx: Transaction, obligation: Obligation, **values: Any) -> None:
-    tx.update(Obligation, {"position": obligation.position, "recipient_id": obligation.recipient_id}, **values)
+def change(tx: Transaction, obligation: Obligation, **values: Any) -> Obligation:
+    """Returns the changed row. Give it the row as it stands now, since the counts move by the difference."""
+    old, new = obligation, obligation._replace(**values)  # pyright: ignore[reportAttributeAccessIssue]
+    tx.update(Obligation, {"position": old.position, "recipient_id": old.recipient_id}, **values)
+    (old_unread, old_owed), (new_unread, new_owed) = _counted(old), _counted(new)
+    if old.recipient_id == new.recipient_id:
+        _count(tx, old.recipient_id, new_unread - old_unread, new_owed - old_owed)
+    else:
+        _count(tx, old.recipient_id, -old_unread, -old_owed)
+        _count(tx, new.recipient_id, new_unread, new_owed)
+    if old.status == "unclaimed":
+        _count_free(tx, old.position, old.recipient_id, old.asker_id, -1)
+    if new.status == "unclaimed":
+        _count_free(tx, new.position, new.recipient_id, new.asker_id, 1)
+    if values.get("timer_at"):
+        tx.signals.add(DEADLINES_CHANGED)
+    if new_unread > old_unread:
+        tx.signals.add(new.recipient_id)
+    return new
+
+
+def _counted(obligation: Obligation) -> tuple[int, int]:
+    """What it adds to its recipient's unread and owed counts."""
+    return int(obligation.progress < READ and not obligation.out_of_unread), int(obligation.status == "open")
+
+
+def _count(tx: Transaction, recipient_id: str, unread: int, owed: int) -> None:
+    if unread or owed:
+        tx.run(_COUNT, recipient_id=recipient_id, unread=unread, owed=owed)
+
+
+def _count_free(tx: Transaction, position: int, group_id: str, asker_id: str, more: int) -> None:
+    if not tx.run(_COUNT_FREE, group=group_id, asker=asker_id, more=more):
+        tx.insert(FreeTaskCount, group_id=group_id, asker_id=asker_id, total=more)
+    if more > 0:
+        tx.signals.add(tasks_freed(positions.space_number_of(position)))
 
 
 def advance(tx: Transaction, obligation: Obligation, state: DeliveryState, path: str | None) -> None:
     """Follow a receipt of one of the recipient's Consumers. The furthest counts, and the first path stays."""
     progress, is_collection = STATES.index(state), path is not None
     if is_collection and obligation.path is None:
-        change(tx, obligation, path=path)
+        obligation = change(tx, obligation, path=path)
     if progress <= obligation.progress or (is_collection and obligation.progress):
         return
-    change(tx, obligation, progress=progress, unseen_by_owner=bool(obligation.unseen_by_owner) and progress < READ)
-    if obligation.progress < READ <= progress:
-        tx.run(_COUNT, recipient_id=obligation.recipient_id, unread=-1, owed=0)
-        if obligation.expect == "read" and obligation.status == "open":
-            end(tx, obligation, "closed")
+    is_answered = obligation.expect == "read" and obligation.status == "open" and progress >= READ
+    ending = {"status": "closed", "notice_due_at": None, "ended_at": tx.now} if is_answered else {}
+    change(tx, obligation, progress=progress, unseen_by_owner=obligation.unseen_by_owner and progress < READ, **ending)
 
 
-def end(tx: Transaction, obligation: Obligation, status: Status, **evidence: str | None) -> None:
-    change(tx, obligation, status=status, notice_due_at=None, **evidence)
-    if obligation.status == "open":
-        tx.run(_COUNT, recipient_id=obligation.recipient_id, unread=0, owed=-1)
+def origin_of(obligation: Obligation) -> str:
+    """The id under which it was first asked, before any reopening or move."""
+    return obligation.origin_id or obligation.obligation_id
+
+
+def current(tx: Transaction, obligation: Obligation) -> Obligation:
+    """The obligation that stands in its place, if it was reopened or moved; or else itself."""
+    while obligation.successor_id:
+        obligation = tx.one(Obligation, obligation_id=obligation.successor_id)
+    return obligation
 
 
 def status_of(tx: Transaction, obligation: Obligation) -> Any:

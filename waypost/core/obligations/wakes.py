@@ -6,11 +6,12 @@ from waypost.contract.operations import agent
 from waypost.core.feed.receipts import signing_consumer
 from waypost.core.identity.callers import Principal
 from waypost.core.mail import messages
-from waypost.core.obligations import obligations
+from waypost.core.obligations import finding, obligations
 from waypost.core.privacy import screening
 from waypost.core.runtime.rules import writes
 from waypost.store import clock
 from waypost.store.sql.transaction import Transaction
+from waypost.store.tables.mail import Obligation
 from waypost.store.tables.receipts import Wake, WokenMessage
 
 
@@ -18,7 +19,7 @@ from waypost.store.tables.receipts import Wake, WokenMessage
 def start(tx: Transaction, listener: Principal, request: StartWake) -> RecordedWake:
     message_ids = list(dict.fromkeys(request.message_ids))
     heads = messages.heads_by_id(tx, listener.space_id, message_ids).values()
-    owed = [obligation for head in heads if (obligation := obligations.get(tx, head.position, listener.actor_id))]
+    owed = [obligation for head in heads if (obligation := _woken_for(tx, listener, head.position))]
     if len(owed) < len(message_ids):
         raise not_found("message sent to you")
     content = screening.screen_row(tx, listener, Wake, [head.producer_id for head in heads], adapter=request.adapter)
@@ -34,7 +35,8 @@ def start(tx: Transaction, listener: Principal, request: StartWake) -> RecordedW
         **content,
     )
     for obligation in owed:
-        obligations.change(tx, obligation, last_wake_id=wake_id)
+        if obligation.recipient_id in (listener.actor_id, obligation.group_id):
+            obligations.change(tx, obligation, last_wake_id=wake_id)
         tx.insert(WokenMessage, position=obligation.position, wake_id=wake_id)
     return _recorded(tx, wake_id)
 
@@ -51,6 +53,13 @@ def finish(tx: Transaction, listener: Principal, request: FinishWake) -> Recorde
     elif wake.outcome != request.outcome:
         raise invalid(f"This wake already finished as `{wake.outcome}`. Start a new one for another try.")
     return _recorded(tx, wake.wake_id)
+
+
+def _woken_for(tx: Transaction, listener: Principal, position: int) -> Obligation | None:
+    """The agent's own obligation, or a task of one of its groups, which another may just have claimed."""
+    return obligations.get(tx, position, listener.actor_id) or next(
+        (task for task in tx.find(Obligation, position=position) if finding.is_open_to(tx, listener, task)), None
+    )
 
 
 def _recorded(tx: Transaction, wake_id: str) -> RecordedWake:

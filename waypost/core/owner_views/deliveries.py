@@ -33,7 +33,7 @@ _STATE_FILTERS: dict[str, list[Filter]] = {
     **{state: [Filter(progress=progress)] for progress, state in enumerate(STATES)},
     "overdue": [Filter(status="open", overdue=True)],
     "unread": [Filter(unread=True)],
-    "backlog": [Filter(unread=True, not_moved=True), Filter(status="open")],
+    "backlog": [Filter(unread=True), Filter(status="open"), Filter(pending=True, status="blocked")],
 }
 
 

@@ -29,7 +29,7 @@ _DIRECTORY_SIZE = 2000
 
 _actor = identity.actors.c
 _ACTORS = select(identity.actors, actors.CAN_READ).where(_actor.space_id == bindparam("space_id"))
-_MEMBERS = _ACTORS.where(_actor.kind != "system")
+_MEMBERS = _ACTORS.where(_actor.kind != "system", _actor.kind != "group")
 _DIRECTORY = _MEMBERS.order_by(_actor.handle_key).limit(_DIRECTORY_SIZE + 1)
 _ONE_ACTOR = _ACTORS.where(_actor.actor_id == bindparam("actor_id"))
 _owed_by = mail.obligations.c.recipient_id == bindparam("actor_id")
@@ -79,7 +79,7 @@ def _summary(tx: Transaction, actor: Any) -> dict[str, Any]:
 @reads(owner.GET_ACTOR)
 def get_actor(tx: Transaction, _admin: Admin, request: wire.GetActor) -> wire.ActorDetail:
     found = addressing.find(tx, request.space_id, request.actor_id)
-    if found is None:
+    if found is None or found.is_group:
         raise not_found("Actor")
     actor_id = found.actor_id
     answer = wire.ActorDetail(

@@ -28,7 +28,11 @@ CONTENT: dict[str, dict[str, Content]] = {
         "options": Content(None),
         "source": Content(None),
         "metadata_json": Content(None, field="metadata"),
+        "note": Content(None),
     },
+    "task_notes": {"text": Content(field="note")},
+    # Erasing deletes the row.
+    "reservations": {"path": Content(), "project": Content(), "note": Content(None)},
     "blobs": {"filename": Content(None), "content_type": Content("application/octet-stream")},
     "item_versions": {"path": Content(), "metadata_json": Content("{}", field="metadata")},
     "wakes": {"adapter": Content(), "detail": Content(None)},
@@ -57,6 +61,7 @@ PLAIN_ENDINGS = ("_id", "_ids", "_at", "_until", "digest", "sha256", "fingerprin
 PLAIN = {
     "actors": "kind",
     "audit_log": "operation",
+    "backlog_moves": "moved",
     "blobs": "state",
     "checkpoints": "read_rights",
     "consumers": "view",

@@ -21,6 +21,7 @@ from waypost.core.privacy.columns import ERASED
 from waypost.core.privacy.matching import REDACTED
 from waypost.core.runtime import server_values
 from waypost.core.runtime.rules import writes
+from waypost.core.tasks import reservations
 from waypost.store import clock
 from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store
@@ -44,8 +45,10 @@ _REPLIES = (
 _MOVES = (
     select(_message.message_id, _obligation.closed_by_message_id)
     .where(_in_thread, _obligation.position == _message.position, _obligation.status == "moved")
+    .where(_obligation.closed_by_message_id.is_not(None))
     .order_by(_message.position)
 )
+_QUOTING = select(mail.messages).where(mail.QUOTES_SOMETHING, _message.quoted_id == bindparam("quoted_id"))
 
 
 def unfinished(tx: Transaction) -> dict[str, list[str]]:
@@ -75,9 +78,13 @@ def _drop_notes(tx: Transaction, names: list[str]) -> None:
         server_values.put(tx, name, None)
 
 
-@writes(owner.ERASE, quick=False, afterwards=finish)
+@writes(owner.ERASE, quick=False, afterwards=lambda after: finish(after.store))
 def erase(tx: Transaction, _admin: Admin, request: Erase) -> Erased:
     doomed, files, wakes = _named(tx, request)
+    doomed = _with_quoting(tx, doomed, [file.blob_id for file in files])
+    files = _unique([*files, *(file for message in doomed for file in messages.attached(tx, message))])
+    wake_ids = {row.wake_id for message in doomed for row in tx.find(WokenMessage, position=message.position)}
+    wakes += [tx.one(Wake, wake_id=wake_id) for wake_id in sorted(wake_ids)]
     notes = _notes_holding(tx, files)
     files = _unique([*files, *(tx.one(Blob, blob_id=note.blob_id) for note in notes)])
     found = copies.find(tx, request.space_id, files, notes, request.with_paths)
@@ -90,14 +97,14 @@ def erase(tx: Transaction, _admin: Admin, request: Erase) -> Erased:
     subjects = _inherited_subjects(tx, doomed)
     holders = [row.position for each in {*blob_ids, *nameless_ids} for row in tx.find(MessageAttachment, blob_id=each)]
     touched = {*subjects, *holders, *(message.position for message in doomed)}
-    _unindex(tx, touched)
-    for position, subject in subjects.items():
-        tx.update(Message, {"position": position}, subject=subject)
-    for message in doomed:
-        _blank(tx, message)
-    answers = _blank_files(tx, files, nameless_ids) | _blank_wakes(tx, wakes)
+    with reindexing.around_change(tx, touched):
+        for position, subject in subjects.items():
+            tx.update(Message, {"position": position}, subject=subject)
+        for message in doomed:
+            _blank(tx, message)
+        answers = _blank_files(tx, files, nameless_ids) | _blank_wakes(tx, wakes)
     _blank_notes(tx, notes, misnamed)
-    tx.documents += [reindexing.document_of(tx, tx.one(Message, position=position)) for position in sorted(touched)]
+    reservations.erase(tx, request.space_id, request.reserved_path)
 
     woken = [head.position for wake in wakes for head in _heads(tx, request.space_id, wake.message_ids.split())]
     stored_answers.rewrite(tx, request.space_id, answers | _subjects_now(tx, request.space_id, {*touched, *woken}))
@@ -112,18 +119,18 @@ def erase(tx: Transaction, _admin: Admin, request: Erase) -> Erased:
 
 
 def _named(tx: Transaction, request: Erase) -> tuple[list[Message], list[Blob], list[Wake]]:
-    if sum(map(bool, (request.message_id, request.blob_id, request.wake_id))) != 1:
-        raise invalid("Give one of `message_id`, `blob_id` and `wake_id`.")
+    if sum(map(bool, (request.message_id, request.blob_id, request.wake_id, request.reserved_path))) != 1:
+        raise invalid("Give one of `message_id`, `blob_id`, `wake_id` and `reserved_path`.")
     if request.message_id:
-        doomed = _with_copies(tx, messages.in_space(tx, request.space_id, request.message_id))
-        wake_ids = {row.wake_id for message in doomed for row in tx.find(WokenMessage, position=message.position)}
-        files = [file for message in doomed for file in messages.attached(tx, message)]
-        return doomed, _unique(files), [tx.one(Wake, wake_id=wake_id) for wake_id in sorted(wake_ids)]
+        message = messages.in_space(tx, request.space_id, request.message_id)
+        return [message], messages.attached(tx, message), []
     if request.blob_id:
         file = blobs.find(tx, request.blob_id)
         if file is None or file.space_id != request.space_id:
             raise not_found("file")
         return [], [file], []
+    if request.reserved_path:
+        return [], [], []
     if wake := tx.get(Wake, wake_id=request.wake_id, space_id=request.space_id):
         return [], [], [wake]
     raise not_found("wake")
@@ -187,6 +194,17 @@ def _what_stays(tx: Transaction, notes: list[ItemVersion], found: copies.Copies)
     return " ".join([*sentences, _NOTE, tx.engine.beyond_scrubbing]).strip()
 
 
+def _with_quoting(tx: Transaction, named: list[Message], blob_ids: list[str]) -> list[Message]:
+    """With every message that repeats one of these or one of these files, however often it was passed on."""
+    found: dict[str, Message] = {}
+    waiting = [*named, *(each for blob_id in blob_ids for each in tx.rows(_QUOTING, quoted_id=blob_id))]
+    for message in waiting:
+        for each in _with_copies(tx, message) if message.message_id not in found else []:
+            found[each.message_id] = each
+            waiting += tx.rows(_QUOTING, quoted_id=each.message_id)
+    return list(found.values())
+
+
 def _with_copies(tx: Transaction, message: Message) -> list[Message]:
     """A moved backlog holds copies, and copies of copies. Any of them stands for all."""
     originals: dict[str, Any] = {}
@@ -201,7 +219,8 @@ def _inherited_subjects(tx: Transaction, doomed: list[Message]) -> dict[int, str
     """New subjects, by position, for the replies that took theirs from these messages or from each other."""
     passed_on = {message.message_id: message.subject for message in doomed}
     subjects: dict[int, str] = {}
-    for reply in tx.rows(_REPLIES, thread_id=doomed[0].thread_id) if doomed else []:
+    thread_ids = {message.thread_id for message in doomed}
+    for reply in (reply for thread_id in thread_ids for reply in tx.rows(_REPLIES, thread_id=thread_id)):
         if reply.in_reply_to in passed_on and _inherits(reply.subject, passed_on[reply.in_reply_to]):
             passed_on[reply.message_id] = reply.subject
             subjects[reply.position] = messages.reply_subject(ERASED)
@@ -214,14 +233,6 @@ def _inherits(subject: str, original: str) -> bool:
         # A privacy rule has since taken out parts of it.
         return all(part in usual for part in subject.split(REDACTED))
     return subject == usual or (bool(original) and subject.endswith(original))
-
-
-def _unindex(tx: Transaction, positions: set[int]) -> None:
-    """Before the rows change, since it takes the words as they were indexed."""
-    not_yet_indexed = {document.position for document in tx.documents}
-    tx.documents[:] = [document for document in tx.documents if document.position not in positions]
-    for position in sorted(positions - not_yet_indexed):
-        tx.engine.unindex(tx, reindexing.document_of(tx, tx.one(Message, position=position)))
 
 
 def _blank(tx: Transaction, message: Message) -> None:

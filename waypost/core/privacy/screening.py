@@ -25,12 +25,12 @@ from waypost.store import clock
 from waypost.store.blobs.blob_store import BlobStore
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import Blob
-from waypost.store.tables.identity import Actor, Space
 from waypost.store.tables.mail import Message
 from waypost.store.tables.memory import Collection, ItemVersion
 from waypost.store.tables.records import PrivacyEvent
 
 MAX_INSPECTED_BYTES = 8 << 20
+TOO_SLOW = "they take too long on this content"
 File = Blob | NewFile
 
 
@@ -105,7 +105,7 @@ def screen_message(
 
     depends_on = draft.subject, *_ids(files)
     screened = _screen(tx, policy, sender.space_id, sender.actor_id, depends_on, inspect)
-    _refuse_unless_passed(tx, screened, sender, may_redact=policy.mode == "redact")
+    refuse_unless_passed(tx, screened, sender, may_redact=policy.mode == "redact")
     # A short match grows when it is replaced, and what is stored must keep within the limits.
     screened.fields["subject"] = messages.clipped_subject(screened.fields["subject"])
     try:
@@ -133,7 +133,7 @@ def screen_row(
         screened.fields = {name: redactor.text(text, fields[name]) for name, text in texts.items()}
 
     screened = _screen(tx, policy, writer.space_id, writer.actor_id, tuple(texts.items()), inspect)
-    _refuse_unless_passed(tx, screened, writer, may_redact=policy.mode == "redact")
+    refuse_unless_passed(tx, screened, writer, may_redact=policy.mode == "redact")
     screened.record(tx)
     return values | screened.fields
 
@@ -164,25 +164,24 @@ def screen_memory(
 
     depends_on = fault, *_ids(upsert.file for upsert in planned.upserts)
     screened = _screen(tx, policy, writer.space_id, writer.actor_id, depends_on, inspect)
-    _refuse_unless_passed(tx, screened, writer, may_redact=False)
+    refuse_unless_passed(tx, screened, writer, may_redact=False)
 
 
-def screen_handover(tx: Transaction, space: Space, receiver: Actor, positions: list[int]) -> None:
-    """Stored mail can't be rewritten, so a match refuses giving it to a selected Actor."""
-    policy = policies.of_space(tx, space.space_id)
-    if not policies.selects(policy, [(receiver.actor_id, receiver.kind)]):
-        return
-    drafts = [messages.draft_of(tx, tx.one(Message, position=position)) for position in positions]
+def screen_public(tx: Transaction, writer: Principal, note: str | None, names: list[str]) -> str | None:
+    """The note, redacted, of what every agent can see. `names` can't be rewritten, so a match in one refuses it."""
+    policy = policies.of_space(tx, writer.space_id)
+    if not (policy.enabled and (policy.all_agents or policy.actor_ids)):
+        return note
 
-    def inspect(screened: Screened, redactor: Redactor, store: BlobStore) -> None:
-        for draft in drafts:
-            screened.filter_draft(redactor, draft)
-            for blob in draft.attachments:
-                if blob.state == "sealed":
-                    screened.filter_file(redactor, store, blob)
+    def inspect(screened: Screened, redactor: Redactor, _store: BlobStore) -> None:
+        screened.fields = {"note": redactor.value(note, "note"), "names": redactor.value(names, "paths")}
 
-    screened = _screen(tx, policy, space.space_id, receiver.actor_id, tuple(positions), inspect)
-    _refuse_unless_passed(tx, screened, None, may_redact=False)
+    screened = _screen(tx, policy, writer.space_id, writer.actor_id, None, inspect)
+    refuse_unless_passed(
+        tx, screened, writer, may_redact=policy.mode == "redact" and screened.fields.get("names") == names
+    )
+    screened.record(tx)
+    return screened.fields["note"]
 
 
 def _screen(
@@ -200,7 +199,7 @@ def _screen(
         try:
             inspect(screened, redactor, store)
         except WaypostError:
-            screened.obstacle = "they take too long on this content"
+            screened.obstacle = TOO_SLOW
         except FileNotFoundError:
             # If another write has just replaced the upload, the next run depends on its copy, and stages anew.
             return None
@@ -212,7 +211,7 @@ def _screen(
     raise WaypostError(Code.STORAGE_UNAVAILABLE, "A file's bytes can't be found, so nothing was stored. Try again.")
 
 
-def _refuse_unless_passed(tx: Transaction, screened: Screened, writer: Principal | None, *, may_redact: bool) -> None:
+def refuse_unless_passed(tx: Transaction, screened: Screened, writer: Principal | None, *, may_redact: bool) -> None:
     if screened.obstacle or (screened.hits and not may_redact):
         fields = ", ".join(dict.fromkeys(hit.field for hit in screened.hits))
         reason = screened.obstacle or f"a rule matches in {fields}"

@@ -13,13 +13,15 @@ from waypost.store.sql import walking
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import blobs
 from waypost.store.tables.identity import Space, actors
-from waypost.store.tables.mail import IS_OPEN, IS_UNREAD, message_attachments, messages, obligations
+from waypost.store.tables.mail import IS_OPEN, IS_UNCLAIMED, IS_UNREAD, message_attachments, messages, obligations
 from waypost.store.tables.memory import Collection, Revision, collections, item_versions, revisions
 from waypost.store.tables.receipts import feed_events, receipts
 from waypost.store.tables.records import submissions
+from waypost.store.tables.teamwork import free_task_counts
 
 _MOST_OF_A_KIND = 20
 _message, _obligation, _receipt, _version = messages.c, obligations.c, receipts.c, item_versions.c
+_free = free_task_counts.c
 
 
 def _count(*conditions: Any) -> ColumnElement[int]:
@@ -51,6 +53,15 @@ _FAULTS: dict[str, Select[Any]] = {
     ),
     "The owed count of Actor {} is wrong.": select(actors.c.actor_id).where(
         actors.c.owed_count != _count(_owed, IS_OPEN)
+    ),
+    "The count of free tasks of group {} is wrong.": select(actors.c.actor_id).where(
+        actors.c.kind == "group",
+        _count(_owed, IS_UNCLAIMED)
+        != select(func.coalesce(func.sum(_free.total), 0)).where(_free.group_id == actors.c.actor_id).scalar_subquery(),
+    ),
+    "Task {} is held without a lease, or has a lease and no holder.": select(_obligation.obligation_id).where(
+        _obligation.group_id.is_not(None),
+        (_obligation.status == "open") != (_obligation.lease_seconds.is_not(None) & _obligation.timer_at.is_not(None)),
     ),
     "The state of obligation {} is not the one that its receipts give.": select(_obligation.obligation_id).where(
         _obligation.progress != _signed

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from waypost.contract.operations.operation import OPERATIONS, DeclarationError, Operation
 from waypost.store.blobs.blob_store import BlobStore
@@ -11,6 +11,17 @@ from waypost.store.store import Store
 
 Handler = TypeVar("Handler", bound=Callable[[Transaction, Any, Any], Any])
 Quick = bool | Callable[[Any, Any], bool]
+
+
+class Followup(NamedTuple):
+    """What a rule's `afterwards` works with. It may fill in fields of `result`."""
+
+    store: Store
+    # Calls another operation, given (caller, operation, request).
+    call: Callable[[Any, Operation[Any, Any], Any], Awaitable[Any]]
+    caller: Any
+    request: Any
+    result: Any
 
 
 @dataclass(frozen=True)
@@ -30,10 +41,10 @@ class Rule:
     # Completes a result with files' bytes, off the loop and after the transaction, given (blobs, request, result).
     with_bytes: Callable[[BlobStore, Any, Any], Any] | None = None
     # Work that must finish after the commit and before the answer, such as deleting bytes. It also runs for a retry.
-    afterwards: Callable[[Store], Awaitable[None]] | None = None
+    afterwards: Callable[[Followup], Awaitable[None]] | None = None
     # The ids whose signals may end this caller's wait.
     waits_on: Callable[[Any], list[str]] | None = None
-    # Whether a result is what the wait was for.
+    # Whether a result is what the wait was for. A write that found nothing to do is not kept on record.
     ends_wait: Callable[[Any], bool] = lambda page: bool(page.items)
 
     def is_quick(self, caller: Any, request: Any) -> bool:

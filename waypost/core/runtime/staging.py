@@ -69,6 +69,6 @@ def staged(tx: Transaction, key: Hashable, job: Callable[[BlobStore], Outcome], 
     return outcome
 
 
-def awaited(tx: Transaction, key: Hashable, job: Callable[[], Awaitable[Outcome]]) -> Outcome:
-    """Like `staged`, for a coroutine function: a wait on the network holds no thread."""
+def awaited(tx: Transaction, key: Hashable, job: Callable[[Store], Awaitable[Outcome]]) -> Outcome:
+    """Like `staged`, for a coroutine function: a wait on the network, or many short reads, holds no thread."""
     return staged(tx, key, cast(Any, job))

@@ -51,6 +51,8 @@ class Write:
         if barred_by:
             raise barred_by
         result: Model = self.rule.handler(tx, self.principal, self.request)
+        if self.rule.waits_on and not self.rule.ends_wait(result):
+            return result
         resource_id = getattr(result, self.rule.resource) if self.rule.resource else None
         self._record(tx, earlier, "committed", resource_id, outcome=result.model_dump_json())
         return result

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from itertools import chain
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import ColumnClause, bindparam, select
 
 from waypost.store.sql.transaction import Transaction
+
+Item = TypeVar("Item")
 
 _PAGE_SIZE = 64
 
@@ -24,3 +26,7 @@ def pages(tx: Transaction, key: ColumnClause[Any]) -> Iterator[list[Any]]:
 
 def rows(tx: Transaction, key: ColumnClause[Any]) -> Iterator[Any]:
     return chain.from_iterable(pages(tx, key))
+
+
+def chunks(items: list[Item], size: int) -> Iterator[list[Item]]:
+    return (items[start : start + size] for start in range(0, len(items), size))

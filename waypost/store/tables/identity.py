@@ -23,6 +23,8 @@ class Space(SQLModel, table=True):
     primary_assistant_revision: int = 0
     privacy_policy: str | None = None
     created_at: str
+    # The group that `all`, `everyone` and `*` mean.
+    team_id: str | None = None
 
 
 class Actor(SQLModel, table=True):
@@ -42,6 +44,9 @@ class Actor(SQLModel, table=True):
     unread_count: int = 0
     owed_count: int = 0
     limit_noticed_at: str | None = None
+    # The hourly limit counts its messages after this position. A backlog move makes copies in its name before it.
+    sends_counted_after: int | None = None
+    last_read_at: str | None = None
     created_at: str
 
 

@@ -81,7 +81,7 @@ def send_test(tx: Transaction, _admin: Admin, request: wire.NameChannel) -> wire
     channel = _named(tx, request)
     notification = wording.of_test(tx, channel)
 
-    async def send_it() -> bool:
+    async def send_it(_store: object) -> bool:
         return await send(channel.url, *notification)
 
     accepted = awaited(tx, "test", send_it)

@@ -12,6 +12,7 @@ from waypost.core.integrations.notifications import wording
 from waypost.core.integrations.notifications.channels import change
 from waypost.core.mail import messages
 from waypost.core.mail.message_scan import Selection, scan
+from waypost.core.obligations import obligations
 from waypost.core.runtime.canonical import from_json
 from waypost.store import clock
 from waypost.store.sql.transaction import Transaction
@@ -115,5 +116,6 @@ def _unseen_after(tx: Transaction, space: Space, position: int, size: int) -> li
 
 def _is_urgent(tx: Transaction, space: Space, head: Message) -> bool:
     if head.producer_id != space.system_id:
-        return head.kind in ("question", "task")
+        owed = obligations.get(tx, head.position, space.owner_id)
+        return head.kind in ("question", "task") or bool(owed and owed.expect == "choice")
     return (from_json(tx.one(Message, position=head.position).metadata_json) or {}).get("notice") == "overdue"

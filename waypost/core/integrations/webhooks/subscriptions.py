@@ -105,7 +105,7 @@ def _require_room(tx: Transaction, principal: Principal) -> None:
 def _verify(tx: Transaction, delivery: wire.Delivery) -> None:
     allowed_hosts = tx.settings.webhook_allow_hosts
 
-    async def challenge() -> None:
+    async def challenge(_store: object) -> None:
         from waypost.outbound.webhook import Target
 
         async with Target(delivery.url, allowed_hosts) as target:

@@ -1,0 +1,92 @@
+from types import SimpleNamespace
+
+from tests.support.wire import refused
+
+
+def anew(revised):
+    return SimpleNamespace(message_id=revised.new_message_id)
+
+
+def test_a_result_is_not_done_until_its_asker_accepts_it(alice, bob):
+    task = alice.task("team", needs_acceptance=True)
+    bob.claim()
+    assert (bob.complete(task, result="Draft").status, bob.mail().owed_count) == ("submitted", 0)
+    assert [each.status for each in alice.obligations().items] == ["submitted"]
+    with refused("FORBIDDEN", "Only its asker"):
+        bob.revise(task, "accept")
+    assert (alice.revise(task, "accept", None).status, bob.mail().unread_count) == ("closed", 0)
+    with refused("OBLIGATION_CLOSED"):
+        alice.revise(task, "accept")
+
+
+def test_a_reopened_task_goes_back_to_its_worker_under_a_lease_and_still_needs_acceptance(alice, bob, carol):
+    task = alice.task("team", needs_acceptance=True)
+    bob.claim()
+    bob.complete(task, result="Draft")
+    again = anew(alice.revise(task, "reopen", "Add tests."))
+    [item] = bob.mail().items
+    owed = bob.open(item).obligation
+    assert (item.message_id, owed.holder, owed.needs_acceptance, carol.claim()) == (again.message_id, "bob", True, None)
+    bob.complete(item, outcome="released")
+    assert carol.claim().in_reply_to == task.message_id
+    assert carol.complete(item, result="With tests").status == "submitted"
+
+
+def test_reassigning_gives_the_task_and_its_notes_to_another_and_stops_the_holder(alice, bob, carol):
+    task = alice.task("team", text="Port it.", due_in_seconds=600)
+    bob.claim()
+    bob.progress(task, note="Half way.")
+    bob.reserve("src/")
+    moved = alice.revise(task, "reassign", "Carol knows this code.", to="carol")
+    opened = carol.open(anew(moved))
+    assert (moved.status, opened.body.text, opened.obligation.due_at) == ("moved", "Port it.", moved.due_at)
+    assert [note.text for note in opened.obligation.notes] == ["Half way.", "Carol knows this code."]
+    assert ([item.preview for item in bob.mail().items], bob.mail().owed_count) == (["Carol knows this code."], 0)
+    carol.reserve("src/")
+    with refused("OBLIGATION_CLOSED"):
+        bob.complete(task, result="Too late")
+
+
+def test_reassigning_to_nobody_frees_a_groups_task_and_a_direct_one_can_go_to_a_group(alice, bob, carol):
+    task = alice.task("team")
+    bob.claim()
+    assert alice.revise(task, "reassign", None).status == "unclaimed"
+    with refused("INVALID_ARGUMENT", "Claim it first"):
+        bob.complete(task, result="Too late")
+    direct = alice.task("bob")
+    with refused("INVALID_ARGUMENT", "`to` is required"):
+        alice.revise(direct, "reassign")
+    moved = alice.revise(direct, "reassign", to="team")
+    assert [carol.claim().message_id for _ in range(2)] == [task.message_id, moved.new_message_id]
+
+
+def test_a_task_is_not_reassigned_to_its_asker_its_holder_or_someone_who_cannot_read(owner, alice, bob):
+    task = alice.task("bob")
+    owner.add("reporter", "report")
+    for to, reason in (("alice", "asked for this"), ("bob", "has this already"), ("reporter", "read mail")):
+        with refused("INVALID_ARGUMENT", reason):
+            alice.revise(task, "reassign", to=to)
+
+
+def test_cancelling_a_free_task_tells_nobody(alice, bob):
+    assert alice.revise(alice.task("team"), "cancel").status == "cancelled"
+    page = bob.mail()
+    assert (page.unread_count, page.claimable_count, bob.claim()) == (0, 0, None)
+
+
+def test_a_messages_id_serves_for_an_obligations_unless_it_has_several(alice, bob, carol):
+    task = alice.task("bob", "carol")
+    assert bob.call("obligation.complete", obligation_id=task.message_id, result="R").to == "bob"
+    with refused("INVALID_ARGUMENT", "2 recipients"):
+        alice.call("obligation.revise", obligation_id=task.message_id, action="cancel", note="N")
+
+
+def test_erasing_a_task_or_its_result_leaves_no_copy_in_notes_or_in_the_message_that_quotes_it(owner, alice, bob):
+    task = alice.task("team")
+    bob.claim()
+    bob.progress(task, note="The password is hunter2")
+    done = bob.complete(task, result="It was hunter2")
+    owner.call("erase", blob_id=done.result.blob_id, reason="A leak")
+    assert ([item.preview for item in alice.mail().items], alice.mail(query="hunter2").items) == (["[erased]"], [])
+    owner.call("erase", message_id=task.message_id, reason="A leak")
+    assert alice.delivery(task).note == "[erased]"

@@ -1,0 +1,35 @@
+"""Passing on a message that the sender may read, with its files."""
+
+from waypost.contract import limits
+from waypost.contract.errors import invalid, too_large
+from waypost.core.identity.callers import Principal
+from waypost.core.mail import addressing, messages
+from waypost.store.sql.transaction import Transaction
+from waypost.store.tables.mail import Message
+
+
+def original_of(tx: Transaction, sender: Principal, forward_id: str) -> Message:
+    original = messages.readable(tx, sender, forward_id)
+    if original.erased_at:
+        raise invalid("`forward_id` names a message that the owner has erased, so there is nothing to pass on.")
+    return original
+
+
+def subject_for(original: Message) -> str:
+    return (
+        original.subject
+        if original.subject[:4].lower() == "fwd:"
+        else messages.clipped_subject(f"Fwd: {original.subject}")
+    )
+
+
+def add_to(tx: Transaction, draft: messages.Draft, original: Message, inline_count: int) -> None:
+    author = addressing.by_id(tx, original.space_id, original.producer_id).handle
+    heading = f"--- Forwarded from @{author}, {original.committed_at} ---\nSubject: {original.subject}"
+    draft.text = "\n\n".join(filter(None, (draft.text, heading, original.body, original.note)))
+    draft.attachments += [blob for blob in messages.fetchable(tx, original) if blob not in draft.attachments]
+    draft.quoted_id = original.message_id
+    if len(draft.text.encode()) > limits.MAX_BODY_BYTES:
+        raise too_large("`body` with the forwarded message", limits.MAX_BODY_BYTES, "bytes of UTF-8")
+    if len(draft.attachments) + inline_count > limits.MAX_MESSAGE_ATTACHMENTS:
+        raise too_large("Your files with the forwarded ones", limits.MAX_MESSAGE_ATTACHMENTS, "files")

@@ -1,0 +1,12 @@
+"""Letting an Actor read one message that was not sent to it. It owes nothing for it, and its feed doesn't show it."""
+
+from waypost.core.mail import messages, reindexing
+from waypost.store.sql.transaction import Transaction
+from waypost.store.tables.mail import Message, MessageReader
+
+
+def share(tx: Transaction, message: Message, actor_id: str) -> None:
+    """The caller answers for the privacy rules."""
+    if not messages.involves(tx, actor_id, message):
+        with reindexing.around_change(tx, {message.position}):
+            tx.insert(MessageReader, position=message.position, reader_id=actor_id)

@@ -1,0 +1,29 @@
+"""Ending an obligation, with all that follows from it."""
+
+from typing import Any
+
+from waypost.contract.obligations import Status
+from waypost.core.feed import positions
+from waypost.core.obligations import obligations
+from waypost.core.tasks import dependencies, leases
+from waypost.store.sql.transaction import Transaction
+from waypost.store.tables.mail import Obligation
+from waypost.store.tables.teamwork import Reservation
+
+
+def end(tx: Transaction, space_id: str, obligation: Obligation, status: Status, **values: Any) -> Obligation:
+    """`submitted` counts too: it ends the recipient's part."""
+    ending: dict[str, Any] = dict.fromkeys(("notice_due_at", "timer_at", "lease_seconds"))
+    if obligation.expect == "result":
+        # Only the latest round of a task is listed as done.
+        is_final = status not in ("submitted", "reopened", "moved")
+        last = positions.last(tx, positions.space_number_of(obligation.position))
+        ending["ended_position"] = last if is_final else None
+    ended = obligations.change(tx, obligation, status=status, ended_at=tx.now, **ending, **values)
+    if obligation.expect == "result":
+        tx.delete(Reservation, obligation_id=obligation.obligation_id)
+        dependencies.review_dependants(tx, space_id, ended)
+    elif obligation.expect in leases.QUESTIONS:
+        leases.follow_question(tx, obligation.asker_id, obligation.position)
+    tx.signals.update((space_id, obligation.asker_id))
+    return ended

@@ -1,0 +1,69 @@
+"""From the id that a caller gave to the obligation that it means. A message's id serves where that is unambiguous."""
+
+from waypost.contract.errors import Code, WaypostError, forbidden, invalid, not_found
+from waypost.core.identity import groups
+from waypost.core.identity.callers import Principal
+from waypost.core.mail import messages
+from waypost.store.sql.transaction import Transaction
+from waypost.store.tables.mail import Message, Obligation
+
+SUPERSEDED = {
+    "reopened": "A newer one, with a message of its own, stands in its place: find it in your commitments.",
+    "moved": "It was given to another, and a newer one stands in its place in the asker's commitments.",
+}
+
+
+def for_worker(tx: Transaction, worker: Principal, given_id: str) -> Obligation:
+    """One that the caller owes, or a task of one of its groups, whoever holds it."""
+    rows = _named(tx, worker, given_id)
+    for row in rows:
+        if row.recipient_id == worker.actor_id or (row.asker_id != worker.actor_id and is_open_to(tx, worker, row)):
+            return row
+    if any(row.asker_id == worker.actor_id for row in rows):
+        raise forbidden("Only its recipient claims or completes an obligation. As its asker, you can cancel it.")
+    raise _not_found()
+
+
+def for_asker(tx: Transaction, asker: Principal, given_id: str) -> Obligation:
+    """One that the caller asked for. The owner, signed in, may stand in for any asker."""
+    rows = _named(tx, asker, given_id)
+    asked = [row for row in rows if asker.admin or row.asker_id == asker.actor_id]
+    if len(asked) > 1:
+        raise invalid(
+            f"This message has {len(asked)} recipients, each with an obligation of its own. Give the `obligation_id` "
+            "of one, from your commitments."
+        )
+    if asked:
+        return asked[0]
+    if any(row.recipient_id == asker.actor_id or is_open_to(tx, asker, row) for row in rows):
+        raise forbidden("Only its asker revises an obligation. As its recipient, you can decline it.")
+    raise _not_found()
+
+
+def is_open_to(tx: Transaction, member: Principal, task: Obligation) -> bool:
+    """Whether it is a task of one of the caller's groups, or the caller was the last to hold it."""
+    return task.last_holder_id == member.actor_id or (
+        groups.has_member(tx, task.group_id, member.actor_id)
+        and messages.can_read(tx, member, messages.heads_at(tx, [task.position])[task.position])
+    )
+
+
+def closed(obligation: Obligation) -> WaypostError:
+    if obligation.status == "submitted":
+        message = "This task has its result, and waits for its asker to accept or reopen it."
+    else:
+        advice = SUPERSEDED.get(obligation.status, "Send an ordinary reply if there is more to say.")
+        message = f"This obligation has already ended as `{obligation.status}`. {advice}"
+    return WaypostError(Code.OBLIGATION_CLOSED, message, status=obligation.status)
+
+
+def _named(tx: Transaction, caller: Principal, given_id: str) -> list[Obligation]:
+    if obligation := tx.get(Obligation, obligation_id=given_id):
+        head = messages.heads_at(tx, [obligation.position])[obligation.position]
+        return [obligation] if head.space_id == caller.space_id else []
+    message: Message | None = messages.heads_by_id(tx, caller.space_id, [given_id]).get(given_id)
+    return tx.find(Obligation, position=message.position) if message else []
+
+
+def _not_found() -> WaypostError:
+    return not_found("obligation", "Give an `obligation_id` or a `message_id` from your commitments.")

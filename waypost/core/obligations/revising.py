@@ -1,0 +1,166 @@
+"""obligation.revise: its asker cancels, reopens, accepts or reassigns an obligation."""
+
+from waypost.contract import limits
+from waypost.contract.errors import invalid, too_large
+from waypost.contract.obligations import Revise, RevisedObligation
+from waypost.contract.operations import agent
+from waypost.core.identity import spaces
+from waypost.core.identity.callers import Principal
+from waypost.core.mail import addressing, messages, outgoing, send_limit
+from waypost.core.obligations import closing, finding, obligation_views, obligations, passing_on
+from waypost.core.privacy import earlier_mail
+from waypost.core.runtime.canonical import from_json
+from waypost.core.runtime.rules import writes
+from waypost.core.tasks import lapsing, leases, notes
+from waypost.store import clock
+from waypost.store.sql.transaction import Transaction
+from waypost.store.tables.mail import Message, Obligation
+
+
+@writes(agent.REVISE, resource="obligation_id")
+def revise(tx: Transaction, asker: Principal, request: Revise) -> RevisedObligation:
+    obligation = finding.for_asker(tx, asker, request.obligation_id)
+    if request.action in ("cancel", "reopen") and not (request.note or "").strip():
+        raise invalid(f"`note` is required to {request.action}, and is missing or empty. Tell the recipient why.")
+    if request.due_in_seconds and request.action != "reopen":
+        raise invalid("`due_in_seconds` goes only with `reopen`. Leave it out.")
+    if request.to and request.action != "reassign":
+        raise invalid("`to` goes only with `reassign`. Leave it out.")
+    asked_anew = _ACTIONS[request.action](tx, asker, request, obligation)
+    return RevisedObligation(
+        **obligation_views.answer_fields(tx, obligation, with_results=asker.reads_mail),
+        new_message_id=asked_anew.message_id if asked_anew else None,
+        new_obligation_id=asked_anew.obligation_ids[0] if asked_anew else None,
+    )
+
+
+def _cancel(tx: Transaction, asker: Principal, request: Revise, obligation: Obligation) -> None:
+    if obligation.status not in obligations.LIVE:
+        raise finding.closed(obligation)
+    told_id = _tell(tx, asker, request, obligation, request.note or "")
+    if told_id is None:
+        _add_note(tx, asker, request, obligation)
+    closing.end(tx, asker.space_id, obligation, "cancelled", closed_by_message_id=told_id)
+
+
+def _accept(tx: Transaction, asker: Principal, request: Revise, obligation: Obligation) -> None:
+    if obligation.status not in obligations.LIVE:
+        raise finding.closed(obligation)
+    if obligation.status != "submitted":
+        raise invalid("This has no result that waits to be accepted. Only a task with `needs_acceptance` gets one.")
+    if (request.note or "").strip():
+        _tell(tx, asker, request, obligation, request.note or "")
+    closing.end(tx, asker.space_id, obligation, "closed")
+
+
+def _reopen(tx: Transaction, asker: Principal, request: Revise, obligation: Obligation) -> messages.Published | None:
+    due_at = clock.later(tx.now, request.due_in_seconds) if request.due_in_seconds else None
+    if obligation.status == "stalled":
+        _add_note(tx, asker, request, obligation)
+        lapsing.set_free(tx, obligation, lapses=0, **{"due_at": due_at, "notice_due_at": due_at} if due_at else {})
+        tx.signals.add(obligations.DEADLINES_CHANGED)
+        return None
+    if obligation.status in ("open", "unclaimed", "blocked"):
+        raise invalid(f"This obligation is still {obligation.status}, so there is nothing to reopen.")
+    if obligation.expect == "nothing":
+        raise invalid("This message asked for nothing, so there is nothing to reopen. Send a task or a question.")
+    if obligation.status in finding.SUPERSEDED:
+        raise finding.closed(obligation)
+
+    # A group's task goes back to whoever worked on it, under a new lease, so that it can lapse to the group again.
+    recipient = addressing.by_id(tx, asker.space_id, obligation.recipient_id)
+    group = addressing.by_id(tx, asker.space_id, obligation.group_id) if obligation.group_id else None
+    terms = passing_on.terms_of_successor(tx, obligation, obligation.group_id, is_free=False)
+    if group and (recipient.disabled or terms["status"] == "blocked" or recipient.is_group):
+        recipient, terms = group, passing_on.terms_of_successor(tx, obligation, group.actor_id, is_free=True)
+    elif group:
+        terms |= {"lease_seconds": limits.DEFAULT_LEASE_SECONDS, "holder_called_at": tx.now}
+    if not (group and group.is_pool):
+        addressing.recipients(tx, asker, [(group or recipient).actor_id], None)
+    send_limit.check(tx, asker)
+
+    original = tx.one(Message, position=obligation.position)
+    draft = _draft(asker, request, original, obligation, [recipient.actor_id], request.note or "")
+    draft.kind, draft.expect, draft.due_at = original.kind, obligation.expect, due_at
+    draft.asker_id, draft.terms = obligation.asker_id, terms
+    if original.options:
+        draft.options, draft.quoted_id = from_json(original.options), original.message_id
+    if group:
+        draft.reader_ids, draft.addressed_ids = [group.actor_id], [recipient.actor_id]
+    readers = [recipient, *(addressing.members(tx, group.actor_id) if group else [])]
+    asked = outgoing.publish(tx, asker, readers, draft, [])
+    successor = passing_on.carry_over(tx, asker.space_id, obligation, asked)
+    if successor.lease_seconds:
+        leases.renew(tx, successor)
+    closing.end(tx, asker.space_id, obligation, "reopened", successor_id=successor.obligation_id)
+    if obligation.expect in leases.QUESTIONS:
+        leases.follow_question(tx, obligation.asker_id, successor.position)
+    return asked
+
+
+def _reassign(tx: Transaction, asker: Principal, request: Revise, obligation: Obligation) -> messages.Published | None:
+    if obligation.status not in obligations.LIVE or obligation.status == "submitted":
+        raise finding.closed(obligation)
+    named = addressing.find(tx, asker.space_id, request.to) if request.to else None
+    if obligation.group_id and (request.to is None or (named and named.actor_id == obligation.group_id)):
+        _add_note(tx, asker, request, obligation)
+        _tell(tx, asker, request, obligation, request.note or "This task was released to its group. Stop work on it.")
+        lapsing.set_free(tx, obligation, lapses=0)
+        tx.signals.add(asker.space_id)
+        return None
+    if request.to is None:
+        raise invalid("`to` is required: this was sent to one recipient, so there is no group to release it to.")
+
+    [recipient] = addressing.recipients(tx, asker, [request.to], None)
+    _require_fit(tx, obligation, recipient)
+    send_limit.check(tx, asker)
+    space = spaces.get(tx, asker.space_id)
+    readers = addressing.members(tx, recipient.actor_id) if recipient.is_group else [recipient]
+    earlier_mail.require_clean(tx, space, readers, [obligation.position])
+    _add_note(tx, asker, request, obligation, [reader.actor_id for reader in readers])
+    _tell(tx, asker, request, obligation, request.note or f"This went on to @{recipient.handle}. Stop work on it.")
+    return passing_on.pass_on(tx, space, obligation, recipient)
+
+
+def _require_fit(tx: Transaction, obligation: Obligation, recipient: addressing.Addressee) -> None:
+    if recipient.is_group and obligation.expect != "result":
+        raise invalid(f"@{recipient.handle} is a group, and only a task can go to one. Name one recipient.")
+    if recipient.actor_id == obligation.asker_id:
+        raise invalid(f"@{recipient.handle} asked for this, so it can't also owe it. Cancel it instead.")
+    own = obligations.get(tx, obligation.position, recipient.actor_id)
+    if own and own.status in obligations.LIVE:
+        raise invalid(f"@{recipient.handle} has this already. Name another in `to`, or cancel it.")
+    if not (recipient.can_read or recipient.is_group):
+        raise invalid(f"No token lets @{recipient.handle} read mail, so it could never see this. Name another in `to`.")
+
+
+_ACTIONS = {"cancel": _cancel, "reopen": _reopen, "accept": _accept, "reassign": _reassign}
+
+
+def _tell(tx: Transaction, asker: Principal, request: Revise, obligation: Obligation, text: str) -> str | None:
+    """Write to whoever holds it, and to its asker if the owner stands in for that. Returns the message's id, if any."""
+    has_reached_nobody = obligation.out_of_unread and obligation.progress < obligations.READ
+    told_ids = [] if has_reached_nobody else [obligation.recipient_id]
+    told_ids += [obligation.asker_id] if obligation.asker_id not in (asker.actor_id, *told_ids) else []
+    if not told_ids:
+        return None
+    original = messages.heads_at(tx, [obligation.position])[obligation.position]
+    draft = _draft(asker, request, original, obligation, told_ids, text)
+    told = [addressing.by_id(tx, asker.space_id, actor_id) for actor_id in told_ids]
+    return outgoing.publish(tx, asker, told, draft, []).message_id
+
+
+def _add_note(
+    tx: Transaction, asker: Principal, request: Revise, task: Obligation, reader_ids: list[str] | None = None
+) -> None:
+    if len((request.note or "").encode()) > limits.MAX_NOTE_BYTES:
+        raise too_large("A `note` that stays with the task", limits.MAX_NOTE_BYTES, "bytes of UTF-8")
+    notes.add(tx, asker, task, request.note, reader_ids or [])
+
+
+def _draft(
+    asker: Principal, request: Revise, original: Message, obligation: Obligation, recipient_ids: list[str], text: str
+) -> messages.Draft:
+    draft = messages.reply_to(original, asker.actor_id, recipient_ids, text)
+    draft.metadata = {"obligation_id": obligation.obligation_id, "action": request.action}
+    return draft

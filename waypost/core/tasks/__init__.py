@@ -1,0 +1,1 @@
+"""Tasks that several agents share: claims, leases, dependencies, notes and reservations."""

@@ -1,0 +1,173 @@
+"""Tasks that wait for other tasks. Any number may wait for one, so they are looked at a few at a time."""
+
+from sqlalchemy import bindparam, select
+
+from waypost.contract.errors import forbidden, invalid, not_found
+from waypost.core.identity import spaces
+from waypost.core.identity.callers import Principal
+from waypost.core.mail import addressing, messages, notices, sharing
+from waypost.core.obligations import obligations
+from waypost.core.privacy import policy as policies
+from waypost.store.sql.transaction import Transaction
+from waypost.store.tables.identity import Space
+from waypost.store.tables.mail import Message, Obligation
+from waypost.store.tables.teamwork import DependantsReview, Dependency, dependencies
+from waypost.store.tables.webhooks import Subscription
+
+REVIEWS_CHANGED = "dependants"
+FAILED = ("declined", "failed", "cancelled")
+_STEP = 32
+
+_DEPENDANTS = (
+    select(dependencies.c.position)
+    .where(dependencies.c.needed_id == bindparam("needed_id"), dependencies.c.position > bindparam("after"))
+    .order_by(dependencies.c.position)
+    .limit(_STEP)
+)
+
+
+def checked(tx: Transaction, sender: Principal, message_ids: list[str]) -> list[Obligation]:
+    """The obligations that a send's `after` names, as they stand now."""
+    needed: dict[str, Obligation] = {}
+    for message_id in message_ids:
+        message = tx.get(Message, message_id=message_id, space_id=sender.space_id)
+        rows = (
+            [obligations.current(tx, row) for row in tx.find(Obligation, position=message.position)] if message else []
+        )
+        is_party = any(sender.actor_id in (row.asker_id, row.recipient_id) for row in rows)
+        if message is None or not (is_party or messages.can_read(tx, sender, message)):
+            raise not_found("message", "Check each id in `after`.")
+        for row in rows:
+            _require_usable(tx, sender, message_id, row)
+            needed[obligations.origin_of(row)] = row
+    return list(needed.values())
+
+
+def _require_usable(tx: Transaction, sender: Principal, message_id: str, needed: Obligation) -> None:
+    if needed.expect != "result":
+        raise invalid(f"`after` names {message_id}, which is no task. Name only tasks.")
+    is_party = sender.actor_id in (needed.asker_id, needed.recipient_id)
+    result = _result_message(tx, needed)
+    if not (messages.can_read(tx, sender, result) if result else sender.observes or (sender.reads_mail and is_party)):
+        raise forbidden(f"`after` names {message_id}, whose result you may not read. Name only tasks that you asked.")
+    if needed.status != "closed" and needed.status not in obligations.LIVE:
+        raise invalid(
+            f"`after` names {message_id}, which has ended as `{needed.status}`, so this task would never start. "
+            "Reopen that one first, or name the task that took its place."
+        )
+
+
+def add(tx: Transaction, position: int, needed: list[Obligation]) -> None:
+    tx.insert_many(Dependency, [{"position": position, "needed_id": obligations.origin_of(row)} for row in needed])
+
+
+def needed_by(tx: Transaction, position: int) -> list[Obligation]:
+    edges = tx.find(Dependency, position=position)
+    return [obligations.current(tx, tx.one(Obligation, obligation_id=edge.needed_id)) for edge in edges]
+
+
+def are_done(tx: Transaction, position: int) -> bool:
+    return all(needed.status == "closed" for needed in needed_by(tx, position))
+
+
+def results_for(tx: Transaction, task: Obligation) -> list[tuple[Obligation, Message]]:
+    """The results that a task builds on, as far as whoever asked for it may read them."""
+    done = [needed for needed in needed_by(tx, task.position) if needed.status == "closed"]
+    if not done:
+        return []
+    head = messages.heads_at(tx, [task.position])[task.position]
+    passers = {head.producer_id, task.asker_id}
+    sees_all = spaces.get(tx, head.space_id).owner_id in passers
+    return [
+        (needed, result)
+        for needed in done
+        if (result := _result_message(tx, needed))
+        and (sees_all or any(messages.involves(tx, actor_id, result) for actor_id in passers))
+    ]
+
+
+def share_unscreened_results(tx: Transaction, space_id: str, task: Obligation) -> None:
+    """Let its recipient read the results at once, unless the privacy rules must see them first: opening does that."""
+    recipient = addressing.by_id(tx, space_id, task.recipient_id)
+    if not policies.selects(policies.of_space(tx, space_id), [(recipient.actor_id, recipient.kind)]):
+        for _, result in results_for(tx, task):
+            sharing.share(tx, result, recipient.actor_id)
+
+
+def _result_message(tx: Transaction, needed: Obligation) -> Message | None:
+    return tx.get(Message, message_id=needed.closed_by_message_id) if needed.closed_by_message_id else None
+
+
+def review_dependants(tx: Transaction, space_id: str, needed: Obligation) -> None:
+    """Call it when a task has ended or been asked anew."""
+    needed_id = obligations.origin_of(needed)
+    if tx.scalars(_DEPENDANTS, needed_id=needed_id, after=0):
+        tx.upsert(DependantsReview, {"needed_id": needed_id}, space_id=space_id, reached_position=0, told_ids="")
+        continue_review(tx, needed_id)
+
+
+def unfinished_reviews(tx: Transaction) -> list[DependantsReview]:
+    return tx.find(DependantsReview)
+
+
+def continue_review(tx: Transaction, needed_id: str) -> None:
+    review = tx.get(DependantsReview, needed_id=needed_id)
+    if review is None:
+        return
+    space, told = spaces.get(tx, review.space_id), review.told_ids.split()
+    needed = obligations.current(tx, tx.one(Obligation, obligation_id=needed_id))
+    positions = tx.scalars(_DEPENDANTS, needed_id=needed_id, after=review.reached_position)
+    for task in (task for position in positions for task in tx.find(Obligation, position=position)):
+        if task.status == "blocked" and needed.status == "closed" and are_done(tx, task.position):
+            _unblock(tx, space, task)
+        elif task.status == "unclaimed" and needed.status != "closed":
+            obligations.change(tx, task, status="blocked", timer_at=None, offered_ids=None)
+        elif task.status == "blocked" and needed.status in FAILED and task.asker_id not in told:
+            told.append(task.asker_id)
+            _tell_of_failure(tx, space, task, needed)
+    if len(positions) < _STEP:
+        tx.delete(DependantsReview, needed_id=needed_id)
+    else:
+        tx.update(DependantsReview, {"needed_id": needed_id}, reached_position=positions[-1], told_ids=" ".join(told))
+        tx.signals.add(REVIEWS_CHANGED)
+
+
+def _unblock(tx: Transaction, space: Space, task: Obligation) -> None:
+    if task.group_id:
+        obligations.change(tx, task, status="unclaimed")
+        return
+    obligations.change(tx, task, status="open", out_of_unread=False)
+    share_unscreened_results(tx, space.space_id, task)
+    # It is unread now. But whatever follows the feed has already passed it, and wakes its agent only for new mail.
+    if task.progress or task.recipient_id == space.owner_id or tx.find(Subscription, actor_id=task.recipient_id):
+        message = messages.heads_at(tx, [task.position])[task.position]
+        notices.send(
+            tx,
+            space,
+            task.recipient_id,
+            "task_ready",
+            "A task of yours can start",
+            f"Every task that {message.message_id} waited for is done. Open it to see their results.",
+            message.thread_id,
+            obligation_id=task.obligation_id,
+            message_id=message.message_id,
+        )
+
+
+def _tell_of_failure(tx: Transaction, space: Space, task: Obligation, needed: Obligation) -> None:
+    heads = messages.heads_at(tx, [task.position, needed.position])
+    message, needed_id = heads[task.position], heads[needed.position].message_id
+    notices.send(
+        tx,
+        space,
+        notices.reader_for(space, addressing.by_id(tx, space.space_id, task.asker_id)),
+        "dependency_failed",
+        "A task can't start",
+        f"The task {needed_id} ended as {needed.status}. So {message.message_id} stays blocked, as does any other "
+        "that waits for it, until that task is reopened and done. Or cancel them.",
+        message.thread_id,
+        obligation_id=task.obligation_id,
+        message_id=message.message_id,
+        needed_message_id=needed_id,
+        status=needed.status,
+    )

@@ -1,0 +1,81 @@
+"""A task going back to its group, because its lease ran out or it was released."""
+
+from typing import Any
+
+from sqlalchemy import bindparam, func, select
+
+from waypost.contract import limits
+from waypost.contract.mail import NoticeCode
+from waypost.core.identity import actors, spaces
+from waypost.core.mail import addressing, messages, notices
+from waypost.core.obligations import obligations
+from waypost.core.tasks import dependencies, leases
+from waypost.store.sql.transaction import Transaction
+from waypost.store.tables import mail
+from waypost.store.tables.mail import Obligation
+from waypost.store.tables.teamwork import Reservation
+
+_timer_at = mail.obligations.c.timer_at
+_NEXT = select(func.min(_timer_at)).where(mail.HAS_TIMER)
+_DUE = select(mail.obligations).where(mail.HAS_TIMER, _timer_at <= bindparam("now")).order_by(_timer_at).limit(50)
+
+
+def next_due_at(tx: Transaction) -> str | None:
+    return tx.scalar(_NEXT)
+
+
+def run_due_timers(tx: Transaction) -> None:
+    for task in tx.rows(_DUE, now=tx.now):
+        if task.lease_seconds is None:
+            # The member who was woken for it has not claimed it, so it may be offered to another.
+            obligations.change(tx, task, timer_at=None)
+        elif leases.is_paused(tx, task) and leases.latest_end(tx, task) > tx.now:
+            leases.renew(tx, task)
+        else:
+            _lapse(tx, task)
+
+
+def set_free(tx: Transaction, task: Obligation, **values: Any) -> Obligation:
+    """The state starts again, since the receipts behind it were the last holder's."""
+    tx.delete(Reservation, obligation_id=task.obligation_id)
+    free = {
+        "status": "unclaimed" if dependencies.are_done(tx, task.position) else "blocked",
+        "recipient_id": task.group_id,
+        "out_of_unread": True,
+        "unseen_by_owner": False,
+        "progress": 0,
+        **dict.fromkeys(("path", "last_wake_id", "lease_seconds", "timer_at", "last_holder_id", "offered_ids")),
+    }
+    return obligations.change(tx, task, **free | values)
+
+
+def tell_asker(tx: Transaction, task: Obligation, code: NoticeCode, subject: str, text: str) -> None:
+    """`subject` and `text` may name the `{holder}` and the `{task}`."""
+    message = messages.heads_at(tx, [task.position])[task.position]
+    space = spaces.get(tx, message.space_id)
+    holder = actors.handles(tx, [task.recipient_id])[task.recipient_id]
+    notices.send(
+        tx,
+        space,
+        notices.reader_for(space, addressing.by_id(tx, space.space_id, task.asker_id)),
+        code,
+        subject.format(holder=holder),
+        text.format(holder=holder, task=message.message_id),
+        message.thread_id,
+        obligation_id=task.obligation_id,
+        message_id=message.message_id,
+        holder=holder,
+    )
+
+
+def _lapse(tx: Transaction, task: Obligation) -> None:
+    lapsed = {"lapses": task.lapses + 1, "last_holder_id": task.recipient_id}
+    cause = "@{holder}'s lease on the task {task} ran out, with no result."
+    if task.lapses + 1 < limits.MAX_LAPSES:
+        set_free(tx, task, **lapsed)
+        text = f"{cause} It is back with its group, with its notes."
+        tell_asker(tx, task, "task_lapsed", "A task lapsed from @{holder}", text)
+    else:
+        set_free(tx, task, **lapsed, status="stalled")
+        text = f"{cause} It has lapsed {limits.MAX_LAPSES} times, so it waits until you reopen, reassign or cancel it."
+        tell_asker(tx, task, "task_stalled", "A task keeps lapsing, and waits for you", text)

@@ -1,0 +1,79 @@
+"""How long a claimed task stays with its holder."""
+
+from sqlalchemy import bindparam, exists, select
+
+from waypost.contract import limits
+from waypost.core.obligations import obligations
+from waypost.store import clock
+from waypost.store.sql.statements import unindexed
+from waypost.store.sql.transaction import Transaction
+from waypost.store.tables import mail
+from waypost.store.tables.identity import Actor
+from waypost.store.tables.mail import Obligation
+from waypost.store.tables.teamwork import Reservation
+
+QUESTIONS = ("reply", "choice")
+
+_obligation, _message, _task_message = mail.obligations.c, mail.messages.c, mail.messages.alias("task").c
+HELD = select(mail.obligations).where(mail.IS_LEASED, _obligation.recipient_id == bindparam("holder_id"))
+_HELD_IN_THREAD = HELD.where(
+    exists().where(
+        _task_message.position == _obligation.position,
+        _message.position == bindparam("position"),
+        unindexed(_task_message.thread_id) == unindexed(_message.thread_id),
+    )
+)
+_HAS_OPEN_QUESTION = select(
+    exists().where(
+        mail.IS_OPEN,
+        _obligation.asker_id == bindparam("holder_id"),
+        _obligation.position > bindparam("position"),
+        unindexed(_obligation.expect).in_(QUESTIONS),
+        _message.position == _obligation.position,
+        _task_message.position == bindparam("position"),
+        unindexed(_message.thread_id) == unindexed(_task_message.thread_id),
+    )
+)
+_LAST_SENT_AT = (
+    select(_message.committed_at)
+    .where(_message.producer_id == bindparam("holder_id"))
+    .order_by(_message.position.desc())
+    .limit(1)
+)
+
+
+def is_paused(tx: Transaction, task: Obligation) -> bool:
+    """Whether its holder waits on a question that it asked in the task's thread."""
+    return bool(tx.scalar(_HAS_OPEN_QUESTION, holder_id=task.recipient_id, position=task.position))
+
+
+def last_own_call(tx: Transaction, actor_id: str, known: str | None) -> str:
+    """The latest of `known` and the Actor's last read and send. A listener's or a bridge's calls are none of these."""
+    last_read_at = tx.one(Actor, actor_id=actor_id).last_read_at
+    return max(known or "", last_read_at or "", tx.scalar(_LAST_SENT_AT, holder_id=actor_id) or "")
+
+
+def latest_end(tx: Transaction, task: Obligation) -> str:
+    """Neither a pause nor a program's renewals keep a task past this, so that a dead agent can't hold it for ever."""
+    return clock.later(last_own_call(tx, task.recipient_id, task.holder_called_at), limits.MAX_LEASE_SECONDS)
+
+
+def renew(tx: Transaction, task: Obligation, *, not_after: str | None = None) -> Obligation:
+    """Start the lease anew, and those of the reservations that were taken for the task."""
+    paused_until = latest_end(tx, task) if is_paused(tx, task) else ""
+
+    def end_of(seconds: int) -> str:
+        running = clock.later(tx.now, seconds)
+        return max(min(running, not_after or running), paused_until)
+
+    for held in tx.find(Reservation, obligation_id=task.obligation_id):
+        if held.ends_at > tx.now or held.ends_at == task.timer_at:
+            key = {"space_id": held.space_id, "path": held.path, "project": held.project}
+            tx.update(Reservation, key, ends_at=end_of(held.lease_seconds))
+    return obligations.change(tx, task, timer_at=end_of(task.lease_seconds)) if task.lease_seconds else task
+
+
+def follow_question(tx: Transaction, asker_id: str, position: int) -> None:
+    """A question was asked or has ended, which may pause or resume its asker's leases in that thread."""
+    for task in tx.rows(_HELD_IN_THREAD, holder_id=asker_id, position=position):
+        renew(tx, task)

@@ -1,0 +1,50 @@
+"""Notes on a task. They wake nobody, and whoever holds the task next can read them."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import bindparam, select
+
+from waypost.contract import obligations as wire
+from waypost.core.identity import actors
+from waypost.core.identity.callers import Principal
+from waypost.core.mail import addressing
+from waypost.core.privacy import screening
+from waypost.store import clock
+from waypost.store.sql.transaction import Transaction
+from waypost.store.tables.mail import Obligation
+from waypost.store.tables.teamwork import TaskNote, task_notes
+
+SHOWN = 20
+
+_LATEST = (
+    select(task_notes)
+    .where(task_notes.c.obligation_id == bindparam("obligation_id"))
+    .order_by(task_notes.c.note_id.desc())
+    .limit(bindparam("size"))
+)
+
+
+def add(tx: Transaction, writer: Principal, task: Obligation, text: str | None, reader_ids: Iterable[str] = ()) -> None:
+    """`reader_ids` are any Actors that the task is about to go to. It may stage work, so call it before writing."""
+    if text and text.strip():
+        members = addressing.members(tx, task.group_id) if task.group_id else []
+        reader_ids = [*reader_ids, task.asker_id, task.recipient_id, *(member.actor_id for member in members)]
+        content = screening.screen_row(tx, writer, TaskNote, reader_ids, text=text)
+        key = {"position": task.position, "note_id": clock.new_id("not"), "obligation_id": task.obligation_id}
+        tx.insert(TaskNote, **key, **content, actor_id=writer.actor_id, created_at=tx.now)
+        tx.signals.add(writer.space_id)
+
+
+def latest(tx: Transaction, task: Obligation, size: int = SHOWN) -> list[TaskNote]:
+    """Oldest first."""
+    return tx.rows(_LATEST, obligation_id=task.obligation_id, size=size)[::-1]
+
+
+def views(tx: Transaction, notes: list[TaskNote]) -> list[wire.TaskNote]:
+    handles = actors.handles(tx, [note.actor_id for note in notes])
+    return [wire.TaskNote(sender=handles[note.actor_id], text=note.text, at=note.created_at) for note in notes]
+
+
+def copy(tx: Transaction, task: Obligation, successor: Obligation) -> None:
+    place = {"position": successor.position, "obligation_id": successor.obligation_id}
+    tx.insert_many(TaskNote, [note._asdict() | place for note in latest(tx, task)])  # pyright: ignore[reportAttributeAccessIssue]
