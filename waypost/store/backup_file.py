@@ -16,7 +16,7 @@ from waypost.durable_files import sync
 from waypost.settings import SetupError
 from waypost.store.blobs.blob_store import CHUNK_BYTES
 
-_SEAL = "SHA256"
+_DIGEST_MEMBER = "SHA256"
 # Adds a member, given its name, its size and its bytes.
 AddMember = Callable[[str, int, Iterable[bytes]], None]
 
@@ -25,21 +25,21 @@ AddMember = Callable[[str, int, Iterable[bytes]], None]
 def writing(path: Path) -> Iterator[AddMember]:
     """The file appears whole or not at all, readable by this user alone."""
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    seal = hashlib.sha256()
+    running_digest = hashlib.sha256()
     try:
         with os.fdopen(descriptor, "wb") as file, gzip.GzipFile("", "wb", 1, file) as stream:
 
             def add(name: str, size: int, chunks: Iterable[bytes]) -> None:
-                # Not through TarFile, which wants a file to read from and remembers every member.
+                # Written by hand, because TarFile needs a file to read from and keeps every member's header in memory.
                 header = tarfile.TarInfo(name)
                 header.size, header.mode, header.mtime = size, 0o600, int(time.time())
                 stream.write(header.tobuf())
-                stream.writelines(_sealed(seal, name, size, chunks))
+                stream.writelines(_hashed(running_digest, name, size, chunks))
                 stream.write(bytes(-size % tarfile.BLOCKSIZE))
 
             yield add
-            digest = seal.hexdigest().encode()
-            add(_SEAL, len(digest), [digest])
+            digest = running_digest.hexdigest().encode()
+            add(_DIGEST_MEMBER, len(digest), [digest])
             stream.write(bytes(2 * tarfile.BLOCKSIZE))
         sync(Path(draft))
         Path(draft).replace(path)
@@ -50,18 +50,18 @@ def writing(path: Path) -> Iterator[AddMember]:
 
 def members(file: IO[bytes]) -> Iterator[tuple[str, Iterator[bytes]]]:
     """Each member's name and bytes. Damage shows only by the end, so read a backup through before acting on it."""
-    seal = hashlib.sha256()
+    running_digest = hashlib.sha256()
     file.seek(0)
     with _noticing_damage(), gzip.GzipFile(fileobj=file) as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
         while (member := archive.next()) and member.isfile() and (content := archive.extractfile(member)):
             archive.members.clear()  # pyright: ignore[reportAttributeAccessIssue]
-            if member.name == _SEAL:
-                if content.read(64) != seal.hexdigest().encode():
+            if member.name == _DIGEST_MEMBER:
+                if content.read(64) != running_digest.hexdigest().encode():
                     break
-                # On to the end of the stream, where gzip has a checksum of its own.
+                # Read to the end of the stream, so that gzip verifies its own checksum too.
                 stream.seek(0, os.SEEK_END)
                 return
-            chunks = _sealed(seal, member.name, member.size, _chunks_of(content))
+            chunks = _hashed(running_digest, member.name, member.size, _chunks_of(content))
             yield member.name, chunks
             for _ in chunks:
                 pass
@@ -77,10 +77,10 @@ def _chunks_of(content: IO[bytes]) -> Iterator[bytes]:
         yield from iter(lambda: content.read(CHUNK_BYTES), b"")
 
 
-def _sealed(seal: Any, name: str, size: int, chunks: Iterable[bytes]) -> Iterator[bytes]:
-    seal.update(f"{name} {size}\n".encode(errors="replace"))
+def _hashed(running_digest: Any, name: str, size: int, chunks: Iterable[bytes]) -> Iterator[bytes]:
+    running_digest.update(f"{name} {size}\n".encode(errors="replace"))
     for chunk in chunks:
-        seal.update(chunk)
+        running_digest.update(chunk)
         yield chunk
 
 

@@ -22,7 +22,7 @@ def seconds_of(moment: str) -> float:
 
 
 def later(moment: str, seconds: float) -> str:
-    # The half millisecond keeps a float's rounding from dropping one.
+    # `timestamp` truncates to milliseconds. Adding half of one keeps a float's rounding error from losing a whole one.
     return timestamp(seconds_of(moment) + seconds + 0.0005)
 
 

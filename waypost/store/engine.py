@@ -32,7 +32,7 @@ class SearchSource(NamedTuple):
 
 class Engine(ABC):
     dialect: Dialect
-    # Whether a statement never waits on the network, so that a quick one may run on the event loop.
+    # True if statements never wait on the network, so that quick ones may run on the event loop.
     is_local: bool
     # Where the words of messages are kept. Each message is in one of them.
     search_sources: tuple[SearchSource, ...]
@@ -105,7 +105,7 @@ class Engine(ABC):
     def size_bytes(self, tx: "Transaction") -> int: ...
 
     def starting(self) -> AbstractContextManager[Callable[[], bool]]:
-        """Servers pass through this one at a time, and count as running afterwards. It can ask whether others are."""
+        """Held by one starting server at a time. It gives a function that says whether other servers are running."""
         return nullcontext(lambda: False)
 
     async def relay_signals(self, notifier: Notifier) -> None:  # noqa: B027

@@ -18,7 +18,7 @@ class Watch:
             self._woken.set_result(None)
 
     async def changed(self, seconds: float) -> None:
-        """Return at a signal since the watch began or this last returned, or when the time is up."""
+        """Wait for a signal, or until the time is up. A signal that came since the last wait ends this one at once."""
         timer = self._loop.call_later(seconds, self.wake)
         try:
             await self._woken

@@ -49,7 +49,7 @@ def _require_extra(setting: str, module: str, extra: str) -> None:
 
 @contextmanager
 def explaining_database_faults() -> Iterator[None]:
-    """As one sentence for the operator. A driver's later lines, and SQLAlchemy's, may quote stored text."""
+    """Turn a driver's fault into one sentence. Only its first line is kept, since later ones may quote stored text."""
     try:
         yield
     except Exception as fault:

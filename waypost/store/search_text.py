@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from waypost.contract import limits
 from waypost.contract.errors import too_large
 
-# Normalising removes this sign from people's text, so a word that holds it can only be ours.
+# Marks facets and the borders between fields. Normalising removes it from people's text, so nobody can forge one.
 MARK = "§"
 
 _UNSPACED = "\u3005-\u3007\u3041-\u3096\u309d-\u309f\u30a1-\u30fa\u30fc-\u30ff\u3400-\u4dbf\u4e00-\u9fff"
@@ -39,9 +39,9 @@ class Document(NamedTuple):
 
 
 class Query(NamedTuple):
-    # Each is words that must stand together.
+    # Each phrase is a list of words that must appear next to each other.
     phrases: list[list[str]]
-    # Of each group, one must be present.
+    # A message must have at least one facet from each group.
     facet_groups: list[list[str]]
 
 

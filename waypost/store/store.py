@@ -60,15 +60,15 @@ class Store:
         self.notifier = Notifier()
         self._writer = Writer(self.engine, settings, self.notifier)
         self._readers = Readers(self.engine, settings)
-        # Writes wait for the second. The first keeps one scrub from meeting another.
-        self._tidying, self._scrubbing = asyncio.Lock(), asyncio.Lock()
+        self._one_scrub_at_a_time = asyncio.Lock()
+        self._writes_paused = asyncio.Lock()
         self._log_emptied_at = float("-inf")
         self._free_bytes, self._free_checked_at = 0, float("-inf")
 
     async def read(self, work: Callable[[Transaction], Result], *, quick: bool = False) -> Result:
         try:
             reading = self._readers.read(work, quick)
-            return await (reading if self.engine.is_local else _in_time(reading, quick))
+            return await (reading if self.engine.is_local else _with_time_limit(reading, quick))
         except Exception as fault:
             self._refuse_if_outage(fault)
             raise
@@ -79,10 +79,10 @@ class Store:
         """Commit `work`, with the Space (or, for None, the whole store) shut to other writers."""
         try:
             if not self.engine.is_local:
-                return await _in_time(self._writer.submit(work, space_id, quick, alone), quick)
-            if self._scrubbing.locked():
-                await _in_time(self._scrubbing.acquire(), quick)
-                self._scrubbing.release()
+                return await _with_time_limit(self._writer.submit(work, space_id, quick, alone), quick)
+            if self._writes_paused.locked():
+                await _with_time_limit(self._writes_paused.acquire(), quick)
+                self._writes_paused.release()
             return await self._writer.submit(work, space_id, quick, alone)
         except Exception as fault:
             self._refuse_if_outage(fault)
@@ -91,7 +91,7 @@ class Store:
     async def scrub(self, tables: list[str]) -> None:
         """Remove what deleted rows have left behind. A local database takes no writes meanwhile; reading goes on."""
         with self.refusing_outages():
-            async with self._tidying, self._without_writes():
+            async with self._one_scrub_at_a_time, self._without_writes():
                 await asyncio.to_thread(self.upkeep.scrub, tables)
 
     async def scrub_files(self, blob_ids: list[str]) -> None:
@@ -100,9 +100,9 @@ class Store:
             return
         asked_at = time.monotonic()
         with self.refusing_outages():
-            async with self._tidying:
+            async with self._one_scrub_at_a_time:
                 await asyncio.to_thread(self.upkeep.remove_from_copies, blob_ids)
-                # One success serves all who asked before it.
+                # Emptying the log once is enough for every caller that asked before it was emptied.
                 while self._log_emptied_at < asked_at:
                     await asyncio.sleep(_WRITERS_TURN_SECONDS)
                     async with self._without_writes():
@@ -114,9 +114,9 @@ class Store:
 
     @asynccontextmanager
     async def _without_writes(self) -> AsyncIterator[None]:
-        async with self._scrubbing:
+        async with self._writes_paused:
             # Writes commit in order, so after this one the writer is idle.
-            await _in_time(self._writer.submit(lambda _: None, None, True), quick=False)
+            await _with_time_limit(self._writer.submit(lambda _: None, None, True), quick=False)
             yield
 
     async def with_files(self, work: Callable[[BlobStore], Result]) -> Result:
@@ -168,8 +168,8 @@ class Store:
             self.engine.close()
 
 
-async def _in_time(outcome: Awaitable[Result], quick: bool) -> Result:
-    """A caller gets an answer even from a frozen database. Its write may still commit, and a retry finds that."""
+async def _with_time_limit(outcome: Awaitable[Result], quick: bool) -> Result:
+    """Give up on a frozen database. The write may still commit later; a retry with its request_id then finds it."""
     try:
         async with asyncio.timeout(_QUICK_SECONDS if quick else _SLOW_SECONDS):
             return await outcome

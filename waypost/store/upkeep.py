@@ -13,13 +13,13 @@ from waypost.store.sql.transaction import Transaction
 
 
 class Upkeep(ABC):
-    """Every method blocks, and most take as long as the store is large."""
+    """Every method blocks, and most take time in proportion to the store's size."""
 
     engine: Engine
 
     @abstractmethod
     def snapshot(self) -> AbstractContextManager[sqlalchemy.Connection]:
-        """One moment's view, which holds up no writer."""
+        """A read transaction that sees the store as of one moment, and holds up no writer."""
 
     @abstractmethod
     def overhaul(self) -> AbstractContextManager[sqlalchemy.Connection]:
@@ -52,5 +52,5 @@ class Upkeep(ABC):
         """From any thread: end the work that a stopping server must not wait for."""
 
     def transaction(self, connection: sqlalchemy.Connection, settings: Settings) -> Transaction:
-        """The rules' handle on a snapshot or an overhaul."""
+        """A `Transaction` on the connection of `snapshot` or `overhaul`, so that the rules in core/ can run there."""
         return Transaction(self.engine, connection.connection.driver_connection, settings)

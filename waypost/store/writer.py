@@ -17,7 +17,8 @@ from waypost.store.sql.transaction import Transaction
 
 MAX_QUEUED = 1024
 MAX_BATCH = 128
-MIN_SPLIT = 8
+# A queue this short is committed whole, since halving it would only add a sync.
+LARGEST_UNSPLIT_BATCH = 8
 
 
 @dataclass(slots=True)
@@ -80,7 +81,7 @@ class Writer:
             while self._queue:
                 # Commit only about half of the active callers at a time, so that the loop can parse the other
                 # half's requests while this batch waits for the disk. The callers of the last batch count as active.
-                half = max((len(self._queue) + size + 1) // 2, MIN_SPLIT)
+                half = max((len(self._queue) + size + 1) // 2, LARGEST_UNSPLIT_BATCH)
                 batch = self._take(min(half, MAX_BATCH))
                 size = len(batch)
                 await self._serve(batch)
@@ -128,21 +129,22 @@ class Writer:
     def _apply(self, batch: list[Write]) -> Transaction:
         """Run the batch in one transaction. If a write fails halfway, start over without it.
 
-        Nearly every refusal comes before its first statement that writes, so this costs less than savepoints.
+        Starting over is rare, because nearly every refusal comes before the write has changed anything. So this costs
+        less than a savepoint for each write.
         """
         self._connection = connection = self._connection or self._engine.connect()
         remaining = list(batch)
         while True:
             self._engine.begin_write(connection, {write.space_id for write in remaining})
             tx = Transaction(self._engine, connection, self._settings)
-            spoiler = next((index for index, write in enumerate(remaining) if not self._try(tx, write)), None)
-            if spoiler is None:
+            failed_at = next((index for index, write in enumerate(remaining) if not self._run_one(tx, write)), None)
+            if failed_at is None:
                 return tx
             self._engine.rollback(connection)
-            del remaining[spoiler]
+            del remaining[failed_at]
 
-    def _try(self, tx: Transaction, write: Write) -> bool:
-        """Whether the transaction is still fit to commit."""
+    def _run_one(self, tx: Transaction, write: Write) -> bool:
+        """Run one write. Returns False if it failed in a way that may have left changes, so the batch can't commit."""
         writes_before = tx.writes
         try:
             write.result, write.fault = write.work(tx), None

@@ -19,10 +19,10 @@ from waypost.store.blobs.blob_store import CHUNK_BYTES, BlobStore
 
 log = logging.getLogger(__name__)
 
-# One request for each, so that a slow reader holds no connection, and little memory.
+# A file is fetched in ranges of this size, so that a slow reader holds no connection and little memory.
 _RANGE_BYTES = 2 << 20
 # After a failure, calls are refused at once for this long, so that they don't each wait their turn to time out.
-_REST_SECONDS = 1
+_PAUSE_SECONDS = 1
 _FROM_ENV_FILE = {
     "AWS_ACCESS_KEY_ID": "access_key_id",
     "AWS_SECRET_ACCESS_KEY": "secret_access_key",
@@ -55,7 +55,7 @@ class S3BlobStore(BlobStore):
         except (exceptions.BaseError, ValueError) as fault:
             raise SetupError(f"WAYPOST_BLOB_URL is not usable: {_first_line(fault)}") from None
         self._url = url
-        self._failure, self._rests_until = "", 0.0
+        self._failure, self._paused_until = "", 0.0
 
     def check_access(self) -> None:
         """A wrong bucket or key stops the start. An outage doesn't, since mail without files can go on."""
@@ -74,13 +74,13 @@ class S3BlobStore(BlobStore):
 
     @contextmanager
     def _calling(self) -> Iterator[None]:
-        if time.monotonic() < self._rests_until:
+        if time.monotonic() < self._paused_until:
             raise OSError(self._failure)
         try:
             yield
         except exceptions.BaseError as fault:
             self._failure = f"The object store failed: {_first_line(fault)}"
-            self._rests_until = time.monotonic() + _REST_SECONDS
+            self._paused_until = time.monotonic() + _PAUSE_SECONDS
             raise OSError(self._failure) from None
 
     def adopt(self, blob_id: str, spooled: Path) -> None:

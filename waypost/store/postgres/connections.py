@@ -12,7 +12,7 @@ from psycopg.types.numeric import IntLoader
 
 from waypost.settings import SetupError
 
-# The URL may say otherwise. With these, a host that has vanished is noticed within about 15 seconds.
+# With these, a host that has vanished is noticed within about 15 seconds. The URL may override them.
 _DEFAULTS = {
     "fallback_application_name": "waypost",
     "connect_timeout": 5,
@@ -25,7 +25,7 @@ _DURABLE = """
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
     SET jit = off;
 """
-# The last frees the locks of a server that has frozen, or been cut off, in the middle of a write.
+# The idle timeout frees the locks of a server that froze, or was cut off, in the middle of a write.
 _SERVING = "SET lock_timeout = '10s'; SET statement_timeout = '30s'; SET idle_in_transaction_session_timeout = '30s'"
 _PATIENT = "SET lock_timeout = 0; SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0"
 
@@ -49,12 +49,12 @@ class Connector:
             raise psycopg.OperationalError("the server is stopping")
         connection = psycopg.connect(autocommit=True, **self.parameters)
         self._open.add(connection)
-        # A sum of integers comes as `numeric`.
+        # PostgreSQL gives a sum of integers as `numeric`, which psycopg would make a Decimal.
         connection.adapters.register_loader("numeric", IntLoader)
         connection.execute(_DURABLE + (_PATIENT if patient else _SERVING))
         return connection
 
-    def cut(self) -> None:
+    def cut_all(self) -> None:
         """Free every thread that waits on the database. What it had not committed is rolled back."""
         self._is_cut = True
         for connection in list(self._open):
@@ -62,8 +62,8 @@ class Connector:
                 channel.shutdown(socket.SHUT_RDWR)
 
 
-class Link:
-    """A serving connection, as the writer and the readers hold it."""
+class ServingConnection:
+    """A connection of the writer or a reader. It reconnects if it died while idle."""
 
     def __init__(self, connector: Connector) -> None:
         self._connector = connector
@@ -81,7 +81,7 @@ class Link:
             self.driver.execute(statements, prepare=False)
 
     def execute(self, statement: str, parameters: Any = None) -> psycopg.Cursor:
-        # No one plan suits both a rare word and a common one.
+        # A search is never prepared, because the best plan depends on whether its words are rare or common.
         is_search = parameters is not None and "all_words" in parameters
         return self.driver.execute(cast(Any, statement), parameters, prepare=False if is_search else None)
 

@@ -16,7 +16,7 @@ from sqlalchemy.dialects.postgresql.psycopg import PGCompiler_psycopg, PGDialect
 from waypost.store.engine import Connection, Engine, SearchSource
 from waypost.store.notifier import Notifier
 from waypost.store.postgres import search
-from waypost.store.postgres.connections import Connector, Link
+from waypost.store.postgres.connections import Connector, ServingConnection
 from waypost.store.postgres.presence import Presence
 from waypost.store.search_text import Document, Query
 from waypost.store.sql.transaction import Transaction
@@ -24,7 +24,7 @@ from waypost.store.sql.transaction import Transaction
 # An advisory lock's key. A write to some Spaces shares the lock, and one to the whole store takes it alone.
 _STORE = "hashtext('waypost'), hashtext(current_schema())"
 LOCK_STORE = f"SELECT pg_advisory_xact_lock({_STORE})"
-# At this level, each statement after the locks sees all that their last holder committed.
+# With READ COMMITTED, the statements after a lock is won see all that its previous holder committed.
 _BEGIN_WRITE = "BEGIN ISOLATION LEVEL READ COMMITTED"
 _LOCK_SPACES = sql.SQL(
     f"{_BEGIN_WRITE}; SELECT pg_advisory_xact_lock_shared({_STORE});"
@@ -42,7 +42,7 @@ _RECONNECT_SECONDS = 0.5
 
 class _Compiler(PGCompiler_psycopg):
     def render_bind_cast(self, type_: Any, dbapi_type: Any, sqltext: str) -> str:
-        """A value takes its column's collation by itself, and naming it is a syntax error in places, as in BETWEEN."""
+        """Leave COLLATE off parameters: it is a syntax error in BETWEEN, and the column's collation applies anyway."""
         return super().render_bind_cast(type_, dbapi_type, sqltext).partition(" COLLATE ")[0]
 
 
@@ -65,7 +65,7 @@ class PostgresEngine(Engine):
         self._name = secrets.token_hex(8)
 
     def connect(self) -> Connection:
-        return Link(self._connector)
+        return ServingConnection(self._connector)
 
     def as_dbapi(self, connection: Connection) -> psycopg.Connection:
         return connection.driver
@@ -107,7 +107,7 @@ class PostgresEngine(Engine):
             raise errors.InFailedSqlTransaction("A statement failed unnoticed, so nothing was committed")
 
     def rollback(self, connection: Connection) -> None:
-        # ROLLBACK makes the driver forget its prepared statements, and a read has nothing to undo.
+        # A read ends with COMMIT: it has nothing to undo, and ROLLBACK makes psycopg drop its prepared statements.
         connection.execute("COMMIT" if connection.is_reading else "ROLLBACK")
 
     def is_outage(self, fault: Exception) -> bool:
@@ -150,4 +150,4 @@ class PostgresEngine(Engine):
                     notifier.signal(set(ids))
 
     def close(self) -> None:
-        self._connector.cut()
+        self._connector.cut_all()

@@ -25,7 +25,8 @@ CONDITION = and_(
     or_(_all_facets.is_(None), search.c.facets.bool_op("@>")(_all_facets)),
     or_(_any_facets.is_(None), search.c.facets.bool_op("&&")(_any_facets)),
     or_(_all_words.is_(None), search.c.words.bool_op("@>")(_all_words)),
-    # Wrapped, or the planner would take any phrase to be rare, even one of common words that fills a page at once.
+    # `coalesce` hides the LIKE from the planner, which would assume that every phrase is rare and so choose a plan
+    # that is slow for a phrase of common words.
     or_(_phrases.is_(None), func.coalesce(search.c.in_order.like(all_(_phrases)), false())),
 )
 
@@ -36,7 +37,7 @@ def row(document: Document) -> tuple[int, list[str], list[str], str]:
 
 
 def parameters(query: Query) -> dict[str, Any]:
-    # Only "sent by, sent to or shown to this Actor" is a choice.
+    # At most one group has several facets: "sent by, sent to or shown to this Actor".
     [choice] = [group for group in query.facet_groups if len(group) > 1] or [[]]
     wanted = {
         "all_facets": _keys(group[0] for group in query.facet_groups if len(group) == 1),

@@ -27,7 +27,7 @@ class PostgresUpkeep(Upkeep):
         self.engine = self._postgres = PostgresEngine(self._connector)
         with self._connector.connect() as connection:
             [(encoding, syncs)] = connection.execute(_FITNESS)
-        # SQL_ASCII stores bytes as they come, and no query depends on the database knowing letters.
+        # SQL_ASCII is safe too: it stores bytes unchanged, and no query asks the database to interpret them.
         if encoding not in ("UTF8", "SQL_ASCII"):
             raise SetupError(f"The database's encoding is {encoding}, which can't hold all text: create it as UTF8.")
         if syncs != "on":
@@ -57,7 +57,7 @@ class PostgresUpkeep(Upkeep):
 
     def scrub(self, tables: list[str]) -> None:
         with self._connector.connect(patient=True) as connection:
-            # The planner's statistics hold sample values.
+            # ANALYZE is needed because the planner's statistics hold sample values, which may be erased text.
             names = sql.SQL(", ").join(map(sql.Identifier, ["search", *tables]))
             connection.execute(sql.SQL("VACUUM (ANALYZE, INDEX_CLEANUP ON) {}").format(names))
 
@@ -76,4 +76,4 @@ class PostgresUpkeep(Upkeep):
             yield "The search index holds messages that aren't there."
 
     def interrupt(self) -> None:
-        self._connector.cut()
+        self._connector.cut_all()

@@ -30,7 +30,7 @@ def stored_tables(connection: Connection) -> list[Table]:
 def parts_of(connection: Connection, table: Table) -> Iterator[bytes]:
     """Each part's first line names the columns, and each later one is a row."""
     stored = [column for column in table.c if column.computed is None]
-    # JSON goes as its text, which tells its `null` from SQL's.
+    # A JSON column is dumped as text, so that JSON's `null` stays distinct from SQL's NULL.
     query = select(*(cast(column, Text) if isinstance(column.type, JSON) else column for column in stored))
     needs_converting = any(portable.reader_for(column.type) for column in stored)
     heading, part = _line([column.name for column in stored]), bytearray()
@@ -63,18 +63,18 @@ def loading(connection: Connection) -> Iterator[dict[str, Table]]:
     tables = stored_tables(connection)
     custom = [table for table in tables if table.name.startswith(CUSTOM_PREFIX)]
     is_postgres = connection.dialect.name == "postgresql"
-    # A row may refer to a later one of its own table. SQLite checks at the end anyway.
+    # A row may refer to one that is loaded later, so PostgreSQL's foreign keys are dropped until all are in.
     keys = [key for table in custom for key in table.foreign_key_constraints if is_postgres]
     for key in keys:
         connection.execute(DropConstraint(key))
-    # Rows that a migration put there are in the backup too, unless they were deleted since.
+    # A migration may have inserted rows. The backup holds those too, so they would be doubled.
     for table in custom:
         connection.execute(table.delete())
     yield {table.name: table for table in tables}
     for key in keys:
         connection.execute(AddConstraint(key))
     for table in custom:
-        # PostgreSQL counts new keys apart from the rows, and would begin at 1 again.
+        # Move the key's sequence past the loaded rows, or PostgreSQL would hand out 1 again.
         if is_postgres and (counted := table.autoincrement_column) is not None:
             quoted = connection.dialect.identifier_preparer.format_table(table)
             connection.execute(

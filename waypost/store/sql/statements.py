@@ -74,7 +74,7 @@ def _one_of_elsewhere(element: _OneOf, compiler: SQLCompiler, **options: Any) ->
 
 
 def unindexed(column: ColumnElement[Any]) -> ColumnElement[Any]:
-    """The same value, in a form that the planner can't look up, so that it keeps to a better index."""
+    """The column's value as an expression, so that the planner can't choose this column's index over a better one."""
     if isinstance(column.type, Integer):
         return column + literal_column("0")
     return column.concat(literal_column("''"))

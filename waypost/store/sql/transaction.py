@@ -27,7 +27,7 @@ class Transaction:
         self.connection = connection
         self.settings = settings
         self.now = clock.now()
-        # Answers that hold for the rest of the transaction, which may serve many requests.
+        # A cache that lasts as long as the transaction. One transaction may serve many requests.
         self.memo: dict[Hashable, Any] = {}
         # The ids of what changed; their waiters are woken after the commit.
         self.signals: set[str] = set()
@@ -76,7 +76,7 @@ class Transaction:
         return self.row(statements.select_where(model, statements.compared(equal)), **equal)
 
     def one(self, model: type[Row], /, **equal: Any) -> Row:
-        """A row that another row refers to, so that it must exist."""
+        """Like `get`, for a row that must exist, such as one that another row refers to."""
         row = self.get(model, **equal)
         if row is None:
             raise NoResultFound(f"No {model.__name__} has this {' and '.join(equal)}")

@@ -11,12 +11,12 @@ from sqlalchemy import Integer, bindparam, column, table, text
 from waypost.store.engine import Connection, SearchSource
 from waypost.store.search_text import Document, Query
 
-# Reading through this much takes a search about two milliseconds.
+# Recent words move into the index once there are this many. Scanning them costs a search about two milliseconds.
 RECENT_CHARACTERS = 512 << 10
-# A shorter document takes as long as one of this size.
-_SMALLEST = 1024
+# A shorter document counts as this size, since scanning any row costs about that much.
+_MIN_DOCUMENT_CHARACTERS = 1024
 
-# What FTS5's `ascii` tokenizer takes for separators. Other scripts' are spaces already.
+# What FTS5's `ascii` tokenizer takes for separators. Normalising has already made the non-ASCII ones spaces.
 _SEPARATORS = bytes(code for code in range(128) if not chr(code).isalnum())
 _TO_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
 
@@ -47,14 +47,14 @@ def parameters(query: Query) -> dict[str, Any]:
 
 
 def add(connection: Connection, documents: list[Document]) -> int:
-    """Returns how many characters that was."""
+    """Returns how many characters this adds towards RECENT_CHARACTERS."""
     size = 0
     # One statement for many documents, since each statement gives up the interpreter lock and must win it back.
     for start in range(0, len(documents), 128):
         rows = [(document.position, spaced_words(document)) for document in documents[start : start + 128]]
         values = [value for row in rows for value in row]
         connection.execute(f"INSERT INTO search_recent VALUES {','.join(['(?,?)'] * len(rows))}", values)
-        size += sum(max(len(words), _SMALLEST) for _, words in rows)
+        size += sum(max(len(words), _MIN_DOCUMENT_CHARACTERS) for _, words in rows)
     return size
 
 

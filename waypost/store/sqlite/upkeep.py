@@ -23,7 +23,8 @@ from waypost.store.upkeep import Upkeep
 log = logging.getLogger(__name__)
 
 _COPIES = "before-upgrade-*"
-# In terms that every released schema knows. Each row shrinks, so SQLite changes it where it lies.
+# A copy may have any released schema, so these use only columns that all have. Each row only shrinks, so SQLite
+# overwrites it in place and leaves no old version behind.
 _REMOVE_FROM_COPY = (
     """UPDATE copy.submissions
     SET outcome = json_replace(outcome, '$.content_type', '', '$.required_headers', json('{}'))
@@ -37,17 +38,15 @@ _TOKEN = re.compile(rb"([a-z0-9\x80-\xff]{1,32768})[a-z0-9\x80-\xff]*")
 
 
 class SqliteUpkeep(Upkeep):
-    engine: SqliteEngine
-
     def __init__(self, folder: DataFolder, *, exclusive: bool) -> None:
-        self.engine = SqliteEngine(folder, exclusive=exclusive)
+        self.engine = self._sqlite = SqliteEngine(folder, exclusive=exclusive)
         self._folder = folder
         self._is_interrupted = False
 
     def _connect(self) -> apsw.Connection:
-        connection = self.engine.connect(lock_patience_seconds=LOCK_PATIENCE_SECONDS)
-        # Work on the whole store must not need the memory to hold it. Alembic alters a table by copying it and
-        # dropping the old one, so foreign keys are checked at the end.
+        connection = self._sqlite.connect(lock_patience_seconds=LOCK_PATIENCE_SECONDS)
+        # Temporary data goes to files, since VACUUM would otherwise hold the whole store in memory. Foreign keys are
+        # off, and checked at the end, because Alembic alters a table by copying it and dropping the old one.
         connection.execute("PRAGMA temp_store = FILE; PRAGMA foreign_keys = OFF;")
         connection.set_progress_handler(lambda: self._is_interrupted, 1_000_000)
         return connection
@@ -90,11 +89,11 @@ class SqliteUpkeep(Upkeep):
             copy.unlink()
         sync(self._folder.path)
         with closing(self._connect()) as connection:
-            # First too, so that while a backup holds the log, tries don't each add a copy of the store to it.
+            # Fail early if a backup holds the log. Otherwise each try's VACUUM would add a copy of the store to it.
             _empty_log(connection)
             if shutil.disk_usage(self._folder.path).free < self._folder.database.stat().st_size:
                 raise OSError("Scrubbing needs as much free room as the database takes")
-            # The index only marks a deletion, with the very words, until its segments are merged.
+            # FTS5 records a deletion by storing the deleted words again. Merging its segments removes both copies.
             connection.execute("INSERT INTO search(search) VALUES ('optimize')")
             # Freed pages, and the spare room of others, still hold copies of old rows.
             connection.execute("VACUUM")
@@ -122,7 +121,7 @@ class SqliteUpkeep(Upkeep):
         yield from map(_dangling, tx.connection.execute("PRAGMA foreign_key_check"))
 
     def search_faults(self, tx: Transaction, documents: Iterable[Document]) -> Iterator[str]:
-        """The index keeps no text, so each document is looked up, and all the words are compared as one sum."""
+        """The index keeps no text to compare. So look each document up, and compare one checksum of all the words."""
         expected, recent = 0, dict(tx.connection.execute("SELECT position, words FROM search_recent"))
         for document in documents:
             if recent.get(document.position) == spaced_words(document):

@@ -17,7 +17,7 @@ SQLModel.metadata.naming_convention = {
     "ix": "ix_%(table_name)s_%(column_0_name)s",
 }
 
-# Waypost never names a table or an index so. It leaves these names to the tables in waypost/custom/.
+# Reserved for the tables in waypost/custom/: none of Waypost's own tables or indexes may have it in its name.
 CUSTOM_PREFIX = "custom_"
 
 WITHOUT_ROWID = {"sqlite_with_rowid": False}

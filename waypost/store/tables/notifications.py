@@ -1,4 +1,4 @@
-"""Where the owner is told of new mail. Each channel keeps its own place, so a failing one makes no other repeat."""
+"""Where the owner is told of new mail. Each channel tracks its own progress, so one's retry repeats no other."""
 
 from typing import Any, ClassVar
 
@@ -17,7 +17,7 @@ class Channel(SQLModel, table=True):
     batch: str
     include_subject: bool
     language: str
-    # The owner's mail up to these has been told of, or passed over.
+    # Mail up to these positions has been notified or skipped.
     urgent_position: int
     batch_position: int
     last_batch_at: str

@@ -28,13 +28,13 @@ class OAuthGrant(SQLModel, table=True):
     redirect_uri_given: bool
     client_state: str | None
     code_challenge: str
-    # Of the request, then of its code.
+    # Until the owner consents, when the request expires. After that, when its code does.
     expires_at: str
-    # From the owner's consent on.
+    # These three are set when the owner consents.
     code_digest: str | None = Field(default=None, unique=True)
     consumer_id: str | None = None
     preset: str | None = None
-    # From the code's exchange on. Every refresh token of one grant begins with the same secret, its family.
+    # These are set when the code is exchanged. A grant's refresh tokens all begin with one secret, their family.
     token_id: str | None = None
     family_digest: str | None = Field(default=None, unique=True)
     refresh_digest: str | None = None

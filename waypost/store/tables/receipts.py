@@ -55,7 +55,7 @@ class Receipt(SQLModel, table=True):
     processed_at: str | None = None
     audited_at: str | None = None
     updated_at: str
-    # A fresh id at each advance, which orders the lists.
+    # Replaced with a new id whenever the receipt advances, so that lists can sort by the latest change.
     change_id: str
 
 

@@ -26,7 +26,7 @@ class Submission(SQLModel, table=True):
     # Null for what the owner did in the dashboard.
     token_id: str | None
     operation: str
-    # Starts with `~` where the caller gave none.
+    # If the caller gave none, the server makes one up that starts with `~`.
     request_id: str
     content_digest: str
     state: str

@@ -16,7 +16,7 @@ class Subscription(SQLModel, table=True):
     )
 
     subscription_id: str = Field(primary_key=True)
-    # Of the Consumer, its rights to read, the address, the event types and the filter.
+    # A digest of the Consumer, its rights to read, the address, the event types and the filter.
     settings_digest: str = Field(unique=True)
     space_id: str
     actor_id: str
@@ -26,7 +26,7 @@ class Subscription(SQLModel, table=True):
     secret: str
     event_types: str
     feed_filter: str
-    # Never `expired`: that is any other state past `expires_at`.
+    # `expired` is never stored: a subscription is shown so once `expires_at` has passed.
     state: str
     reason: str | None = None
     # The feed's items up to here have been made into events, or passed over.
@@ -38,7 +38,7 @@ class Subscription(SQLModel, table=True):
 
 
 class WebhookEvent(SQLModel, table=True):
-    """Those still to be tried, and the last few that ended."""
+    """Only the events still to be tried are kept, and the last few that ended."""
 
     __tablename__: ClassVar[Any] = "webhook_events"
     __table_args__ = (WITHOUT_ROWID,)
