@@ -29,7 +29,7 @@ DECLARED = {
     name: operation
     for module in pkgutil.iter_modules(operations.__path__)
     for name, operation in vars(import_module(f"{operations.__name__}.{module.name}")).items()
-    if isinstance(operation, Operation) and not operation.transfer
+    if isinstance(operation, Operation) and operation.routes and not operation.transfer
 }
 
 
