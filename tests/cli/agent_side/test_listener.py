@@ -118,6 +118,14 @@ def test_a_failed_wake_is_recorded_without_its_output_and_tried_again(scene):
     assert "PRIVATE" in listener.said()
 
 
+def test_a_wake_whose_detail_is_blocked_is_finished_without_it(scene):
+    message_id, rules = scene.send(), [{"kind": "literal", "value": "status 3"}]
+    scene.owner.set_policy(0, enabled=True, mode="block", all_agents=True, rules=rules)
+    scene.listen("--wake-command", "exit 3")
+    failed = wait_until(lambda: (wake := scene.delivery(message_id).last_wake) and wake.outcome and wake)
+    assert (failed.outcome, failed.detail) == ("failed", None)
+
+
 def test_a_wake_that_hangs_is_stopped(scene):
     message_id = scene.send()
     listener = scene.listen("--wake-command", "sleep 600", "--wake-timeout", "0.2")
