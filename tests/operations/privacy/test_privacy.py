@@ -155,6 +155,13 @@ def test_memory_is_never_rewritten_so_a_match_refuses_it(owner, alice, item):
     assert alice.publish(0, {"a": "A"}).revision == 1
 
 
+def test_a_rule_applies_to_an_item_id_only_if_the_writer_chose_it(owner, alice):
+    owner.set_privacy(("regex", "mem_"))
+    with refused("PRIVACY_BLOCKED", "item_id"):
+        alice.publish(0, items=[{"item_id": "mem_chosen", "path": "a", "text": "A"}])
+    assert alice.publish(0, {"a": "A"}).revision == 1
+
+
 def test_earlier_mail_that_matches_is_not_handed_to_a_selected_actor(owner, alice, bob):
     sent, carol = alice.send("bob", text=ADDRESS), owner.add("carol")
     owner.set_privacy("email", all_agents=False, actor_ids=[carol.actor_id])

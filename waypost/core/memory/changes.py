@@ -24,6 +24,8 @@ class Upsert(NamedTuple):
     metadata_json: str
     file: Blob | NewFile
     replaces: ItemVersion | None
+    # Whether the writer made up the id, and so may have put anything in it.
+    has_chosen_id: bool
 
 
 class Changes(NamedTuple):
@@ -82,7 +84,7 @@ def _upsert(
     is_same_file = old and not old.deleted and (old.sha256, old.path) == (sha256, item.path)
     if old and is_same_file and same_metadata(old.metadata_json, metadata_json):
         return None
-    return Upsert(item_id, item.path, metadata_json, file, old)
+    return Upsert(item_id, item.path, metadata_json, file, old, has_chosen_id=bool(item.item_id) and old is None)
 
 
 def _file(

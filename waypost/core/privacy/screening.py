@@ -154,7 +154,7 @@ def screen_memory(
             in_name, in_type = (redactor.value(fact, "manifest") != fact for fact in facts)
             screened.matched.add(manifest, in_name=in_name, in_type=in_type)
         for upsert in planned.upserts:
-            if upsert.replaces is None:
+            if upsert.has_chosen_id:
                 redactor.text(upsert.item_id, "item_id")
             for column, name in columns.fields(ItemVersion).items():
                 value = getattr(upsert, column)
