@@ -26,6 +26,10 @@ _WORD = re.compile(f"(?:[^\\W_]|{MARK})+")
 _QUOTED = re.compile('["“”]([^"“”]*)["“”]')
 
 
+class Normalized(str):
+    """A text that has been through `normalize` ahead of time."""
+
+
 class Document(NamedTuple):
     position: int
     # Subject, body and file names.
@@ -47,6 +51,8 @@ class Query(NamedTuple):
 
 def normalize(text: str) -> str:
     """Without case or accents, and with each Chinese, Japanese or Korean character as a word of its own."""
+    if isinstance(text, Normalized):
+        return text
     if text.isascii():
         return text.lower()
     pieces = (unicodedata.normalize("NFKD", text[at : at + _PIECE]) for at in range(0, len(text), _PIECE))

@@ -68,6 +68,7 @@ class Draft:
     asker_id: str | None = None
     # Further columns of a task's obligations.
     terms: dict[str, Any] = field(default_factory=dict)
+    search_words: search_facets.SlowWords | None = None
 
 
 class Published(NamedTuple):
@@ -129,16 +130,17 @@ def publish(tx: Transaction, place: Place | Principal, draft: Draft, message_id:
 
 def document(position: int, thread_id: str, draft: Draft) -> Document:
     """What the search index holds for a message. Removing it from the index takes exactly the same."""
+    text, metadata_words = draft.search_words or (draft.text, search_facets.metadata(draft.metadata))
     return Document(
         position,
-        [draft.subject, draft.text, *(blob.filename or "" for blob in draft.attachments)],
+        [draft.subject, text, *(blob.filename or "" for blob in draft.attachments)],
         [
             search_facets.sender(draft.sender_id),
             search_facets.thread(thread_id),
             search_facets.kind(draft.kind),
             *map(search_facets.recipient, draft.recipient_ids),
             *map(search_facets.recipient, sorted(draft.reader_ids)),
-            *search_facets.metadata(draft.metadata),
+            *metadata_words,
         ],
     )
 

@@ -4,7 +4,7 @@ from waypost.contract.blobs import InlineFile
 from waypost.core.files import blobs
 from waypost.core.files.blobs import NewFile
 from waypost.core.identity.callers import Principal
-from waypost.core.mail import messages
+from waypost.core.mail import messages, search_facets
 from waypost.core.mail.addressing import Addressee
 from waypost.core.privacy import screening
 from waypost.store import clock
@@ -34,6 +34,8 @@ def publish(
         files = screened.files
         for name, value in screened.fields.items():
             setattr(draft, name, value)
+    if not quote_file:
+        draft.search_words = search_facets.stage_if_slow(tx, draft.text, draft.metadata)
     if files:
         stored = iter(blobs.store(tx, sender, [file for file in files if isinstance(file, NewFile)]))
         draft.attachments = [next(stored) if isinstance(file, NewFile) else file for file in files]
