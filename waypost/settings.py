@@ -77,6 +77,7 @@ class Settings(BaseSettings):
     database_url: str | None = Field(default=None, repr=False)
     blob_url: str | None = None
     send_limit_per_hour: int = Field(default=3600, ge=0)
+    write_limit_mb_per_hour: int = Field(default=2048, ge=0)
     min_free_mb: int = Field(default=256, ge=0)
     sign_in_hours: float = Field(default=8, gt=0, le=24 * 365)
     webhook_allow_hosts: Annotated[list[str], NoDecode, BeforeValidator(_split_commas)] = []

@@ -75,6 +75,7 @@ def sections():
     yield "`describe` reports most of these. A longer wait is shortened; anything else past its limit is refused."
     values = {name.lower(): value for name, value in vars(limits).items() if name.startswith(("MAX_", "DEFAULT_"))}
     values["max_sends_per_hour"] = Settings.model_fields["send_limit_per_hour"].default
+    values["max_write_bytes_per_hour"] = Settings.model_fields["write_limit_mb_per_hour"].default << 20
     rows = [[f"`{name}`", f"{value:,}", LIMIT_NOTES.get(name, "")] for name, value in values.items()]
     yield table(["Limit", "Value", "Of what"], rows)
 

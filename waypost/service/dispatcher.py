@@ -1,11 +1,14 @@
 """Runs one operation: authority, the transaction, staged work, and waiting."""
 
+import asyncio
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from functools import partial
 from inspect import iscoroutinefunction
 from typing import Any
+
+from pydantic_core import to_json
 
 from waypost.contract import limits
 from waypost.contract.errors import WaypostError
@@ -17,17 +20,23 @@ from waypost.core.runtime import audit, submissions
 from waypost.core.runtime.rules import RULES, Followup, Rule
 from waypost.core.runtime.staging import Attempt, Refusal, StageFirst
 from waypost.service import authority
+from waypost.service.write_budgets import WriteBudgets
 from waypost.store.notifier import Watch
 from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store, no_room
 
 # A write stages a few jobs, and more only if the policy or its subject keeps changing meanwhile.
 _MAX_RUNS = 12
+# What the record of a failed write counts for.
+_REFUSAL_BYTES = 2048
+# A larger request may take so long to digest that it is done off the loop.
+_QUICK_TO_DIGEST_BYTES = 16 << 10
 
 
 class Dispatcher:
     def __init__(self, store: Store) -> None:
         self._store = store
+        self.budgets = WriteBudgets(store)
         self.is_stopping = False
         # By Space: the calls that have found nothing yet, and sleep until a commit wakes them.
         self.parked: Counter[str | None] = Counter()
@@ -55,7 +64,7 @@ class Dispatcher:
         if not rule.writes:
             return self._read(caller, rule, request)
         if isinstance(caller, Principal) and rule.recorded:
-            return self._submit(submissions.Write(caller, operation, rule, request))
+            return self._submit(caller, operation, rule, request)
         return self._change(caller, operation, rule, request)
 
     async def _read(self, caller: Caller, rule: Rule, request: Any) -> Any:
@@ -93,23 +102,39 @@ class Dispatcher:
                 return audit.commit(tx, caller, operation, rule, request)
             return rule.handler(tx, caller, request)
 
+        attempt = Attempt(operation.name)
         try:
-            return await self._write(caller, rule, request, Attempt(operation.name), commit)
+            return await self._write(caller, rule, request, attempt, commit)
         except Refusal as refusal:
             if refusal.trace:
                 await self._store.write(refusal.trace, authority.space_of(caller, request))
             raise
+        finally:
+            # It is never refused, since an agent that is out of budget must still be able to open its mail.
+            if isinstance(caller, Principal):
+                self.budgets.spend(caller, attempt.row_bytes)
 
-    async def _submit(self, write: submissions.Write) -> Any:
-        principal, attempt = write.principal, write.attempt
-        # Short of room, a retry still gets its first answer, and the owner may still write.
-        is_barred = not (principal.admin or self._store.has_room())
-        commit = partial(write.commit, barred_by=no_room() if is_barred else None)
+    async def _submit(self, principal: Principal, operation: Operation[Any, Any], rule: Rule, request: Any) -> Any:
+        size = len(to_json(request))
+        prepare = partial(submissions.Write, principal, operation, rule, request)
+        write = prepare() if size <= _QUICK_TO_DIGEST_BYTES else await asyncio.to_thread(prepare)
+        attempt = write.attempt
+        # Short of room or of budget, a retry still gets its first answer, and the owner may still write.
+        over_budget = self.budgets.refusal(principal, size)
+        has_room = principal.admin or self._store.has_room()
+        commit = partial(write.commit, barred_by=over_budget if has_room else no_room())
         try:
-            result = await self._write(principal, write.rule, write.request, attempt, commit, write)
+            result = await self._write(principal, rule, request, attempt, commit, write)
         except WaypostError as error:
+            if error is over_budget:
+                await self.budgets.tell_owner(principal)
+            elif isinstance(error, Refusal) or attempt.pending:
+                attempt.row_bytes += _REFUSAL_BYTES
             result = await self._settle_refusal(write, error)
         finally:
+            # A replay, and a refusal that leaves nothing behind, are free.
+            if attempt.row_bytes:
+                self.budgets.spend(principal, size + attempt.row_bytes + attempt.file_bytes)
             if attempt.afterwards:
                 await attempt.afterwards(self._store)
         if attempt.saved_blob_ids:
@@ -128,7 +153,10 @@ class Dispatcher:
         def work(tx: Transaction) -> Any:
             authority.require_in_force(tx, caller, request)
             tx.attempt = attempt
-            return commit(tx)
+            before = tx.bytes_written
+            result = commit(tx)
+            attempt.row_bytes = tx.bytes_written - before
+            return result
 
         space_id, quick = authority.space_of(caller, request), rule.is_quick(caller, request)
         for _ in range(_MAX_RUNS - 1):

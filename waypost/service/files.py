@@ -2,7 +2,7 @@
 
 import asyncio
 import hashlib
-from collections.abc import AsyncIterable, AsyncIterator, Iterator
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterator
 from typing import IO
 
 from waypost.contract import limits
@@ -14,7 +14,7 @@ from waypost.core.files import strays, uploads
 from waypost.core.identity.callers import Principal
 from waypost.service import authority, export_zip
 from waypost.service.dispatcher import Dispatcher
-from waypost.store.blobs.blob_store import CHUNK_BYTES
+from waypost.store.blobs.blob_store import CHUNK_BYTES, on_disk
 from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store, no_room
 from waypost.store.tables.blobs import Blob
@@ -52,9 +52,11 @@ class Files:
             raise _wrong_size(blob)
         if not self._store.has_room(blob.size_bytes):
             raise no_room()
-        with self._store.refusing_outages(), self._store.blobs.spool() as spooled:
-            await self._spool(blob, chunks, spooled)
-            await self._store.with_files(lambda blobs: blobs.keep(blob.blob_id, spooled))
+        if blob.state == "announced":
+            await self._keep(uploader, blob, chunks)
+        else:
+            # Bytes that are stored already are only compared, so a retry gets its answer whatever the budget.
+            await self._check(blob, chunks, lambda _chunk: None)
 
         def record(tx: Transaction) -> bool:
             authority.require_in_force(tx, uploader, request)
@@ -74,12 +76,27 @@ class Files:
         if await self._store.read(lambda tx: strays.among(tx, [blob.blob_id])):
             await self._store.with_files(lambda blobs: blobs.delete(blob.blob_id))
 
-    async def _spool(self, blob: Blob, chunks: AsyncIterable[bytes], spooled: IO[bytes]) -> None:
+    async def _keep(self, uploader: Principal, blob: Blob, chunks: AsyncIterable[bytes]) -> None:
+        budgets = self._dispatcher.budgets
+        if refusal := budgets.refusal(uploader, on_disk(blob.size_bytes)):
+            await budgets.tell_owner(uploader)
+            raise refusal
+        with self._store.refusing_outages(), self._store.blobs.spool() as spooled:
+            # Spent ahead, or many uploads at once would all fit the same room.
+            budgets.spend(uploader, on_disk(blob.size_bytes))
+            try:
+                await self._check(blob, chunks, spooled.write)
+            except WaypostError:
+                budgets.spend(uploader, spooled.tell() - blob.size_bytes)
+                raise
+            await self._store.with_files(lambda blobs: blobs.keep(blob.blob_id, spooled))
+
+    async def _check(self, blob: Blob, chunks: AsyncIterable[bytes], write: Callable[[bytes], object]) -> None:
         digest, size = hashlib.sha256(), 0
 
         def take(chunk: bytes) -> None:
             digest.update(chunk)
-            spooled.write(chunk)
+            write(chunk)
 
         async for chunk in chunks:
             size += len(chunk)

@@ -13,6 +13,7 @@ LIMITS = {
     "max_inline_memory_changes": 500,
     "max_manifest_memory_changes": 100_000,
     "max_collection_items": 100_000,
+    "max_write_bytes_per_hour": 2 << 30,
     "max_sends_per_hour": 3600,
 }
 
@@ -34,7 +35,9 @@ def test_describe_gives_the_limits_and_what_works(alice):
     me = alice.describe()
     assert me.limits == LIMITS
     working = "mailbox receipts blob_upload memory_snapshot memory_delta privacy_filtering webhook_events server_export"
-    assert me.capabilities == dict.fromkeys([*working.split(), "obligations", "search", "a2a"], True) | {"oauth": False}
+    assert me.capabilities == dict.fromkeys(
+        [*working.split(), "obligations", "search", "a2a", "groups", "claims", "reservations"], True
+    ) | {"oauth": False}
 
 
 def test_the_directory_holds_those_that_the_token_may_write_to(owner, alice, bob, outsider):

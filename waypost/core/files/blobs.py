@@ -18,7 +18,7 @@ from waypost.core.memory import collections
 from waypost.core.runtime.rules import reads
 from waypost.core.runtime.staging import Attempt, staged
 from waypost.store import clock
-from waypost.store.blobs.blob_store import ERASED_FILE, ERASED_FILE_ID, BlobStore
+from waypost.store.blobs.blob_store import ERASED_FILE, ERASED_FILE_ID, BlobStore, on_disk
 from waypost.store.sql.statements import one_of
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import Blob, blobs
@@ -179,6 +179,7 @@ def store(tx: Transaction, owner: Principal, files: list[NewFile]) -> list[Blob]
 
     def save(blob_store: BlobStore) -> None:
         attempt.saved_blob_ids += ids
+        attempt.file_bytes += sum(on_disk(len(file.content)) for file in files)
         # Saving in parallel lets the files share the disk's flushes.
         with ThreadPoolExecutor(_SAVES_AT_ONCE) as savers:
             list(savers.map(blob_store.save, ids, [file.content for file in files]))

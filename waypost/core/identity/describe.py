@@ -79,7 +79,11 @@ def describe(tx: Transaction, principal: Principal, _request: Describe) -> Descr
             for collection in memory[: limits.MAX_PAGE_SIZE]
         ],
         memory_collections_has_more=len(memory) > limits.MAX_PAGE_SIZE,
-        limits=_LIMITS | {"max_sends_per_hour": tx.settings.send_limit_per_hour},
+        limits=_LIMITS
+        | {
+            "max_sends_per_hour": tx.settings.send_limit_per_hour,
+            "max_write_bytes_per_hour": tx.settings.write_limit_mb_per_hour << 20,
+        },
         capabilities=_CAPABILITIES | {"oauth": tx.settings.oauth},
         directory=directory,
         groups=[_group_entry(tx, group) for group in addressing.writable_groups(tx, principal)],

@@ -27,6 +27,9 @@ class Attempt:
     pending: bool = False
     outcomes: dict[Hashable, Any] = field(default_factory=dict)
     saved_blob_ids: list[str] = field(default_factory=list)
+    # What it has put on the disk, for its Actor's budget.
+    file_bytes: int = 0
+    row_bytes: int = 0
     # What must follow this write, or its refusal, before the answer. The run that set it may have been undone.
     afterwards: Callable[[Store], Awaitable[None]] | None = None
 

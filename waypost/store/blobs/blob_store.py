@@ -12,9 +12,15 @@ from typing import IO
 from waypost.durable_files import sync
 
 CHUNK_BYTES = 256 << 10
+_BLOCK_BYTES = 4096
 # What an erased memory item names. Every store has it, and none needs to keep it.
 ERASED_FILE_ID = "blb_erased"
 ERASED_FILE = b"The owner erased this file's content.\n"
+
+
+def on_disk(size_bytes: int) -> int:
+    """A file takes whole blocks, so many small ones take far more than their bytes."""
+    return (size_bytes // _BLOCK_BYTES + 1) * _BLOCK_BYTES
 
 
 class BlobStore(ABC):

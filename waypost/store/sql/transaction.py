@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 # Rows come back as read-only tuples with the model's attributes.
 Row = TypeVar("Row", bound=SQLModel)
+# With its entries in the indexes.
+_ROW_BYTES = 400
 
 
 class Transaction:
@@ -34,8 +36,14 @@ class Transaction:
         # Indexed for search as part of the commit.
         self.documents: list[Document] = []
         self.writes = 0
+        self._bulk_bytes = 0
         # What the request being served carries from one try to the next; see core/runtime/staging.py.
         self.attempt: Any = None
+
+    @property
+    def bytes_written(self) -> int:
+        """An estimate that costs a single row nothing to keep, so it leaves out what such a row holds."""
+        return self.writes * _ROW_BYTES + self._bulk_bytes
 
     def _execute(self, statement: ClauseElement, values: dict[str, Any]) -> tuple[Any, Compiled]:
         compiled = self.engine.compiled(statement)
@@ -69,6 +77,8 @@ class Transaction:
 
     def run_many(self, statement: ClauseElement, rows: Sequence[dict[str, Any]]) -> None:
         self.writes += 1
+        texts = (value for row in rows for value in row.values() if isinstance(value, str))
+        self._bulk_bytes += len(rows) * _ROW_BYTES + sum(map(len, texts))
         compiled = self.engine.compiled(statement)
         self.connection.cursor().executemany(compiled.sql, map(compiled.bind, rows))
 
