@@ -113,7 +113,8 @@ class Visit:
             self._recheck_at = time.monotonic() + _RECHECK_SECONDS
             await self._service.recheck(self._caller)
 
-    async def call(self, operation: Operation[Input, Output], request: Input) -> Output:
+    async def call(self, operation: Operation[Input, Output], request: Input, *, is_long_read: bool = False) -> Output:
+        """A token's long reads run one at a time, so that they leave the other reader threads free."""
         fields = vars(request)
         if fields.get("wait_seconds"):
             return await self.wait(lambda: self._service.call(self._caller, operation, request))
@@ -121,7 +122,7 @@ class Visit:
             self._leave(self._share.work)
             # A download may last long, and holds only one chunk at a time.
             if not operation.transfer:
-                await self._enter(self._share.reads)
+                await self._enter(self._share.reads, _READS_OF_ONE if is_long_read else 1)
         elif fields.get("manifest_blob_id"):
             self._leave(self._share.work)
             await self._enter(self._share.manifests)

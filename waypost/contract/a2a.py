@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from waypost.contract.blobs import Attachment
 from waypost.contract.errors import WaypostError, not_found
-from waypost.contract.fields import AgentRequest, Model, Paged, Timestamp, WaitSeconds
+from waypost.contract.fields import AgentRequest, Id, Label, Line, Model, Paged, RequestId, Timestamp, WaitSeconds
 from waypost.contract.mail import Message
 from waypost.contract.obligations import Obligation
 
@@ -52,8 +52,8 @@ class Task(Model):
 
 
 class NameTask(AgentRequest):
-    agent_id: str
-    task_id: str
+    agent_id: Id
+    task_id: Id
 
 
 class GetTask(NameTask):
@@ -64,7 +64,7 @@ class GetTask(NameTask):
 
 class FindReplyTarget(NameTask):
     # The `request_id` that the reply will be sent under.
-    reply_request_id: str
+    reply_request_id: RequestId
 
 
 class ReplyTarget(Model):
@@ -74,10 +74,10 @@ class ReplyTarget(Model):
 
 
 class TaskQuery(AgentRequest, Paged):
-    agent_id: str
-    context_id: str | None = None
-    phase: str | None = None
-    updated_since: str | None = None
+    agent_id: Id
+    context_id: Line | None = None
+    phase: Label | None = None
+    updated_since: Label | None = None
     history_length: int = 0
 
 

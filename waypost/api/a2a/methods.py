@@ -16,9 +16,10 @@ from waypost.api.a2a.outgoing import Presenter
 from waypost.api.envelope import internal_error
 from waypost.api.intake import Visit
 from waypost.contract import limits
-from waypost.contract.a2a import FindReplyTarget, GetTask, Task
-from waypost.contract.errors import Code, WaypostError
+from waypost.contract.a2a import Task
+from waypost.contract.errors import Code, WaypostError, not_found
 from waypost.contract.operations import agent, integrations
+from waypost.contract.operations.operation import Input, Operation
 from waypost.service import Principal, Service
 from waypost.store import clock
 
@@ -56,7 +57,7 @@ class Methods(RequestHandler):
 
     async def _reply(self, message: a2a.Message) -> str:
         key = incoming.request_id(message, self._agent_id)
-        asked = FindReplyTarget(agent_id=self._agent_id, task_id=message.task_id, reply_request_id=key)
+        asked = self._about_task(integrations.FIND_REPLY_TARGET, message.task_id, reply_request_id=key)
         target = await self._service.call(self._caller, integrations.FIND_REPLY_TARGET, asked)
         if message.context_id not in ("", target.context_id):
             raise errors.InvalidParamsError("`contextId` is not this task's. Leave it out.")
@@ -66,8 +67,8 @@ class Methods(RequestHandler):
         return message.task_id
 
     async def _task(self, task_id: str, history_length: int, wait_seconds: float = 0) -> Task:
-        asked = GetTask(
-            agent_id=self._agent_id, task_id=task_id, history_length=history_length, wait_seconds=wait_seconds
+        asked = self._about_task(
+            integrations.GET_TASK, task_id, history_length=history_length, wait_seconds=wait_seconds
         )
         return await self._visit.call(integrations.GET_TASK, asked)
 
@@ -92,7 +93,7 @@ class Methods(RequestHandler):
         }
         with self._refusals():
             query = integrations.LIST_TASKS.parse(fields)
-            page = await self._visit.call(integrations.LIST_TASKS, query)
+            page = await self._visit.call(integrations.LIST_TASKS, query, is_long_read=True)
             presenter = Presenter(self._service, with_artifacts=params.include_artifacts)
             return a2a.ListTasksResponse(
                 tasks=[await presenter.task(task) for task in page.tasks],
@@ -123,6 +124,13 @@ class Methods(RequestHandler):
     on_message_send_stream = on_subscribe_to_task = _no_stream
     on_create_task_push_notification_config = on_get_task_push_notification_config = _no_push
     on_list_task_push_notification_configs = on_delete_task_push_notification_config = _no_push
+
+    def _about_task(self, operation: Operation[Input, Any], task_id: str, **fields: Any) -> Input:
+        try:
+            return operation.parse({"agent_id": self._agent_id, "task_id": task_id, **fields})
+        except WaypostError:
+            # Only the id is the caller's. A2A allows any text there, so a malformed one is just an unknown task.
+            raise not_found("task") from None
 
     async def _present(self, task: Task) -> a2a.Task:
         return await Presenter(self._service, with_artifacts=True).task(task)

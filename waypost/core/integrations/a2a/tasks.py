@@ -55,8 +55,7 @@ def reply_target(tx: Transaction, asker: Principal, request: wire.FindReplyTarge
 
 
 def _row(tx: Transaction, asker: Principal, request: wire.NameTask) -> Any:
-    # A2A's ids may hold anything, and PostgreSQL would refuse to compare a NUL.
-    if request.task_id.isprintable() and (rows := task_status.rows(tx, asker, request.agent_id, [request.task_id])):
+    if rows := task_status.rows(tx, asker, request.agent_id, [request.task_id]):
         return rows[request.task_id]
     raise not_found("task")
 
