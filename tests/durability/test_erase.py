@@ -230,3 +230,13 @@ def test_a_wake_is_erased_by_its_own_id(server, owner, alice, bob, outsider, sec
     assert traces_of(secret, server) == []
     delivery = alice.delivery(task)
     assert (delivery.subject, delivery.last_wake.adapter, delivery.last_wake.outcome) == ("Plan", "[erased]", "failed")
+
+
+@pytest.mark.both_engines
+def test_a_tasks_notes_go_also_from_the_task_that_took_its_place(server, owner, alice, bob, secret):
+    task = alice.send("bob", kind="task")
+    bob.call("obligation.progress", obligation_id=task.message_id, note=secret)
+    again = alice.revise(task, "reassign", None, to=owner.add("carol").handle)
+    assert alice.obligations(message_id=again.new_message_id).items[0].note == secret
+    erase(owner, message_id=task.message_id)
+    assert traces_of(secret, server) == []

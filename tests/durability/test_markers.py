@@ -79,6 +79,16 @@ def write_mail(owner, alice, bob, mark):
     again = alice.revise(task, "reopen", mark("reason to reopen"))
     bob.call("obligation.complete", obligation_id=again.new_obligation_id, result_ref=upload(bob, mark, "result_ref"))
     alice.revise(send_everything(alice.over("mcp"), mark), "cancel", mark("reason to cancel"))
+    choice = alice.send("bob", kind="question", expect="choice", body={"text": "Which?", "options": ["This"]})
+    bob.reply(choice, "This", note=mark("note on a choice"))
+    bob.send("alice", forward_id=task.message_id, subject=None, text=mark("words on a forward"))
+    owner.call("group.create", handle="crew", member_ids=[bob.actor_id])
+    free = alice.send("crew", kind="task", subject=mark("subject of a group's task"))
+    bob.call("task.claim", message_id=free.message_id)
+    bob.call("obligation.progress", obligation_id=free.message_id, note=mark("progress"))
+    bob.complete(free, outcome="released", note=mark("reason to release"))
+    alice.revise(free, "reassign", mark("reason to reassign"), to="bob")
+    bob.call("reservation.reserve", paths=["plain.txt"], note=mark("reservation's note"))
     owner.call("card.publish", actor_id=bob.actor_id)
     send_over_a2a(alice, bob, mark)
     owner.call("backlog.move", actor_id=bob.actor_id, to_actor_id=owner.add("carol").actor_id)
@@ -112,6 +122,9 @@ def test_no_marker_outlives_the_privacy_rules(cast, tmp_path):
     for fields in [*publications(alice, mark), {"items": [{"item_id": mark("item_id"), "path": "a", "text": "A"}]}]:
         with refused("PRIVACY_BLOCKED"):
             alice.publish(0, **fields)
+    for fields in ({"paths": [mark("reserved path")]}, {"paths": ["a"], "project": mark("project")}):
+        with refused("PRIVACY_BLOCKED"):
+            alice.call("reservation.reserve", **fields)
 
     owner.set_privacy(("regex", PATTERN), mode="block")
     with refused("PRIVACY_BLOCKED"):
@@ -131,6 +144,7 @@ def test_no_marker_outlives_erasing(cast, tmp_path):
     write_mail(owner, alice, bob, mark)
     for revision, fields in enumerate(publications(alice, mark)):
         alice.publish(revision, **fields)
+    alice.call("reservation.reserve", paths=[reserved := mark("reserved path")], project=mark("project"))
     bad = alice.upload(json.dumps({"items": [{"path": f"../{mark('bad path')}", "text": ""}]}).encode())
     with refused("INVALID_ARGUMENT"):
         alice.publish(2, manifest_blob_id=bad.blob_id, request_id="bad")
@@ -146,7 +160,7 @@ def test_no_marker_outlives_erasing(cast, tmp_path):
 
     targets = [{"message_id": row.message_id} for row in owner.inspect("messages")]
     targets += [{"blob_id": item.blob_id, "with_paths": True} for item in alice.memory().items]
-    for target in [*targets, {"blob_id": bad.blob_id}]:
+    for target in [*targets, {"blob_id": bad.blob_id}, {"reserved_path": reserved}, {"reserved_path": "plain.txt"}]:
         owner.call("erase", reason="A leak", **target)
 
     assert mark.left_in(owner.server, tmp_path) == []
