@@ -50,3 +50,16 @@ def test_a_query_may_be_a_long_sentence_but_not_one_word_over_and_over(alice, bo
     for query in ('"' + "the " * 17 + '"', "the-" * 250):
         with refused("RESOURCE_LIMIT", "query"):
             bob.mail(query=query)
+
+
+def test_a_large_message_is_found_by_its_text_and_metadata_until_it_is_erased(owner, alice, bob):
+    metadata = {f"key{number}": number for number in range(1000)}
+    sent = alice.send("bob", text="Größe a" + "\u0315\u0300" * 60_000 + " 设备，清单", metadata=metadata)
+
+    def found():
+        by_metadata = owner.inspect("messages", metadata={"key999": 999})
+        return [len(by_metadata), *(len(bob.subjects(query=query)) for query in ("GROSSE", "清单", "设备清单"))]
+
+    assert found() == [1, 1, 1, 0]
+    owner.call("erase", message_id=sent.message_id, reason="Sent by mistake")
+    assert found() == [0, 0, 0, 0]
