@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, BinaryIO, Literal
 from waypost.client.connection import BaseConnection, Connection
 from waypost.client.files import Progress, read_chunks
 from waypost.client.methods import Method, Plain, calls
-from waypost.contract import blobs, identity, limits, mail, memory, obligations, receipts
+from waypost.contract import blobs, identity, limits, mail, memory, obligations, receipts, reservations, tasks
 from waypost.contract.errors import too_large
 from waypost.contract.fields import Metadata
 from waypost.contract.operations import agent as operations
@@ -25,7 +25,7 @@ def _integrations() -> ModuleType:
     return integrations
 
 
-def _as_body(body: str | mail.Body | Plain) -> mail.Body | Plain:
+def _as_body(body: str | mail.Body | Plain | None) -> mail.Body | Plain | None:
     return {"text": body} if isinstance(body, str) else body
 
 
@@ -42,7 +42,7 @@ class AgentMethods(BaseConnection):
         self,
         recipient_ids: list[str] | None = None,
         *,
-        body: str | mail.Body | Plain,
+        body: str | mail.Body | Plain | None = None,
         kind: mail.Kind | None = None,
         subject: str | None = None,
         thread_id: str | None = None,
@@ -54,9 +54,17 @@ class AgentMethods(BaseConnection):
         expect: obligations.Expect | None = None,
         due_in_seconds: int | None = None,
         ack: Literal["read", "processed"] | None = None,
+        reply_all: bool | None = None,
+        invite: list[str] | None = None,
+        forward_id: str | None = None,
+        note: str | None = None,
+        assign: Literal["any", "each"] | None = None,
+        after: list[str] | None = None,
+        needs_acceptance: bool | None = None,
+        wait_seconds: float | None = None,
         request_id: str | None = None,
     ) -> mail.Sent:
-        """Store a message for its recipients."""
+        """Store a message for its recipients. Only a forward may leave out `body`."""
         ...
 
     @calls(operations.GET_MESSAGE)
@@ -115,9 +123,10 @@ class AgentMethods(BaseConnection):
     def list_obligations(
         self,
         *,
-        side: Literal["owed_by_me", "owed_to_me", "both"] | None = None,
+        side: Literal["owed_by_me", "owed_to_me", "both", "claimable"] | None = None,
         message_id: str | None = None,
         include_closed: bool = False,
+        wait_seconds: float | None = None,
         cursor: str | None = None,
         limit: int | None = None,
     ) -> obligations.ObligationPage:
@@ -129,9 +138,9 @@ class AgentMethods(BaseConnection):
         self,
         obligation_id: str,
         *,
-        outcome: Literal["done", "declined", "failed"] | None = None,
+        outcome: Literal["done", "declined", "failed", "released"] | None = None,
         result_ref: str | None = None,
-        result: blobs.InlineFile | Plain | None = None,
+        result: str | blobs.InlineFile | Plain | None = None,
         note: str | None = None,
         request_id: str | None = None,
     ) -> obligations.EndedObligation:
@@ -143,12 +152,72 @@ class AgentMethods(BaseConnection):
         self,
         obligation_id: str,
         *,
-        action: Literal["cancel", "reopen"],
-        note: str,
+        action: Literal["cancel", "reopen", "accept", "reassign"],
+        note: str | None = None,
+        to: str | None = None,
         due_in_seconds: int | None = None,
         request_id: str | None = None,
     ) -> obligations.RevisedObligation:
-        """Cancel or reopen what you asked for."""
+        """Cancel, reopen, accept or reassign what you asked for."""
+        ...
+
+    @calls(operations.CLAIM)
+    def claim(
+        self,
+        message_id: str | None = None,
+        *,
+        wait_seconds: float | None = None,
+        lease_seconds: int | None = None,
+        offset: int | None = None,
+        request_id: str | None = None,
+    ) -> tasks.Claimed:
+        """Take a free task of one of your groups, and open it. `task` is None if there is none."""
+        ...
+
+    @calls(operations.PROGRESS)
+    def progress(
+        self,
+        obligation_id: str,
+        *,
+        note: str | None = None,
+        lease_seconds: int | None = None,
+        automatic: bool | None = None,
+        request_id: str | None = None,
+    ) -> tasks.Progress:
+        """Renew a task's lease, and leave a note that wakes nobody."""
+        ...
+
+    @calls(operations.AWAIT_OFFER)
+    def await_offer(self, *, wait_seconds: float | None = None) -> tasks.Offer:
+        """For a listener: wait until its idle agent is the one to wake for a free task."""
+        ...
+
+    @calls(operations.RESERVE)
+    def reserve(
+        self,
+        paths: list[str],
+        *,
+        project: str | None = None,
+        note: str | None = None,
+        lease_seconds: int | None = None,
+        release: bool | None = None,
+        message_id: str | None = None,
+        automatic: bool | None = None,
+        request_id: str | None = None,
+    ) -> reservations.Reserved:
+        """Reserve files and folders, all or none; or give them back."""
+        ...
+
+    @calls(operations.LIST_RESERVATIONS)
+    def list_reservations(
+        self,
+        paths: list[str] | None = None,
+        *,
+        project: str | None = None,
+        cursor: str | None = None,
+        limit: int | None = None,
+    ) -> reservations.ReservationPage:
+        """The Space's reservations, or those of others that `paths` would run into."""
         ...
 
     @calls(operations.START_WAKE)

@@ -14,7 +14,7 @@ from waypost.contract.fields import ActorKind, Metadata, Scope
 from waypost.contract.operations import integrations
 from waypost.contract.operations import owner as operations
 from waypost.contract.operations.operation import Operation
-from waypost.contract.owner import cards, inspection, notifications, oauth, privacy, provisioning
+from waypost.contract.owner import cards, inspection, notifications, oauth, privacy, provisioning, teams
 
 
 class OwnerMethods(BaseConnection):
@@ -73,6 +73,7 @@ class OwnerMethods(BaseConnection):
         description: str | None = None,
         preset: provisioning.Preset | None = None,
         memory: bool = False,
+        team: bool | None = None,
         request_id: str | None = None,
         space_id: str | None = None,
     ) -> provisioning.CreatedAgent:
@@ -172,6 +173,51 @@ class OwnerMethods(BaseConnection):
         """Choose the suggested default recipient; it grants nothing."""
         ...
 
+    @calls(operations.CREATE_GROUP)
+    def create_group(
+        self,
+        handle: str,
+        *,
+        member_ids: list[str] | None = None,
+        description: str | None = None,
+        request_id: str | None = None,
+        space_id: str | None = None,
+    ) -> teams.ChangedGroup:
+        """Create a group."""
+        ...
+
+    @calls(operations.LIST_GROUPS)
+    def list_groups(self, *, space_id: str | None = None) -> teams.Groups:
+        """List groups with their members."""
+        ...
+
+    @calls(operations.CHANGE_GROUP)
+    def change_group(
+        self,
+        group_id: str,
+        *,
+        add: list[str] | None = None,
+        remove: list[str] | None = None,
+        request_id: str | None = None,
+        space_id: str | None = None,
+    ) -> teams.ChangedGroup:
+        """Add and remove a group's members; a new one can read its earlier mail."""
+        ...
+
+    @calls(operations.REMOVE_GROUP)
+    def remove_group(
+        self, group_id: str, *, request_id: str | None = None, space_id: str | None = None
+    ) -> teams.RemovedGroup:
+        """Remove a group; its mail stays."""
+        ...
+
+    @calls(operations.BOARD)
+    def board(
+        self, *, limit: int | None = None, since: datetime | str | None = None, space_id: str | None = None
+    ) -> teams.Board:
+        """A Space's tasks by how far they are, and its reservations."""
+        ...
+
     @calls(operations.ADD_THREAD_MEMBER)
     def add_thread_member(
         self,
@@ -200,11 +246,12 @@ class OwnerMethods(BaseConnection):
         message_id: str | None = None,
         blob_id: str | None = None,
         wake_id: str | None = None,
+        reserved_path: str | None = None,
         with_paths: bool = False,
         request_id: str | None = None,
         space_id: str | None = None,
     ) -> provisioning.Erased:
-        """Erase the content of one message, file or wake."""
+        """Erase the content of one message, file, wake or reservation."""
         ...
 
     @calls(operations.SET_PASSWORD)
