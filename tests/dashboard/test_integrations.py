@@ -90,6 +90,7 @@ def test_the_official_client_connects_through_consent_refreshes_and_is_cut_off_b
         assert cut_off.cancel()
 
 
+@pytest.mark.slow
 def test_denying_sends_the_app_away_with_nothing(page, owner, receiver):
     request = App(owner, receiver.url).ask(redirect_uri=receiver.url).headers["location"]
     page.goto(request)
@@ -100,6 +101,7 @@ def test_denying_sends_the_app_away_with_nothing(page, owner, receiver):
     expect(page.get_by_text("This request was answered or has expired")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_an_app_may_act_as_an_agent_that_exists(page, owner, receiver):
     alice, app = owner.add("alice"), App(owner, receiver.url)
     page.goto(f"{app.ask(redirect_uri=receiver.url).headers['location']}&space={owner.space_id}")

@@ -120,6 +120,7 @@ def test_each_consumer_shows_its_own_progress(tab, alice, bob):
     expect(tab.rows.filter(has_text="at item")).to_contain_text([alice.consumer_id])
 
 
+@pytest.mark.slow
 def test_a_client_identity_is_created_and_listed_apart_from_agents(tab, owner, alice):
     tab.go("/agents").follow("Clients")
     tab.open_dialog("New client")
@@ -132,6 +133,7 @@ def test_a_client_identity_is_created_and_listed_apart_from_agents(tab, owner, a
     expect(tab.go("/agents", kind="client").rows).to_contain_text(["Backup script"])
 
 
+@pytest.mark.slow
 def test_a_refusal_is_shown_in_the_dialog_and_keeps_what_was_typed(tab, alice):
     tab.go("/agents").open_dialog("Connect an agent")
     tab.dialog.get_by_label("Name", exact=True).fill("Second")
@@ -142,6 +144,7 @@ def test_a_refusal_is_shown_in_the_dialog_and_keeps_what_was_typed(tab, alice):
     expect(tab.dialog.get_by_label("Name", exact=True)).to_have_value("Second")
 
 
+@pytest.mark.slow
 def test_a_dialog_holds_the_keyboard_and_gives_it_back(tab):
     tab.go("/agents").button("Connect an agent").press("Enter")
     expect(tab.dialog.get_by_label("Name", exact=True)).to_be_focused()
@@ -152,6 +155,7 @@ def test_a_dialog_holds_the_keyboard_and_gives_it_back(tab):
     expect(tab.button("Connect an agent")).to_be_focused()
 
 
+@pytest.mark.slow
 def test_an_agents_unread_count_is_zero_once_it_has_read(tab, alice, bob):
     sent = bob.send("alice")
     counts = tab.go("/agents", q="alice").rows.locator("[data-kind=number]")

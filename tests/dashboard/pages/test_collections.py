@@ -1,5 +1,6 @@
 import zipfile
 
+import pytest
 from playwright.sync_api import expect
 
 
@@ -7,6 +8,7 @@ def notes(text, count=60):
     return {f"note-{number:02}.md": text for number in range(count)}
 
 
+@pytest.mark.slow
 def test_paging_and_the_download_stay_on_their_revision_while_a_newer_one_is_published(tab, alice):
     alice.publish(0, notes("old"))
     tab.go(f"/resources/{alice.collection_id}")
@@ -31,6 +33,7 @@ def test_paging_and_the_download_stay_on_their_revision_while_a_newer_one_is_pub
     expect(tab.rows.filter(has_text="Deleted in revision 2").first).to_be_visible()
 
 
+@pytest.mark.slow
 def test_a_comparison_stays_on_its_revisions_while_a_newer_one_is_published(tab, alice):
     alice.publish(0, notes("one"))
     alice.publish(1, notes("two"))

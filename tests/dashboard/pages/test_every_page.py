@@ -66,6 +66,12 @@ def overflows(page):
     )
 
 
+def test_the_inbox_is_accessible_and_fits_a_phone(open_browser, site, sample):
+    tab = Tab(open_browser(site, **VIEWERS["phone, dark, Chinese"]), sample.space_id).go()
+    expect(tab.page.locator(".row-subject").first).to_be_visible()
+    assert (serious_findings(tab.page), overflows(tab.page)) == ([], False)
+
+
 @pytest.mark.parametrize("viewer", VIEWERS)
 @pytest.mark.slow
 def test_every_page_is_accessible_fits_and_claims_only_what_was_recorded(open_browser, site, sample, viewer):
@@ -84,9 +90,8 @@ def test_every_page_is_accessible_fits_and_claims_only_what_was_recorded(open_br
     assert re.search("Says it acted on this|自称已处理", seen) and re.search("Last call|最近调用", seen)
 
 
-@pytest.mark.parametrize(
-    "viewer", [pytest.param("wide, light, English", marks=pytest.mark.slow), "phone, dark, Chinese"]
-)
+@pytest.mark.parametrize("viewer", VIEWERS)
+@pytest.mark.slow
 def test_the_dialogs_and_the_sign_in_page_are_accessible_and_fit(open_browser, site, sample, viewer):
     tab = Tab(open_browser(site, **VIEWERS[viewer]), sample.space_id)
     task = sample.inspect("inbox", type="task")[0].message_id
@@ -109,6 +114,7 @@ def test_the_dialogs_and_the_sign_in_page_are_accessible_and_fit(open_browser, s
     assert (serious_findings(visitor), overflows(visitor)) == ([], False)
 
 
+@pytest.mark.slow
 def test_visiting_every_page_and_message_leaves_receipts_and_checkpoints_as_they_were(page, sample):
     def signed():
         consumers = every(lambda **fields: sample.call("consumer.list", **fields))

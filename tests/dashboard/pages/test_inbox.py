@@ -54,6 +54,7 @@ def test_opening_clears_the_bold_and_only_mark_as_read_signs(tab, alice):
     assert alice.delivery(sent).state == "READ"
 
 
+@pytest.mark.slow
 def test_several_messages_are_marked_as_read_at_once(tab, alice):
     sent = [alice.send(subject=f"Report {number}") for number in range(3)]
     tab.go()
@@ -99,6 +100,7 @@ def test_the_keyboard_moves_replies_and_searches(tab, alice):
     expect(subjects(tab)).to_have_text(["设备清单已更新"])
 
 
+@pytest.mark.slow
 def test_a_message_keeps_its_place_under_new_until_the_owner_moves_on(tab, alice):
     for subject in ("One", "Two", "Three"):
         alice.send(subject=subject)
@@ -160,6 +162,7 @@ def test_the_owner_completes_a_task_with_a_file_or_a_note_and_declines_with_a_re
     assert alice.delivery(declined).status == "declined"
 
 
+@pytest.mark.slow
 def test_writing_to_an_agent_that_cannot_read_gets_a_warning(tab, owner):
     warning = "@cron has no token that can read mail"
     tab.open(owner.add("cron", preset="report").send())
@@ -168,6 +171,7 @@ def test_writing_to_an_agent_that_cannot_read_gets_a_warning(tab, owner):
     expect(tab.dialog).to_contain_text(warning)
 
 
+@pytest.mark.slow
 def test_a_body_at_the_limit_is_read_and_sent_whole_and_a_longer_one_is_refused_and_kept(tab, alice):
     text = ('"A line" of the report.\n' * 12_000)[: limits.MAX_BODY_BYTES]
     tab.open(alice.send(text=text))
@@ -184,6 +188,7 @@ def test_a_body_at_the_limit_is_read_and_sent_whole_and_a_longer_one_is_refused_
     assert only_mail(alice).body.text == text
 
 
+@pytest.mark.slow
 def test_a_draft_outlives_another_message_a_reload_and_a_restart(start_site, open_browser, faults):
     faults.allow("WebSocket (connection|is already in CLOSING)")
     site = start_site()
@@ -242,6 +247,7 @@ def test_a_notice_is_translated_and_an_agent_cannot_forge_one(open_browser, site
     expect(tab.main).to_contain_text("当时的状态：尚未收取")
 
 
+@pytest.mark.slow
 def test_times_are_in_the_viewers_zone_with_the_exact_one_on_hover(open_browser, site, owner, alice):
     sent = alice.send()
     tab = Tab(open_browser(site, timezone_id="Asia/Kathmandu"), owner.space_id).open(sent)
@@ -262,6 +268,7 @@ def test_a_tab_left_alone_for_longer_than_reflex_remembers_still_gets_new_mail(s
     expect(subjects(tab)).to_have_text(["Next morning"])
 
 
+@pytest.mark.slow
 def test_the_skip_link_leads_to_the_content_without_leaving_the_view(tab, alice):
     address = tab.go(tab="sent").page.url
     tab.page.keyboard.press("Tab")
@@ -270,6 +277,7 @@ def test_the_skip_link_leads_to_the_content_without_leaving_the_view(tab, alice)
     expect(tab.page).to_have_url(f"{address}#content")
 
 
+@pytest.mark.slow
 def test_mail_appears_while_a_flood_goes_on_and_the_last_of_it_once_it_ends(tab, alice, bob):
     tab.go()
     is_over = threading.Event()

@@ -65,6 +65,7 @@ def test_switching_space_shows_only_that_spaces_facts(tab, site, alice):
     expect(tab.page.get_by_role("alert")).to_contain_text("No such Space")
 
 
+@pytest.mark.slow
 def test_lists_page_by_fifty_or_a_hundred_and_refuse_another_lists_cursor(tab, alice):
     for number in range(105):
         alice.send(subject=f"Report {number}")
@@ -101,6 +102,7 @@ def test_the_overviews_figures_lead_to_their_lists(tab, owner, alice, bob):
     expect(tab.rows).to_have_count(2)
 
 
+@pytest.mark.slow
 def test_a_failed_submission_can_be_inspected(tab, alice):
     alice.publish(0, {"a.md": "one"})
     with refused("REVISION_CONFLICT"):
@@ -117,6 +119,7 @@ def test_an_unknown_address_says_so_inside_the_frame(tab, faults):
     expect(tab.main).to_contain_text("There is no page at this address")
 
 
+@pytest.mark.slow
 def test_the_side_bar_marks_where_the_owner_is(tab, alice):
     current = tab.page.get_by_role("navigation", name="Main").locator("a[aria-current=page]")
     for path, names in {

@@ -59,6 +59,7 @@ def test_markdown_is_remembered_and_renders_no_html_image_or_script_link(tab, al
     assert [link.get_attribute("href") for link in tab.message.locator(".body a").all()] == ["https://example.com/", ""]
 
 
+@pytest.mark.slow
 def test_markdown_that_nests_too_deeply_is_still_readable(tab, alice, faults):
     faults.allow("Maximum call stack")
     tab.open(alice.send(text=">" * 6000 + " the point")).button("Markdown").click()
@@ -66,6 +67,7 @@ def test_markdown_that_nests_too_deeply_is_still_readable(tab, alice, faults):
     tab.follow("Agents", tab.page.get_by_role("navigation", name="Main"))
 
 
+@pytest.mark.slow
 def test_a_source_is_a_link_only_if_it_is_http(tab, alice):
     for url in ("javascript:alert(1)", " javascript://a/%0aalert(1)", "data:text/html,x", "//example.com", "http://["):
         expect(tab.open(alice.send(source={"url": url})).message.locator(".source")).to_have_count(0)

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.cast import Owner, every
@@ -57,6 +58,7 @@ def double_click(line, button):
     line.release()
 
 
+@pytest.mark.slow
 def test_a_double_click_creates_one_agent_whose_token_is_shown(tab, owner):
     line = Line(tab.page)
     tab.go("/agents").open_dialog("Connect an agent")
@@ -69,6 +71,7 @@ def test_a_double_click_creates_one_agent_whose_token_is_shown(tab, owner):
     assert len(owner.inspect("tokens")) == 1
 
 
+@pytest.mark.slow
 def test_a_double_click_issues_one_token_and_creates_one_collection(tab, owner, alice):
     line = Line(tab.page)
     tab.go("/agents/alice").open_dialog("Issue a token")
@@ -121,6 +124,7 @@ def test_a_retry_after_a_lost_answer_and_a_restart_sends_one_reply(start_site, o
     assert len(alice.subjects()) == 1
 
 
+@pytest.mark.slow
 def test_a_retry_after_a_lost_answer_creates_one_space(tab, owner):
     line, name = Line(tab.page), f"After {owner.space_id}"
     tab.go("/management/settings").page.get_by_label("Name of a new Space").fill(name)

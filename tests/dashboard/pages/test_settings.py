@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.dashboard import Tab
@@ -24,6 +25,7 @@ def test_privacy_rules_are_tried_before_they_are_saved_and_then_audited(tab, own
     assert "bob@example.com" not in tab.everything_held()
 
 
+@pytest.mark.slow
 def test_rules_changed_elsewhere_are_not_overwritten_unseen(tab, owner):
     tab.go("/management/privacy")
     owner.set_privacy("phone")
@@ -51,6 +53,7 @@ def test_the_qr_code_is_gone_once_its_dialog_closes(tab):
     assert image not in tab.everything_held()
 
 
+@pytest.mark.slow
 def test_a_new_password_signs_the_tab_out_and_then_signs_it_in_where_it_was(start_site, open_browser):
     tab, password = Tab(open_browser(start_site()), None), "密码 long enough"
     page = tab.page
@@ -83,6 +86,7 @@ def test_the_language_follows_the_browser_until_it_is_switched(open_browser, sit
     expect(tab.button("登录")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_the_dark_theme_is_remembered(tab):
     tab.go().button("Switch between light and dark").click()
     expect(tab.page.locator("html")).to_have_class("dark")
