@@ -5,6 +5,7 @@ Each patch here raises if what it changes is not as expected.
 """
 
 import json
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, cast
@@ -105,7 +106,7 @@ class Tabs:
     def __init__(self, app: rx.App) -> None:
         self._app = app
 
-    def _sockets(self) -> dict[str, str]:
+    def _sockets(self) -> Mapping[str, str]:
         return self._app.event_namespace.token_to_sid if self._app.event_namespace else {}
 
     def open_keys(self) -> list[str]:

@@ -83,7 +83,7 @@ class Token(SQLModel, table=True):
     default_recipient_id: str
     created_at: str
     expires_at: str | None = None
-    # Of an OAuth token's present secret. A refresh replaces that, and leaves the token's id and rights as they are.
+    # When an OAuth token's present secret expires. A refresh replaces the secret, and keeps the token's id and rights.
     secret_expires_at: str | None = None
     revoked_at: str | None = None
     last_used_at: str | None = None

@@ -49,7 +49,7 @@ class Message(SQLModel, table=True):
     attachment_ids: str
     subject: str
     preview: str
-    # JSON, but for the body. The long columns come last, so that a list reads none of them.
+    # These hold JSON, except `body`. They are long and come last, so that SQLite can read a list without them.
     source: str | None
     options: str | None
     metadata_json: str | None
@@ -67,7 +67,7 @@ class Obligation(SQLModel, table=True):
     __table_args__ = (
         Index("obligations_by_recipient", "recipient_id", "position"),
         Index("obligations_by_progress", "progress", "position"),
-        # What follows `position` lets a count read the index alone.
+        # The columns after `position` let a count be answered from the index, without reading the table.
         partial_index("obligations_unread", "recipient_id", "position", "progress", "out_of_unread", where=IS_UNREAD),
         partial_index("obligations_owed_by", "recipient_id", "position", "status", "due_at", where=IS_OPEN),
         partial_index("obligations_owed_to", "asker_id", "position", "recipient_id", "status", where=IS_OPEN),
@@ -93,7 +93,7 @@ class Obligation(SQLModel, table=True):
     obligation_id: str = Field(unique=True)
     asker_id: str
     expect: str
-    # Never `overdue`: that is `open` past `due_at`.
+    # `overdue` is never stored: an obligation is shown so when it is `open` and `due_at` has passed.
     status: str
     # The index of the delivery state, from DELIVERY_PENDING (0) to AUDITED (5). Only a receipt moves it.
     progress: int = 0
