@@ -54,7 +54,7 @@ async def _fill_backlog(work: Path, data: Path) -> list[dict[str, str]]:
             "PUT", f"{await server.space_path()}/actors/{worker['actor_id']}/card", {}
         )
         connections = [server.connect(offender["token"]) for _ in range(load.CLIENTS)]
-        calls = [
+        calls: list[load.Call] = [
             lambda each=each: each.checked("POST", "/v0/messages", load.message(worker["handle"], kind="task"))
             for each in connections
         ]
