@@ -18,6 +18,8 @@ _TONES: dict[str, Tone] = {
     "status.overdue": "danger",
     "status.failed": "danger",
     "status.declined": "warning",
+    "status.stalled": "warning",
+    "status.submitted": "accent",
     "state.READ": "good",
     "state.CONSUMED": "good",
     "state.AUDITED": "good",
@@ -97,13 +99,20 @@ class Presenter:
         actor = self.actors[actor_id]
         is_system = actor.kind == "system"
         return Person(
-            name=actor.display_name,
+            name=self.t("common.any_one_of") if self.is_pool(actor_id) else actor.display_name,
             handle=f"@{actor.handle}",
             kind=self.t(f"actor_kind.{actor.kind}"),
             initial=next((letter.upper() for letter in actor.display_name if letter.isalnum()), "·"),
             look="avatar system" if is_system else f"avatar hue-{zlib.crc32(actor.handle.encode()) % _AVATAR_HUES}",
-            href="" if is_system else href,
+            href="" if is_system or self.is_group(actor_id) else href,
         )
+
+    def is_group(self, actor_id: str) -> bool:
+        return actor_id != self.owner_id and self.actors[actor_id].kind == "group"
+
+    def is_pool(self, actor_id: str) -> bool:
+        """Whether it is the group that the server made for a task to any one of several named recipients."""
+        return self.is_group(actor_id) and "+" in self.actors[actor_id].handle
 
     def delivery_badge(self, state: str, recipient_id: str) -> Badge:
         """The usual wording speaks of an agent ("Says it acted on this"), so the owner's receipts get other words."""

@@ -37,3 +37,22 @@ def test_the_board_counts_what_has_ended_since_a_time(owner, alice, bob):
     hours = [(datetime.now(UTC) + timedelta(hours=each)).isoformat() for each in (-1, 1)]
     earlier, later = (owner.call("task.board", since=since, limit=2).done for since in hours)
     assert (len(earlier.items), earlier.has_more, earlier.count, later.count) == (2, True, 3, 0)
+
+
+def test_the_owner_sees_a_claimed_task_with_its_notes_and_what_waits_for_it(owner, alice, bob):
+    me = owner.in_person()
+    first = me.task("team", subject="First", needs_acceptance=True)
+    second = me.task("team", after=[first.message_id])
+    bob.claim()
+    bob.progress(first, note="Half way.")
+    held = owner.call("message.inspect", message_id=first.message_id)
+    assert [(note["from"], note.text) for note in held.obligations[0].notes] == [("bob", "Half way.")]
+    assert [held.actors[each].handle for each in owner.inspect("messages")[0].addressed_ids] == ["team"]
+    assert owner.call("inbox.counts").to_accept_count == 0
+
+    bob.complete(first, result="R")
+    [needed] = owner.call("message.inspect", message_id=second.message_id).needed
+    assert (needed.subject, needed.status, needed.result.filename) == ("First", "submitted", "result.txt")
+    assert owner.call("task.board").needed[second.message_id] == [needed]
+    assert owner.call("inbox.counts").to_accept_count == 1
+    assert [bool(owner.call("actor.get", actor_id=each).last_read_at) for each in ("alice", "bob")] == [False, True]

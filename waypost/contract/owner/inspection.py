@@ -23,7 +23,7 @@ from waypost.contract.fields import (
 from waypost.contract.identity import Grants, SubmissionStatus
 from waypost.contract.mail import Kind, Message, Source
 from waypost.contract.memory import CompareRevisions, ExportRevision, ReadRevision
-from waypost.contract.obligations import DeliveryState, Expect, Obligation, Status, Wake
+from waypost.contract.obligations import BoundResult, DeliveryState, Expect, Obligation, Status, Wake
 from waypost.contract.owner.provisioning import Actor, ActorName, Collection, Consumer, InSpace, Space
 from waypost.contract.receipts import FeedItem, Route, Stage
 
@@ -89,6 +89,8 @@ class MessageRow(Model):
     thread_id: str
     producer_id: str
     recipient_ids: list[str]
+    # The recipients as the sender named them, where groups are among them or it is a task for whoever is free.
+    addressed_ids: list[str] | None = None
     in_reply_to: str | None
     kind: Kind
     subject: str
@@ -236,6 +238,8 @@ class ActorSummary(Actor):
     can_read: bool
     last_call_at: Timestamp | None
     last_receipt_at: Timestamp | None
+    # When it last signed anything as read.
+    last_read_at: Timestamp | None = None
     unread_count: int
     open_count: int
     overdue_count: int
@@ -284,9 +288,19 @@ class InspectMessage(InSpace):
     message_id: Id
 
 
+class NeededTask(Model):
+    """A task that another waits for, or waited for, as it stands now."""
+
+    message_id: str
+    subject: str
+    status: Status
+    result: BoundResult | None
+
+
 class MessageDetail(Message, Named):
     attachments: list[Attachment]
     obligations: list[Obligation]
+    needed: list[NeededTask] = []
     receipts: list[ReceiptRow]
     wakes: list[WakeRow]
     member_ids: list[str]
@@ -304,6 +318,8 @@ class InboxCounts(Model):
     unread_count: int
     needs_you_count: int
     waiting_count: int
+    # Results of the owner's own tasks that wait to be accepted.
+    to_accept_count: int = 0
     overdue_count: int
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from waypost.contract import limits
 from waypost.contract.fields import Address, Label, Line, Model, PageSize, Timestamp, at_most_items
 from waypost.contract.obligations import Obligation
-from waypost.contract.owner.inspection import Named
+from waypost.contract.owner.inspection import Named, NeededTask
 from waypost.contract.owner.provisioning import ChangeSpace, Expiry, InSpace
 from waypost.contract.reservations import Reservation
 
@@ -79,5 +79,7 @@ class Board(Named):
     to_accept: Column
     # Declined, failed and cancelled ones too.
     done: Column
+    # What each task in `blocked` waits for, by its message's id.
+    needed: dict[str, list[NeededTask]] = {}
     reservations: list[Reservation]
     reservations_has_more: bool

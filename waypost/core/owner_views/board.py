@@ -7,13 +7,15 @@ from sqlalchemy import bindparam, func, select
 from waypost.contract.obligations import Obligation as ObligationView
 from waypost.contract.operations import owner
 from waypost.contract.owner import teams as wire
+from waypost.contract.owner.inspection import NeededTask
 from waypost.core.feed import positions
 from waypost.core.identity import spaces
 from waypost.core.identity.callers import Admin
-from waypost.core.obligations import obligation_views
+from waypost.core.mail import messages
+from waypost.core.obligations import obligation_views, obligations
 from waypost.core.owner_views.listing import named
 from waypost.core.runtime.rules import reads
-from waypost.core.tasks import reservations
+from waypost.core.tasks import dependencies, reservations
 from waypost.store import clock
 from waypost.store.sql.statements import unindexed
 from waypost.store.sql.transaction import Transaction
@@ -71,11 +73,27 @@ def board(tx: Transaction, _admin: Admin, request: wire.GetBoard) -> wire.Board:
     last_before = tx.scalar(_LAST_BEFORE, space_id=space.space_id, since=since)
     ended = positions.bounds(space.number, after=last_before and last_before - 1) | {"since": since}
     done = column(tx.rows(_LATEST_DONE, **ended, size=size), tx.scalar(_DONE_COUNT, **ended) if since else None)
+    blocked = messages.heads_by_id(tx, space.space_id, [task.message_id for task in columns["blocked"].items])
     held = reservations.page(tx, space.space_id, 101)
     answer = wire.Board(
         **columns,  # pyright: ignore[reportArgumentType]
         done=done,
+        needed={message_id: needed_tasks(tx, head.position) for message_id, head in blocked.items()},
         reservations=reservations.views(tx, held[:100]),
         reservations_has_more=len(held) > 100,
     )
     return named(tx, answer)
+
+
+def needed_tasks(tx: Transaction, position: int) -> list[NeededTask]:
+    needed = sorted(dependencies.needed_by(tx, position), key=lambda task: task.position)
+    heads = messages.heads_at(tx, [task.position for task in needed])
+    return [
+        NeededTask(
+            message_id=heads[task.position].message_id,
+            subject=heads[task.position].subject,
+            status=obligations.status_of(tx, task),
+            result=obligation_views.bound_result(tx, task),
+        )
+        for task in needed
+    ]

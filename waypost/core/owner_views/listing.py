@@ -18,7 +18,7 @@ from waypost.store.tables.identity import Space
 
 Answer = TypeVar("Answer", bound=Named)
 _ACTOR_FIELDS = {"actor_id", "producer_id", "recipient_id", "asker_id", "source_actor_id", "default_recipient_id"}
-_ACTOR_LISTS = {"recipient_ids", "member_ids"}
+_ACTOR_LISTS = {"recipient_ids", "addressed_ids", "member_ids"}
 
 
 @dataclass
@@ -61,6 +61,6 @@ def _actor_ids(value: Any) -> Iterator[str]:
             if name in _ACTOR_FIELDS and member:
                 yield member
             elif name in _ACTOR_LISTS:
-                yield from member
+                yield from member or []
             elif isinstance(member, (list, BaseModel)):
                 yield from _actor_ids(member)

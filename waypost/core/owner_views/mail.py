@@ -17,14 +17,15 @@ from waypost.core.mail import messages, threads
 from waypost.core.mail.mailbox import obligations_at
 from waypost.core.mail.message_scan import Mark, Selection, scan
 from waypost.core.obligations import obligation_views, obligations
-from waypost.core.owner_views import deliveries
+from waypost.core.owner_views import board, deliveries
 from waypost.core.owner_views.listing import Listing, named
 from waypost.core.runtime.canonical import from_json
 from waypost.core.runtime.rules import reads, writes
-from waypost.store.sql.statements import one_of
+from waypost.core.tasks import notes
+from waypost.store.sql.statements import one_of, unindexed
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables import mail as tables
-from waypost.store.tables.mail import IS_OPEN, IS_UNREAD, IS_UNSEEN, Obligation
+from waypost.store.tables.mail import IS_OPEN, IS_PENDING, IS_UNREAD, IS_UNSEEN, Obligation
 from waypost.store.tables.receipts import Receipt, Wake, WokenMessage
 
 # The list of live threads looks this far back from where its page begins.
@@ -42,6 +43,7 @@ _THREAD_ENDS = select(*_message["position", "thread_id", "producer_id", "recipie
     ~exists().where(_newer.thread_id == _message.thread_id, _newer.position > _message.position),
 )
 _to_owner = _obligation.recipient_id == bindparam("owner_id")
+_from_owner = _obligation.asker_id == bindparam("owner_id")
 _COUNTS = select(
     *(
         select(func.count()).select_from(tables.obligations).where(*conditions).scalar_subquery().label(name)
@@ -49,7 +51,8 @@ _COUNTS = select(
             "new_count": (_to_owner, IS_UNSEEN),
             "unread_count": (_to_owner, IS_UNREAD),
             "needs_you_count": (_to_owner, IS_OPEN),
-            "waiting_count": (_obligation.asker_id == bindparam("owner_id"), IS_OPEN),
+            "waiting_count": (_from_owner, IS_OPEN),
+            "to_accept_count": (_from_owner, IS_PENDING, unindexed(_obligation.status) == "submitted"),
         }.items()
     )
 )
@@ -104,6 +107,7 @@ def _row(tx: Transaction, message: Any, deliveries: list[Obligation]) -> wire.Me
         message._asdict()
         | {
             "recipient_ids": message.recipient_ids.split(),
+            "addressed_ids": message.addressed_ids.split() if message.addressed_ids else None,
             "source": from_json(message.source),
             "metadata": from_json(message.metadata_json) or {},
             "attachment_count": len(message.attachment_ids.split()),
@@ -154,13 +158,18 @@ def live_threads(listing: Listing) -> list[wire.ThreadRow]:
 @reads(owner.INSPECT_MESSAGE)
 def detail(tx: Transaction, _admin: Admin, request: wire.InspectMessage) -> wire.MessageDetail:
     message = messages.in_space(tx, request.space_id, request.message_id)
-    order = message.recipient_ids.split()
-    owed = sorted(tx.find(Obligation, position=message.position), key=lambda row: order.index(row.recipient_id))
+    places = {actor_id: place for place, actor_id in enumerate(message.recipient_ids.split())}
+    # The holder of a group's task is not among the message's recipients.
+    owed = sorted(tx.find(Obligation, position=message.position), key=lambda row: places.get(row.recipient_id, 0))
     wake_ids = sorted((row.wake_id for row in tx.find(WokenMessage, position=message.position)), reverse=True)
     answer = wire.MessageDetail(
         **messages.fields_of(tx, message),
         attachments=[blobs.view(blob) for blob in messages.fetchable(tx, message)],
-        obligations=[ObligationView(**fields) for fields in obligation_views.fields_of(tx, owed)],
+        obligations=[
+            ObligationView(**fields, notes=notes.views(tx, notes.latest(tx, row)) if fields.get("note") else None)
+            for row, fields in zip(owed, obligation_views.fields_of(tx, owed), strict=True)
+        ],
+        needed=board.needed_tasks(tx, message.position),
         receipts=deliveries.receipt_rows(tx, tx.find(Receipt, position=message.position)),
         wakes=[deliveries.wake_row(tx.one(Wake, wake_id=wake_id)) for wake_id in wake_ids[:100]],
         member_ids=threads.member_ids(tx, request.space_id, message.thread_id),

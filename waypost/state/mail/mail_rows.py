@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, get_args
 
+from waypost.contract.mail import Message
 from waypost.contract.obligations import DeliveryState
 from waypost.contract.owner.inspection import Delivery, MessageRow, ObligationRow, ThreadRow
 from waypost.locales import catalogue
@@ -13,6 +14,7 @@ from waypost.state.presenter import Presenter
 
 OPEN = ("open", "overdue")
 STATES: tuple[DeliveryState, ...] = get_args(DeliveryState)
+_NOTABLE = ("overdue", "stalled", "submitted", "failed", "declined", "cancelled", "blocked", "unclaimed")
 UNREAD = STATES[: STATES.index("READ")]
 
 
@@ -41,8 +43,13 @@ def notice_text(say: Presenter, producer_id: str, metadata: dict[str, Any], part
     if key not in catalogue() or producer_id == say.owner_id or say.actors[producer_id].kind != "system":
         return ""
     facts = defaultdict(lambda: "?", metadata)
-    facts["state"] = say.term("state", str(facts["state"]))
+    facts.update({name: say.term(name, str(facts[name])) for name in ("state", "status")})
     return catalogue()[key][say.language].format_map(facts)
+
+
+def addressees(message: MessageRow | Message) -> list[str]:
+    """The recipients as the sender named them, with a group as one."""
+    return message.addressed_ids or message.recipient_ids
 
 
 def own_delivery(say: Presenter, row: MessageRow) -> Delivery | None:
@@ -53,15 +60,18 @@ def progress(say: Presenter, deliveries: Sequence[Delivery | ObligationRow]) -> 
     """How far mail to others has got: its slowest recipient, and whether anything is late."""
     if not deliveries:
         return []
+    statuses = {delivery.status for delivery in deliveries}
+    notable = [say.badge("status", status) for status in _NOTABLE if status in statuses][:1]
+    if notable and say.is_group(deliveries[0].recipient_id):
+        # Nobody holds it, so nobody could have read it as its recipient.
+        return notable
     read = sum(delivery.state not in UNREAD for delivery in deliveries)
     if 0 < read < len(deliveries):
         state = Badge(say.t("mail.read_by", read=read, total=len(deliveries)))
     else:
         slowest = min(deliveries, key=lambda delivery: STATES.index(delivery.state))
         state = say.delivery_badge(slowest.state, slowest.recipient_id)
-    statuses = {delivery.status for delivery in deliveries}
-    notable = [status for status in ("overdue", "failed", "declined", "cancelled") if status in statuses]
-    return [*(say.badge("status", status) for status in notable[:1]), state]
+    return [*notable, state]
 
 
 def _needs(say: Presenter, delivery: Delivery) -> list[Badge]:
@@ -76,14 +86,14 @@ def message_row(say: Presenter, row: MessageRow, href: str) -> MailRow:
     if own and not is_sent:
         parties = ""
     elif is_sent:
-        parties = say.t("mail.to", who=say.handles(row.recipient_ids))
+        parties = say.t("mail.to", who=say.handles(addressees(row)))
     else:
-        parties = f"{say.handle(row.producer_id)} → {say.handles(row.recipient_ids)}"
+        parties = f"{say.handle(row.producer_id)} → {say.handles(addressees(row))}"
     return MailRow(
         key=row.message_id,
         message_id=row.message_id,
         href=href,
-        who=say.person(row.recipient_ids[0] if is_sent else row.producer_id),
+        who=say.person(addressees(row)[0] if is_sent else row.producer_id),
         parties=parties,
         subject=notice_text(say, row.producer_id, row.metadata, "subject") or say.subject(row.subject),
         preview=notice_text(say, row.producer_id, row.metadata, "text") or row.preview,
