@@ -23,9 +23,13 @@ def make_tasks(alice, bob, chance):
         tasks.append(ask(alice, bob, "SendMessage", message=message, configuration={"returnImmediately": True}).task)
     for task, fate in chance.sample(list(zip(tasks, fates, strict=True)), len(tasks)):
         mail = mail_of(task)
-        phases[task.id] = {"read": "WORKING", "ask": "INPUT_REQUIRED", "reopen": "REJECTED", **ENDINGS}.get(
-            fate, "SUBMITTED"
-        )
+        phases[task.id] = {
+            "read": "WORKING",
+            "remark": "WORKING",
+            "ask": "INPUT_REQUIRED",
+            "reopen": "REJECTED",
+            **ENDINGS,
+        }.get(fate, "SUBMITTED")
         if fate == "read":
             bob.open(mail)
         elif fate in ("ask", "remark"):
@@ -68,3 +72,17 @@ def test_every_filter_pages_through_just_the_matching_tasks_last_changed_first(o
             assert page.totalSize == len(expected)
             listed, token = listed + page.tasks, page.nextPageToken
         assert [(task.id, task.status) for task in listed] == [(task.id, task.status) for task in expected], filters
+
+
+def test_a_task_that_waits_on_another_or_for_acceptance_is_not_shown_as_ended(owner, alice, bob):
+    def phase(sent):
+        return state(ask(alice, bob, "GetTask", id=sent.obligations[0].obligation_id))
+
+    owner.call("card.publish", actor_id=bob.actor_id)
+    first, checked = alice.send("bob", kind="task"), alice.send("bob", kind="task", needs_acceptance=True)
+    second = alice.send("bob", kind="task", after=[first.message_id])
+    assert phase(second) == "SUBMITTED"
+    bob.complete(checked, result={"filename": "a.txt", "text": "A"})
+    assert phase(checked) == "INPUT_REQUIRED"
+    alice.revise(checked, "accept")
+    assert phase(checked) == "COMPLETED"

@@ -23,8 +23,15 @@ from waypost.store.tables import mail
 from waypost.store.tables.mail import Message
 from waypost.store.tables.receipts import receipts
 
-# By an obligation's status, or by the outcome that it had before it was reopened. Any other ending is CANCELED.
-_ENDINGS = {"closed": "COMPLETED", "done": "COMPLETED", "declined": "REJECTED", "failed": "FAILED"}
+# By the status of a task that is not open, or its outcome before it was reopened. Any other is CANCELED.
+_PHASES = {
+    "blocked": "SUBMITTED",
+    "submitted": "INPUT_REQUIRED",
+    "closed": "COMPLETED",
+    "done": "COMPLETED",
+    "declined": "REJECTED",
+    "failed": "FAILED",
+}
 # How many of a thread's newest messages are searched for those of a task.
 _MAX_CONVERSATION = 200
 
@@ -49,7 +56,13 @@ _last_signed_at = (
 )
 _is_open = _task.status == "open"
 _updated_at = func.coalesce(
-    case((_is_open, _last_signed_at), else_=_of_closing(_other.committed_at)), _of_asking(_asking.committed_at)
+    case(
+        # A finished task's own row has the time, so that sorting those costs no look-up.
+        (_task.ended_position.is_not(None), _task.ended_at),
+        (_is_open, _last_signed_at),
+        else_=_of_closing(_other.committed_at),
+    ),
+    _of_asking(_asking.committed_at),
 )
 _context_id = _of_asking(func.coalesce(json_text(_asking.source, "native_thread_id"), _asking.thread_id))
 _ending = case(
@@ -57,7 +70,7 @@ _ending = case(
 )
 _phase = case(
     (_is_open, case((_task.progress >= obligations.READ, "WORKING"), else_="SUBMITTED")),
-    else_=case(_ENDINGS, value=_ending, else_="CANCELED"),
+    else_=case(_PHASES, value=_ending, else_="CANCELED"),
 )
 
 _IS_CALLERS_TASK = (
@@ -155,10 +168,10 @@ def newest(
 
 @cache
 def _list_statements(filters: frozenset[str], has_cursor: bool) -> tuple[Select[int], Select[Any, Any]]:
-    """No index holds the order of last change. So both pass over the Space's tasks, and the sort keeps one page."""
+    """No index holds the order of last change. So both pass over what the caller asked, and the sort keeps one page."""
     matching = (
         *_IS_CALLERS_TASK,
-        _task.expect == "result",
+        _task.asker_id == bindparam("asker_id"),
         mail.EXPECTS_SOMETHING,
         positions.between_bounds(_task.position),
         *(_FILTERS[name] for name in sorted(filters)),

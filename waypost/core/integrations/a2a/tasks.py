@@ -11,7 +11,7 @@ from waypost.core.files import blobs
 from waypost.core.identity.callers import Principal
 from waypost.core.integrations.a2a import task_status
 from waypost.core.mail import messages
-from waypost.core.obligations import obligation_views
+from waypost.core.obligations import obligation_views, obligations
 from waypost.core.runtime.cursors import Pager
 from waypost.core.runtime.rules import reads
 from waypost.store.sql.transaction import Transaction
@@ -47,7 +47,7 @@ def reply_target(tx: Transaction, asker: Principal, request: wire.FindReplyTarge
     if earlier and earlier.state == "committed":
         # A retry must reply to the same message as its first try did, even though that try closed the question.
         in_reply_to = tx.one(Message, message_id=earlier.resource_id).in_reply_to or row.message_id
-    elif row.status == "open":
+    elif row.status in obligations.LIVE:
         in_reply_to = task_status.of(tx, asker, row).message_id or row.message_id
     else:
         in_reply_to = None
