@@ -71,6 +71,9 @@ def test_a_token_without_memory_can_neither_fetch_nor_pass_on_its_actor_s_note(o
     ):
         with refused("NOT_FOUND"):
             attempt()
+    if "receipt.write" in scopes:
+        with refused("RESULT_REF_NOT_FOUND"):
+            narrow.complete(bob.send("alice", kind="task"), result_ref=blob_id)
     assert alice.download(blob_id) == SECRET.encode()
 
 

@@ -87,7 +87,7 @@ def _evidence(tx: Transaction, recipient: Principal, request: Complete, is_requi
             )
         return []
     blob = blobs.find(tx, request.result_ref)
-    if blob is None or blob.actor_id != recipient.actor_id or blob.state != "sealed":
+    if blob is None or blob.state != "sealed" or not blobs.may_pass_on(tx, recipient, blob):
         raise WaypostError(
             Code.RESULT_REF_NOT_FOUND,
             "`result_ref` is no sealed file of yours. Upload and commit it, then give its blob_id.",

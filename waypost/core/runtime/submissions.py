@@ -182,7 +182,7 @@ def status(tx: Transaction, principal: Principal, request: AskStatus) -> Submiss
         )
     fields, operation = status_of(submission), OPERATIONS[submission.operation]
     # The write may have been made with another of the Actor's tokens, which had more rights.
-    if not operation.allows(principal.scopes):
+    if not disclosure.may_see_outcome(principal, operation):
         fields |= {"result": None, "error": None}
     elif fields["result"] and not principal.reads_mail:
         result = disclosure.narrowed(principal, operation.result.model_validate(fields["result"]))
