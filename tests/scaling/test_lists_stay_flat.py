@@ -23,6 +23,8 @@ AGENT_LISTS = [
     (agent.READ_FEED, {}),
     (agent.DESCRIBE, {}),
     (agent.LIST_OBLIGATIONS, {}),
+    (agent.LIST_OBLIGATIONS, {"side": "claimable"}),
+    (agent.LIST_RESERVATIONS, {"paths": ["src/"]}),
     (agent.LIST_OBLIGATIONS, {"include_closed": True}),
 ]
 PARTIES = [{field: f"<{who}>"} for field in ("actor_id", "producer_id", "recipient_id") for who in ("quiet", "busy")]
@@ -103,6 +105,7 @@ class Mailbox:
             self.callers["busy"], "note", "text/plain", io.BytesIO(b"A note")
         )
         first = await self.send("quiet", "busy", "设备清单 routine", kind="task", metadata={"ticket": 7})
+        self.gate_id = (await self.send("other", "owner", "Never done", kind="task")).message_id
         self.ids["<thread>"] = first.thread_id
         await self.send("busy", "quiet", "Which one?", kind="question", in_reply_to=first.message_id)
 
@@ -111,6 +114,9 @@ class Mailbox:
             sent = await self.send("other", "busy", f"routine {number}")
             await self.send("busy", "other", f"routine {number}", kind="question")
             await self.send("busy", "owner", f"routine {number}")
+            await self.send(
+                "other", "team", f"routine {number}", kind="task", after=None if number % 2 else [self.gate_id]
+            )
             if number % 2:
                 await self.call("busy", agent.OPEN_MESSAGE, message_id=sent.message_id)
 

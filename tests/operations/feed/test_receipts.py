@@ -44,7 +44,7 @@ def test_nothing_but_the_recipients_signature_moves_a_state(owner, alice, bob):
     checkpoint(bob, bob.feed().next_cursor)
     wake = bob.call("wake.start", adapter="command", message_ids=[sent.message_id])
     bob.call("wake.finish", wake_id=wake.wake_id, outcome="ran")
-    bob.reply(sent)
+    owner.token_for(bob, ["message.send", "message.read"]).reply(sent)
     alice.open(sent), alice.ack(sent, "processed")
     owner.observer().ack(sent, "processed")
     owner.inspect("inbox"), owner.call("message.inspect", message_id=sent.message_id)

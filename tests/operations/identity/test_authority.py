@@ -121,6 +121,7 @@ def test_an_agents_token_and_the_admin_secret_each_open_only_their_own_side(serv
 def test_the_owner_finds_nothing_of_one_space_through_another(owner, bob, outsider, things):
     elsewhere = outsider.owner
     ids = things | {"token_id": bob.token_id, "submission_id": owner.inspect("submissions")[0].submission_id}
+    ids["group_id"] = owner.call("group.create", handle="backend").group_id
     for name in OWNER_OPERATIONS:
         for route in OPERATIONS[name].routes:
             if route.count("{") > 1 and "{channel_id}" not in route:

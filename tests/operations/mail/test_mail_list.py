@@ -26,7 +26,7 @@ def test_an_item_says_who_wrote_and_what_is_owed(alice, bob):
 def test_each_box_has_its_mail_in_its_order(alice, bob, limit):
     first = alice.send("bob", subject="1")
     bob.open(alice.send("bob", subject="2"))
-    bob.reply(first, subject="3")
+    bob.send("alice", subject="3", thread_id=first.thread_id)
     alice.send("bob", subject="4")
     bob.send("owner", subject="5")
     alice.send("owner", subject="6")

@@ -37,6 +37,7 @@ def test_a_message_comes_back_exactly_as_sent(owner, alice, bob):
         "recipient_ids": [bob.actor_id],
         "in_reply_to": None,
         "attachment_ids": [],
+        "erased_attachment_ids": [],
     }
 
 
@@ -61,7 +62,7 @@ def test_the_note_gives_a_call_that_finds_the_answer(alice, bob):
     bob.send("alice", subject="Unrelated")
     answer = bob.reply(question)
     arguments = json.loads(re.search(r"{.*}", question.honest_note)[0])
-    assert [item.message_id for item in alice.mail(**arguments).items] == [answer.message_id]
+    assert alice.obligations(**arguments).answer.message_id == answer.message_id
 
 
 def test_every_spelling_of_a_recipient_is_one_recipient(alice, bob):

@@ -26,10 +26,10 @@ def test_a_follow_up_to_ones_own_message_goes_to_its_recipients(alice, bob):
     assert bob.get(alice.reply(alice.send("bob"))).recipient_ids == [bob.actor_id]
 
 
-def test_a_reply_alone_signs_nothing(alice, bob):
+def test_a_reply_alone_signs_read_and_no_more(alice, bob):
     sent = alice.send("bob")
     bob.reply(sent)
-    assert alice.delivery(sent).state == "DELIVERY_PENDING"
+    assert [receipt.stage for receipt in alice.delivery(sent).receipts] == ["read"]
 
 
 @pytest.mark.parametrize(("stage", "state"), [("read", "READ"), ("processed", "CONSUMED")])
@@ -91,7 +91,7 @@ def test_membership_lets_one_post_and_shows_no_earlier_mail(owner, alice, bob, c
 def test_history_shows_earlier_mail_and_adds_no_feed_item(owner, alice, bob, carol):
     earlier = alice.send("bob", attachments=[{"filename": "plan.txt", "text": "A"}])
     owner.call("thread.add_member", thread_id=earlier.thread_id, actor_id=carol.actor_id, include_history=True)
-    later = bob.reply(earlier)
+    later = bob.send("alice", thread_id=earlier.thread_id)
     assert carol.download(carol.open(earlier).attachment_ids[0]) == b"A"
     assert carol.subjects(box="all") == carol.subjects(query="plan") == ["Plan"]
     assert (carol.feed().items, carol.mail().unread_count) == ([], 0)

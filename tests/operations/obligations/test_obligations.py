@@ -57,7 +57,7 @@ def test_mail_that_expects_nothing_is_closed_at_once_and_still_advances(alice, b
 @pytest.mark.parametrize(("stage", "status"), [("received", "open"), ("read", "closed"), ("processed", "closed")])
 def test_expecting_read_is_closed_by_read_or_a_later_stage(alice, bob, stage, status):
     sent = alice.send("bob", expect="read")
-    bob.reply(sent)
+    bob.send("alice", thread_id=sent.thread_id)
     bob.ack(sent, stage)
     assert alice.delivery(sent).status == status
 

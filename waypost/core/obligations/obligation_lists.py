@@ -101,9 +101,13 @@ def _statement(index: Index, given: frozenset[str], is_open: bool) -> Select[Any
     is_past_cursor = or_(
         unindexed(position) != bindparam("last"), unindexed(column.recipient_id) < bindparam("last_recipient")
     )
+    query = select(obligations)
+    # SQLite has no statistics, and would as soon walk all of a recipient's obligations as the few that pass.
+    applying = {"pending_for": "pending" in given, "owed_by": is_open, "unread": "unread" in given}
+    if index == "recipient_id" and (partial := next((name for name, applies in applying.items() if applies), None)):
+        query = query.with_hint(obligations, f"INDEXED BY obligations_{partial}", "sqlite")
     return (
-        select(obligations)
-        .where(*conditions, *(condition for condition, applies in optional if applies))
+        query.where(*conditions, *(condition for condition, applies in optional if applies))
         .where(positions.between_bounds(position), is_past_cursor)
         .order_by(position.desc(), column.recipient_id.desc())
         .limit(bindparam("size"))

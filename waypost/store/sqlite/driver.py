@@ -8,7 +8,7 @@ from typing import Any
 import apsw
 import sqlalchemy
 from sqlalchemy.dialects import registry
-from sqlalchemy.dialects.sqlite.base import SQLiteDialect
+from sqlalchemy.dialects.sqlite.base import SQLiteCompiler, SQLiteDialect
 from sqlalchemy.util import immutabledict
 
 
@@ -76,7 +76,14 @@ class DbApiConnection:
         self.apsw.close()
 
 
+class _Compiler(SQLiteCompiler):
+    def get_from_hint_text(self, table: Any, text: str | None) -> str | None:
+        """Lets `with_hint` say INDEXED BY, which SQLAlchemy leaves out on SQLite."""
+        return text
+
+
 class Dialect(SQLiteDialect):
+    statement_compiler = _Compiler
     driver = "apsw"
     supports_statement_cache = True
     returns_native_bytes = True
