@@ -14,8 +14,12 @@ from waypost.api.mcp.instructions import INSTRUCTIONS
 from waypost.api.mcp.tools import TOOLS
 
 REVISIONS = ["2025-03-26", "2025-06-18", MCP_2025, MCP_2026]
-LISTED = "describe send open mail ack commitments complete revise blob_get memory_publish memory_read"
-UNLISTED = "message_get inbox status blob_prepare blob_commit memory_compare subscribe subscriptions unsubscribe"
+LISTED = (
+    "describe send open mail ack commitments complete revise claim progress reserve blob_get memory_publish memory_read"
+)
+UNLISTED = (
+    "message_get inbox status reservations blob_prepare blob_commit memory_compare subscribe subscriptions unsubscribe"
+)
 
 
 @pytest.fixture
@@ -86,10 +90,10 @@ def test_no_stream_is_held_open(alice):
 
 
 @pytest.mark.parametrize("revision", [MCP_2025, MCP_2026])
-def test_the_default_list_of_tools_is_within_9_kb(owner, alice, revision):
+def test_the_default_list_of_tools_is_within_10_kb(owner, alice, revision):
     answer = post_mcp(alice.url, owner.token_for(alice, ALL_SCOPES).token, "tools/list", {}, revision)
     assert names(answer.json()["result"]["tools"]) == set(LISTED.split())
-    assert len(answer.content) <= 9000
+    assert len(answer.content) <= 10_000
 
 
 def test_a_token_is_shown_only_the_tools_that_it_may_use(owner, alice):
@@ -115,7 +119,17 @@ def test_the_wording_names_only_fields_that_exist():
 
 def test_a_tool_that_signs_or_stores_is_not_marked_read_only(alice):
     writing = [tool for tool in tools_of(alice) if not tool["annotations"].get("readOnlyHint")]
-    assert names(writing) == {"send", "open", "ack", "complete", "revise", "memory_publish"}
+    assert names(writing) == {
+        "send",
+        "open",
+        "ack",
+        "complete",
+        "revise",
+        "claim",
+        "progress",
+        "reserve",
+        "memory_publish",
+    }
 
 
 @pytest.mark.parametrize("method", ["initialize", "server/discover", "tools/list", "tools/call"])

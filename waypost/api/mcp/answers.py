@@ -25,6 +25,7 @@ _PAGE = 30_000
 _PAGE_WITH_TEXTS = 11_000
 _ONE_TEXT = 30_000
 _METADATA = 8_000
+_INPUTS = 4_000
 _DESCRIPTION = 20_000
 # When `describe` is longer than _DESCRIPTION, each of its lists is cut to this many characters.
 _DIRECTORY = 5_000
@@ -71,10 +72,15 @@ async def _describe(call: _Call) -> Json:
 
 
 async def _open_message(call: _Call) -> Json:
+    return _shorten_message(await call.answer())
+
+
+async def _claim(call: _Call) -> Json:
+    if call.given.get("offset") and "message_id" not in call.given:
+        # The model means to read on, and would take a second task.
+        raise invalid("To read on in a task, call waypost_open with its `message_id` and this `offset`.")
     data = await call.answer()
-    if _size(data["metadata"]) > _METADATA:
-        data |= {"metadata": {}, "metadata_omitted": "It is too long to come along. waypost_message_get has it."}
-    return data
+    return data | {"task": data["task"] and _shorten_message(data["task"])}
 
 
 async def _get_blob(call: _Call) -> Json:
@@ -90,6 +96,7 @@ async def _read_memory(call: _Call) -> Json:
 _SPECIAL_ANSWERS: dict[Operation[Any, Any], Callable[[_Call], Awaitable[Json]]] = {
     agent.DESCRIBE: _describe,
     agent.OPEN_MESSAGE: _open_message,
+    agent.CLAIM: _claim,
     agent.GET_BLOB: _get_blob,
     agent.READ_MEMORY: _read_memory,
 }
@@ -101,6 +108,17 @@ def _size(value: Any) -> int:
 
 def _within(items: list[Any], room: int) -> list[Any]:
     return items[: bisect_right(list(accumulate(map(_size, items))), room)]
+
+
+def _shorten_message(message: Json) -> Json:
+    if _size(message["metadata"]) > _METADATA:
+        message |= {"metadata": {}, "metadata_omitted": "It is too long to come along. waypost_message_get has it."}
+    inputs = message.get("inputs", [])
+    if len(kept := _within(inputs, _INPUTS)) < len(inputs):
+        message["inputs"] = kept
+        message["more_input_ids"] = [each["result_message_id"] for each in inputs[len(kept) :]]
+        message["inputs_omitted"] = "They are too many to come along. Give each of more_input_ids to waypost_open."
+    return message
 
 
 def _without_long_texts(page: Json) -> Json:

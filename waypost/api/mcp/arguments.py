@@ -6,27 +6,39 @@ import jiter
 
 from waypost.api.mcp.tools import Json, Tool
 from waypost.contract.errors import WaypostError
-from waypost.contract.mail import Body
 from waypost.contract.parsing import require_few_values
 
 
 def as_request_fields(tool: Tool, arguments: Json) -> Json:
-    if isinstance(body := arguments.get("body"), str) and "body" in tool.shape["properties"]:
-        arguments = arguments | {"body": _body_of(body)}
+    for name, shape in tool.shape["properties"].items():
+        if name in _FROM_TEXT and isinstance(text := arguments.get(name), str):
+            arguments = arguments | {name: _FROM_TEXT[name](text, _object_in(text, shape))}
     fields = _fit_to_schema(arguments, tool.shape)
     # JSON that came inside strings was not counted with the request.
     require_few_values(fields)
     return fields
 
 
-def _body_of(text: str) -> Json:
-    """A `body` given as a string. It is decoded only if it is the JSON of a Body; anything else is the text."""
+def _object_in(text: str, shape: Json) -> Json:
+    """The object that the text is the JSON of, if the shape has all of its fields. Otherwise an empty one."""
     try:
-        body = _decoded(text, "{")
+        fields = _decoded(text, "{")
     except WaypostError:
-        return {"text": text}
-    is_body = isinstance(body, dict) and isinstance(body.get("text"), str) and body.keys() <= Body.model_fields.keys()
-    return body if is_body else {"text": text}
+        return {}
+    return fields if isinstance(fields, dict) and fields.keys() <= shape["properties"].keys() else {}
+
+
+def _body_of(text: str, decoded: Json) -> Json:
+    return decoded if isinstance(decoded.get("text"), str) else {"text": text}
+
+
+def _result_of(text: str, decoded: Json) -> Json | str:
+    is_file = isinstance(decoded.get("filename"), str) and ("text" in decoded or "base64" in decoded)
+    return decoded if is_file else text
+
+
+# Fields that take plain text. Such text may well be JSON, so it is decoded only if it is the field's own object.
+_FROM_TEXT = {"body": _body_of, "result": _result_of}
 
 
 def _fit_to_schema(value: Any, shape: Json) -> Any:
@@ -35,6 +47,8 @@ def _fit_to_schema(value: Any, shape: Json) -> Any:
     A value that can't be fitted is left alone, so that parsing the request reports it.
     """
     if value is None or shape["type"] not in ("array", "object"):
+        return value
+    if isinstance(value, str) and shape.get("or_text"):
         return value
     if shape["type"] == "array":
         members = _decoded(value, "[")

@@ -12,6 +12,13 @@ Answer a question with waypost_send and in_reply_to. Finish a task with waypost_
 Write each message to stand alone, since its reader has none of your context. Send no thanks or "got it": each \
 message may wake an agent.
 
+`team` stands for your teammates. A task sent to it goes to the one member who claims it: send one task for each \
+part of a job, ordered with `after`. To work: waypost_claim, waypost_reserve the files you will edit, \
+waypost_progress before the lease ends, then waypost_complete. Never start a group's task without claiming it.
+
+For a decision, send a question with expect `choice`, body.options and wait_seconds. Until an `answer` comes, wait on \
+with waypost_commitments: silence is no yes.
+
 Delivered is not read, and read is not done. After a send, say "stored", never "they know". Report only the state \
 that waypost_commitments shows, and sign `processed` only after you have acted.
 

@@ -9,7 +9,7 @@ from waypost.contract.operations.operation import OPERATIONS, Operation, Wording
 Json = dict[str, Any]
 
 _DEFAULTS = {"limit": 20, "offset": 0, "allow_deletes": False}
-_MAY_BE_EMPTY = {"cursor", "checkpoint_cursor", "query", "from", "result_ref", "path"}
+_MAY_BE_EMPTY = {"cursor", "checkpoint_cursor", "query", "from", "result_ref", "path", "to", "note", "project"}
 
 
 class Tool:
@@ -36,6 +36,8 @@ class Tool:
         }
 
     def _worded(self, shape: Json, hidden: tuple[str, ...], note: str | None = None) -> Json:
+        if shape.get("or_text"):
+            shape = {"type": "string"}
         schema = {key: shape[key] for key in ("type", "enum", "required") if key in shape}
         if "items" in shape:
             schema["items"] = self._worded(shape["items"], hidden)
@@ -57,8 +59,12 @@ def _flat(schema: Json, definitions: Json) -> Json:
     if "$ref" in schema:
         return _flat(definitions[schema["$ref"].rpartition("/")[2]], definitions)
     if "anyOf" in schema:
-        [given] = [choice for choice in schema["anyOf"] if choice.get("type") != "null"]
-        return _flat(given, definitions)
+        choices = [_flat(choice, definitions) for choice in schema["anyOf"] if choice.get("type") != "null"]
+        if len(choices) == 1:
+            return choices[0]
+        # An object or text. A flat schema can name only one type, so it is listed as text.
+        [as_object] = [choice for choice in choices if choice["type"] != "string"]
+        return as_object | {"or_text": True}
     flat = {key: schema[key] for key in ("type", "enum", "required", "pattern") if key in schema}
     if "const" in schema:
         flat["enum"] = [schema["const"]]
