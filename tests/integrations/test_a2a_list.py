@@ -3,6 +3,8 @@
 import random
 import uuid
 
+import pytest
+
 from tests.integrations.test_a2a import mail_of, rpc, state
 from tests.support.wire import decode
 
@@ -44,6 +46,7 @@ def make_tasks(alice, bob, chance):
     return phases
 
 
+@pytest.mark.both_engines
 def test_every_filter_pages_through_just_the_matching_tasks_last_changed_first(owner, alice, bob):
     owner.call("card.publish", actor_id=bob.actor_id)
     owner.add("carol").send("bob", kind="task")
