@@ -9,7 +9,7 @@ from waypost.store import clock
 from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store
 
-# The wall clock may jump, as when a laptop wakes.
+# Look again at least this often, since the wall clock may jump, as when a laptop wakes.
 _LONGEST_SLEEP_SECONDS = 30
 
 

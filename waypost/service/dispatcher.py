@@ -25,7 +25,8 @@ from waypost.store.notifier import Watch
 from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store, no_room
 
-# A write stages a few jobs, and more only if the policy or its subject keeps changing meanwhile.
+# How often one write's handler may run. It runs again after each staged job: usually a few times, and more only if the
+# privacy policy or the data keeps changing meanwhile.
 _MAX_RUNS = 12
 # What the record of a failed write counts for.
 _REFUSAL_BYTES = 2048
@@ -95,7 +96,7 @@ class Dispatcher:
             self.parked[space_id] -= 1
 
     async def _change(self, caller: Caller, operation: Operation[Any, Any], rule: Rule, request: Any) -> Any:
-        """A write that is no submission: the owner's, or one that keeps no record."""
+        """A write with no submission record: an owner's operation, or one declared with `recorded=False`."""
 
         def commit(tx: Transaction) -> Any:
             if isinstance(caller, Admin) and rule.recorded:
@@ -185,9 +186,9 @@ class Dispatcher:
                 await self._store.write(submission.mark_prepared, submission.principal.space_id, quick=True)
 
     async def _settle_refusal(self, write: submissions.Write, error: WaypostError) -> Any:
-        """Record what a refusal leaves behind, and raise it; unless a twin call has committed meanwhile."""
+        """Record a refusal, and raise it. If a concurrent retry has committed meanwhile, return its result instead."""
         refusal = error if isinstance(error, Refusal) else None
-        # A passing fault keeps the reservation, for the retry to finish.
+        # After a temporary fault the submission stays reserved, so that a retry can finish it under the same ids.
         is_final = write.attempt.pending and not error.retryable
 
         def settle(tx: Transaction) -> Any:
@@ -205,7 +206,7 @@ class Dispatcher:
         raise error
 
     async def _drop_unused_files(self, attempt: Attempt) -> None:
-        """Once a submission has ended, no row will ever refer to a file of its that none does now."""
+        """Delete bytes that this call stored and no row refers to. The submission is over, so none ever will."""
         unused = await self._store.read(partial(strays.among, stored_ids=attempt.saved_blob_ids))
         for blob_id in unused:
             await self._store.with_files(lambda blobs, blob_id=blob_id: blobs.delete(blob_id))

@@ -178,7 +178,7 @@ def read(tx: Transaction, principal: Principal, request: ReadFeed) -> FeedPage:
     page, has_more = found[: request.limit], len(found) > request.limit
     reached = page[-1] if page else bounds["after"]
     if principal.feed_filter and not has_more:
-        # Step past what the filter passed over, or every read would sift it again.
+        # Move the cursor past the items that the filter left out, or every later read would examine them again.
         reached = positions.last(tx, principal.space_number)
     items = [FeedItem(**fields) for fields in items_at(tx, page)]
     return FeedPage(items=items, next_cursor=feed_cursors.make(reached), has_more=has_more)

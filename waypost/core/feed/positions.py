@@ -14,7 +14,7 @@ _SEQUENCE_BITS = 40
 
 
 def between_bounds(position: ColumnElement[int]) -> ColumnElement[bool]:
-    """Takes the values of `bounds`."""
+    """A condition with the parameters `after` and `before`, which `bounds` supplies."""
     return and_(position > bindparam("after"), position < bindparam("before"))
 
 
@@ -51,6 +51,6 @@ def last(tx: Transaction, space_number: int) -> int:
 
 
 def take(tx: Transaction, space_number: int) -> int:
-    """The writer holds the Space until it commits, so positions are in commit order."""
+    """The Space's next position. The writer has the Space locked until it commits, so positions are in commit order."""
     position = tx.memo["last position", space_number] = last(tx, space_number) + 1
     return position

@@ -94,7 +94,7 @@ def furthest(tx: Transaction, position: int, actor_id: str) -> tuple[int, str | 
 
 
 def signing_consumer(_tx: Transaction, principal: Principal, _request: Any) -> list[str]:
-    """Two Consumers that make the same claim make two claims."""
+    """The Consumer is part of what a retry must share: the same receipt from another Consumer is another write."""
     return [principal.consumer_id]
 
 

@@ -26,7 +26,7 @@ MAX_HANDLE_LENGTH = 64
 
 # A literal, since SQLite plans a LIKE anew each time that its pattern is a parameter.
 READS_MAIL = tokens.c.scopes.like(literal_column("'%message.read%'"))
-# The owner reads in the dashboard; anyone else needs a token. Takes `now`.
+# The owner reads mail in the dashboard; anyone else needs a live token. It needs the parameter `now`.
 CAN_READ = or_(
     actors.c.handle_key == OWNER_HANDLE,
     exists().where(tokens.c.actor_id == actors.c.actor_id, TOKEN_IS_LIVE, READS_MAIL),
@@ -158,7 +158,7 @@ def _fits_handle(character: str) -> bool:
 
 
 def _is_taken(tx: Transaction, space_id: str, handle: str) -> bool:
-    # An address may be either, so a handle must not spell an id.
+    # Mail is addressed by handle or by id, so a handle must not equal another Actor's id.
     key = handle_key(handle)
     return key in TEAM_HANDLES or bool(
         tx.get(Actor, space_id=space_id, handle_key=key) or tx.get(Actor, space_id=space_id, actor_id=key)

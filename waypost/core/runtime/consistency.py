@@ -46,7 +46,7 @@ _signed = (
 _ids = _message.recipient_ids
 _recipient_count = func.length(_ids) - func.length(func.replace(_ids, " ", "")) + literal_column("1")
 
-# Each finds the ids of which its sentence is true.
+# Each key describes a fault, and its query finds the ids that have it.
 _FAULTS: dict[str, Select[Any]] = {
     "The unread count of Actor {} is wrong.": select(actors.c.actor_id).where(
         actors.c.unread_count != _count(_owed, IS_UNREAD)

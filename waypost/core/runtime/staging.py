@@ -43,7 +43,7 @@ class StageFirst(WaypostError):
 
 
 class Refusal(WaypostError):
-    """A refusal that leaves a trace, written after the handler's own writes are undone."""
+    """A refusal that is itself recorded, in a transaction of its own after the handler's writes are rolled back."""
 
     # Whether the submission is kept as `failed`, so that a retry gets the same error.
     replays = True
