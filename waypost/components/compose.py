@@ -1,14 +1,15 @@
-"""The owner's writing: a new message, a reply, and the notes that end or reopen a request."""
+"""The owner's writing: a new message, a reply, and the note that ends a request."""
 
 from typing import Any
 
 import reflex as rx
 
-from waypost.components.controls import button, callout, icon_button, shown_if
+from waypost.components.controls import button, callout, folded, icon_button, shown_if
 from waypost.components.dialog import dialog, dialog_buttons
 from waypost.components.files import attach_button, attached_files
 from waypost.components.forms import (
     DEADLINES,
+    checkboxes,
     choice,
     duration_select,
     field,
@@ -26,7 +27,7 @@ from waypost.state.frame import Frame
 from waypost.state.mail.compose import Compose, Recipient
 from waypost.state.mail.drafts import Drafts
 from waypost.state.mail.reader import Reader
-from waypost.state.obligations.closing import Complete, Revise
+from waypost.state.obligations.closing import Complete
 
 REPLY_BOX = "text"
 
@@ -36,7 +37,7 @@ def _kept_as(draft: Any) -> Any:
 
 
 def _warning(recipient: Recipient) -> rx.Component:
-    mend = rx.el.a(t("compose.see_connections"), href=recipient.href)
+    mend = shown_if(recipient.href, rx.el.a(t("compose.see_connections"), href=recipient.href))
     return shown_if(recipient.warning, callout(recipient.warning, " ", mend, glyph="triangle-alert", tone="warning"))
 
 
@@ -66,6 +67,8 @@ def reply_box() -> rx.Component:
         Reader.reply,
         reply_fields(),
         rx.foreach(Reader.reply_to, _warning),
+        shown_if(Reader.message.owed.expect == "choice", rx.el.small(t("reader.choice_stays"))),
+        shown_if(Reader.reply_also, choice("checkbox", "reply_all", t("reader.reply_all", who=Reader.reply_also))),
         rx.el.div(
             box,
             attached_files(message_id),
@@ -100,7 +103,31 @@ def _recipient_chip(recipient: Recipient) -> rx.Component:
     )
 
 
-def compose_dialog() -> rx.Component:
+def _task_terms() -> rx.Component:
+    assign = rx.el.div(
+        group(
+            t("compose.assign"),
+            choice("radio", "assign", t("compose.assign_any"), "any", default_checked=Compose.has_group),
+            choice("radio", "assign", t("compose.assign_each"), "each", default_checked=~Compose.has_group),
+            look="segments",
+        ),
+        # A group among the recipients changes the default.
+        key=Compose.has_group.to_string(),  # pyright: ignore[reportAttributeAccessIssue]
+    )
+    after = folded(
+        t("compose.after"),
+        checkboxes("after", Compose.unfinished),
+        shown_if(Compose.unfinished_note, rx.el.small(Compose.unfinished_note)),
+    )
+    return rx.el.div(
+        shown_if(Compose.has_group | (Compose.recipients.length() > 1), assign),  # pyright: ignore[reportAttributeAccessIssue]
+        choice("checkbox", "needs_acceptance", t("compose.needs_acceptance"), hint=t("compose.needs_acceptance_hint")),
+        shown_if(Compose.unfinished, after),
+        class_name="form task-terms",
+    )
+
+
+def compose_dialog(first_kind: str = "info") -> rx.Component:
     picker = select(
         option(t("compose.add_recipient"), ""),
         options(Compose.others),
@@ -110,12 +137,12 @@ def compose_dialog() -> rx.Component:
         on_change=Compose.add_recipient,
     )
     kinds = (
-        choice("radio", "kind", t(f"kind.{kind}"), kind, default_checked=kind == "info")
+        choice("radio", "kind", t(f"kind.{kind}"), kind, default_checked=kind == first_kind)
         for kind in ("info", "question", "task")
     )
     return dialog(
         Compose,
-        t("compose.title"),
+        t("board.add" if first_kind == "task" else "compose.title"),
         form(
             Compose.send,
             group(
@@ -125,7 +152,7 @@ def compose_dialog() -> rx.Component:
             field(t("column.subject"), text_input("subject", required=True)),
             field(
                 t("compose.text"),
-                text_area("text", rows=8, default_value=Compose.draft, on_change=_kept_as(Frame.space_id)),
+                text_area("text", rows=6, default_value=Compose.draft, on_change=_kept_as(Frame.space_id)),
             ),
             attached_files(Frame.space_id),
             rx.el.div(
@@ -134,6 +161,7 @@ def compose_dialog() -> rx.Component:
                 class_name="side-by-side",
             ),
             rx.el.small(t("compose.deadline_hint")),
+            _task_terms(),
             dialog_buttons(
                 t("compose.send"), attach_button("compose_files", Frame.space_id), disabled=Drafts.is_uploading
             ),
@@ -162,26 +190,5 @@ def complete_dialog() -> rx.Component:
             field(t("complete.note"), text_area("note", rows=5), hint),
             attached_files(obligation_id),
             dialog_buttons(t("compose.send"), attach, disabled=Drafts.is_uploading),
-        ),
-    )
-
-
-def revise_dialog() -> rx.Component:
-    obligation_id, action = Frame.dialog_subject[0], Frame.dialog_subject[1]
-
-    def word(name: str) -> rx.Var[str]:
-        return rx.cond(action == "cancel", t(f"revise.cancel.{name}"), t(f"revise.reopen.{name}"))
-
-    deadline = field(t("compose.deadline"), duration_select("due_in_seconds", t("compose.no_deadline"), DEADLINES))
-    return dialog(
-        Revise,
-        word("action"),
-        form(
-            Revise.revise,
-            hidden("obligation_id", obligation_id),
-            hidden("action", action),
-            field(t("revise.note"), text_area("note", rows=3, required=True), word("hint")),
-            shown_if(action == "reopen", deadline),
-            dialog_buttons(word("action")),
         ),
     )

@@ -7,6 +7,7 @@ import reflex as rx
 from waypost.components.controls import button, callout, icon_button, shown_if
 from waypost.components.keys import shortcuts
 from waypost.components.wording import Text, t
+from waypost.state.display import Action
 from waypost.state.frame import Frame
 
 
@@ -22,6 +23,10 @@ class _FocusScope(rx.Component):
 
 def opens(state: type[Frame], *subject: Any) -> Any:
     return Frame.open_dialog(state.get_name(), list(subject))
+
+
+def action_button(action: Action) -> rx.Component:
+    return button(action.label, look=f"small {action.look}", on_click=Frame.open_dialog(action.dialog, action.subject))
 
 
 def problem_text() -> rx.Component:

@@ -22,7 +22,7 @@ from waypost.components.wording import t
 from waypost.contract import limits
 from waypost.state.files.preview import Preview
 from waypost.state.mail.drafts import DraftFile, Drafts
-from waypost.state.obligations.tracks import BoundFile
+from waypost.state.obligations.task_facts import BoundFile
 
 
 def file_card(file: BoundFile) -> rx.Component:

@@ -107,14 +107,14 @@ def _sub_entries(route: str, parent: str, class_name: str) -> list[rx.Component]
 
 
 def _navigation(route: str, parent: str) -> rx.Component:
-    items = []
+    items, counts = [], {"/": Frame.counts.new, "/tasks": Frame.counts.to_accept}
     for entry in _entries(None):
         is_open = entry.route == parent
-        count = [shown_if(Frame.counts.new, rx.el.span(Frame.counts.new, class_name="count"))] * (entry.route == "/")
+        count = counts.get(entry.route)
         link = rx.el.a(
             icon(entry.icon),
             rx.el.span(entry.title),
-            *count,
+            *([] if count is None else [shown_if(count, rx.el.span(count, class_name="count"))]),
             href=in_space(entry.route),
             aria_current=current_page(is_open),
             # The page's code is fetched ahead, so that a click waits only for its data.

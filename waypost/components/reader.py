@@ -5,7 +5,7 @@ from typing import cast
 import reflex as rx
 
 from waypost.components.body import message_body
-from waypost.components.compose import complete_dialog, reply_fields, revise_dialog
+from waypost.components.compose import complete_dialog, reply_fields
 from waypost.components.controls import (
     avatar,
     badge,
@@ -18,13 +18,16 @@ from waypost.components.controls import (
     plain_link,
     shown_if,
 )
-from waypost.components.dialog import opens
+from waypost.components.dialog import action_button, opens
 from waypost.components.files import file_card, preview_dialog
 from waypost.components.forms import form, hidden
+from waypost.components.keys import option_button
+from waypost.components.tasks import needed_list, revise_dialog
 from waypost.components.track import tracks
 from waypost.components.wording import ago, t, when
+from waypost.state.display import Fact
 from waypost.state.mail.mail_rows import MailRow
-from waypost.state.mail.reader import Reader, Shown
+from waypost.state.mail.reader import Acceptance, Reader, Shown
 from waypost.state.obligations.closing import Complete
 from waypost.state.preferences import Preferences
 
@@ -62,9 +65,31 @@ def _owed() -> rx.Component:
     )
 
 
-def _option(text: str) -> rx.Component:
-    answer = rx.el.button(text, type="submit", class_name="button option", disabled=~rx.Var.create(message.can_choose))
-    return form(Reader.choose, reply_fields(), hidden("option", text), answer, class_name="")
+def _acceptance(waiting: Acceptance) -> rx.Component:
+    actions = rx.el.div(rx.foreach(waiting.actions, action_button), class_name="actions")
+    return rx.el.div(icon("circle-dot"), rx.el.p(rx.el.strong(waiting.text)), actions, class_name="owed")
+
+
+def _options() -> rx.Component:
+    def one(text: str) -> rx.Component:
+        return option_button("option", text, class_name="button option", disabled=~rx.Var.create(message.can_choose))
+
+    # Not a one-line input, in which Enter would press the first option.
+    label = t("reader.choice_note")
+    note = rx.el.textarea(name="note", rows=1, placeholder=label, aria_label=label)
+    return form(
+        Reader.choose,
+        reply_fields(),
+        rx.el.input(type="hidden", name="option"),
+        shown_if(message.owed.expect == "choice", note),
+        rx.el.div(rx.foreach(message.options, one), class_name="options", role="group", aria_label=t("reader.options")),
+        class_name="choosing",
+    )
+
+
+def _choice(made: Fact) -> rx.Component:
+    note = shown_if(made.value, rx.el.p(made.value, class_name="plain", dir="auto"))
+    return callout(rx.el.strong(made.label, dir="auto"), note, glyph="circle-check")
 
 
 def _open_message() -> rx.Component:
@@ -87,16 +112,16 @@ def _open_message() -> rx.Component:
         rel="noopener noreferrer",
         class_name="source",
     )
-    answers = rx.el.div(
-        rx.foreach(message.options, _option), class_name="options", role="group", aria_label=t("reader.options")
-    )
     return rx.el.article(
         header,
         rx.cond(message.is_erased, callout(t("reader.erased"), glyph="eraser"), message_body(Reader.body)),
-        shown_if(message.options, answers),
+        shown_if(message.options, _options()),
+        rx.foreach(message.choices, _choice),
+        needed_list(rx.cond(message.is_blocked, t("task.waits_for"), t("task.builds_on")), message.needed),
         shown_if(message.files, rx.el.div(rx.foreach(message.files, file_card), class_name="files")),
         shown_if(message.source_url, source),
         shown_if(message.about_href, link_button(t("reader.see_original"), message.about_href, look="small")),
+        shown_if(message.forwarded_href, link_button(t("reader.see_forwarded"), message.forwarded_href, look="small")),
         class_name="message",
         key=message.message_id,
     )
@@ -119,10 +144,12 @@ def format_switch() -> rx.Component:
 
 
 def conversation() -> rx.Component:
+    forwarded = shown_if(message.forwarded_href, rx.el.span(t("reader.forwarded"), class_name="badge"))
     whole = rx.el.a(t("reader.whole_thread"), href=Reader.whole_thread_href, class_name="thread-row more")
     return rx.fragment(
-        rx.el.div(rx.el.h2(message.subject, dir="auto"), badge(message.kind), class_name="subject"),
+        rx.el.div(rx.el.h2(message.subject, dir="auto"), badge(message.kind), forwarded, class_name="subject"),
         shown_if(message.owed.obligation_id, _owed()),
+        rx.foreach(Reader.acceptances, _acceptance),
         shown_if(Reader.whole_thread_href, whole),
         rx.foreach(Reader.earlier, _other_message),
         _open_message(),

@@ -5,15 +5,11 @@ from typing import Any, cast
 import reflex as rx
 
 from waypost.components.controls import button, code_block, folded, icon, pager, shown_if
+from waypost.components.dialog import action_button
 from waypost.components.forms import options, select
 from waypost.components.wording import ago, t, when
-from waypost.state.display import Action, Link
-from waypost.state.frame import Frame
+from waypost.state.display import Link
 from waypost.state.table import Cell, Filter, Row, Table, TableState
-
-
-def _action(action: Action) -> rx.Component:
-    return button(action.label, look="small", on_click=Frame.open_dialog(action.dialog, action.subject))
 
 
 def _cell(cell: Cell, heading: Any) -> rx.Component:
@@ -22,7 +18,7 @@ def _cell(cell: Cell, heading: Any) -> rx.Component:
         cell.kind,
         ("time", when(cell.text)),
         ("ago", ago(cell.text)),
-        ("actions", rx.foreach(cell.actions, _action)),
+        ("actions", rx.foreach(cell.actions, action_button)),
         ("folded", folded(cell.text, code_block(cell.note))),
         ("badge", rx.el.span(cell.text, class_name=f"badge {cell.look}")),
         text,

@@ -62,7 +62,11 @@ def _connect_form() -> rx.Component:
     return form(
         Tokens.connect,
         identity_fields(),
-        group(t("connect.rights"), *preset_choices("report"), look="cards"),
+        rx.el.div(
+            group(t("connect.rights"), *preset_choices("report"), look="cards"),
+            choice("checkbox", "team", t("connect.team"), hint=t("connect.team_hint"), default_checked=True),
+            class_name="reveals for-teammate",
+        ),
         choice("checkbox", "memory", t("connect.memory"), hint=t("connect.memory_hint")),
         dialog_buttons(t("connect.create")),
     )

@@ -2,13 +2,13 @@
 
 import reflex as rx
 
-from waypost.components.controls import avatar, badge, button, icon, link_button, name_and_handle, shown_if
-from waypost.components.dialog import opens
+from waypost.components.controls import avatar, badge, icon, link_button, name_and_handle, shown_if
+from waypost.components.dialog import action_button
 from waypost.components.files import file_card
+from waypost.components.tasks import timed
 from waypost.components.wording import ago, t, when
 from waypost.state.mail.reader import Reader
-from waypost.state.obligations.closing import Revise
-from waypost.state.obligations.tracks import Step, Track
+from waypost.state.obligations.tracks import Note, Step, Track
 
 _UNFOLDED_AT_MOST = 3
 
@@ -24,6 +24,10 @@ def _step(step: Step) -> rx.Component:
     )
 
 
+def _note(note: Note) -> rx.Component:
+    return rx.el.li(rx.el.small(rx.el.bdi(note.who), " · ", when(note.time)), rx.el.blockquote(note.text, dir="auto"))
+
+
 def _track(track: Track) -> rx.Component:
     summary = rx.el.summary(
         avatar(track.recipient),
@@ -33,6 +37,8 @@ def _track(track: Track) -> rx.Component:
     )
     notes = rx.el.div(
         shown_if(track.expects, rx.el.span(track.expects)),
+        rx.foreach(track.remarks, lambda remark: rx.el.span(remark)),
+        timed(t("task.lease_ends"), track.lease_ends_at),
         shown_if(track.due_at, rx.el.span(t("mail.due"), " ", when(track.due_at))),
         shown_if(
             track.silence, rx.el.span(track.silence, " ", shown_if(track.last_receipt_at, ago(track.last_receipt_at)))
@@ -47,19 +53,13 @@ def _track(track: Track) -> rx.Component:
     )
     actions = rx.el.div(
         shown_if(track.answer_href, link_button(t("track.see_answer"), track.answer_href, look="small")),
-        shown_if(
-            track.can_cancel,
-            button(t("revise.cancel.action"), look="small", on_click=opens(Revise, track.obligation_id, "cancel")),
-        ),
-        shown_if(
-            track.can_reopen,
-            button(t("revise.reopen.action"), look="small", on_click=opens(Revise, track.obligation_id, "reopen")),
-        ),
+        rx.foreach(track.actions, action_button),
         class_name="actions",
     )
     return rx.el.details(
         summary,
         rx.el.ol(rx.foreach(track.steps, _step), class_name="steps"),
+        shown_if(track.notes, rx.el.ul(rx.foreach(track.notes, _note), class_name="notes", aria_label=t("task.notes"))),
         shown_if(track.result.blob_id, result),
         rx.el.div(notes, actions, class_name="track-foot"),
         open=Reader.tracks.length() <= _UNFOLDED_AT_MOST,

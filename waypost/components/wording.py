@@ -32,6 +32,7 @@ class Moment(rx.Component):
     locale: rx.Var[str]
     format: rx.Var[str]
     calendar: rx.Var[dict[str, str]]
+    interval: rx.Var[int]
     from_now: rx.Var[bool]
     with_title: rx.Var[bool]
     title_format: rx.Var[str]

@@ -8,6 +8,7 @@ import reflex as rx
 from waypost.contract.fields import Scope
 from waypost.contract.operations import owner
 from waypost.contract.owner.inspection import ActorDetail
+from waypost.contract.owner.teams import Group
 from waypost.state.actions import Form, submission
 from waypost.state.display import Link, Option, Person
 from waypost.state.frame import DialogState
@@ -37,6 +38,8 @@ class Profile:
     created_at: str = ""
     last_call_at: str = ""
     last_receipt_at: str = ""
+    last_read_at: str = ""
+    groups: str = ""
     is_owner: bool = False
     is_disabled: bool = False
     # What its live tokens allow, taken together.
@@ -45,7 +48,7 @@ class Profile:
     counts: list[Link] = field(default_factory=list)
 
 
-def _profile(say: Presenter, actor: ActorDetail) -> Profile:
+def _profile(say: Presenter, actor: ActorDetail, groups: list[Group]) -> Profile:
     held = {scope for token in actor.tokens for scope in token.scopes}
     senders = [token for token in actor.tokens if "message.send" in token.scopes]
     counts = {"unread": actor.unread_count, "open": actor.open_count, "overdue": actor.overdue_count}
@@ -56,6 +59,8 @@ def _profile(say: Presenter, actor: ActorDetail) -> Profile:
         created_at=actor.created_at,
         last_call_at=actor.last_call_at or "",
         last_receipt_at=actor.last_receipt_at or "",
+        last_read_at=actor.last_read_at or "",
+        groups=say.t("common.comma").join(f"@{each.handle}" for each in groups if actor.actor_id in each.member_ids),
         is_owner=actor.actor_id == say.owner_id,
         is_disabled=actor.disabled,
         scopes=[Option(scope, say.t(f"scope.{scope}")) for scope in get_args(Scope) if scope in held],
@@ -77,7 +82,7 @@ class AgentPage(RecordsState):
     async def _fetch(self) -> None:
         actor = await self._call(owner.GET_ACTOR, actor_id=self._path_id)
         say = self._presenter({**actor.actors, actor.actor_id: actor})
-        self.profile = _profile(say, actor)
+        self.profile = _profile(say, actor, (await self._call(owner.LIST_GROUPS)).items)
         self.tab = tab = self._query["tab"] if self._query.get("tab") in _TABS else "activity"
         self.tabs = [Link(say.t(f"agent.tab.{name}"), say.link(self._path, tab=name), name == tab) for name in _TABS]
         match _TABS[tab]:
@@ -118,7 +123,9 @@ class MoveBacklog(DialogState):
     successors: rx.Field[list[Option]] = rx.field(default_factory=list)
 
     async def _fetch(self) -> None:
-        self.successors = await self._actor_options(leave_out=self.dialog_subject)
+        say, directory = self._presenter(), await self._call(owner.DIRECTORY)
+        readers = (actor for actor in directory.items if actor.can_read and not actor.disabled)
+        self.successors = [say.actor_option(actor) for actor in readers if actor.actor_id not in self.dialog_subject]
 
     @submission
     async def move(self, form: Form) -> None:

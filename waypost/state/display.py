@@ -63,3 +63,4 @@ class Action:
     label: str
     dialog: str
     subject: list[str] = field(default_factory=list)
+    look: str = ""

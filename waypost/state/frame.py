@@ -15,6 +15,7 @@ from waypost.contract import limits
 from waypost.contract.errors import Code, WaypostError, not_found
 from waypost.contract.operations import owner
 from waypost.contract.operations.operation import Operation, Output
+from waypost.contract.owner.inspection import DirectoryEntry
 from waypost.contract.owner.provisioning import ActorName, Space
 from waypost.locales import translate
 from waypost.state.display import Option, Problem
@@ -30,6 +31,7 @@ class Counts:
     new: int = 0
     needs_you: int = 0
     waiting: int = 0
+    to_accept: int = 0
 
 
 class Frame(Preferences):
@@ -118,6 +120,23 @@ class Frame(Preferences):
         offered = (actor for actor in directory.items if not actor.disabled and actor.actor_id not in leave_out)
         return [say.actor_option(actor) for actor in offered]
 
+    async def _address_book(self) -> list[DirectoryEntry]:
+        """The groups, and then the directory. A group can read if one of its enabled members can."""
+        actors, groups = (await self._call(owner.DIRECTORY)).items, (await self._call(owner.LIST_GROUPS)).items
+        readers = {actor.actor_id for actor in actors if actor.can_read and not actor.disabled}
+        entries = [
+            DirectoryEntry(
+                actor_id=group.group_id,
+                handle=group.handle,
+                display_name=group.handle,
+                kind="group",
+                disabled=False,
+                can_read=not readers.isdisjoint(group.member_ids),
+            )
+            for group in groups
+        ]
+        return [*entries, *actors]
+
     async def _all_spaces(self) -> list[Space]:
         page = await self._call(owner.LIST_SPACES, limit=limits.MAX_PAGE_SIZE)
         spaces = list(page.spaces)
@@ -172,7 +191,8 @@ class Frame(Preferences):
 
     async def _count(self) -> None:
         counts = await self._call(owner.INBOX_COUNTS)
-        self.counts = Counts(counts.new_count, counts.needs_you_count, counts.waiting_count)
+        to_accept = counts.to_accept_count
+        self.counts = Counts(counts.new_count, counts.needs_you_count + to_accept, counts.waiting_count, to_accept)
 
     def _renew_form_id(self) -> None:
         self.form_id = secrets.token_urlsafe(12)

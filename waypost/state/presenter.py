@@ -127,6 +127,8 @@ class Presenter:
         return shown if len(actor_ids) <= at_most else f"{shown} +{len(actor_ids) - at_most}"
 
     def actor_option(self, actor: ActorName) -> Option:
+        if actor.kind == "group":
+            return Option(actor.actor_id, self.t("group.option", handle=actor.handle))
         is_owner = actor.actor_id == self.owner_id
         return Option(actor.actor_id, self.t("common.you") if is_owner else f"{actor.display_name} (@{actor.handle})")
 

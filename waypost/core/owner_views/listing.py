@@ -17,7 +17,15 @@ from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.identity import Space
 
 Answer = TypeVar("Answer", bound=Named)
-_ACTOR_FIELDS = {"actor_id", "producer_id", "recipient_id", "asker_id", "source_actor_id", "default_recipient_id"}
+_ACTOR_FIELDS = {
+    "actor_id",
+    "holder_id",
+    "producer_id",
+    "recipient_id",
+    "asker_id",
+    "source_actor_id",
+    "default_recipient_id",
+}
 _ACTOR_LISTS = {"recipient_ids", "addressed_ids", "member_ids"}
 
 

@@ -79,6 +79,8 @@ def _record() -> rx.Component:
         rx.el.dl(
             fact("column.last_call", rx.cond(profile.last_call_at, ago(profile.last_call_at), t("agents.no_call"))),
             fact("column.last_receipt", rx.cond(profile.last_receipt_at, ago(profile.last_receipt_at), "—")),
+            fact("agent.last_read", rx.cond(profile.last_read_at, ago(profile.last_read_at), t("agent.never_read"))),
+            fact("agents.tab.group", rx.cond(profile.groups, profile.groups, "—")),
             fact("agent.created", when(profile.created_at)),
             fact("agent.id", rx.el.code(profile.actor_id)),
             class_name="facts",
@@ -122,7 +124,11 @@ def _dialogs() -> rx.Component:
         MoveBacklog.move,
         actor,
         rx.el.p(t("backlog.consequence")),
-        field(t("backlog.successor"), select(options(MoveBacklog.successors), name="to_actor_id", required=True)),
+        field(
+            t("backlog.successor"),
+            select(options(MoveBacklog.successors), name="to_actor_id", required=True),
+            t("backlog.successor_hint"),
+        ),
         dialog_buttons(t("backlog.action")),
     )
     return rx.fragment(

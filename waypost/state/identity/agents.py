@@ -1,16 +1,18 @@
-"""The list of agents, users and clients."""
+"""The list of agents, users, clients and groups."""
 
 import reflex as rx
 
+from waypost.contract.fields import Page
 from waypost.contract.operations import owner
 from waypost.contract.owner.inspection import ActorSummary
 from waypost.state.actions import Form, submission
 from waypost.state.display import Badge, Link
 from waypost.state.frame import DialogState
+from waypost.state.identity.groups import group_row
 from waypost.state.presenter import Presenter
 from waypost.state.table import Cell, Row, TableState, ago_cell, badge_cell, number_cell, person_cell
 
-_KINDS = ("agent", "user", "client")
+_KINDS = ("agent", "user", "client", "group")
 
 
 def standing(say: Presenter, actor: ActorSummary) -> Badge:
@@ -41,12 +43,23 @@ class Agents(TableState):
 
     async def _fetch(self) -> None:
         self.kind = kind = self._query["kind"] if self._query.get("kind") in _KINDS else "agent"
-        page = await self._call(owner.LIST_ACTORS, kind=kind, query=self._query.get("q"), **self._paging())
-        say = self._presenter({actor.actor_id: actor for actor in page.items})
+        say = self._presenter()
         self.tabs = [
             Link(say.t(f"agents.tab.{name}"), say.link("/agents", kind=None if name == "agent" else name), name == kind)
             for name in _KINDS
         ]
+        await (self._list_groups() if kind == "group" else self._list_actors(kind))
+
+    async def _list_groups(self) -> None:
+        groups = await self._call(owner.LIST_GROUPS)
+        say, wanted = self._presenter(groups.actors), self._query.get("q", "").removeprefix("@").casefold()
+        rows = [group_row(say, group) for group in groups.items if wanted in group.handle.casefold()]
+        columns = [say.t(key) for key in ("column.name", "group.members", "column.actions")]
+        self._show(Page(items=[], next_cursor=None, has_more=False), columns, rows, "")
+
+    async def _list_actors(self, kind: str) -> None:
+        page = await self._call(owner.LIST_ACTORS, kind=kind, query=self._query.get("q"), **self._paging())
+        say = self._presenter({actor.actor_id: actor for actor in page.items})
         columns = ("name", "description", "mail", "last_call", "unread", "open", "overdue")
         rows = [_row(say, actor) for actor in page.items]
         self._show(page, [say.t(f"column.{name}") for name in columns], rows, say.t(f"agents.empty.{kind}"))

@@ -95,7 +95,9 @@ class Tokens(DialogState):
             Option(consumer.consumer_id, f"{say.t(f'view.{consumer.view}')} · {consumer.consumer_id}")
             for consumer in actor.consumers
         ]
-        self.recipients = recipients = await self._actor_options(leave_out=[actor.actor_id])
+        recipients = await self._actor_options(leave_out=[actor.actor_id])
+        groups = [say.actor_option(each) for each in await self._address_book() if each.kind == "group"]
+        self.recipients = [*groups, *recipients]
         primary = (await self._call(owner.GET_PRIMARY_ASSISTANT)).primary_assistant
         self.default_recipients = [
             Option(option.value, say.t("token.suggested", who=option.label))
@@ -143,6 +145,7 @@ class Tokens(DialogState):
             description=form.optional("description"),
             preset=form["preset"],
             memory=bool(form["memory"]),
+            team=bool(form["team"]),
         )
         return await self._hand_over(created)
 

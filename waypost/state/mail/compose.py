@@ -1,10 +1,10 @@
 """Writing a new message, question or task."""
 
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import reflex as rx
 
+from waypost.contract.identity import EVERYONE
 from waypost.contract.operations import agent, owner
 from waypost.contract.owner.inspection import DirectoryEntry
 from waypost.state.actions import Form, submission
@@ -22,42 +22,57 @@ class Recipient:
     href: str
 
 
-def recipients_among(say: Presenter, directory: Sequence[DirectoryEntry], actor_ids: Iterable[str]) -> list[Recipient]:
-    """Those of `actor_ids` that can be written to, each with a warning if it can't read."""
-    actors = {actor.actor_id: actor for actor in directory if not actor.disabled}
-    return [
-        Recipient(
-            actor_id,
-            f"@{actor.handle}",
-            "" if actor.can_read else say.t("compose.cannot_read", who=f"@{actor.handle}"),
-            say.link(f"/agents/{actor_id}", tab="connections"),
-        )
-        for actor_id in actor_ids
-        if (actor := actors.get(actor_id))
-    ]
+_AFTER_OFFERED = 50
+
+
+def recipient(say: Presenter, actor: DirectoryEntry) -> Recipient:
+    """With a warning if it can't read."""
+    label, is_group = f"@{actor.handle}", actor.kind == "group"
+    reason = "group_cannot_read" if is_group else "disabled" if actor.disabled else "cannot_read"
+    warning = "" if actor.can_read and not actor.disabled else say.t(f"compose.{reason}", who=label)
+    href = "" if is_group else say.link(f"/agents/{actor.actor_id}", tab="connections")
+    return Recipient(actor.actor_id, label, warning, href)
 
 
 class Compose(DialogState):
-    """Its `dialog_subject` is the recipients to start with. Its draft is named after the Space."""
+    """Its `dialog_subject` is the recipients to start with; `*` is the team. Its draft is named after the Space."""
 
     recipients: rx.Field[list[Recipient]] = rx.field(default_factory=list)
     others: rx.Field[list[Option]] = rx.field(default_factory=list)
+    has_group: rx.Field[bool] = rx.field(False)
     draft: rx.Field[str] = rx.field("")
+    # The tasks that a new one may wait for.
+    unfinished: rx.Field[list[Option]] = rx.field(default_factory=list)
+    unfinished_note: rx.Field[str] = rx.field("")
 
     async def _fetch(self) -> None:
-        await self._address_to(list(self.dialog_subject))
+        actor_ids = list(self.dialog_subject)
+        if actor_ids == [EVERYONE]:
+            actor_ids = [group.group_id for group in (await self._call(owner.LIST_GROUPS)).items if group.is_team]
+        elif not actor_ids and len(others := await self._actor_options(leave_out=[self._owner_id])) == 1:
+            actor_ids = [others[0].value]
+        await self._address_to(actor_ids)
+        await self._offer_unfinished()
         self.draft = (await self.get_state(Drafts))._texts().get(self.space_id, "")
-        if not self.recipients and len(self.others) == 1:
-            await self._address_to([self.others[0].value])
 
     async def _address_to(self, actor_ids: list[str]) -> None:
-        say, directory = self._presenter(), (await self._call(owner.DIRECTORY)).items
-        self.recipients = recipients_among(say, directory, dict.fromkeys(actor_ids))
-        self.others = await self._actor_options(leave_out={*actor_ids, self._owner_id})
+        say, book = self._presenter(), {each.actor_id: each for each in await self._address_book() if not each.disabled}
+        chosen = [book.pop(actor_id) for actor_id in actor_ids if actor_id in book]
+        self.recipients = [recipient(say, each) for each in chosen]
+        self.has_group = any(each.kind == "group" for each in chosen)
+        self.others = [say.actor_option(each) for each in book.values() if each.actor_id != self._owner_id]
+
+    async def _offer_unfinished(self) -> None:
+        board, say = await self._call(owner.BOARD, limit=_AFTER_OFFERED), self._presenter()
+        columns = (board.in_progress, board.to_accept, board.free, board.blocked)
+        subjects = {task.message_id: say.subject(task.subject) for column in columns for task in column.items}
+        self.unfinished = [Option(message_id, subject) for message_id, subject in subjects.items()]
+        has_more = any(column.has_more for column in columns)
+        self.unfinished_note = say.t("compose.after_more", count=_AFTER_OFFERED) if has_more else ""
 
     @rx.event
     async def add_recipient(self, actor_id: str) -> None:
-        await self._address_to([*(recipient.actor_id for recipient in self.recipients), actor_id])
+        await self._address_to([*(kept.actor_id for kept in self.recipients), actor_id])
 
     @rx.event
     async def remove_recipient(self, actor_id: str) -> None:
@@ -65,6 +80,12 @@ class Compose(DialogState):
 
     @submission
     async def send(self, form: Form) -> None:
+        # The form keeps a task's fields while they are hidden.
+        terms = {
+            "assign": form.optional("assign"),
+            "after": form.all("after") or None,
+            "needs_acceptance": bool(form["needs_acceptance"]),
+        }
         await self._call(
             agent.SEND,
             request_id=form.request_id,
@@ -74,6 +95,7 @@ class Compose(DialogState):
             body={"text": form["text"]},
             attachment_ids=form.all("blob_id") or None,
             due_in_seconds=form.number("due_in_seconds"),
+            **terms if form["kind"] == "task" else {},
         )
         (await self.get_state(Drafts))._discard(self.space_id)
         await self._finish("compose.stored")

@@ -10,7 +10,7 @@ from waypost.contract.errors import WaypostError
 from waypost.contract.operations import owner
 from waypost.contract.owner.inspection import MessageRow, ObligationRow, Row, ThreadRow
 from waypost.state.display import Link, Pager, Problem
-from waypost.state.mail.mail_rows import MailRow, message_row, thread_row, waiting_row
+from waypost.state.mail.mail_rows import MailRow, acceptance_row, message_row, thread_row, waiting_row
 from waypost.state.mail.reader import Reader
 from waypost.state.page import PageState
 from waypost.state.presenter import Presenter
@@ -79,6 +79,8 @@ class Inbox(PageState):
         page = await self._call(owner.INSPECT, **self._request(), **self._paging())
         say = self._presenter(page.actors)
         rows = [self._row(say, record) for record in page.items]
+        if self.tab == "needs_you" and not (self.search_text or self._query.get("cursor")):
+            rows = [*await self._results_to_accept(), *rows]
         list_href = self._href(None)
         if list_href == self.list_href:
             self._keep_open_row(rows)
@@ -93,6 +95,15 @@ class Inbox(PageState):
         self.empty = Problem(say.t(f"inbox.empty.{situation}.title"), say.t(f"inbox.empty.{situation}.text"))
         everywhere = Link(say.t("inbox.search_everywhere"), say.link("/management/messages", q=self.search_text))
         self.wider_search = everywhere if self.search_text else Link()
+
+    async def _results_to_accept(self) -> list[MailRow]:
+        page = await self._call(owner.INSPECT, kind="obligations", producer_id=self._owner_id, state="submitted")
+        say = self._presenter(page.actors)
+        return [
+            acceptance_row(say, task, result_id, self._href(result_id))
+            for task in page.items
+            if isinstance(task, ObligationRow) and (result_id := task.closed_by_message_id)
+        ]
 
     def _keep_open_row(self, rows: list[MailRow]) -> None:
         """Reading or answering takes a message out of New or Needs you. It keeps its place until the owner moves on."""

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, get_args
 
 from waypost.contract.mail import Message
@@ -133,4 +133,16 @@ def thread_row(say: Presenter, row: ThreadRow, href: str) -> MailRow:
         preview=latest.preview,
         time=latest.committed_at,
         badges=[Badge(say.t("mail.messages", count=row.message_count)), *progress(say, latest.deliveries)],
+    )
+
+
+def acceptance_row(say: Presenter, row: ObligationRow, result_id: str, href: str) -> MailRow:
+    """A result that waits for the owner to accept it."""
+    return replace(
+        waiting_row(say, row, href),
+        message_id=result_id,
+        preview=(row.result and row.result.filename) or "",
+        time=row.ended_at or row.committed_at,
+        badges=[Badge(say.t("needs.acceptance"), "accent")],
+        due_at="",
     )

@@ -12,13 +12,15 @@ from waypost.contract.obligations import Obligation
 from waypost.contract.operations import agent, owner
 from waypost.contract.owner.inspection import MessageDetail, MessageRow
 from waypost.state.actions import Form, submission
-from waypost.state.display import Badge, Person
+from waypost.state.display import Action, Badge, Fact, Person
 from waypost.state.frame import Frame
-from waypost.state.mail.compose import Recipient, recipients_among
+from waypost.state.mail.compose import Recipient, recipient
 from waypost.state.mail.drafts import Drafts
-from waypost.state.mail.mail_rows import OPEN, UNREAD, MailRow, message_row, notice_text
-from waypost.state.obligations.tracks import BoundFile, Track, track
-from waypost.state.presenter import Presenter, file_size
+from waypost.state.mail.mail_rows import OPEN, UNREAD, MailRow, addressees, message_row, notice_text
+from waypost.state.obligations.revising import revisions
+from waypost.state.obligations.task_facts import BoundFile, Needed, bound_file, needed_tasks
+from waypost.state.obligations.tracks import Track, track
+from waypost.state.presenter import Presenter
 
 _THREAD_ROWS = 30
 
@@ -35,6 +37,14 @@ class Owed:
 
 
 @dataclass(frozen=True)
+class Acceptance:
+    """A result that the owner has yet to accept."""
+
+    text: str
+    actions: list[Action]
+
+
+@dataclass(frozen=True)
 class Shown:
     message_id: str = ""
     thread_id: str = ""
@@ -46,6 +56,11 @@ class Shown:
     time: str = ""
     options: list[str] = field(default_factory=list)
     can_choose: bool = False
+    # What was chosen in answer to this message, or the note that came with this choice.
+    choices: list[Fact] = field(default_factory=list)
+    needed: list[Needed] = field(default_factory=list)
+    is_blocked: bool = False
+    forwarded_href: str = ""
     files: list[BoundFile] = field(default_factory=list)
     source_url: str = ""
     # For a notice: the message that it is about.
@@ -79,8 +94,21 @@ def _outcome(say: Presenter, own: Obligation | None) -> str:
     return say.t("reader.receipt_sent") if own and own.state not in UNREAD else ""
 
 
+def _own(say: Presenter, message: MessageDetail) -> Obligation | None:
+    return next((owed for owed in message.obligations if owed.recipient_id == say.owner_id), None)
+
+
+def _choices(say: Presenter, message: MessageDetail) -> list[Fact]:
+    made = [
+        Fact(say.t("reader.chose", who=say.handle(each.recipient_id), option=each.option), each.note or "")
+        for each in message.obligations
+        if each.option
+    ]
+    return [*made, Fact(say.t("reader.note"), message.note)] if message.note else made
+
+
 def _shown(say: Presenter, message: MessageDetail) -> Shown:
-    own = next((owed for owed in message.obligations if owed.recipient_id == say.owner_id), None)
+    own = _own(say, message)
     notice = notice_text(say, message.producer_id, message.metadata, "subject")
     about = message.metadata.get("message_id") if notice else None
     return Shown(
@@ -90,20 +118,15 @@ def _shown(say: Presenter, message: MessageDetail) -> Shown:
         subject=notice or say.subject(message.subject),
         kind=Badge() if message.kind == "info" else say.badge("kind", message.kind),
         sender=say.person(message.producer_id),
-        recipients=say.t("mail.to", who=say.handles(message.recipient_ids, at_most=8)),
+        recipients=say.t("mail.to", who=say.handles(addressees(message), at_most=8)),
         time=message.committed_at,
         options=message.body.options or [],
         can_choose=own is not None and (own.status in OPEN or own.expect in ("nothing", "read")),
-        files=[
-            BoundFile(
-                file.blob_id,
-                file.filename or file.blob_id,
-                file_size(file.size_bytes),
-                file.sha256,
-                say.download_link(file.blob_id),
-            )
-            for file in message.attachments
-        ],
+        choices=_choices(say, message),
+        needed=needed_tasks(say, message.needed),
+        is_blocked=any(each.status == "blocked" for each in message.obligations),
+        forwarded_href=say.message_link(message.forward_id) if message.forward_id else "",
+        files=[bound_file(say, file) for file in message.attachments],
         source_url=_web_address(message.source and message.source.url),
         about_href=say.message_link(about) if about else "",
         is_erased=message.erased_at is not None,
@@ -115,10 +138,12 @@ def _shown(say: Presenter, message: MessageDetail) -> Shown:
 
 
 def _reply_targets(say: Presenter, message: MessageDetail) -> list[str]:
-    """The sender of mail to the owner; otherwise everyone else who took part."""
-    if message.producer_id != say.owner_id and say.owner_id in message.recipient_ids:
-        return [message.producer_id]
-    return [party for party in dict.fromkeys([message.producer_id, *message.recipient_ids]) if party != say.owner_id]
+    """Whoever waits for the owner's answer, or sent the owner this; otherwise everyone else who took part."""
+    if (own := _own(say, message)) and message.producer_id != say.owner_id:
+        return [own.asker_id if own.status in OPEN else message.producer_id]
+    holders = [each.recipient_id for each in message.obligations if each.group and not say.is_group(each.recipient_id)]
+    parties = dict.fromkeys([message.producer_id, *(holders or addressees(message))])
+    return [party for party in parties if party != say.owner_id]
 
 
 class Reader(Frame):
@@ -129,8 +154,11 @@ class Reader(Frame):
     earlier: rx.Field[list[MailRow]] = rx.field(default_factory=list)
     later: rx.Field[list[MailRow]] = rx.field(default_factory=list)
     whole_thread_href: rx.Field[str] = rx.field("")
+    acceptances: rx.Field[list[Acceptance]] = rx.field(default_factory=list)
 
     reply_to: rx.Field[list[Recipient]] = rx.field(default_factory=list)
+    # Those whom a reply to all would reach besides.
+    reply_also: rx.Field[str] = rx.field("")
     draft: rx.Field[str] = rx.field("")
     # The reply box's key. Changing it empties the box, in the same update that gives the form a new id.
     replies_sent: rx.Field[int] = rx.field(0)
@@ -153,11 +181,38 @@ class Reader(Frame):
             for obligation in message.obligations
             if own_track or obligation.recipient_id != self._owner_id
         ]
-        directory = await self._call(owner.DIRECTORY)
-        self.reply_to = recipients_among(say, directory.items, _reply_targets(say, message))
+        await self._address_reply(say, message)
+        await self._offer_acceptance(message)
         self.draft = (await self.get_state(Drafts))._texts().get(message_id, "")
         await self._read_thread(message, href_of)
         return message
+
+    async def _address_reply(self, say: Presenter, message: MessageDetail) -> None:
+        own, targets = _own(say, message), _reply_targets(say, message)
+        # A disabled asker can still be answered.
+        waiting_id = own.asker_id if own and own.status in OPEN else None
+        book = {
+            each.actor_id: each
+            for each in await self._address_book()
+            if not each.disabled or each.actor_id == waiting_id
+        }
+        self.reply_to = [recipient(say, book[each]) for each in targets if each in book]
+        others = [each for each in message.member_ids if each in book and each not in (*targets, say.owner_id)]
+        self.reply_also = say.handles(others)
+
+    async def _offer_acceptance(self, message: MessageDetail) -> None:
+        """It is offered on the task, and on the message that brought the result."""
+        task = message
+        if message.kind == "result" and message.in_reply_to:
+            task = await self._call(owner.INSPECT_MESSAGE, message_id=message.in_reply_to)
+        say = self._presenter(task.actors)
+        self.acceptances = [
+            Acceptance(say.t("owed.acceptance", who=say.handle(each.recipient_id)), revisions(say, each))
+            for each in task.obligations
+            if each.status == "submitted"
+            and each.asker_id == say.owner_id
+            and message.message_id in (each.message_id, each.closed_by_message_id)
+        ]
 
     async def _read_thread(self, message: MessageDetail, href_of: Callable[[str], str]) -> None:
         page = await self._call(owner.INSPECT, kind="messages", thread_id=message.thread_id, limit=_THREAD_ROWS)
@@ -171,7 +226,7 @@ class Reader(Frame):
         self.whole_thread_href = say.link("/management/messages", thread=message.thread_id) if page.has_more else ""
 
     async def _send_reply(self, form: Form, text: str) -> None:
-        await self._call(
+        sent = await self._call(
             agent.SEND,
             request_id=form.request_id,
             in_reply_to=form["message_id"],
@@ -179,8 +234,17 @@ class Reader(Frame):
             body={"text": text},
             attachment_ids=form.all("blob_id") or None,
             ack=form.optional("ack"),
+            reply_all=bool(form["reply_all"]),
+            note=form.optional("note"),
         )
-        self.toast = self._t("compose.stored")
+        options = [option.strip() for option in self.message.options]
+        if self.message.owed.expect == "choice" and text.strip() not in options:
+            self.toast = self._t("reader.choice_open")
+        elif sent.not_reached:
+            who = self._t("common.comma").join(f"@{handle}" for handle in sent.not_reached)
+            self.toast = self._t("reader.not_reached", who=who)
+        else:
+            self.toast = self._t("compose.stored")
 
     @submission
     async def reply(self, form: Form) -> None:

@@ -1,4 +1,4 @@
-"""Ending what the owner owes, and cancelling or reopening what the owner asked for."""
+"""Ending what the owner owes."""
 
 from waypost.contract.operations import agent
 from waypost.state.actions import Form, submission
@@ -25,19 +25,3 @@ class Complete(DialogState):
         )
         (await self.get_state(Drafts))._discard(form["obligation_id"])
         await self._finish("compose.stored")
-
-
-class Revise(DialogState):
-    """Its `dialog_subject` is the obligation's id, and `cancel` or `reopen`."""
-
-    @submission
-    async def revise(self, form: Form) -> None:
-        await self._call(
-            agent.REVISE,
-            request_id=form.request_id,
-            obligation_id=form["obligation_id"],
-            action=form["action"],
-            note=form["note"],
-            due_in_seconds=form.number("due_in_seconds"),
-        )
-        await self._finish(f"revise.{form['action']}.done")

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 from waypost.contract.obligations import DeliveryState, Obligation
 from waypost.contract.receipts import Signature
-from waypost.state.display import Badge, Person
-from waypost.state.mail.mail_rows import OPEN, STATES, UNREAD
-from waypost.state.presenter import Presenter, file_size
+from waypost.state.display import Action, Badge, Person
+from waypost.state.mail.mail_rows import STATES, UNREAD
+from waypost.state.obligations.revising import revisions
+from waypost.state.obligations.task_facts import BoundFile, bound_file, running_lease_end, standing
+from waypost.state.presenter import Presenter
 
-_REOPENABLE = ("closed", "declined", "failed", "cancelled")
 _STATE_OF_STAGE: dict[str, DeliveryState] = {"read": "READ", "processed": "CONSUMED", "audited": "AUDITED"}
 
 
@@ -24,12 +25,10 @@ class Step:
 
 
 @dataclass(frozen=True)
-class BoundFile:
-    blob_id: str = ""
-    filename: str = ""
-    size: str = ""
-    sha256: str = ""
-    href: str = ""
+class Note:
+    who: str
+    text: str
+    time: str
 
 
 @dataclass(frozen=True)
@@ -48,8 +47,10 @@ class Track:
     woken_at: str
     result: BoundFile
     answer_href: str
-    can_cancel: bool
-    can_reopen: bool
+    remarks: list[str]
+    lease_ends_at: str
+    notes: list[Note]
+    actions: list[Action]
 
 
 def _state_signed(signature: Signature) -> DeliveryState:
@@ -70,14 +71,23 @@ def _step(say: Presenter, obligation: Obligation, state: DeliveryState) -> Step:
     return Step(*words, signer, first.signed_at, first.consumer_id)
 
 
+def _remarks(say: Presenter, task: Obligation) -> list[str]:
+    remarks = [
+        say.t("task.claimed_from", group=task.group) if task.holder else "",
+        say.t("task.needs_acceptance") if task.needs_acceptance and not task.ended_at else "",
+        standing(say, task),
+    ]
+    return [remark for remark in remarks if remark]
+
+
 def track(say: Presenter, obligation: Obligation) -> Track:
-    asks, is_mine = obligation.expect != "nothing", obligation.asker_id == say.owner_id
-    result, wake, last_receipt = obligation.result, obligation.last_wake, obligation.recipient_last_receipt_at
-    is_silent = obligation.state in UNREAD and obligation.recipient_id != say.owner_id
+    asks, is_unheld = obligation.expect != "nothing", say.is_group(obligation.recipient_id)
+    wake, last_receipt = obligation.last_wake, obligation.recipient_last_receipt_at
+    is_silent = obligation.state in UNREAD and obligation.recipient_id != say.owner_id and not is_unheld
     return Track(
         obligation_id=obligation.obligation_id,
         recipient=say.person(obligation.recipient_id),
-        state=say.delivery_badge(obligation.state, obligation.recipient_id),
+        state=Badge() if is_unheld else say.delivery_badge(obligation.state, obligation.recipient_id),
         status=say.badge("status", obligation.status) if asks or obligation.status != "closed" else Badge(),
         expects=say.t(f"expect.{obligation.expect}") if asks else "",
         due_at=obligation.due_at or "",
@@ -86,16 +96,10 @@ def track(say: Presenter, obligation: Obligation) -> Track:
         last_receipt_at=(last_receipt or "") if is_silent else "",
         wake=f"{say.t('track.last_wake')} {say.term('wake_outcome', wake.outcome or 'unfinished')}" if wake else "",
         woken_at=wake.started_at if wake else "",
-        result=BoundFile(
-            result.blob_id,
-            result.filename or result.blob_id,
-            file_size(result.size_bytes),
-            result.sha256,
-            say.download_link(result.blob_id),
-        )
-        if result
-        else BoundFile(),
         answer_href=say.message_link(obligation.closed_by_message_id) if obligation.closed_by_message_id else "",
-        can_cancel=is_mine and obligation.status in OPEN,
-        can_reopen=is_mine and asks and obligation.status in _REOPENABLE,
+        result=bound_file(say, obligation.result),
+        remarks=_remarks(say, obligation),
+        lease_ends_at=running_lease_end(obligation),
+        notes=[Note(f"@{note.sender}", note.text, note.at) for note in obligation.notes or []],
+        actions=revisions(say, obligation),
     )

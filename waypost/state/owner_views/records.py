@@ -13,7 +13,7 @@ from waypost.contract.receipts import Stage
 from waypost.state.display import Action, Badge, Option
 from waypost.state.files.preview import Preview
 from waypost.state.identity.tokens import Revoke, Tokens, recipients_text, scopes_text
-from waypost.state.mail.mail_rows import OPEN, STATES, notice_text, progress
+from waypost.state.mail.mail_rows import OPEN, STATES, addressees, notice_text, progress
 from waypost.state.owner_views.submissions import SubmissionDetails
 from waypost.state.presenter import Presenter, as_json, file_size
 from waypost.state.table import (
@@ -63,7 +63,7 @@ def _message(say: Presenter, row: inspection.MessageRow) -> list[Cell]:
     return [
         title_cell(subject, say.message_link(row.message_id), preview),
         person_cell(say.person(row.producer_id)),
-        Cell(say.handles(row.recipient_ids, at_most=2)),
+        Cell(say.handles(addressees(row), at_most=2)),
         Cell(say.t(f"kind.{row.kind}")),
         badge_cell(state, late[0].label if late else ""),
         time_cell(row.committed_at),
@@ -189,7 +189,7 @@ def _audit(say: Presenter, row: inspection.AuditRow) -> list[Cell]:
     ]
 
 
-_WRITES = (agent.SEND, agent.ACK, agent.COMPLETE, agent.REVISE, agent.PUBLISH_MEMORY, agent.PREPARE_UPLOAD)
+_WRITES = (agent.SEND, agent.ACK, agent.CLAIM, agent.COMPLETE, agent.REVISE, agent.PUBLISH_MEMORY, agent.PREPARE_UPLOAD)
 _CHANGES = ("agent.create", "token.issue", "token.rotate", "token.revoke", "actor.disable", "privacy.set", "erase")
 
 MESSAGES = Listing(

@@ -14,6 +14,7 @@ from waypost.contract.receipts import Route, Stage
 
 HOUR = 3600
 DAY = 24 * HOUR
+_CHOICE: dict[str, Any] = {"kind": "question", "expect": "choice"}
 
 
 def _write(sender: Client, to: str, subject: str, text: str, options: list[str] | None = None, **fields: Any) -> Sent:
@@ -172,6 +173,43 @@ def memory_grows(cast: Cast) -> None:
     cast.buyer.publish_memory(collection_id, expected_revision=1, items=[stock], delete_ids=["old-quote"])
 
 
+def task_that_nobody_finishes(cast: Cast) -> None:
+    text = "Four million rows. The export runs for hours, and must not be interrupted."
+    _write(cast.planner, "team", "Archive the orders before 2020", text, kind="task")
+
+
+def its_lease_lapses(cast: Cast) -> None:
+    """It is the only free task, so this waits for the last lease to run out. Three lapses stall it."""
+    cast.researcher.claim(wait_seconds=15, lease_seconds=1)
+
+
+def team_at_work(cast: Cast) -> None:
+    cast.admin.create_group("shop", member_ids=["engineer", "reviewer"], description="Those who change the code")
+
+    def task(asker: Client, to: str, subject: str, text: str, **fields: Any) -> str:
+        return _write(asker, to, subject, text, kind="task", **fields).message_id
+
+    words = task(cast.planner, "team", "List the most searched words", "The top 200 of last month, with their counts.")
+    cast.researcher.claim(words)
+    cast.researcher.complete(words, result="monitor 4,210\n显示器 3,877\ndock 2,045\n")
+
+    text = "Use PostgreSQL's full-text search, in English and Chinese."
+    search = task(cast.planner, "shop", "Build product search", text, after=[words])
+    cast.engineer.claim(search, lease_seconds=8 * HOUR)
+    cast.engineer.reserve(["shop/search/"], project="shop", note="Adding the index", lease_seconds=8 * HOUR)
+    cast.engineer.progress(search, note="The index is built. Next: ranking, then pinyin.")
+    task(cast.planner, "shop", "Review product search", "Try the most searched words.", after=[search])
+
+    text = "Say what changed for customers, in five lines at most."
+    announcement = task(cast.owner, "team", "Draft the 2.4 announcement", text, needs_acceptance=True)
+    cast.researcher.claim(announcement)
+    result = _text_file("announcement.md", "# Version 2.4\n\nA retried payment is never charged twice.\n")
+    cast.researcher.complete(announcement, result=result, note="Here is the draft. I left search out until it ships.")
+
+    task(cast.planner, "shop", "Update the payment library", "Two minor versions behind.", due_in_seconds=3 * DAY)
+    task(cast.planner, "team", "Check the help pages for dead links", "List each with the page that it is on.")
+
+
 def mail_for_the_owner(cast: Cast) -> None:
     text = "PostgreSQL's own full-text search is enough for now: 14 ms a query, and no new service to run."
     comparison = [_text_file("search options.md", files.SEARCH_COMPARISON)]
@@ -190,9 +228,9 @@ def mail_for_the_owner(cast: Cast) -> None:
 
     text = "They were charged twice, 286.40 in all. The fix is merged, so there will be no more."
     options = ["Refund all three", "Refund, and add a voucher", "Wait"]
-    question = _write(cast.planner, "owner", "Refund the three customers?", text, options, kind="question")
+    question = _write(cast.planner, "owner", "Refund the three customers?", text, options, **_CHOICE)
     cast.admin.mark_seen([question.message_id])
-    answer = _reply(cast.owner, question, "Refund, and add a voucher", ack="read")
+    answer = _reply(cast.owner, question, "Refund, and add a voucher", note="Ten each, and say that we are sorry.")
     _take_up(cast.planner, answer)
     _reply(cast.planner, answer, "All three are refunded, each with a voucher and an apology.", ack="processed")
 
@@ -219,25 +257,32 @@ def mail_for_the_owner(cast: Cast) -> None:
         "I would wait for the load test, and release on Monday."
     )
     options = ["Release on Thursday", "Wait for the load test", "Release to 10% first"]
-    _write(cast.planner, "owner", "When shall we release 2.4?", text, options, kind="question", due_in_seconds=DAY)
+    _write(cast.planner, "owner", "When shall we release 2.4?", text, options, **_CHOICE, due_in_seconds=DAY)
 
 
-def the_notice_arrives(cast: Cast) -> None:
-    """Wait for the first scene's deadline, so that what follows lies on top of its notice."""
+def the_notices_arrive(cast: Cast) -> None:
+    """Wait for the first scene's deadline and for the last lease, so that what follows lies on top of their notices."""
     give_up_at = time.monotonic() + 15
-    while not cast.admin.overview().overdue_count and time.monotonic() < give_up_at:
+    while not (cast.admin.overview().overdue_count and cast.admin.board().blocked.count):
+        if time.monotonic() > give_up_at:
+            return
         time.sleep(0.2)
 
 
 SCENES = [
     deadline_passes,
+    task_that_nobody_finishes,
+    its_lease_lapses,
     nightly_reports,
     retired_agent,
     fix_and_review,
+    its_lease_lapses,
     requests_that_end_otherwise,
     translation_reopened,
     one_message_many_states,
+    its_lease_lapses,
     memory_grows,
-    the_notice_arrives,
+    the_notices_arrive,
+    team_at_work,
     mail_for_the_owner,
 ]

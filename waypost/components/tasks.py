@@ -1,0 +1,65 @@
+"""The parts of a task that the board and the reader both draw."""
+
+from typing import Any
+
+import reflex as rx
+
+from waypost.components.controls import badge, shown_if
+from waypost.components.dialog import dialog, dialog_buttons
+from waypost.components.files import file_card
+from waypost.components.forms import (
+    DEADLINES,
+    duration_select,
+    field,
+    form,
+    hidden,
+    option,
+    options,
+    select,
+    text_area,
+)
+from waypost.components.wording import Text, ago, t
+from waypost.state.frame import Frame
+from waypost.state.obligations.revising import Revise
+from waypost.state.obligations.task_facts import Needed
+
+
+def timed(label: Text, moment: Any) -> rx.Component:
+    return shown_if(moment, rx.el.span(label, " ", ago(moment)))
+
+
+def needed_list(title: Text, tasks: Any, *after: rx.Component) -> rx.Component:
+    def needed(task: Needed) -> rx.Component:
+        return rx.el.li(
+            rx.el.a(task.subject, href=task.href, dir="auto"),
+            badge(task.status),
+            shown_if(task.result.blob_id, file_card(task.result)),
+        )
+
+    listed = rx.el.div(rx.el.small(title), rx.el.ul(rx.foreach(tasks, needed)), *after, class_name="needed")
+    return shown_if(tasks, listed)
+
+
+def revise_dialog() -> rx.Component:
+    obligation_id, verb = Frame.dialog_subject[0], Frame.dialog_subject[1]
+    needs_note = (verb == "cancel") | (verb == "reopen")
+    to = select(option(t("revise.choose"), ""), options(Revise.candidates), name="to", required=True)
+    deadline = field(t("compose.deadline"), duration_select("due_in_seconds", t("compose.no_deadline"), DEADLINES))
+    return dialog(
+        Revise,
+        Revise.title,
+        form(
+            Revise.revise,
+            hidden("obligation_id", obligation_id),
+            hidden("verb", verb),
+            rx.el.p(rx.el.strong(Revise.about), class_name="about", dir="auto"),
+            shown_if(verb == "reassign", field(t("revise.to"), to)),
+            field(
+                rx.cond(needs_note, t("revise.note"), t("revise.optional_note")),
+                text_area("note", rows=3, required=needs_note),
+                Revise.hint,
+            ),
+            shown_if(verb == "reopen", deadline),
+            dialog_buttons(Revise.title),
+        ),
+    )

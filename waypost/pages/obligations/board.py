@@ -1,0 +1,93 @@
+"""The board of tasks, with the reservations below it."""
+
+from typing import Any
+
+import reflex as rx
+
+from waypost.components.compose import compose_dialog
+from waypost.components.controls import avatar, badge, button, callout, card, person_link, shown_if
+from waypost.components.dialog import action_button, dialog, dialog_buttons, opens
+from waypost.components.files import file_card, preview_dialog
+from waypost.components.forms import form, hidden
+from waypost.components.frame import page, title_bar
+from waypost.components.table import data_table
+from waypost.components.tasks import needed_list, revise_dialog, timed
+from waypost.components.wording import Moment, t
+from waypost.contract.identity import EVERYONE
+from waypost.state.frame import Frame
+from waypost.state.mail.compose import Compose
+from waypost.state.obligations.board import Board, Column, EndReservation, TaskCard
+
+_TICK_MILLISECONDS = 20_000
+
+
+def _header() -> rx.Component:
+    add = button(t("board.add"), glyph="plus", look="primary", on_click=opens(Compose, EVERYONE))
+    return title_bar(t("nav.tasks"), add)
+
+
+@rx.memo
+def task_card(record: rx.Var[TaskCard]) -> rx.Component:
+    task: Any = record
+    return rx.el.li(
+        rx.el.h3(rx.el.a(task.subject, href=task.href), dir="auto"),
+        rx.el.div(avatar(task.who), person_link(task.who), class_name="byline"),
+        rx.el.div(rx.foreach(task.badges, badge), class_name="chips"),
+        shown_if(task.standing, rx.el.p(task.standing)),
+        needed_list(t("task.waits_for"), task.waits_for, rx.el.small(task.waits_for_more)),
+        shown_if(task.note, rx.el.blockquote(task.note, dir="auto", title=task.note)),
+        shown_if(task.result.blob_id, file_card(task.result)),
+        rx.el.small(
+            timed(t("task.lease_ends"), task.lease_ends_at),
+            timed(t("mail.due"), task.due_at),
+            timed(t("task.ended"), task.ended_at),
+            rx.el.span(task.asked_by),
+            class_name="task-facts",
+        ),
+        rx.el.div(rx.foreach(task.actions, action_button), class_name="actions"),
+        class_name="task",
+    )
+
+
+def _column(column: Column) -> rx.Component:
+    return rx.el.section(
+        rx.el.h2(column.title, rx.el.span(column.count, class_name="count")),
+        rx.el.ul(rx.foreach(column.cards, lambda task: rx.fragment(task_card(record=task), key=task.obligation_id))),
+        shown_if(
+            column.remark,
+            rx.el.footer(column.remark, rx.foreach(column.rest, lambda link: rx.el.a(link.label, href=link.href))),
+        ),
+        aria_label=column.title,
+        key=column.name,
+    )
+
+
+def _end_dialog() -> rx.Component:
+    path, project = Frame.dialog_subject[0], Frame.dialog_subject[1]
+    end = form(
+        EndReservation.end,
+        hidden("path", path),
+        hidden("project", project),
+        rx.el.p(t("reservation.consequence")),
+        dialog_buttons(t("reservation.end_action"), look="danger"),
+    )
+    return dialog(EndReservation, t("reservation.end_title", path=path), end)
+
+
+@page("/tasks", title=t("nav.tasks"), state=Board, icon="square-kanban", order=15, header=_header)
+def tasks() -> rx.Component:
+    reservations = card(
+        t("reservation.title"),
+        data_table(table=Board.reservations),
+        shown_if(Board.more_reservations, callout(Board.more_reservations)),
+        note=t("reservation.note"),
+    )
+    board = rx.el.div(rx.foreach(Board.columns, _column), class_name="board")
+    return rx.fragment(
+        rx.el.div(rx.el.div(board, reservations, class_name="padded"), class_name="scroll"),
+        rx.el.span(Moment.create(interval=_TICK_MILLISECONDS, on_change=Board.tick), hidden=True),
+        compose_dialog("task"),
+        revise_dialog(),
+        preview_dialog(),
+        _end_dialog(),
+    )

@@ -1,0 +1,78 @@
+"""Accepting, releasing, reassigning, cancelling and reopening what was asked for."""
+
+import reflex as rx
+
+from waypost.contract.errors import not_found
+from waypost.contract.obligations import Obligation
+from waypost.contract.operations import agent, owner
+from waypost.state.actions import Form, submission
+from waypost.state.display import Action, Option
+from waypost.state.frame import DialogState
+from waypost.state.presenter import Presenter
+
+_VERBS_BY_STATUS = {
+    **dict.fromkeys(("blocked", "unclaimed"), ("reassign", "cancel")),
+    **dict.fromkeys(("open", "overdue", "stalled"), ("release", "reassign", "cancel")),
+    "submitted": ("accept", "reopen", "cancel"),
+    **dict.fromkeys(("closed", "declined", "failed", "cancelled"), ("reopen",)),
+}
+
+
+def revisions(say: Presenter, obligation: Obligation) -> list[Action]:
+    """What the owner may do now: to anyone's task, and to the owner's own other requests."""
+    is_task = obligation.expect == "result"
+    if not is_task and (obligation.expect == "nothing" or obligation.asker_id != say.owner_id):
+        return []
+    applies = {"release": obligation.group is not None, "reassign": is_task}
+    return [
+        Action(
+            say.t(f"revise.{verb}.action"),
+            Revise.get_name(),
+            [obligation.obligation_id, verb, obligation.message_id],
+            "primary" if verb == "accept" else "",
+        )
+        for verb in _VERBS_BY_STATUS.get(obligation.status, ())
+        if applies.get(verb, True)
+    ]
+
+
+class Revise(DialogState):
+    """Its `dialog_subject` is the obligation's id, the verb, and the message's id."""
+
+    title: rx.Field[str] = rx.field("")
+    hint: rx.Field[str] = rx.field("")
+    about: rx.Field[str] = rx.field("")
+    candidates: rx.Field[list[Option]] = rx.field(default_factory=list)
+
+    async def _fetch(self) -> None:
+        obligation_id, verb, message_id = self.dialog_subject
+        message = await self._call(owner.INSPECT_MESSAGE, message_id=message_id)
+        obligation = next((each for each in message.obligations if each.obligation_id == obligation_id), None)
+        if obligation is None:
+            raise not_found("obligation")
+        say = self._presenter(message.actors)
+        self.title, self.hint = say.t(f"revise.{verb}.action"), say.t(f"revise.{verb}.hint")
+        self.about = f"{say.subject(message.subject)} · {say.handle(obligation.recipient_id)}"
+        if verb == "reassign":
+            self.candidates = [
+                say.actor_option(each)
+                for each in await self._address_book()
+                if each.can_read
+                and not each.disabled
+                and each.actor_id not in (obligation.asker_id, obligation.recipient_id)
+            ]
+
+    @submission
+    async def revise(self, form: Form) -> None:
+        verb = form["verb"]
+        await self._call(
+            agent.REVISE,
+            request_id=form.request_id,
+            obligation_id=form["obligation_id"],
+            # To release a task is to reassign it to nobody.
+            action="reassign" if verb == "release" else verb,
+            to=form.optional("to"),
+            note=form["note"] if form["note"].strip() else None,
+            due_in_seconds=form.number("due_in_seconds"),
+        )
+        await self._finish(f"revise.{verb}.done")
