@@ -222,6 +222,13 @@ def test_a_question_needs_input_until_it_is_answered_and_retries_store_nothing_t
         caller.send("Something else", messageId="first")
 
 
+def test_a_choice_needs_input_until_one_of_its_options_is_sent(caller, bob):
+    task = caller.send()
+    bob.reply(mail_of(task), kind="question", expect="choice", body={"text": "Which plan?", "options": ["A", "B"]})
+    assert state(caller.get(task)) == "INPUT_REQUIRED"
+    assert [state(caller.send(text, taskId=task.id)) for text in ("Hang on", "B")] == ["INPUT_REQUIRED", "WORKING"]
+
+
 def test_a_blocking_send_answers_with_the_result_or_else_the_present_state(caller, bob):
     with ThreadPoolExecutor() as pool:
         waiting = pool.submit(caller.send, wait=True, messageId="waited")

@@ -226,5 +226,5 @@ def _newest_in_thread(tx: Transaction, asker: Principal, thread_id: str) -> list
 def _awaits_reply(tx: Transaction, asker: Principal, head: Message) -> bool:
     if (key := ("awaits reply", head.position, asker.actor_id)) not in tx.memo:
         owed = obligations.get(tx, head.position, asker.actor_id)
-        tx.memo[key] = bool(owed and owed.status == "open" and owed.expect == "reply")
+        tx.memo[key] = bool(owed and owed.status == "open" and owed.expect in ("reply", "choice"))
     return tx.memo[key]
