@@ -36,6 +36,8 @@ MAX_GROUP_RECIPIENTS = 1000
 # The different sets of named recipients that a Space's tasks have gone to with `assign: "any"`.
 MAX_POOLS = 200
 MAX_DEPENDENCIES = 100
+# Of one send: its obligations, times those that each of them waits for.
+MAX_DEPENDENCY_PAIRS = 1000
 MAX_NOTE_BYTES = 4096
 MAX_LEASE_SECONDS = 86400
 DEFAULT_LEASE_SECONDS = 1800

@@ -44,3 +44,16 @@ def test_forwards_are_erased_with_their_original(owner, alice, bob, carol):
     assert (carol.mail(query="hunter2").items, carol.get(reply).subject) == ([], "Re: [erased]")
     with refused("INVALID_ARGUMENT", "erased"):
         forward(bob, original, "carol")
+
+
+def test_erasing_a_message_takes_its_subject_out_of_forwards_of_its_replies(owner, alice, bob, carol):
+    original = alice.send("bob", subject="Hunter2")
+    first = forward(alice, bob.reply(original, "Noted."), "carol", body={"text": "See this."})
+    second = forward(carol, first, "bob", subject="My own subject")
+    reply = carol.reply(first)
+    owner.call("erase", message_id=original.message_id, reason="A leak")
+    assert [agent.mail(query="hunter2").items for agent in (alice, bob, carol)] == [[]] * 3
+    kept = [carol.get(each) for each in (first, second, reply)]
+    assert [each.subject for each in kept] == ["Fwd: [erased]", "My own subject", "Re: [erased]"]
+    assert "Hunter2" not in str([kept, carol.mail(box="all")])
+    assert all("See this." in each.body.text and each.body.text.endswith("Noted.") for each in kept[:2])

@@ -113,3 +113,48 @@ def test_a_result_that_the_privacy_rules_match_is_kept_from_a_selected_worker(ow
     assert ([each.preview for each in opened.inputs], opened.inputs_withheld) == (["No key here"], 1)
     with refused("NOT_FOUND"):
         carol.download(done.result.blob_id)
+
+
+def test_reopening_a_task_blocks_again_a_dependant_that_its_one_recipient_has_not_read(alice, bob, carol):
+    first = alice.task("bob")
+    unread, begun = (alice.task("carol", **after(first)) for _ in range(2))
+    bob.complete(first, result="Wrong")
+    carol.open(begun)
+    again = alice.revise(first, "reopen")
+    assert ([alice.delivery(task).status for task in (unread, begun)], carol.subjects()) == (["blocked", "open"], [])
+    bob.call("obligation.complete", obligation_id=again.new_message_id, result="Right")
+    assert [each.preview for each in carol.open(*carol.mail().items).inputs] == ["Right"]
+
+
+def test_whoever_a_task_was_taken_from_does_not_get_the_results_that_it_waited_for(owner, alice, bob, carol):
+    first, dave = alice.task("bob"), owner.add("dave")
+    moved, cancelled = (alice.task("carol", **after(first)) for _ in range(2))
+    alice.revise(moved, "reassign", to="dave")
+    alice.revise(cancelled, "cancel")
+    done = bob.complete(first, result="For dave")
+    for task in (moved, cancelled):
+        assert not vars(carol.open(task)).get("inputs")
+    with refused("NOT_FOUND"):
+        carol.download(done.result.blob_id)
+    assert dave.download(done.result.blob_id) == b"For dave"
+
+
+def test_a_task_that_waits_for_two_which_a_move_made_one_can_still_be_passed_on(owner, alice, bob, carol):
+    shared, dave = alice.task("bob", "carol"), owner.add("dave")
+    task = alice.task("bob", **after(shared))
+    owner.call("backlog.move", actor_id=bob.actor_id, to_actor_id=carol.actor_id)
+    [copy] = [each for each in carol.obligations().items if each.status == "blocked"]
+    alice.revise(copy, "reassign", to="dave")
+    carol.complete(carol.delivery(shared), result="Once")
+    assert [each.preview for each in dave.open(*dave.mail().items).inputs] == ["Once"]
+    assert alice.delivery(task).status == "moved"
+
+
+@pytest.mark.parametrize("transport", ["http"])
+def test_a_send_that_would_tie_too_many_tasks_together_is_refused(owner, alice):
+    for number in range(32):
+        owner.add(f"worker-{number}")
+    first = alice.task("team", assign="each")
+    with refused("RESOURCE_LIMIT", "1,000"):
+        alice.task("team", assign="each", **after(first))
+    assert alice.task("team", **after(first)).obligations[0].status == "blocked"

@@ -1,11 +1,15 @@
 """Passing on a message that the sender may read, with its files."""
 
+import re
+
 from waypost.contract import limits
 from waypost.contract.errors import invalid, too_large
 from waypost.core.identity.callers import Principal
 from waypost.core.mail import addressing, messages
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.mail import Message
+
+_QUOTED_SUBJECT = re.compile(r"(--- Forwarded from @\S+, \S+ ---\nSubject: ).*?(?=\n\n|\Z)", re.DOTALL)
 
 
 def original_of(tx: Transaction, sender: Principal, forward_id: str) -> Message:
@@ -15,12 +19,14 @@ def original_of(tx: Transaction, sender: Principal, forward_id: str) -> Message:
     return original
 
 
-def subject_for(original: Message) -> str:
-    return (
-        original.subject
-        if original.subject[:4].lower() == "fwd:"
-        else messages.clipped_subject(f"Fwd: {original.subject}")
-    )
+def subject_for(subject: str) -> str:
+    return subject if subject[:4].lower() == "fwd:" else messages.clipped_subject(f"Fwd: {subject}")
+
+
+def with_quoted_subjects(forward: Message, subject: str) -> dict[str, str]:
+    """A forward's text columns, with this in place of each subject that its headings quote."""
+    body = _QUOTED_SUBJECT.sub(lambda heading: heading[1] + subject, forward.body)
+    return {"body": body, "preview": messages.preview_of(body)}
 
 
 def add_to(tx: Transaction, draft: messages.Draft, original: Message, inline_count: int) -> None:

@@ -97,7 +97,7 @@ def publish(tx: Transaction, place: Place | Principal, draft: Draft, message_id:
         recipient_ids=" ".join(draft.recipient_ids),
         attachment_ids=" ".join([blob.blob_id for blob in draft.attachments]),
         subject=draft.subject,
-        preview=" ".join(draft.text[: 2 * PREVIEW_CHARACTERS].split())[:PREVIEW_CHARACTERS],
+        preview=preview_of(draft.text),
         source=None if draft.source is None else to_json(draft.source),
         options=None if draft.options is None else to_json(draft.options),
         metadata_json=to_json(draft.metadata) if draft.metadata else None,
@@ -126,6 +126,10 @@ def publish(tx: Transaction, place: Place | Principal, draft: Draft, message_id:
     tx.documents.append(document(position, thread_id, draft))
     tx.signals.update((place.space_id, draft.sender_id), draft.recipient_ids)
     return Published(position, message_id, thread_id, obligation_ids)
+
+
+def preview_of(text: str) -> str:
+    return " ".join(text[: 2 * PREVIEW_CHARACTERS].split())[:PREVIEW_CHARACTERS]
 
 
 def document(position: int, thread_id: str, draft: Draft) -> Document:

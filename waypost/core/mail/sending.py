@@ -51,7 +51,7 @@ def send(tx: Transaction, sender: Principal, request: mail.Send) -> mail.Sent:
     to = audience.of_send(tx, sender, request, original, owed, expect)
     draft = _draft(tx, sender, request, original, expect, to)
     is_choice = choices.is_made(request, original, own)
-    needed = dependencies.checked(tx, sender, request.after) if request.after else []
+    needed = dependencies.checked(tx, sender, request.after, len(draft.recipient_ids)) if request.after else []
     if expect == "result":
         draft.terms = _terms(request, to, needed)
     send_limit.check(tx, sender)
@@ -131,7 +131,7 @@ def _subject(request: mail.Send, original: Message | None, forwarded: Message | 
     if original:
         return messages.reply_subject(original.subject)
     if forwarded:
-        return forwarding.subject_for(forwarded)
+        return forwarding.subject_for(forwarded.subject)
     raise invalid("`subject` is required, except in a reply or a forward.")
 
 

@@ -4,7 +4,8 @@ The tables change in one transaction, which also notes what is left to do. `fini
 what the database keeps of old rows, and drops the note last, so that a crash in between is finished later.
 """
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -15,7 +16,7 @@ from waypost.contract.operations import owner
 from waypost.contract.owner.provisioning import Erase, Erased
 from waypost.core.files import blobs
 from waypost.core.identity.callers import Admin
-from waypost.core.mail import messages, reindexing
+from waypost.core.mail import forwarding, messages, reindexing
 from waypost.core.privacy import columns, copies, stored_answers
 from waypost.core.privacy.columns import ERASED
 from waypost.core.privacy.matching import REDACTED
@@ -98,8 +99,8 @@ def erase(tx: Transaction, _admin: Admin, request: Erase) -> Erased:
     holders = [row.position for each in {*blob_ids, *nameless_ids} for row in tx.find(MessageAttachment, blob_id=each)]
     touched = {*subjects, *holders, *(message.position for message in doomed)}
     with reindexing.around_change(tx, touched):
-        for position, subject in subjects.items():
-            tx.update(Message, {"position": position}, subject=subject)
+        for position, values in subjects.items():
+            tx.update(Message, {"position": position}, **values)
         for message in doomed:
             _blank(tx, message)
         answers = _blank_files(tx, files, nameless_ids) | _blank_wakes(tx, wakes)
@@ -215,20 +216,38 @@ def _with_copies(tx: Transaction, message: Message) -> list[Message]:
     return [tx.one(Message, message_id=message_id) for message_id in (original_id, *copy_ids)]
 
 
-def _inherited_subjects(tx: Transaction, doomed: list[Message]) -> dict[int, str]:
-    """New subjects, by position, for the replies that took theirs from these messages or from each other."""
+def _inherited_subjects(tx: Transaction, doomed: list[Message]) -> dict[int, dict[str, str]]:
+    """New values, by position, for the replies that took their subject from these messages, and for their forwards."""
     passed_on = {message.message_id: message.subject for message in doomed}
-    subjects: dict[int, str] = {}
+    changes: dict[int, dict[str, str]] = defaultdict(dict)
+
+    def takes_subject(message: Message, source_id: str | None, derive: Callable[[str], str]) -> bool:
+        is_new = source_id in passed_on and message.message_id not in passed_on
+        if not (is_new and source_id and _inherits(message.subject, passed_on[source_id], derive)):
+            return False
+        passed_on[message.message_id] = message.subject
+        changes[message.position]["subject"] = derive(ERASED)
+        return True
+
     thread_ids = {message.thread_id for message in doomed}
-    for reply in (reply for thread_id in thread_ids for reply in tx.rows(_REPLIES, thread_id=thread_id)):
-        if reply.in_reply_to in passed_on and _inherits(reply.subject, passed_on[reply.in_reply_to]):
-            passed_on[reply.message_id] = reply.subject
-            subjects[reply.position] = messages.reply_subject(ERASED)
-    return subjects
+    while thread_ids:
+        replies = (reply for thread_id in thread_ids for reply in tx.rows(_REPLIES, thread_id=thread_id))
+        source_ids = [
+            each.message_id for each in replies if takes_subject(each, each.in_reply_to, messages.reply_subject)
+        ]
+        thread_ids = set()
+        # The list grows as it is walked, since a forward may be forwarded.
+        for source_id in source_ids:
+            for forward in tx.rows(_QUOTING, quoted_id=source_id):
+                changes[forward.position] |= forwarding.with_quoted_subjects(forward, ERASED)
+                source_ids.append(forward.message_id)
+                if takes_subject(forward, source_id, forwarding.subject_for):
+                    thread_ids.add(forward.thread_id)
+    return changes
 
 
-def _inherits(subject: str, original: str) -> bool:
-    usual = messages.reply_subject(original)
+def _inherits(subject: str, original: str, derive: Callable[[str], str]) -> bool:
+    usual = derive(original)
     if REDACTED in subject:
         # A privacy rule has since taken out parts of it.
         return all(part in usual for part in subject.split(REDACTED))

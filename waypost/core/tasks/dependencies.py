@@ -1,8 +1,11 @@
 """Tasks that wait for other tasks. Any number may wait for one, so they are looked at a few at a time."""
 
+from collections.abc import Iterator
+
 from sqlalchemy import bindparam, select
 
-from waypost.contract.errors import forbidden, invalid, not_found
+from waypost.contract import limits
+from waypost.contract.errors import forbidden, invalid, not_found, too_large
 from waypost.core.identity import spaces
 from waypost.core.identity.callers import Principal
 from waypost.core.mail import addressing, messages, notices, sharing
@@ -17,6 +20,7 @@ from waypost.store.tables.webhooks import Subscription
 REVIEWS_CHANGED = "dependants"
 FAILED = ("declined", "failed", "cancelled")
 _STEP = 32
+_MOST_PAIRS_IN_A_STEP = 256
 
 _DEPENDANTS = (
     select(dependencies.c.position)
@@ -26,10 +30,10 @@ _DEPENDANTS = (
 )
 
 
-def checked(tx: Transaction, sender: Principal, message_ids: list[str]) -> list[Obligation]:
-    """The obligations that a send's `after` names, as they stand now."""
+def checked(tx: Transaction, sender: Principal, message_ids: list[str], task_count: int) -> list[Obligation]:
+    """The obligations that a send's `after` names, as they stand now. `task_count` is how many will wait for them."""
     needed: dict[str, Obligation] = {}
-    for message_id in message_ids:
+    for message_id in dict.fromkeys(message_ids):
         message = tx.get(Message, message_id=message_id, space_id=sender.space_id)
         rows = (
             [obligations.current(tx, row) for row in tx.find(Obligation, position=message.position)] if message else []
@@ -40,6 +44,9 @@ def checked(tx: Transaction, sender: Principal, message_ids: list[str]) -> list[
         for row in rows:
             _require_usable(tx, sender, message_id, row)
             needed[obligations.origin_of(row)] = row
+        if len(needed) * task_count > limits.MAX_DEPENDENCY_PAIRS:
+            what = "This task's recipients, times those of the tasks in `after`,"
+            raise too_large(what, limits.MAX_DEPENDENCY_PAIRS, "pairs")
     return list(needed.values())
 
 
@@ -62,12 +69,17 @@ def add(tx: Transaction, position: int, needed: list[Obligation]) -> None:
 
 
 def needed_by(tx: Transaction, position: int) -> list[Obligation]:
-    edges = tx.find(Dependency, position=position)
-    return [obligations.current(tx, tx.one(Obligation, obligation_id=edge.needed_id)) for edge in edges]
+    """Once each: a backlog move makes one of two obligations that the former and its successor had for one task."""
+    return list({needed.obligation_id: needed for needed in _each_needed(tx, position)}.values())
+
+
+def _each_needed(tx: Transaction, position: int) -> Iterator[Obligation]:
+    for edge in tx.find(Dependency, position=position):
+        yield obligations.current(tx, tx.one(Obligation, obligation_id=edge.needed_id))
 
 
 def are_done(tx: Transaction, position: int) -> bool:
-    return all(needed.status == "closed" for needed in needed_by(tx, position))
+    return all(needed.status == "closed" for needed in _each_needed(tx, position))
 
 
 def results_for(tx: Transaction, task: Obligation) -> list[tuple[Obligation, Message]]:
@@ -117,19 +129,38 @@ def continue_review(tx: Transaction, needed_id: str) -> None:
     space, told = spaces.get(tx, review.space_id), review.told_ids.split()
     needed = obligations.current(tx, tx.one(Obligation, obligation_id=needed_id))
     positions = tx.scalars(_DEPENDANTS, needed_id=needed_id, after=review.reached_position)
-    for task in (task for position in positions for task in tx.find(Obligation, position=position)):
-        if task.status == "blocked" and needed.status == "closed" and are_done(tx, task.position):
-            _unblock(tx, space, task)
-        elif task.status == "unclaimed" and needed.status != "closed":
-            obligations.change(tx, task, status="blocked", timer_at=None, offered_ids=None)
-        elif task.status == "blocked" and needed.status in FAILED and task.asker_id not in told:
-            told.append(task.asker_id)
-            _tell_of_failure(tx, space, task, needed)
-    if len(positions) < _STEP:
-        tx.delete(DependantsReview, needed_id=needed_id)
-    else:
-        tx.update(DependantsReview, {"needed_id": needed_id}, reached_position=positions[-1], told_ids=" ".join(told))
-        tx.signals.add(REVIEWS_CHANGED)
+    work = 0
+    for position in positions:
+        tasks = tx.find(Obligation, position=position)
+        is_ready = needed.status == "closed" and are_done(tx, position)
+        for task in tasks:
+            if task.status == "blocked" and is_ready:
+                _unblock(tx, space, task)
+            elif needed.status != "closed" and _is_ready_and_not_begun(task):
+                task = block(tx, task)
+            if task.status == "blocked" and needed.status in FAILED and task.asker_id not in told:
+                told.append(task.asker_id)
+                _tell_of_failure(tx, space, task, needed)
+        work += len(tasks) * len(tx.find(Dependency, position=position))
+        if (len(positions) == _STEP and position == positions[-1]) or work >= _MOST_PAIRS_IN_A_STEP:
+            tx.update(DependantsReview, {"needed_id": needed_id}, reached_position=position, told_ids=" ".join(told))
+            tx.signals.add(REVIEWS_CHANGED)
+            return
+    tx.delete(DependantsReview, needed_id=needed_id)
+    if review.reached_position:
+        # A claim may have given up among tasks that this review had yet to block.
+        tx.signals.add(obligations.tasks_freed(space.number))
+
+
+def _is_ready_and_not_begun(task: Obligation) -> bool:
+    if task.group_id:
+        return task.status == "unclaimed"
+    return task.status == "open" and task.progress < obligations.READ
+
+
+def block(tx: Transaction, task: Obligation) -> Obligation:
+    """For a task that was ready, until one that it waits for was reopened."""
+    return obligations.change(tx, task, status="blocked", out_of_unread=True, timer_at=None, offered_ids=None)
 
 
 def _unblock(tx: Transaction, space: Space, task: Obligation) -> None:

@@ -16,6 +16,9 @@ from waypost.store.tables.mail import Obligation
 def hand_over(tx: Transaction, recipient: Principal, task: Obligation) -> dict[str, Any]:
     """The opened message's `inputs` and `inputs_withheld`. It may stage work, so call it before writing anything."""
     results = [] if task.status == "blocked" else dependencies.results_for(tx, task)
+    if task.status != "open":
+        # Whoever no longer owes the task keeps the results that it was given, and gets no others.
+        results = [(needed, result) for needed, result in results if messages.involves(tx, recipient.actor_id, result)]
     if not results:
         return {}
     space, reader = spaces.get(tx, recipient.space_id), addressing.by_id(tx, recipient.space_id, recipient.actor_id)
