@@ -135,3 +135,15 @@ def test_the_directory_and_a_sends_answer_say_when_a_recipient_last_read_anythin
     listed = {each.handle: each.last_read_at for each in alice.describe().directory}
     assert listed == {"bob": read_at, "owner": None}
     assert [alice.task(to).obligations[0].last_read_at for to in ("bob", "team")] == [read_at] * 2
+
+
+def test_the_privacy_rules_hold_for_a_member_that_was_disabled_when_the_mail_came(owner, alice, bob, carol):
+    owner.set_privacy("credential", all_agents=False, actor_ids=[carol.actor_id])
+    owner.disable(carol)
+    news, task, direct = alice.send("team", text=KEY), alice.task("team"), alice.task("bob", text=KEY)
+    bob.claim()
+    bob.progress(task, note=KEY)
+    with refused("PRIVACY_BLOCKED"):
+        alice.revise(direct, "reassign", to="team")
+    owner.call("actor.enable", actor_id=carol.actor_id)
+    assert (carol.get(news).body.text, carol.delivery(task).note) == ("[REDACTED]", "[REDACTED]")

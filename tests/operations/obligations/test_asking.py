@@ -100,3 +100,9 @@ def test_a_disabled_agents_question_can_still_be_answered(owner, alice, bob):
     assert bob.mail().owed_count == 0
     with refused("NOT_FOUND"):
         bob.reply(asked, "And another thing.")
+
+
+def test_an_option_with_a_forwarded_message_after_it_is_no_choice(alice, bob):
+    question = alice.send("bob", kind="question", expect="choice", body={"text": "Ship?", "options": ["Yes", "No"]})
+    bob.reply(question, "Yes", forward_id=alice.send("bob").message_id)
+    assert alice.delivery(question).status == "open"

@@ -90,3 +90,31 @@ def test_erasing_a_task_or_its_result_leaves_no_copy_in_notes_or_in_the_message_
     assert ([item.preview for item in alice.mail().items], alice.mail(query="hunter2").items) == (["[erased]"], [])
     owner.call("erase", message_id=task.message_id, reason="A leak")
     assert alice.delivery(task).note == "[erased]"
+
+
+def test_a_reopened_task_goes_to_its_group_if_its_worker_has_left_that(owner, alice, bob, carol):
+    task = alice.task("team")
+    bob.claim()
+    bob.complete(task, result="Draft")
+    owner.call("group.change", group_id="team", remove=["bob"])
+    again = alice.revise(task, "reopen")
+    assert (bob.mail().owed_count, carol.claim().message_id) == (0, again.new_message_id)
+
+
+def test_a_result_can_be_sent_back_to_its_worker_after_its_group_was_removed(owner, alice, bob):
+    owner.call("group.create", handle="crew", member_ids=["bob"])
+    task = alice.task("crew", needs_acceptance=True)
+    bob.claim()
+    bob.complete(task, result="Draft")
+    owner.call("group.remove", group_id="crew")
+    again = bob.open(anew(alice.revise(task, "reopen"))).obligation
+    assert (again.status, "holder" in again) == ("open", False)
+
+
+def test_reopening_a_task_for_any_of_several_needs_a_grant_to_write_to_them(owner, alice, bob, carol):
+    task = alice.task("bob", "carol", assign="any")
+    bob.claim()
+    bob.complete(task, result="Draft")
+    with refused("FORBIDDEN", "no grant"):
+        owner.token_for(alice, recipient_ids=[owner.actor_id]).revise(task, "reopen")
+    assert alice.revise(task, "reopen").status == "reopened"

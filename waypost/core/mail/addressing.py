@@ -37,7 +37,7 @@ _IN_SPACE = actors.c.space_id == bindparam("space_id")
 _ANYONE = select(*actors.c["actor_id", "handle", "kind", "disabled"], CAN_READ, actors.c.last_read_at)
 _ADDRESSEE = _ANYONE.where(_IN_SPACE)
 _MEMBERS = _ANYONE.where(
-    group_members.c.group_id == bindparam("group_id"), actors.c.actor_id == group_members.c.actor_id, ~actors.c.disabled
+    group_members.c.group_id == bindparam("group_id"), actors.c.actor_id == group_members.c.actor_id
 ).order_by(group_members.c.actor_id)
 _BY_ID = _ADDRESSEE.where(actors.c.actor_id == bindparam("name"))
 _BY_HANDLE = _ADDRESSEE.where(actors.c.handle_key == bindparam("name"))
@@ -75,6 +75,11 @@ def by_id(tx: Transaction, space_id: str, actor_id: str) -> Addressee:
 
 def members(tx: Transaction, group_id: str) -> list[Addressee]:
     """Its enabled members."""
+    return [member for member in readers_in(tx, group_id) if not member.disabled]
+
+
+def readers_in(tx: Transaction, group_id: str) -> list[Addressee]:
+    """All its members, as the privacy rules count them: a disabled one can read the group's mail once it is enabled."""
     return [Addressee(*row) for row in tx.rows(_MEMBERS, group_id=group_id, now=tx.now)]
 
 

@@ -20,9 +20,9 @@ def option_in(text: str, question: Message) -> str | None:
 
 def is_made(request: mail.Send, question: Message | None, own: Obligation | None) -> bool:
     """Whether a send chooses. A second choice is refused, so that nobody acts on one that came too late."""
-    is_choice = bool(
-        question and own and own.expect == "choice" and request.body and option_in(request.body.text, question)
-    )
+    # A forwarded message becomes part of the text, which is then no option.
+    text = request.body.text if request.body and not request.forward_id else ""
+    is_choice = bool(question and own and own.expect == "choice" and option_in(text, question))
     if is_choice and own and own.status != "open":
         raise finding.closed(own)
     if request.note and not is_choice:

@@ -4,7 +4,7 @@ from waypost.contract import limits
 from waypost.contract.errors import invalid, too_large
 from waypost.contract.obligations import Revise, RevisedObligation
 from waypost.contract.operations import agent
-from waypost.core.identity import spaces
+from waypost.core.identity import groups, spaces
 from waypost.core.identity.callers import Principal
 from waypost.core.mail import addressing, messages, outgoing, send_limit
 from waypost.core.obligations import closing, finding, obligation_views, obligations, passing_on
@@ -70,13 +70,17 @@ def _reopen(tx: Transaction, asker: Principal, request: Revise, obligation: Obli
     # A group's task goes back to whoever worked on it, under a new lease, so that it can lapse to the group again.
     recipient = addressing.by_id(tx, asker.space_id, obligation.recipient_id)
     group = addressing.by_id(tx, asker.space_id, obligation.group_id) if obligation.group_id else None
-    terms = passing_on.terms_of_successor(tx, obligation, obligation.group_id, is_free=False)
-    if group and (recipient.disabled or terms["status"] == "blocked" or recipient.is_group):
-        recipient, terms = group, passing_on.terms_of_successor(tx, obligation, group.actor_id, is_free=True)
-    elif group:
+    if group and group.disabled:
+        # The owner has removed the group, so the task is its worker's alone.
+        group = None
+    terms = passing_on.terms_of_successor(tx, obligation, group.actor_id if group else None, is_free=False)
+    if group and terms["status"] == "open" and _may_hold(tx, recipient, group):
         terms |= {"lease_seconds": limits.DEFAULT_LEASE_SECONDS, "holder_called_at": tx.now}
-    if not (group and group.is_pool):
-        addressing.recipients(tx, asker, [(group or recipient).actor_id], None)
+    elif group:
+        recipient, terms = group, passing_on.terms_of_successor(tx, obligation, group.actor_id, is_free=True)
+    # No grant names a pool, so it takes one for each of its members.
+    written_to = addressing.members(tx, group.actor_id) if group and group.is_pool else [group or recipient]
+    addressing.recipients(tx, asker, [each.actor_id for each in written_to], asker.actor_id)
     send_limit.check(tx, asker)
 
     original = tx.one(Message, position=obligation.position)
@@ -87,8 +91,7 @@ def _reopen(tx: Transaction, asker: Principal, request: Revise, obligation: Obli
         draft.options, draft.quoted_id = from_json(original.options), original.message_id
     if group:
         draft.reader_ids, draft.addressed_ids = [group.actor_id], [recipient.actor_id]
-    readers = [recipient, *(addressing.members(tx, group.actor_id) if group else [])]
-    asked = outgoing.publish(tx, asker, readers, draft, [])
+    asked = outgoing.publish(tx, asker, [recipient], draft, [])
     successor = passing_on.carry_over(tx, asker.space_id, obligation, asked)
     if successor.lease_seconds:
         leases.renew(tx, successor)
@@ -96,6 +99,10 @@ def _reopen(tx: Transaction, asker: Principal, request: Revise, obligation: Obli
     if obligation.expect in leases.QUESTIONS:
         leases.follow_question(tx, obligation.asker_id, successor.position)
     return asked
+
+
+def _may_hold(tx: Transaction, worker: addressing.Addressee, group: addressing.Addressee) -> bool:
+    return not worker.disabled and groups.has_member(tx, group.actor_id, worker.actor_id)
 
 
 def _reassign(tx: Transaction, asker: Principal, request: Revise, obligation: Obligation) -> messages.Published | None:
@@ -115,7 +122,7 @@ def _reassign(tx: Transaction, asker: Principal, request: Revise, obligation: Ob
     _require_fit(tx, obligation, recipient)
     send_limit.check(tx, asker)
     space = spaces.get(tx, asker.space_id)
-    readers = addressing.members(tx, recipient.actor_id) if recipient.is_group else [recipient]
+    readers = addressing.readers_in(tx, recipient.actor_id) if recipient.is_group else [recipient]
     earlier_mail.require_clean(tx, space, readers, [obligation.position])
     _add_note(tx, asker, request, obligation, [reader.actor_id for reader in readers])
     _tell(tx, asker, request, obligation, request.note or f"This went on to @{recipient.handle}. Stop work on it.")

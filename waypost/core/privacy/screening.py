@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from sqlmodel import SQLModel
@@ -95,7 +96,9 @@ def screen_message(
     tx: Transaction, sender: Principal, recipients: list[Addressee], draft: messages.Draft, files: list[File]
 ) -> Screened | None:
     policy = policies.of_space(tx, sender.space_id)
-    parties = ((sender.actor_id, sender.actor_kind), *((each.actor_id, each.kind) for each in recipients))
+    in_groups = (member for group_id in draft.reader_ids for member in addressing.readers_in(tx, group_id))
+    readers = ((each.actor_id, each.kind) for each in chain(recipients, in_groups))
+    parties = chain([(sender.actor_id, sender.actor_kind)], readers)
     if not policies.selects(policy, parties):
         return None
 

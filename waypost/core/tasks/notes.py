@@ -27,7 +27,7 @@ _LATEST = (
 def add(tx: Transaction, writer: Principal, task: Obligation, text: str | None, reader_ids: Iterable[str] = ()) -> None:
     """`reader_ids` are any Actors that the task is about to go to. It may stage work, so call it before writing."""
     if text and text.strip():
-        members = addressing.members(tx, task.group_id) if task.group_id else []
+        members = addressing.readers_in(tx, task.group_id) if task.group_id else []
         reader_ids = [*reader_ids, task.asker_id, task.recipient_id, *(member.actor_id for member in members)]
         content = screening.screen_row(tx, writer, TaskNote, reader_ids, text=text)
         key = {"position": task.position, "note_id": clock.new_id("not"), "obligation_id": task.obligation_id}
