@@ -1,9 +1,10 @@
-"""A worker that counts the words of each task that it is given, and binds the count as the task's result.
+"""A worker that counts the words of each task, whether it was sent to it or to its team.
 
     waypost agent add counter --preset teammate
     WAYPOST_PROFILE=counter python examples/worker.py
 
-It keeps no state. It works from what it owes, so a task that a crash cuts short is there again at the next start.
+Start several, each as an agent of its own, and they share the team's tasks. It keeps no state: it works from what it
+owes, so a task that a crash cuts short is there again at the next start, or goes to another when its lease ends.
 """
 
 import time
@@ -11,30 +12,31 @@ import time
 from waypost.client import Client, Code, NotReached, WaypostError
 from waypost.client.connection import every
 from waypost.client.profiles import load_profile
-from waypost.contract.obligations import Obligation
+from waypost.contract.mail import OpenedMessage
 
 
-def do_task(client: Client, task: Obligation) -> None:
-    # Opening signs `read`, so the asker sees that work has begun.
-    words = client.open_message(task.message_id).body.text.split()
+def do_task(client: Client, task: OpenedMessage) -> None:
+    # Work that may outlast the lease, which is 30 minutes, calls client.progress(task.message_id) now and then.
+    words = task.body.text.split()
     try:
         if words:
-            client.complete(task.obligation_id, result={"filename": "count.txt", "text": f"{len(words)} words\n"})
+            client.complete(task.message_id, result=f"{len(words)} words\n")
         else:
-            client.complete(task.obligation_id, outcome="declined", note="There are no words to count.")
+            client.complete(task.message_id, outcome="declined", note="There are no words to count.")
     except WaypostError as refusal:
-        # The asker may have cancelled it meanwhile.
-        if refusal.code != Code.OBLIGATION_CLOSED:
+        # Meanwhile the asker may have cancelled it, or another worker may have taken it over.
+        if refusal.code not in (Code.OBLIGATION_CLOSED, Code.CLAIMED):
             raise
 
 
 def work_then_wait(client: Client) -> None:
-    # Noted before the work, so that mail which comes during it ends the wait at once.
-    newest = client.list_mail(box="inbox", limit=1).items
     for owed in list(every(client.list_obligations, side="owed_by_me")):
-        if owed.expect == "result":
-            do_task(client, owed)
-    client.list_mail(box="inbox", after_message_id=newest[0].message_id if newest else None, wait_seconds=50)
+        if owed.expect == "result" and owed.status in ("open", "overdue"):
+            # Opening signs `read`, so the asker sees that work has begun.
+            do_task(client, client.open_message(owed.message_id))
+    # Only a group's task ends this wait, so it is short: a task sent to this worker is found in the next round.
+    if task := client.claim(wait_seconds=2).task:
+        do_task(client, task)
 
 
 def main() -> None:

@@ -1,8 +1,10 @@
 """The checks of `waypost doctor`, from the address to the wake. Each fault comes with its fix."""
 
+import asyncio
 import shlex
 import ssl
 from collections.abc import Iterator
+from contextlib import aclosing
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
@@ -10,7 +12,7 @@ import httpx
 from filelock import Timeout
 
 from waypost.client.errors import LocalError, NotReached
-from waypost.client.hosts.bridge import McpConnection
+from waypost.client.hosts.mcp_connection import Json, McpConnection
 from waypost.client.listener import budget, collecting
 from waypost.client.listener.adapters import Adapters, WakeChoice, last_choice
 from waypost.client.listener.conversation import hook_will_wake
@@ -97,9 +99,13 @@ def _scopes(me: Description) -> Finding:
 
 
 def _mcp(profile: Profile) -> Finding:
-    request = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
+    async def list_tools() -> Json:
+        request = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
+        async with aclosing(McpConnection(profile)) as connection:
+            return await connection.request(request, httpx.Timeout(TIMEOUT_SECONDS))
+
     try:
-        answer = McpConnection(profile).request(request, httpx.Timeout(TIMEOUT_SECONDS))
+        answer = asyncio.run(list_tools())
     except (NotReached, LocalError, WaypostError) as fault:
         answer = {"error": {"message": str(fault)}}
     if "result" in answer:

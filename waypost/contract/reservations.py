@@ -71,6 +71,7 @@ class Reservation(Model):
     message_id: str | None
     created_at: Timestamp
     ends_at: Timestamp
+    lease_seconds: int
 
 
 class Reserved(Model):

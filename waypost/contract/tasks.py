@@ -46,6 +46,7 @@ class Progress(Committed):
     obligation_id: str
     # Null for a task that was sent to its recipient directly, which has no lease.
     lease_ends_at: Timestamp | None
+    lease_seconds: int | None
 
 
 class AwaitOffer(AgentRequest):

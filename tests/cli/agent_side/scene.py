@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import subprocess
 import sys
 
 from tests.support import forking
@@ -11,6 +12,10 @@ from waypost.client.listener.notice import Notice
 from waypost.client.profiles import Profile, read_profile
 
 PATIENCE_SECONDS = 90
+STOP = {"hook_event_name": "Stop", "session_id": "session-1"}
+OPEN_SESSION = {"CLAUDE_CODE_ENTRYPOINT": "cli"}
+# On a loaded machine the hook would rightly give up on a live server, and its silence would then prove nothing.
+PATIENT = "from waypost.cli import main; from waypost.cli.agent import hook; hook.ANSWER_SECONDS = 60; main.main()"
 
 
 def quiet_for(seconds):
@@ -19,8 +24,56 @@ def quiet_for(seconds):
     return sys.executable, "-c", f"{setting}; from waypost.cli.main import main; main()"
 
 
-def notice(unread, owed=0):
-    return Notice(unread, owed).text
+def notice(unread, owed=0, claimable=0):
+    return Notice(unread, owed, claimable).text
+
+
+def hook(scene, host, *options, event=None, profile="bob", **variables):
+    command = [sys.executable, "-c", PATIENT, "hook", host, "--profile", profile, *options]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    process = scene.start(*command, variables=variables, **pipes)
+    process.stdin.write(json.dumps(event) if event else "")
+    process.stdin.close()
+    return process
+
+
+def result(process):
+    return process.wait(PATIENCE_SECONDS), process.stdout.read().strip(), process.stderr.read().strip()
+
+
+def git_project(folder):
+    """A repository named `shop` with a second worktree inside it, as Claude Code makes them. Returns both roots."""
+    main = folder / "shop"
+    (main / "src").mkdir(parents=True)
+    commit = ["-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "--allow-empty", "-m", "Start"]
+    for words in (["init"], commit, ["worktree", "add", ".claude/worktrees/fix"]):
+        subprocess.run(["git", *words], cwd=main, check=True, capture_output=True)
+    return main, main / ".claude/worktrees/fix"
+
+
+class Host:
+    """Speaks to an agent's bridge line by line."""
+
+    def __init__(self, scene, folder=None, profile="bob"):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        self.bridge = scene.start(WAYPOST, "mcp", "--profile", profile, folder=folder, **pipes)
+
+    def write(self, line):
+        print(line, file=self.bridge.stdin, flush=True)
+
+    def ask(self, tool, request_id=1, **arguments):
+        params = {"name": f"waypost_{tool}", "arguments": arguments}
+        self.write(json.dumps({"jsonrpc": "2.0", "id": request_id, "method": "tools/call", "params": params}))
+
+    def answer(self):
+        return json.loads(self.bridge.stdout.readline())
+
+    def data(self):
+        return self.answer()["result"]["structuredContent"]["data"]
+
+    def call(self, tool, **arguments):
+        self.ask(tool, **arguments)
+        return self.data()
 
 
 class Scene:
@@ -53,6 +106,10 @@ class Scene:
         """From alice to bob."""
         return self.alice.send(["bob"], **{"subject": "Plan", "body": "Ready?"} | fields).message_id
 
+    def free_task(self, **fields):
+        """From alice to the team."""
+        return self.alice.send(["team"], **{"kind": "task", "subject": "Job", "body": "Do it."} | fields).message_id
+
     def delivery(self, message_id):
         return self.alice.list_obligations(message_id=message_id).items[0]
 
@@ -77,8 +134,9 @@ class Scene:
             timeout=PATIENCE_SECONDS,
         )
 
-    def start(self, *command, variables=None, **streams):
-        process = forking.Popen(command, env=os.environ | (variables or {}), cwd=self.folder, text=True, **streams)
+    def start(self, *command, variables=None, folder=None, **streams):
+        environment = os.environ | (variables or {})
+        process = forking.Popen(command, env=environment, cwd=folder or self.folder, text=True, **streams)
         self._processes.append(process)
         return process
 

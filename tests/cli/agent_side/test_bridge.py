@@ -1,38 +1,13 @@
 import asyncio
-import json
 import os
-import subprocess
 
 import pytest
 from mcp import Client, StdioServerParameters
 
+from tests.cli.agent_side.scene import Host
 from tests.support.process import WAYPOST, wait_until
 from tests.support.timing import parked_waits
 from waypost.client.profiles import read_profile
-
-
-class Host:
-    """Speaks to bob's bridge line by line."""
-
-    def __init__(self, scene):
-        self.bridge = scene.start(WAYPOST, "mcp", "--profile", "bob", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-
-    def write(self, line):
-        print(line, file=self.bridge.stdin, flush=True)
-
-    def ask(self, tool, request_id=1, **arguments):
-        params = {"name": f"waypost_{tool}", "arguments": arguments}
-        self.write(json.dumps({"jsonrpc": "2.0", "id": request_id, "method": "tools/call", "params": params}))
-
-    def answer(self):
-        return json.loads(self.bridge.stdout.readline())
-
-    def data(self):
-        return self.answer()["result"]["structuredContent"]["data"]
-
-    def call(self, tool, **arguments):
-        self.ask(tool, **arguments)
-        return self.data()
 
 
 @pytest.mark.parametrize(("mode", "revision"), [("legacy", "2025"), ("auto", "2026")])

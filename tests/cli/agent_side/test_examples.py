@@ -32,6 +32,8 @@ def test_the_curl_script_gets_its_result_from_the_python_worker(scene):
     assert (result, status) == ("4 words\n", 0)
     assert hashlib.sha256(result.encode()).hexdigest() in progress
     assert scene.delivery(left_over).status == "closed"
+    result, _, status = ask("team", "for whoever is free")
+    assert (result, status) == ("4 words\n", 0)
 
     result, progress, status = ask("bob", " ")
     assert (result, "declined" in progress, status) == ("", True, 1)

@@ -1,34 +1,15 @@
 import json
 import socket
 import subprocess
-import sys
 from contextlib import suppress
 
 import pytest
 
-from tests.cli.agent_side.scene import PATIENCE_SECONDS, notice
+from tests.cli.agent_side.scene import OPEN_SESSION, STOP, hook, notice, result
 from tests.support.process import WAYPOST, wait_until
 from waypost.client.listener.conversation import hook_will_wake, last_conversation
 from waypost.client.listener.store import Store
 from waypost.client.profiles import read_profile
-
-STOP = {"hook_event_name": "Stop", "session_id": "session-1"}
-OPEN_SESSION = {"CLAUDE_CODE_ENTRYPOINT": "cli"}
-# On a loaded machine the hook would rightly give up on a live server, and its silence would then prove nothing.
-PATIENT = "from waypost.cli import main; from waypost.cli.agent import hook; hook.ANSWER_SECONDS = 60; main.main()"
-
-
-def hook(scene, host, *options, event=None, profile="bob", **variables):
-    command = [sys.executable, "-c", PATIENT, "hook", host, "--profile", profile, *options]
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    process = scene.start(*command, variables=variables, **pipes)
-    process.stdin.write(json.dumps(event) if event else "")
-    process.stdin.close()
-    return process
-
-
-def result(process):
-    return process.wait(PATIENCE_SECONDS), process.stdout.read().strip(), process.stderr.read().strip()
 
 
 def bobs_store():

@@ -123,3 +123,10 @@ def test_a_free_task_is_offered_to_one_idle_member_at_a_time(owner, alice, bob, 
     assert offered == [None, task.message_id, None, None]
     bob.call("wake.start", adapter="command", message_ids=[task.message_id])
     assert alice.delivery(task).last_wake.adapter == "command"
+
+
+@pytest.mark.parametrize("transport", ["http"])
+def test_a_member_that_is_being_woken_leaves_the_next_task_to_another(alice, bob, carol):
+    first, second = alice.task("team"), alice.task("team")
+    offered = [agent.call("task.offer").message_id for agent in (bob, bob, carol)]
+    assert offered == [first.message_id, None, second.message_id]

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from select import select
 from typing import Annotated
 
@@ -15,6 +16,7 @@ from cyclopts import Parameter
 from waypost.cli.options import ProfileOption
 from waypost.cli.output import say, warn
 from waypost.client.errors import NotReached
+from waypost.client.hosts import edits
 from waypost.client.hosts.hooks import Event, Hook
 from waypost.client.listener.notice import Notice
 from waypost.client.listener.store import Store
@@ -38,7 +40,7 @@ def hook(
     wait: bool = False,
     everywhere: Annotated[bool, Parameter(name="--global")] = False,
 ) -> int:
-    """For a host's hooks: say how much is unread and owed, or nothing. `waypost connect --install` sets it up.
+    """For a host's hooks: say what waits for the agent, or warn it of a reservation. `waypost connect` sets it up.
 
     Parameters
     ----------
@@ -50,6 +52,12 @@ def hook(
         Stay silent in a project that is connected as an agent of its own.
     """
     event = Event.parse(host, _standard_input())
+    if event.edited is not None:
+        # Reservations are advice, so no fault here may get in an edit's way.
+        with suppress(Exception):
+            if event.edited and not (everywhere and event.project_has_own_hook):
+                _within_the_second(lambda: _warn_of_reservations(event, load_profile(profile)))
+        return 0
     if everywhere and event.project_has_own_hook:
         return 0
     agent = load_profile(profile)
@@ -64,7 +72,7 @@ def hook(
     def tell(notice: Notice) -> None:
         if closed.is_set():
             raise BrokenPipeError
-        warn(notice.text) if wait else say(event.answer(notice))
+        warn(notice.text) if wait else say(event.answer(notice.text))
         told.append(notice)
 
     if wait and event.in_open_session:
@@ -72,10 +80,19 @@ def hook(
         _act(Hook.wake_when_mail_comes, event, agent, tell, timeout=10)
     elif event.ends_turn or not wait:
         action = Hook.wake_now if event.ends_turn else Hook.remind
-        # A direct address that never answers must leave time for the fallback.
-        timeout = MIN_WAIT_SECONDS if agent.fallback_urls else ANSWER_SECONDS
-        _within_the_second(lambda: _act(action, event, agent, tell, timeout))
+        _within_the_second(lambda: _act(action, event, agent, tell, _short_timeout(agent)))
     return WAKE_STATUS if wait and told else 0
+
+
+def _short_timeout(agent: Profile) -> float:
+    """A direct address that never answers must leave time for the fallback."""
+    return MIN_WAIT_SECONDS if agent.fallback_urls else ANSWER_SECONDS
+
+
+def _warn_of_reservations(event: Event, agent: Profile) -> None:
+    with agent.client(_short_timeout(agent)) as client:
+        if warning := edits.warning(client, event.edited or [], Path(event.conversation.folder or "")):
+            say(event.answer(warning))
 
 
 def _act(
@@ -84,7 +101,7 @@ def _act(
     """An outage and a token that can't read both give silence. A dead token is worth the host's warning."""
     try:
         with agent.client(timeout) as client, Store(agent.state_dir()) as store, suppress(NotReached, WakeFailed):
-            action(Hook(event, client, store, tell))
+            action(Hook(event, agent, client, store, tell))
     except WaypostError as refusal:
         if refusal.code == Code.UNAUTHENTICATED:
             if action is not Hook.wake_when_mail_comes:

@@ -3,7 +3,8 @@
 import sys
 
 from waypost.cli.options import ProfileOption
-from waypost.client.hosts.bridge import Bridge, McpConnection
+from waypost.client.hosts.bridge import Bridge
+from waypost.client.hosts.mcp_connection import McpConnection
 from waypost.client.profiles import load_profile
 
 

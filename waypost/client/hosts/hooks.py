@@ -12,10 +12,13 @@ from typing import Any, Self
 from waypost.client.agent import Client
 from waypost.client.connection import new_request_id
 from waypost.client.errors import NotReached
-from waypost.client.listener.conversation import Conversation, leave_waking_to_hook, note_conversation
+from waypost.client.hosts import edits
+from waypost.client.listener import offers
+from waypost.client.listener.conversation import Conversation, leave_waking_to_hook, note_conversation, note_turn
 from waypost.client.listener.notice import Notice
 from waypost.client.listener.store import Store
 from waypost.client.listener.waking import Adapter, WakeFailed, Waker
+from waypost.client.profiles import Profile
 from waypost.contract.errors import WaypostError
 from waypost.contract.host_setup import HostName
 
@@ -24,12 +27,14 @@ PROJECT_HOOK_FILES: dict[HostName, str] = {
     "codex": ".codex/hooks.json",
     "gemini": ".gemini/settings.json",
     "cursor": ".cursor/hooks.json",
+    "vscode": ".github/hooks/waypost.json",
 }
 WAIT_SECONDS = 20
 BURST_SECONDS = 1
 # A turn that is interrupted or crashes has no closing event, so the listener stands back only this long.
 TURN_SECONDS = 900
 _TURN_ENDS = ("Stop", "AfterAgent", "stop")
+_TURN_STARTS = ("UserPromptSubmit", "BeforeAgent")
 # It becomes a program's argument, so it mustn't look like an option.
 _CONVERSATION_ID = re.compile(r"\w[\w.:-]{0,127}")
 
@@ -41,20 +46,27 @@ class Event:
     host: HostName
     name: str | None
     conversation: Conversation
+    # Only for an event of a tool: the files that it edits, which may be none.
+    edited: list[Path] | None = None
 
     @classmethod
     def parse(cls, host: HostName, raw: bytes) -> Self:
         """Anything but a host's event counts as a person asking."""
         try:
-            fields = {name: value for name, value in json.loads(raw).items() if isinstance(value, str)}
-        except (ValueError, AttributeError):
-            fields = {}
+            given = json.loads(raw)
+            fields = {name: value for name, value in given.items() if isinstance(value, str)}
+        except (ValueError, AttributeError, RecursionError):
+            given, fields = {}, {}
         named = fields.get("session_id", "")
         # Claude Code's `cwd` follows the agent's `cd`, but a conversation resumes only from the project's folder.
         project_variable = {"claude-code": "CLAUDE_PROJECT_DIR", "cursor": "CURSOR_PROJECT_DIR"}.get(host, "")
         folder = os.environ.get(project_variable) or fields.get("cwd")
         conversation = Conversation(named if _CONVERSATION_ID.fullmatch(named) else None, folder or str(Path.cwd()))
-        return cls(host, fields.get("hook_event_name"), conversation)
+        name = fields.get("hook_event_name") or fields.get("hookEventName")
+        if name not in edits.TOOL_EVENTS:
+            return cls(host, name, conversation)
+        paths = edits.edited_paths(fields.get("tool_name", ""), given.get("tool_input"))
+        return cls(host, name, conversation, [Path(fields.get("cwd", ""), path) for path in paths])
 
     @property
     def ends_turn(self) -> bool:
@@ -76,23 +88,26 @@ class Event:
         # In the home folder, the project's file is the user's own.
         return f" hook {self.host} --profile ".encode() in text and b" --global" not in text
 
-    def answer(self, notice: Notice) -> str:
-        """The output by which this host passes the notice on to its model."""
+    def answer(self, text: str) -> str:
+        """The output by which this host passes a text on to its model."""
         output: dict[str, Any]
         if self.name is None:
-            return notice.text
+            return text
         if self.host == "cursor":
-            output = {"followup_message" if self.ends_turn else "additional_context": notice.text}
+            output = {"followup_message" if self.ends_turn else "additional_context": text}
         elif self.ends_turn:
-            output = {"decision": "block", "reason": notice.text}
+            output = {"decision": "block", "reason": text}
         else:
-            output = {"hookSpecificOutput": {"hookEventName": self.name, "additionalContext": notice.text}}
+            output = {"hookSpecificOutput": {"hookEventName": self.name, "additionalContext": text}}
         return json.dumps(output)
 
 
 class Hook:
-    def __init__(self, event: Event, client: Client, store: Store, tell: Callable[[Notice], None]) -> None:
+    def __init__(
+        self, event: Event, profile: Profile, client: Client, store: Store, tell: Callable[[Notice], None]
+    ) -> None:
         self._event = event
+        self._profile = profile
         self._client = client
         self._store = store
         self._tell = tell
@@ -101,17 +116,20 @@ class Hook:
         self._woke = False
         if event.conversation.id:
             note_conversation(store, event.host, event.conversation)
+        if event.ends_turn or event.name in _TURN_STARTS:
+            note_turn(store, 0 if event.ends_turn else TURN_SECONDS)
 
     def remind(self) -> None:
         """Add the counts to a turn that is starting anyway. That is no wake, and takes none of the budget."""
-        page = self._client.list_mail(limit=1)
-        if page.unread_count or page.owed_count:
-            self._tell(Notice(page.unread_count, page.owed_count))
+        if any(notice := Notice.of(self._client.list_mail(limit=1))):
+            self._tell(notice)
 
     def wake_now(self) -> None:
-        """Give the agent another turn, if mail has come that no wake has run for."""
-        self._waker.find_arrivals()
-        self._waker.wake(self._adapter)
+        """Give the agent another turn, for mail that no wake has run for, or for a free task that falls to it."""
+        notice = self._waker.find_arrivals()
+        if self._waker.wake(self._adapter) == "needless" and notice.claimable:
+            offers.ask(self._client, self._store)
+            self._waker.wake(self._adapter)
 
     def wake_when_mail_comes(self) -> None:
         """Each turn's end starts another of these, and the session's newest takes over."""
@@ -120,19 +138,24 @@ class Hook:
         try:
             while not self._woke and self._store.note(post) == me:
                 leave_waking_to_hook(self._store, 3 * WAIT_SECONDS)
-                self._wake_or_wait()
+                self._wake_or_wait(lambda: self._store.note(post) == me)
         finally:
             if self._store.note(post) == me:
                 self._store.set_note(post, None)
                 leave_waking_to_hook(self._store, TURN_SECONDS if self._woke else 0)
 
-    def _wake_or_wait(self) -> None:
+    def _wake_or_wait(self, is_on_duty: Callable[[], bool]) -> None:
         try:
-            newest = self._waker.find_arrivals().items
+            # Noted first, so that mail which comes from here on ends the wait at once.
+            newest = self._client.list_mail(box="inbox", limit=1).items
+            has_unread = self._waker.find_arrivals().unread
             if self._waker.wake(self._adapter) == "ran":
                 return
-            after = newest[0].message_id if newest else None
-            self._client.list_mail(box="inbox", after_message_id=after, limit=1, wait_seconds=WAIT_SECONDS)
+            # A task that stops being blocked is unread but not new, so only the first kind of wait sees it.
+            mail: dict[str, Any] = {"box": "unread"}
+            if has_unread:
+                mail = {"box": "inbox", "after_message_id": newest[0].message_id if newest else None}
+            offers.wait(self._profile, self._store, is_on_duty, seconds=WAIT_SECONDS, or_mail=mail)
         except (NotReached, WaypostError) as fault:
             if isinstance(fault, WaypostError) and not fault.retryable:
                 raise
@@ -144,3 +167,4 @@ class Hook:
         except BrokenPipeError:
             raise WakeFailed("The session had ended.") from None
         self._woke = True
+        note_turn(self._store, TURN_SECONDS)

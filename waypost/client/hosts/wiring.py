@@ -10,6 +10,7 @@ from typing import Any
 
 import platformdirs
 
+from waypost.client.hosts.edits import EDIT_TOOLS
 from waypost.client.hosts.hooks import PROJECT_HOOK_FILES
 from waypost.client.hosts.settings_file import SettingsFile, Syntax
 from waypost.client.profiles import config_dir
@@ -57,20 +58,23 @@ class Wiring:
         if _config_dir_was_moved():
             file.put(section, "waypost", environment_key, "WAYPOST_CONFIG_DIR", value=str(config_dir()))
 
-    def add_hook(self, file: SettingsFile, event: str, *, wait: bool = False, **settings: Any) -> None:
+    def add_hook(
+        self, file: SettingsFile, event: str, *, wait: bool = False, tools: tuple[str, ...] = (), **settings: Any
+    ) -> None:
         words = [self.program, "hook", self.host, "--profile", self.profile]
         words += ["--wait"] * wait + ["--global"] * (self.project is None)
         if _config_dir_was_moved():
             words = ["env", f"WAYPOST_CONFIG_DIR={config_dir()}", *words]
         command = shlex.join(words)
         entries = file.get("hooks", event, expect=list) or []
-        # Cursor lists its hooks directly; the others list groups of them.
-        if self.host == "cursor":
+        # Cursor and VS Code list their hooks directly; the others list groups of them.
+        if self.host in ("cursor", "vscode"):
             places, entry = [(at,) for at in range(len(entries))], {"command": command, **settings}
         else:
             groups = [file.get("hooks", event, at, "hooks", expect=list) or [] for at in range(len(entries))]
             places = [(at, "hooks", inner) for at, group in enumerate(groups) for inner in range(len(group))]
-            entry = {"hooks": [{"type": "command", "command": command, **settings}]}
+            matcher = {"matcher": f"^({'|'.join(tools)})$"} if tools else {}
+            entry = matcher | {"hooks": [{"type": "command", "command": command, **settings}]}
         for place in places:
             old = str(file.get("hooks", event, *place, "command"))
             if (
@@ -89,6 +93,7 @@ def _claude_code(wiring: Wiring) -> None:
         wiring.add_hook(settings, event, timeout=HOOK_SECONDS)
     for event in ("SessionStart", "Stop"):
         wiring.add_hook(settings, event, wait=True, asyncRewake=True, timeout=WAITING_HOOK_SECONDS)
+    wiring.add_hook(settings, "PreToolUse", tools=EDIT_TOOLS["claude-code"], timeout=HOOK_SECONDS)
     if wiring.project:
         settings.include("enabledMcpjsonServers", value="waypost")
     if wiring.approve:
@@ -104,6 +109,7 @@ def _codex(wiring: Wiring) -> None:
     hooks = wiring.open(PROJECT_HOOK_FILES["codex"], home / "hooks.json")
     for event in ("UserPromptSubmit", "Stop"):
         wiring.add_hook(hooks, event, timeout=HOOK_SECONDS)
+    wiring.add_hook(hooks, "PreToolUse", tools=EDIT_TOOLS["codex"], timeout=HOOK_SECONDS)
 
 
 def _gemini(wiring: Wiring) -> None:
@@ -114,6 +120,8 @@ def _gemini(wiring: Wiring) -> None:
         settings.put("mcpServers", "waypost", "trust", value=True)
     for event in ("BeforeAgent", "AfterAgent"):
         wiring.add_hook(settings, event, name="waypost", timeout=HOOK_SECONDS * 1000)
+    # Before a tool, Gemini CLI tells its model nothing but a refusal.
+    wiring.add_hook(settings, "AfterTool", tools=EDIT_TOOLS["gemini"], name="waypost", timeout=HOOK_SECONDS * 1000)
 
 
 def _opencode(wiring: Wiring) -> None:
@@ -135,6 +143,9 @@ def _cursor(wiring: Wiring) -> None:
 def _vscode(wiring: Wiring) -> None:
     servers = wiring.open(".vscode/mcp.json", _application_folder("Code") / "User/mcp.json", "JSON with comments")
     wiring.add_server(servers, "servers", type="stdio")
+    if wiring.project:
+        hooks = wiring.open(PROJECT_HOOK_FILES["vscode"], Path())
+        wiring.add_hook(hooks, "PreToolUse", type="command", timeout=HOOK_SECONDS)
 
 
 def _claude_desktop(wiring: Wiring) -> None:

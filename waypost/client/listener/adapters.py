@@ -70,6 +70,7 @@ class Adapters:
             "WAYPOST_NOTICE": notice.text,
             "WAYPOST_UNREAD": str(notice.unread),
             "WAYPOST_OWED": str(notice.owed),
+            "WAYPOST_CLAIMABLE": str(notice.claimable),
         }
         if self.profile.name:
             variables["WAYPOST_PROFILE"] = self.profile.name

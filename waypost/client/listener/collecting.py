@@ -19,13 +19,17 @@ def collect(client: Client, store: Store, actor_id: str) -> Iterator[int]:
     checkpoint = None
     while True:
         page = client.read_feed(cursor=CHECKPOINT, limit=limits.MAX_PAGE_SIZE, wait_seconds=WAIT_SECONDS)
-        incoming = [item for item in page.items if item.item_type == "message" and actor_id in item.recipient_ids]
+        incoming = [
+            item.resource_id for item in page.items if item.item_type == "message" and actor_id in item.recipient_ids
+        ]
         if page.items or page.next_cursor != checkpoint:
-            store.save_page(page.items, [item.resource_id for item in incoming])
+            store.save_page(page.items, incoming)
             client.ack(
                 [AckItem(item_id=item.item_id, stage="received") for item in page.items],
                 checkpoint_cursor=page.next_cursor,
                 path=client.route,
             )
+            # A blocked task that became ready before that receipt gets no notice, and may have been forgotten here.
+            store.add_arrivals(incoming)
             checkpoint = page.next_cursor
         yield len(incoming)

@@ -27,3 +27,12 @@ def leave_waking_to_hook(store: Store, seconds: float) -> None:
 
 def hook_will_wake(store: Store) -> bool:
     return time.time() < store.note("hook_wakes_until", 0)
+
+
+def note_turn(store: Store, seconds: float) -> None:
+    """The agent is at work for at most this long, or with 0 is idle."""
+    store.set_note("in_turn_until", time.time() + seconds if seconds else None)
+
+
+def is_in_turn(store: Store) -> bool:
+    return time.time() < store.note("in_turn_until", 0)

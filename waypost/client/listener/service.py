@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from waypost.client.agent import Client
 from waypost.client.errors import LocalError, NotReached
-from waypost.client.listener import budget, collecting
+from waypost.client.listener import budget, collecting, offers
 from waypost.client.listener.adapters import Adapters, WakeChoice, note_choice
 from waypost.client.listener.conversation import hook_will_wake
 from waypost.client.listener.store import Store
@@ -31,7 +31,7 @@ MAX_RETRY_SECONDS = 300
 _PASSING = (Code.INTERNAL_ERROR, Code.CURSOR_EXPIRED)
 
 # Runs for ever, and yields the seconds to pause after each round.
-Job = Callable[[Client, Store], Iterator[float]]
+Job = Callable[[Profile, Client, Store], Iterator[float]]
 
 
 def listener_lock(profile: Profile) -> FileLock:
@@ -70,7 +70,7 @@ class Listener:
         self._fatal.put(reason)
         raise reason
 
-    def _collect(self, client: Client, store: Store) -> Iterator[float]:
+    def _collect(self, _: Profile, client: Client, store: Store) -> Iterator[float]:
         me = client.describe()
         if not collecting.SCOPES.issubset(me.scopes):
             self._report(f"{me.handle} may not read mail, so this listener only delivers its outbox.")
@@ -84,8 +84,8 @@ class Listener:
                 self._report(f"Collected {count} from {client.url}.")
             yield 0
 
-    def _drain_outbox(self, client: Client, _: Store) -> Iterator[float]:
-        outbox = Outbox(self._profile)
+    def _drain_outbox(self, profile: Profile, client: Client, _: Store) -> Iterator[float]:
+        outbox = Outbox(profile)
         while True:
             if outbox.has_waiting():
                 flushed = outbox.flush(client)
@@ -97,8 +97,12 @@ class Listener:
                     raise flushed.obstacle
             yield 1
 
-    def _wake(self, adapter: Adapter, client: Client, store: Store) -> Iterator[float]:
+    def _wake(self, adapter: Adapter, profile: Profile, client: Client, store: Store) -> Iterator[float]:
         waker, retry_seconds, outcome = Waker(client, store), 1, None
+
+        def may_wait() -> bool:
+            return self._fatal.empty() and not hook_will_wake(store)
+
         while True:
             if _burst_goes_on(store) or hook_will_wake(store):
                 yield 0.25
@@ -115,7 +119,9 @@ class Listener:
                 self._report(f"Woke the agent through {adapter.name}.")
             elif outcome == "held" and before != "held":
                 self._report(f"The budget of {budget.limit(store)} wakes an hour is used up, so wakes wait.")
-            yield HELD_SECONDS if outcome == "held" else 0.5
+            elif outcome == "needless":
+                offers.wait(profile, store, may_wait)
+            yield HELD_SECONDS if outcome == "held" else 0.25
 
     def _keep(self, job: Job, pause: Callable[[float], None]) -> NoReturn:
         """Run a job through outages and changes of token."""
@@ -123,7 +129,7 @@ class Listener:
         while True:
             try:
                 with profile.client() as client, Store(profile.state_dir()) as store:
-                    for seconds in job(client, store):
+                    for seconds in job(profile, client, store):
                         setbacks = 0
                         pause(seconds)
             except (NotReached, WaypostError) as fault:

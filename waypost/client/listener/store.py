@@ -15,7 +15,7 @@ from waypost.contract.receipts import FeedItem
 
 _TABLES = """
 CREATE TABLE IF NOT EXISTS feed (item_id TEXT PRIMARY KEY, item TEXT NOT NULL);
--- A message is pending until a wake has run for it, or the agent has read it without one.
+-- A message is pending until a wake has run for it.
 CREATE TABLE IF NOT EXISTS arrivals (message_id TEXT PRIMARY KEY, arrived_at REAL NOT NULL, pending INTEGER NOT NULL);
 CREATE INDEX IF NOT EXISTS pending_arrivals ON arrivals (arrived_at) WHERE pending;
 CREATE TABLE IF NOT EXISTS wakes (
@@ -70,9 +70,11 @@ class Store:
         """When each pending message arrived, oldest first."""
         return dict(self._db.execute("SELECT message_id, arrived_at FROM arrivals WHERE pending ORDER BY arrived_at"))
 
-    def settle(self, message_ids: Iterable[str]) -> None:
+    def forget(self, message_ids: Iterable[str]) -> None:
+        """For mail that is not unread. A blocked task becomes unread later, and must then count as new."""
         with self._db:
-            self._settle(message_ids)
+            rows = [(message_id,) for message_id in message_ids]
+            self._db.executemany("DELETE FROM arrivals WHERE message_id = ?", rows)
 
     def begin_wake(self, wake: LocalWake) -> None:
         with self._db:

@@ -7,12 +7,12 @@ from typing import Literal, NamedTuple
 
 from waypost.client.agent import Client
 from waypost.client.connection import new_request_id
-from waypost.client.listener import budget
+from waypost.client.listener import budget, offers
 from waypost.client.listener.notice import Notice
 from waypost.client.listener.store import LocalWake, Store
 from waypost.contract import limits
 from waypost.contract.errors import Code, WaypostError
-from waypost.contract.mail import MailPage
+from waypost.contract.mail import MailItem
 
 _UNREAD_STATES = ("DELIVERY_PENDING", "DELIVERED_CONFIRMED", "DELIVERED_BY_FALLBACK")
 
@@ -36,30 +36,28 @@ class Waker:
         self._client = client
         self._store = store
 
-    def newest_mail(self) -> MailPage:
-        return self._client.list_mail(box="inbox", limit=limits.MAX_PAGE_SIZE)
-
-    def find_arrivals(self) -> MailPage:
+    def find_arrivals(self) -> Notice:
         """For a hook, which follows no feed: mail that is unread and new here becomes pending."""
-        page = self.newest_mail()
-        self._store.add_arrivals(_unread_ids(page))
-        return page
+        unread_ids, notice = self._unread([])
+        self._store.add_arrivals(unread_ids)
+        return notice
 
     def wake(self, adapter: Adapter) -> Literal["ran", "held", "needless"]:
-        """Wake the agent for all pending mail. A failure is recorded, then raised."""
-        if not (self._store.pending() or self._store.unreported_wakes()):
+        """Wake the agent for all pending mail, and a task that it was offered. A failure is recorded, then raised."""
+        if not (self._store.pending() or offers.kept(self._store) or self._store.unreported_wakes()):
             return "needless"
         with self._turn() as ours:
             if not ours:
                 return "needless"
             self._report_earlier_wakes()
-            message_ids, notice = self._still_unread()
+            message_ids, notice = self._still_waiting()
             if not message_ids:
                 return "needless"
             if budget.is_spent(self._store):
                 budget.tell_owner_once(self._client, self._store)
                 return "held"
             self._run(adapter, message_ids, notice)
+            offers.drop(self._store, message_ids)
             return "ran"
 
     @contextmanager
@@ -75,16 +73,28 @@ class Waker:
             with lock:
                 yield True
 
-    def _still_unread(self) -> tuple[list[str], Notice]:
-        # Taken before the listing, or mail that arrived in between would pass for read.
-        pending = self._store.pending()
-        page = self.newest_mail()
-        unread = set(_unread_ids(page))
-        if page.unread_count > len(unread):
-            unread |= pending.keys() - {item.message_id for item in page.items}
-        self._store.settle(pending.keys() - unread)
-        message_ids = [message_id for message_id in pending if message_id in unread]
-        return message_ids, Notice(page.unread_count, page.owed_count)
+    def _still_waiting(self) -> tuple[list[str], Notice]:
+        # Taken before the listing, or what arrived in between would pass for read or claimed.
+        pending, offered = list(self._store.pending()), offers.kept(self._store)
+        unread_ids, notice = self._unread(pending)
+        unread = set(unread_ids)
+        self._store.forget(set(pending) - unread)
+        # A claim takes the oldest task, so the offer stands as long as any is free.
+        if not notice.claimable:
+            offers.drop(self._store, offered)
+            offered = []
+        return offered + [message_id for message_id in pending if message_id in unread], notice
+
+    def _unread(self, known_ids: list[str]) -> tuple[list[str], Notice]:
+        """The oldest and the newest page of unread mail. Those of `known_ids` that lie between count as unread."""
+        oldest = self._client.list_mail(box="unread", limit=limits.MAX_PAGE_SIZE)
+        unread_ids = [item.message_id for item in oldest.items]
+        if oldest.has_more:
+            newest = self._client.list_mail(box="inbox", limit=limits.MAX_PAGE_SIZE).items
+            listed_ids = {item.message_id for item in newest}
+            unread_ids += [message_id for message_id in known_ids if message_id not in listed_ids]
+            unread_ids += [item.message_id for item in reversed(newest) if _is_unread(item)]
+        return unread_ids, Notice.of(oldest)
 
     def _run(self, adapter: Adapter, message_ids: list[str], notice: Notice) -> None:
         wake = LocalWake(new_request_id(), adapter.name, message_ids[: limits.MAX_ACK_ITEMS])
@@ -127,8 +137,8 @@ class Waker:
         self._store.mark_reported(wake)
 
 
-def _unread_ids(page: MailPage) -> list[str]:
-    return [item.message_id for item in reversed(page.items) if item.state in _UNREAD_STATES]
+def _is_unread(item: MailItem) -> bool:
+    return item.state in _UNREAD_STATES and item.status not in ("unclaimed", "blocked", "stalled", "moved")
 
 
 @contextmanager

@@ -158,4 +158,6 @@ def progress(tx: Transaction, holder: Principal, request: wire.ReportProgress) -
         task = _renew_on_own_call(tx, task, request.lease_seconds)
     elif (latest_end := leases.latest_end(tx, task)) > (task.timer_at or ""):
         task = leases.renew(tx, task, not_after=latest_end)
-    return wire.Progress(obligation_id=task.obligation_id, lease_ends_at=task.timer_at)
+    return wire.Progress(
+        obligation_id=task.obligation_id, lease_ends_at=task.timer_at, lease_seconds=task.lease_seconds
+    )

@@ -176,6 +176,7 @@ def views(tx: Transaction, rows: list[Reservation]) -> list[wire.Reservation]:
             message_id=heads[tasks[row.obligation_id]].message_id if row.obligation_id else None,
             created_at=row.created_at,
             ends_at=row.ends_at,
+            lease_seconds=row.lease_seconds,
         )
         for row in rows
     ]

@@ -1,0 +1,157 @@
+"""What the bridge does for claims and reservations."""
+
+import asyncio
+import json
+import time
+
+import pytest
+
+from tests.cli.agent_side.scene import Host, git_project
+from tests.support.process import wait_until
+from tests.support.timing import parked_waits
+from waypost.client.hosts.mcp_connection import McpConnection
+from waypost.client.hosts.renewal import Renewer
+from waypost.client.profiles import read_profile
+
+
+def ends(scene, message_id):
+    """When the task's lease and each reservation end."""
+    return [scene.delivery(message_id).lease_ends_at, *(each.ends_at for each in scene.alice.list_reservations().items)]
+
+
+def await_renewal(scene, message_id):
+    before = ends(scene, message_id)
+    wait_until(lambda: all(new > old for new, old in zip(ends(scene, message_id), before, strict=True)))
+
+
+def test_it_keeps_a_claim_and_its_reservations_until_its_host_closes_it(scene):
+    message_id, host = scene.free_task(), Host(scene)
+    host.call("reserve", paths=["before.py"], lease_seconds=3)
+    host.call("claim", lease_seconds=3)
+    host.call("reserve", paths=["for-the-task.py"], lease_seconds=3)
+    for _ in range(2):
+        await_renewal(scene, message_id)
+    host.bridge.stdin.close()
+    wait_until(lambda: scene.delivery(message_id).status == "unclaimed" and not scene.alice.list_reservations().items)
+    assert scene.delivery(message_id).lapses == 1
+
+
+@pytest.mark.slow
+def test_it_keeps_the_shortest_lease(scene):
+    message_id, host = scene.free_task(), Host(scene)
+    host.call("claim", lease_seconds=1)
+    for _ in range(10):
+        await_renewal(scene, message_id)
+    assert not scene.delivery(message_id).lapses
+
+
+@pytest.mark.slow
+def test_it_goes_on_renewing_after_a_restart_and_with_a_rotated_token(scene_of_own_server, own_server):
+    scene = scene_of_own_server
+    message_id, host = scene.free_task(), Host(scene)
+    host.call("claim", lease_seconds=18)
+    await_renewal(scene, message_id)
+    own_server.kill()
+    # Long enough for a renewal to fail.
+    time.sleep(6.5)
+    own_server.start()
+    await_renewal(scene, message_id)
+    scene.rotate_token()
+    await_renewal(scene, message_id)
+    assert not scene.delivery(message_id).lapses
+
+
+def test_it_keeps_a_reopened_task_that_the_agent_opens_through_it(scene):
+    message_id = scene.free_task()
+    scene.bob.claim()
+    scene.bob.complete(message_id, result="Draft")
+    again_id = scene.alice.revise(message_id, action="reopen", note="More, please.").new_message_id
+    host = Host(scene)
+    host.call("describe")
+    scene.bob.progress(again_id, lease_seconds=3)
+    host.call("open", message_id=again_id)
+    for _ in range(2):
+        await_renewal(scene, again_id)
+
+
+class Recording(McpConnection):
+    def __init__(self):
+        super().__init__(read_profile("bob"))
+        self.renewals = []
+
+    async def request(self, message, timeout):
+        answer = await super().request(message, timeout)
+        self.renewals.append((message["params"]["arguments"]["automatic"], answer["result"]["isError"]))
+        return answer
+
+
+def test_a_renewal_is_the_agents_own_only_after_a_tool_call_and_none_follows_the_loss_of_the_task(scene):
+    message_id, connection = scene.free_task(), Recording()
+    claimed = scene.bob.claim(lease_seconds=3).model_dump(mode="json")
+
+    async def renew():
+        renewer = Renewer(connection)
+        renewer.follow("waypost_claim", claimed)
+        await asyncio.to_thread(wait_until, lambda: connection.renewals)
+        renewer.note_call()
+        await asyncio.to_thread(wait_until, lambda: len(connection.renewals) > 2)
+        scene.alice.revise(message_id, action="reassign")
+        renewer.note_call()
+        await asyncio.wait_for(asyncio.gather(*renewer._jobs), 30)
+        await connection.aclose()
+
+    asyncio.run(renew())
+    assert (connection.renewals[:3], connection.renewals[-1][1]) == (
+        [(True, False), (False, False), (True, False)],
+        True,
+    )
+    assert scene.delivery(message_id).status == "unclaimed"
+
+
+@pytest.mark.parametrize("ending", ["cancelled", "closed"])
+def test_a_waiting_claim_that_its_host_gives_up_takes_no_task(scene, server, ending):
+    host = Host(scene)
+    host.ask("claim", "waiting", wait_seconds=50)
+    wait_until(lambda: parked_waits(server, scene.owner.space_id))
+    if ending == "cancelled":
+        cancel = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": "waiting"}}
+        host.write(json.dumps(cancel))
+        assert host.call("describe")["handle"] == "bob"
+    else:
+        host.bridge.stdin.close()
+    wait_until(lambda: not parked_waits(server, scene.owner.space_id))
+    assert scene.delivery(scene.free_task()).status == "unclaimed"
+    host.bridge.stdin.close()
+    assert (host.bridge.wait(), host.bridge.stdout.read()) == (0, "")
+
+
+def test_reservations_agree_across_worktrees_however_the_paths_are_given(scene):
+    main, worktree = git_project(scene.folder)
+    bob, alice = Host(scene, main / "src"), Host(scene, worktree, "alice")
+
+    def reserve(paths):
+        return [(each["project"], each["path"]) for each in bob.call("reserve", paths=paths)["reservations"]]
+
+    def refusal(paths):
+        alice.ask("reserve", paths=paths)
+        return alice.answer()["result"]["structuredContent"]["error"]["code"]
+
+    assert reserve(["a.py", f"{main}/docs/**", f"{worktree}/b.py"]) == [
+        ("shop", "src/a.py"),
+        ("shop", "docs/"),
+        ("shop", "b.py"),
+    ]
+    assert reserve("c.py") == reserve('["c.py"]') == [("shop", "src/c.py")]
+    assert [refusal([path]) for path in ("src/a.py", f"{worktree}/docs/index.md", str(worktree))] == ["RESERVED"] * 3
+    for paths in ([str(scene.folder / "outside.py")], [""], ["a\0"], [7], ["*.py"], {}, None):
+        assert refusal(paths) == "INVALID_ARGUMENT"
+    assert bob.call("reserve", paths=["a.py"], release=True)["released"] == ["src/a.py"]
+
+
+def test_a_bridge_outside_any_repository_finds_the_one_that_a_path_lies_in(scene):
+    main, _ = git_project(scene.folder)
+    host = Host(scene)
+    [taken] = host.call("reserve", paths=[f"{main}/src/a.py"])["reservations"]
+    assert (taken["project"], taken["path"]) == ("shop", "src/a.py")
+    host.ask("reserve", paths=[f"{main}/src/a.py", "notes.md"])
+    assert "different repositories" in host.answer()["error"]["message"]

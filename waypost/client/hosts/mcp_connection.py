@@ -1,0 +1,86 @@
+"""Calls to the mailbox's `/mcp`.
+
+The server keeps no session, so each message is one HTTP request, and a restart between two of them goes unnoticed.
+"""
+
+import asyncio
+import json
+import re
+from typing import Any
+
+import httpx
+
+from waypost.client.addresses import Addresses
+from waypost.client.connection import CONNECT_SECONDS
+from waypost.client.errors import NotReached
+from waypost.client.profiles import Profile
+from waypost.client.rotation import profile_after
+from waypost.contract import limits
+from waypost.contract.errors import WaypostError
+
+_TIMEOUT = httpx.Timeout(limits.MAX_WAIT_SECONDS + 5, connect=CONNECT_SECONDS)
+_VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
+_HEADER_VALUE = re.compile(r"[!-~]{1,256}")
+
+Json = dict[str, Any]
+
+
+class McpConnection:
+    def __init__(self, profile: Profile, *, all_tools: bool = False) -> None:
+        self._path = "/mcp?tools=all" if all_tools else "/mcp"
+        self._version: str | None = None
+        self._use(profile)
+
+    async def request(self, message: Json, timeout: httpx.Timeout = _TIMEOUT) -> Json:
+        """The JSON-RPC answer. A token that was rotated meanwhile is taken from the profile."""
+        tried = self._profile
+        try:
+            answer = await self._post(message, timeout)
+        except WaypostError as refusal:
+            self._use(await asyncio.to_thread(profile_after, refusal, tried))
+            answer = await self._post(message, timeout)
+        if message["method"] == "initialize":
+            self._version = part(answer, "result").get("protocolVersion")
+        return answer
+
+    async def aclose(self) -> None:
+        await self._addresses.aclose()
+
+    def _use(self, profile: Profile) -> None:
+        self._addresses = Addresses([profile.url, *profile.fallback_urls], profile.token.strip(), profile.tls)
+        self._profile = profile
+
+    async def _post(self, message: Json, timeout: httpx.Timeout) -> Json:
+        params = part(message, "params")
+        routing = {
+            "mcp-protocol-version": part(params, "_meta").get(_VERSION_KEY, self._version),
+            "mcp-method": message["method"],
+            "mcp-name": params.get("name"),
+        }
+        headers = {name: str(value) for name, value in routing.items() if value and _HEADER_VALUE.fullmatch(str(value))}
+        headers |= {"accept": "application/json, text/event-stream", "content-type": "application/json"}
+        # A lone surrogate goes on as its escape, for the server to refuse.
+        content = json.dumps(message, ensure_ascii=False).encode(errors="backslashreplace")
+
+        async def attempt(http: httpx.AsyncClient) -> Json:
+            return _answer(await http.post(self._path, content=content, headers=headers, timeout=timeout))
+
+        return await self._addresses.exchange_async(attempt)
+
+
+def _answer(response: httpx.Response) -> Json:
+    try:
+        body = response.json()
+        if "jsonrpc" in body:
+            return dict(body)
+        refusal = WaypostError.from_wire(body["error"])
+    except (ValueError, KeyError, TypeError):
+        raise NotReached(f"/mcp answered with HTTP {response.status_code}, and not as Waypost does") from None
+    raise refusal
+
+
+def part(message: Json, *names: str) -> Json:
+    """The object under these names, one inside the other; an empty one if there is none."""
+    for name in names:
+        message = inner if isinstance(inner := message.get(name), dict) else {}
+    return message
