@@ -14,7 +14,7 @@ from waypost.api.intake import Visit
 from waypost.contract.errors import Code, WaypostError
 from waypost.contract.operations.operation import Operation
 from waypost.contract.parsing import decode_json
-from waypost.service import Caller, Principal, Service
+from waypost.service import Admin, Caller, Principal, Service
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +68,9 @@ class HttpApi:
     async def _call(
         self, caller: Caller, scope: Scope, headers: Headers, visit: Visit, fields: dict[str, Any]
     ) -> ASGIApp:
-        method, path = scope["method"], scope["path"]
+        method, (space_id, path) = scope["method"], routes.as_owner(scope["path"])
+        if space_id and isinstance(caller, Admin):
+            caller = await self._service.as_owner(caller, space_id)
         route, path_ids = self._router.match(method, path)
         operation = route.operation
         visit.admit(caller)

@@ -10,7 +10,9 @@ from starlette.routing import compile_path
 
 from waypost.contract.errors import Code, WaypostError, invalid
 from waypost.contract.fields import Request
-from waypost.contract.operations.operation import OPERATIONS, Operation
+from waypost.contract.operations.operation import AS_OWNER, OPERATIONS, Operation
+
+_AS_OWNER = re.compile(AS_OWNER.format(space_id="([A-Za-z0-9_-]{1,96})") + "(/v0/.*)")
 
 
 class Route(NamedTuple):
@@ -44,6 +46,12 @@ class Router:
                 return route, match.groupdict()
         hint = f"This path takes {' or '.join(route.method for route, _ in matches)}. " if matches else ""
         raise WaypostError(Code.NOT_FOUND, f"There is no such call. {hint}/openapi.json lists them all.")
+
+
+def as_owner(path: str) -> tuple[str | None, str]:
+    """The Space whose owner's Actor a path calls as, if any, and the path that is left to route."""
+    match = _AS_OWNER.fullmatch(path)
+    return (match[1], match[2]) if match else (None, path)
 
 
 def query_fields(request: type[Request], query: bytes) -> dict[str, Any]:

@@ -6,9 +6,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, BinaryIO, Literal
 
-from waypost.client.connection import BaseConnection, Connection
+from waypost.client.connection import Connection
 from waypost.client.files import Progress, read_chunks
 from waypost.client.methods import Method, Plain, calls
+from waypost.client.waiting import WaitingMethods
 from waypost.contract import blobs, identity, limits, mail, memory, obligations, receipts, reservations, tasks
 from waypost.contract.errors import too_large
 from waypost.contract.fields import Metadata
@@ -29,7 +30,7 @@ def _as_body(body: str | mail.Body | Plain | None) -> mail.Body | Plain | None:
     return {"text": body} if isinstance(body, str) else body
 
 
-class AgentMethods(BaseConnection):
+class AgentMethods(WaitingMethods):
     """What `Client` and `AsyncClient` share."""
 
     @calls(operations.DESCRIBE)

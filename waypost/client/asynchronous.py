@@ -66,6 +66,9 @@ class AsyncConnection(BaseConnection):
     async def _slowly(self, work: Callable[[], Result]) -> Result:
         return await asyncio.to_thread(work)
 
+    async def _sleep(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
+
 
 class AsyncClient(AgentMethods, AsyncConnection):
     """`Client`, with every method awaited. Cancelling a call closes its connection, which ends a wait."""
@@ -73,6 +76,10 @@ class AsyncClient(AgentMethods, AsyncConnection):
 
 class AsyncOwnerClient(OwnerMethods, AsyncConnection):
     """`OwnerClient`, with every method awaited."""
+
+    async def as_actor(self) -> AsyncClient:
+        """An agent's client that acts as the owner's own Actor in this Space. Close it separately."""
+        return await self._as_actor(AsyncClient)
 
 
 async def _one_by_one(chunks: Iterable[bytes]) -> AsyncIterator[bytes]:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -144,6 +145,9 @@ class BaseConnection(ABC):
     async def _slowly(self, work: Callable[[], Result]) -> Result:
         """Do work that would hold up an event loop."""
 
+    @abstractmethod
+    async def _sleep(self, seconds: float) -> None: ...
+
 
 class Connection(BaseConnection):
     _blocks = True
@@ -182,6 +186,9 @@ class Connection(BaseConnection):
 
     async def _slowly(self, work: Callable[[], Result]) -> Result:
         return work()
+
+    async def _sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
 
 
 def announced_size(response: httpx.Response) -> int | None:

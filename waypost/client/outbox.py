@@ -72,7 +72,11 @@ class Entry:
 
     @property
     def subject(self) -> str:
-        return self.fields.get("subject") or f"(a reply to {self.fields.get('in_reply_to')})"
+        if subject := self.fields.get("subject"):
+            return subject
+        if forward_id := self.fields.get("forward_id"):
+            return f"(a forward of {forward_id})"
+        return f"(a reply to {self.fields.get('in_reply_to')})"
 
 
 @dataclass

@@ -3,18 +3,22 @@
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
+from urllib.parse import quote
 
+from waypost.client.agent import AgentMethods, Client
 from waypost.client.connection import BaseConnection, Connection
 from waypost.client.files import Progress
-from waypost.client.methods import Method, Plain, calls
+from waypost.client.methods import Method, Plain, calls, finish
 from waypost.client.tls import Tls
 from waypost.contract import identity, memory, webhooks
 from waypost.contract.fields import ActorKind, Metadata, Scope
 from waypost.contract.operations import integrations
 from waypost.contract.operations import owner as operations
-from waypost.contract.operations.operation import Operation
+from waypost.contract.operations.operation import AS_OWNER, Operation
 from waypost.contract.owner import cards, inspection, notifications, oauth, privacy, provisioning, teams
+
+AgentClient = TypeVar("AgentClient", bound=AgentMethods)
 
 
 class OwnerMethods(BaseConnection):
@@ -32,13 +36,22 @@ class OwnerMethods(BaseConnection):
     ) -> None:
         super().__init__(url, admin_secret, fallback_urls=fallback_urls, tls=tls, timeout=timeout)
         self.space_id = space_id
+        self._admin_secret, self._tls = admin_secret, tls
 
     async def _route(self, operation: Operation[Any, Any], fields: dict[str, Any]) -> tuple[str, str, dict[str, Any]]:
         declared = operation.request.model_fields.get("space_id")
         if declared and declared.is_required() and fields.get("space_id") is None:
-            self.space_id = self.space_id or (await self._call(operations.LIST_SPACES, limit=1)).spaces[0].space_id
-            fields = fields | {"space_id": self.space_id}
+            fields = fields | {"space_id": await self._own_space_id()}
         return await super()._route(operation, fields)
+
+    async def _own_space_id(self) -> str:
+        self.space_id = self.space_id or (await self._call(operations.LIST_SPACES, limit=1)).spaces[0].space_id
+        return self.space_id
+
+    async def _as_actor(self, client: type[AgentClient]) -> AgentClient:
+        prefix = AS_OWNER.format(space_id=quote(await self._own_space_id(), ""))
+        url, *fallback_urls = (address + prefix for address in self._addresses.urls)
+        return client(url, self._admin_secret, fallback_urls=fallback_urls, tls=self._tls, timeout=self.timeout)
 
     @calls(operations.CREATE_SPACE)
     def create_space(self, display_name: str, *, request_id: str | None = None) -> provisioning.Space:
@@ -563,3 +576,7 @@ class OwnerMethods(BaseConnection):
 
 class OwnerClient(OwnerMethods, Connection):
     """A call that names no `space_id` acts on the client's own, which is the oldest Space unless one is set."""
+
+    def as_actor(self) -> Client:
+        """An agent's client that acts as the owner's own Actor in this Space. Close it separately."""
+        return finish(self._as_actor(Client))

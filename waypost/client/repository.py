@@ -47,12 +47,13 @@ def _project(folder: Path, clones: int = 0) -> str | None:
 
 def _path_of(address: str) -> str:
     """Only the path of a Git address, because its other parts may hold a password."""
+    _, slashes, rest = address.rpartition("://")
+    # The login is cut off first: a slash in a password would make the rest of it read as the path.
+    rest = rest.rpartition("@")[2]
     try:
-        path = urlsplit(address).path if "://" in address else address.rpartition(":")[2]
+        return urlsplit(f"//{rest}").path if slashes else rest.rpartition(":")[2]
     except ValueError:
         return ""
-    # With an unescaped slash in a password, the rest of the password reads as the start of the path.
-    return path.rpartition("@")[2]
 
 
 def _name(path: str) -> str | None:

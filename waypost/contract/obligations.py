@@ -127,8 +127,15 @@ class Answer(Model):
     message_id: str | None
     text: str | None
     option: Annotated[str | None, OMITTED_IF_UNSET] = None
+    # Only of a choice. Comparing `option` with what was sent can't tell this, since a privacy rule may have changed it.
+    is_first_option: Annotated[bool | None, OMITTED_IF_UNSET] = None
     note: Annotated[str | None, OMITTED_IF_UNSET] = None
     result: Annotated[BoundResult | None, OMITTED_IF_UNSET] = None
+
+    @property
+    def is_yes(self) -> bool:
+        """Whether it is a choice's first option, or any real answer to what is no choice."""
+        return self.status in ("closed", "submitted") and self.is_first_option is not False
 
 
 class ListObligations(AgentRequest, Paged):

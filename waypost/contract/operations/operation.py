@@ -9,6 +9,9 @@ from waypost.contract.parsing import parse
 Input = TypeVar("Input", bound=Request)
 Output = TypeVar("Output", bound=Model)
 
+# After this prefix, each of an agent's routes takes the admin secret or a sign-in, and acts as the owner's own Actor.
+AS_OWNER = "/admin/v0/spaces/{space_id}/as-owner"
+
 # Filled as the modules beside this one are imported.
 OPERATIONS: dict[str, "Operation[Any, Any]"] = {}
 

@@ -150,11 +150,17 @@ def _filters(tx: Transaction, principal: Principal, request: wire.ListObligation
 def _of_message(
     tx: Transaction, principal: Principal, request: wire.ListObligations, message_id: str, pager: Pager
 ) -> wire.ObligationPage:
+    """Given an obligation's id in place of its message's, it lists that one alone."""
+    named = tx.get(Obligation, obligation_id=message_id)
+    if named:
+        message_id = messages.heads_at(tx, [named.position])[named.position].message_id
     message = messages.in_space(tx, principal.space_id, message_id)
-    if message.producer_id != principal.actor_id and not messages.can_read(tx, principal, message):
-        raise not_found("message")
-    every = sorted(tx.find(Obligation, position=message.position), key=lambda row: row.recipient_id)
+    found = [named] if named else tx.find(Obligation, position=message.position)
+    every = sorted(found, key=lambda row: row.recipient_id)
     asked = [row for row in every if principal.actor_id in (row.asker_id, message.producer_id)]
+    # An asker need not have written the message: the owner may have reopened the task for it.
+    if not (asked or message.producer_id == principal.actor_id or messages.can_read(tx, principal, message)):
+        raise not_found("message")
     if request.wait_seconds and not any(row.expect != "nothing" for row in asked):
         raise invalid(
             "`wait_seconds` waits for the answer to a question or task of your own, and this message is none."

@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import bindparam, select
 
 from waypost.contract import webhooks as wire
-from waypost.contract.errors import Code, WaypostError, not_found
+from waypost.contract.errors import Code, WaypostError, forbidden, not_found
 from waypost.contract.operations import integrations
 from waypost.contract.owner.provisioning import FeedFilter
 from waypost.core.feed import positions
@@ -48,6 +48,8 @@ def halt(tx: Transaction, subscription: Subscription, state: wire.SubscriptionSt
 
 @writes(integrations.SUBSCRIBE, resource="subscription_id")
 def upsert(tx: Transaction, principal: Principal, request: wire.Subscribe) -> wire.Subscribed:
+    if principal.token_id is None:
+        raise forbidden("A webhook lives and ends with a token, so subscribe with one.")
     for event_type in request.event_types:
         _require_sight_of(principal, event_type)
     delivery = request.delivery
