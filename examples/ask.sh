@@ -29,17 +29,15 @@ sent=$(post /v0/messages "$(jq --null-input --arg to "$1" --arg text "$2" --arg 
     '{request_id: $id, recipient_ids: [$to], kind: "task", subject: "A task", body: {text: $text}}')")
 echo "Stored as $(field "$sent" .message_id): $(field "$sent" '.obligations[0].state')" >&2
 
-last=$(field "$sent" .message_id)
-while :; do
-    # This answers as soon as the thread has more mail, or after 50 seconds.
-    mail=$(post /v0/mail "$(field "$sent" "{box: \"all\", thread_id, after_message_id: \"$last\", wait_seconds: 50}")")
-    last=$(field "$mail" ".items[-1].message_id // \"$last\"")
-    task=$(post /v0/obligations/list "$(field "$sent" '{message_id}')")
-    status=$(field "$task" '.items[0].status')
-    [ "$status" = open ] || break
+answer=null
+while [ "$answer" = null ]; do
+    # This returns as soon as the task has ended, or with no answer after 50 seconds.
+    task=$(post /v0/obligations/list "$(field "$sent" '{message_id, wait_seconds: 50}')")
+    answer=$(printf '%s' "$task" | jq .answer)
 done
 
-echo "The task is $status: $(field "$task" '.items[0].state')" >&2
+status=$(field "$answer" .status)
+echo "The task is $status." >&2
 [ "$status" = closed ]
-echo "SHA-256 $(field "$task" '.items[0].result.sha256')" >&2
-call "/v0/blobs/$(field "$task" '.items[0].result.blob_id')/content"
+echo "SHA-256 $(field "$answer" .result.sha256)" >&2
+call "/v0/blobs/$(field "$answer" .result.blob_id)/content"

@@ -31,10 +31,11 @@ def test_the_readme_brings_a_question_to_the_owner(doc, subject, tmp_path):
     assert "mcpServers" in printed
 
 
-def test_the_quickstart_hands_a_review_back_and_forth(tmp_path):
+def test_the_quickstart_has_a_team_share_a_job(tmp_path):
     printed, needing_the_owner = follow("docs/quickstart.md", tmp_path)
     assert needing_the_owner == ["Ship today?"]
     assert re.findall(r"^State: +(\w+)", printed, re.MULTILINE) == ["DELIVERY_PENDING", "CONSUMED"]
+    assert all(text in printed for text in ("Blocked: 1", "Input 1 file:", "Exit status 4", "Done: 2"))
     assert (tmp_path / "project/reviewer/.codex/config.toml").exists()
 
 

@@ -8,6 +8,8 @@ from waypost.contract.errors import WaypostError
 DONE = 0
 REFUSED = 1
 WRONG_USAGE = 2
+ANSWERED_NO = 3
+NOTHING_CAME = 4
 TRY_AGAIN = 75
 INTERRUPTED = 130
 

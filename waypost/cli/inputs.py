@@ -27,6 +27,19 @@ def seconds(duration: str | None) -> int | None:
     return round(sum(float(amount) * _UNIT_SECONDS[unit] for amount, unit in _DURATION_PART.findall(text)))
 
 
+def wait_seconds(duration: str | None) -> float:
+    """A wait may also be a bare number of seconds."""
+    if duration and re.fullmatch(r"\d{1,12}(\.\d+)?", duration):
+        return float(duration)
+    return seconds(duration) or 0
+
+
+def given_text(message: str | None, body_file: Path | None) -> str | None:
+    if message is not None and body_file:
+        raise UsageError("Give the text with -m or with --body-file, not both.")
+    return read_text(body_file) if body_file else message
+
+
 def read_text(path: Path | None) -> str:
     """A file's text, or standard input's, as if it had been saved without a BOM, CRLF or a last newline."""
     if path is None or str(path) == "-":

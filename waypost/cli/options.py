@@ -18,7 +18,10 @@ LimitOption = Annotated[int | None, Parameter(name="--limit", help="How many to 
 CursorOption = Annotated[str | None, Parameter(name="--cursor", help="Go on where an earlier page ended.")]
 
 # What follows one of these is its value, even if it begins with a hyphen.
-PROSE = {"-m", "--message", "--note", "-s", "--subject", "--option", "--reason", "--description", "--cursor"}
+PROSE = {
+    *("-m", "--message", "--note", "-s", "--subject", "--option"),
+    *("--result", "--reason", "--description", "--cursor"),
+}
 # These may also stand before the command's name. The value says whether one takes an argument.
 SHARED = {"--profile": True, "--space": True, "--data": True, "--json": False}
 

@@ -32,6 +32,10 @@ def warn(text: str) -> None:
     print(harmless(text), file=sys.stderr, flush=True)
 
 
+def warn_of_outage(fault: Exception) -> None:
+    warn(f"{fault} Trying again for as long as the wait lasts.")
+
+
 def show_json(data: Any) -> None:
     """Models or plain data. The escapes that `say` adds are JSON's own, so the value is unchanged."""
     from pydantic_core import to_json

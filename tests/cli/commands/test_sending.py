@@ -32,9 +32,7 @@ def test_a_message_is_listed_read_and_answered(alice_cli, bob_cli):
     bob_cli("reply", sent["message_id"], "-m", "Yes", "--ack", "processed")
 
     assert "0 unread, 0 owed." in bob_cli("mail").out
-    [answer] = alice_cli.data("mail", "--thread", sent["thread_id"], "--after", sent["message_id"], "--wait", "5")[
-        "items"
-    ]
+    [answer] = alice_cli.data("mail", "--after", sent["message_id"], "--wait", "5")["items"]
     assert (answer["from"], answer["preview"]) == ("bob", "Yes")
 
 
@@ -147,7 +145,7 @@ def test_a_suggested_command_runs_as_printed_among_several_profiles(shell, alice
     asked = alice_cli("send", "bob", "-s", "Ready?", "-m", "text", "--kind", "question").out
     assert "waypost_mail" not in asked
     paste(bob_cli("read", asked.split()[0]).out, "a reply: waypost")
-    assert "Re: Ready?" in paste(asked, "the answer: waypost")
+    assert paste(asked, "the answer: waypost") == "TEXT\n"
 
 
 def test_a_reply_to_a_task_says_that_the_result_is_still_owed(alice, bob_cli):
@@ -178,6 +176,7 @@ def test_an_inline_file_s_type_comes_from_its_extension_alone(alice, bob, filena
 def test_the_advice_on_waiting_does_not_depend_on_the_server_s_wording(far_cli, relay):
     relay.rewrite_answer = lambda chunk: chunk.replace(b"To wait for the answer", b"To hear of the answer,")
     printed = far_cli("send", "bob", "-s", "Plan", "-m", "Ready?", "--kind", "question").out
-    assert "Nobody has collected or read it yet.\nTo wait for the answer: waypost mail" in printed
+    assert "Nobody has collected or read it yet.\n" in printed
+    assert "\nTo wait for the answer: waypost ask --resume msg_" in printed
     assert "waypost_mail" not in printed
     assert "To wait" not in far_cli("send", "bob", "-s", "News", "-m", "It is done.").out

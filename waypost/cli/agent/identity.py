@@ -5,13 +5,15 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from waypost.cli.agent import facts
 from waypost.cli.errors import UsageError
 from waypost.cli.inputs import read_secret
 from waypost.cli.options import JsonOption, ProfileOption
-from waypost.cli.output import say, show_facts, show_json, show_table
+from waypost.cli.output import local_time, say, show_facts, show_json, show_table
 from waypost.client.addresses import clean_url
 from waypost.client.profiles import Profile, load_profile, profile_path, saved_profiles
 from waypost.client.tls import Tls
+from waypost.contract.identity import GroupEntry
 
 
 def login(
@@ -78,13 +80,31 @@ def whoami(*, profile: ProfileOption = None, json: JsonOption = False) -> None:
             "Server": client.url + (" (a fallback)" if client.route == "fallback" else ""),
             "Profile": chosen.name,
             "Scopes": ", ".join(me.scopes),
-            "Mail": f"{me.unread_count} unread, {me.owed_count} owed" if "message.read" in me.scopes else None,
+            "Mail": facts.counts(me) if "message.read" in me.scopes else None,
             "Memory": "; ".join(f"{held.display_name} ({held.collection_id})" for held in me.memory_collections),
         }
     )
     if me.directory:
         say()
         show_table(
-            ["MAY WRITE TO", "KIND", "CAN READ", "DESCRIPTION"],
-            ([who.handle, who.kind, "yes" if who.can_read else "no", who.description] for who in me.directory),
+            ["MAY WRITE TO", "KIND", "CAN READ", "LAST READ", "DESCRIPTION"],
+            (
+                [who.handle, who.kind, "yes" if who.can_read else "no", _last_read(who.last_read_at), who.description]
+                for who in me.directory
+            ),
         )
+    if me.groups:
+        say()
+        show_table(
+            ["GROUP", "MEMBERS", "LAST READ", "DESCRIPTION"],
+            ([group.handle, _members(group), _last_read(group.last_read_at), group.description] for group in me.groups),
+        )
+
+
+def _last_read(timestamp: str | None) -> str:
+    return local_time(timestamp) or "never"
+
+
+def _members(group: GroupEntry) -> str | None:
+    more = group.member_count - len(group.members)
+    return ", ".join(group.members) + (f" +{more}" if more else "") or None

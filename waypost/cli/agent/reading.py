@@ -3,12 +3,14 @@
 import time
 from typing import Annotated, Any
 
-from cyclopts import Parameter, validators
+from cyclopts import Parameter
 
+from waypost.cli.agent import facts
+from waypost.cli.inputs import wait_seconds
 from waypost.cli.options import CursorOption, JsonOption, LimitOption, ProfileOption, command_as
-from waypost.cli.output import file_size, local_time, say, show_facts, show_json, show_more, show_table
+from waypost.cli.output import count, local_time, say, show_facts, show_json, show_more, show_table
 from waypost.client.profiles import load_profile
-from waypost.contract.mail import Box, MailItem
+from waypost.contract.mail import Box, MailItem, OpenedMessage
 from waypost.contract.obligations import Obligation
 from waypost.contract.receipts import Stage
 
@@ -18,7 +20,7 @@ Sender = Annotated[str | None, Parameter(name="--from", help="Only mail from thi
 def mail(
     *,
     box: Box | None = None,
-    wait: Annotated[float, Parameter(validator=validators.Number(gte=0, lte=1e9))] = 0,
+    wait: str | None = None,
     sender: Sender = None,
     thread: str | None = None,
     after: str | None = None,
@@ -31,13 +33,14 @@ def mail(
 
     Args:
         box: Which mail; unread, unless you name a thread.
-        wait: With nothing to show, wait this many seconds for mail that fits.
+        wait: With nothing to show, wait this long for any mail that fits, such as 90s. For an answer, use `ask`.
         thread: Only this thread, oldest first.
         after: Only mail that came after this message.
     """
-    box = box or ("all" if thread and not (wait or after) else None)
+    patience = wait_seconds(wait)
+    box = box or ("all" if thread and not (patience or after) else None)
     filters = {"box": box, "sender": sender, "thread_id": thread, "after_message_id": after}
-    _list(profile, json, wait, limit=limit, cursor=cursor, **filters)
+    _list(profile, json, patience, limit=limit, cursor=cursor, **filters)
 
 
 def search(
@@ -71,17 +74,18 @@ def _list(profile: str | None, json: bool, wait: float, **filters: Any) -> None:
     if json:
         return show_json(page)
     if page.items:
-        show_table(["ID", "TIME", "FROM", "TO", "KIND", "STATE", "SUBJECT"], map(_row, page.items))
+        show_table(["ID", "TIME", "FROM", "TO", "KIND", "STATE", "STATUS", "SUBJECT"], map(_row, page.items))
     else:
         say("Nothing matches." if filters.get("query") else "No mail to show.")
-    say(f"{page.unread_count} unread, {page.owed_count} owed.")
+    say(f"{facts.counts(page)}.")
     show_more(page.has_more, page.next_cursor)
 
 
 def _row(item: MailItem) -> list[object]:
     to = ", ".join(item.to[:3]) + (f" +{len(item.to) - 3}" if len(item.to) > 3 else "")
     subject = item.subject + (f" [{item.attachment_count} attached]" if item.attachment_count else "")
-    return [item.message_id, local_time(item.committed_at), item.sender, to, item.kind, item.state, subject]
+    sent_at = local_time(item.committed_at)
+    return [item.message_id, sent_at, item.sender, to, item.kind, item.state, item.status, subject]
 
 
 def read(message_id: str, /, *, profile: ProfileOption = None, json: JsonOption = False) -> None:
@@ -94,31 +98,36 @@ def read(message_id: str, /, *, profile: ProfileOption = None, json: JsonOption 
         message = client.open_message(message_id)
     if json:
         return show_json(message)
+    show_opened(message, profile)
+
+
+def show_opened(message: OpenedMessage, profile: str | None) -> None:
+    shown = facts.of_message(message, message.sender, message.attachments)
+    if message.obligation:
+        shown |= _duty(message.obligation, profile) | facts.of_work(message.obligation)
+    for number, given in enumerate(message.inputs or (), 1):
+        shown[f"Input {number}"] = f"{given.result_message_id} from {given.sender}: {given.preview}"
+        shown[f"Input {number} file"] = given.result and facts.file_line(given.result)
+    if message.inputs_withheld:
+        shown["Withheld"] = f"{count(message.inputs_withheld, 'more input')}, by the privacy rules"
     # All that is ours comes before the sender's text, which could otherwise imitate it.
-    facts = {
-        "From": message.sender,
-        "Time": local_time(message.committed_at),
-        "Kind": message.kind,
-        "Subject": message.subject,
-        "Thread": message.thread_id,
-        "In reply to": message.in_reply_to,
-        "You owe": message.obligation and _owed(message.obligation, profile),
-    }
-    for number, option in enumerate(message.body.options or (), 1):
-        facts[f"Option {number}"] = option
-    for number, file in enumerate(message.attachments, 1):
-        facts[f"File {number}"] = f"{file.blob_id} {file.filename or ''} ({file_size(file.size_bytes)})"
-    show_facts(facts)
+    show_facts(shown)
     say(f"\n{message.body.text}")
 
 
-def _owed(obligation: Obligation, profile: str | None) -> str | None:
-    if obligation.status not in ("open", "overdue"):
-        return None
+def _duty(obligation: Obligation, profile: str | None) -> dict[str, object]:
+    if obligation.status == "unclaimed":
+        return {"Free": f"take it before you start: {command_as(profile, 'claim', obligation.message_id)}"}
+    if obligation.status not in facts.OPEN:
+        return {"Status": obligation.status if obligation.expect in ("result", "choice") else None}
     due = f", due {local_time(obligation.due_at)}" if obligation.due_at else ""
     if obligation.expect == "result":
-        return f"a result{due}: {command_as(profile, 'complete', obligation.obligation_id, '--result-ref', 'FILE')}"
-    return f"a reply{due}: {command_as(profile, 'reply', obligation.message_id, '-m', 'TEXT')}"
+        command = command_as(profile, "complete", obligation.obligation_id, "--result-ref", "FILE")
+    else:
+        text = "OPTION" if obligation.expect == "choice" else "TEXT"
+        command = command_as(profile, "reply", obligation.message_id, "-m", text)
+    # Any member can read a group's task, so one that is open may be another's.
+    return {"Its holder owes" if obligation.holder else "You owe": f"a {obligation.expect}{due}: {command}"}
 
 
 def ack(message_id: str, stage: Stage, /, *, profile: ProfileOption = None, json: JsonOption = False) -> None:

@@ -9,9 +9,9 @@ from cyclopts import Parameter
 
 from waypost.cli import errors
 from waypost.cli.errors import UsageError
-from waypost.cli.inputs import on_terminal, read_text, seconds
+from waypost.cli.inputs import given_text, on_terminal, read_text, seconds
 from waypost.cli.options import JsonOption, ProfileOption, command_as
-from waypost.cli.output import count, progress_bar, say, show_json, warn
+from waypost.cli.output import count, local_time, one_line, progress_bar, say, show_json, warn
 from waypost.client.outbox import Outbox, Queued
 from waypost.client.profiles import load_profile
 from waypost.contract.mail import Kind, Sent
@@ -27,14 +27,16 @@ class Draft:
     """What `send` and `reply` share.
 
     Args:
-        message: The text. Without it or --body-file, it is read from standard input.
+        message: The text. Without it, --body-file or --forward, it is read from standard input.
         body_file: A UTF-8 file that holds the text.
         attach: Files to send along, byte for byte.
         kind: What sort of message it is. A question expects a reply, and a task a result.
-        expect: What closes the recipient's obligation, where the kind doesn't say it.
+        expect: What closes the recipient's obligation, where the kind doesn't say it. Only an --option closes a choice.
         due: Be told if that hasn't happened in this time, such as 30m, 2h or 1d.
         option: An answer that the recipient can pick. Repeat it for more.
         metadata: A JSON object to store with the message.
+        invite: Someone to bring into the thread, who sees no earlier mail. Repeat it for more.
+        forward: A message to pass on below your text, with its files.
         request_id: Your own retry key. The same key never stores a second message.
     """
 
@@ -46,6 +48,8 @@ class Draft:
     due: str | None = None
     option: list[str] | None = None
     metadata: str | None = None
+    invite: list[str] | None = None
+    forward: str | None = None
     request_id: str | None = None
 
     def fields(self) -> dict[str, Any]:
@@ -54,25 +58,46 @@ class Draft:
             "expect": self.expect,
             "due_in_seconds": seconds(self.due),
             "metadata": decode_json(self.metadata.encode(errors="replace"), "--metadata") if self.metadata else None,
+            "invite": self.invite,
+            "forward_id": self.forward,
             "request_id": self.request_id,
             "body": {"text": self._text(), "options": self.option},
         }
 
     def _text(self) -> str:
-        if self.message is not None:
-            if self.body_file:
-                raise UsageError("Give the text with -m or with --body-file, not both.")
-            return self.message
-        text = read_text(self.body_file) if self.body_file or not on_terminal() else ""
-        if not text and not self.attach:
+        text = given_text(self.message, self.body_file)
+        if text is None:
+            text = "" if self.forward or on_terminal() else read_text(None)
+        if not (text or self.attach or self.forward) and self.message is None:
             raise UsageError("There is no text. Give it with -m, --body-file or standard input; -m '' sends none.")
         return text
 
 
+@Parameter(name="*")
+@dataclass(kw_only=True)
+class Terms:
+    """What only a task takes.
+
+    Args:
+        assign: Whether one recipient claims the task, or each owes it; else any for a group, and each for others.
+        after: A task that must be done before this one starts. Repeat it for more.
+        needs_acceptance: The task is done only once its result is accepted.
+    """
+
+    assign: Literal["any", "each"] | None = None
+    after: list[str] | None = None
+    needs_acceptance: bool = False
+
+    def fields(self) -> dict[str, Any]:
+        # What is not asked for is left out, so that the same send still matches an entry in an older outbox.
+        return {"assign": self.assign, "after": self.after, "needs_acceptance": self.needs_acceptance or None}
+
+
 def send(
     *to: str,
-    subject: Annotated[str, Parameter(alias="-s")],
+    subject: Subject = None,
     draft: Draft | None = None,
+    terms: Terms | None = None,
     thread: str | None = None,
     profile: ProfileOption = None,
     json: JsonOption = False,
@@ -80,11 +105,15 @@ def send(
     """Store a message for its recipients. If the server can't be reached, it waits in the outbox.
 
     Args:
-        to: Handles or actor ids; with none, your default recipient, who is usually the owner.
-        subject: One line that says what it is about.
+        to: Handles, groups or actor ids; with none, your default recipient, who is usually the owner.
+        subject: One line that says what it is about. Only a forward may go without.
         thread: A thread of yours to post it in.
     """
-    return _post(profile, draft or Draft(), json, recipient_ids=list(to) or None, subject=subject, thread_id=thread)
+    draft, terms = draft or Draft(), terms or Terms()
+    if subject is None and not draft.forward:
+        raise UsageError("There is no subject. Give one with --subject or -s.")
+    fields = {"recipient_ids": list(to) or None, "subject": subject, "thread_id": thread}
+    return _post(profile, draft, json, **fields, **terms.fields())
 
 
 def reply(
@@ -93,18 +122,23 @@ def reply(
     *,
     subject: Subject = None,
     draft: Draft | None = None,
+    to_all: Annotated[bool, Parameter(name="--all")] = False,
+    note: str | None = None,
     ack: Literal["read", "processed"] | None = None,
     profile: ProfileOption = None,
     json: JsonOption = False,
 ) -> int:
-    """Answer a message's sender, in its thread.
+    """Answer a message's sender, in its thread. That signs `read`, if it was sent to you.
 
     Args:
         message_id: The message that you answer.
         subject: A subject of its own.
-        ack: Also sign this receipt for that message. A reply alone signs nothing.
+        to_all: Write to everyone in the thread whom you may write to.
+        note: A word to go with a choice, whose text must be the option alone.
+        ack: Sign this receipt for that message.
     """
-    return _post(profile, draft or Draft(), json, in_reply_to=message_id, subject=subject, ack=ack)
+    fields = {"in_reply_to": message_id, "subject": subject, "reply_all": to_all or None, "note": note, "ack": ack}
+    return _post(profile, draft or Draft(), json, **fields)
 
 
 def _post(profile_name: str | None, draft: Draft, json: bool, **fields: Any) -> int:
@@ -135,8 +169,19 @@ def _post(profile_name: str | None, draft: Draft, json: bool, **fields: Any) -> 
 def _tell(profile: str | None, sent: Sent) -> None:
     if sent.duplicate:
         return say(f"{sent.message_id}\nThe outbox had already delivered this. Run it again to send a second one.")
-    # The full note's advice on waiting is worded for MCP and HTTP.
-    say(f"{sent.message_id}\n{sent.brief_note or sent.honest_note}")
+    say_stored(sent)
     if sent.brief_note:
-        wait = command_as(profile, "mail", "--thread", sent.thread_id, "--after", sent.message_id, "--wait", "300")
-        say(f"To wait for the answer: {wait}")
+        say(f"To wait for the answer: {command_as(profile, 'ask', '--resume', sent.message_id, '--wait', '5m')}")
+
+
+def say_stored(sent: Sent) -> None:
+    # The full note's advice on waiting is worded for MCP and HTTP.
+    say(f"{sent.message_id}\n{one_line(sent.brief_note or sent.honest_note)}")
+    last_reads = [owed.last_read_at for owed in sent.obligations if owed.last_read_at]
+    if not last_reads:
+        say("No recipient has ever signed for reading any mail.")
+    elif silent := len(sent.obligations) - len(last_reads):
+        say(f"{silent} of its {len(sent.obligations)} recipients never signed for reading any mail.")
+    else:
+        who = "Its recipient" if len(last_reads) == 1 else "The quietest recipient"
+        say(f"{who} last read mail at {local_time(min(last_reads))}.")

@@ -36,6 +36,7 @@ def add(
     *,
     preset: Preset = "report",
     memory: bool = False,
+    no_team: bool = False,
     handle: str | None = None,
     description: str | None = None,
     profile: str | None = None,
@@ -48,6 +49,7 @@ def add(
         name: Its name, in any script.
         preset: Its rights: report only writes to you, assistant also reads, teammate also writes to other agents.
         memory: Also give it a memory Collection.
+        no_team: Keep a teammate out of the group `team`, as suits a caller from outside.
         handle: What others address it by; else derived from the name.
         description: One line that tells other agents what it is for.
         profile: The name to save the profile under; else the handle.
@@ -60,7 +62,9 @@ def add(
     with options.owner() as owner:
         if not handle:
             _check_name_is_free(owner, name)
-        new = owner.create_agent(name, handle=handle, description=description, preset=preset, memory=memory)
+        new = owner.create_agent(
+            name, handle=handle, description=description, preset=preset, memory=memory, team=not no_team
+        )
         issued = secret_of(owner, new)
     url, _, tls = options.server()
     identity = new.handle, new.actor_id, new.consumer_id, issued.token_id
@@ -68,6 +72,8 @@ def add(
     if options.json:
         return show_json(new.model_dump() | issued.model_dump() | {"profile": profile})
     say(f"Created {new.handle}. {_PRESET_MEANINGS[preset]}")
+    if preset == "teammate" and not no_team:
+        say("It is in the team, so it can read the team's earlier mail and claim its tasks.")
     if preset == "report":
         say(f"For more rights: waypost agent set {new.handle} --preset teammate{' --memory' if memory else ''}")
     say(f"Its token is in the profile {profile_path(profile)}" + (f"\nToken: {issued.token}" if show_token else ""))
@@ -193,7 +199,8 @@ def backlog(
     """List what an agent has not read or still owes. It only reads, unless told to move.
 
     Args:
-        move_to: Hand all of it to this successor. The askers are told.
+        move_to: Hand all of it to this successor, with each thread's history and the answers that it waits for. The
+            askers are told. The successor must be able to read mail, and must not be one who asked for what is owed.
     """
     with options.owner() as owner:
         actor = find_actor(owner, name)
@@ -202,7 +209,8 @@ def backlog(
             moved = owner.move_backlog(actor.actor_id, to_actor_id=successor.actor_id)
             if options.json:
                 return show_json(moved)
-            return say(one_line(f"Moved {count(moved.moved, 'message')} from {actor.handle} to {successor.handle}."))
+            say(one_line(f"Moved {count(moved.moved, 'message')} from {actor.handle} to {successor.handle}."))
+            return say(one_line(f"{successor.handle} can read their threads, and gets what {actor.handle} waited for."))
         page = owner.inspect("obligations", recipient_id=actor.actor_id, state="backlog", limit=limit, cursor=cursor)
     if options.json:
         return show_json(page)

@@ -10,6 +10,7 @@ from cyclopts import Parameter
 from waypost.cli.choosing import the_one
 from waypost.cli.options import DataOption, JsonOption, SpaceOption
 from waypost.client.addresses import clean_url
+from waypost.client.agent import Client
 from waypost.client.errors import LocalError
 from waypost.client.owner import OwnerClient
 from waypost.client.tls import Tls
@@ -81,6 +82,12 @@ class InSpace(OnServer):
                 names = {space.space_id: space.display_name for space in owner.all_spaces()}
                 owner.space_id = the_one("Space", self.space, names)
             yield owner
+
+    @contextmanager
+    def acting(self) -> Iterator[Client]:
+        """As the owner's own Actor."""
+        with self.owner() as owner, owner.as_actor() as client:
+            yield client
 
 
 # Defaults for the commands' signatures.

@@ -1,0 +1,141 @@
+"""`inbox`: the owner's mail. Looking signs nothing."""
+
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+from waypost.cli.agent import facts
+from waypost.cli.agent.obligations import say_ended
+from waypost.cli.agent.sending import say_stored
+from waypost.cli.errors import UsageError
+from waypost.cli.options import CursorOption, LimitOption
+from waypost.cli.output import local_time, one_line, say, show_facts, show_json, show_more, show_table
+from waypost.cli.owner.owner_access import IN_SPACE, InSpace
+from waypost.contract.obligations import Obligation
+from waypost.contract.owner.inspection import Inspection, MessageDetail, MessageRow
+
+inbox = App(name="inbox")
+
+MessageId = Annotated[str, Parameter(name="ID", help="The message, as `waypost inbox` lists it.")]
+
+
+@inbox.default
+def list_mail(
+    *,
+    everything: Annotated[bool, Parameter(name="--all")] = False,
+    limit: LimitOption = None,
+    cursor: CursorOption = None,
+    options: InSpace = IN_SPACE,
+) -> None:
+    """List the mail that needs you, newest first. It signs nothing.
+
+    Args:
+        everything: Also the mail that asks for nothing, or has its answer.
+    """
+    with options.owner() as owner:
+        page = owner.inspect("inbox", state=None if everything else "needs_you", limit=limit, cursor=cursor)
+    if options.json:
+        return show_json(page)
+    if not page.items:
+        return say("You have no mail." if everything else "Nothing needs you. Add --all for your other mail.")
+    show_mail(page)
+    show_more(page.has_more, page.next_cursor)
+    say("\n`waypost inbox show ID` shows one, and `waypost inbox answer ID TEXT` answers it.")
+
+
+def show_mail(page: Inspection) -> None:
+    rows = [row for row in page.items if isinstance(row, MessageRow)]
+    show_table(
+        ["ID", "TIME", "FROM", "KIND", "SUBJECT"],
+        (
+            [row.message_id, local_time(row.committed_at), page.actors[row.producer_id].handle, row.kind, row.subject]
+            for row in rows
+        ),
+    )
+
+
+@inbox.command
+def show(id_: MessageId, /, *, options: InSpace = IN_SPACE) -> None:
+    """Show any message of the Space, such as a question or a task's result. It signs nothing."""
+    with options.owner() as owner, owner.as_actor() as client:
+        message = owner.inspect_message(id_)
+        owed = _owed(message, client.describe().actor_id)
+        if message.is_new:
+            owner.mark_seen([id_])
+    if options.json:
+        return show_json(message)
+    sender = message.actors[message.producer_id].handle
+    own = {"It expects": owed and owed.expect, "Due": owed and local_time(owed.due_at)}
+    show_facts(facts.of_message(message, sender, message.attachments) | own)
+    say(f"\n{message.body.text}")
+
+
+@inbox.command
+def answer(
+    id_: MessageId,
+    text: str | None = None,
+    /,
+    *,
+    option: int | None = None,
+    note: str | None = None,
+    decline: bool = False,
+    comment: bool = False,
+    options: InSpace = IN_SPACE,
+) -> None:
+    """Answer a message, which signs `read`. The text makes a choice, and is the result of a task.
+
+    Args:
+        text: Your answer. For a choice, one of its options.
+        option: Answer with the option of this number, as `waypost inbox show` lists them.
+        note: A word to go with a choice or a result.
+        decline: Refuse it, with the text as your reason.
+        comment: Only write back, and leave a choice or a task open.
+    """
+    if (text is None) == (option is None):
+        raise UsageError("Give your answer as text or as --option NUMBER, and not as both.")
+    if decline and (comment or note):
+        raise UsageError("--decline takes only the text of your reason.")
+    with options.owner() as owner, owner.as_actor() as client:
+        message, me = owner.inspect_message(id_), client.describe().actor_id
+        offered = message.body.options or []
+        if option is not None and not 1 <= option <= len(offered):
+            raise UsageError(one_line(f"There is no option {option}. {_listed(offered)}"))
+        text = offered[option - 1] if option else text or ""
+        own = next((each for each in message.obligations if each.recipient_id == me), None)
+        expect = own.expect if own and not comment else None
+        if decline:
+            ended = client.complete(id_, outcome="declined", note=text)
+        elif expect == "result":
+            ended = client.complete(id_, result=text, note=note)
+        else:
+            sent = client.send(in_reply_to=id_, body=_chosen(text, offered) if expect == "choice" else text, note=note)
+            return show_json(sent) if options.json else say_stored(sent)
+    return show_json(ended) if options.json else say_ended(ended)
+
+
+@inbox.command
+def ack(id_: MessageId, /, *, options: InSpace = IN_SPACE) -> None:
+    """Sign that you read a message, without answering it."""
+    with options.acting() as client:
+        acked = client.ack([{"message_id": id_, "stage": "read"}])
+    if options.json:
+        return show_json(acked)
+    say(f"Your receipt stands at `{acked.items[0].stage}`.")
+
+
+def _owed(message: MessageDetail, me: str) -> Obligation | None:
+    return next((each for each in message.obligations if each.recipient_id == me and each.status in facts.OPEN), None)
+
+
+def _chosen(text: str, offered: list[str]) -> str:
+    """Any other text would leave the choice open, while the person who typed it takes it for answered."""
+    alike = [option for option in offered if option.strip().casefold() == text.strip().casefold()]
+    if text in offered:
+        return text
+    if len(alike) == 1:
+        return alike[0]
+    raise UsageError(one_line(f"That is none of its options. {_listed(offered)} To only write back, add --comment."))
+
+
+def _listed(offered: list[str]) -> str:
+    return "It has " + ("; ".join(f"{number}: {option}" for number, option in enumerate(offered, 1)) or "none") + "."
