@@ -18,10 +18,17 @@ from waypost.components.forms import (
     select,
     text_area,
 )
-from waypost.components.wording import Text, ago, t
+from waypost.components.wording import Moment, Text, ago, t
 from waypost.state.frame import Frame
 from waypost.state.obligations.revising import Revise
 from waypost.state.obligations.task_facts import Needed
+
+_TICK_MILLISECONDS = 20_000
+
+
+def lease_watch() -> rx.Component:
+    """A lease can be renewed, and a reservation run out, with no push. So a page that shows one also asks."""
+    return rx.el.span(Moment.create(interval=_TICK_MILLISECONDS, on_change=Frame.tick), hidden=True)
 
 
 def timed(label: Text, moment: Any) -> rx.Component:
@@ -61,5 +68,6 @@ def revise_dialog() -> rx.Component:
             ),
             shown_if(verb == "reopen", deadline),
             dialog_buttons(Revise.title),
+            class_name="form confirming",
         ),
     )

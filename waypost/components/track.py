@@ -5,7 +5,7 @@ import reflex as rx
 from waypost.components.controls import avatar, badge, icon, link_button, name_and_handle, shown_if
 from waypost.components.dialog import action_button
 from waypost.components.files import file_card
-from waypost.components.tasks import timed
+from waypost.components.tasks import lease_watch, timed
 from waypost.components.wording import ago, t, when
 from waypost.state.mail.reader import Reader
 from waypost.state.obligations.tracks import Note, Step, Track
@@ -38,7 +38,7 @@ def _track(track: Track) -> rx.Component:
     notes = rx.el.div(
         shown_if(track.expects, rx.el.span(track.expects)),
         rx.foreach(track.remarks, lambda remark: rx.el.span(remark)),
-        timed(t("task.lease_ends"), track.lease_ends_at),
+        shown_if(track.lease_ends_at, timed(t("task.lease_ends"), track.lease_ends_at), lease_watch()),
         shown_if(track.due_at, rx.el.span(t("mail.due"), " ", when(track.due_at))),
         shown_if(
             track.silence, rx.el.span(track.silence, " ", shown_if(track.last_receipt_at, ago(track.last_receipt_at)))

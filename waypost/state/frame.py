@@ -243,6 +243,11 @@ class Frame(Preferences):
             await self._refresh_views()
 
     @rx.event
+    async def tick(self) -> None:
+        if self.loaded and not self._is_hidden:
+            await self._refresh_views()
+
+    @rx.event
     async def switch_language(self) -> None:
         self.chosen_language = "en" if self.language == "zh" else "zh"
         self.toast = ""

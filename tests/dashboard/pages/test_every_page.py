@@ -32,10 +32,13 @@ def tour(tab, sample):
     """Go to each page in turn: those in the side bar, whoever added them, and each view of a record."""
     tab.go("/management")
     listed = {link.get_attribute("href").partition("?")[0] for link in tab.page.locator(".entries a").all()}
-    assert len(listed) >= 15
+    assert len(listed) >= 16 and "/tasks" in listed
     question = sample.inspect("inbox", state="needs_you")[0].message_id
     audited = sample.inspect("obligations", state="AUDITED")[0].message_id
     overdue = sample.inspect("obligations", state="overdue")[0].message_id
+    board = sample.call("task.board")
+    assert all(board[name].items for name in ("blocked", "free", "in_progress", "to_accept", "done"))
+    assert board.reservations
     collection = max(sample.inspect("collections"), key=lambda row: row.current_revision).collection_id
     for path in [
         *sorted(listed),
@@ -43,7 +46,9 @@ def tour(tab, sample):
         f"/?tab=waiting&m={overdue}",
         "/?tab=agents",
         f"/messages/{audited}",
+        f"/messages/{board.reservations[0].message_id}",
         "/agents?kind=user",
+        "/agents?kind=group",
         *(f"/agents/engineer?tab={name}" for name in ("activity", "received", "consumers", "connections")),
         "/resources?tab=files",
         f"/resources/{collection}?revision=3&tombstones=1",
@@ -98,6 +103,7 @@ def test_the_dialogs_and_the_sign_in_page_are_accessible_and_fit(open_browser, s
     for path, opener in {
         "/": ".title-bar .primary",
         f"/?m={task}": ".owed .primary",
+        "/tasks": ".task .primary",
         "/agents": ".title-bar .primary",
         "/agents/engineer": ".identity .button:nth-child(2)",
         "/resources?tab=files": "tbody .button",

@@ -56,8 +56,10 @@ def test_the_owner_runs_a_day_from_the_board(tab, owner, alice, bob):
     assert [each.status for each in owner.call("task.board").done.items] == ["closed", "closed"]
 
 
-def test_an_idle_board_keeps_time_and_a_long_column_leads_to_the_rest(tab, alice, bob):
-    tasks = [alice.task("team", subject=f"Task {number}") for number in range(23)]
+@pytest.mark.slow
+def test_an_idle_board_keeps_time_and_a_long_column_leads_to_the_rest(tab, owner, alice, bob):
+    for number in range(23):
+        alice.task("team", subject=f"Task {number}")
     bob.claim()
     bob.reserve("src/", project="shop")
     tab.page.clock.install()
@@ -65,10 +67,12 @@ def test_an_idle_board_keeps_time_and_a_long_column_leads_to_the_rest(tab, alice
     expect(card(tab, "Task 0")).to_contain_text("Lease ends in 30 minutes")
     tab.page.clock.fast_forward("10:00")
     expect(card(tab, "Task 0")).to_contain_text("Lease ends in 20 minutes")
-    # A renewal with no note announces nothing.
-    bob.progress(tasks[0], lease_seconds=4 * 3600)
+    # Nothing is pushed when a reservation runs out.
+    bob.reserve("docs/", lease_seconds=2)
+    expect(tab.rows).to_have_count(2)
+    wait_until(lambda: len(owner.call("task.board").reservations) == 1)
     tab.page.clock.fast_forward("00:21")
-    expect(card(tab, "Task 0")).to_contain_text("Lease ends in 4 hours")
+    expect(tab.rows).to_have_count(1)
 
     tab.open_dialog("End")
     tab.submit("End reservation")
@@ -97,7 +101,9 @@ def test_the_owner_makes_changes_and_removes_groups(tab, owner, alice, bob):
     tab.new_token()
     tab.submit("Done")
     owner.set_privacy(("literal", "swordfish"))
-    expect(tab.main).to_contain_text("but are not in @team: @carol.")
+    expect(tab.main).to_contain_text("but are not in @team.")
+    owner.add("caller", team=False)
+    tab.page.get_by_role("checkbox", name="@caller").uncheck()
     tab.button("Add to the team").click()
     expect(tab.main).to_contain_text("The privacy rules keep 1 earlier message of @team from @carol.")
     assert len(members()["team"]) == 3
@@ -145,6 +151,7 @@ def test_only_an_option_answers_a_choice_even_of_a_disabled_agent(tab, owner, al
     assert [row.preview for row in owner.inspect("messages", producer_id=owner.actor_id)] == ["No", "Hang on."]
 
 
+@pytest.mark.slow
 def test_a_task_for_any_one_of_two_shows_its_holder_and_its_result_needs_the_owner(tab, owner, alice, bob):
     me = owner.in_person()
     earlier = me.task("alice", subject="Count")

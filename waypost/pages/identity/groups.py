@@ -4,9 +4,10 @@ import reflex as rx
 
 from waypost.components.controls import button, callout, shown_if
 from waypost.components.dialog import dialog, dialog_buttons
-from waypost.components.forms import checkboxes, field, form, group, hidden, text_input
+from waypost.components.forms import checkboxes, choice, field, form, group, hidden, text_input
 from waypost.components.frame import section
 from waypost.components.wording import t
+from waypost.state.display import Option
 from waypost.state.frame import Frame
 from waypost.state.identity.agents import Agents
 from waypost.state.identity.groups import Joining, Members, NewGroup, RemoveGroup
@@ -14,16 +15,19 @@ from waypost.state.identity.groups import Joining, Members, NewGroup, RemoveGrou
 
 @section(Agents, state=Joining)
 def joining() -> rx.Component:
+    def outsider(agent: Option) -> rx.Component:
+        return choice("checkbox", "member", agent.label, agent.value, default_checked=True, key=agent.value)
+
     offer = form(
         Joining.join_team,
         hidden("group_id", Joining.team_id),
-        rx.foreach(Joining.outside_ids, lambda actor_id: hidden("member", actor_id)),
         rx.el.p(rx.el.strong(Joining.offer), t("group.joining")),
+        rx.el.div(rx.foreach(Joining.outsiders, outsider), class_name="outsiders"),
         button(t("group.add_outsiders"), look="small primary", type="submit"),
-        class_name="owed",
+        class_name="owed joining",
     )
     return rx.fragment(
-        shown_if(Joining.outside_ids, offer),
+        shown_if(Joining.outsiders, offer),
         rx.foreach(Joining.withheld, lambda text: callout(text, glyph="eye-off", tone="warning", role="status")),
     )
 
@@ -50,6 +54,7 @@ def group_dialogs() -> rx.Component:
         group_id,
         rx.el.p(t("group.remove_consequence")),
         dialog_buttons(t("group.remove"), look="danger"),
+        class_name="form confirming",
     )
     return rx.fragment(
         dialog(NewGroup, t("group.new"), create),

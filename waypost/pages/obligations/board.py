@@ -11,14 +11,12 @@ from waypost.components.files import file_card, preview_dialog
 from waypost.components.forms import form, hidden
 from waypost.components.frame import page, title_bar
 from waypost.components.table import data_table
-from waypost.components.tasks import needed_list, revise_dialog, timed
-from waypost.components.wording import Moment, t
+from waypost.components.tasks import lease_watch, needed_list, revise_dialog, timed
+from waypost.components.wording import t
 from waypost.contract.identity import EVERYONE
 from waypost.state.frame import Frame
 from waypost.state.mail.compose import Compose
 from waypost.state.obligations.board import Board, Column, EndReservation, TaskCard
-
-_TICK_MILLISECONDS = 20_000
 
 
 def _header() -> rx.Component:
@@ -40,7 +38,7 @@ def task_card(record: rx.Var[TaskCard]) -> rx.Component:
         rx.el.small(
             timed(t("task.lease_ends"), task.lease_ends_at),
             timed(t("mail.due"), task.due_at),
-            timed(t("task.ended"), task.ended_at),
+            timed(task.ended, task.ended_at),
             rx.el.span(task.asked_by),
             class_name="task-facts",
         ),
@@ -70,6 +68,7 @@ def _end_dialog() -> rx.Component:
         hidden("project", project),
         rx.el.p(t("reservation.consequence")),
         dialog_buttons(t("reservation.end_action"), look="danger"),
+        class_name="form confirming",
     )
     return dialog(EndReservation, t("reservation.end_title", path=path), end)
 
@@ -85,7 +84,7 @@ def tasks() -> rx.Component:
     board = rx.el.div(rx.foreach(Board.columns, _column), class_name="board")
     return rx.fragment(
         rx.el.div(rx.el.div(board, reservations, class_name="padded"), class_name="scroll"),
-        rx.el.span(Moment.create(interval=_TICK_MILLISECONDS, on_change=Board.tick), hidden=True),
+        lease_watch(),
         compose_dialog("task"),
         revise_dialog(),
         preview_dialog(),

@@ -32,7 +32,7 @@ class Joining(Frame):
     """Above the list of agents: who could join the team, and what the last to join a group were not shown."""
 
     team_id: rx.Field[str] = rx.field("")
-    outside_ids: rx.Field[list[str]] = rx.field(default_factory=list)
+    outsiders: rx.Field[list[Option]] = rx.field(default_factory=list)
     offer: rx.Field[str] = rx.field("")
     withheld: rx.Field[list[str]] = rx.field(default_factory=list)
 
@@ -43,9 +43,8 @@ class Joining(Frame):
     async def _refresh(self) -> None:
         groups = await self._call(owner.LIST_GROUPS)
         say, team = self._presenter(groups.actors), next(group for group in groups.items if group.is_team)
-        self.team_id, self.outside_ids = team.group_id, groups.outside_team_ids
-        who = say.handles(groups.outside_team_ids, at_most=len(groups.outside_team_ids))
-        self.offer = say.t("group.outside", team=f"@{team.handle}", who=who)
+        self.team_id, self.offer = team.group_id, say.t("group.outside", team=f"@{team.handle}")
+        self.outsiders = [say.actor_option(groups.actors[actor_id]) for actor_id in groups.outside_team_ids]
 
     async def _change(self, form: Form) -> None:
         """Only the difference is sent, so that a change made elsewhere meanwhile is kept."""
@@ -57,7 +56,7 @@ class Joining(Frame):
             add=sorted(wanted - before),
             remove=sorted(before - wanted),
         )
-        say = self._presenter({actor.actor_id: actor for actor in (await self._call(owner.DIRECTORY)).items})
+        say = self._presenter((await self._call(owner.LIST_GROUPS)).actors)
         self.withheld = [
             say.t("group.withheld", count=count, group=f"@{group.handle}", who=say.handle(actor_id))
             for actor_id, count in group.withheld.items()

@@ -52,6 +52,7 @@ class TaskCard:
     result: BoundFile
     lease_ends_at: str
     due_at: str
+    ended: str
     ended_at: str
     actions: list[Action]
 
@@ -87,6 +88,7 @@ def _card(say: Presenter, board: teams.Board, column: str, task: Obligation) -> 
         result=bound_file(say, task.result if task.status == "submitted" else None),
         lease_ends_at=running_lease_end(task),
         due_at="" if task.ended_at else task.due_at or "",
+        ended=say.t("task.submitted" if task.status == "submitted" else "task.ended"),
         ended_at=task.ended_at or "",
         actions=revisions(say, task),
     )
@@ -144,12 +146,6 @@ class Board(PageState):
         )
         shown = len(board.reservations)
         self.more_reservations = say.t("reservation.more", count=shown) if board.reservations_has_more else ""
-
-    @rx.event
-    async def tick(self) -> None:
-        """A renewed lease and a reservation that runs out announce no change, so an open board also asks."""
-        if not self._is_hidden:
-            await self._refresh_views()
 
 
 class EndReservation(DialogState):

@@ -21,6 +21,10 @@ def _write(sender: Client, to: str, subject: str, text: str, options: list[str] 
     return sender.send(to.split(), subject=subject, body={"text": text, "options": options}, **fields)
 
 
+def _task(asker: Client, to: str, subject: str, text: str, **fields: Any) -> str:
+    return _write(asker, to, subject, text, kind="task", **fields).message_id
+
+
 def _reply(sender: Client, to: Sent, text: str, **fields: Any) -> Sent:
     return sender.send(body=text, in_reply_to=to.message_id, **fields)
 
@@ -175,7 +179,7 @@ def memory_grows(cast: Cast) -> None:
 
 def task_that_nobody_finishes(cast: Cast) -> None:
     text = "Four million rows. The export runs for hours, and must not be interrupted."
-    _write(cast.planner, "team", "Archive the orders before 2020", text, kind="task")
+    _task(cast.planner, "team", "Archive the orders before 2020", text)
 
 
 def its_lease_lapses(cast: Cast) -> None:
@@ -186,28 +190,27 @@ def its_lease_lapses(cast: Cast) -> None:
 def team_at_work(cast: Cast) -> None:
     cast.admin.create_group("shop", member_ids=["engineer", "reviewer"], description="Those who change the code")
 
-    def task(asker: Client, to: str, subject: str, text: str, **fields: Any) -> str:
-        return _write(asker, to, subject, text, kind="task", **fields).message_id
-
-    words = task(cast.planner, "team", "List the most searched words", "The top 200 of last month, with their counts.")
+    words = _task(cast.planner, "team", "List the most searched words", "The top 200 of last month, with their counts.")
     cast.researcher.claim(words)
     cast.researcher.complete(words, result="monitor 4,210\n显示器 3,877\ndock 2,045\n")
 
     text = "Use PostgreSQL's full-text search, in English and Chinese."
-    search = task(cast.planner, "shop", "Build product search", text, after=[words])
+    search = _task(cast.planner, "shop", "Build product search", text, after=[words])
     cast.engineer.claim(search, lease_seconds=8 * HOUR)
     cast.engineer.reserve(["shop/search/"], project="shop", note="Adding the index", lease_seconds=8 * HOUR)
     cast.engineer.progress(search, note="The index is built. Next: ranking, then pinyin.")
-    task(cast.planner, "shop", "Review product search", "Try the most searched words.", after=[search])
+    _task(cast.planner, "shop", "Review product search", "Try the most searched words.", after=[search])
 
     text = "Say what changed for customers, in five lines at most."
-    announcement = task(cast.owner, "team", "Draft the 2.4 announcement", text, needs_acceptance=True)
+    announcement = _task(cast.owner, "team", "Draft the 2.4 announcement", text, needs_acceptance=True)
     cast.researcher.claim(announcement)
     result = _text_file("announcement.md", "# Version 2.4\n\nA retried payment is never charged twice.\n")
     cast.researcher.complete(announcement, result=result, note="Here is the draft. I left search out until it ships.")
 
-    task(cast.planner, "shop", "Update the payment library", "Two minor versions behind.", due_in_seconds=3 * DAY)
-    task(cast.planner, "team", "Check the help pages for dead links", "List each with the page that it is on.")
+
+def tasks_for_whoever_is_free(cast: Cast) -> None:
+    _task(cast.planner, "shop", "Update the payment library", "Two minor versions behind.", due_in_seconds=3 * DAY)
+    _task(cast.planner, "team", "Check the help pages for dead links", "List each with the page that it is on.")
 
 
 def mail_for_the_owner(cast: Cast) -> None:
@@ -261,15 +264,16 @@ def mail_for_the_owner(cast: Cast) -> None:
 
 
 def the_notices_arrive(cast: Cast) -> None:
-    """Wait for the first scene's deadline and for the last lease, so that what follows lies on top of their notices."""
+    """Wait for the missed deadline and for the last lease, so that what follows lies on top of their notices."""
     give_up_at = time.monotonic() + 15
-    while not (cast.admin.overview().overdue_count and cast.admin.board().blocked.count):
+    while not (cast.admin.overview().overdue_count and cast.admin.inspect("obligations", state="stalled").items):
         if time.monotonic() > give_up_at:
             return
         time.sleep(0.2)
 
 
 SCENES = [
+    team_at_work,
     deadline_passes,
     task_that_nobody_finishes,
     its_lease_lapses,
@@ -283,6 +287,6 @@ SCENES = [
     its_lease_lapses,
     memory_grows,
     the_notices_arrive,
-    team_at_work,
+    tasks_for_whoever_is_free,
     mail_for_the_owner,
 ]
