@@ -3,6 +3,8 @@
 import asyncio
 import enum
 import shutil
+import subprocess
+import sys
 import threading
 import uuid
 from datetime import UTC, date, datetime, time, timedelta
@@ -293,3 +295,56 @@ def test_a_custom_history_that_has_forked_or_gone_back_is_refused(settings, add_
     second.unlink()
     with pytest.raises(SetupError, match="custom migration second"):
         serve(settings, Page.titles)
+
+
+WRITE_MIGRATION = """
+import enum, pathlib, runpy
+from datetime import date
+from decimal import Decimal
+from sqlmodel import Field, SQLModel
+import waypost.custom
+from waypost.store import migrations
+
+migrations.SCRIPTS = pathlib.Path({scripts!r})
+Size = enum.Enum("Size", "SMALL LARGE")
+
+class Estimate(SQLModel, table=True):
+    __tablename__ = "custom_estimates"
+    id: int = Field(primary_key=True)
+    {fields}
+
+runpy.run_module("waypost.custom", run_name="__main__")
+"""
+
+
+@pytest.fixture
+def write_migration(add_migration):
+    """Runs the manual's command with these fields added to a table that holds one row."""
+    (migrations.SCRIPTS / "custom/notes.py").unlink()
+    create = "op.create_table('custom_estimates', sa.Column('id', sa.Integer(), primary_key=True))"
+    add_migration("estimates", f"{create}; op.execute('INSERT INTO custom_estimates VALUES (1)')")
+
+    def write(*fields):
+        program = WRITE_MIGRATION.format(scripts=str(migrations.SCRIPTS), fields="; ".join(fields))
+        return subprocess.run([sys.executable, "-c", program, "Change"], capture_output=True, text=True)
+
+    return write
+
+
+@pytest.mark.both_engines
+def test_stored_rows_get_the_default_of_a_column_that_is_added(settings, write_migration):
+    defaults = {"int": 0, "float": 0.5, "bool": False, "str": "it's 100% :done", "Decimal": Decimal("1.5")}
+    fields = [f"a_{kind.lower()}: {kind} = {default!r}" for kind, default in defaults.items()]
+    written = write_migration(*fields, "size: Size = Size.LARGE", "day: date | None = None")
+    assert written.returncode == 0, written.stderr
+    query = text("SELECT a_int, a_float, a_bool, a_str, a_decimal, size, day FROM custom_estimates")
+    row = serve(settings, lambda page: page.read(lambda session: session.exec(query).one()))
+    assert tuple(row) == (*defaults.values(), "LARGE", None)
+
+
+def test_no_migration_is_written_that_would_leave_stored_rows_without_a_value(write_migration):
+    refused = write_migration("day: date")
+    assert refused.returncode == 1
+    assert "custom_estimates need a value for `day`" in refused.stderr
+    assert migrations.known_revisions(custom=True) == ["estimates"]
+    assert "this migration is empty" in write_migration().stdout

@@ -3,15 +3,60 @@
 import sys
 import tempfile
 from contextlib import closing
+from decimal import Decimal
+from enum import Enum
 from pathlib import Path
+from typing import Any
 
 from alembic import command
+from alembic.autogenerate import renderers
+from alembic.operations.ops import AddColumnOp, MigrateOperation, ModifyTableOps
+from alembic.runtime.migration import MigrationContext
+from sqlalchemy import Column, DefaultClause, Dialect, types
 
 from waypost.data_folder import DataFolder
 from waypost.store import migrations
 from waypost.store.sqlite.upkeep import SqliteUpkeep
 from waypost.store.tables import metadata
 from waypost.store.tables.base import CUSTOM_PREFIX
+
+
+class _CreateEnum(MigrateOperation):
+    """On PostgreSQL an enum is a type of its own, which Alembic creates for a new table but not for a new column."""
+
+    def __init__(self, enum: types.Enum) -> None:
+        self.enum = enum
+
+
+@renderers.dispatch_for(_CreateEnum)
+def _render(_context: Any, step: _CreateEnum) -> str:
+    return f"sa.{step.enum!r}.create(op.get_bind(), checkfirst=True)"
+
+
+def _give_stored_rows_a_value(column: Column[Any], dialect: Dialect) -> None:
+    """Alembic leaves out a field's default, and a required column without one can't be added to a table with rows."""
+    if column.nullable or column.server_default is not None:
+        return
+    default = getattr(column.default, "arg", None)
+    if not isinstance(default, str | int | float | Decimal | Enum):
+        sys.exit(
+            f"Nothing was written: the rows already in {column.table.name} need a value for `{column.name}`. "
+            "Make it optional, or give it a default that is a text, a number, a boolean or an enum's member."
+        )
+    as_stored = column.type.dialect_impl(dialect).bind_processor(dialect)
+    column.server_default = DefaultClause(str(as_stored(default) if as_stored else default))
+
+
+def _review(context: MigrationContext, _revision: Any, scripts: list[Any]) -> None:
+    changes = scripts[0].upgrade_ops
+    if changes.is_empty():
+        print("No change to a table was found, so this migration is empty. Write its steps yourself, or delete it.")
+    for table in [each for each in changes.ops if isinstance(each, ModifyTableOps)]:
+        for column in (step.column for step in table.ops if isinstance(step, AddColumnOp)):
+            _give_stored_rows_a_value(column, context.dialect)
+            if isinstance(column.type, types.Enum):
+                changes.ops.insert(changes.ops.index(table), _CreateEnum(column.type))
+
 
 if len(sys.argv) != 2:
     sys.exit('Say what changed: python -m waypost.custom "Add project notes"')
@@ -25,4 +70,5 @@ with tempfile.TemporaryDirectory() as folder:
             if not name.startswith(CUSTOM_PREFIX):
                 sys.exit(f'Name the table "{CUSTOM_PREFIX}{name}", so that no later Waypost takes its name.')
         migrations.migrate_custom(connection)
-        command.revision(migrations.config_for(connection, custom=True), sys.argv[1], autogenerate=True)
+        config = migrations.config_for(connection, custom=True)
+        command.revision(config, sys.argv[1], autogenerate=True, process_revision_directives=_review)
