@@ -54,7 +54,13 @@ def test_new_files_give_live_pages_with_frame_entry_guard_and_a_table_of_their_o
     for each in (tab, other_tab):
         each.follow("Reminders", each.page.get_by_role("navigation", name="Main"))
         expect(each.page.get_by_text("No reminders yet.")).to_be_visible()
-    tab.page.get_by_label("New reminder").fill("Book the launch pad")
-    tab.page.get_by_role("button", name="Add", exact=True).click()
+    text, add = tab.page.get_by_label("New reminder"), tab.page.get_by_role("button", name="Add", exact=True)
+    text.fill("x" * 201)
+    add.click()
+    expect(tab.page.get_by_text("Keep a reminder to 200 characters.")).to_be_visible()
+    expect(text).to_have_value("x" * 201)
+    text.fill("Book the launch pad")
+    add.click()
+    expect(text).to_have_value("")
     for each in (tab, other_tab):
         expect(each.rows).to_contain_text(["Book the launch pad"])
