@@ -28,7 +28,7 @@ def use_as_an_agent(venv, server, alice):
 
     venv.run("python", "-c", IMPORT_EVERY_MODULE)
     assert waypost("--version").strip() == version("waypost")
-    assert "serve" in waypost("--help")
+    assert "For the owner (not installed here" in waypost("--help")
     sent = json.loads(waypost("send", "alice", "-s", "Small", "-m", "It works.", "--json"))
     assert "It works." in waypost("read", sent["message_id"])
     login = [venv.program("waypost"), "login", server.url]

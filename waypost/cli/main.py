@@ -64,7 +64,8 @@ def build_app(running: str | None = None) -> "App":
         exit_on_error=False,
         suppress_keyboard_interrupt=False,
     )
-    for title, commands in (("For the owner", OWNER_COMMANDS), ("For an agent", AGENT_COMMANDS)):
+    for_owner = "For the owner" if _has_server() else "For the owner (not installed here: they come with the server)"
+    for title, commands in ((for_owner, OWNER_COMMANDS), ("For an agent", AGENT_COMMANDS)):
         group = Group.create_ordered(title)
         for position, command in enumerate(commands):
             target = f"waypost.cli.{command.target}"
