@@ -31,7 +31,7 @@ _LOADED_ON_USE = {
 
 
 def __getattr__(name: str) -> Any:
-    """A short command pays only for the client that it uses."""
+    """Import each client on first use, so that a command doesn't spend time loading the others."""
     if name not in _LOADED_ON_USE:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(_LOADED_ON_USE[name]), name)

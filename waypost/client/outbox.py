@@ -150,7 +150,7 @@ class Outbox:
         """Put an entry that was set aside back in its place in the queue."""
         with self._turn():
             entry = self._numbered(number)
-            # The server replays a recorded refusal for ever. That it was recorded proves that nothing was stored.
+            # Under the old key the server would repeat its refusal. A new key is safe, since nothing was stored.
             if entry.error and entry.error.code == Code.PRIVACY_BLOCKED:
                 entry.fields["request_id"] = new_request_id()
             # The privacy rules remove an upload that they refuse, and a restore from backup may have dropped one.

@@ -63,7 +63,7 @@ def _is_stream(output: Path) -> bool:
 
 
 def _pour(client: Client, blob: BlobInfo, output: Path) -> None:
-    """By way of a file, so that no byte goes out before the digest is checked."""
+    """Write to a pipe or device through a temporary file, so that no byte goes out before the digest is checked."""
     with tempfile.TemporaryDirectory() as folder:
         _fetch(client, blob, checked := Path(folder, "blob"))
         with checked.open("rb") as source:

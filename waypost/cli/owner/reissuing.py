@@ -12,12 +12,12 @@ from waypost.contract.owner.provisioning import MEMORY_SCOPES, PRESET_SCOPES, Is
 
 
 def secret_of(owner: OwnerClient, issued: IssuedToken) -> IssuedToken:
-    """When the first answer was lost, the replay has no token. Replace that one, which nobody has seen."""
+    """A token is shown only once, so the answer to a retry lacks it. Nobody has seen that token, so rotate it."""
     return issued if issued.token else owner.rotate_token(issued.token_id)
 
 
 def oldest_consumer(owner: OwnerClient, actor: ActorDetail) -> str:
-    """One is made if it has none."""
+    """The id of the Actor's oldest Consumer. One is created if it has none."""
     oldest = min(actor.consumers, key=lambda consumer: consumer.created_at, default=None)
     return (oldest or owner.create_consumer(actor.actor_id, view="inbox")).consumer_id
 

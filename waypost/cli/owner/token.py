@@ -22,7 +22,7 @@ token = App(name="token", help="Tokens. One is never edited: issue or rotate to 
 
 
 def _require_id(_: type, typed: str) -> None:
-    """An id travels in the address, which proxies log."""
+    """Refuse a token given in place of its id: it would go into the request's URL, which proxies log."""
     if typed.strip().startswith("wp_"):
         raise UsageError("That is a token itself. Give its id, which `waypost token list` shows.")
 

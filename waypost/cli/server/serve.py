@@ -37,7 +37,7 @@ async def _greet(assembly: Assembly) -> None:
         say(f"\nSign in with this link, once, within five minutes (`waypost open` makes another):\n\n    {link.url}\n")
         assembly.dashboard.start()
     else:
-        # Not a terminal but perhaps a log, which must hold no link.
+        # The output may be going to a log, where anyone who reads it could use a sign-in link.
         secret = (
             "WAYPOST_ADMIN_SECRET" if settings.admin_secret else f"the secret in {service.store.folder.secret_file}"
         )

@@ -97,7 +97,7 @@ def _assign(parent: Any, path: tuple[Key, ...], value: Any) -> None:
 
 def _put_toml(text: str, path: tuple[Key, ...], value: Any) -> str:
     document = tomlkit.parse(text)
-    # Among dotted keys, a new table's heading would take the keys that follow it for its own.
+    # Where the file uses dotted keys, write an inline table. A `[heading]` would capture the keys that follow it.
     if isinstance(value, dict) and any(key and key.key == path[0] and key.is_dotted() for key, _ in document.body):
         inline = tomlkit.inline_table()
         inline.update(value)

@@ -24,7 +24,7 @@ def is_spent(store: Store) -> bool:
 
 
 def tell_owner_once(client: Client, store: Store) -> None:
-    """A spell of held wakes gets one message, and ends after an hour in which none was held."""
+    """Tell the owner that wakes are being held back. It is said again only after an hour in which none was held."""
     spell = store.note("held_wakes")
     if not spell or time.time() - spell["last_held_at"] > HOUR:
         spell = {"request_id": new_request_id(), "told": False}

@@ -53,7 +53,7 @@ def awaiting_bytes(tx: Transaction, uploader: Principal, upload_id: str) -> Blob
 
 
 def mark_uploaded(tx: Transaction, uploader: Principal, upload_id: str) -> bool:
-    """Whether it was uploaded already."""
+    """Record that the bytes have arrived. Returns True if that had been recorded before."""
     blob = _live(tx, uploader, upload_id)
     return not tx.update(Blob, {"blob_id": blob.blob_id, "state": "announced"}, state="uploaded")
 

@@ -55,7 +55,7 @@ def _bare(address: str) -> str:
 
 
 def find(tx: Transaction, space_id: str, address: str) -> Addressee | None:
-    """The Actor at an address, whatever the caller's rights. It is for the caller to keep that private."""
+    """The Actor at an address. No rights are checked here, so the calling code must not reveal that it exists."""
     key = ("address", space_id, address)
     if key not in tx.memo:
         name = _bare(address)
@@ -84,7 +84,7 @@ def readers_in(tx: Transaction, group_id: str) -> list[Addressee]:
 
 
 def may_reach(tx: Transaction, sender: Principal, addressee: Addressee, owed_id: str | None) -> bool:
-    """`owed_id` waits for the sender's answer, and may have it without a grant, and even while it is disabled."""
+    """`owed_id` is the Actor that the sender owes an answer. Writing to it needs no grant, even if it is disabled."""
     return addressee.actor_id == owed_id or (not addressee.disabled and _is_granted(tx, sender, addressee.actor_id))
 
 

@@ -104,7 +104,7 @@ def _item(
         "committed_at": head.committed_at,
         "attachment_count": len(head.attachment_ids.split()),
     }
-    # One state can't speak for several recipients.
+    # A sender is shown the state only if there is one recipient, since each recipient has a state of its own.
     is_own_to_one = head.producer_id == principal.actor_id and len(deliveries) == 1
     for row in deliveries:
         if is_own_to_one or row.group_id or row.recipient_id == principal.actor_id:

@@ -26,7 +26,7 @@ from waypost.store.tables.teamwork import group_members
 
 Mark = Literal["unread", "owed", "unseen"]
 _MARKS = {"unread": IS_UNREAD, "owed": IS_OPEN, "unseen": IS_UNSEEN}
-# So few unread or owed messages are quicker to sift than to look up in another index.
+# With this few unread or owed messages, testing each against the filters is quicker than using another index.
 _FEW = 50
 Index = Literal["search", "thread", "recipient", "reader", "sender", "space"]
 
@@ -48,7 +48,7 @@ class Selection(NamedTuple):
     reader_id: str | None = None
     # Leaves out the tasks that `recipient_id` has claimed, which came to it after their place in the feed.
     without_claimed: bool = False
-    # These two only sift the rows of another index.
+    # These two never decide which index is used. They only filter the rows that it gives.
     sender_ids: list[str] | None = None
     thread_ids: list[str] | None = None
 
@@ -111,7 +111,7 @@ def _search_query(tx: Transaction, wanted: Selection) -> search_text.Query:
     if wanted.recipient_id:
         # A claimed task is indexed under its group.
         choices.append([*map(search_facets.recipient, _with_groups(tx, wanted.recipient_id))])
-    # PostgreSQL's index takes only one choice among several words.
+    # A query of PostgreSQL's index may have only one list of alternative words, so add this only if it has none.
     if (party_id := wanted.party_id) and all(len(words) == 1 for words in choices):
         histories = map(search_facets.thread, threads.histories(tx, party_id))
         readers = map(search_facets.recipient, _with_groups(tx, party_id))

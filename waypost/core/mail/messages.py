@@ -231,7 +231,8 @@ def readable(tx: Transaction, principal: Principal, message_id: str) -> Message:
 def fields_of(tx: Transaction, message: Message) -> dict[str, Any]:
     """The fields of the wire's Message."""
     source, files = from_json(message.source), attached(tx, message)
-    # A result quotes its file, and a reopened question the options of the one that it replies to.
+    # Not only forwards set `quoted_id`: a result sets it to its file, and a reopened question to the message that it
+    # replies to.
     is_forward = (message.quoted_id or "").startswith("msg_") and message.quoted_id != message.in_reply_to
     return {
         "message_id": message.message_id,

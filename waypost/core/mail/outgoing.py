@@ -39,7 +39,7 @@ def publish(
     if files:
         stored = iter(blobs.store(tx, sender, [file for file in files if isinstance(file, NewFile)]))
         draft.attachments = [next(stored) if isinstance(file, NewFile) else file for file in files]
-    # Only now, since a rule might not match a secret that was cut in two.
+    # Shorten the text only after screening, since a rule might not match a secret that was cut in two.
     if quote_file and isinstance(files[0], NewFile) and (text := blobs.as_text(files[0].content)):
         draft.text = text if len(text) <= _QUOTED_CHARACTERS else f"{text[:_QUOTED_CHARACTERS]}… (the rest is attached)"
         draft.quoted_id = draft.attachments[0].blob_id

@@ -24,7 +24,7 @@ _EXPECTED_BY_KIND: dict[str, Expect] = {"question": "reply", "task": "result"}
 
 
 def _recipient_ids(tx: Transaction, sender: Principal, request: mail.Send) -> list[str]:
-    """A retry may spell and order its recipients in another way."""
+    """The recipients as sorted ids, so that a retry is recognised even if it spells or orders them differently."""
     found = {address: addressing.find(tx, sender.space_id, address) for address in request.recipient_ids or []}
     return sorted({actor.actor_id if actor else address for address, actor in found.items()})
 

@@ -6,7 +6,7 @@ from waypost.store.tables.mail import Message, MessageReader
 
 
 def share(tx: Transaction, message: Message, actor_id: str) -> None:
-    """The caller answers for the privacy rules."""
+    """No privacy rule is applied here, so the calling code must have screened the message for this Actor."""
     if not messages.involves(tx, actor_id, message):
         with reindexing.around_change(tx, {message.position}):
             tx.insert(MessageReader, position=message.position, reader_id=actor_id)

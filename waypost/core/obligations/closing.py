@@ -12,7 +12,7 @@ from waypost.store.tables.teamwork import Reservation
 
 
 def end(tx: Transaction, space_id: str, obligation: Obligation, status: Status, **values: Any) -> Obligation:
-    """`submitted` counts too: it ends the recipient's part."""
+    """Also used for the status `submitted`, which ends the recipient's part although the asker has yet to accept."""
     ending: dict[str, Any] = dict.fromkeys(("notice_due_at", "timer_at", "lease_seconds"))
     if obligation.expect == "result":
         # Only the latest round of a task is listed as done.

@@ -116,7 +116,10 @@ def _count_free(tx: Transaction, position: int, group_id: str, asker_id: str, mo
 
 
 def advance(tx: Transaction, obligation: Obligation, state: DeliveryState, path: str | None) -> None:
-    """Follow a receipt of one of the recipient's Consumers. The furthest counts, and the first path stays."""
+    """Update it for a receipt from one of the recipient's Consumers.
+
+    It keeps the furthest state that any of them has signed, and the path by which the message was first collected.
+    """
     progress, is_collection = STATES.index(state), path is not None
     if is_collection and obligation.path is None:
         obligation = change(tx, obligation, path=path)

@@ -48,7 +48,7 @@ def pass_on(tx: Transaction, space: Space, obligation: Obligation, recipient: Ad
     if obligation.expect != "nothing":
         notes.copy(tx, obligation, successor)
     if copy.due_at and obligation.notice_due_at is None:
-        # This deadline has had its one notice.
+        # The notice for this deadline has been sent already, and the copy must not cause a second one.
         obligations.change(tx, successor, notice_due_at=None)
     mark_moved(tx, space, obligation, successor, closed_by_message_id=published.message_id)
     return published

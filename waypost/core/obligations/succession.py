@@ -62,10 +62,10 @@ _UNFINISHED = select(backlog_moves.c.move_id).where(backlog_moves.c.finished_at.
 
 
 class _Plan(NamedTuple):
-    # By position, the former's obligations; then the ids of those that it asked for.
+    # Obligation ids: in `backlog`, those that the former Actor received, by position; in `asked`, those that it sent.
     backlog: dict[int, str]
     asked: list[str]
-    # The positions of what else it could read in the threads of those.
+    # The positions of the other messages that it could read in those obligations' threads.
     history: list[int]
 
 
@@ -141,7 +141,8 @@ async def carry_out(store: Store, move_id: str) -> int:
 
     if move.finished_at is None:
         plan = await _plan(store, move.former_id, move.successor_id, move.through_position)
-        # The history goes first: the successor is woken by the copies, and the threads are known only by what is left.
+        # Share the history first. The copies wake the successor, which may read it at once. And after a crash, the plan
+        # finds the threads only through the obligations that have not been moved yet.
         await in_steps(_share, plan.history)
         await in_steps(_take_over_asked, plan.asked)
         await in_steps(_hand_on, list(plan.backlog.values()))
@@ -188,7 +189,9 @@ def _hand_on(tx: Transaction, move: BacklogMove, obligation_ids: list[str]) -> N
 
 
 def _is_spent(unread: Obligation, message: Message, successor_id: str) -> bool:
-    """Whether unread mail would be no news: a request that has ended, word of that, or the successor's own."""
+    """Whether the successor has no use for this unread message: it is a request that has ended, or says that one was
+    withdrawn, or the successor sent it.
+    """
     metadata = from_json(message.metadata_json) or {}
     is_withdrawal = "obligation_id" in metadata and metadata.get("action") in ("cancel", "reassign")
     return unread.expect != "nothing" or is_withdrawal or message.producer_id == successor_id

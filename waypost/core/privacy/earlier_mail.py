@@ -26,7 +26,7 @@ from waypost.store.tables.identity import Space
 from waypost.store.tables.mail import Message, message_readers
 from waypost.store.tables.teamwork import TaskNote
 
-# Each is a row that the one transaction of joining must write.
+# Joining writes a row for each withheld message, all in one transaction, so their number is limited.
 MAX_WITHHELD = 10_000
 _AT_ONCE = 32
 

@@ -18,7 +18,8 @@ from waypost.store.tables.records import IS_NOT_A_SEND, IS_UNCOMMITTED, Submissi
 Changes = dict[str, dict[str, Any]]
 
 _ID_FIELDS = ("blob_id", "wake_id", "obligation_id")
-# An upload's first answer is begun before its row is made, and perhaps by a server with another clock.
+# How long before a file's row to look for its stored answers. The upload's first submission is older than that row, and
+# may come from a server whose clock differs.
 _MARGIN_SECONDS = 600
 
 _submission = submissions.c
