@@ -24,6 +24,7 @@ def test_a_teams_task_is_claimed_reported_on_and_completed(alice_cli, bob_cli, c
 
     claimed = bob_cli("claim", "--lease", "2h").out
     assert (claimed.splitlines()[0], claimed.splitlines()[-1]) == (build, "Please.")
+    assert "You owe:" in claimed
     assert carol_cli.data("claim", status=4)["task"] is None
     assert "@bob holds this task" in carol_cli("claim", build, status=1).err
     assert "You owe" not in carol_cli("read", build).out

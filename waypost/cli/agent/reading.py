@@ -85,7 +85,8 @@ def _row(item: MailItem) -> list[object]:
     to = ", ".join(item.to[:3]) + (f" +{len(item.to) - 3}" if len(item.to) > 3 else "")
     subject = item.subject + (f" [{item.attachment_count} attached]" if item.attachment_count else "")
     sent_at = local_time(item.committed_at)
-    return [item.message_id, sent_at, item.sender, to, item.kind, item.state, item.status, subject]
+    status = None if item.expect == "nothing" else item.status
+    return [item.message_id, sent_at, item.sender, to, item.kind, item.state, status, subject]
 
 
 def read(message_id: str, /, *, profile: ProfileOption = None, json: JsonOption = False) -> None:
@@ -101,10 +102,10 @@ def read(message_id: str, /, *, profile: ProfileOption = None, json: JsonOption 
     show_opened(message, profile)
 
 
-def show_opened(message: OpenedMessage, profile: str | None) -> None:
+def show_opened(message: OpenedMessage, profile: str | None, *, claimed: bool = False) -> None:
     shown = facts.of_message(message, message.sender, message.attachments)
     if message.obligation:
-        shown |= _duty(message.obligation, profile) | facts.of_work(message.obligation)
+        shown |= _duty(message.obligation, profile, claimed) | facts.of_work(message.obligation)
     for number, given in enumerate(message.inputs or (), 1):
         shown[f"Input {number}"] = f"{given.result_message_id} from {given.sender}: {given.preview}"
         shown[f"Input {number} file"] = given.result and facts.file_line(given.result)
@@ -115,7 +116,7 @@ def show_opened(message: OpenedMessage, profile: str | None) -> None:
     say(f"\n{message.body.text}")
 
 
-def _duty(obligation: Obligation, profile: str | None) -> dict[str, object]:
+def _duty(obligation: Obligation, profile: str | None, claimed: bool) -> dict[str, object]:
     if obligation.status == "unclaimed":
         return {"Free": f"take it before you start: {command_as(profile, 'claim', obligation.message_id)}"}
     if obligation.status not in facts.OPEN:
@@ -127,7 +128,8 @@ def _duty(obligation: Obligation, profile: str | None) -> dict[str, object]:
         text = "OPTION" if obligation.expect == "choice" else "TEXT"
         command = command_as(profile, "reply", obligation.message_id, "-m", text)
     # Any member can read a group's task, so one that is open may be another's.
-    return {"Its holder owes" if obligation.holder else "You owe": f"a {obligation.expect}{due}: {command}"}
+    label = "Its holder owes" if obligation.holder and not claimed else "You owe"
+    return {label: f"a {obligation.expect}{due}: {command}"}
 
 
 def ack(message_id: str, stage: Stage, /, *, profile: ProfileOption = None, json: JsonOption = False) -> None:

@@ -38,7 +38,7 @@ def claim(
         show_json(Claimed(message_id=task and task.message_id, task=task))
     elif task:
         say(task.message_id)
-        show_opened(task, profile)
+        show_opened(task, profile, claimed=True)
     else:
         warn("No task is free for you.")
     return errors.DONE if task else errors.NOTHING_CAME

@@ -66,7 +66,12 @@ def show(id_: MessageId, /, *, options: InSpace = IN_SPACE) -> None:
         return show_json(message)
     sender = message.actors[message.producer_id].handle
     own = {"It expects": owed and owed.expect, "Due": owed and local_time(owed.due_at)}
-    show_facts(facts.of_message(message, sender, message.attachments) | own)
+    endings = {
+        f"{each.to}'s answer": f"{each.closed_by_message_id} ({each.status})"
+        for each in message.obligations
+        if each.closed_by_message_id and each.status not in ("cancelled", "moved")
+    }
+    show_facts(facts.of_message(message, sender, message.attachments) | own | endings)
     say(f"\n{message.body.text}")
 
 

@@ -53,18 +53,13 @@ def _show_column(title: str, column: Column) -> None:
     else:
         say(f"{title}: {column.count:,}" + (f", of which {shown} are shown" if column.count > shown else ""))
     if column.items:
-        show_table(
-            ["ID", "FROM", "TO", "STATUS", "TIME", "SUBJECT", "NOTE"],
-            (
-                [task.obligation_id, task.sender, task.to, task.status, _time(task), task.subject, task.note]
-                for task in column.items
-            ),
-        )
+        show_table(["ID", "MESSAGE", "FROM", "TO", "STATUS", "TIME", "SUBJECT", "NOTE"], map(_row, column.items))
         say()
 
 
-def _time(task: Obligation) -> str | None:
-    return facts.lease(task) or local_time(task.ended_at) or (task.due_at and f"due {local_time(task.due_at)}")
+def _row(task: Obligation) -> list[object]:
+    time = facts.lease(task) or local_time(task.ended_at) or (task.due_at and f"due {local_time(task.due_at)}")
+    return [task.obligation_id, task.message_id, task.sender, task.to, task.status, time, task.subject, task.note]
 
 
 @tasks.command
@@ -121,7 +116,7 @@ def release(id_: Id, /, *, note: Note = None, options: InSpace = IN_SPACE) -> No
 
 @tasks.command
 def accept(id_: Id, /, *, note: Note = None, options: InSpace = IN_SPACE) -> None:
-    """Accept a task's result, so that the tasks which wait for it can start.
+    """Accept a task's result, so that the tasks which wait for it can start. `inbox show` leads to the result.
 
     Args:
         note: A word to whoever did it.
