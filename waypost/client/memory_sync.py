@@ -30,6 +30,8 @@ class Pushed:
     # Gone from the folder, and still in the Collection.
     missing: list[str]
     skipped: list[str]
+    # Not sent: they hold exactly what the owner erased under another path.
+    erased: list[str]
 
 
 @dataclass
@@ -68,12 +70,19 @@ def push(
     paths = [_checked(path) for path in folder.scan(skipped)]
     base = _items(client, collection_id, state.revision)
     changed = [path for path in paths if path not in base or base[path].sha256 != folder.digest(path)]
+    # An item whose path was erased has another path now, so the folder's copy of it is known only by its bytes.
+    lost = {base[path].erased_sha256: path for path in base.keys() - paths if base[path].erased_sha256}
+    erased = {
+        path: lost[digest] for path in changed if lost and path not in base and (digest := folder.digest(path)) in lost
+    }
+    changed = [path for path in changed if path not in erased]
     never_pulled = set(state.skipped)
     if unseen := never_pulled.intersection(changed):
         raise LocalError(
             f"The Collection has its own {min(unseen)}, which was never pulled. Pull with --include first."
         )
-    missing = sorted(path for path in base.keys() - paths - never_pulled if folder.counts(path))
+    gone = base.keys() - paths - never_pulled - {*erased.values()}
+    missing = sorted(path for path in gone if folder.counts(path))
     deleted = missing if delete else []
 
     changes = _changes(client, folder.root, changed, base, progress)
@@ -81,7 +90,7 @@ def push(
     state.revision, state.skipped, state.conflict_copies = published.revision, sorted(never_pulled - {*paths}), []
     state.published_at = _revision(client, collection_id, published.revision).published_at
     folder.save()
-    return Pushed(published, changed, deleted, [] if delete else missing, skipped)
+    return Pushed(published, changed, deleted, [] if delete else missing, skipped, list(erased))
 
 
 def pull(

@@ -193,6 +193,14 @@ def test_an_erased_item_is_named_and_holds_up_no_other(memory, synced, owner_cli
     assert memory("push", "fresh")["written"] == ["with space.txt"]
 
 
+def test_a_path_that_was_erased_is_not_pushed_back(memory, synced, owner_cli):
+    [item] = [item["after"] for item in memory("diff", 0, 1)["items"] if item["after"]["path"] == "with space.txt"]
+    owner_cli("erase", item["blob_id"], "--with-paths", "--reason", "Its name held a key.", "--yes")
+    for options in ((), ("--delete",), ()):
+        pushed = memory("push", "here", *options)
+        assert (pushed["changed"], pushed["missing"], pushed["erased"]) == (False, [], ["with space.txt"])
+
+
 def test_the_old_copy_of_an_erased_item_is_not_pushed_back(memory, synced, owner_cli):
     [item] = [item["after"] for item in memory("diff", 0, 1)["items"] if item["after"]["path"] == "deep/er/data.bin"]
     owner_cli("erase", item["blob_id"], "--reason", "It held a key.", "--yes")

@@ -68,6 +68,7 @@ def push(
     _show_paths("Deleted", pushed.deleted)
     _show_paths("Gone from the folder, and kept unless you add --delete", pushed.missing)
     _show_paths("Hidden or a link, and skipped unless named with --include", pushed.skipped)
+    _show_paths("The same as what the owner erased, and so not sent", pushed.erased)
 
 
 @memory.command
