@@ -7,12 +7,14 @@ from contextlib import asynccontextmanager
 
 from waypost import core
 from waypost.contract import operations
+from waypost.contract.errors import WaypostError
 from waypost.contract.operations.operation import Input, Operation, Output
 from waypost.core.identity import access, spaces
 from waypost.core.identity.callers import Admin, Caller, Principal
 from waypost.core.identity.sign_ins import admin_secret, credentials
 from waypost.core.runtime import rules
 from waypost.jobs import runner
+from waypost.service import refused_uploads
 from waypost.service.cards import Cards
 from waypost.service.custom_tables import CustomTables
 from waypost.service.dispatcher import Dispatcher
@@ -91,7 +93,12 @@ class Service:
         self.store.notifier.subscribe(callback)
 
     async def call(self, caller: Caller, operation: Operation[Input, Output], request: Input) -> Output:
-        return await self._dispatcher.call(caller, operation, request)
+        try:
+            return await self._dispatcher.call(caller, operation, request)
+        except WaypostError as refusal:
+            if isinstance(caller, Principal):
+                await refused_uploads.screen(self.store, self.files, caller, operation.name, request, refusal)
+            raise
 
     async def as_owner(self, admin: Admin, space_id: str) -> Principal:
         return access.as_owner(admin, await self.store.read(lambda tx: spaces.get(tx, space_id), quick=True))

@@ -40,7 +40,7 @@ def test_the_policy_is_off_at_first_and_changes_by_revision(owner, alice, bob):
         ("identity_number", ["11010119900307123X", "110101199003071234"], ["1101011990030712", "1" * 19]),
         (
             "credential",
-            ["sk-" + "a" * 20, "ghp_" + "a" * 36, "AKIA" + "A" * 16, "Bearer abc.def-123"],
+            ["sk-" + "a" * 20, "ghp_" + "a" * 36, "AKIA" + "A" * 16, "Bearer abc.def-123", "Bearer+abc.def-123"],
             ["risk-assessment-notes", "Bearer of news"],
         ),
         (("literal", "a.c (内部)"), ["a.c (内部)"], ["abc (内部)"]),
@@ -144,6 +144,7 @@ def test_a_file_that_cannot_be_inspected_is_refused_unless_allowed(owner, alice,
     with refused("PRIVACY_BLOCKED", "inspected"):
         alice.send("bob", attachment_ids=[blob_id])
     owner.set_privacy("email", allow_uninspected_attachments=True)
+    blob_id = alice.upload(content, content_type="text/plain").blob_id
     assert bob.get(alice.send("bob", attachment_ids=[blob_id])).attachment_ids == [blob_id]
 
 

@@ -76,6 +76,58 @@ def test_a_send_that_is_refused_for_another_file_or_for_its_size_leaves_no_match
     assert traces_of(word, server) == []
 
 
+def test_a_send_that_is_refused_before_the_rules_leaves_no_match_and_can_be_mended(server, owner, alice, bob, word):
+    leak, clean = alice.upload(f"KEY={word}".encode(), filename=word).blob_id, alice.upload(b"Clean").blob_id
+    with refused("NOT_FOUND", "nobody"):
+        alice.send("bbo", attachment_ids=[leak, clean])
+    assert traces_of(word, server) == []
+    copy, same = bob.get(alice.send("bob", attachment_ids=[leak, clean])).attachment_ids
+    assert (bob.download(copy), same) == (b"KEY=[REDACTED]", clean)
+
+
+@pytest.mark.parametrize("mode", ["redact", "block"])
+def test_a_late_result_a_reused_key_and_a_stale_publication_leave_no_match(server, owner, alice, bob, word, mode):
+    owner.set_privacy(("regex", PATTERN), mode=mode)
+    task = bob.send("alice", kind="task")
+    alice.complete(task, result="Done")
+    alice.send(request_id="once")
+    alice.publish(0, {"a.md": "First"})
+    result, attachment, note = (alice.upload(word.encode()).blob_id for _ in range(3))
+    with refused("OBLIGATION_CLOSED"):
+        alice.complete(task, result_ref=result)
+    with refused("IDEMPOTENCY_CONFLICT"):
+        alice.send(request_id="once", attachment_ids=[attachment])
+    with refused("REVISION_CONFLICT"):
+        alice.publish(0, items=[{"path": "b.md", "blob_id": note}])
+    assert traces_of(word, server) == []
+    with refused("PRIVACY_BLOCKED", "was removed"):
+        alice.publish(1, items=[{"path": "b.md", "blob_id": note}])
+
+
+def test_a_refused_write_leaves_the_uploads_of_others_alone(alice, bob, word):
+    theirs = bob.upload(word.encode()).blob_id
+    with refused("NOT_FOUND"):
+        alice.send(attachment_ids=[theirs])
+    assert bob.download(theirs) == word.encode()
+
+
+def test_an_upload_that_is_refused_as_uninspectable_is_removed_unless_it_is_in_use(server, owner, alice):
+    earlier, word = alice.upload(b"\xff").blob_id, marker()
+    alice.send(attachment_ids=[earlier])
+    owner.set_privacy(("regex", PATTERN))
+    binary = alice.upload(b"\xff" + word.encode()).blob_id
+    with refused("PRIVACY_BLOCKED", f"{binary} is removed"):
+        alice.send(attachment_ids=[earlier, binary])
+    assert (traces_of(word, server), alice.download(earlier), notices(owner)) == ([], b"\xff", [])
+
+
+def test_a_blocked_publication_names_the_notes_to_mend(server, alice, word):
+    with refused("PRIVACY_BLOCKED") as refusal:
+        alice.publish(0, {"clean.md": "Clean", "db.md": word, f"{word}.md": "Clean"})
+    assert "(see 'db.md', '[REDACTED].md')" in refusal.value.message
+    assert traces_of(word, server) == []
+
+
 def test_a_result_is_bound_to_the_copy_and_can_be_bound_again(server, alice, bob, word):
     leak = bob.upload(f"Used {word}".encode(), filename=word).blob_id
     first, second = (bob.complete(alice.send("bob", kind="task"), result_ref=leak).result for _ in range(2))

@@ -42,7 +42,7 @@ _BUILT_IN = {
     "identity_number": rf"{_START}\d{{17}}[\dXx]\b",
     "credential": (
         rf"{_START}(?:"
-        r"(?i:Bearer)(?:[ \t]|%20)+[A-Za-z0-9._~+/=-]{8,}"
+        r"(?i:Bearer)(?:[ \t+]|%(?:25)?20)+[A-Za-z0-9._~+/=-]{8,}"
         r"|(?:wp|whsec|gh[pousr]|github_pat|hf|npm|[sr]k_live|[sr]k_test)_[A-Za-z0-9_+/=-]{16,}"
         r"|(?:sk|xox[abeprs]|glpat|pypi)-[A-Za-z0-9_-]{10,}"
         r"|(?:AKIA|ASIA)[A-Z0-9]{16}\b|AIza[A-Za-z0-9_-]{35}"
@@ -125,6 +125,10 @@ class Redactor:
     @property
     def hits(self) -> list[Hit]:
         return [Hit(rule_id=rule_id, field=field, count=count) for (rule_id, field), count in self._counts.items()]
+
+    @property
+    def count(self) -> int:
+        return self._counts.total()
 
     def text(self, text: str, field: str) -> str:
         # Every rule sees the original, so that one rule's redaction can't hide part of another's match.

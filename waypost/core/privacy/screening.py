@@ -31,6 +31,7 @@ from waypost.store.tables.memory import Collection, ItemVersion
 from waypost.store.tables.records import PrivacyEvent
 
 MAX_INSPECTED_BYTES = 8 << 20
+_MOST_PATHS_NAMED = 10
 TOO_SLOW = "they take too long on this content"
 File = Blob | NewFile
 
@@ -49,6 +50,10 @@ class Screened:
     matched: Matched = field(default_factory=Matched)
     # Why it is refused whatever the mode.
     obstacle: str | None = None
+    # Uploads that it is refused for, because they can't be inspected.
+    uninspected: list[Blob] = field(default_factory=list)
+    # The paths of the memory items that it is refused for, so that the writer can find them.
+    paths: list[str] = field(default_factory=list)
 
     def filter_draft(self, redactor: Redactor, draft: messages.Draft) -> None:
         names = dict.fromkeys(columns.fields(Message).values())
@@ -63,6 +68,8 @@ class Screened:
             self.obstacle = (
                 f"a file can't be inspected: it is not UTF-8 text of at most {MAX_INSPECTED_BYTES >> 20} MiB"
             )
+            if not isinstance(file, NewFile):
+                self.uninspected.append(file)
         filtered = text and redactor.text(text, "attachment")
         is_type_clean = redactor.text(file.content_type, "content_type") == file.content_type
         if is_type_clean and (filtered, filename) == (text, file.filename):
@@ -157,6 +164,7 @@ def screen_memory(
             in_name, in_type = (redactor.value(fact, "manifest") != fact for fact in facts)
             screened.matched.add(manifest, in_name=in_name, in_type=in_type)
         for upsert in planned.upserts:
+            found_before = redactor.count + len(screened.uninspected)
             if upsert.has_chosen_id:
                 redactor.text(upsert.item_id, "item_id")
             for column, name in columns.fields(ItemVersion).items():
@@ -164,6 +172,8 @@ def screen_memory(
                 redactor.value(from_json(value) if column.endswith("_json") else value, name)
             if isinstance(upsert.file, NewFile) or upsert.file.state == "sealed":
                 screened.filter_file(redactor, store, upsert.file)
+            if redactor.count + len(screened.uninspected) > found_before and len(screened.paths) < _MOST_PATHS_NAMED:
+                screened.paths.append(Redactor(policy.rules).text(upsert.path, "path"))
 
     depends_on = fault, *_ids(upsert.file for upsert in planned.upserts)
     screened = _screen(tx, policy, writer.space_id, writer.actor_id, depends_on, inspect)
@@ -218,6 +228,8 @@ def refuse_unless_passed(tx: Transaction, screened: Screened, writer: Principal 
     if screened.obstacle or (screened.hits and not may_redact):
         fields = ", ".join(dict.fromkeys(hit.field for hit in screened.hits))
         reason = screened.obstacle or f"a rule matches in {fields}"
+        if screened.paths:
+            reason += f" (see {', '.join(map(repr, screened.paths))})"
         error = WaypostError(
             Code.PRIVACY_BLOCKED,
             f"The owner's privacy rules refuse this, and nothing was stored: {reason}. Leave that out, and try anew.",
@@ -231,6 +243,9 @@ def _refusal(
 ) -> Refusal:
     """With no writer, it is about stored mail, whose files stay."""
     attempt: Attempt = tx.attempt
+    for upload in screened.uninspected:
+        if upload.blob_id not in screened.matched.files and not blobs.is_in_use(tx, upload.blob_id):
+            screened.matched.add(upload, in_name=False, in_type=False)
 
     def trace(later: Transaction) -> None:
         screened.record(later, is_blocked=True)
