@@ -13,6 +13,7 @@ from waypost.core.identity import access, spaces
 from waypost.core.identity.callers import Admin, Caller, Principal
 from waypost.core.identity.sign_ins import admin_secret, credentials
 from waypost.core.runtime import rules
+from waypost.core.tasks import lapsing
 from waypost.jobs import runner
 from waypost.service import refused_uploads
 from waypost.service.cards import Cards
@@ -63,6 +64,7 @@ class Service:
         """Leaving it answers parked waits, finishes queued writes and closes the store."""
         try:
             await self.store.write(spaces.prepare_store, None)
+            await self.store.write(lapsing.give_time_to_renew, None)
             async with runner.running(self.store):
                 yield
         finally:

@@ -46,19 +46,20 @@ def test_it_keeps_the_shortest_lease(scene):
 
 
 @pytest.mark.slow
-def test_it_goes_on_renewing_after_a_restart_and_with_a_rotated_token(scene_of_own_server, own_server):
+def test_it_keeps_a_task_through_an_outage_longer_than_the_lease_and_a_change_of_token(scene_of_own_server, own_server):
     scene = scene_of_own_server
     message_id, host = scene.free_task(), Host(scene)
-    host.call("claim", lease_seconds=18)
-    await_renewal(scene, message_id)
+    host.call("claim", lease_seconds=3)
+    host.call("reserve", paths=["a.py"], lease_seconds=3)
     own_server.kill()
-    # Long enough for a renewal to fail.
-    time.sleep(6.5)
+    time.sleep(3.5)
     own_server.start()
-    await_renewal(scene, message_id)
+    for _ in range(3):
+        await_renewal(scene, message_id)
     scene.rotate_token()
-    await_renewal(scene, message_id)
-    assert not scene.delivery(message_id).lapses
+    for _ in range(2):
+        await_renewal(scene, message_id)
+    assert (scene.delivery(message_id).lapses, len(scene.alice.list_reservations().items)) == (None, 1)
 
 
 def test_it_keeps_a_reopened_task_that_the_agent_opens_through_it(scene):

@@ -10,6 +10,8 @@ from waypost.core.identity import actors, spaces
 from waypost.core.mail import addressing, messages, notices
 from waypost.core.obligations import obligations
 from waypost.core.tasks import dependencies, leases
+from waypost.store import clock
+from waypost.store.sql.statements import unindexed
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables import mail
 from waypost.store.tables.mail import Obligation
@@ -18,10 +20,25 @@ from waypost.store.tables.teamwork import Reservation
 _timer_at = mail.obligations.c.timer_at
 _NEXT = select(func.min(_timer_at)).where(mail.HAS_TIMER)
 _DUE = select(mail.obligations).where(mail.HAS_TIMER, _timer_at <= bindparam("now")).order_by(_timer_at).limit(50)
+_ENDING = select(mail.obligations).where(mail.IS_LEASED, unindexed(_timer_at) < bindparam("before"))
+# After a start, this long is left for the holders to reconnect.
+_GRACE_SECONDS = 3
 
 
 def next_due_at(tx: Transaction) -> str | None:
     return tx.scalar(_NEXT)
+
+
+def give_time_to_renew(tx: Transaction) -> None:
+    """Nobody could renew while the server was down, so no task lapses at its start, nor loses its reservations."""
+    until = clock.later(tx.now, _GRACE_SECONDS)
+    for task in tx.rows(_ENDING, before=until):
+        renewed_at = clock.later(task.timer_at or until, -(task.lease_seconds or 0))
+        for held in tx.find(Reservation, obligation_id=task.obligation_id):
+            if renewed_at < held.ends_at < until:
+                key = {"space_id": held.space_id, "path": held.path, "project": held.project}
+                tx.update(Reservation, key, ends_at=until)
+        obligations.change(tx, task, timer_at=until)
 
 
 def run_due_timers(tx: Transaction) -> None:
