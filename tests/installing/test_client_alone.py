@@ -59,7 +59,11 @@ def test_the_manual_s_command_installs_a_small_client_from_the_server(server, al
         assert (ended.returncode, "`pip install .`" in ended.stderr) == (1, True), ended.stderr
 
     (venv.folder / "typed.py").write_text(
-        "from typing import assert_type\nfrom waypost.client import Client\n"
+        "from typing import assert_type\n"
+        "from waypost.client import AsyncClient, Client, asynchronous, connection\n"
+        "assert_type(next(connection.every(Client('', '').list_mail)).subject, str)\n"
+        "async def first():\n"
+        "    assert_type((await anext(asynchronous.every(AsyncClient('', '').list_mail))).subject, str)\n"
         "assert_type(Client('', '').send(body='').message_id, str)\n"
     )
     run(CHECKOUT / ".venv/bin/pyright", "--pythonpath", venv.program("python"), "typed.py", cwd=venv.folder)

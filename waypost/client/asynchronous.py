@@ -8,14 +8,14 @@ from typing import Any, Self
 import httpx
 
 from waypost.client.agent import AgentMethods
-from waypost.client.connection import BaseConnection, Saver, announced_size, data_of
+from waypost.client.connection import BaseConnection, Item, Paged, Saver, announced_size, data_of
 from waypost.client.methods import Result
 from waypost.client.owner import OwnerMethods
 from waypost.contract import limits
 from waypost.contract.operations.operation import Operation, Output
 
 
-async def every(list_page: Callable[..., Awaitable[Any]], /, **fields: Any) -> AsyncIterator[Any]:
+async def every(list_page: Callable[..., Awaitable[Paged[Item]]], /, **fields: Any) -> AsyncIterator[Item]:
     """The items of all pages of a list: `async for item in every(client.list_mail, box="inbox")`."""
     cursor = None
     while True:

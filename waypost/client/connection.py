@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Protocol, Self, TypeVar
 from urllib.parse import quote
 
 import httpx
@@ -28,13 +28,24 @@ _PATH_FIELD = re.compile(r"\{(\w+)\}")
 
 # Told a download's size, it opens the file and gives the function that takes each chunk.
 Saver = Callable[[int | None], AbstractContextManager[Callable[[bytes], None]]]
+Item = TypeVar("Item")
+
+
+class Paged(Protocol[Item]):
+    """One page of any list."""
+
+    items: list[Item]
+    has_more: bool
+
+    @property
+    def next_cursor(self) -> str | None: ...
 
 
 def new_request_id() -> str:
     return os.urandom(16).hex()
 
 
-def every(list_page: Callable[..., Any], /, **fields: Any) -> Iterator[Any]:
+def every(list_page: Callable[..., Paged[Item]], /, **fields: Any) -> Iterator[Item]:
     """The items of all pages of a list: `every(client.list_mail, box="inbox")`."""
     cursor = None
     while True:

@@ -5,6 +5,7 @@ from cyclopts import App
 from waypost.cli.output import local_time, one_line, say, show_json, show_table
 from waypost.cli.owner.owner_access import IN_SPACE, InSpace, find_actor
 from waypost.client.connection import every
+from waypost.contract.owner.inspection import CollectionRow
 
 collection = App(name="collection", help="Collections: agents' versioned memory.")
 
@@ -38,7 +39,8 @@ def list_collections(agent: str | None = None, /, *, options: InSpace = IN_SPACE
     """
     with options.owner() as owner:
         actor_id = agent and find_actor(owner, agent).actor_id
-        rows = list(every(owner.inspect, kind="collections", actor_id=actor_id))
+        found = every(owner.inspect, kind="collections", actor_id=actor_id)
+        rows = [row for row in found if isinstance(row, CollectionRow)]
         if options.json:
             return show_json({"items": rows, "next_cursor": None, "has_more": False})
         handles = {actor.actor_id: actor.handle for actor in every(owner.list_actors)}

@@ -126,7 +126,8 @@ def list_tokens(
     """
     with options.owner() as owner:
         actor_id = name and find_actor(owner, name).actor_id
-        tokens = list(every(owner.inspect, kind="tokens", actor_id=actor_id, state=state))
+        found = every(owner.inspect, kind="tokens", actor_id=actor_id, state=state)
+        tokens = [row for row in found if isinstance(row, TokenRow)]
         if options.json:
             return show_json({"items": tokens, "next_cursor": None, "has_more": False})
         show_tokens(tokens, {actor.actor_id: actor for actor in every(owner.list_actors)})
