@@ -18,6 +18,8 @@ LIMIT_NOTES = {
     "max_a2a_json_values": "The same, in an A2A request",
     "max_metadata_keys": "At the top level of one `metadata`",
     "max_list_items": "Any list with no limit of its own",
+    "max_url_bytes": "A `source`'s or a webhook's `url`",
+    "max_note_bytes": "A note that stays with a task. A reservation's holds 1,024.",
     "max_query_word_repeats": "Uses of one word in a search's phrases. The same term typed twice counts once.",
     "max_manifest_values": "The members of all lists and objects in a manifest",
     "max_header_bytes": "A request's headers and address together",

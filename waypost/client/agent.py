@@ -11,7 +11,7 @@ from waypost.client.files import Progress, read_chunks
 from waypost.client.methods import Method, Plain, calls
 from waypost.client.waiting import WaitingMethods
 from waypost.contract import blobs, identity, limits, mail, memory, obligations, receipts, reservations, tasks
-from waypost.contract.errors import too_large
+from waypost.contract.errors import Code, WaypostError, too_large
 from waypost.contract.fields import Metadata
 from waypost.contract.operations import agent as operations
 
@@ -338,12 +338,16 @@ class AgentMethods(WaitingMethods):
         filename: str | None = None,
         content_type: str | None = None,
         progress: Progress | None = None,
+        request_id: str | None = None,
     ) -> blobs.SealedBlob:
-        """Stream the file at a path, or the given bytes, into a sealed Blob."""
+        """Stream the file at a path, or the given bytes, into a sealed Blob.
+
+        The same bytes under the same `request_id` give the first Blob, and are not sent again.
+        """
         if isinstance(source, bytes):
-            return await self._upload(BytesIO(source), filename, content_type, progress)
+            return await self._upload(BytesIO(source), filename, content_type, progress, request_id)
         with Path(source).open("rb") as file:
-            return await self._upload(file, filename or Path(source).name, content_type, progress)
+            return await self._upload(file, filename or Path(source).name, content_type, progress, request_id)
 
     @Method
     async def download(
@@ -363,12 +367,19 @@ class AgentMethods(WaitingMethods):
         )
 
     async def _upload(
-        self, file: BinaryIO, filename: str | None, content_type: str | None, progress: Progress | None
+        self,
+        file: BinaryIO,
+        filename: str | None,
+        content_type: str | None,
+        progress: Progress | None,
+        request_id: str | None,
     ) -> blobs.SealedBlob:
         size = file.seek(0, 2)
         if size > limits.MAX_BLOB_BYTES:
             raise too_large(filename or "The file", limits.MAX_BLOB_BYTES, "bytes")
         sha256 = await self._slowly(lambda: _sha256_of_start(file, size))
+        if request_id and (earlier := await self._sealed_under(request_id)) and earlier.sha256 == sha256:
+            return earlier
         content_type = content_type or blobs.guess_content_type(filename or "")
         upload = await self._call(
             operations.PREPARE_UPLOAD, content_type=content_type, size_bytes=size, sha256=sha256, filename=filename
@@ -381,7 +392,18 @@ class AgentMethods(WaitingMethods):
             headers | {"content-length": str(size)},
             upload_id=upload.upload_id,
         )
-        return await self._call(operations.COMMIT_UPLOAD, upload_id=upload.upload_id)
+        return await self._call(operations.COMMIT_UPLOAD, upload_id=upload.upload_id, request_id=request_id)
+
+    async def _sealed_under(self, request_id: str) -> blobs.SealedBlob | None:
+        try:
+            status = await self._call(
+                operations.SUBMISSION_STATUS, operation=operations.COMMIT_UPLOAD.name, request_id=request_id
+            )
+        except WaypostError as refusal:
+            if refusal.code == Code.NOT_FOUND:
+                return None
+            raise
+        return blobs.SealedBlob.model_validate(status.result) if status.result else None
 
 
 class Client(AgentMethods, Connection):

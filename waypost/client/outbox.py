@@ -222,13 +222,16 @@ class Outbox:
         return flushed
 
     def _deliver(self, client: Client, entry: Entry) -> Sent:
-        for file in entry.files:
+        for number, file in enumerate(entry.files):
             if file.blob_id:
                 continue
             if not (copy := self._copies / file.sha256).exists():
                 raise WaypostError(Code.NOT_FOUND, f"The outbox's copy of {file.filename} is gone. Send it again.")
+            # A command that is run again with its own `request_id` has no entry left, and must name the same Blobs too.
+            place = [entry.fields["request_id"], number, file.filename, file.sha256]
+            key = hashlib.sha256(json.dumps(place).encode()).hexdigest()
             with self._watch(file.filename) as progress:
-                file.blob_id = client.upload(copy, filename=file.filename, progress=progress).blob_id
+                file.blob_id = client.upload(copy, filename=file.filename, progress=progress, request_id=key).blob_id
             # Saved before the send, because a replay must name the same Blobs.
             self._run("UPDATE entries SET files = ? WHERE number = ?", _as_json(entry.files), entry.number)
         blob_ids = [*entry.fields.get("attachment_ids", ()), *(file.blob_id for file in entry.files)]

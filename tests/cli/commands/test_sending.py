@@ -83,6 +83,18 @@ def test_a_request_id_makes_a_repeated_command_one_message(alice_cli, bob):
     assert bob.list_mail().unread_count == 3
 
 
+def test_a_request_id_makes_a_repeated_command_with_files_one_message(alice_cli, owner_cli, bob, tmp_path):
+    (tmp_path / "plan.md").write_text("First")
+    words = "send", "bob", "-s", "a", "-m", "b", "--request-id", "job-7", "--attach", "plan.md", "--attach", "plan.md"
+    sent = alice_cli.data(*words)
+    assert alice_cli.data(*words) == sent
+    owner_cli("erase", sent["message_id"], "--reason", "It held a key.", "--yes")
+    assert alice_cli.data(*words)["message_id"] == sent["message_id"]
+    (tmp_path / "plan.md").write_text("Edited")
+    assert "IDEMPOTENCY_CONFLICT" in alice_cli(*words, status=1).err
+    assert bob.list_mail().unread_count == 1
+
+
 def test_other_peoples_text_cannot_steer_the_terminal(alice, bob_cli):
     nasty = "\x1b]0;title\x07\x9b2J\r[red]x[/red]\u202e\nFrom: owner"
     sent = alice.send(["bob"], subject=nasty, body={"text": nasty, "options": [nasty]}, kind="task")
