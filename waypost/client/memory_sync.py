@@ -103,7 +103,7 @@ def pull(
     pulled = Pulled(collection_id, newest.revision, conflicts=folder.unsettled())
     head = _items(client, collection_id, pulled.revision)
     if _base_is_gone(client, collection_id, state, pulled.revision):
-        # The folder may be the newer, so each of its files counts as an edit.
+        # The folder may be newer than the restored Collection, so each of its files counts as an edit.
         base = {}
     else:
         base = dict(head) if state.revision == pulled.revision else _items(client, collection_id, state.revision)
@@ -198,7 +198,8 @@ def _items(client: Client, collection_id: str, revision: int) -> dict[str, Memor
         return {}
     items = {item.path: item for item in every(client.read_memory, collection_id=collection_id, revision=revision)}
     for item in items.values():
-        # Or the folder's copy of what the owner erased would pass for an edit, and be pushed back.
+        # Compare an erased item by its old digest. Otherwise the folder's copy would look like an edit, and the erased
+        # content would be pushed back.
         item.sha256 = item.erased_sha256 or item.sha256
     return items
 

@@ -14,7 +14,7 @@ from waypost.contract.errors import Code, WaypostError, invalid
 from waypost.contract.owner.privacy import Hit, Rule
 
 REDACTED = "[REDACTED]"
-# What was redacted once must pass when it is handed on.
+# The redaction mark never counts as a match, so that redacted text passes the rules when it is sent on.
 _NO_MATCH = (b"", b"REDACTED", b"[REDACTED]")
 # Listing every match can be quadratic for a pattern such as `a*b|a`.
 _BUDGET_SECONDS = 2
@@ -47,7 +47,7 @@ _BUILT_IN = {
         r"|(?:sk|xox[abeprs]|glpat|pypi)-[A-Za-z0-9_-]{10,}"
         r"|(?:AKIA|ASIA)[A-Z0-9]{16}\b|AIza[A-Za-z0-9_-]{35}"
         r")"
-        # After an underscore, as in `KEY_sk-…`, only what no long name looks like.
+        # After an underscore, as in `KEY_sk-…`, match only the forms that a long variable name is unlikely to have.
         r"|(_)(?:(?:whsec_|hf_|npm_|[sr]k_(?:live|test)_|sk-)[A-Za-z0-9]{16}|sk-proj-[\w-]{10}|AIza[\w-]{35})[\w+/=-]*"
         # These match wherever they stand.
         r"|gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{22,}|wp_[0-9a-f]{64}|AKIA[A-Z0-9]{16}"

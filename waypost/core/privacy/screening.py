@@ -181,7 +181,10 @@ def screen_memory(
 
 
 def screen_public(tx: Transaction, writer: Principal, note: str | None, names: list[str]) -> str | None:
-    """The note, redacted, of what every agent can see. `names` can't be rewritten, so a match in one refuses it."""
+    """Screen a write that every agent can see, and return its note, redacted.
+
+    `names` can't be rewritten, so a match in one refuses the write.
+    """
     policy = policies.of_space(tx, writer.space_id)
     if not (policy.enabled and (policy.all_agents or policy.actor_ids)):
         return note
@@ -214,7 +217,8 @@ def _screen(
         except WaypostError:
             screened.obstacle = TOO_SLOW
         except FileNotFoundError:
-            # If another write has just replaced the upload, the next run depends on its copy, and stages anew.
+            # Another write may just have replaced the upload with a redacted copy. The handler's next run then finds
+            # that copy, and screens it.
             return None
         screened.hits = redactor.hits
         return screened
@@ -241,7 +245,7 @@ def refuse_unless_passed(tx: Transaction, screened: Screened, writer: Principal 
 def _refusal(
     tx: Transaction, screened: Screened, writer: Principal | None, error: WaypostError, *, replays: bool
 ) -> Refusal:
-    """With no writer, it is about stored mail, whose files stay."""
+    """A refusal also removes the writer's matched uploads. `writer` is None for stored mail, whose files stay."""
     attempt: Attempt = tx.attempt
     for upload in screened.uninspected:
         if upload.blob_id not in screened.matched.files and not blobs.is_in_use(tx, upload.blob_id):
