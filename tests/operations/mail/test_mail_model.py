@@ -90,8 +90,7 @@ class Mailbox(RuleBasedStateMachine):
         sent = self.agents[delivery.recipient].reply(delivery, recipient_ids=[delivery.sender], kind=kind, ack=ack)
         if (delivery.expect, delivery.status, kind) == ("reply", "open", "info"):
             delivery.status = "closed"
-        if ack:
-            delivery.sign(ack)
+        delivery.sign(ack or "read")
         expect = "reply" if kind == "question" else "nothing"
         self.deliveries.append(Delivery(sent.message_id, delivery.recipient, delivery.sender, expect))
 
