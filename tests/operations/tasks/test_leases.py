@@ -81,8 +81,9 @@ def test_after_three_lapses_a_task_waits_for_its_asker(alice, bob, carol):
         lapse(alice, bob, task)
     assert (alice.delivery(task).status, carol.claim()) == ("stalled", None)
     assert notices(alice) == ["task_lapsed", "task_lapsed", "task_stalled"]
-    with refused("TASK_BLOCKED"):
-        carol.claim(message_id=task.message_id)
+    for worker in (carol, bob):
+        with refused("TASK_BLOCKED"):
+            worker.claim(message_id=task.message_id)
     alice.revise(task, "reopen", "Skip the slow tests.")
     assert carol.claim().obligation.note == "Skip the slow tests."
 
@@ -134,3 +135,7 @@ def test_a_task_that_is_still_free_a_minute_later_is_offered_to_another_member(o
     assert other.call("task.offer", wait_seconds=30).message_id == task.message_id
     owner.server.restart(**clock_ahead(130))
     assert [agent.call("task.offer", wait_seconds=0.3).message_id for agent in (worker, other)] == [None, None]
+
+
+def test_a_program_may_report_progress_for_an_agent_that_has_never_called(alice, bob):
+    assert bob.progress(alice.task("bob"), automatic=True).lease_ends_at is None

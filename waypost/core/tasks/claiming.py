@@ -15,7 +15,7 @@ from waypost.core.identity.callers import Principal
 from waypost.core.mail import messages
 from waypost.core.obligations import finding, obligations
 from waypost.core.runtime.rules import Followup, writes
-from waypost.core.tasks import leases, notes
+from waypost.core.tasks import dependencies, leases, notes
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables import mail
 from waypost.store.tables.mail import Obligation
@@ -46,6 +46,7 @@ def oldest_free(*conditions: ColumnElement[bool]) -> Select[Any]:
 
 
 _OLDEST = oldest_free()
+_MOST_TO_BLOCK = 32
 
 
 def claimable_count(tx: Transaction, principal: Principal) -> int:
@@ -78,11 +79,8 @@ async def _open_the_task(after: Followup) -> None:
     afterwards=_open_the_task,
 )
 def claim(tx: Transaction, member: Principal, request: wire.Claim) -> wire.Claimed:
-    if request.message_id:
-        task = _named(tx, member, request.message_id)
-    elif position := tx.scalar(_OLDEST, member_id=member.actor_id):
-        task = tx.one(Obligation, position=position)
-    else:
+    task = _named(tx, member, request.message_id) if request.message_id else _oldest_ready(tx, member)
+    if task is None:
         return wire.Claimed()
     message = messages.heads_at(tx, [task.position])[task.position]
     if task.recipient_id != member.actor_id:
@@ -93,12 +91,30 @@ def claim(tx: Transaction, member: Principal, request: wire.Claim) -> wire.Claim
     return wire.Claimed(message_id=message.message_id)
 
 
+def _oldest_ready(tx: Transaction, member: Principal) -> Obligation | None:
+    """A reopened task's dependants are blocked again a few at a time, so one that is still free may not be ready."""
+    for _ in range(_MOST_TO_BLOCK):
+        position = tx.scalar(_OLDEST, member_id=member.actor_id)
+        task = tx.one(Obligation, position=position) if position else None
+        if task is None or dependencies.are_done(tx, task.position):
+            return task
+        dependencies.block(tx, task)
+    return None
+
+
 def _named(tx: Transaction, member: Principal, message_id: str) -> Obligation:
     task = finding.for_worker(tx, member, message_id)
     if task.expect != "result":
         raise invalid("This message is no task, so there is nothing to claim. Open it instead.")
     require_workable(tx, member, task)
+    if task.status == "stalled":
+        # Its last holder may still hand in a result, but may not start again.
+        raise _stalled()
     return task
+
+
+def _stalled() -> WaypostError:
+    return WaypostError(Code.TASK_BLOCKED, "This task has lapsed too often, and waits for its asker.")
 
 
 def require_workable(tx: Transaction, worker: Principal, task: Obligation) -> None:
@@ -107,10 +123,10 @@ def require_workable(tx: Transaction, worker: Principal, task: Obligation) -> No
         holder = actors.handles(tx, [task.recipient_id])[task.recipient_id]
         message = f"@{holder} holds this task, with a lease until {task.timer_at}. Leave it, and claim another."
         raise WaypostError(Code.CLAIMED, message, holder=holder, lease_ends_at=task.timer_at)
-    if task.status == "blocked":
+    if task.status == "blocked" or (task.status == "unclaimed" and not dependencies.are_done(tx, task.position)):
         raise WaypostError(Code.TASK_BLOCKED, "This task waits for others that are not done yet. Don't start it.")
     if task.status == "stalled" and task.last_holder_id != worker.actor_id:
-        raise WaypostError(Code.TASK_BLOCKED, "This task has lapsed too often, and waits for its asker.")
+        raise _stalled()
     if task.status not in ("open", "unclaimed", "stalled"):
         raise finding.closed(task)
     if task.recipient_id != worker.actor_id and not groups.has_member(tx, task.group_id, worker.actor_id):
@@ -156,7 +172,7 @@ def progress(tx: Transaction, holder: Principal, request: wire.ReportProgress) -
         task = take(tx, holder, task, request.lease_seconds)
     elif not request.automatic:
         task = _renew_on_own_call(tx, task, request.lease_seconds)
-    elif (latest_end := leases.latest_end(tx, task)) > (task.timer_at or ""):
+    elif task.lease_seconds and (latest_end := leases.latest_end(tx, task)) > (task.timer_at or ""):
         task = leases.renew(tx, task, not_after=latest_end)
     return wire.Progress(
         obligation_id=task.obligation_id, lease_ends_at=task.timer_at, lease_seconds=task.lease_seconds
