@@ -64,7 +64,7 @@ def leave_secrets(owner, alice):
     return ids
 
 
-def _without_owner(member):
+def without_owner(member):
     member.uid, member.gid, member.uname, member.gname = 0, 0, "", ""
     return member
 
@@ -86,7 +86,7 @@ def main(checkout):
             alice.send(attachments=[{"filename": "stray.txt", "text": "correcthorsebattery"}])
         (folder / "ids.json").write_text(json.dumps(ids))
         with tarfile.open(ARCHIVE, "w:gz") as archive:
-            archive.add(folder, ".", filter=_without_owner)
+            archive.add(folder, ".", filter=without_owner)
 
 
 if __name__ == "__main__":
