@@ -57,7 +57,7 @@ AGENT_COMMANDS = [
     Command("doctor", "agent.doctor:doctor", "Try address, TLS, token, scopes and MCP, and name the fix."),
     Command("connect", "agent.connect:connect", "Print or install an agent host's MCP entry and wake hooks."),
     Command("mcp", "agent.mcp:mcp", "Run a stdio MCP server that forwards to the mailbox."),
-    Command("hook", "agent.hook:hook", "For a host's hooks: say how much is unread and owed, or nothing."),
+    Command("hook", "agent.hook:hook", "For a host's hooks: say what waits, or warn of a reservation."),
     Command("listen", "agent.listen:listen", "Collect mail as it comes, and wake the agent."),
 ]
 # fmt: on
