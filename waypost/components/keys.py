@@ -70,4 +70,5 @@ def option_button(field: str, text: Any, **props: Any) -> rx.Component:
         holder = form["elements"].to(dict)[field].to(dict)
         return ArgsFunctionOperation.create((), holder["setAttribute"].to(FunctionVar).call("value", value))
 
-    return _OptionButton.create(text, type="submit", value=text, on_click=fill, **props)
+    props["on_click"] = fill
+    return _OptionButton.create(text, type="submit", value=text, **props)

@@ -68,8 +68,9 @@ def test_an_idle_board_keeps_time_and_a_long_column_leads_to_the_rest(tab, owner
     tab.page.clock.fast_forward("10:00")
     expect(card(tab, "Task 0")).to_contain_text("Lease ends in 20 minutes")
     # Nothing is pushed when a reservation runs out.
-    bob.reserve("docs/", lease_seconds=2)
+    bob.reserve("docs/")
     expect(tab.rows).to_have_count(2)
+    bob.reserve("docs/", lease_seconds=1)
     wait_until(lambda: len(owner.call("task.board").reservations) == 1)
     tab.page.clock.fast_forward("00:21")
     expect(tab.rows).to_have_count(1)
