@@ -25,7 +25,7 @@ def upgrade() -> None:
 def add_columns() -> None:
     optional: dict[str, dict[str, Any]] = {
         "spaces": {"team_id": TEXT},
-        "actors": {"sends_counted_after": INTEGER, "last_read_at": TEXT},
+        "actors": {"sends_counted_after": INTEGER, "last_read_at": TEXT, "kept_from_team_at": TEXT},
         "messages": {"addressed_ids": TEXT, "quoted_id": TEXT, "note": TEXT},
         "obligations": {
             "ended_at": TEXT,

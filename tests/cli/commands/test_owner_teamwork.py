@@ -30,7 +30,9 @@ def test_groups_are_made_changed_and_removed(owner_cli):
 
 
 def test_teammates_outside_the_team_join_it_in_one_step(owner_cli):
-    assert "in the team" not in owner_cli("agent", "add", "carol", "--preset", "teammate", "--no-team").out
+    assert "in the team" not in owner_cli("agent", "add", "caller", "--preset", "teammate", "--no-team").out
+    owner_cli("agent", "add", "carol")
+    owner_cli("agent", "set", "carol", "--preset", "teammate")
     owner_cli("agent", "add", "monitor")
     assert "outside the team: carol." in owner_cli("group", "list").out
     owner_cli("group", "fill-team")

@@ -102,11 +102,12 @@ def test_the_owner_makes_changes_and_removes_groups(tab, owner, alice, bob):
     tab.new_token()
     tab.submit("Done")
     owner.set_privacy(("literal", "swordfish"))
+    for name in ("dave", "caller"):
+        owner.token_for(owner.add(name, "assistant"))
     expect(tab.main).to_contain_text("but are not in @team.")
-    owner.add("caller", team=False)
     tab.page.get_by_role("checkbox", name="@caller").uncheck()
     tab.button("Add to the team").click()
-    expect(tab.main).to_contain_text("The privacy rules keep 1 earlier message of @team from @carol.")
+    expect(tab.main).to_contain_text("The privacy rules keep 1 earlier message of @team from @dave.")
     assert len(members()["team"]) == 3
 
     tab.follow("Groups")

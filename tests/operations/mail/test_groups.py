@@ -52,8 +52,10 @@ def test_a_group_is_no_agent_and_shares_their_handles(owner, alice):
     assert [each.handle for each in owner.call("actor.list").items] == ["alice", "owner"]
 
 
-def test_the_owner_is_shown_which_teammates_are_outside_the_team(owner, alice):
-    outside = owner.add("outside", team=False)
+def test_the_owner_is_shown_which_teammates_are_outside_the_team_unless_it_kept_them_out(owner, alice, bob):
+    outside = owner.token_for(owner.add("promoted", "assistant"))
+    owner.add("caller", team=False)
+    owner.call("group.change", group_id="team", remove=["bob"])
     owner.add("helper", "assistant")
     assert owner.call("group.list").outside_team_ids == [outside.actor_id]
 

@@ -64,7 +64,7 @@ def leave(handle: Handle, member: Member, /, *members: Members, options: InSpace
 
 @group.command
 def fill_team(*, options: InSpace = IN_SPACE) -> None:
-    """Put every agent with a teammate's rights in the team, even one that was added with --no-team."""
+    """Put every agent with a teammate's rights in the team, except those that you left out or took out."""
     with options.owner() as owner:
         groups = owner.list_groups()
         team = next(one for one in groups.items if one.is_team)

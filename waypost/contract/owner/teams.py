@@ -46,7 +46,7 @@ class ChangedGroup(Group):
 
 class Groups(Named):
     items: list[Group]
-    # Agents whose tokens have a teammate's rights, but who are not in the team.
+    # Agents whose tokens have a teammate's rights, but who are not in the team; less those that the owner kept out.
     outside_team_ids: list[str]
 
 

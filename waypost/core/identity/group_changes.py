@@ -29,6 +29,7 @@ _TEAMMATES_OUTSIDE = (
         _actor.space_id == bindparam("space_id"),
         _actor.kind == "agent",
         ~_actor.disabled,
+        _actor.kept_from_team_at.is_(None),
         ~exists().where(group_members.c.group_id == bindparam("team_id"), group_members.c.actor_id == _actor.actor_id),
         exists().where(
             _token.actor_id == _actor.actor_id,
@@ -52,6 +53,10 @@ def join(tx: Transaction, space: Space, group_id: str, actor_id: str, withheld: 
     already = {row.position for row in tx.find(WithheldMessage, actor_id=actor_id)} if withheld else set()
     tx.insert_many(WithheldMessage, [{"actor_id": actor_id, "position": each} for each in set(withheld) - already])
     tx.signals.update((space.space_id, actor_id))
+
+
+def keep_from_team(tx: Transaction, actor_id: str) -> None:
+    tx.update(Actor, {"actor_id": actor_id}, kept_from_team_at=tx.now)
 
 
 @writes(owner.CREATE_GROUP, quick=False)
@@ -83,6 +88,8 @@ def change_members(tx: Transaction, _admin: Admin, request: wire.ChangeMembers) 
         join(tx, space, group.actor_id, actor.actor_id, withheld[actor.actor_id])
     for actor in leaving:
         tx.delete(GroupMember, group_id=group.actor_id, actor_id=actor.actor_id)
+        if group.actor_id == space.team_id:
+            keep_from_team(tx, actor.actor_id)
     counts = {actor_id: len(positions) for actor_id, positions in withheld.items() if positions}
     return wire.ChangedGroup(**_fields(tx, space, group), withheld=counts)
 

@@ -79,6 +79,8 @@ def create_agent(tx: Transaction, _admin: Admin, request: wire.CreateAgent) -> w
     actor = actors.add(tx, request, "agent")
     if team_id:
         group_changes.join(tx, space, team_id, actor.actor_id, withheld)
+    elif request.preset == "teammate":
+        group_changes.keep_from_team(tx, actor.actor_id)
     consumer = actors.add_consumer(tx, actor.space_id, actor.actor_id)
     scopes, recipient_ids = preset_rights(request.preset, request.memory)
     collection = collections.add(tx, actor, "memory", actor.display_name) if request.memory else None

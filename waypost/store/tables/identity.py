@@ -47,6 +47,8 @@ class Actor(SQLModel, table=True):
     # The hourly limit counts its messages after this position. A backlog move makes copies in its name before it.
     sends_counted_after: int | None = None
     last_read_at: str | None = None
+    # When the owner left it out of the team or took it out, so that it is not offered for the team again.
+    kept_from_team_at: str | None = None
     created_at: str
 
 
