@@ -118,3 +118,15 @@ def test_reopening_a_task_for_any_of_several_needs_a_grant_to_write_to_them(owne
     with refused("FORBIDDEN", "no grant"):
         owner.token_for(alice, recipient_ids=[owner.actor_id]).revise(task, "reopen")
     assert alice.revise(task, "reopen").status == "reopened"
+
+
+def test_whoever_is_given_a_reopened_task_can_read_what_was_first_asked(owner, alice, bob, carol):
+    owner.set_privacy("credential", all_agents=False, actor_ids=[carol.actor_id])
+    task, secret = alice.task("bob", text="Port it."), alice.task("bob", text="Use sk-abcdefghijklmnop1234")
+    for each in (task, secret):
+        bob.complete(each, outcome="declined", note="Not mine.")
+    again, secret_again = (alice.delivery(anew(alice.revise(each, "reopen", "Try again."))) for each in (task, secret))
+    copy = carol.open(anew(alice.revise(again, "reassign", None, to="carol")))
+    assert (copy.body.text, copy.in_reply_to, carol.get(task).body.text) == ("Try again.", task.message_id, "Port it.")
+    with refused("PRIVACY_BLOCKED"):
+        alice.revise(secret_again, "reassign", to="carol")

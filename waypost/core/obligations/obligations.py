@@ -1,5 +1,6 @@
 """An obligation's row. Only `create` and `change` write its status, recipient or progress, and they keep the counts."""
 
+from collections.abc import Iterator
 from typing import Any, get_args
 
 from sqlalchemy import bindparam, update
@@ -140,6 +141,15 @@ def current(tx: Transaction, obligation: Obligation) -> Obligation:
     while obligation.successor_id:
         obligation = tx.one(Obligation, obligation_id=obligation.successor_id)
     return obligation
+
+
+def predecessors(tx: Transaction, obligation: Obligation) -> Iterator[Obligation]:
+    """Those whose place it has taken, from the one that was first asked."""
+    earlier_id = obligation.origin_id
+    while earlier_id not in (None, obligation.obligation_id):
+        earlier = tx.one(Obligation, obligation_id=earlier_id)
+        yield earlier
+        earlier_id = earlier.successor_id
 
 
 def status_of(tx: Transaction, obligation: Obligation) -> Any:

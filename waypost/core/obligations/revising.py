@@ -6,7 +6,7 @@ from waypost.contract.obligations import Revise, RevisedObligation
 from waypost.contract.operations import agent
 from waypost.core.identity import groups, spaces
 from waypost.core.identity.callers import Principal
-from waypost.core.mail import addressing, messages, outgoing, send_limit
+from waypost.core.mail import addressing, messages, outgoing, send_limit, sharing
 from waypost.core.obligations import closing, finding, obligation_views, obligations, passing_on
 from waypost.core.privacy import earlier_mail
 from waypost.core.runtime.canonical import from_json
@@ -123,9 +123,13 @@ def _reassign(tx: Transaction, asker: Principal, request: Revise, obligation: Ob
     send_limit.check(tx, asker)
     space = spaces.get(tx, asker.space_id)
     readers = addressing.readers_in(tx, recipient.actor_id) if recipient.is_group else [recipient]
-    earlier_mail.require_clean(tx, space, readers, [obligation.position])
+    # A reopened task's own message says only what is to change, so the earlier rounds go with it.
+    earlier = [each.position for each in obligations.predecessors(tx, obligation) if each.status == "reopened"]
+    earlier_mail.require_clean(tx, space, readers, [*earlier, obligation.position])
     _add_note(tx, asker, request, obligation, [reader.actor_id for reader in readers])
     _tell(tx, asker, request, obligation, request.note or f"This went on to @{recipient.handle}. Stop work on it.")
+    for position in earlier:
+        sharing.share(tx, tx.one(Message, position=position), recipient.actor_id)
     return passing_on.pass_on(tx, space, obligation, recipient)
 
 
