@@ -7,7 +7,7 @@ import cyclopts
 import platformdirs
 import uvloop
 
-from benchmarks import against_peer, commands, dashboard, files_and_memory, growth, shapes, under_load
+from benchmarks import against_peer, claims, commands, dashboard, files_and_memory, growth, shapes, under_load
 from benchmarks.report import Row, Run
 
 BENCHMARKS = {
@@ -16,6 +16,7 @@ BENCHMARKS = {
         against_peer.sends,
         against_peer.unread,
         growth.growth,
+        claims.claims,
         under_load.waits,
         dashboard.pages,
         dashboard.tabs,
@@ -41,7 +42,8 @@ def main(
 
     Parameters
     ----------
-    only: Any of sends, unread, growth, waits, pages, tabs, overload, postgres, files, memory, commands, shapes.
+    only: Any of sends, unread, growth, claims, waits, pages, tabs, overload, postgres, files, memory, commands,
+        shapes.
     rounds: How many times each side runs; the median is reported.
     largest: The largest store, in messages. Filling a million takes about 15 minutes and 5 GB, once.
     work: Where the stores and the peer are kept. It must be on a real disk.
