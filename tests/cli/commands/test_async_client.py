@@ -136,8 +136,8 @@ async def test_the_owner_is_awaited_too_and_lists_are_paged(server, tmp_path):
 
 
 def test_wrong_arguments_name_the_method(alice):
-    with pytest.raises(TypeError, match=r"send\(\) missing .* 'body'"):
-        alice.send(["bob"])
+    with pytest.raises(TypeError, match=r"open_message\(\) missing .* 'message_id'"):
+        alice.open_message()
 
 
 TYPED_PROGRAM = """
