@@ -123,7 +123,8 @@ class Visit:
             # A download may last long, and holds only one chunk at a time.
             if not operation.transfer:
                 await self._enter(self._share.reads, _READS_OF_ONE if is_long_read else 1)
-        elif fields.get("manifest_blob_id"):
+        elif fields.get("manifest_blob_id") or fields.get("mode") == "snapshot":
+            # A short snapshot may stand for a whole Collection's worth of deletions.
             self._leave(self._share.work)
             await self._enter(self._share.manifests)
         return await self._service.call(self._caller, operation, request)

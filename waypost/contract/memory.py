@@ -149,11 +149,10 @@ class ExportMemory(AgentRequest, ExportRevision):
 
 
 class Export(Model):
-    """What an export's ZIP holds, and its `manifest.json`."""
+    """An export's `manifest.json`, but for its lists `items` and `tombstones`, which are read as the ZIP is sent."""
 
     collection_id: str
     source_actor_id: str
     scope: str
     revision: int
-    items: list[MemoryItem]
-    tombstones: list[MemoryItem]
+    shows_erased_digests: Annotated[bool, Field(exclude=True)]

@@ -136,8 +136,8 @@ class Dispatcher:
             # A replay, and a refusal that leaves nothing behind, are free.
             if attempt.row_bytes:
                 self.budgets.spend(principal, size + attempt.row_bytes + attempt.file_bytes)
-            if attempt.afterwards:
-                await attempt.afterwards(self._store)
+            for finish in attempt.afterwards:
+                await finish(self._store)
         if attempt.saved_blob_ids:
             await self._drop_unused_files(attempt)
         return result

@@ -2,11 +2,14 @@
 
 import io
 import zipfile
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import IO, Any
 
-from waypost.contract.memory import Export
+from waypost.contract.memory import Export, MemoryItem
 from waypost.store.blobs.blob_store import CHUNK_BYTES, BlobStore
+
+# Given whether tombstones are wanted, and the last id so far.
+ReadPage = Callable[[bool, str], list[MemoryItem]]
 
 
 class _StreamBuffer(io.RawIOBase):
@@ -24,15 +27,35 @@ class _StreamBuffer(io.RawIOBase):
         return chunk
 
 
-def chunks(blobs: BlobStore, export: Export) -> Iterator[bytes]:
+def chunks(blobs: BlobStore, export: Export, read_page: ReadPage) -> Iterator[bytes]:
     buffer = _StreamBuffer()
+    # The path, id and size of each item's file. Listing the manifest fills it.
+    files: list[tuple[str, str, int]] = []
+
+    def add(member: IO[bytes], parts: Iterable[bytes]) -> Iterator[bytes]:
+        with member:
+            for part in parts:
+                member.write(part)
+                if len(buffer.waiting) >= CHUNK_BYTES:
+                    yield buffer.drain()
+
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        archive.writestr("manifest.json", export.model_dump_json(indent=1))
-        # An erased item has no file. Its `text_omitted` in the manifest says why.
-        for item in (item for item in export.items if not item.text_omitted):
-            with archive.open(f"items/{item.path}", "w") as member:
-                for chunk in blobs.chunks(item.blob_id, 0, item.size_bytes):
-                    member.write(chunk)
-                    if len(buffer.waiting) >= CHUNK_BYTES:
-                        yield buffer.drain()
+        # Its size is not known beforehand, and may pass the 2 GiB of a plain member.
+        yield from add(archive.open("manifest.json", "w", force_zip64=True), _manifest(export, read_page, files))
+        for path, blob_id, size_bytes in files:
+            yield from add(archive.open(f"items/{path}", "w"), blobs.chunks(blob_id, 0, size_bytes))
     yield buffer.drain()
+
+
+def _manifest(export: Export, read_page: ReadPage, files: list[tuple[str, str, int]]) -> Iterator[bytes]:
+    yield export.model_dump_json().removesuffix("}").encode()
+    for name, deleted in (("items", False), ("tombstones", True)):
+        yield f',\n"{name}":['.encode()
+        after = ""
+        while page := read_page(deleted, after):
+            yield (",\n" if after else "\n").encode() + ",\n".join(item.model_dump_json() for item in page).encode()
+            after = page[-1].item_id
+            # An erased item has no file. Its `text_omitted` in the manifest says why.
+            files += [(item.path, item.blob_id, item.size_bytes) for item in page if not (deleted or item.text_omitted)]
+        yield b"\n]"
+    yield b"}\n"

@@ -8,10 +8,11 @@ from typing import IO
 from waypost.contract import limits
 from waypost.contract.blobs import PutUpload, Uploaded
 from waypost.contract.errors import Code, WaypostError, too_large
-from waypost.contract.memory import Export
+from waypost.contract.memory import Export, MemoryItem
 from waypost.contract.operations import agent
 from waypost.core.files import strays, uploads
 from waypost.core.identity.callers import Principal
+from waypost.core.memory import reading
 from waypost.service import authority, export_zip
 from waypost.service.dispatcher import Dispatcher
 from waypost.store.blobs.blob_store import CHUNK_BYTES, on_disk
@@ -129,7 +130,14 @@ class Files:
         return await self._off_the_loop(self._store.blobs.chunks(blob_id, start, end))
 
     async def zipped(self, export: Export) -> AsyncIterator[bytes]:
-        return await self._off_the_loop(export_zip.chunks(self._store.blobs, export))
+        loop = asyncio.get_running_loop()
+
+        def read_page(deleted: bool, after: str) -> list[MemoryItem]:
+            """Called in the thread that makes the ZIP."""
+            page = self._store.read(lambda tx: reading.export_page(tx, export, deleted, after))
+            return asyncio.run_coroutine_threadsafe(page, loop).result()
+
+        return await self._off_the_loop(export_zip.chunks(self._store.blobs, export, read_page))
 
     async def _off_the_loop(self, chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
         """The first chunk is fetched at once, so that an outage is a refusal and not a broken download."""

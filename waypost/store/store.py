@@ -61,6 +61,7 @@ class Store:
         self._writer = Writer(self.engine, settings, self.notifier)
         self._readers = Readers(self.engine, settings)
         self._one_scrub_at_a_time = asyncio.Lock()
+        self._one_long_read_at_a_time = asyncio.Lock()
         self._writes_paused = asyncio.Lock()
         self._log_emptied_at = float("-inf")
         self._free_bytes, self._free_checked_at = 0, float("-inf")
@@ -72,6 +73,11 @@ class Store:
         except Exception as fault:
             self._refuse_if_outage(fault)
             raise
+
+    async def read_at_length(self, work: Callable[[Transaction], Result]) -> Result:
+        """For work that may take seconds, and must leave the other reader threads free."""
+        async with self._one_long_read_at_a_time:
+            return await self.read(work)
 
     async def write(
         self, work: Callable[[Transaction], Result], space_id: str | None, *, quick: bool = False, alone: bool = False

@@ -4,6 +4,7 @@ import codecs
 import hashlib
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 from sqlalchemy import ColumnElement, bindparam, exists, or_, select
@@ -19,14 +20,17 @@ from waypost.core.runtime.rules import reads
 from waypost.core.runtime.staging import Attempt, staged
 from waypost.store import clock
 from waypost.store.blobs.blob_store import ERASED_FILE, ERASED_FILE_ID, BlobStore, on_disk
+from waypost.store.sql import walking
 from waypost.store.sql.statements import one_of
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import Blob, blobs
 from waypost.store.tables.mail import message_attachments, messages
-from waypost.store.tables.memory import item_versions, revisions
+from waypost.store.tables.memory import IS_PUBLISHED, drafts, item_versions, revisions
 
 PLAIN_TEXT = "text/plain; charset=utf-8"
 _SAVES_AT_ONCE = 16
+# Each one that waits its turn takes about 2 KB.
+_SAVES_QUEUED = 1000
 # In place of an erased memory item or manifest, since a reader stops at a file of a revision that it can't fetch.
 ERASED = Attachment(
     blob_id=ERASED_FILE_ID,
@@ -39,24 +43,31 @@ ERASED = Attachment(
 
 def in_use(blob_id: ColumnElement[str]) -> ColumnElement[bool]:
     """Whether mail or memory refers to it. A result is its message's attachment too."""
-    referring = (message_attachments.c.blob_id, item_versions.c.blob_id, revisions.c.manifest_blob_id)
-    return or_(*(exists().where(column == blob_id) for column in referring))
+    return or_(
+        exists().where(message_attachments.c.blob_id == blob_id),
+        exists().where(item_versions.c.blob_id == blob_id, IS_PUBLISHED),
+        exists().where(revisions.c.manifest_blob_id == blob_id),
+    )
+
+
+def in_draft(blob_id: ColumnElement[str]) -> ColumnElement[bool]:
+    """Whether a memory revision that is still being written has stored it. Nobody may see such a file yet."""
+    return exists().where(drafts.c.file_prefix < blob_id, blob_id < drafts.c.file_prefix.concat("~"))
 
 
 _IN_USE = select(in_use(bindparam("blob_id")))
+_VISIBLE = select(blobs).where(blobs.c.blob_id == bindparam("blob_id"), ~in_draft(blobs.c.blob_id))
 _IS_MANIFEST = select(exists().where(revisions.c.manifest_blob_id == bindparam("blob_id")))
-_TAKEN = select(blobs.c.blob_id).where(one_of(blobs.c.blob_id, "ids"))
+_STATES = select(blobs.c.blob_id, blobs.c.state).where(one_of(blobs.c.blob_id, "ids"))
 _attached = exists().where(message_attachments.c.blob_id == bindparam("blob_id"))
 _IN_ANY_MESSAGE = select(_attached)
 _IN_OWN_MESSAGE = select(
     _attached.where(messages.c.position == message_attachments.c.position, message_scan.involves_party())
 )
-_IN_ANY_COLLECTION = select(
-    exists().where(item_versions.c.blob_id == bindparam("blob_id"))
-    | exists().where(revisions.c.manifest_blob_id == bindparam("blob_id"))
-)
+_in_item = exists().where(item_versions.c.blob_id == bindparam("blob_id"), IS_PUBLISHED)
+_IN_ANY_COLLECTION = select(_in_item | exists().where(revisions.c.manifest_blob_id == bindparam("blob_id")))
 _IN_COLLECTION = select(
-    exists().where(item_versions.c.blob_id == bindparam("blob_id"), one_of(item_versions.c.collection_id, "ids"))
+    _in_item.where(one_of(item_versions.c.collection_id, "ids"))
     | exists().where(revisions.c.manifest_blob_id == bindparam("blob_id"), one_of(revisions.c.collection_id, "ids"))
 )
 
@@ -78,8 +89,13 @@ def view(blob: Blob) -> Attachment:
 
 def find(tx: Transaction, blob_id: str) -> Blob | None:
     """The file that a caller's id stands for."""
-    blob = tx.get(Blob, blob_id=blob_id)
+    blob = tx.row(_VISIBLE, blob_id=blob_id)
     return tx.get(Blob, blob_id=blob.replaced_by_id) if blob and blob.replaced_by_id else blob
+
+
+def states(tx: Transaction, blob_ids: list[str]) -> dict[str, str]:
+    """Of those that have a row."""
+    return dict(tx.rows(_STATES, ids=blob_ids))
 
 
 def is_in_use(tx: Transaction, blob_id: str) -> bool:
@@ -168,24 +184,37 @@ def store(tx: Transaction, owner: Principal, files: list[NewFile]) -> list[Blob]
     """Seal small files. Their bytes are staged, and so are durable, before any row refers to them."""
     if not files:
         return []
-    attempt: Attempt = tx.attempt
-    digests = tuple(hashlib.sha256(file.content).hexdigest() for file in files)
+    rows = new_rows(tx, owner, tx.attempt.submission_id, files)
+    ids = [row["blob_id"] for row in rows]
+    staged(tx, ("files", *ids), partial(save, attempt=tx.attempt, rows=rows, files=files), reserves=True)
+    tx.insert_many(Blob, rows)
+    return [tx.one(Blob, blob_id=blob_id) for blob_id in ids]
+
+
+def save(blob_store: BlobStore, attempt: Attempt, rows: list[dict[str, Any]], files: list[NewFile]) -> None:
+    ids = [row["blob_id"] for row in rows]
+    attempt.saved_blob_ids += ids
+    attempt.file_bytes += sum(on_disk(len(file.content)) for file in files)
+    # Saving in parallel lets the files share the disk's flushes.
+    with ThreadPoolExecutor(_SAVES_AT_ONCE) as savers:
+        for some in walking.chunks(list(zip(ids, files, strict=True)), _SAVES_QUEUED):
+            list(savers.map(lambda each: blob_store.save(each[0], each[1].content), some))
+
+
+def prefix_of(submission_id: str) -> str:
+    """How the id of each file that this write stores begins."""
+    return clock.related_id("blb", submission_id, "_")
+
+
+def new_rows(tx: Transaction, owner: Principal, submission_id: str, files: list[NewFile]) -> list[dict[str, Any]]:
+    digests = [hashlib.sha256(file.content).hexdigest() for file in files]
     # Ids derive from the submission and the content, so that a retry reuses its own files and no id ever names two
     # contents.
-    ids = [clock.related_id("blb", attempt.submission_id, f"_{n}_{sha[:16]}") for n, sha in enumerate(digests)]
+    ids = [f"{prefix_of(submission_id)}{n}_{sha[:16]}" for n, sha in enumerate(digests)]
     # An id that has a row already was swept; see strays.py.
-    while swept := set(tx.scalars(_TAKEN, ids=ids)):
+    while swept := states(tx, ids):
         ids = [f"{blob_id}0" if blob_id in swept else blob_id for blob_id in ids]
-
-    def save(blob_store: BlobStore) -> None:
-        attempt.saved_blob_ids += ids
-        attempt.file_bytes += sum(on_disk(len(file.content)) for file in files)
-        # Saving in parallel lets the files share the disk's flushes.
-        with ThreadPoolExecutor(_SAVES_AT_ONCE) as savers:
-            list(savers.map(blob_store.save, ids, [file.content for file in files]))
-
-    staged(tx, ("files", *ids), save, reserves=True)
-    rows: list[dict[str, Any]] = [
+    return [
         {
             "blob_id": blob_id,
             "space_id": owner.space_id,
@@ -199,8 +228,6 @@ def store(tx: Transaction, owner: Principal, files: list[NewFile]) -> list[Blob]
         }
         for blob_id, file, digest in zip(ids, files, digests, strict=True)
     ]
-    tx.insert_many(Blob, rows)
-    return [tx.one(Blob, blob_id=row["blob_id"]) for row in rows]
 
 
 def as_text(content: bytes, *, is_whole: bool = True) -> str | None:

@@ -9,16 +9,16 @@ from itertools import islice
 
 from sqlalchemy import select
 
+from waypost.core.files import blobs
 from waypost.core.privacy import columns
 from waypost.store import clock
 from waypost.store.sql.statements import one_of
 from waypost.store.sql.transaction import Transaction
-from waypost.store.tables.blobs import Blob, blobs
+from waypost.store.tables.blobs import Blob
 from waypost.store.tables.identity import spaces
 from waypost.store.tables.records import Submission, submissions
 
 _BATCH_SIZE = 500
-_STATES = select(blobs.c.blob_id, blobs.c.state).where(one_of(blobs.c.blob_id, "ids"))
 _SUBMISSIONS = select(submissions).where(
     submissions.c.space_id.in_(select(spaces.c.space_id)), one_of(submissions.c.submission_id, "ids")
 )
@@ -30,7 +30,7 @@ def next_batch(stored_ids: Iterator[str]) -> list[str]:
 
 def among(tx: Transaction, stored_ids: list[str]) -> dict[str, bool]:
     """The strays, each with whether it is known to be left over."""
-    states = dict(tx.rows(_STATES, ids=stored_ids))
+    states = blobs.states(tx, stored_ids)
     found = [blob_id for blob_id in stored_ids if states.get(blob_id) not in ("announced", "uploaded", "sealed")]
     makers = _makers(tx, found)
     return {blob_id: blob_id in states or blob_id in makers for blob_id in found}

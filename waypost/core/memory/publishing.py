@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
-
-from sqlalchemy import bindparam, update
+from functools import partial
 
 from waypost.contract import limits
 from waypost.contract.errors import WaypostError, invalid, too_large
@@ -13,25 +11,22 @@ from waypost.contract.memory import Manifest, Publish, Published
 from waypost.contract.operations import agent
 from waypost.core.feed import feed
 from waypost.core.files import blobs
-from waypost.core.files.blobs import NewFile
 from waypost.core.identity import spaces
 from waypost.core.identity.callers import Principal
-from waypost.core.memory import changes, collections, items
+from waypost.core.memory import changes, collections, drafts, items, writing
 from waypost.core.memory.changes import Changes
+from waypost.core.memory.drafting import Drafting
+from waypost.core.memory.writing import Plan
 from waypost.core.privacy import screening
 from waypost.core.runtime.rules import writes
 from waypost.core.runtime.staging import Refusal, StageFirst, staged
 from waypost.store.blobs.blob_store import BlobStore
 from waypost.store.sql.transaction import Transaction
-from waypost.store.tables.memory import Collection, ItemVersion, Revision, item_versions
+from waypost.store.tables.blobs import Blob
+from waypost.store.tables.memory import Collection, Revision
 
-_SUPERSEDE = (
-    update(item_versions)
-    .where(
-        *(item_versions.c[name] == bindparam(f"old_{name}") for name in ("collection_id", "item_id", "from_revision"))
-    )
-    .values(until_revision=bindparam("revision"))
-)
+# A publication that looks at more items than this, or whose manifest is larger than a request, is written in steps.
+_MOST_AT_ONCE = 2 * limits.MAX_INLINE_MEMORY_CHANGES
 
 
 def _is_small(_writer: Principal, request: Publish) -> bool:
@@ -55,18 +50,23 @@ def publish(tx: Transaction, writer: Principal, request: Publish) -> Published:
                 asked = staged(
                     tx, "manifest", lambda store: _load(store, manifest.blob_id, manifest.size_bytes), reserves=True
                 )
-                planned, counts = _plan(tx, writer, collection, request, asked)
+                (planned, counts), drafting = _plan_by_size(tx, writer, collection, request, asked, manifest)
         except Refusal as refusal:
             # It is kept for retries, and may quote the manifest.
             screening.screen_memory(tx, writer, collection, Changes([], []), manifest, refusal.message)
             raise
     else:
-        planned, counts = _plan(tx, writer, collection, request, _inline(request))
+        (planned, counts), drafting = _plan_by_size(tx, writer, collection, request, _inline(request), None)
 
     is_changed = bool(planned.upserts or planned.deletions)
     if is_changed:
         screening.screen_memory(tx, writer, collection, planned, manifest)
-        _write(tx, writer, collection, request, planned, counts)
+        if drafting:
+            drafting.write(tx, planned)
+        else:
+            stored = blobs.store(tx, writer, writing.new_files(planned))
+            writing.write(tx, collection, list(writing.each_change(planned)), iter(stored))
+        _add_revision(tx, writer, collection, request, Plan(planned, counts))
     return Published(
         collection_id=collection.collection_id,
         revision=collection.current_revision + is_changed,
@@ -104,10 +104,21 @@ def _within(asked: Manifest, limit: int) -> Manifest:
     return asked
 
 
-def _plan(
-    tx: Transaction, writer: Principal, collection: Collection, request: Publish, asked: Manifest
-) -> tuple[Changes, dict[str, int]]:
-    """The changes, and the Collection's counts after them."""
+def _plan_by_size(
+    tx: Transaction, writer: Principal, collection: Collection, request: Publish, asked: Manifest, manifest: Blob | None
+) -> tuple[Plan, Drafting | None]:
+    make = partial(_plan, writer=writer, collection=collection, request=request, asked=asked)
+    count = len(asked.items) + len(asked.delete_ids)
+    if request.mode == "snapshot":
+        count += sum(items.counts(items.revision_of(tx, collection, collection.current_revision)).values())
+    if count > _MOST_AT_ONCE or (manifest and manifest.size_bytes > limits.MAX_JSON_BYTES):
+        drafting = Drafting.of(tx, writer, collection)
+        return drafting.plan(tx, make), drafting
+    drafts.require_none(tx, collection.collection_id)
+    return make(tx), None
+
+
+def _plan(tx: Transaction, writer: Principal, collection: Collection, request: Publish, asked: Manifest) -> Plan:
     planned = changes.plan(tx, writer, collection, asked, request.mode == "snapshot")
     if request.mode == "snapshot" and planned.deletions and not request.allow_deletes:
         raise invalid(
@@ -121,50 +132,11 @@ def _plan(
     counts["tombstones"] += len(planned.deletions) - restored
     if counts["active_items"] > limits.MAX_COLLECTION_ITEMS:
         raise too_large("The Collection", limits.MAX_COLLECTION_ITEMS, "items")
-    return planned, counts
+    return Plan(planned, counts)
 
 
-def _write(
-    tx: Transaction,
-    writer: Principal,
-    collection: Collection,
-    request: Publish,
-    planned: Changes,
-    counts: dict[str, int],
-) -> None:
-    new_files = [upsert.file for upsert in planned.upserts if isinstance(upsert.file, NewFile)]
-    stored = iter(blobs.store(tx, writer, new_files))
+def _add_revision(tx: Transaction, writer: Principal, collection: Collection, request: Publish, plan: Plan) -> None:
     collection_id, revision = collection.collection_id, collection.current_revision + 1
-
-    def row(item: Any, file: Any, deleted: bool) -> dict[str, Any]:
-        return {
-            "collection_id": collection_id,
-            "item_id": item.item_id,
-            "from_revision": revision,
-            "deleted": deleted,
-            "path": item.path,
-            "blob_id": file.blob_id,
-            "sha256": file.sha256,
-            "size_bytes": file.size_bytes,
-            "metadata_json": item.metadata_json,
-        }
-
-    superseded = [upsert.replaces for upsert in planned.upserts if upsert.replaces] + planned.deletions
-    tx.run_many(
-        _SUPERSEDE,
-        [
-            {
-                "old_collection_id": collection_id,
-                "old_item_id": old.item_id,
-                "old_from_revision": old.from_revision,
-                "revision": revision,
-            }
-            for old in superseded
-        ],
-    )
-    rows = [row(up, next(stored) if isinstance(up.file, NewFile) else up.file, False) for up in planned.upserts]
-    rows += [row(old, old, True) for old in planned.deletions]
-    tx.insert_many(ItemVersion, rows)
     tx.insert(
         Revision,
         collection_id=collection_id,
@@ -172,9 +144,9 @@ def _write(
         producer_id=writer.actor_id,
         mode=request.mode,
         manifest_blob_id=request.manifest_blob_id,
-        changes=len(rows),
+        changes=len(plan.changes.upserts) + len(plan.changes.deletions),
         committed_at=tx.now,
-        **counts,
+        **plan.counts,
     )
     tx.update(Collection, {"collection_id": collection_id}, current_revision=revision)
     data = {

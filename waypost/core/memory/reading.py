@@ -1,30 +1,40 @@
 """Reading, comparing and exporting revisions. The owner and an agent differ only in which Collections they see."""
 
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Select, bindparam, select
+from sqlalchemy import Select, bindparam, func, select
 
 from waypost.contract import memory as wire
 from waypost.contract.operations import agent, owner
 from waypost.core.files import blobs
 from waypost.core.identity.callers import Admin, Caller
-from waypost.core.memory import changes, collections, items
+from waypost.core.memory import changes, collections, drafts, items
 from waypost.core.memory.items import HOLDS_IN_REVISION, IN_COLLECTION, version
 from waypost.core.runtime import cursors
 from waypost.core.runtime.cursors import Pager
 from waypost.core.runtime.rules import reads
 from waypost.store.blobs.blob_store import BlobStore
-from waypost.store.sql.statements import unindexed
+from waypost.store.sql import walking
+from waypost.store.sql.statements import one_of, unindexed
 from waypost.store.sql.transaction import Transaction
-from waypost.store.tables.blobs import Blob
 from waypost.store.tables.memory import IS_CURRENT, Collection, ItemVersion
 
 # The most that one page carries as text; a larger file is read as a Blob.
-TEXT_BYTES = 1 << 20
+TEXT_BYTES = walking.HELPING_BYTES
 _COMPARE_STEP = 500
+_EXPORT_STEP = 500
 
-_WHOLE_REVISION = IN_COLLECTION.where(HOLDS_IN_REVISION).order_by(version.item_id)
+# Asked first, so that no more metadata is loaded than one page carries. It does not read the metadata itself.
+_SIZES = (version.item_id, version.size_bytes, func.octet_length(version.metadata_json).label("metadata_bytes"))
+_SIZES_BY_ID = IN_COLLECTION.with_only_columns(*_SIZES).where(HOLDS_IN_REVISION, one_of(version.item_id, "keys"))
+_EXPORT_SIZES = (
+    IN_COLLECTION.with_only_columns(*_SIZES)
+    .where(HOLDS_IN_REVISION, version.item_id > bindparam("after"), version.deleted == bindparam("deleted"))
+    .order_by(version.item_id)
+    .limit(_EXPORT_STEP)
+)
 
 
 def _collection(tx: Transaction, caller: Caller, request: Any) -> Collection:
@@ -33,19 +43,23 @@ def _collection(tx: Transaction, caller: Caller, request: Any) -> Collection:
     return collections.for_reading(tx, caller, request.collection_id)
 
 
-def _mark_erased(tx: Transaction, caller: Caller, collection: Collection, views: list[wire.MemoryItem]) -> None:
-    erased = {blob.blob_id for blob in tx.find(Blob, space_id=collection.space_id, state="erased")}
+def _sees_erased_digests(caller: Caller) -> bool:
+    """A short text can be guessed from its digest, so a mere reader is not told it."""
+    return isinstance(caller, Admin) or "memory.write" in caller.scopes
+
+
+def _mark_erased(tx: Transaction, views: list[wire.MemoryItem], with_digests: bool) -> None:
+    states = blobs.states(tx, [item.blob_id for item in views])
     for item in views:
-        if item.blob_id in erased:
-            # A short text can be guessed from its digest, so a mere reader is not told it.
-            item.erased_sha256 = item.sha256 if isinstance(caller, Admin) or "memory.write" in caller.scopes else None
+        if states.get(item.blob_id) == "erased":
+            item.erased_sha256 = item.sha256 if with_digests else None
             item.blob_id, item.sha256 = blobs.ERASED.blob_id, blobs.ERASED.sha256
             item.size_bytes, item.text_omitted = blobs.ERASED.size_bytes, "The owner erased its content."
 
 
 @cache
-def _page(at_head: bool, with_tombstones: bool, by_path: bool) -> Select[Any]:
-    query = IN_COLLECTION.where(IS_CURRENT if at_head and not by_path else HOLDS_IN_REVISION)
+def _page_sizes(at_head: bool, with_tombstones: bool, by_path: bool) -> Select[Any, Any, Any]:
+    query = IN_COLLECTION.with_only_columns(*_SIZES).where(IS_CURRENT if at_head and not by_path else HOLDS_IN_REVISION)
     item_id = unindexed(version.item_id) if by_path else version.item_id
     if by_path:
         query = query.where(version.path == bindparam("path"))
@@ -73,8 +87,9 @@ def read(tx: Transaction, caller: Caller, request: wire.ReadRevision) -> wire.Me
     if request.revision not in (None, number):
         raise cursors.scope_changed()
     revision = items.revision_of(tx, collection, number)
-    statement = _page(number == collection.current_revision, request.include_tombstones, request.path is not None)
-    rows = tx.rows(
+    at_head = number == collection.current_revision and not drafts.of(tx, collection.collection_id)
+    statement = _page_sizes(at_head, request.include_tombstones, request.path is not None)
+    sizes = tx.rows(
         statement,
         collection_id=collection.collection_id,
         revision=number,
@@ -82,9 +97,9 @@ def read(tx: Transaction, caller: Caller, request: wire.ReadRevision) -> wire.Me
         after=after,
         size=pager.size,
     )
-    limit = min(request.limit, _fitting(rows)) if request.include_text else request.limit
-    page = list(map(items.view, pager.take(rows, lambda row: [number, row.item_id], limit)))
-    _mark_erased(tx, caller, collection, page)
+    limit = min(request.limit, _fitting(sizes, request.include_text))
+    wanted = pager.take(sizes, lambda row: [number, row.item_id], limit)
+    page = _views(tx, collection, number, wanted, _sees_erased_digests(caller))
     return wire.MemoryPage(
         collection_id=collection.collection_id,
         source_actor_id=collection.source_actor_id,
@@ -99,14 +114,21 @@ def read(tx: Transaction, caller: Caller, request: wire.ReadRevision) -> wire.Me
     )
 
 
-def _fitting(rows: list[ItemVersion]) -> int:
-    """How many of these items' texts fit one page."""
-    total = 0
-    for count, row in enumerate(rows):
-        total += row.size_bytes if row.size_bytes <= TEXT_BYTES else 0
-        if total > TEXT_BYTES:
-            return count
-    return len(rows)
+def _fitting(sizes: list[Any], with_text: bool) -> int:
+    """How many of these items fit one page, by their metadata and by their texts."""
+    sizes = walking.first_helping(sizes, lambda row: row.metadata_bytes)
+    if with_text:
+        sizes = walking.first_helping(sizes, lambda row: row.size_bytes if row.size_bytes <= TEXT_BYTES else 0)
+    return len(sizes)
+
+
+def _views(
+    tx: Transaction, collection: Collection, number: int, wanted: list[Any], with_digests: bool
+) -> list[wire.MemoryItem]:
+    rows = items.in_revision(tx, collection, number, (row.item_id for row in wanted))
+    views = [items.view(rows[row.item_id]) for row in wanted]
+    _mark_erased(tx, views, with_digests)
+    return views
 
 
 @cache
@@ -128,28 +150,48 @@ def _touched(by_revision: bool) -> Select[Any]:
 @reads(owner.INSPECT_COMPARISON)
 def compare(tx: Transaction, caller: Caller, request: wire.CompareRevisions) -> wire.Comparison:
     collection = _collection(tx, caller, request)
-    older, newer = sorted((request.from_revision, request.to_revision))
-    items.revision_of(tx, collection, newer)
+    items.revision_of(tx, collection, max(request.from_revision, request.to_revision))
     pager = Pager(tx, caller, request)
-    statement = _touched(items.changes_between(tx, collection, older, newer) <= 10 * _COMPARE_STEP)
-    span = {"collection_id": collection.collection_id, "older": older, "newer": newer}
     found: list[wire.Difference] = []
-    after = pager.place or ""
-    # An item may have been changed and changed back, so one batch need not fill the page.
-    while len(found) < pager.size and (touched := tx.scalars(statement, **span, after=after, size=_COMPARE_STEP)):
-        before, now = (
-            items.in_revision(tx, collection, n, touched) for n in (request.from_revision, request.to_revision)
-        )
-        found += filter(None, (_difference(item_id, before.get(item_id), now.get(item_id)) for item_id in touched))
-        after = touched[-1]
-    _mark_erased(tx, caller, collection, [item for each in found for item in (each.before, each.after) if item])
+    limit, total = request.limit, 0
+    for item_id, size, before, after in _pairs(tx, collection, request, pager.place or ""):
+        # An item may have been changed and changed back.
+        if difference := _difference(item_id, before, after):
+            found.append(difference)
+            total += size
+            if len(found) > 1 and (len(found) > limit or total > walking.HELPING_BYTES):
+                limit = len(found) - 1
+                break
+    page = pager.take(found, lambda difference: difference.item_id, limit)
+    _mark_erased(
+        tx, [item for each in page for item in (each.before, each.after) if item], _sees_erased_digests(caller)
+    )
     return wire.Comparison(
         collection_id=collection.collection_id,
         from_revision=request.from_revision,
         to_revision=request.to_revision,
-        items=pager.take(found, lambda difference: difference.item_id),
+        items=page,
         **pager.ending,
     )
+
+
+def _pairs(
+    tx: Transaction, collection: Collection, request: wire.CompareRevisions, after: str
+) -> Iterator[tuple[str, int, ItemVersion | None, ItemVersion | None]]:
+    """Each item written between the revisions: its id, the bytes of its metadata, and its version in each."""
+    numbers = request.from_revision, request.to_revision
+    older, newer = sorted(numbers)
+    statement = _touched(items.changes_between(tx, collection, older, newer) <= 10 * _COMPARE_STEP)
+    span = {"collection_id": collection.collection_id, "older": older, "newer": newer}
+    while touched := tx.scalars(statement, **span, after=after, size=_COMPARE_STEP):
+        sizes = dict.fromkeys(touched, 0)
+        for number in numbers:
+            for row in tx.rows(_SIZES_BY_ID, collection_id=collection.collection_id, revision=number, keys=touched):
+                sizes[row.item_id] += row.metadata_bytes
+        for some in walking.helpings(sizes, sizes.__getitem__):
+            before, now = (items.in_revision(tx, collection, number, some) for number in numbers)
+            yield from ((item_id, sizes[item_id], before.get(item_id), now.get(item_id)) for item_id in some)
+        after = touched[-1]
 
 
 def _difference(item_id: str, before: ItemVersion | None, after: ItemVersion | None) -> wire.Difference | None:
@@ -180,13 +222,18 @@ def export(tx: Transaction, caller: Caller, request: wire.ExportRevision) -> wir
     collection = _collection(tx, caller, request)
     number = collection.current_revision if request.revision is None else request.revision
     items.revision_of(tx, collection, number)
-    found = list(map(items.view, tx.rows(_WHOLE_REVISION, collection_id=collection.collection_id, revision=number)))
-    _mark_erased(tx, caller, collection, found)
     return wire.Export(
         collection_id=collection.collection_id,
         source_actor_id=collection.source_actor_id,
         scope=collection.scope,
         revision=number,
-        items=[item for item in found if item.deleted_in_revision is None],
-        tombstones=[item for item in found if item.deleted_in_revision is not None],
+        shows_erased_digests=_sees_erased_digests(caller),
     )
+
+
+def export_page(tx: Transaction, export: wire.Export, deleted: bool, after: str) -> list[wire.MemoryItem]:
+    """The next of an export's live items, or of its tombstones. It is empty at their end."""
+    collection = tx.one(Collection, collection_id=export.collection_id)
+    place = {"collection_id": export.collection_id, "revision": export.revision, "deleted": deleted, "after": after}
+    wanted = walking.first_helping(tx.rows(_EXPORT_SIZES, **place), lambda row: row.metadata_bytes)
+    return _views(tx, collection, export.revision, wanted, export.shows_erased_digests)

@@ -22,6 +22,7 @@ from waypost.core.owner_views.listing import Listing, named
 from waypost.core.runtime.canonical import from_json
 from waypost.core.runtime.rules import reads, writes
 from waypost.core.tasks import notes
+from waypost.store.sql import walking
 from waypost.store.sql.statements import one_of, unindexed
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables import mail as tables
@@ -36,6 +37,11 @@ _message, _obligation = tables.messages.c, tables.obligations.c
 _ROWS_AT = select(*(column for column in _message if column.name not in ("options", "body"))).where(
     one_of(_message.position, "positions")
 )
+# Each recipient has a delivery in the row, which is about ten times as long as its id.
+_SIZES_AT = select(
+    _message.position,
+    func.coalesce(func.octet_length(_message.metadata_json), 0) + 10 * func.octet_length(_message.recipient_ids),
+).where(one_of(_message.position, "positions"))
 _THREAD_SIZE = select(func.count()).where(_message.thread_id == bindparam("thread_id"))
 _newer = tables.messages.alias("newer").c
 _THREAD_ENDS = select(*_message["position", "thread_id", "producer_id", "recipient_ids"]).where(
@@ -93,7 +99,14 @@ def _selection(listing: Listing) -> Selection:
 
 def _page(listing: Listing, selection: Selection) -> list[wire.MessageRow]:
     found = scan(listing.tx, selection, listing.bounds, listing.pager.size, oldest_first=False)
-    return _rows(listing.tx, listing.pager.take(found, int))
+    return _rows(listing.tx, listing.pager.take(found, int, _fitting(listing, found)))
+
+
+def _fitting(listing: Listing, found: list[int]) -> int:
+    """How many of these messages one page carries."""
+    wanted = found[: listing.request.limit]
+    sizes = dict(listing.tx.rows(_SIZES_AT, positions=wanted))
+    return len(walking.first_helping(wanted, sizes.__getitem__))
 
 
 def _rows(tx: Transaction, wanted: list[int]) -> list[wire.MessageRow]:
@@ -142,7 +155,7 @@ def live_threads(listing: Listing) -> list[wire.ThreadRow]:
             if not outsiders or len(set(members[end.thread_id]) - outsiders) > 1
         ]
         before, scanned = recent[-1], scanned + len(recent)
-    ends = pager.take(ends, lambda entry: entry[0].position)
+    ends = pager.take(ends, lambda entry: entry[0].position, _fitting(listing, [end.position for end, _ in ends]))
     return [
         wire.ThreadRow(
             thread_id=latest.thread_id,

@@ -56,6 +56,7 @@ def list_revisions(tx: Transaction, admin: Admin, request: wire.ListRevisions) -
 def list_blobs(listing: Listing) -> list[wire.BlobRow]:
     blob = blob_tables.blobs.c
     query = select(blob_tables.blobs).where(listing.scope(blob.actor_id, blob.space_id), blob.state == "sealed")
+    query = query.where(~blobs.in_draft(blob.blob_id))
     return [wire.BlobRow(**row._asdict()) for row in listing.newest(query, blob.blob_id)]
 
 

@@ -65,6 +65,7 @@ PLAIN = {
     "blobs": "state",
     "checkpoints": "read_rights",
     "consumers": "view",
+    "drafts": "file_prefix",
     "facts": "name value",
     "feed_events": "item_type data",
     "messages": "in_reply_to kind",

@@ -33,6 +33,7 @@ _UNUSED = select(blob_tables.blobs).where(
     _blob.space_id == bindparam("space_id"),
     (_blob.state == "sealed") | (_blob.state == "uploaded"),
     ~blobs.in_use(_blob.blob_id),
+    ~blobs.in_draft(_blob.blob_id),
 )
 _MANIFESTS = _SEALED.where(exists().where(revisions.c.manifest_blob_id == _blob.blob_id))
 _REDACTED_UNDER = select(privacy_events.c.policy_revision).where(

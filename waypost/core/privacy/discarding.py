@@ -11,6 +11,7 @@ from waypost.core.files import blobs
 from waypost.core.identity import spaces
 from waypost.core.identity.callers import Principal
 from waypost.core.mail import addressing, notices
+from waypost.core.memory import drafts
 from waypost.core.privacy import stored_answers
 from waypost.core.runtime import server_values
 from waypost.core.runtime.canonical import from_json, to_json
@@ -66,6 +67,7 @@ class Matched:
                 Blob, {"blob_id": blob_id, "state": "sealed"}, state=state, replaced_by_id=copy_id, **_EMPTIED
             ):
                 removed.append(blob_id)
+                drafts.abandon_referring_to(tx, blob_id)
                 if copy_id and blob.actor_id != writer.actor_id:
                     tx.update(Blob, {"blob_id": copy_id}, actor_id=blob.actor_id)
                 if blob_id in self.in_answers:
@@ -74,7 +76,7 @@ class Matched:
             name = clock.new_id(_UNFINISHED)
             rows = sorted(self.in_row.intersection(removed))
             server_values.put(tx, name, to_json({"space_id": writer.space_id, "files": removed, "rows": rows}))
-            attempt.afterwards = partial(_finish_or_leave, name=name)
+            attempt.afterwards.append(partial(_finish_or_leave, name=name))
 
 
 def _tell_owner(tx: Transaction, writer: Principal, blob_id: str) -> None:

@@ -17,6 +17,7 @@ from waypost.contract.owner.provisioning import Erase, Erased
 from waypost.core.files import blobs
 from waypost.core.identity.callers import Admin
 from waypost.core.mail import forwarding, messages, reindexing
+from waypost.core.memory import drafts
 from waypost.core.privacy import columns, copies, stored_answers
 from waypost.core.privacy.columns import ERASED
 from waypost.core.privacy.matching import REDACTED
@@ -64,6 +65,7 @@ async def finish(store: Store) -> None:
     try:
         for blob_id in (blob_id for blob_ids in notes.values() for blob_id in blob_ids):
             await store.with_files(lambda files, blob_id=blob_id: files.delete(blob_id))
+        await drafts.clear_dead(store)
         await store.scrub([*columns.CONTENT, *columns.QUOTES])
         await store.write(partial(_drop_notes, names=list(notes)), None, quick=True)
     except WaypostError:
@@ -110,6 +112,7 @@ def erase(tx: Transaction, _admin: Admin, request: Erase) -> Erased:
     woken = [head.position for wake in wakes for head in _heads(tx, request.space_id, wake.message_ids.split())]
     stored_answers.rewrite(tx, request.space_id, answers | _subjects_now(tx, request.space_id, {*touched, *woken}))
     stored_answers.forget_bad_manifests(tx, request.space_id, list({file.actor_id for file in files}))
+    drafts.note_erasure(tx, request.space_id)
     server_values.put(tx, clock.new_id(_UNFINISHED), " ".join(blob_ids))
     return Erased(
         message_ids=[message.message_id for message in doomed],

@@ -14,7 +14,7 @@ from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import blobs
 from waypost.store.tables.identity import Space, actors
 from waypost.store.tables.mail import IS_OPEN, IS_UNCLAIMED, IS_UNREAD, message_attachments, messages, obligations
-from waypost.store.tables.memory import Collection, Revision, collections, item_versions, revisions
+from waypost.store.tables.memory import IS_PUBLISHED, Collection, Draft, Revision, collections, item_versions, revisions
 from waypost.store.tables.receipts import feed_events, receipts
 from waypost.store.tables.records import submissions
 from waypost.store.tables.teamwork import free_task_counts
@@ -80,12 +80,14 @@ _FAULTS: dict[str, Select[Any]] = {
         submissions.c.state == "committed",
         ~exists().where(_message.message_id == submissions.c.resource_id),
     ),
+    "A memory item refers to the file {}, which is not sealed.": select(_version.blob_id).where(
+        _lacks_file(_version.blob_id), IS_PUBLISHED
+    ),
     **{
         f"{what} refers to the file {{}}, which is not sealed.": select(blob_id).where(_lacks_file(blob_id))
         for what, blob_id in {
             "A message": message_attachments.c.blob_id,
             "A result": _obligation.result_blob_id,
-            "A memory item": _version.blob_id,
             "A revision": revisions.c.manifest_blob_id,
         }.items()
     },
@@ -124,6 +126,9 @@ def _revision_faults(tx: Transaction, collection: Collection) -> Iterator[str]:
     if sorted(recorded) != list(range(1, collection.current_revision + 1)):
         yield f"The revisions of Collection {collection_id} don't run from 1 to {collection.current_revision}."
         return
+    draft = tx.get(Draft, collection_id=collection_id)
+    if any(number > (draft.revision if draft else collection.current_revision) for number, _ in begun + ended):
+        yield f"Collection {collection_id} has items of a revision that it lacks."
     active = tombstones = 0
     for number, revision in sorted(recorded.items()):
         active += begun[number, False] - ended[number, False]

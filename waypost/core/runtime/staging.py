@@ -30,8 +30,8 @@ class Attempt:
     # What it has put on the disk, for its Actor's budget.
     file_bytes: int = 0
     row_bytes: int = 0
-    # What must follow this write, or its refusal, before the answer. The run that set it may have been undone.
-    afterwards: Callable[[Store], Awaitable[None]] | None = None
+    # What must follow this write, or its refusal, before the answer. The run that added it may have been undone.
+    afterwards: list[Callable[[Store], Awaitable[None]]] = field(default_factory=list)
 
 
 class StageFirst(WaypostError):
@@ -72,6 +72,8 @@ def staged(tx: Transaction, key: Hashable, job: Callable[[BlobStore], Outcome], 
     return outcome
 
 
-def awaited(tx: Transaction, key: Hashable, job: Callable[[Store], Awaitable[Outcome]]) -> Outcome:
+def awaited(
+    tx: Transaction, key: Hashable, job: Callable[[Store], Awaitable[Outcome]], *, reserves: bool = False
+) -> Outcome:
     """Like `staged`, for a coroutine function: a wait on the network, or many short reads, holds no thread."""
-    return staged(tx, key, cast(Any, job))
+    return staged(tx, key, cast(Any, job), reserves=reserves)

@@ -2,11 +2,12 @@
 
 from typing import Any, ClassVar
 
-from sqlalchemy import Index, text
+from sqlalchemy import Index, exists, text
 from sqlmodel import Field, SQLModel
 
 from waypost.store.tables.base import partial_index, table_of
 
+# While a Collection has a draft, this holds for the draft's rows, and not for those that they replace.
 IS_CURRENT = text("until_revision IS NULL")
 
 
@@ -63,6 +64,30 @@ class ItemVersion(SQLModel, table=True):
     metadata_json: str
 
 
+class Draft(SQLModel, table=True):
+    """A large revision whose rows are being written in steps. Publishing it deletes this row."""
+
+    __tablename__: ClassVar[Any] = "drafts"
+    __table_args__ = (Index("drafts_by_files", "file_prefix"),)
+
+    collection_id: str = Field(primary_key=True)
+    draft_id: str
+    space_id: str
+    revision: int
+    # How the ids of the files that it stores begin.
+    file_prefix: str
+    touched_at: str
+    abandoned: bool = False
+
+
 collections = table_of(Collection)
 revisions = table_of(Revision)
 item_versions = table_of(ItemVersion)
+drafts = table_of(Draft)
+
+# Of an item's version: that it is no part of a draft.
+IS_PUBLISHED = ~(
+    exists()
+    .where(drafts.c.collection_id == item_versions.c.collection_id, drafts.c.revision == item_versions.c.from_revision)
+    .correlate_except(drafts)
+)
