@@ -1,5 +1,6 @@
 """Bytes that a crash left without a row are reported, then swept."""
 
+import json
 import signal
 
 import httpx
@@ -19,10 +20,12 @@ def test_what_a_crashed_send_stored_is_reported_and_swept_and_a_late_retry_still
     with pytest.raises(httpx.TransportError):
         alice.send(attachments=FILES, request_id="once")
     assert server.process.wait(60) == -signal.SIGKILL
-    assert "is a stray: a write" in place.refuses("check")
+    assert "Found 1 stray file of writes that are under way or were cut short" in place.succeeds("check")
+    [left] = json.loads(place.succeeds("check", "--json"))["unfinished_blob_ids"]
+    assert left.startswith("blb_")
 
     server.start(CRASH_AT="")
-    wait_until(lambda: place.waypost("check").returncode == 0)
+    wait_until(lambda: "stray" not in place.succeeds("check"))
     assert place.holders_of("correcthorsebattery") == []
 
     [blob_id] = alice.get(alice.send(attachments=FILES, request_id="once")).attachment_ids
@@ -40,6 +43,7 @@ def test_a_file_that_the_database_knows_nothing_of_is_reported_and_never_swept(s
     for path in (foreign, returned):
         path.parent.mkdir(exist_ok=True)
         path.write_text("Gone")
+    assert f"{erased} is a stray: it was erased" in Place.of(server).refuses("check")
 
     server.start()
     wait_until(lambda: not returned.exists())

@@ -7,7 +7,7 @@ from itertools import islice
 from pydantic import BaseModel
 from sqlalchemy import func, select
 
-from waypost.core.files import strays
+from waypost.core.files import blobs, strays
 from waypost.core.mail import reindexing
 from waypost.core.privacy import discarding, erasure
 from waypost.core.runtime import consistency
@@ -25,6 +25,8 @@ class Checked(BaseModel):
     messages: int = 0
     files: int = 0
     faults: list[str] = []
+    # Files that a write has stored and not yet accounted for. They are no fault: any kill may leave some.
+    unfinished_blob_ids: list[str] = []
 
 
 def check(settings: Settings, progress: Progress | None = None) -> Checked:
@@ -41,13 +43,13 @@ def check(settings: Settings, progress: Progress | None = None) -> Checked:
         if not checked.faults:
             checked.faults += islice(upkeep.search_faults(tx, reindexing.all_documents(tx)), _MOST_FAULTS)
         checked.faults += _file_faults(snapshot, checked, progress)
-        checked.faults += islice(_stray_faults(snapshot), _MOST_FAULTS)
+        checked.faults += islice(_stray_faults(snapshot, checked), _MOST_FAULTS)
         if erasure.unfinished(tx) or discarding.unfinished(tx):
             checked.faults.append("An erasure is not yet off the disk. A running server finishes it by itself.")
         return checked
 
 
-def _stray_faults(snapshot: Snapshot) -> Iterator[str]:
+def _stray_faults(snapshot: Snapshot, checked: Checked) -> Iterator[str]:
     stored_ids, suspects = snapshot.blobs.ids(), list[str]()
     while batch := strays.next_batch(stored_ids):
         suspects += strays.among(snapshot.tx, batch)
@@ -55,13 +57,22 @@ def _stray_faults(snapshot: Snapshot) -> Iterator[str]:
         return
     time.sleep(_SETTLING_SECONDS)
     with snapshot.later() as later:
+        states = blobs.states(later, suspects)
         for blob_id, is_left_over in strays.among(later, suspects).items():
-            if snapshot.blobs.size_of(blob_id) is not None:
-                yield f"The file {blob_id} is a stray: " + (
-                    "a write or a deletion has not finished. The server sweeps it at its next start."
-                    if is_left_over
-                    else "the database knows nothing of it. Delete it by hand, unless another database needs it."
+            if snapshot.blobs.size_of(blob_id) is None:
+                continue
+            if not is_left_over:
+                yield (
+                    f"The file {blob_id} is a stray: the database knows nothing of it. "
+                    "Delete it by hand, unless another database needs it."
                 )
+            elif states.get(blob_id, "expired") != "expired":
+                yield (
+                    f"The file {blob_id} is a stray: it was erased, or a privacy rule removed it, but its bytes are "
+                    "still stored. The server sweeps it at its next start."
+                )
+            else:
+                checked.unfinished_blob_ids.append(blob_id)
 
 
 def _file_faults(snapshot: Snapshot, checked: Checked, progress: Progress | None) -> Iterator[str]:

@@ -11,6 +11,11 @@ def check(*, data: DataOption = None, json: JsonOption = False) -> int:
     """Check the database, its counts and search index, and every file's digest. The server may go on serving."""
     with progress_bar("Checking files") as progress:
         checked = check_store(load_settings(data=data), progress)
+    if checked.unfinished_blob_ids and not json:
+        say(
+            f"Found {count(len(checked.unfinished_blob_ids), 'stray file')} of writes that are under way or were cut "
+            "short. That is no fault: the write or its retry finishes, or the server sweeps what is left."
+        )
     if json:
         show_json(checked)
     elif checked.faults:
