@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import httpx
 from pydantic_core import from_json, to_json
 
 from benchmarks import load
@@ -101,6 +102,43 @@ def _manifest(items: Callable[[str], list[Any]]) -> Offence:
         return await _outcome(scene.connect().exchange("POST", scene.revisions, request))
 
     return publish
+
+
+def _many_notes(blob_id: str) -> list[Any]:
+    return [{"path": f"notes/{number}.md", "blob_id": blob_id} for number in range(100_000)]
+
+
+async def _emptied_collection(scene: Scene) -> str:
+    filled = await _manifest(_many_notes)(scene)
+    request = {"expected_revision": 1, "mode": "snapshot", "items": []}
+    return _tally([filled, await _outcome(scene.connect().exchange("POST", scene.revisions, request))])
+
+
+async def _large_pages(scene: Scene) -> str:
+    """It stores 100 notes and 100 messages, each with 800 KB of metadata, and then every list of them is read."""
+    connection, metadata = scene.connect(), {f"{number:x}": "x" * 200 for number in range(3900)}
+    for number in range(100):
+        note = {"path": f"{number}.md", "text": "A note", "metadata": metadata}
+        await connection.checked("POST", scene.revisions, {"expected_revision": number, "items": [note]})
+        await connection.checked(
+            "POST", "/v0/messages", load.message(scene.offender["handle"], metadata={"a": "." * 800_000})
+        )
+    collection, page = scene.revisions.removesuffix("/revisions"), {"limit": 100}
+    calls = [
+        (connection, "POST", f"{collection}/read", page),
+        (connection, "POST", f"{collection}/compare", page | {"from_revision": 0, "to_revision": 100}),
+        (connection, "POST", "/v0/inbox/read", page),
+        (connection, "POST", "/v0/mail", page),
+    ]
+    owner, own = scene.server.connect(SECRET), page | {"actor_id": scene.offender["actor_id"]}
+    calls += [
+        (owner, "POST", f"{scene.space_path}/inspect", own | {"kind": kind}) for kind in ("messages", "threads", "feed")
+    ]
+    outcomes = [await _outcome(caller.exchange(method, path, body)) for caller, method, path, body in calls]
+    async with httpx.AsyncClient(timeout=60, trust_env=False) as client:
+        url = f"http://127.0.0.1:{scene.server.port}{collection}/export"
+        export = await client.get(url, headers={"Authorization": f"Bearer {scene.offender['token']}"})
+    return _tally([*outcomes, "answered" if export.is_success else str(export.status_code)])
 
 
 async def _endless_headers(scene: Scene) -> str:
@@ -235,9 +273,9 @@ IN_AN_EMPTY_STORE: dict[str, Offence] = {
     "500 waits whose clients have gone": _abandoned_waits,
     "Another program holds SQLite's write lock for 3 s": _write_lock,
     "At its send limit, it loops on other writes": _writing_without_end,
-    "A manifest of 100,000 notes": _manifest(
-        lambda blob_id: [{"path": f"notes/{number}.md", "blob_id": blob_id} for number in range(100_000)]
-    ),
+    "A manifest of 100,000 notes": _manifest(_many_notes),
+    "That manifest, then a snapshot that deletes them all": _emptied_collection,
+    "Pages and an export of items with 800 KB of metadata": _large_pages,
 }
 AT_A_BACKLOG: dict[str, Offence] = {
     'A search for "the" 250 times, in 50,000 messages': _search,
