@@ -1,10 +1,13 @@
 """The real server, which sends itself SIGKILL at the step that CRASH_AT names."""
 
+import itertools
 import os
 import signal
 
 from waypost.cli.main import main
+from waypost.core.obligations import succession
 from waypost.core.runtime.submissions import Write
+from waypost.core.tasks import dependencies
 from waypost.service.dispatcher import Dispatcher
 from waypost.store.blobs.blob_store import BlobStore
 from waypost.store.postgres.engine import PostgresEngine
@@ -29,6 +32,10 @@ def holds_a_notice(_engine, tx):
     return any(document.texts[0].startswith("Overdue") for document in tx.documents)
 
 
+def is_second_call(*_, calls=itertools.count(1)):  # noqa: B008
+    return next(calls) == 2
+
+
 match os.environ["CRASH_AT"]:
     case "reserved":
         crash(BlobStore, "save")
@@ -41,6 +48,12 @@ match os.environ["CRASH_AT"]:
     case "before the notice commits" | "after the notice commits" as step:
         for engine in (SqliteEngine, PostgresEngine):
             crash(engine, "commit", holds_a_notice, after=step.startswith("after"))
+    case "a move's second step":
+        crash(succession, "_hand_on", is_second_call)
+    case "a review's second step":
+        crash(dependencies, "continue_review", is_second_call)
+    case "nowhere, but no review goes on":
+        dependencies.unfinished_reviews = lambda _tx: []
     case "before an erasure's files go":
         crash(Store, "with_files", lambda _store, work: work.__module__.endswith("erasure"))
 main()
