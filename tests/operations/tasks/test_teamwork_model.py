@@ -88,7 +88,7 @@ class Team(RuleBasedStateMachine):
         self.leave(task, status)
         task.to = task.group
 
-    def follow(self, owed, status, message_id, obligation_id, **changes):
+    def follow(self, owed, status, message_id, obligation_id, /, **changes):
         """Another obligation takes its place."""
         fresh = {"status": "blocked", "is_read": False, "lapses": 0, "answer": None}
         owed.successor = replace(owed, message_id=message_id, obligation_id=obligation_id, **fresh | changes)
