@@ -138,6 +138,7 @@ class Dispatcher:
                 self.budgets.spend(principal, size + attempt.row_bytes + attempt.file_bytes)
             for finish in attempt.afterwards:
                 await finish(self._store)
+            attempt.outcomes.clear()
         if attempt.saved_blob_ids:
             await self._drop_unused_files(attempt)
         return result
@@ -164,6 +165,8 @@ class Dispatcher:
             try:
                 return await self._store.write(work, space_id, quick=quick)
             except StageFirst as stage:
+                # Its traceback is a reference cycle, which would keep a large plan in memory long after the answer.
+                stage.__traceback__ = None
                 await self._stage(stage, attempt, submission if stage.reserves else None)
         return await self._store.write(work, space_id, quick=quick)
 

@@ -55,12 +55,12 @@ def plan(tx: Transaction, writer: Principal, collection: Collection, asked: Mani
             raise invalid(f"The path {item.path!r} belongs to the item {holder.item_id}. Move or delete that one too.")
         wanted[item.item_id or (holder.item_id if holder else clock.new_id("mem"))] = item
 
-    doomed = by_id.keys() - wanted.keys() if is_snapshot else by_id.keys() & set(asked.delete_ids)
-    upserts = (_upsert(tx, writer, collection, item_id, item, by_id.get(item_id)) for item_id, item in wanted.items())
-    return Changes(
-        [upsert for upsert in upserts if upsert],
-        [by_id[item_id] for item_id in sorted(doomed) if not by_id[item_id].deleted],
+    delete_ids = set(asked.delete_ids)
+    doomed = (
+        old for old in by_id.values() if (old.item_id not in wanted if is_snapshot else old.item_id in delete_ids)
     )
+    upserts = (_upsert(tx, writer, collection, item_id, item, by_id.get(item_id)) for item_id, item in wanted.items())
+    return Changes([upsert for upsert in upserts if upsert], [old for old in doomed if not old.deleted])
 
 
 def _liveness(item: ItemVersion) -> tuple[bool, int]:
