@@ -5,6 +5,7 @@ import os
 import signal
 
 from waypost.cli.main import main
+from waypost.contract.errors import invalid
 from waypost.core.obligations import succession
 from waypost.core.runtime.submissions import Write
 from waypost.core.tasks import dependencies
@@ -36,11 +37,29 @@ def is_second_call(*_, calls=itertools.count(1)):  # noqa: B008
     return next(calls) == 2
 
 
+def reserve_after_a_twin(write, tx, reserve=Write.reserve):
+    reserve(Write(write.principal, write.operation, write.rule, write.request), tx)
+    reserve(write, tx)
+
+
+def refuse_once_prepared(write, tx, commit=Write.commit, **options):
+    result = commit(write, tx, **options)
+    if write.attempt.saved_blob_ids:
+        raise invalid("Refused at the last moment.")
+    return result
+
+
 match os.environ["CRASH_AT"]:
     case "reserved":
         crash(BlobStore, "save")
     case "reserved, with a file stored":
         crash(BlobStore, "save", after=True)
+    case "reserved by a twin, with a file stored":
+        Write.reserve = reserve_after_a_twin
+        crash(BlobStore, "save", after=True)
+    case "refused, with a file stored":
+        Write.commit = refuse_once_prepared
+        crash(Dispatcher, "_drop_unused_files")
     case "prepared":
         crash(Write, "commit", lambda write, _tx: write.attempt.saved_blob_ids)
     case "committed":

@@ -14,8 +14,9 @@ FILES = [{"filename": "key.txt", "text": "correcthorsebattery"}]
 
 
 @pytest.mark.both_engines
-def test_what_a_crashed_send_stored_is_reported_and_swept_and_a_late_retry_still_works(start_server, crashing):
-    server = start_server(program=crashing, CRASH_AT="prepared")
+@pytest.mark.parametrize("step", ["prepared", "reserved by a twin, with a file stored", "refused, with a file stored"])
+def test_what_a_crashed_send_stored_is_reported_and_swept_and_a_late_retry_still_works(start_server, crashing, step):
+    server = start_server(program=crashing, CRASH_AT=step)
     alice, place = Owner(server).add("alice"), Place.of(server)
     with pytest.raises(httpx.TransportError):
         alice.send(attachments=FILES, request_id="once")

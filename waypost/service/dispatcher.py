@@ -22,12 +22,14 @@ from waypost.core.runtime.staging import Attempt, Refusal, StageFirst
 from waypost.service import authority
 from waypost.service.write_budgets import WriteBudgets
 from waypost.store.notifier import Watch
+from waypost.store.sql import walking
 from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store, no_room
 
 # How often one write's handler may run. It runs again after each staged job: usually a few times, and more only if the
 # privacy policy or the data keeps changing meanwhile.
 _MAX_RUNS = 12
+_FILES_IN_ONE_STEP = 200
 # What the record of a failed write counts for.
 _REFUSAL_BYTES = 2048
 # A larger request may take so long to digest that it is done off the loop.
@@ -172,8 +174,10 @@ class Dispatcher:
 
     async def _stage(self, stage: StageFirst, attempt: Attempt, submission: submissions.Write | None) -> None:
         if submission:
+            planned_under = attempt.submission_id
             await self._store.write(submission.reserve, submission.principal.space_id, quick=True)
-            if not attempt.pending:
+            # If a concurrent retry reserved first, the job would store bytes under an id that is on no record.
+            if not attempt.pending or attempt.submission_id != planned_under:
                 return
         try:
             job: Any = stage.job
@@ -202,6 +206,10 @@ class Dispatcher:
                 write.release(tx)
             return twin_result
 
+        if is_final and not (refusal and refusal.replays):
+            # Its record is about to go. After a crash, only these rows would tell the sweeper whose bytes they are.
+            for blob_ids in walking.chunks(write.attempt.saved_blob_ids, _FILES_IN_ONE_STEP):
+                await self._store.write(partial(strays.condemn, stored_ids=blob_ids), write.principal.space_id)
         if (refusal or is_final) and (result := await self._store.write(settle, write.principal.space_id)):
             return result
         if is_final:
