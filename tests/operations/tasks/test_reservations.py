@@ -85,6 +85,13 @@ def test_a_reservation_is_renewed_and_ends_with_the_task_that_it_was_taken_for(a
     assert held(alice) == [("notes/", "bob")]
 
 
+def test_a_reservation_lasts_as_long_as_its_tasks_long_lease_unless_given_its_own(alice, bob):
+    alice.task("team")
+    lease_ends_at = bob.claim(lease_seconds=7200).obligation.lease_ends_at
+    assert bob.reserve("src/").reservations[0].ends_at >= lease_ends_at
+    assert bob.reserve("docs/", lease_seconds=60).reservations[0].ends_at < lease_ends_at
+
+
 @pytest.mark.parametrize("transport", ["http"])
 @pytest.mark.parametrize("path", ["/etc/passwd", "../x", "src/*.py", " ", "C:\\src", "a\nb", "a/" * 100])
 def test_a_path_outside_the_project_or_a_pattern_is_refused(alice, path):

@@ -37,7 +37,8 @@ def reserve(
     Args:
         paths: Files or folders. A folder that doesn't exist yet ends in a slash.
         note: What you are doing there.
-        lease: How long to hold them, from 1s to 1d; else 30m. Reserving again renews them.
+        lease: How long to hold them, from 1s to 1d; else 30m, or their task's lease if longer. Reserving again
+            renews them.
         task: The task that they end with; else the one that you claimed last.
         release: Give them back; with no paths, all that you hold in this project.
     """

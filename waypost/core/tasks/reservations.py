@@ -73,11 +73,13 @@ def reserve(tx: Transaction, holder: Principal, request: wire.Reserve) -> wire.R
 
     tx.run(_DELETE_ENDED, space_id=holder.space_id, now=tx.now)
     paused_until = leases.latest_end(tx, task) if task and task.lease_seconds and leases.is_paused(tx, task) else ""
+    # A holder that reports only as often as its task's lease demands must not lose its paths in between.
+    default_seconds = max(limits.DEFAULT_LEASE_SECONDS, (task.lease_seconds or 0) if task else 0)
     taken: dict[str, Reservation] = {}
     for path in request.paths:
         key = {"space_id": holder.space_id, "path": _key(path), "project": project}
         earlier = held.get((_key(path), project))
-        seconds = request.lease_seconds or (earlier.lease_seconds if earlier else limits.DEFAULT_LEASE_SECONDS)
+        seconds = request.lease_seconds or (earlier.lease_seconds if earlier else default_seconds)
         tx.upsert(
             Reservation,
             key,
