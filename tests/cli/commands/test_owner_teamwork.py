@@ -57,7 +57,10 @@ def test_the_owner_adds_tasks_and_sees_them_cross_the_board(owner_cli, bob):
     assert counts() == [1, 0, 0, 1, 0]
     result = owner_cli("inbox", "show", design).out.partition("bob's answer:")[2].split()[0]
     assert owner_cli("inbox", "show", result).out.endswith("A queue.\n")
+    waiting = owner_cli("inbox").out
+    assert ("1 result to accept" in waiting, "Nothing needs you" in waiting) == (True, False)
     owner_cli("tasks", "accept", design)
+    assert "Nothing needs you" in owner_cli("inbox").out
     assert counts() == [0, 1, 0, 0, 1]
 
 

@@ -9,7 +9,7 @@ from waypost.cli.agent.obligations import say_ended
 from waypost.cli.agent.sending import say_stored
 from waypost.cli.errors import UsageError
 from waypost.cli.options import CursorOption, LimitOption
-from waypost.cli.output import local_time, one_line, say, show_facts, show_json, show_more, show_table
+from waypost.cli.output import count, local_time, one_line, say, show_facts, show_json, show_more, show_table
 from waypost.cli.owner.owner_access import IN_SPACE, InSpace
 from waypost.contract.obligations import Obligation
 from waypost.contract.owner.inspection import Inspection, MessageDetail, MessageRow
@@ -34,9 +34,14 @@ def list_mail(
     """
     with options.owner() as owner:
         page = owner.inspect("inbox", state=None if everything else "needs_you", limit=limit, cursor=cursor)
-    if options.json:
-        return show_json(page)
+        if options.json:
+            return show_json(page)
+        to_accept = owner.inbox_counts().to_accept_count
+    if to_accept:
+        say(f"You have {count(to_accept, 'result')} to accept: see `waypost tasks`.")
     if not page.items:
+        if to_accept:
+            return None
         return say("You have no mail." if everything else "Nothing needs you. Add --all for your other mail.")
     show_mail(page)
     show_more(page.has_more, page.next_cursor)
