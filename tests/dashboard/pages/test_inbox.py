@@ -172,6 +172,13 @@ def test_writing_to_an_agent_that_cannot_read_gets_a_warning(tab, owner):
 
 
 @pytest.mark.slow
+def test_a_choice_from_an_agent_that_cannot_read_says_that_the_pick_reaches_it(tab, owner):
+    body = {"text": "Now?", "options": ["Approve", "Reject"]}
+    tab.open(owner.add("cron", preset="report").call("message.send", subject="Deploy?", expect="choice", body=body))
+    expect(tab.main).to_contain_text("@cron can see the option that you pick")
+
+
+@pytest.mark.slow
 def test_a_body_at_the_limit_is_read_and_sent_whole_and_a_longer_one_is_refused_and_kept(tab, alice):
     text = ('"A line" of the report.\n' * 12_000)[: limits.MAX_BODY_BYTES]
     tab.open(alice.send(text=text))

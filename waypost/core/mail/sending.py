@@ -202,10 +202,10 @@ def _note(sender: Principal, to: Audience, draft: messages.Draft, owed: Obligati
     note = "Stored. Nobody has claimed it yet." if to.group_id else "Stored. Nobody has collected or read it yet."
     if draft.terms.get("status") == "blocked":
         note += " It is blocked until the tasks in `after` are done."
-    if to.group_id and not any(each.can_read for each in to.reached):
+    if not to.group_id:
+        note += _obstacles(to, owed)
+    elif not any(each.can_read for each in to.reached):
         note += " Its group has no member now who could."
-    elif not to.group_id and (cannot_read := [f"@{each.handle}" for each in to.reached if not each.can_read]):
-        note += f" No token lets {', '.join(cannot_read)} read mail."
     if to.not_reached:
         note += f" It did not go to {', '.join(f'@{handle}' for handle in to.not_reached)}, whom you can't write to."
     if owed and owed.expect == "result":
@@ -215,3 +215,17 @@ def _note(sender: Principal, to: Audience, draft: messages.Draft, owed: Obligati
     if draft.expect in ("reply", "result") and not sender.reads_mail:
         note += " Your token can't read the answer; obligation.list shows whether one came."
     return note
+
+
+def _obstacles(to: Audience, owed: Obligation | None) -> str:
+    """What keeps recipients from reading it. A choice shows on its obligation, which needs no right to read mail."""
+    chosen_for = owed.asker_id if owed and owed.expect == "choice" and owed.status == "closed" else None
+    note, cannot_read = "", []
+    for each in to.reached:
+        if each.disabled:
+            note += f" @{each.handle} is disabled, so this waits until it is enabled or has a successor."
+        elif not each.can_read and each.actor_id == chosen_for:
+            note += f" @{each.handle} can't read mail, but can see your choice and its note."
+        elif not each.can_read:
+            cannot_read.append(f"@{each.handle}")
+    return f"{note} No token lets {', '.join(cannot_read)} read mail." if cannot_read else note

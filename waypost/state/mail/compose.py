@@ -25,10 +25,11 @@ class Recipient:
 _AFTER_OFFERED = 50
 
 
-def recipient(say: Presenter, actor: DirectoryEntry) -> Recipient:
+def recipient(say: Presenter, actor: DirectoryEntry, *, awaits_choice: bool = False) -> Recipient:
     """With a warning if it can't read."""
     label, is_group = f"@{actor.handle}", actor.kind == "group"
-    reason = "group_cannot_read" if is_group else "disabled" if actor.disabled else "cannot_read"
+    cannot_read = "sees_only_choice" if awaits_choice else "cannot_read"
+    reason = "group_cannot_read" if is_group else "disabled" if actor.disabled else cannot_read
     warning = "" if actor.can_read and not actor.disabled else say.t(f"compose.{reason}", who=label)
     href = "" if is_group else say.link(f"/agents/{actor.actor_id}", tab="connections")
     return Recipient(actor.actor_id, label, warning, href)

@@ -196,7 +196,10 @@ class Reader(Frame):
             for each in await self._address_book()
             if not each.disabled or each.actor_id == waiting_id
         }
-        self.reply_to = [recipient(say, book[each]) for each in targets if each in book]
+        choosing_for = waiting_id if own and own.expect == "choice" else None
+        self.reply_to = [
+            recipient(say, book[each], awaits_choice=each == choosing_for) for each in targets if each in book
+        ]
         others = [each for each in message.member_ids if each in book and each not in (*targets, say.owner_id)]
         self.reply_also = say.handles(others)
 
