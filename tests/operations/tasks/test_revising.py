@@ -1,5 +1,7 @@
 from types import SimpleNamespace
 
+import pytest
+
 from tests.support.wire import refused
 
 
@@ -130,3 +132,32 @@ def test_whoever_is_given_a_reopened_task_can_read_what_was_first_asked(owner, a
     assert (copy.body.text, copy.in_reply_to, carol.get(task).body.text) == ("Try again.", task.message_id, "Port it.")
     with refused("PRIVACY_BLOCKED"):
         alice.revise(secret_again, "reassign", to="carol")
+
+
+@pytest.mark.parametrize(("action", "fields"), [("reopen", {}), ("reassign", {"to": "carol"})])
+def test_a_call_on_a_replaced_task_names_the_one_in_its_place(alice, bob, carol, action, fields):
+    task = alice.task("bob")
+    if action == "reopen":
+        bob.complete(task, result="Draft")
+    successor_id = alice.revise(task, action, **fields).new_obligation_id
+    for call in (lambda: bob.complete(task, result="Again"), lambda: alice.revise(task, "accept")):
+        with refused("OBLIGATION_CLOSED", successor_id) as refusal:
+            call()
+        assert refusal.value.details["successor_id"] == successor_id
+
+
+def test_reassigning_a_failed_task_says_to_reopen_it_first_and_that_works(alice, bob, carol):
+    task = alice.task("team")
+    bob.claim()
+    bob.complete(task, outcome="failed", note="No disk.")
+    with refused("OBLIGATION_CLOSED", "Reopen it first"):
+        alice.revise(task, "reassign", to="carol")
+    again = alice.revise(task, "reopen").new_message_id
+    alice.call("obligation.revise", obligation_id=again, action="reassign", to="carol")
+    assert carol.mail().owed_count == 1
+
+
+@pytest.mark.parametrize(("needs_acceptance", "saying"), [(True, "no result yet"), (False, "Only a task with")])
+def test_accepting_with_no_result_says_whether_one_will_come(alice, bob, needs_acceptance, saying):
+    with refused("INVALID_ARGUMENT", saying):
+        alice.revise(alice.task("bob", needs_acceptance=needs_acceptance), "accept")

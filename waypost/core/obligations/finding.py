@@ -8,8 +8,8 @@ from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.mail import Message, Obligation
 
 SUPERSEDED = {
-    "reopened": "A newer one, with a message of its own, stands in its place: find it in your commitments.",
-    "moved": "It was given to another, and a newer one stands in its place in the asker's commitments.",
+    "reopened": "It was asked again, in a message of its own.",
+    "moved": "It was given to another.",
 }
 
 
@@ -48,13 +48,18 @@ def is_open_to(tx: Transaction, member: Principal, task: Obligation) -> bool:
     )
 
 
-def closed(obligation: Obligation) -> WaypostError:
+def closed(obligation: Obligation, advice: str = "Send an ordinary reply if there is more to say.") -> WaypostError:
+    """`advice` is for one that has ended with nothing in its place."""
+    details = {"status": obligation.status}
     if obligation.status == "submitted":
         message = "This task has its result, and waits for its asker to accept or reopen it."
     else:
-        advice = SUPERSEDED.get(obligation.status, "Send an ordinary reply if there is more to say.")
-        message = f"This obligation has already ended as `{obligation.status}`. {advice}"
-    return WaypostError(Code.OBLIGATION_CLOSED, message, status=obligation.status)
+        message = f"This obligation has already ended as `{obligation.status}`. "
+        message += SUPERSEDED.get(obligation.status, advice)
+    if obligation.successor_id:
+        message += f" {obligation.successor_id} stands in its place."
+        details["successor_id"] = obligation.successor_id
+    return WaypostError(Code.OBLIGATION_CLOSED, message, **details)
 
 
 def _named(tx: Transaction, caller: Principal, given_id: str) -> list[Obligation]:

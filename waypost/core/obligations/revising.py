@@ -47,6 +47,8 @@ def _accept(tx: Transaction, asker: Principal, request: Revise, obligation: Obli
     if obligation.status not in obligations.LIVE:
         raise finding.closed(obligation)
     if obligation.status != "submitted":
+        if obligation.needs_acceptance:
+            raise invalid(f"This task is still {obligation.status}, and has no result yet. Accept it once one comes.")
         raise invalid("This has no result that waits to be accepted. Only a task with `needs_acceptance` gets one.")
     if (request.note or "").strip():
         _tell(tx, asker, request, obligation, request.note or "")
@@ -107,7 +109,9 @@ def _may_hold(tx: Transaction, worker: addressing.Addressee, group: addressing.A
 
 def _reassign(tx: Transaction, asker: Principal, request: Revise, obligation: Obligation) -> messages.Published | None:
     if obligation.status not in obligations.LIVE or obligation.status == "submitted":
-        raise finding.closed(obligation)
+        if obligation.expect == "nothing":
+            raise finding.closed(obligation)
+        raise finding.closed(obligation, "Reopen it first, and then reassign the new one that this gives you.")
     named = addressing.find(tx, asker.space_id, request.to) if request.to else None
     if obligation.group_id and (request.to is None or (named and named.actor_id == obligation.group_id)):
         _add_note(tx, asker, request, obligation)

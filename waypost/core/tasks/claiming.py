@@ -6,7 +6,7 @@ from sqlalchemy import ColumnElement, Select, bindparam, exists, func, select
 
 from waypost.contract import limits
 from waypost.contract import tasks as wire
-from waypost.contract.errors import Code, WaypostError, forbidden, invalid, not_found
+from waypost.contract.errors import Code, WaypostError, forbidden, invalid
 from waypost.contract.mail import OpenMessage
 from waypost.contract.operations import agent
 from waypost.core.feed import receipts
@@ -165,7 +165,7 @@ def progress(tx: Transaction, holder: Principal, request: wire.ReportProgress) -
     is_held = task.recipient_id == holder.actor_id
     if not is_held and (request.automatic or task.last_holder_id != holder.actor_id or task.status == "stalled"):
         advice = "It waits for its asker." if task.status == "stalled" else "Claim it first."
-        raise not_found("task that you hold", advice)
+        raise WaypostError(Code.NOT_FOUND, f"You don't hold this task. {advice}")
     notes.add(tx, holder, task, request.note)
     if not is_held:
         # Its lease lapsed, and nobody has claimed it since.
