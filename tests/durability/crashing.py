@@ -56,7 +56,8 @@ match os.environ["CRASH_AT"]:
         crash(BlobStore, "save", after=True)
     case "reserved by a twin, with a file stored":
         Write.reserve = reserve_after_a_twin
-        crash(BlobStore, "save", after=True)
+        # S3 is first tried with a file of another name.
+        crash(BlobStore, "save", lambda _store, name, _content: name.startswith("blb_"), after=True)
     case "refused, with a file stored":
         Write.commit = refuse_once_prepared
         crash(Dispatcher, "_drop_unused_files")

@@ -15,7 +15,7 @@ from tests.support.data import Place
 from tests.support.process import ServerProcess, wait_until
 from tests.support.wire import refused
 
-STEPPING = [sys.executable, Path(__file__).with_name("stepping.py")]
+STEPPING = [sys.executable, Path(__file__).parents[1] / "support" / "stepping.py"]
 FIRST = {"edited.md": "Old", "kept.md": "Kept", "dropped.md": "Dropped"}
 SECOND = {"edited.md": "newwords 0", "kept.md": "Kept"} | {f"{n}.md": f"newwords {n}" for n in range(1, 5)}
 # Named after what has just been done: the plan read, the draft opened, its first step, and all its steps.
