@@ -56,7 +56,7 @@ match os.environ["CRASH_AT"]:
         crash(BlobStore, "save", after=True)
     case "reserved by a twin, with a file stored":
         Write.reserve = reserve_after_a_twin
-        # S3 is first tried with a file of another name.
+        # A server may save a marker of its own as it starts.
         crash(BlobStore, "save", lambda _store, name, _content: name.startswith("blb_"), after=True)
     case "refused, with a file stored":
         Write.commit = refuse_once_prepared
