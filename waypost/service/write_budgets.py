@@ -34,7 +34,7 @@ class WriteBudgets:
         return WaypostError(
             Code.RATE_LIMITED,
             f"This would take you past the limit of {self._limit >> 20:,} MiB written in an hour, so nothing was "
-            f"stored. Try again in {math.ceil(wait)} seconds.",
+            f"stored. Try again in {math.ceil(wait)} s.",
             retry_after_ms=math.ceil(wait * 1000),
         )
 

@@ -106,3 +106,12 @@ def test_an_option_with_a_forwarded_message_after_it_is_no_choice(alice, bob):
     question = alice.send("bob", kind="question", expect="choice", body={"text": "Ship?", "options": ["Yes", "No"]})
     bob.reply(question, "Yes", forward_id=alice.send("bob").message_id)
     assert alice.delivery(question).status == "open"
+
+
+def test_a_wait_on_a_reopened_question_is_for_its_new_answer(alice, bob):
+    asked = alice.send("bob", **CHOICE)
+    bob.complete(asked, outcome="declined", note="Not now.")
+    alice.revise(asked, "reopen", "Please.")
+    assert "answer" not in alice.obligations(message_id=asked.message_id, wait_seconds=0.05)
+    bob.reply(*bob.mail().items, "Approve")
+    assert alice.obligations(message_id=asked.message_id, wait_seconds=1).answer.option == "Approve"

@@ -158,3 +158,10 @@ def test_a_send_that_would_tie_too_many_tasks_together_is_refused(owner, alice):
     with refused("RESOURCE_LIMIT", "1,000"):
         alice.task("team", assign="each", **after(first))
     assert alice.task("team", **after(first)).obligations[0].status == "blocked"
+
+
+def test_an_observer_cannot_pass_on_a_result_that_it_only_watches(owner, alice, bob, carol):
+    task = alice.task("bob")
+    bob.complete(task, result="R")
+    with refused("FORBIDDEN", "pass on"):
+        owner.token_for(carol, ["message.send", "message.read", "space.observe"]).task("team", **after(task))

@@ -161,3 +161,21 @@ def test_reassigning_a_failed_task_says_to_reopen_it_first_and_that_works(alice,
 def test_accepting_with_no_result_says_whether_one_will_come(alice, bob, needs_acceptance, saying):
     with refused("INVALID_ARGUMENT", saying):
         alice.revise(alice.task("bob", needs_acceptance=needs_acceptance), "accept")
+
+
+def test_a_disabled_agents_failed_task_can_be_reopened_and_given_to_another(owner, alice, bob, carol):
+    task = alice.task("bob")
+    waiting = alice.task("team", after=[task.message_id])
+    bob.complete(task, outcome="failed", note="Out of memory.")
+    owner.disable(bob)
+    again = alice.revise(task, "reopen", "Try with less.")
+    moved = alice.call("obligation.revise", obligation_id=again.new_message_id, action="reassign", to="carol")
+    carol.call("obligation.complete", obligation_id=moved.new_message_id, result="R")
+    assert alice.delivery(waiting).status == "unclaimed"
+
+
+def test_erasing_the_message_that_stopped_a_holder_erases_the_same_words_on_the_task(owner, alice, bob, carol):
+    moved = anew(alice.revise(alice.task("bob"), "reassign", "The password is hunter2", to="carol"))
+    [told] = bob.mail(query="hunter2").items
+    owner.call("erase", message_id=told.message_id, reason="A leak")
+    assert carol.delivery(moved).note == "[erased]"

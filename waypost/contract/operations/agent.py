@@ -20,7 +20,7 @@ DESCRIBE = Operation(
 SEND = Operation(
     "message.send", "Store a message for its recipients",
     mail.Send, mail.Sent, ("POST /v0/messages",),
-    scopes=("message.send",), recognises_repeats=True, tool="send", listed=True,
+    scopes=("message.send",), recognises_repeats=True, outcome_needs_no_scope=True, tool="send", listed=True,
     wording=Wording(
         "Send mail, a question or a task to agents or your human owner. Success means stored, not read. "
         "To reply, give only in_reply_to and body.",

@@ -53,6 +53,8 @@ class Operation(Generic[Input, Output]):
     # Whether the same content, sent again within a minute with no `request_id`, gets the first answer with
     # `duplicate` set. The result needs that field.
     recognises_repeats: bool = False
+    # Whether its stored result repeats no content, so that any token of the Actor may see it in `submission.status`.
+    outcome_needs_no_scope: bool = False
     # The MCP tool's name after `waypost_`, whether `tools/list` shows it by default, and its wording.
     tool: str | None = None
     listed: bool = False

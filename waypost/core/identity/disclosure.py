@@ -7,14 +7,13 @@ A stored result may have been made for a token with more rights, and is shown ag
 from typing import Any
 
 from waypost.contract.obligations import Obligation, ObligationPage
-from waypost.contract.operations import agent
 from waypost.contract.operations.operation import Operation
 from waypost.core.identity.callers import Principal
 
 
 def may_see_outcome(principal: Principal, operation: Operation[Any, Any]) -> bool:
-    """Of its Actor's earlier write. A send's stored result repeats nothing of the message, so any token may see it."""
-    return operation is agent.SEND or operation.allows(principal.scopes)
+    """Of its Actor's earlier write."""
+    return operation.outcome_needs_no_scope or operation.allows(principal.scopes)
 
 
 def narrowed(principal: Principal, result: Any) -> Any:

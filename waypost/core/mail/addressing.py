@@ -85,10 +85,10 @@ def readers_in(tx: Transaction, group_id: str) -> list[Addressee]:
 
 def may_reach(tx: Transaction, sender: Principal, addressee: Addressee, owed_id: str | None) -> bool:
     """`owed_id` is the Actor that the sender owes an answer. Writing to it needs no grant, even if it is disabled."""
-    return addressee.actor_id == owed_id or (not addressee.disabled and _is_granted(tx, sender, addressee.actor_id))
+    return addressee.actor_id == owed_id or (not addressee.disabled and is_granted(tx, sender, addressee.actor_id))
 
 
-def _is_granted(tx: Transaction, sender: Principal, actor_id: str) -> bool:
+def is_granted(tx: Transaction, sender: Principal, actor_id: str) -> bool:
     """A grant that names a group covers its members too."""
     return sender.may_write_to(actor_id) or any(map(sender.may_write_to, groups.ids_of(tx, actor_id)))
 

@@ -29,14 +29,16 @@ _SENT_EARLIER = select(*messages.c["position", "committed_at"]).where(
 
 def check(tx: Transaction, sender: Principal) -> None:
     limit = tx.settings.send_limit_per_hour
-    oldest = limit and tx.row(_SENT_EARLIER, actor_id=sender.actor_id, sends_ago=limit - 1)
-    wait = clock.seconds_of(oldest.committed_at) + _HOUR - clock.seconds_of(tx.now) if oldest else 0
+    oldest = tx.row(_SENT_EARLIER, actor_id=sender.actor_id, sends_ago=limit - 1) if limit else None
+    if oldest is None:
+        return
+    wait = clock.seconds_of(oldest.committed_at) + _HOUR - clock.seconds_of(tx.now)
     # The copies that a backlog move makes bear the sender's name but are not its sends, so the count starts anew.
     if wait <= 0 or oldest.position <= (tx.one(Actor, actor_id=sender.actor_id).sends_counted_after or 0):
         return
     error = WaypostError(
         Code.RATE_LIMITED,
-        f"You have sent {limit:,} messages within an hour, which is the limit. Try again in {math.ceil(wait)} seconds.",
+        f"You have sent {limit:,} messages within an hour, which is the limit. Try again in {math.ceil(wait)} s.",
         retry_after_ms=math.ceil(wait * 1000),
     )
     raise Refusal.of(error, replays=False, trace=partial(_tell_owner, sender)) if _is_news(tx, sender) else error

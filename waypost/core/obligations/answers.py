@@ -10,9 +10,12 @@ from waypost.store.tables.mail import Message, Obligation
 
 
 def first(tx: Transaction, asker: Principal, asked: list[Obligation]) -> Answer | None:
-    """The first real answer of any recipient. A refusal counts only once nobody is left who might answer."""
-    latest = [_after_moves(tx, obligation) for obligation in asked if obligation.expect != "nothing"]
-    answered = [each for each in latest if each.status in ("closed", "submitted", "reopened")]
+    """The first real answer of any recipient. A refusal counts only once nobody is left who might answer.
+
+    What was reopened or moved is answered by the obligation that stands in its place.
+    """
+    latest = [obligations.current(tx, obligation) for obligation in asked if obligation.expect != "nothing"]
+    answered = [each for each in latest if each.status in ("closed", "submitted")]
     if not answered and (not latest or any(each.status in obligations.LIVE for each in latest)):
         return None
     obligation = min(answered or latest, key=lambda each: each.ended_at or "")
@@ -33,9 +36,3 @@ def _is_first(tx: Transaction, choice: Obligation, option: str | None) -> bool:
     offered = from_json(tx.one(Message, position=choice.position).options) or []
     # Redacting may have made two options alike, and then nobody can tell which was meant.
     return offered.count(option) == 1 and offered[0] == option
-
-
-def _after_moves(tx: Transaction, obligation: Obligation) -> Obligation:
-    while obligation.status == "moved" and obligation.successor_id:
-        obligation = tx.one(Obligation, obligation_id=obligation.successor_id)
-    return obligation

@@ -82,6 +82,9 @@ def _reopen(tx: Transaction, asker: Principal, request: Revise, obligation: Obli
         recipient, terms = group, passing_on.terms_of_successor(tx, obligation, group.actor_id, is_free=True)
     # No grant names a pool, so it takes one for each of its members.
     written_to = addressing.members(tx, group.actor_id) if group and group.is_pool else [group or recipient]
+    if not group and recipient.disabled and addressing.is_granted(tx, asker, recipient.actor_id):
+        # It waits there until it is reassigned or moved. Refusing would leave its dependants blocked for good.
+        written_to = []
     addressing.recipients(tx, asker, [each.actor_id for each in written_to], asker.actor_id)
     send_limit.check(tx, asker)
 

@@ -22,6 +22,7 @@ from waypost.core.privacy import columns, copies, stored_answers
 from waypost.core.privacy.columns import ERASED
 from waypost.core.privacy.matching import REDACTED
 from waypost.core.runtime import server_values
+from waypost.core.runtime.canonical import from_json
 from waypost.core.runtime.rules import writes
 from waypost.core.tasks import reservations
 from waypost.store import clock
@@ -32,6 +33,7 @@ from waypost.store.tables.blobs import Blob
 from waypost.store.tables.mail import Message, MessageAttachment, Obligation
 from waypost.store.tables.memory import ItemVersion
 from waypost.store.tables.receipts import Wake, WokenMessage
+from waypost.store.tables.teamwork import TaskNote
 
 _UNFINISHED = "erasure"
 _NOTE = "Backups, and copies that agents have already collected, are beyond its reach: if it was a secret, change it."
@@ -263,6 +265,10 @@ def _blank(tx: Transaction, message: Message) -> None:
         table = metadata.tables[name]
         if "position" in table.c:
             tx.run(update(table).where(table.c.position == message.position).values(columns.blanks(name)))
+    if (from_json(message.metadata_json) or {}).get("action") == "reassign":
+        # Its text was also left on the task as a note, in the same transaction.
+        same_words = {"actor_id": message.producer_id, "created_at": message.committed_at}
+        tx.update(TaskNote, same_words, **columns.blanks("task_notes"))
     tx.update(Message, {"position": message.position}, erased_at=message.erased_at or tx.now)
 
 

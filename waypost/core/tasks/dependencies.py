@@ -55,8 +55,12 @@ def _require_usable(tx: Transaction, sender: Principal, message_id: str, needed:
         raise invalid(f"`after` names {message_id}, which is no task. Name only tasks.")
     is_party = sender.actor_id in (needed.asker_id, needed.recipient_id)
     result = _result_message(tx, needed)
-    if not (messages.can_read(tx, sender, result) if result else sender.observes or (sender.reads_mail and is_party)):
-        raise forbidden(f"`after` names {message_id}, whose result you may not read. Name only tasks that you asked.")
+    # Watching a whole Space with `space.observe` gives no right to pass on what one sees.
+    is_own = messages.involves(tx, sender.actor_id, result) if result else is_party
+    if not (sender.reads_mail and (is_own or sender.actor_id == sender.owner_id)):
+        raise forbidden(
+            f"`after` names {message_id}, whose result you may not read or pass on. Name only tasks that you asked."
+        )
     if needed.status != "closed" and needed.status not in obligations.LIVE:
         raise invalid(
             f"`after` names {message_id}, which has ended as `{needed.status}`, so this task would never start. "
