@@ -49,7 +49,7 @@ def test_a_revision_that_took_the_number_of_a_folder_s_base_overwrites_nothing(s
 
 
 def test_queued_mail_whose_uploads_were_dropped_can_be_retried(shell, go_back, monkeypatch):
-    def cut_off_at_the_send(client, operation, **fields):
+    def cut_off_at_the_send(client, operation, /, **fields):
         if operation.name == "message.send":
             raise NotReached
         return call(client, operation, **fields)

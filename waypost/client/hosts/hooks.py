@@ -33,6 +33,7 @@ WAIT_SECONDS = 20
 BURST_SECONDS = 1
 # A turn that is interrupted or crashes has no closing event, so the listener stands back only this long.
 TURN_SECONDS = 900
+_NEW_TOKEN_SECONDS = 10
 _TURN_ENDS = ("Stop", "AfterAgent", "stop")
 _TURN_STARTS = ("UserPromptSubmit", "BeforeAgent")
 # It becomes a program's argument, so it mustn't look like an option.
@@ -135,14 +136,19 @@ class Hook:
         """Each turn's end starts another of these, and the session's newest takes over."""
         post, me = f"waiting_hook:{self._event.conversation.id}", new_request_id()
         self._store.set_note(post, me)
+        stand_back = 0
         try:
             while not self._woke and self._store.note(post) == me:
                 leave_waking_to_hook(self._store, 3 * WAIT_SECONDS)
                 self._wake_or_wait(lambda: self._store.note(post) == me)
+        except WaypostError:
+            # If its token was replaced, it is back with the new one in a moment.
+            stand_back = _NEW_TOKEN_SECONDS
+            raise
         finally:
             if self._store.note(post) == me:
                 self._store.set_note(post, None)
-                leave_waking_to_hook(self._store, TURN_SECONDS if self._woke else 0)
+                leave_waking_to_hook(self._store, TURN_SECONDS if self._woke else stand_back)
 
     def _wake_or_wait(self, is_on_duty: Callable[[], bool]) -> None:
         try:

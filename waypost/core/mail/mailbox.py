@@ -24,6 +24,7 @@ from waypost.store.tables import mail as tables
 from waypost.store.tables.mail import Message, Obligation
 
 _OBLIGATIONS_AT = select(tables.obligations).where(one_of(tables.obligations.c.position, "positions"))
+_OWN_AT = _OBLIGATIONS_AT.where(tables.obligations.c.recipient_id == bindparam("actor_id"))
 _GROUP_TASK = select(tables.obligations).where(
     tables.obligations.c.position == bindparam("position"), tables.obligations.c.group_id.is_not(None)
 )
@@ -48,15 +49,29 @@ def _is_plain(_principal: Principal, request: mail.ListMail) -> bool:
 def list_mail(tx: Transaction, principal: Principal, request: mail.ListMail) -> mail.MailPage:
     pager = Pager(tx, principal, request)
     found = pager.take(_find(tx, principal, request, pager), int)
-    heads, deliveries = messages.heads_at(tx, found), obligations_at(tx, found)
+    heads = messages.heads_at(tx, found)
+    deliveries = _shown_obligations(tx, principal, heads)
     parties = {actor_id for head in heads.values() for actor_id in (head.producer_id, *_addressed(head))}
     handles = actors.handles(tx, parties)
     return mail.MailPage(
-        items=[_item(tx, principal, heads[position], deliveries[position], handles) for position in found],
+        items=[_item(tx, heads[position], deliveries.get(position), handles) for position in found],
         **pager.ending,
         **actors.mail_counts(tx, principal.actor_id),
         claimable_count=claiming.claimable_count(tx, principal),
     )
+
+
+def _shown_obligations(tx: Transaction, principal: Principal, heads: dict[int, Message]) -> dict[int, Obligation]:
+    """The caller's own; or the only one, of a group's task or its own message. One state can't speak for several."""
+    to_one = [position for position, head in heads.items() if " " not in head.recipient_ids]
+    to_several = [position for position in heads if position not in to_one]
+    rows = tx.rows(_OBLIGATIONS_AT, positions=to_one)
+    rows += tx.rows(_OWN_AT, positions=to_several, actor_id=principal.actor_id) if to_several else []
+    return {
+        row.position: row
+        for row in rows
+        if row.group_id or principal.actor_id in (row.recipient_id, heads[row.position].producer_id)
+    }
 
 
 def _addressed(head: Message) -> list[str]:
@@ -90,9 +105,7 @@ def _find(tx: Transaction, principal: Principal, request: mail.ListMail, pager: 
     return scan(tx, selection, bounds, pager.size, oldest_first=oldest_first)
 
 
-def _item(
-    tx: Transaction, principal: Principal, head: Message, deliveries: list[Obligation], handles: dict[str, str]
-) -> mail.MailItem:
+def _item(tx: Transaction, head: Message, row: Obligation | None, handles: dict[str, str]) -> mail.MailItem:
     fields = {
         "message_id": head.message_id,
         "thread_id": head.thread_id,
@@ -104,17 +117,14 @@ def _item(
         "committed_at": head.committed_at,
         "attachment_count": len(head.attachment_ids.split()),
     }
-    # A sender is shown the state only if there is one recipient, since each recipient has a state of its own.
-    is_own_to_one = head.producer_id == principal.actor_id and len(deliveries) == 1
-    for row in deliveries:
-        if is_own_to_one or row.group_id or row.recipient_id == principal.actor_id:
-            fields |= {
-                "obligation_id": row.obligation_id,
-                "state": obligations.STATES[row.progress],
-                "status": obligations.status_of(tx, row),
-                "expect": row.expect,
-                "due_at": row.due_at,
-            }
+    if row:
+        fields |= {
+            "obligation_id": row.obligation_id,
+            "state": obligations.STATES[row.progress],
+            "status": obligations.status_of(tx, row),
+            "expect": row.expect,
+            "due_at": row.due_at,
+        }
     return mail.MailItem.model_validate(fields)
 
 
