@@ -31,7 +31,8 @@ PLAIN_TEXT = "text/plain; charset=utf-8"
 _SAVES_AT_ONCE = 16
 # Each one that waits its turn takes about 2 KB.
 _SAVES_QUEUED = 1000
-# In place of an erased memory item or manifest, since a reader stops at a file of a revision that it can't fetch.
+# Served in place of an erased memory item or manifest, because a client gives up on a revision if it can't fetch one of
+# its files.
 ERASED = Attachment(
     blob_id=ERASED_FILE_ID,
     filename="erased.txt",
@@ -116,7 +117,10 @@ def sealed(tx: Transaction, space_id: str, blob_id: str) -> Blob:
 
 
 def readable(tx: Transaction, principal: Principal, blob_id: str) -> Blob:
-    """Through mail or memory that the token may read; or, if it may upload, any of its Actor's files but a note's."""
+    """A token may read a file through mail or memory that it may read.
+
+    If it may upload, it may also read its own Actor's files, except those that hold memory items.
+    """
     own = _own(tx, principal, blob_id)
     blob = own or sealed(tx, principal.space_id, blob_id)
     is_own_upload = own and "blob.write" in principal.scopes and not _is_in_memory(tx, blob)

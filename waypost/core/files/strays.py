@@ -39,7 +39,7 @@ def among(tx: Transaction, stored_ids: list[str]) -> dict[str, bool]:
 def condemn(tx: Transaction, stored_ids: list[str]) -> list[str]:
     """Those whose bytes may be deleted after this commit.
 
-    Each id is used up by a row. A write that is still running, or is retried, then stores its bytes under another.
+    Each id gets a row, so that a write that is still running, or is retried, stores its bytes under another id.
     """
     doomed = [blob_id for blob_id, is_left_over in among(tx, stored_ids).items() if is_left_over]
     for blob_id, maker in _makers(tx, doomed).items():

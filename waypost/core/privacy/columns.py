@@ -41,7 +41,7 @@ CONTENT: dict[str, dict[str, Content]] = {
 # Stored answers repeat content that has passed the rules. Erasing rewrites them.
 QUOTES = {"submissions": "outcome"}
 
-# They work only as they were given, so no rule rewrites them. Whoever set one changes or removes it.
+# Settings would stop working if a privacy rule rewrote them, so none does. Whoever set one changes or removes it.
 SETTINGS = {
     "actors": "handle handle_key display_name description",
     "audit_log": "details result retry_key",

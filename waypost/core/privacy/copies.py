@@ -80,7 +80,7 @@ def find(tx: Transaction, space_id: str, files: list[Blob], notes: list[ItemVers
         return copies
 
     found = staged(tx, "copies", search)
-    # As when a client uploaded a file again after a failure.
+    # Unused uploads of the same bytes by the same Actor, as when a client uploaded a file again after a failure.
     contents = {(file.actor_id, file.sha256) for file in files if file.size_bytes}
     twins = [blob.blob_id for blob in unused if (blob.actor_id, blob.sha256) in contents]
     kept = [blob_id for blob_id in found.kept_ids if blobs.is_in_use(tx, blob_id)]
@@ -122,7 +122,10 @@ def _redaction(tx: Transaction, policy: Policy, file: Blob) -> _Redaction | None
 
 
 def _originals(store: BlobStore, policy: Policy, redaction: _Redaction) -> list[Blob]:
-    """Those that today's rules turn into the copy. If the rules have changed and none does, the newest that fits it."""
+    """The uploads that today's rules redact into this copy.
+
+    If the rules have changed and none does, the newest upload that differs from the copy only in its redacted parts.
+    """
     copy, exact, fitting = redaction.copy, list[Blob](), list[Blob]()
     copied = _read(store, copy, copy.size_bytes) if redaction.under_other_rules and copy.state == "sealed" else None
     for upload in redaction.uploads:
@@ -140,7 +143,7 @@ def _originals(store: BlobStore, policy: Policy, redaction: _Redaction) -> list[
 
 
 def _could_become(original: bytes, redacted: bytes) -> bool:
-    """Whether they differ only where the second says that it was redacted."""
+    """Whether the two are the same except where `redacted` has a [REDACTED] mark."""
     first, *rest = redacted.split(REDACTED.encode())
     if not rest:
         return original == redacted

@@ -46,7 +46,7 @@ class Matched:
             self.in_answers.add(blob.blob_id)
 
     def fates(self, tx: Transaction) -> str:
-        """For the refusal."""
+        """Sentences for the refusal's message, which say whether each file is removed or stays."""
         return "".join(
             f" The file {blob_id} stays, since earlier mail or memory refers to it, and the owner is told."
             if blobs.is_in_use(tx, blob_id)
@@ -55,7 +55,7 @@ class Matched:
         )
 
     def discard(self, tx: Transaction, writer: Principal, attempt: Attempt, copies: dict[str, Blob]) -> None:
-        """An id that has a redacted copy stands for that from now on."""
+        """Remove the files that nothing uses. If one has a redacted copy, its id refers to that copy from now on."""
         removed: list[str] = []
         for blob_id, blob in self.files.items():
             if blobs.is_in_use(tx, blob_id):

@@ -175,7 +175,7 @@ def _blank_wakes(tx: Transaction, wakes: list[Wake]) -> stored_answers.Changes:
 
 
 def _blank_notes(tx: Transaction, notes: list[ItemVersion], misnamed: list[ItemVersion]) -> None:
-    """A path is how an agent finds its note, and no two may be the same, so it is treated apart."""
+    """Only the `misnamed` notes lose their paths, since agents find notes by path. Each gets its id, to stay unique."""
     blanks = columns.blanks("item_versions")
     path = blanks.pop("path")
     for note in notes:
@@ -212,7 +212,7 @@ def _with_quoting(tx: Transaction, named: list[Message], blob_ids: list[str]) ->
 
 
 def _with_copies(tx: Transaction, message: Message) -> list[Message]:
-    """A moved backlog holds copies, and copies of copies. Any of them stands for all."""
+    """The original of this message and all the copies that moves have made of it, since erasing one must erase all."""
     originals: dict[str, Any] = {}
     for source_id, copy_id in tx.rows(_MOVES, thread_id=message.thread_id):
         originals[copy_id] = originals.get(source_id, source_id)
