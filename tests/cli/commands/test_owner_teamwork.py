@@ -3,7 +3,7 @@ import asyncio
 import httpx
 import pytest
 
-from waypost.client import AsyncOwnerClient, Code, WaypostError
+from waypost.client import AsyncOwnerClient, Client, Code, WaypostError
 
 CHOICE = {"subject": "Deploy?", "body": {"text": "Now?", "options": ["Approve", "Reject"]}, "expect": "choice"}
 
@@ -27,6 +27,15 @@ def test_groups_are_made_changed_and_removed(owner_cli):
     owner_cli("group", "remove", "reviewers")
     owner_cli("group", "remove", "team", status=1)
     assert list(members(owner_cli)) == ["team"]
+
+
+def test_a_token_can_be_issued_for_a_group(owner_cli, cast):
+    owner_cli("group", "add", "reviewers", "bob")
+    with Client(cast.url, owner_cli("token", "issue", "alice", "--to", "@Reviewers").out.strip()) as client:
+        me = client.describe()
+    assert [entry.handle for entry in (*me.groups, *me.directory)] == ["reviewers", "bob"]
+    assert "reviewers" in owner_cli("token", "list", "alice").out
+    assert "reviewers" in owner_cli("agent", "show", "alice").out.partition("WRITES TO")[2]
 
 
 def test_teammates_outside_the_team_join_it_in_one_step(owner_cli):

@@ -12,6 +12,7 @@ from waypost.cli.output import local_time, say, show_json, show_table, warn
 from waypost.cli.owner.owner_access import IN_SPACE, InSpace, find_actor
 from waypost.cli.owner.reissuing import oldest_consumer, rotate_with_profiles, secret_of, token_row
 from waypost.client.connection import every
+from waypost.client.owner import OwnerClient
 from waypost.contract import limits
 from waypost.contract.fields import Scope
 from waypost.contract.identity import EVERYONE
@@ -56,7 +57,7 @@ def issue(
         preset: Its rights; report, unless you give scopes.
         memory: Also let it read and write the agent's own Collections.
         scope: Scopes, beside any that a preset gives.
-        to: Whom it may write to, in place of the preset's choice; * is everyone.
+        to: The agents and groups that it may write to, in place of the preset's choice; * is everyone.
         default_to: Who gets mail that names no recipient; else you, or the primary assistant if --to omits you.
         read_collection: Ids of others' Collections that it may read.
         write_collection: Ids of others' Collections that it may write.
@@ -78,7 +79,7 @@ def issue(
         raise UsageError("--expires must be from one second to ten years. Leave it out for a token that lasts.")
     with options.owner() as owner:
         actor = find_actor(owner, name)
-        recipients = [who if who == EVERYONE else find_actor(owner, who).actor_id for who in to or ()]
+        recipients = [_grant_for(owner, who) for who in to or ()]
         owner_id = find_actor(owner, "owner").actor_id
         # Left unset, the server would pick the primary assistant even where the owner is among the recipients.
         default_id = find_actor(owner, default_to).actor_id if default_to else None
@@ -110,6 +111,16 @@ def issue(
     say(issued.token or "")
 
 
+def _grant_for(owner: OwnerClient, name: str) -> str:
+    """The id of the group or Actor that `--to` names."""
+    if name == EVERYONE:
+        return name
+    for group in owner.list_groups().items:
+        if name.removeprefix("@").casefold() in (group.handle.casefold(), group.group_id):
+            return group.group_id
+    return find_actor(owner, name).actor_id
+
+
 @token.command(name="list")
 def list_tokens(
     name: str | None = None,
@@ -130,7 +141,8 @@ def list_tokens(
         tokens = [row for row in found if isinstance(row, TokenRow)]
         if options.json:
             return show_json({"items": tokens, "next_cursor": None, "has_more": False})
-        show_tokens(tokens, {actor.actor_id: actor for actor in every(owner.list_actors)})
+        named = [*every(owner.list_actors), *every(owner.list_actors, kind="group")]
+        show_tokens(tokens, {actor.actor_id: actor for actor in named})
 
 
 @token.command
