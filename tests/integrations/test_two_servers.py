@@ -12,8 +12,8 @@ from tests.support.process import wait_until
 from tests.support.wire import http
 
 
-def test_two_servers_share_the_work_and_double_nothing(postgres, start_server, start_receiver):
-    settings = EVERYTHING_ON | {"database_url": postgres.new_database()}
+def test_two_servers_share_the_work_and_double_nothing(new_shared_store, start_server, start_receiver):
+    settings = EVERYTHING_ON | new_shared_store()
     first, second = start_server(**settings), start_server(**settings)
     owner, hook, phone = Owner(first), start_receiver(), start_receiver()
     alice, bob = owner.add("alice"), owner.token_for(owner.add("bob"), SCOPES)

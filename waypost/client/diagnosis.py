@@ -25,6 +25,8 @@ from waypost.contract.errors import Code, WaypostError
 from waypost.contract.identity import Description
 
 TIMEOUT_SECONDS = 5
+# The server loads the MCP SDK on its first such call, which takes a busy machine several seconds.
+_FIRST_MCP_CALL_SECONDS = 30
 
 
 class Finding(NamedTuple):
@@ -102,7 +104,7 @@ def _mcp(profile: Profile) -> Finding:
     async def list_tools() -> Json:
         request = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
         async with aclosing(McpConnection(profile)) as connection:
-            return await connection.request(request, httpx.Timeout(TIMEOUT_SECONDS))
+            return await connection.request(request, httpx.Timeout(TIMEOUT_SECONDS, read=_FIRST_MCP_CALL_SECONDS))
 
     try:
         answer = asyncio.run(list_tools())

@@ -158,7 +158,7 @@ async def use(client: Client, awaited: AsyncClient, owner: OwnerClient, awaited_
     assert_type(await awaited.list_subscriptions(), webhooks.SubscriptionPage)
     assert_type(owner.create_agent("bob"), provisioning.CreatedAgent)
     assert_type(await awaited_owner.create_agent("bob"), provisioning.CreatedAgent)
-    client.send(["bob"])  # pyright: ignore[reportCallIssue]
+    client.get_message()  # pyright: ignore[reportCallIssue]
     await awaited.send(body="Hello", kind="gossip")  # pyright: ignore[reportArgumentType]
     awaited.describe()  # pyright: ignore[reportUnusedCoroutine]
 """

@@ -67,5 +67,7 @@ def test_a_reopened_task_s_old_id_points_to_the_new_one(alice_cli, bob_cli):
     task = alice_cli.data("send", "bob", "-s", "Review", "-m", "text", "--kind", "task")["message_id"]
     bob_cli("complete", task, "--outcome", "declined", "-m", "Not now.")
     alice_cli("reopen", task)
-    assert "your commitments" in bob_cli("complete", task, "--outcome", "failed", "-m", "No.", status=1).err
-    assert "your commitments" in alice_cli("cancel", task, status=1).err
+    [again] = bob_cli.data("commitments")["items"]
+    pointer = f"{again['obligation_id']} stands in its place"
+    assert pointer in bob_cli("complete", task, "--outcome", "failed", "-m", "No.", status=1).err
+    assert pointer in alice_cli("cancel", task, status=1).err
