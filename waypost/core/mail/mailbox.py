@@ -6,7 +6,6 @@ from sqlalchemy import bindparam, select
 
 from waypost.contract import limits, mail
 from waypost.contract.errors import invalid
-from waypost.contract.obligations import Obligation as ObligationView
 from waypost.contract.operations import agent
 from waypost.core.feed import positions, receipts
 from waypost.core.files import blobs
@@ -143,6 +142,7 @@ def open_message(tx: Transaction, principal: Principal, request: mail.OpenMessag
     inputs = task_inputs.hand_over(tx, principal, obligation) if obligation and obligation.expect == "result" else {}
     if obligation and next_offset is None:
         receipts.sign(tx, principal, receipts.Item.of_message(message), "read")
+        obligation = obligations.get(tx, message.position, principal.actor_id)
     if obligation is None and message.addressed_ids:
         # Of a group's task, everyone who may read it sees whether it is free.
         obligation = tx.row(_GROUP_TASK, position=message.position)
@@ -151,6 +151,6 @@ def open_message(tx: Transaction, principal: Principal, request: mail.OpenMessag
         **inputs,
         sender=addressing.by_id(tx, principal.space_id, message.producer_id).handle,
         attachments=[blobs.view(blob) for blob in messages.fetchable(tx, message)],
-        obligation=ObligationView(**obligation_views.opened_fields(tx, principal, obligation)) if obligation else None,
+        obligation=obligation_views.with_notes(tx, principal, [obligation])[0] if obligation else None,
         next_offset=next_offset,
     )

@@ -174,7 +174,7 @@ def _of_message(
     ]
     rows = pager.take([row for row in rows if row.recipient_id > (pager.place or "")], lambda row: row.recipient_id)
     return wire.ObligationPage(
-        items=[wire.Obligation(**obligation_views.opened_fields(tx, principal, row)) for row in rows],
+        items=obligation_views.with_notes(tx, principal, rows),
         answer=answers.first(tx, principal, asked) if request.wait_seconds else None,
         **pager.ending,
     )

@@ -100,23 +100,23 @@ def answer_fields(tx: Transaction, obligation: Obligation, *, with_results: bool
     return fields | {"note": None, "option": None}
 
 
-def opened_fields(tx: Transaction, principal: Principal, obligation: Obligation) -> dict[str, Any]:
-    """As it stands after this transaction's changes, with its notes."""
-    row = tx.one(Obligation, obligation_id=obligation.obligation_id)
-    [fields] = fields_of(tx, [row], with_results=principal.reads_mail)
-    if not (principal.observes or principal.actor_id in (row.asker_id, row.recipient_id)):
-        # A task's result is for its asker, not for its whole group.
-        fields["result"] = None
-    if fields.get("note") and not fields.get("option"):
-        fields["notes"] = notes.views(tx, notes.latest(tx, row))
-    return fields
+def with_notes(tx: Transaction, principal: Principal, rows: list[Obligation]) -> list[wire.Obligation]:
+    """The obligations of one message that is opened or asked about, as this caller may see them."""
+    views = fields_of(tx, rows, with_results=principal.reads_mail)
+    for row, fields in zip(rows, views, strict=True):
+        if not (principal.observes or principal.actor_id in (row.asker_id, row.recipient_id)):
+            # A task's result is for its asker, not for its whole group.
+            fields["result"] = None
+        if fields.get("note") and not fields.get("option"):
+            fields["notes"] = notes.views(tx, notes.latest(tx, row))
+    return [wire.Obligation(**fields) for fields in views]
 
 
-def _details(tx: Transaction, row: Obligation, handles: dict[str, str], with_notes: bool) -> dict[str, Any]:
+def _details(tx: Transaction, row: Obligation, handles: dict[str, str], may_read: bool) -> dict[str, Any]:
     if row.expect == "nothing":
         return {}
     details: dict[str, Any] = {
-        "note": next((note.text for note in notes.latest(tx, row, 1)), None) if with_notes else None
+        "note": next((note.text for note in notes.latest(tx, row, 1)), None) if may_read else None
     }
     if row.expect == "choice" and row.status in ("closed", "reopened") and row.closed_by_message_id:
         reply = tx.one(Message, message_id=row.closed_by_message_id)
