@@ -36,8 +36,7 @@ def give_time_to_renew(tx: Transaction) -> None:
         renewed_at = clock.later(task.timer_at or until, -(task.lease_seconds or 0))
         for held in tx.find(Reservation, obligation_id=task.obligation_id):
             if renewed_at < held.ends_at < until:
-                key = {"space_id": held.space_id, "path": held.path, "project": held.project}
-                tx.update(Reservation, key, ends_at=until)
+                tx.update(Reservation, leases.reservation_key(held), ends_at=until)
         obligations.change(tx, task, timer_at=until)
 
 

@@ -58,6 +58,10 @@ def latest_end(tx: Transaction, task: Obligation) -> str:
     return clock.later(last_own_call(tx, task.recipient_id, task.holder_called_at), limits.MAX_LEASE_SECONDS)
 
 
+def reservation_key(row: Reservation) -> dict[str, str]:
+    return {"space_id": row.space_id, "path": row.path, "project": row.project}
+
+
 def renew(tx: Transaction, task: Obligation, *, not_after: str | None = None) -> Obligation:
     """Start the lease anew, and those of the reservations that were taken for the task."""
     paused_until = latest_end(tx, task) if is_paused(tx, task) else ""
@@ -68,8 +72,7 @@ def renew(tx: Transaction, task: Obligation, *, not_after: str | None = None) ->
 
     for held in tx.find(Reservation, obligation_id=task.obligation_id):
         if held.ends_at > tx.now or held.ends_at == task.timer_at:
-            key = {"space_id": held.space_id, "path": held.path, "project": held.project}
-            tx.update(Reservation, key, ends_at=end_of(held.lease_seconds))
+            tx.update(Reservation, reservation_key(held), ends_at=end_of(held.lease_seconds))
     return obligations.change(tx, task, timer_at=end_of(task.lease_seconds)) if task.lease_seconds else task
 
 

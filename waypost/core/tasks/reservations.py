@@ -107,7 +107,7 @@ def _release(tx: Transaction, holder: Principal, request: wire.Reserve, own: lis
         if named.intersection(_with_parents(row.path)) and (not project or row.project in (project, ""))
     ]
     for row in ending:
-        tx.delete(Reservation, **_key_of(row))
+        tx.delete(Reservation, **leases.reservation_key(row))
     tx.signals.add(holder.space_id)
     return wire.Reserved(reservations=[], released=[_shown(row) for row in ending])
 
@@ -118,8 +118,10 @@ def _renew(tx: Transaction, holder: Principal, request: wire.Reserve, own: list[
     for row in renewed:
         latest = clock.later(leases.last_own_call(tx, holder.actor_id, row.asked_at), limits.MAX_LEASE_SECONDS)
         ends_at = max(row.ends_at, min(clock.later(tx.now, row.lease_seconds), latest))
-        tx.update(Reservation, _key_of(row), ends_at=ends_at)
-    return wire.Reserved(reservations=views(tx, [tx.one(Reservation, **_key_of(row)) for row in renewed]), released=[])
+        tx.update(Reservation, leases.reservation_key(row), ends_at=ends_at)
+    return wire.Reserved(
+        reservations=views(tx, [tx.one(Reservation, **leases.reservation_key(row)) for row in renewed]), released=[]
+    )
 
 
 def erase(tx: Transaction, space_id: str, path: str | None) -> None:
@@ -210,10 +212,6 @@ def _reserved(conflicts: list[wire.Reservation]) -> WaypostError:
 
 def _key(path: str) -> str:
     return "" if path == wire.WHOLE_PROJECT else path.removesuffix("/")
-
-
-def _key_of(row: Reservation) -> dict[str, str]:
-    return {"space_id": row.space_id, "path": row.path, "project": row.project}
 
 
 def _shown(row: Reservation) -> str:
