@@ -27,7 +27,7 @@ class Tool:
         return _flat(schema, schema.get("$defs", {}))
 
     def listing(self, in_full: bool) -> Json:
-        hidden = ("consumer_id", *(() if in_full else self._wording.rare))
+        hidden = ("consumer_id", *(() if in_full else self._wording.rare + self._wording.rare_values))
         return {
             "name": self.name,
             "description": self._wording.description,
@@ -38,7 +38,9 @@ class Tool:
     def _worded(self, shape: Json, hidden: tuple[str, ...], note: str | None = None) -> Json:
         if shape.get("or_text"):
             shape = {"type": "string"}
-        schema = {key: shape[key] for key in ("type", "enum", "required") if key in shape}
+        schema = {key: shape[key] for key in ("type", "required") if key in shape}
+        if "enum" in shape:
+            schema["enum"] = [value for value in shape["enum"] if value not in hidden]
         if "items" in shape:
             schema["items"] = self._worded(shape["items"], hidden)
         if "properties" in shape:

@@ -32,6 +32,8 @@ class Wording(NamedTuple):
     notes: dict[str, str] = {}
     # Fields for programs, left out of the short list of tools. They are accepted all the same.
     rare: tuple[str, ...] = ()
+    # The same for the choices that a field offers.
+    rare_values: tuple[str, ...] = ()
     # Text arguments that the tool has and the request lacks. The tool's function in api/mcp/answers.py takes them.
     extra_arguments: tuple[str, ...] = ()
     # MCP's hints for a write: whether it destroys something, and whether it reaches beyond Waypost.
