@@ -79,7 +79,7 @@ class AddMember(DialogState):
 
     async def _fetch(self) -> None:
         members = (await self._call(owner.INSPECT_MESSAGE, message_id=self.dialog_subject[1])).member_ids
-        self.candidates = await self._actor_options(leave_out=[*members, self._owner_id])
+        self.candidates = await self._actor_options(leave_out=[*members, self._viewer_id])
 
     @submission
     async def add(self, form: Form) -> None:

@@ -63,6 +63,7 @@ def as_json(value: Any, indent: int | None = 2, at_most: int = 4000) -> str:
 class Presenter:
     language: str
     space_id: str
+    viewer_id: str
     owner_id: str
     # Empty for the first Space, whose addresses need no `?space=`.
     space_parameter: str
@@ -93,7 +94,7 @@ class Presenter:
 
     def person(self, actor_id: str) -> Person:
         href = self.link(f"/agents/{actor_id}")
-        if actor_id == self.owner_id:
+        if actor_id == self.viewer_id:
             you = self.t("common.you")
             return Person(name=you, initial=you[0], look="avatar owner", href=href)
         actor = self.actors[actor_id]
@@ -108,19 +109,19 @@ class Presenter:
         )
 
     def is_group(self, actor_id: str) -> bool:
-        return actor_id != self.owner_id and self.actors[actor_id].kind == "group"
+        return actor_id != self.viewer_id and self.actors[actor_id].kind == "group"
 
     def is_pool(self, actor_id: str) -> bool:
         """Whether it is the group that the server made for a task to any one of several named recipients."""
         return self.is_group(actor_id) and "+" in self.actors[actor_id].handle
 
     def delivery_badge(self, state: str, recipient_id: str) -> Badge:
-        """The usual wording speaks of an agent ("Says it acted on this"), so the owner's receipts get other words."""
+        """The usual wording speaks of an agent ("Says it acted on this"), so the viewer's own get other words."""
         badge = self.badge("state", state)
-        return Badge(self.term("own_state", state), badge.tone) if recipient_id == self.owner_id else badge
+        return Badge(self.term("own_state", state), badge.tone) if recipient_id == self.viewer_id else badge
 
     def handle(self, actor_id: str) -> str:
-        return self.t("common.you_within") if actor_id == self.owner_id else f"@{self.actors[actor_id].handle}"
+        return self.t("common.you_within") if actor_id == self.viewer_id else f"@{self.actors[actor_id].handle}"
 
     def handles(self, actor_ids: list[str], at_most: int = 3) -> str:
         shown = self.t("common.comma").join(map(self.handle, actor_ids[:at_most]))
@@ -129,8 +130,8 @@ class Presenter:
     def actor_option(self, actor: ActorName) -> Option:
         if actor.kind == "group":
             return Option(actor.actor_id, self.t("group.option", handle=actor.handle))
-        is_owner = actor.actor_id == self.owner_id
-        return Option(actor.actor_id, self.t("common.you") if is_owner else f"{actor.display_name} (@{actor.handle})")
+        is_viewer = actor.actor_id == self.viewer_id
+        return Option(actor.actor_id, self.t("common.you") if is_viewer else f"{actor.display_name} (@{actor.handle})")
 
     def problem(self, refusal: WaypostError) -> Problem:
         return Problem(self.t(f"error.{refusal.code}"), refusal.message)

@@ -94,7 +94,7 @@ def as_owner(admin: Admin, space: Space) -> Principal:
         space_id=space.space_id,
         space_number=space.number,
         owner_id=space.owner_id,
-        actor_id=space.owner_id,
+        actor_id=admin.actor_in(space),
         actor_kind="user",
         handle=OWNER_HANDLE,
         consumer_id=space.owner_consumer_id,

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from waypost.contract.identity import EVERYONE, Grants
 from waypost.contract.owner.provisioning import FeedFilter
+from waypost.store.tables.identity import Space
 
 _READ_SCOPES = frozenset({"message.read", "memory.read", "space.observe"})
 
@@ -17,6 +18,10 @@ class Admin:
     # Both None for a call with the admin secret.
     sign_in_id: str | None = None
     expires_at: str | None = None
+
+    def actor_in(self, space: Space) -> str:
+        """Whose inbox this caller reads in that Space, and in whose name it writes and signs."""
+        return space.owner_id
 
     @property
     def cursor_identity(self) -> str:

@@ -33,6 +33,8 @@ _ACTOR_LISTS = {"recipient_ids", "addressed_ids", "member_ids"}
 class Listing:
     tx: Transaction
     space: Space
+    # The Actor of whoever is looking.
+    viewer_id: str
     request: Inspect
     pager: Pager
 

@@ -38,7 +38,8 @@ def inspect(tx: Transaction, admin: Admin, request: Inspect) -> Inspection:
     given = request.model_dump(exclude={"space_id", "kind", "cursor", "limit"}, exclude_none=True)
     if unusable := sorted(given.keys() - filters.split()):
         raise invalid(f"`{unusable[0]}` does not filter the kind `{request.kind}`. Its filters are: {filters}.")
-    listing = Listing(tx, spaces.get(tx, request.space_id), request, Pager(tx, admin, request))
+    space = spaces.get(tx, request.space_id)
+    listing = Listing(tx, space, admin.actor_in(space), request, Pager(tx, admin, request))
     actor_ids = filter(None, (request.actor_id, request.producer_id, request.recipient_id))
     in_space = all(tx.get(Actor, actor_id=actor_id, space_id=request.space_id) for actor_id in actor_ids)
     return named(tx, Inspection(items=list_rows(listing) if in_space else [], **listing.pager.ending))

@@ -48,34 +48,34 @@ _THREAD_ENDS = select(*_message["position", "thread_id", "producer_id", "recipie
     one_of(_message.position, "positions"),
     ~exists().where(_newer.thread_id == _message.thread_id, _newer.position > _message.position),
 )
-_to_owner = _obligation.recipient_id == bindparam("owner_id")
-_from_owner = _obligation.asker_id == bindparam("owner_id")
+_to_viewer = _obligation.recipient_id == bindparam("viewer_id")
+_from_viewer = _obligation.asker_id == bindparam("viewer_id")
 _COUNTS = select(
     *(
         select(func.count()).select_from(tables.obligations).where(*conditions).scalar_subquery().label(name)
         for name, conditions in {
-            "new_count": (_to_owner, IS_UNSEEN),
-            "unread_count": (_to_owner, IS_UNREAD),
-            "needs_you_count": (_to_owner, IS_OPEN),
-            "waiting_count": (_from_owner, IS_OPEN),
-            "to_accept_count": (_from_owner, IS_PENDING, unindexed(_obligation.status) == "submitted"),
+            "new_count": (_to_viewer, IS_UNSEEN),
+            "unread_count": (_to_viewer, IS_UNREAD),
+            "needs_you_count": (_to_viewer, IS_OPEN),
+            "waiting_count": (_from_viewer, IS_OPEN),
+            "to_accept_count": (_from_viewer, IS_PENDING, unindexed(_obligation.status) == "submitted"),
         }.items()
     )
 )
 _MARK_SEEN = (
     update(tables.obligations)
-    .where(_to_owner, one_of(_obligation.position, "positions"), IS_UNSEEN)
+    .where(_to_viewer, one_of(_obligation.position, "positions"), IS_UNSEEN)
     .values(unseen_by_owner=False)
 )
 
 
 def inbox(listing: Listing) -> list[wire.MessageRow]:
-    owner_id, state = listing.space.owner_id, listing.choice("state", _MARKS)
-    if listing.request.recipient_id not in (None, owner_id):
+    viewer_id, state = listing.viewer_id, listing.choice("state", _MARKS)
+    if listing.request.recipient_id not in (None, viewer_id):
         return []
-    selection = _selection(listing)._replace(recipient_id=owner_id, mark=_MARKS.get(state))
-    # The owner is the recipient of all of this mail, so a filter on another Actor must mean the sender.
-    if selection.party_id not in (None, owner_id) and not selection.sender_id:
+    selection = _selection(listing)._replace(recipient_id=viewer_id, mark=_MARKS.get(state))
+    # The viewer is the recipient of all of this mail, so a filter on another Actor must mean the sender.
+    if selection.party_id not in (None, viewer_id) and not selection.sender_id:
         selection = selection._replace(sender_id=selection.party_id, party_id=None)
     return _page(listing, selection)
 
@@ -193,9 +193,9 @@ def detail(tx: Transaction, _admin: Admin, request: wire.InspectMessage) -> wire
 
 
 @reads(owner.INBOX_COUNTS)
-def inbox_counts(tx: Transaction, _admin: Admin, request: InSpace) -> wire.InboxCounts:
+def inbox_counts(tx: Transaction, admin: Admin, request: InSpace) -> wire.InboxCounts:
     space = spaces.get(tx, request.space_id)
-    counts = tx.row(_COUNTS, owner_id=space.owner_id)._asdict()
+    counts = tx.row(_COUNTS, viewer_id=admin.actor_in(space))._asdict()
     return wire.InboxCounts(**counts, overdue_count=deliveries.open_and_overdue(tx, space)[1])
 
 
@@ -203,6 +203,6 @@ def inbox_counts(tx: Transaction, _admin: Admin, request: InSpace) -> wire.Inbox
 def mark_seen(tx: Transaction, admin: Admin, request: wire.MarkSeen) -> wire.InboxCounts:
     space = spaces.get(tx, request.space_id)
     seen = [head.position for head in messages.heads_by_id(tx, space.space_id, request.message_ids).values()]
-    if tx.run(_MARK_SEEN, owner_id=space.owner_id, positions=seen):
+    if tx.run(_MARK_SEEN, viewer_id=admin.actor_in(space), positions=seen):
         tx.signals.add(space.space_id)
     return inbox_counts(tx, admin, request)

@@ -50,7 +50,7 @@ class Compose(DialogState):
         actor_ids = list(self.dialog_subject)
         if actor_ids == [EVERYONE]:
             actor_ids = [group.group_id for group in (await self._call(owner.LIST_GROUPS)).items if group.is_team]
-        elif not actor_ids and len(others := await self._actor_options(leave_out=[self._owner_id])) == 1:
+        elif not actor_ids and len(others := await self._actor_options(leave_out=[self._viewer_id])) == 1:
             actor_ids = [others[0].value]
         await self._address_to(actor_ids)
         await self._offer_unfinished()
@@ -61,7 +61,7 @@ class Compose(DialogState):
         chosen = [book.pop(actor_id) for actor_id in actor_ids if actor_id in book]
         self.recipients = [recipient(say, each) for each in chosen]
         self.has_group = any(each.kind == "group" for each in chosen)
-        self.others = [say.actor_option(each) for each in book.values() if each.actor_id != self._owner_id]
+        self.others = [say.actor_option(each) for each in book.values() if each.actor_id != self._viewer_id]
 
     async def _offer_unfinished(self) -> None:
         board, say = await self._call(owner.BOARD, limit=_AFTER_OFFERED), self._presenter()

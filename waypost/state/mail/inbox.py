@@ -41,8 +41,8 @@ class Inbox(PageState):
 
     def _request(self) -> dict[str, Any]:
         query = self.search_text or None
-        sent = {"kind": "messages", "producer_id": self._owner_id, "query": query}
-        waiting = {"kind": "obligations", "producer_id": self._owner_id, "state": "open"}
+        sent = {"kind": "messages", "producer_id": self._viewer_id, "query": query}
+        waiting = {"kind": "obligations", "producer_id": self._viewer_id, "state": "open"}
         return {
             "sent": sent,
             "waiting": sent if query else waiting,
@@ -97,7 +97,7 @@ class Inbox(PageState):
         self.wider_search = everywhere if self.search_text else Link()
 
     async def _results_to_accept(self) -> list[MailRow]:
-        page = await self._call(owner.INSPECT, kind="obligations", producer_id=self._owner_id, state="submitted")
+        page = await self._call(owner.INSPECT, kind="obligations", producer_id=self._viewer_id, state="submitted")
         say = self._presenter(page.actors)
         return [
             acceptance_row(say, task, result_id, self._href(result_id))

@@ -40,7 +40,7 @@ class MailRow:
 def notice_text(say: Presenter, producer_id: str, metadata: dict[str, Any], part: str) -> str:
     """A notice's `subject` or `text` in the viewer's language. Only the system's own mail is a notice."""
     key = f"notice.{metadata.get('notice')}.{part}"
-    if key not in catalogue() or producer_id == say.owner_id or say.actors[producer_id].kind != "system":
+    if key not in catalogue() or producer_id == say.viewer_id or say.actors[producer_id].kind != "system":
         return ""
     facts = defaultdict(lambda: "?", metadata)
     facts.update({name: say.term(name, str(facts[name])) for name in ("state", "status")})
@@ -53,7 +53,7 @@ def addressees(message: MessageRow | Message) -> list[str]:
 
 
 def own_delivery(say: Presenter, row: MessageRow) -> Delivery | None:
-    return next((delivery for delivery in row.deliveries if delivery.recipient_id == say.owner_id), None)
+    return next((delivery for delivery in row.deliveries if delivery.recipient_id == say.viewer_id), None)
 
 
 def progress(say: Presenter, deliveries: Sequence[Delivery | ObligationRow]) -> list[Badge]:
@@ -82,7 +82,7 @@ def _needs(say: Presenter, delivery: Delivery) -> list[Badge]:
 
 
 def message_row(say: Presenter, row: MessageRow, href: str) -> MailRow:
-    own, is_sent = own_delivery(say, row), row.producer_id == say.owner_id
+    own, is_sent = own_delivery(say, row), row.producer_id == say.viewer_id
     if own and not is_sent:
         parties = ""
     elif is_sent:
@@ -128,7 +128,7 @@ def thread_row(say: Presenter, row: ThreadRow, href: str) -> MailRow:
         message_id=latest.message_id,
         href=href,
         who=say.person(latest.producer_id),
-        parties=say.handles([member for member in row.member_ids if member != say.owner_id]),
+        parties=say.handles([member for member in row.member_ids if member != say.viewer_id]),
         subject=say.subject(row.subject),
         preview=latest.preview,
         time=latest.committed_at,

@@ -95,7 +95,7 @@ def _outcome(say: Presenter, own: Obligation | None) -> str:
 
 
 def _own(say: Presenter, message: MessageDetail) -> Obligation | None:
-    return next((owed for owed in message.obligations if owed.recipient_id == say.owner_id), None)
+    return next((owed for owed in message.obligations if owed.recipient_id == say.viewer_id), None)
 
 
 def _choices(say: Presenter, message: MessageDetail) -> list[Fact]:
@@ -139,11 +139,11 @@ def _shown(say: Presenter, message: MessageDetail) -> Shown:
 
 def _reply_targets(say: Presenter, message: MessageDetail) -> list[str]:
     """Whoever waits for the owner's answer, or sent the owner this; otherwise everyone else who took part."""
-    if (own := _own(say, message)) and message.producer_id != say.owner_id:
+    if (own := _own(say, message)) and message.producer_id != say.viewer_id:
         return [own.asker_id if own.status in OPEN else message.producer_id]
     holders = [each.recipient_id for each in message.obligations if each.group and not say.is_group(each.recipient_id)]
     parties = dict.fromkeys([message.producer_id, *(holders or addressees(message))])
-    return [party for party in parties if party != say.owner_id]
+    return [party for party in parties if party != say.viewer_id]
 
 
 class Reader(Frame):
@@ -179,7 +179,7 @@ class Reader(Frame):
         self.tracks = [
             track(say, obligation)
             for obligation in message.obligations
-            if own_track or obligation.recipient_id != self._owner_id
+            if own_track or obligation.recipient_id != self._viewer_id
         ]
         await self._address_reply(say, message)
         await self._offer_acceptance(message)
@@ -200,7 +200,7 @@ class Reader(Frame):
         self.reply_to = [
             recipient(say, book[each], awaits_choice=each == choosing_for) for each in targets if each in book
         ]
-        others = [each for each in message.member_ids if each in book and each not in (*targets, say.owner_id)]
+        others = [each for each in message.member_ids if each in book and each not in (*targets, say.viewer_id)]
         self.reply_also = say.handles(others)
 
     async def _offer_acceptance(self, message: MessageDetail) -> None:
@@ -213,7 +213,7 @@ class Reader(Frame):
             Acceptance(say.t("owed.acceptance", who=say.handle(each.recipient_id)), revisions(say, each))
             for each in task.obligations
             if each.status == "submitted"
-            and each.asker_id == say.owner_id
+            and each.asker_id == say.viewer_id
             and message.message_id in (each.message_id, each.closed_by_message_id)
         ]
 

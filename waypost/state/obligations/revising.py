@@ -21,7 +21,7 @@ _VERBS_BY_STATUS = {
 def revisions(say: Presenter, obligation: Obligation) -> list[Action]:
     """What the owner may do now: to anyone's task, and to the owner's own other requests."""
     is_task = obligation.expect == "result"
-    if not is_task and (obligation.expect == "nothing" or obligation.asker_id != say.owner_id):
+    if not is_task and (obligation.expect == "nothing" or obligation.asker_id != say.viewer_id):
         return []
     applies = {"release": obligation.group is not None, "reassign": is_task}
     return [

@@ -83,7 +83,7 @@ def _remarks(say: Presenter, task: Obligation) -> list[str]:
 def track(say: Presenter, obligation: Obligation) -> Track:
     asks, is_unheld = obligation.expect != "nothing", say.is_group(obligation.recipient_id)
     wake, last_receipt = obligation.last_wake, obligation.recipient_last_receipt_at
-    is_silent = obligation.state in UNREAD and obligation.recipient_id != say.owner_id and not is_unheld
+    is_silent = obligation.state in UNREAD and obligation.recipient_id != say.viewer_id and not is_unheld
     return Track(
         obligation_id=obligation.obligation_id,
         recipient=say.person(obligation.recipient_id),

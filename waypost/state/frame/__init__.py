@@ -1,0 +1,123 @@
+"""What every page of a tab shares. `Frame` joins the parts in this folder, and keeps the page's data fresh."""
+
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import Any
+
+import reflex as rx
+from reflex.event import EventSpec
+
+from waypost.contract.errors import Code, WaypostError
+from waypost.contract.operations import owner
+from waypost.state.display import Problem
+from waypost.state.frame.address_book import AddressBook
+from waypost.state.frame.dialogs import Dialogs
+from waypost.state.guard import admin_of, current_service
+from waypost.state.preferences import Preferences
+
+
+@dataclass(frozen=True)
+class Counts:
+    new: int = 0
+    needs_you: int = 0
+    waiting: int = 0
+    to_accept: int = 0
+
+
+# Reflex takes a class whose bases are all mixins for a mixin too, so the parent state is named again.
+class Frame(Dialogs, AddressBook, Preferences):
+    counts: rx.Field[Counts] = rx.field(default_factory=Counts)
+    # Why the page could not load.
+    failure: rx.Field[Problem] = rx.field(default_factory=Problem)
+    restart_href: rx.Field[str] = rx.field("/")
+
+    _utc_offset_minutes: int = 0
+    _is_hidden: bool = False
+    # The states of the page and its sections, by name.
+    _views: list[str] = []
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # Reflex sends whatever is assigned. Most refreshes change little, so an equal value is dropped here.
+        if name not in self.vars or name not in self.get_fields() or self.get_value(name) != value:
+            super().__setattr__(name, value)
+
+    async def _load_views(self) -> None:
+        try:
+            await self._enter_space()
+            for name in self._views:
+                await (await self._state_named(name))._fetch()
+            await self._count()
+        except WaypostError as refusal:
+            say = self._presenter()
+            self.failure = say.problem(refusal)
+            # "Start again" leads to this page without its query. If that is the address that failed, it leads to the
+            # parent list.
+            self.restart_href = say.link(self._path)
+            if self.restart_href == self._address:
+                self.restart_href = say.link(self._path.rpartition("/")[0].removesuffix("/messages") or "/")
+        else:
+            self.failure = Problem()
+
+    async def _refresh_views(self) -> None:
+        """A hidden tab shows only the count in its title. A refusal leaves what is on screen as it is."""
+        if self.failure.title:
+            await self._load_views()
+            return
+        try:
+            for name in [] if self._is_hidden else filter(None, [*self._views, self.dialog]):
+                await (await self._state_named(name))._refresh()
+            await self._count()
+        except WaypostError as refusal:
+            if refusal.code is not Code.UNAUTHENTICATED:
+                self.problem = self._presenter().problem(refusal)
+
+    async def _count(self) -> None:
+        counts = await self._call(owner.INBOX_COUNTS)
+        to_accept = counts.to_accept_count
+        self.counts = Counts(counts.new_count, counts.needs_you_count + to_accept, counts.waiting_count, to_accept)
+
+    @rx.event
+    async def begin_visit(self, utc_offset: str) -> None:
+        """The browser has loaded the document anew. It gives its zone as +HH:MM."""
+        await self._close_dialog()
+        self.toast, self._is_hidden = "", False
+        minutes = int(f"{utc_offset[0]}1") * (int(utc_offset[1:3]) * 60 + int(utc_offset[4:6]))
+        if minutes != self._utc_offset_minutes:
+            self._utc_offset_minutes = minutes
+            if self.loaded:
+                await self._refresh_views()
+
+    @rx.event
+    async def note_visibility(self, is_hidden: bool) -> None:
+        self._is_hidden = is_hidden
+        if self.loaded and not is_hidden:
+            await self._refresh_views()
+
+    @rx.event
+    async def tick(self) -> None:
+        if self.loaded and not self._is_hidden:
+            await self._refresh_views()
+
+    @rx.event
+    async def switch_language(self) -> None:
+        self.chosen_language = "en" if self.language == "zh" else "zh"
+        self.toast = ""
+        await self._load_views()
+
+    @rx.event
+    async def sign_out(self) -> AsyncIterator[EventSpec]:
+        admin = await admin_of(self)
+        # Drafts go first: ending the sign-in closes the socket.
+        yield rx.remove_session_storage("waypost.drafts")
+        await current_service().sign_ins.end(admin)
+
+
+class DialogState(Frame):
+    """A dialog. `_fetch` runs when it opens, with `dialog_subject` set; its vars are reset when it closes."""
+
+    async def _refresh(self) -> None:
+        """A form stays as it is while the owner fills it in."""
+
+    async def _finish(self, toast_key: str, /, **facts: Any) -> None:
+        await self._close_dialog()
+        self.toast = self._t(toast_key, **facts)
