@@ -29,7 +29,9 @@ class Route(NamedTuple):
 def all_routes() -> Iterator[Route]:
     for operation in OPERATIONS.values():
         for method, path in map(str.split, operation.routes):
-            yield Route(method, path, compile_path(path)[0], operation)
+            # A Collection may be given by its name, which may hold a slash.
+            pattern = compile_path(path.replace("{collection_id}", "{collection_id:path}"))[0]
+            yield Route(method, path, pattern, operation)
 
 
 class Router:

@@ -16,7 +16,7 @@ from waypost.contract.fields import ActorKind, Metadata, Scope
 from waypost.contract.operations import integrations
 from waypost.contract.operations import owner as operations
 from waypost.contract.operations.operation import AS_OWNER, Operation
-from waypost.contract.owner import cards, inspection, notifications, oauth, privacy, provisioning, teams
+from waypost.contract.owner import cards, inspection, notifications, oauth, privacy, provisioning, sharing, teams
 
 AgentClient = TypeVar("AgentClient", bound=AgentMethods)
 
@@ -131,6 +131,26 @@ class OwnerMethods(BaseConnection):
         space_id: str | None = None,
     ) -> provisioning.Collection:
         """Create a memory Collection."""
+        ...
+
+    @calls(operations.SHARE_COLLECTION)
+    def share_collection(
+        self,
+        collection_id: str,
+        actor_ids: list[str],
+        *,
+        write: bool = False,
+        request_id: str | None = None,
+        space_id: str | None = None,
+    ) -> sharing.ChangedShares:
+        """Let Actors or groups read a Collection, or read and write it. Names and handles serve as ids."""
+        ...
+
+    @calls(operations.UNSHARE_COLLECTION)
+    def unshare_collection(
+        self, collection_id: str, actor_ids: list[str], *, request_id: str | None = None, space_id: str | None = None
+    ) -> sharing.ChangedShares:
+        """Take back a Collection's shares. Its notes stay."""
         ...
 
     @calls(operations.ISSUE_TOKEN)
@@ -361,6 +381,11 @@ class OwnerMethods(BaseConnection):
     @calls(operations.PREVIEW_BLOB)
     def preview_blob(self, blob_id: str, *, space_id: str | None = None) -> inspection.BlobPreview:
         """A file's facts, and the start of its text."""
+        ...
+
+    @calls(operations.GET_COLLECTION)
+    def get_collection(self, collection_id: str, *, space_id: str | None = None) -> sharing.SharedCollection:
+        """A Collection, whom it is shared with, and whose tokens can't use it."""
         ...
 
     @calls(operations.LIST_REVISIONS)

@@ -103,6 +103,8 @@ Sha256 = Annotated[str, Field(pattern=r"^[0-9a-fA-F]{64}$"), AfterValidator(lamb
 # An actor_id, a handle, @handle or actor:// with either.
 Address = Annotated[str, Field(min_length=1, max_length=256)]
 Label = Annotated[str, Field(pattern=r"\S"), at_most_bytes(256)]
+# A Collection's id or its name.
+CollectionName = Label
 Line = Annotated[str, at_most_bytes(1024)]
 Text = Annotated[str, at_most_bytes(limits.MAX_BODY_BYTES)]
 FileContent = Annotated[str, Field(max_length=limits.MAX_JSON_BYTES)]

@@ -12,6 +12,7 @@ from waypost.contract.fields import (
     OMITTED_IF_UNSET,
     AgentRequest,
     AgentWrite,
+    CollectionName,
     Committed,
     Count,
     GivenMetadata,
@@ -61,7 +62,7 @@ class Manifest(Request):
 
 
 class Publish(AgentWrite):
-    collection_id: Id
+    collection_id: CollectionName
     expected_revision: Count
     mode: Literal["snapshot", "delta"] = "delta"
     items: Annotated[list[ItemChange], at_most_items(limits.MAX_INLINE_MEMORY_CHANGES)] | None = None
@@ -78,7 +79,7 @@ class Published(Committed):
 
 
 class ReadRevision(Paged):
-    collection_id: Id
+    collection_id: CollectionName
     revision: Count | None = None
     include_tombstones: bool = False
     include_text: bool = False
@@ -117,7 +118,7 @@ class MemoryPage(Page[MemoryItem]):
 
 
 class CompareRevisions(Paged):
-    collection_id: Id
+    collection_id: CollectionName
     from_revision: Count
     to_revision: Count
 
@@ -140,7 +141,7 @@ class Comparison(Page[Difference]):
 
 
 class ExportRevision(Request):
-    collection_id: Id
+    collection_id: CollectionName
     revision: Count | None = None
 
 

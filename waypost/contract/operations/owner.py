@@ -4,7 +4,7 @@ from typing import Literal
 
 from waypost.contract import blobs, memory
 from waypost.contract.operations.operation import Input, Operation, Output
-from waypost.contract.owner import inspection, privacy, provisioning, teams
+from waypost.contract.owner import inspection, privacy, provisioning, sharing, teams
 
 
 def owner_operation(
@@ -42,6 +42,12 @@ CREATE_CONSUMER = owner_operation(
 CREATE_COLLECTION = owner_operation(
     "collection.create", "Create a memory Collection",
     provisioning.CreateCollection, provisioning.Collection, "POST S/collections")
+SHARE_COLLECTION = owner_operation(
+    "collection.share", "Let Actors or groups read a Collection, or read and write it",
+    sharing.ShareCollection, sharing.ChangedShares, "POST S/collections/{collection_id}/share")
+UNSHARE_COLLECTION = owner_operation(
+    "collection.unshare", "Take back a Collection's shares; its notes stay",
+    sharing.ChangeShares, sharing.ChangedShares, "POST S/collections/{collection_id}/unshare")
 ISSUE_TOKEN = owner_operation(
     "token.issue", "Issue a token, shown once", provisioning.IssueToken, provisioning.IssuedToken, "POST S/tokens")
 REVOKE_TOKEN = owner_operation(
@@ -117,6 +123,9 @@ PREVIEW_BLOB = owner_operation(
 INSPECT_BLOB = owner_operation(
     "blob.inspect", "Download a file",
     inspection.InspectBlob, blobs.Attachment, "GET S/blobs/{blob_id}/content", transfer="blob")
+GET_COLLECTION = owner_operation(
+    "collection.get", "A Collection, whom it is shared with, and whose tokens can't use it",
+    inspection.NameCollection, sharing.SharedCollection, "GET S/collections/{collection_id}/shares")
 LIST_REVISIONS = owner_operation(
     "collection.revisions", "A Collection's revisions, newest first",
     inspection.ListRevisions, inspection.RevisionPage, "GET S/collections/{collection_id}/revisions")

@@ -8,6 +8,7 @@ from waypost.contract import limits
 from waypost.contract.blobs import Attachment
 from waypost.contract.fields import (
     ActorKind,
+    CollectionName,
     GivenMetadata,
     Id,
     Line,
@@ -161,11 +162,18 @@ class SubmissionRow(Model):
     updated_at: Timestamp
 
 
+class Share(Model):
+    # An Actor's or a group's.
+    actor_id: str
+    can_write: bool
+
+
 class CollectionRow(Collection):
     record: Literal["collection"] = "collection"
     active_items: int
     tombstones: int
     updated_at: Timestamp | None
+    shares: list[Share] = []
 
 
 class BlobRow(Attachment):
@@ -347,8 +355,12 @@ class BlobPreview(BlobRow, Named):
     image_type: str | None = None
 
 
-class ListRevisions(InSpace, Paged):
-    collection_id: Id
+class NameCollection(InSpace):
+    collection_id: CollectionName
+
+
+class ListRevisions(NameCollection, Paged):
+    pass
 
 
 class Revision(Model):

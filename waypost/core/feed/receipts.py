@@ -137,7 +137,7 @@ def _visible_event(tx: Transaction, principal: Principal, item_id: str) -> Item:
     if event.item_type == "receipt":
         is_visible = principal.observes or (principal.reads_mail and event.audience_id == principal.actor_id)
     else:
-        is_visible = collections.can_read(principal, collections.get(tx, event.space_id, event.audience_id))
+        is_visible = event.audience_id in collections.readable_ids(tx, principal)
     if not is_visible:
         raise not_found("item")
     return Item.of_event(event)

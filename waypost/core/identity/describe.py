@@ -73,10 +73,10 @@ def describe(tx: Transaction, principal: Principal, _request: Describe) -> Descr
                 scope=collection.scope,
                 display_name=collection.display_name,
                 current_revision=collection.current_revision,
-                can_read=collections.can_read(principal, collection),
-                can_write=collections.can_write(principal, collection),
+                can_read=can_read,
+                can_write=can_write,
             )
-            for collection in memory[: limits.MAX_PAGE_SIZE]
+            for collection, can_read, can_write in memory[: limits.MAX_PAGE_SIZE]
         ],
         memory_collections_has_more=len(memory) > limits.MAX_PAGE_SIZE,
         limits=_LIMITS

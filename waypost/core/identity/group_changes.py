@@ -1,4 +1,4 @@
-"""The owner making groups and changing their members. Joining is a grant of the group's earlier mail."""
+"""The owner making groups and changing their members. Joining grants the group's earlier mail and its shares."""
 
 from typing import Any
 
@@ -20,6 +20,7 @@ from waypost.store.sql.transaction import Transaction
 from waypost.store.tables import identity, mail
 from waypost.store.tables.identity import Actor, Space
 from waypost.store.tables.mail import WithheldMessage
+from waypost.store.tables.memory import CollectionShare
 from waypost.store.tables.teamwork import GroupMember, group_members
 
 _actor, _token, _obligation = identity.actors.c, identity.tokens.c, mail.obligations.c
@@ -103,6 +104,7 @@ def remove(tx: Transaction, _admin: Admin, request: wire.NameGroup) -> wire.Remo
     if tx.scalar(_HAS_UNFINISHED_TASKS, group_id=group.actor_id):
         raise invalid(f"@{group.handle} has unfinished tasks. Reassign or cancel them first.")
     tx.delete(GroupMember, group_id=group.actor_id)
+    tx.delete(CollectionShare, actor_id=group.actor_id)
     # Its mail keeps its name, and the handle is free again.
     tx.update(Actor, {"actor_id": group.actor_id}, disabled=True, handle_key=f"-{group.actor_id}")
     return wire.RemovedGroup(group_id=group.actor_id)

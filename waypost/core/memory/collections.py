@@ -1,8 +1,12 @@
-"""Collections, and who may read or write them."""
+"""Collections: finding one by its id or name, and who may read or write it."""
+
+import unicodedata
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from sqlalchemy import bindparam, select
 
-from waypost.contract.errors import forbidden, not_found
+from waypost.contract.errors import Code, WaypostError, forbidden, invalid, not_found
 from waypost.contract.operations import owner
 from waypost.contract.owner import provisioning as wire
 from waypost.core.identity import actors
@@ -12,8 +16,22 @@ from waypost.store import clock
 from waypost.store.sql.statements import one_of
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.identity import Actor
-from waypost.store.tables.memory import Collection, collections
+from waypost.store.tables.memory import Collection, collection_shares, collections
+from waypost.store.tables.teamwork import group_members
 
+_MOST_NAMED = 10
+
+_share, _member = collection_shares.c, group_members.c
+_SHARES = select(_share.collection_id, _share.can_write)
+_SHARED_WITH = _SHARES.where(_share.actor_id == bindparam("actor_id")).union_all(
+    _SHARES.where(_member.actor_id == bindparam("actor_id"), _share.actor_id == _member.group_id)
+)
+_OF_COLLECTION = _share.collection_id == bindparam("collection_id")
+_SHARERS = (
+    select(_share.actor_id)
+    .where(_OF_COLLECTION)
+    .union(select(_member.actor_id).where(_OF_COLLECTION, _member.group_id == _share.actor_id))
+)
 _OWN_OR_GRANTED = (
     select(collections)
     .where(collections.c.source_actor_id == bindparam("actor_id"))
@@ -22,50 +40,107 @@ _OWN_OR_GRANTED = (
 )
 
 
-def get(tx: Transaction, space_id: str, collection_id: str) -> Collection:
-    collection = tx.get(Collection, collection_id=collection_id)
-    if collection is None or collection.space_id != space_id:
-        raise not_found("Collection")
-    return collection
+class Access(NamedTuple):
+    collection: Collection
+    can_read: bool
+    can_write: bool
 
 
-def can_read(principal: Principal, collection: Collection) -> bool:
-    return _may(principal, collection, "memory.read", principal.grants.memory_read_collection_ids)
+class _Rights:
+    """What a token may do with memory now. Shares are read afresh in each transaction, so a change holds at once."""
+
+    def __init__(self, tx: Transaction, principal: Principal) -> None:
+        shares, grants = tx.rows(_SHARED_WITH, actor_id=principal.actor_id), principal.grants
+        self._principal = principal
+        self.to_read = {*grants.memory_read_collection_ids, *(row.collection_id for row in shares)}
+        self.to_write = {*grants.memory_write_collection_ids, *(row.collection_id for row in shares if row.can_write)}
+
+    def over(self, collection: Collection) -> Access:
+        scopes, is_own = self._principal.scopes, collection.source_actor_id == self._principal.actor_id
+        return Access(
+            collection,
+            can_read="memory.read" in scopes and (is_own or collection.collection_id in self.to_read),
+            can_write="memory.write" in scopes and (is_own or collection.collection_id in self.to_write),
+        )
 
 
-def can_write(principal: Principal, collection: Collection) -> bool:
-    return _may(principal, collection, "memory.write", principal.grants.memory_write_collection_ids)
+def access(tx: Transaction, principal: Principal, collection: Collection) -> Access:
+    return _Rights(tx, principal).over(collection)
 
 
-def _may(principal: Principal, collection: Collection, scope: str, granted: list[str]) -> bool:
-    is_own = collection.source_actor_id == principal.actor_id
-    return scope in principal.scopes and (is_own or collection.collection_id in granted)
+def accessible(tx: Transaction, principal: Principal) -> list[Access]:
+    """Its Actor's own Collections, those that its token names, and those shared with the Actor or its groups."""
+    if principal.scopes.isdisjoint(("memory.read", "memory.write")):
+        return []
+    rights = _Rights(tx, principal)
+    rows = tx.rows(_OWN_OR_GRANTED, actor_id=principal.actor_id, granted=list(rights.to_read | rights.to_write))
+    return [each for each in map(rights.over, rows) if each.can_read or each.can_write]
 
 
-def accessible(tx: Transaction, principal: Principal) -> list[Collection]:
-    grants = principal.grants
-    granted = grants.memory_read_collection_ids + grants.memory_write_collection_ids
-    rows = tx.rows(_OWN_OR_GRANTED, actor_id=principal.actor_id, granted=granted)
-    return [row for row in rows if can_read(principal, row) or can_write(principal, row)]
+def readable(tx: Transaction, principal: Principal) -> list[Collection]:
+    return [each.collection for each in accessible(tx, principal) if each.can_read]
 
 
 def readable_ids(tx: Transaction, principal: Principal) -> list[str]:
-    if "memory.read" not in principal.scopes:
-        return []
-    return [row.collection_id for row in accessible(tx, principal) if can_read(principal, row)]
+    return [collection.collection_id for collection in readable(tx, principal)]
 
 
-def for_reading(tx: Transaction, principal: Principal, collection_id: str) -> Collection:
-    collection = get(tx, principal.space_id, collection_id)
-    if not can_read(principal, collection):
-        raise forbidden("Your token has no grant to read this Collection. Ask the owner for one.")
+def sharer_ids(tx: Transaction, collection: Collection) -> list[str]:
+    """The Actors and groups that it is shared with, and the members of those groups."""
+    return tx.scalars(_SHARERS, collection_id=collection.collection_id)
+
+
+def get(tx: Transaction, space_id: str, id_or_name: str) -> Collection:
+    """For the owner, who may name any Collection of the Space."""
+    found = _by_id(tx, space_id, id_or_name) or _by_name(tx, id_or_name, tx.find(Collection, space_id=space_id))
+    if found is None:
+        raise not_found("Collection", "Check its name or id.")
+    return found
+
+
+def find_for(tx: Transaction, principal: Principal, id_or_name: str) -> Collection:
+    """A name counts only among the Collections that the token may use, so it reveals no others."""
+    if found := _by_id(tx, principal.space_id, id_or_name):
+        return found
+    usable = [each.collection for each in accessible(tx, principal)]
+    if found := _by_name(tx, id_or_name, usable):
+        return found
+    names = ", ".join(repr(collection.display_name) for collection in usable[:_MOST_NAMED])
+    hint = f"Yours include {names}." if usable else "You have none: ask the owner to share one."
+    raise WaypostError(Code.NOT_FOUND, f"No Collection that you may use has this name or id. {hint}")
+
+
+def _by_id(tx: Transaction, space_id: str, collection_id: str) -> Collection | None:
+    collection = tx.get(Collection, collection_id=collection_id)
+    return collection if collection and collection.space_id == space_id else None
+
+
+def name_key(name: str) -> str:
+    """Two names are the same if they differ only in case, in Unicode form, or in spaces at their ends."""
+    return unicodedata.normalize("NFKC", name).casefold().strip()
+
+
+def _by_name(tx: Transaction, name: str, among: Iterable[Collection]) -> Collection | None:
+    found = [collection for collection in among if name_key(collection.display_name) == name_key(name)]
+    if len(found) > 1:
+        shown = found[:_MOST_NAMED]
+        handles = actors.handles(tx, (collection.source_actor_id for collection in shown))
+        choices = ", ".join(f"{each.collection_id} (of @{handles[each.source_actor_id]})" for each in shown)
+        raise invalid(f"{len(found)} Collections are called {name!r}. Give the id of one: {choices}.")
+    return found[0] if found else None
+
+
+def for_reading(tx: Transaction, principal: Principal, id_or_name: str) -> Collection:
+    collection = find_for(tx, principal, id_or_name)
+    if not access(tx, principal, collection).can_read:
+        raise forbidden("You may not read this Collection. Ask the owner to share it with you.")
     return collection
 
 
-def for_writing(tx: Transaction, principal: Principal, collection_id: str) -> Collection:
-    collection = get(tx, principal.space_id, collection_id)
-    if not can_write(principal, collection):
-        raise forbidden("Your token has no grant to write this Collection. Ask the owner for one.")
+def for_writing(tx: Transaction, principal: Principal, id_or_name: str) -> Collection:
+    collection = find_for(tx, principal, id_or_name)
+    if not access(tx, principal, collection).can_write:
+        raise forbidden("You may not write to this Collection. Ask the owner to share it with you for writing.")
     return collection
 
 

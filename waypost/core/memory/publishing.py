@@ -156,4 +156,4 @@ def _add_revision(tx: Transaction, writer: Principal, collection: Collection, re
         "manifest_blob_id": request.manifest_blob_id,
     }
     feed.append(tx, writer, "memory_revision", collection_id, revision, collection_id, None, data)
-    tx.signals.add(collection.source_actor_id)
+    tx.signals.update((collection.source_actor_id, *collections.sharer_ids(tx, collection)))

@@ -43,9 +43,9 @@ def _collection(tx: Transaction, caller: Caller, request: Any) -> Collection:
     return collections.for_reading(tx, caller, request.collection_id)
 
 
-def _sees_erased_digests(caller: Caller) -> bool:
+def _sees_erased_digests(tx: Transaction, caller: Caller, collection: Collection) -> bool:
     """A short text can be guessed from its digest, so a mere reader is not told it."""
-    return isinstance(caller, Admin) or "memory.write" in caller.scopes
+    return isinstance(caller, Admin) or collections.access(tx, caller, collection).can_write
 
 
 def _mark_erased(tx: Transaction, views: list[wire.MemoryItem], with_digests: bool) -> None:
@@ -99,7 +99,7 @@ def read(tx: Transaction, caller: Caller, request: wire.ReadRevision) -> wire.Me
     )
     limit = min(request.limit, _fitting(sizes, request.include_text))
     wanted = pager.take(sizes, lambda row: [number, row.item_id], limit)
-    page = _views(tx, collection, number, wanted, _sees_erased_digests(caller))
+    page = _views(tx, collection, number, wanted, _sees_erased_digests(tx, caller, collection))
     return wire.MemoryPage(
         collection_id=collection.collection_id,
         source_actor_id=collection.source_actor_id,
@@ -164,7 +164,9 @@ def compare(tx: Transaction, caller: Caller, request: wire.CompareRevisions) -> 
                 break
     page = pager.take(found, lambda difference: difference.item_id, limit)
     _mark_erased(
-        tx, [item for each in page for item in (each.before, each.after) if item], _sees_erased_digests(caller)
+        tx,
+        [item for each in page for item in (each.before, each.after) if item],
+        _sees_erased_digests(tx, caller, collection),
     )
     return wire.Comparison(
         collection_id=collection.collection_id,
@@ -227,7 +229,7 @@ def export(tx: Transaction, caller: Caller, request: wire.ExportRevision) -> wir
         source_actor_id=collection.source_actor_id,
         scope=collection.scope,
         revision=number,
-        shows_erased_digests=_sees_erased_digests(caller),
+        shows_erased_digests=_sees_erased_digests(tx, caller, collection),
     )
 
 

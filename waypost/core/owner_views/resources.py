@@ -38,8 +38,14 @@ def list_collections(listing: Listing) -> list[wire.CollectionRow]:
 
 def collection_row(tx: Transaction, collection: Any) -> wire.CollectionRow:
     head = items.revision_of(tx, collection, collection.current_revision)
+    shares = sorted(
+        tx.find(memory.CollectionShare, collection_id=collection.collection_id), key=lambda row: row.actor_id
+    )
     return wire.CollectionRow(
-        **collection._asdict(), **items.counts(head), updated_at=head.committed_at if head else None
+        **collection._asdict(),
+        **items.counts(head),
+        updated_at=head.committed_at if head else None,
+        shares=[wire.Share(actor_id=row.actor_id, can_write=row.can_write) for row in shares],
     )
 
 

@@ -15,6 +15,7 @@ from waypost.core.files.blobs import NewFile
 from waypost.core.identity.callers import Principal
 from waypost.core.mail import addressing, messages
 from waypost.core.mail.addressing import Addressee
+from waypost.core.memory import collections
 from waypost.core.memory.changes import Changes
 from waypost.core.privacy import columns
 from waypost.core.privacy import policy as policies
@@ -153,8 +154,9 @@ def screen_memory(
 ) -> None:
     """Memory is the agent's own record, so it is never rewritten: a match refuses it, and its manifest with it."""
     policy = policies.of_space(tx, writer.space_id)
-    source = addressing.by_id(tx, writer.space_id, collection.source_actor_id)
-    if not policies.selects(policy, [(writer.actor_id, writer.actor_kind), (source.actor_id, source.kind)]):
+    party_ids = writer.actor_id, collection.source_actor_id, *collections.sharer_ids(tx, collection)
+    parties = (addressing.by_id(tx, writer.space_id, actor_id) for actor_id in party_ids)
+    if not policies.selects(policy, ((each.actor_id, each.kind) for each in parties)):
         return
 
     def inspect(screened: Screened, redactor: Redactor, store: BlobStore) -> None:

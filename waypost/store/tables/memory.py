@@ -27,6 +27,17 @@ class Collection(SQLModel, table=True):
     created_at: str
 
 
+class CollectionShare(SQLModel, table=True):
+    """The owner lets an Actor, or whoever is in a group at the time, read a Collection."""
+
+    __tablename__: ClassVar[Any] = "collection_shares"
+    __table_args__ = (Index("collection_shares_by_actor", "actor_id", "collection_id"),)
+
+    collection_id: str = Field(primary_key=True)
+    actor_id: str = Field(primary_key=True)
+    can_write: bool
+
+
 class Revision(SQLModel, table=True):
     __tablename__: ClassVar[Any] = "revisions"
     __table_args__ = (Index("revisions_by_manifest", "manifest_blob_id"),)
@@ -81,6 +92,7 @@ class Draft(SQLModel, table=True):
 
 
 collections = table_of(Collection)
+collection_shares = table_of(CollectionShare)
 revisions = table_of(Revision)
 item_versions = table_of(ItemVersion)
 drafts = table_of(Draft)

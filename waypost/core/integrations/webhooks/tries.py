@@ -15,6 +15,7 @@ from waypost.core.identity import access
 from waypost.core.identity.callers import Principal
 from waypost.core.integrations.webhooks import events
 from waypost.core.integrations.webhooks.subscriptions import LAST_TRIES, change, halt, state_of
+from waypost.core.memory import collections
 from waypost.store import clock
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.webhooks import Subscription, WebhookEvent, subscriptions, webhook_events
@@ -81,6 +82,7 @@ def begin(tx: Transaction, subscription_id: str) -> Try | None:
         return halt(tx, subscription, "paused", "token_ended")
     if subscription.held_until > tx.now:
         return None
+    _drop_unshared(tx, subscriber, subscription)
     _queue(tx, subscriber, subscription)
     event = tx.row(_NEXT_PENDING, subscription_id=subscription_id)
     if event is None or event.next_try_at > tx.now:
@@ -95,6 +97,18 @@ def begin(tx: Transaction, subscription_id: str) -> Try | None:
 def _if_active(tx: Transaction, subscription_id: str) -> Subscription | None:
     subscription = tx.get(Subscription, subscription_id=subscription_id)
     return subscription if subscription and state_of(tx, subscription) == "active" else None
+
+
+def _drop_unshared(tx: Transaction, subscriber: Principal, subscription: Subscription) -> None:
+    """The owner may have taken a Collection back while its events waited for their next try."""
+    pending = tx.rows(_PENDING, subscription_id=subscription.subscription_id)
+    waiting = [event.position for event in pending if event.event_type == EVENT_TYPES["memory_revision"]]
+    if not waiting:
+        return
+    readable = collections.readable_ids(tx, subscriber)
+    for position, item in zip(waiting, feed.items_at(tx, waiting), strict=True):
+        if item["resource_id"] not in readable:
+            tx.delete(WebhookEvent, subscription_id=subscription.subscription_id, position=position)
 
 
 def _queue(tx: Transaction, subscriber: Principal, subscription: Subscription) -> None:
