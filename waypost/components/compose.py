@@ -1,10 +1,10 @@
-"""The owner's writing: a new message, a reply, and the note that ends a request."""
+"""The owner's writing: a new message, and the note that ends a request."""
 
 from typing import Any
 
 import reflex as rx
 
-from waypost.components.controls import button, callout, folded, icon_button, shown_if
+from waypost.components.controls import callout, folded, icon_button, shown_if
 from waypost.components.dialog import dialog, dialog_buttons
 from waypost.components.files import attach_button, attached_files
 from waypost.components.forms import (
@@ -26,71 +26,16 @@ from waypost.components.wording import t
 from waypost.state.frame import Frame
 from waypost.state.mail.compose import Compose, Recipient
 from waypost.state.mail.drafts import Drafts
-from waypost.state.mail.reader import Reader
 from waypost.state.obligations.closing import Complete
 
-REPLY_BOX = "text"
 
-
-def _kept_as(draft: Any) -> Any:
+def kept_as(draft: Any) -> Any:
     return lambda text: Drafts.keep(draft, Frame.form_id, text).debounce(500)
 
 
-def _warning(recipient: Recipient) -> rx.Component:
+def recipient_warning(recipient: Recipient) -> rx.Component:
     mend = shown_if(recipient.href, rx.el.a(t("compose.see_connections"), href=recipient.href))
     return shown_if(recipient.warning, callout(recipient.warning, " ", mend, glyph="triangle-alert", tone="warning"))
-
-
-def reply_fields() -> rx.Component:
-    """What makes a form's text a reply to the open message. Replying to one's own mail signs it as read."""
-    return rx.fragment(
-        hidden("message_id", Reader.message.message_id),
-        hidden("ack", rx.cond(Reader.message.is_received, "read", "")),
-        rx.foreach(Reader.reply_to, lambda recipient: hidden("recipient", recipient.actor_id)),
-    )
-
-
-def reply_box() -> rx.Component:
-    message_id = Reader.message.message_id
-    label = t("reader.reply_to", who=Reader.reply_to.map(lambda recipient: recipient.label).join(", "))
-    box = text_area(
-        REPLY_BOX,
-        id=REPLY_BOX,
-        default_value=Reader.draft,
-        placeholder=label,
-        aria_label=label,
-        required=True,
-        rows=1,
-        on_change=_kept_as(message_id),
-    )
-    return form(
-        Reader.reply,
-        reply_fields(),
-        rx.foreach(Reader.reply_to, _warning),
-        shown_if(Reader.message.owed.expect == "choice", rx.el.small(t("reader.choice_stays"))),
-        shown_if(Reader.reply_also, choice("checkbox", "reply_all", t("reader.reply_all", who=Reader.reply_also))),
-        rx.el.div(
-            box,
-            attached_files(message_id),
-            rx.el.div(
-                attach_button("reply_files", message_id),
-                rx.el.small(
-                    shown_if(Reader.message.is_unread, rx.fragment(t("reader.reply_signs"))), class_name="grow"
-                ),
-                button(
-                    t("compose.send"),
-                    glyph="send-horizontal",
-                    look="primary",
-                    type="submit",
-                    disabled=Drafts.is_uploading,
-                ),
-                class_name="actions",
-            ),
-            class_name="reply-box",
-        ),
-        class_name="reply",
-        key=f"{message_id}:{Reader.replies_sent}",
-    )
 
 
 def _recipient_chip(recipient: Recipient) -> rx.Component:
@@ -148,11 +93,11 @@ def compose_dialog(first_kind: str = "info") -> rx.Component:
             group(
                 t("column.to"), rx.el.div(rx.foreach(Compose.recipients, _recipient_chip), picker, class_name="chips")
             ),
-            rx.foreach(Compose.recipients, _warning),
+            rx.foreach(Compose.recipients, recipient_warning),
             field(t("column.subject"), text_input("subject", required=True)),
             field(
                 t("compose.text"),
-                text_area("text", rows=6, default_value=Compose.draft, on_change=_kept_as(Frame.space_id)),
+                text_area("text", rows=6, default_value=Compose.draft, on_change=kept_as(Frame.space_id)),
             ),
             attached_files(Frame.space_id),
             rx.el.div(

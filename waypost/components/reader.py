@@ -5,7 +5,7 @@ from typing import cast
 import reflex as rx
 
 from waypost.components.body import message_body
-from waypost.components.compose import complete_dialog, reply_fields
+from waypost.components.compose import complete_dialog
 from waypost.components.controls import (
     avatar,
     badge,
@@ -21,7 +21,7 @@ from waypost.components.controls import (
 from waypost.components.dialog import action_button, opens
 from waypost.components.files import file_card, preview_dialog
 from waypost.components.forms import form, hidden
-from waypost.components.keys import option_button
+from waypost.components.reply import option_buttons
 from waypost.components.tasks import needed_list, revise_dialog
 from waypost.components.track import tracks
 from waypost.components.wording import ago, t, when
@@ -70,23 +70,6 @@ def _acceptance(waiting: Acceptance) -> rx.Component:
     return rx.el.div(icon("circle-dot"), rx.el.p(rx.el.strong(waiting.text)), actions, class_name="owed")
 
 
-def _options() -> rx.Component:
-    def one(text: str) -> rx.Component:
-        return option_button("option", text, class_name="button option", disabled=~rx.Var.create(message.can_choose))
-
-    # Not a one-line input, in which Enter would press the first option.
-    label = t("reader.choice_note")
-    note = rx.el.textarea(name="note", rows=1, placeholder=label, aria_label=label)
-    return form(
-        Reader.choose,
-        reply_fields(),
-        rx.el.input(type="hidden", name="option"),
-        shown_if(message.owed.expect == "choice", note),
-        rx.el.div(rx.foreach(message.options, one), class_name="options", role="group", aria_label=t("reader.options")),
-        class_name="choosing",
-    )
-
-
 def _choice(made: Fact) -> rx.Component:
     note = shown_if(made.value, rx.el.p(made.value, class_name="plain", dir="auto"))
     return callout(rx.el.strong(made.label, dir="auto"), note, glyph="circle-check")
@@ -115,7 +98,7 @@ def _open_message() -> rx.Component:
     return rx.el.article(
         header,
         rx.cond(message.is_erased, callout(t("reader.erased"), glyph="eraser"), message_body(Reader.body)),
-        shown_if(message.options, _options()),
+        option_buttons(),
         rx.foreach(message.choices, _choice),
         needed_list(rx.cond(message.is_blocked, t("task.waits_for"), t("task.builds_on")), message.needed),
         shown_if(message.files, rx.el.div(rx.foreach(message.files, file_card), class_name="files")),

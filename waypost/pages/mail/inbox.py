@@ -4,7 +4,7 @@ from typing import Any, cast
 
 import reflex as rx
 
-from waypost.components.compose import REPLY_BOX, compose_dialog, reply_box
+from waypost.components.compose import compose_dialog
 from waypost.components.controls import (
     avatar,
     badge,
@@ -22,6 +22,7 @@ from waypost.components.forms import form, hidden, search_box
 from waypost.components.frame import page, title_bar
 from waypost.components.keys import shortcuts
 from waypost.components.reader import conversation, format_switch, mark_read_button, reader_dialogs
+from waypost.components.reply import reply_box, reply_shortcut
 from waypost.components.tokens import connect_button, token_dialogs
 from waypost.components.wording import ago, t, when
 from waypost.state.display import Pager
@@ -156,7 +157,7 @@ def _pane() -> rx.Component:
         rx.el.div(
             rx.el.div(conversation(), class_name="conversation"), class_name="scroll", key=Inbox.open_id, tab_index=0
         ),
-        shown_if(Reader.reply_to, reply_box()),
+        reply_box(),
     )
     keys = (("j", "next"), ("k", "previous"), ("r", "reply"), ("/", "search"))
     hints = rx.el.dl(
@@ -181,9 +182,7 @@ def _pane() -> rx.Component:
 
 def _shortcuts() -> rx.Component:
     moves = {"j": Inbox.step(1), "k": Inbox.step(-1), "/": rx.set_focus("q").prevent_default}
-    can_reply = (Reader.message.message_id != "") & Reader.reply_to.bool()
-    reply = shortcuts({"r": rx.set_focus(REPLY_BOX).prevent_default})
-    return shown_if(Frame.dialog == "", shortcuts(moves), shown_if(can_reply, reply))
+    return shown_if(Frame.dialog == "", shortcuts(moves), shown_if(Reader.message.message_id, reply_shortcut()))
 
 
 @page("/", title=t("nav.inbox"), state=Inbox, icon="inbox", order=10, header=_header)

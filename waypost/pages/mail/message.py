@@ -2,7 +2,6 @@
 
 import reflex as rx
 
-from waypost.components.compose import reply_box
 from waypost.components.controls import (
     avatar,
     button,
@@ -18,6 +17,7 @@ from waypost.components.dialog import dialog, dialog_buttons, opens
 from waypost.components.forms import choice, field, form, hidden, options, select
 from waypost.components.frame import page, sections, title_bar
 from waypost.components.reader import conversation, format_switch, mark_read_button, reader_dialogs
+from waypost.components.reply import reply_box
 from waypost.components.table import data_table
 from waypost.components.wording import t
 from waypost.state.display import Link
@@ -82,7 +82,7 @@ def _add_member_dialog() -> rx.Component:
 def message() -> rx.Component:
     content = rx.el.div(
         conversation(),
-        shown_if(Reader.reply_to, reply_box()),
+        reply_box(),
         card(t("message.receipts"), data_table(table=MessagePage.receipts), note=t("message.receipts_note")),
         shown_if(
             MessagePage.wakes.rows,

@@ -14,9 +14,8 @@ from waypost.contract.owner.inspection import MessageDetail, MessageRow
 from waypost.state.actions import Form, submission
 from waypost.state.display import Action, Badge, Fact, Person
 from waypost.state.frame import Frame
-from waypost.state.mail.compose import Recipient, recipient
-from waypost.state.mail.drafts import Drafts
 from waypost.state.mail.mail_rows import OPEN, UNREAD, MailRow, addressees, message_row, notice_text
+from waypost.state.mail.reply import Reply, own_obligation
 from waypost.state.obligations.revising import revisions
 from waypost.state.obligations.task_facts import BoundFile, Needed, bound_file, needed_tasks
 from waypost.state.obligations.tracks import Track, track
@@ -54,8 +53,6 @@ class Shown:
     sender: Person = field(default_factory=Person)
     recipients: str = ""
     time: str = ""
-    options: list[str] = field(default_factory=list)
-    can_choose: bool = False
     # What was chosen in answer to this message, or the note that came with this choice.
     choices: list[Fact] = field(default_factory=list)
     needed: list[Needed] = field(default_factory=list)
@@ -66,7 +63,6 @@ class Shown:
     # For a notice: the message that it is about.
     about_href: str = ""
     is_erased: bool = False
-    is_received: bool = False
     is_unread: bool = False
     owed: Owed = field(default_factory=Owed)
     # What the owner has signed or ended, once there is something.
@@ -94,10 +90,6 @@ def _outcome(say: Presenter, own: Obligation | None) -> str:
     return say.t("reader.receipt_sent") if own and own.state not in UNREAD else ""
 
 
-def _own(say: Presenter, message: MessageDetail) -> Obligation | None:
-    return next((owed for owed in message.obligations if owed.recipient_id == say.viewer_id), None)
-
-
 def _choices(say: Presenter, message: MessageDetail) -> list[Fact]:
     made = [
         Fact(say.t("reader.chose", who=say.handle(each.recipient_id), option=each.option), each.note or "")
@@ -108,7 +100,7 @@ def _choices(say: Presenter, message: MessageDetail) -> list[Fact]:
 
 
 def _shown(say: Presenter, message: MessageDetail) -> Shown:
-    own = _own(say, message)
+    own = own_obligation(say, message)
     notice = notice_text(say, message.producer_id, message.metadata, "subject")
     about = message.metadata.get("message_id") if notice else None
     return Shown(
@@ -120,8 +112,6 @@ def _shown(say: Presenter, message: MessageDetail) -> Shown:
         sender=say.person(message.producer_id),
         recipients=say.t("mail.to", who=say.handles(addressees(message), at_most=8)),
         time=message.committed_at,
-        options=message.body.options or [],
-        can_choose=own is not None and (own.status in OPEN or own.expect in ("nothing", "read")),
         choices=_choices(say, message),
         needed=needed_tasks(say, message.needed),
         is_blocked=any(each.status == "blocked" for each in message.obligations),
@@ -130,20 +120,10 @@ def _shown(say: Presenter, message: MessageDetail) -> Shown:
         source_url=_web_address(message.source and message.source.url),
         about_href=say.message_link(about) if about else "",
         is_erased=message.erased_at is not None,
-        is_received=own is not None,
         is_unread=own is not None and own.state in UNREAD,
         owed=_owed(say, own),
         outcome=_outcome(say, own),
     )
-
-
-def _reply_targets(say: Presenter, message: MessageDetail) -> list[str]:
-    """Whoever waits for the owner's answer, or sent the owner this; otherwise everyone else who took part."""
-    if (own := _own(say, message)) and message.producer_id != say.viewer_id:
-        return [own.asker_id if own.status in OPEN else message.producer_id]
-    holders = [each.recipient_id for each in message.obligations if each.group and not say.is_group(each.recipient_id)]
-    parties = dict.fromkeys([message.producer_id, *(holders or addressees(message))])
-    return [party for party in parties if party != say.viewer_id]
 
 
 class Reader(Frame):
@@ -155,13 +135,6 @@ class Reader(Frame):
     later: rx.Field[list[MailRow]] = rx.field(default_factory=list)
     whole_thread_href: rx.Field[str] = rx.field("")
     acceptances: rx.Field[list[Acceptance]] = rx.field(default_factory=list)
-
-    reply_to: rx.Field[list[Recipient]] = rx.field(default_factory=list)
-    # Those whom a reply to all would reach besides.
-    reply_also: rx.Field[str] = rx.field("")
-    draft: rx.Field[str] = rx.field("")
-    # The reply box's key. Changing it empties the box, in the same update that gives the form a new id.
-    replies_sent: rx.Field[int] = rx.field(0)
 
     def _clear(self) -> None:
         self.message, self.body, self.tracks, self.earlier, self.later = Shown(), "", [], [], []
@@ -181,27 +154,10 @@ class Reader(Frame):
             for obligation in message.obligations
             if own_track or obligation.recipient_id != self._viewer_id
         ]
-        await self._address_reply(say, message)
+        await (await self.get_state(Reply))._answer(message)
         await self._offer_acceptance(message)
-        self.draft = (await self.get_state(Drafts))._texts().get(message_id, "")
         await self._read_thread(message, href_of)
         return message
-
-    async def _address_reply(self, say: Presenter, message: MessageDetail) -> None:
-        own, targets = _own(say, message), _reply_targets(say, message)
-        # A disabled asker can still be answered.
-        waiting_id = own.asker_id if own and own.status in OPEN else None
-        book = {
-            each.actor_id: each
-            for each in await self._address_book()
-            if not each.disabled or each.actor_id == waiting_id
-        }
-        choosing_for = waiting_id if own and own.expect == "choice" else None
-        self.reply_to = [
-            recipient(say, book[each], awaits_choice=each == choosing_for) for each in targets if each in book
-        ]
-        others = [each for each in message.member_ids if each in book and each not in (*targets, say.viewer_id)]
-        self.reply_also = say.handles(others)
 
     async def _offer_acceptance(self, message: MessageDetail) -> None:
         """It is offered on the task, and on the message that brought the result."""
@@ -227,37 +183,6 @@ class Reader(Frame):
         place = next((place for place, row in enumerate(rows) if row.message_id == message.message_id), -1)
         self.earlier, self.later = rows[: max(place, 0)], rows[place + 1 :]
         self.whole_thread_href = say.link("/management/messages", thread=message.thread_id) if page.has_more else ""
-
-    async def _send_reply(self, form: Form, text: str) -> None:
-        sent = await self._call(
-            agent.SEND,
-            request_id=form.request_id,
-            in_reply_to=form["message_id"],
-            recipient_ids=form.all("recipient"),
-            body={"text": text},
-            attachment_ids=form.all("blob_id") or None,
-            ack=form.optional("ack"),
-            reply_all=bool(form["reply_all"]),
-            note=form.optional("note"),
-        )
-        options = [option.strip() for option in self.message.options]
-        if self.message.owed.expect == "choice" and text.strip() not in options:
-            self.toast = self._t("reader.choice_open")
-        elif sent.not_reached:
-            who = self._t("common.comma").join(f"@{handle}" for handle in sent.not_reached)
-            self.toast = self._t("reader.not_reached", who=who)
-        else:
-            self.toast = self._t("compose.stored")
-
-    @submission
-    async def reply(self, form: Form) -> None:
-        await self._send_reply(form, form["text"])
-        (await self.get_state(Drafts))._discard(form["message_id"])
-        self.replies_sent += 1
-
-    @submission
-    async def choose(self, form: Form) -> None:
-        await self._send_reply(form, form["option"])
 
     @submission
     async def mark_read(self, form: Form) -> None:
