@@ -38,7 +38,7 @@ class Caller:
         verifier = create_signature_verifier(lambda kid, _: keys[kid], ["ES256"])
 
         async def call():
-            async with httpx.AsyncClient(headers=bearer(self._token), timeout=60, trust_env=False) as session:
+            async with httpx.AsyncClient(headers=bearer(self._token), timeout=120, trust_env=False) as session:
                 client = await create_client(self._url, ClientConfig(httpx_client=session), signature_verifier=verifier)
                 answer = getattr(client, method)(ParseDict(fields, request()))
                 return [each.task async for each in answer][0] if method == "send_message" else await answer  # noqa: RUF015
@@ -229,15 +229,42 @@ def test_a_choice_needs_input_until_one_of_its_options_is_sent(caller, bob):
     assert [state(caller.send(text, taskId=task.id)) for text in ("Hang on", "B")] == ["INPUT_REQUIRED", "WORKING"]
 
 
-def test_a_blocking_send_answers_with_the_result_or_else_the_present_state(caller, bob):
+@pytest.mark.parametrize("seconds", [0, pytest.param(52, marks=pytest.mark.slow)])
+def test_a_blocking_send_waits_for_the_result_however_long_that_takes(caller, bob, seconds):
     with ThreadPoolExecutor() as pool:
-        waiting = pool.submit(caller.send, wait=True, messageId="waited")
-        assert state(waiting.result()) == "SUBMITTED"
-        waiting = pool.submit(caller.send, "Second", wait=True)
+        waiting = pool.submit(caller.send, wait=True)
         wait_until(lambda: parked_waits(bob.owner.server, bob.owner.space_id))
-        [_, second] = wait_until(lambda: len(items := bob.mail().items) == 2 and items)
-        bob.complete(second, result={"filename": "a.txt", "text": "Done"})
-        assert state(caller.get(waiting.result())) == "COMPLETED"
+        with pytest.raises(TimeoutError):
+            waiting.result(seconds)
+        bob.complete(bob.mail().items[0], result={"filename": "a.txt", "text": "Done"})
+        assert state(waiting.result()) == "COMPLETED"
+
+
+def test_a_blocking_send_that_a_restart_cuts_short_is_told_to_repeat_and_then_gets_the_question(own_server):
+    owner = Owner(own_server)
+    alice, bob = owner.add("alice"), owner.add("bob")
+    owner.call("card.publish", actor_id=bob.actor_id)
+    params = {"message": {"messageId": "1", "role": "ROLE_USER", "parts": [{"text": "Hi"}]}}
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(rpc, alice, bob.actor_id, "SendMessage", params)
+        wait_until(lambda: parked_waits(own_server, owner.space_id))
+        own_server.restart()
+        assert waiting.result().status_code == 503 and "messageId" in waiting.result().text
+    [task] = bob.mail().items
+    bob.reply(task, kind="question")
+    answer = rpc(alice, bob.actor_id, "SendMessage", params).json()["result"]
+    assert answer["task"]["status"]["state"] == "TASK_STATE_INPUT_REQUIRED"
+
+
+@pytest.mark.parametrize(
+    ("content_type", "code"),
+    [("text/plain", -32005), ("Application/JSON; charset=utf-8", None), ("application/a2a+json", None)],
+)
+def test_a_body_that_is_declared_as_something_else_than_json_is_refused(alice, bob, content_type, code):
+    body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "ListTasks", "params": {}})
+    headers = {"a2a-version": "1.0", "content-type": content_type}
+    answer = alice.request("POST", f"/a2a/{bob.actor_id}", headers, content=body).json()
+    assert answer.get("error", {}).get("code") == code
 
 
 def test_a_blocking_send_stays_sent_when_its_client_goes_and_huge_data_is_refused(owner, alice, bob):

@@ -50,6 +50,10 @@ class Task(Model):
     latest: TaskMessage | None
     history: list[TaskMessage]
 
+    def is_settled(self) -> bool:
+        """Whether it has ended or needs its caller."""
+        return self.status.phase not in ("SUBMITTED", "WORKING")
+
 
 class NameTask(AgentRequest):
     agent_id: Id

@@ -3,6 +3,7 @@
 from a2a.server.jsonrpc_models import JSONParseError
 from a2a.server.request_handlers.response_helpers import build_error_response
 from a2a.server.routes.jsonrpc_dispatcher import JsonRpcDispatcher
+from a2a.utils.errors import ContentTypeNotSupportedError
 from pydantic_core import to_json
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -43,6 +44,9 @@ class Endpoint:
             raise no_card()
         visit.admit(caller)
         body = await visit.read_body(headers)
+        if not _is_json(headers.get(b"content-type", b"application/json")):
+            unsupported = ContentTypeNotSupportedError("Send the request with `Content-Type: application/json`.")
+            return JsonAnswer(to_json(build_error_response(None, unsupported)))
         try:
             decode_json(body, most_values=limits.MAX_A2A_JSON_VALUES)
         except WaypostError as refusal:
@@ -58,3 +62,7 @@ class Endpoint:
         answer.headers["cache-control"] = "no-store"
         answer.headers["x-content-type-options"] = "nosniff"
         return answer
+
+
+def _is_json(content_type: bytes) -> bool:
+    return content_type.partition(b";")[0].strip().lower() in (b"application/json", b"application/a2a+json")

@@ -25,8 +25,6 @@ from waypost.store import clock
 
 log = logging.getLogger(__name__)
 
-# The official client gives up on a call after five seconds.
-_WAIT_SECONDS = 3
 _DEFAULT_HISTORY = 20
 _MAX_HISTORY = 100
 
@@ -48,8 +46,18 @@ class Methods(RequestHandler):
         history_length = _history_length(options)
         with self._refusals(errors.TaskNotFoundError if message.task_id else errors.InvalidParamsError):
             task_id = await (self._reply(message) if message.task_id else self._ask(message))
-            task = await self._task(task_id, history_length, 0 if options.return_immediately else _WAIT_SECONDS)
-            return await self._present(task)
+            read = self._task if options.return_immediately else self._settled_task
+            return await self._present(await read(task_id, history_length))
+
+    async def _settled_task(self, task_id: str, history_length: int) -> Task:
+        """A2A lets a blocking send answer only once the task has ended or needs its caller."""
+        while not (task := await self._task(task_id, history_length, limits.MAX_WAIT_SECONDS)).is_settled():
+            if self._service.is_stopping:
+                raise WaypostError(
+                    Code.STORAGE_UNAVAILABLE,
+                    f"The server is stopping. The task {task_id} is stored: send the same `messageId` to wait on.",
+                )
+        return task
 
     async def _ask(self, message: a2a.Message) -> str:
         request = incoming.task(message, self._agent_id, self._caller.handle)

@@ -19,11 +19,7 @@ from waypost.store.tables.mail import Message
 from waypost.store.tables.records import Submission
 
 
-def _needs_no_more_waiting(task: wire.Task) -> bool:
-    return task.status.phase not in ("SUBMITTED", "WORKING")
-
-
-@reads(integrations.GET_TASK, waits_on=lambda asker: [asker.actor_id], ends_wait=_needs_no_more_waiting)
+@reads(integrations.GET_TASK, waits_on=lambda asker: [asker.actor_id], ends_wait=wire.Task.is_settled)
 def get(tx: Transaction, asker: Principal, request: wire.GetTask) -> wire.Task:
     return _task(tx, asker, _row(tx, asker, request), request.history_length)
 
