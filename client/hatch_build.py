@@ -10,7 +10,7 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 # An import contract in ../pyproject.toml keeps these from importing the rest.
-PARTS = ["__init__.py", "__main__.py", "py.typed", "cli/*.py", "cli/agent", "client", "contract"]
+PARTS = ["__init__.py", "__main__.py", "py.typed", "durable_files.py", "cli/*.py", "cli/agent", "client", "contract"]
 
 
 class PartsHook(BuildHookInterface):

@@ -8,11 +8,15 @@ from pathlib import Path
 from typing import BinaryIO
 
 from waypost.contract.errors import Code, WaypostError
+from waypost.durable_files import sync, sync_descriptor
 
 # Told the bytes moved so far, and the total if it is known.
 Progress = Callable[[int, int | None], None]
 
 CHUNK_BYTES = 1 << 18
+# For the client's SQLite files. With a rollback journal, FULL leaves out the folder's sync, and power loss could undo
+# the last commit. Without `fullfsync`, macOS would leave a commit in the drive's cache.
+DURABLE_SQLITE = "PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON;"
 
 
 def sha256_of(path: Path) -> str:
@@ -35,11 +39,7 @@ def read_chunks(file: BinaryIO, size: int, progress: Progress | None) -> Iterato
 
 def sync_folder(folder: Path) -> None:
     if os.name == "posix":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+        sync(folder)
 
 
 @contextmanager
@@ -50,7 +50,7 @@ def replacing(target: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
         with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as file:
             yield file
             file.flush()
-            os.fsync(file.fileno())
+            sync_descriptor(file.fileno())
         draft.replace(target)
         sync_folder(target.parent)
     except OSError as fault:

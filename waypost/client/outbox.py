@@ -20,7 +20,7 @@ from filelock import FileLock
 from waypost.client.agent import Client
 from waypost.client.connection import checked_fields, new_request_id
 from waypost.client.errors import LocalError, NotReached
-from waypost.client.files import CHUNK_BYTES, Progress, replacing, sync_folder
+from waypost.client.files import CHUNK_BYTES, DURABLE_SQLITE, Progress, replacing, sync_folder
 from waypost.client.profiles import Profile, saved_profiles
 from waypost.contract import limits
 from waypost.contract.errors import Code, WaypostError, too_large
@@ -35,9 +35,8 @@ REMEMBER_SECONDS = 600
 # Refusals that say nothing against the message: a new token, or a fresh upload, gets it through.
 _PASSING = (Code.UNAUTHENTICATED, Code.UPLOAD_EXPIRED)
 
-# With a rollback journal, FULL leaves out the folder's sync, and power loss could undo the last commit.
-_SCHEMA = """
-PRAGMA synchronous = EXTRA;
+_SCHEMA = f"""
+{DURABLE_SQLITE}
 PRAGMA secure_delete = ON;
 CREATE TABLE IF NOT EXISTS entries (
     number INTEGER PRIMARY KEY AUTOINCREMENT,

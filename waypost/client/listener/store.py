@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from waypost.client.files import DURABLE_SQLITE
 from waypost.contract.obligations import WakeOutcome
 from waypost.contract.receipts import FeedItem
 
@@ -43,8 +44,7 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._db = sqlite3.connect(folder / "listener.sqlite", timeout=30)
-        # With a rollback journal, FULL leaves out the folder's sync, and power loss could undo the last commit.
-        self._db.execute("PRAGMA synchronous = EXTRA")
+        self._db.executescript(DURABLE_SQLITE)
         self._db.executescript(f"BEGIN IMMEDIATE; {_TABLES} COMMIT;")
         if self._db.execute("PRAGMA user_version").fetchone() == (0,):
             self._db.executescript(_DROP_SUBJECTS)
