@@ -9,11 +9,10 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 from tests.support.cast import Owner
+from tests.support.timing import clock_ahead
 from tests.support.wire import http, post_mcp, refused
+from waypost.core.integrations.oauth.exchange import MAX_EARLIER_SECRETS
 from waypost.core.integrations.oauth.requests import MAX_UNANSWERED
-from waypost.store import clock
-from waypost.store.tables.identity import Token
-from waypost.store.tables.oauth import OAuthGrant
 
 # Nothing ever follows a redirect to it.
 REDIRECT = "https://app.test/callback?tenant=7"
@@ -167,20 +166,39 @@ def test_a_redirect_that_a_browser_would_run_or_leak_is_not_registered(server, r
     assert register(server.url, REDIRECT, redirect).json()["error"] == "invalid_redirect_uri"
 
 
-def test_a_refresh_replaces_both_secrets_and_revoke_still_hits_the_token_that_was_listed(owner, app):
+def test_a_refresh_leaves_the_old_access_token_and_revoke_still_hits_the_token_that_was_listed(owner, app):
     first = app.connect()
     [token] = owner.inspect("tokens")
     second = app.refresh(first)
-    assert (app.works(first), app.works(second)) == (False, True)
-    assert app.refresh(first)["error"] == "invalid_grant"
+    assert (app.works(first), app.works(second)) == (True, True)
 
     owner.call("token.revoke", token_id=token.token_id)
-    assert not app.works(second) and app.refresh(second)["error"] == "invalid_grant"
+    for issued in (first, second):
+        assert not app.works(issued) and app.refresh(issued)["error"] == "invalid_grant"
+
+
+def test_it_offers_offline_access_and_a_refresh_may_repeat_any_scope_which_widens_nothing(app):
+    assert http.get(f"{app.url}/.well-known/oauth-authorization-server").json()["scopes_supported"] == [
+        "offline_access"
+    ]
+    asked = "mcp offline_access space.observe mcp"
+    issued = app.redeem(query_of(app.allow(app.grant_id(scope=asked)).redirect_url)["code"])
+    assert app.refresh(issued, scope=asked)["scope"] == issued["scope"]
+
+
+@pytest.mark.both_engines
+def test_a_client_that_refreshes_without_end_fills_no_table_and_leaves_an_idle_conversation_its_turn(app):
+    shared = app.connect()
+    idle, busy = app.refresh(shared), app.refresh(shared)
+    for _ in range(MAX_EARLIER_SECRETS + 1):
+        busy = app.refresh(busy)
+    assert not app.works(shared) and app.works(app.refresh(idle))
 
 
 @pytest.mark.parametrize("kind", ["access_token", "refresh_token"])
 def test_a_client_may_revoke_its_own_token(owner, app, kind):
     issued = app.connect()
+    app.refresh(issued)
     for who, works_afterwards in ((App(owner), True), (app, False)):
         assert http.post(f"{app.url}/oauth/revoke", data=who.identity | {"token": issued[kind]}).status_code == 200
         assert app.works(issued) is works_afterwards
@@ -189,18 +207,20 @@ def test_a_client_may_revoke_its_own_token(owner, app, kind):
 def test_time_ends_secrets_requests_and_codes_and_a_copied_refresh_token_ends_the_connection(own_server):
     app = App(Owner(own_server))
     unanswered, unused_code, idle, copied = app.grant_id(), app.code(), app.connect(), app.connect()
-    successor = app.refresh(copied)
+    successor, shared = app.refresh(copied), app.connect()
+    one = app.refresh(shared)
 
-    def an_hour_passes(tx):
-        past = clock.later(tx.now, -60)
-        tx.update(OAuthGrant, {}, expires_at=past, exchanged_at=past)
-        tx.update(Token, {}, secret_expires_at=past)
+    # Two conversations hold one login, and the second refreshes a little later.
+    own_server.restart(**clock_ahead(11))
+    other = app.refresh(shared)
+    assert all(map(app.works, (shared, one, other)))
 
-    own_server.while_stopped(an_hour_passes)
+    own_server.restart(**clock_ahead(3700))
     with refused("NOT_FOUND"):
         app.allow(unanswered)
     assert app.redeem(unused_code)["error"] == "invalid_grant"
-    assert not app.works(idle) and app.works(app.refresh(idle))
+    for issued in (idle, one, other):
+        assert not app.works(issued) and app.works(app.refresh(issued))
     assert app.refresh(copied)["error"] == app.refresh(successor)["error"] == "invalid_grant"
 
 

@@ -32,6 +32,9 @@ def _authorization_server(origin: str) -> dict[str, Any]:
         "token_endpoint": f"{origin}/oauth/token",
         "registration_endpoint": f"{origin}/oauth/register",
         "revocation_endpoint": f"{origin}/oauth/revoke",
+        "client_id_metadata_document_supported": True,
+        # Some clients ask for a refresh token, or use one, only if this scope is offered.
+        "scopes_supported": ["offline_access"],
         "response_types_supported": ["code"],
         "grant_types_supported": ["authorization_code", "refresh_token"],
         "code_challenge_methods_supported": ["S256"],

@@ -11,7 +11,7 @@ from waypost.store.store import Store
 from waypost.store.tables.webhooks import Subscription
 
 if TYPE_CHECKING:
-    from waypost.outbound.webhook import Answer
+    from waypost.outbound.guarded import Answer
 
 _REST_SECONDS = 0.05
 

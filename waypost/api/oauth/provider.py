@@ -6,6 +6,7 @@ from mcp.server.auth import provider as sdk
 from mcp.shared.auth import OAuthClientInformationFull, OAuthToken
 from pydantic import AnyUrl
 
+from waypost.api.oauth import documents
 from waypost.api.oauth.clients import Client, require_safe_redirects
 from waypost.service import OAuth, OAuthSecrets
 from waypost.store import clock
@@ -22,6 +23,8 @@ class Provider(sdk.OAuthAuthorizationServerProvider[sdk.AuthorizationCode, sdk.R
         self.issuer = issuer
         self.consent_page = f"{issuer}/consent?request="
         self.only_resource = f"The only resource here is {issuer}/mcp."
+        # Those of the one request that this object serves.
+        self.asked_scopes: list[str] = []
 
     def serves(self, resource: str | None) -> bool:
         return not resource or resource.partition("?")[0].rstrip("/").lower() in (self.issuer, f"{self.issuer}/mcp")
@@ -35,6 +38,11 @@ class Provider(sdk.OAuthAuthorizationServerProvider[sdk.AuthorizationCode, sdk.R
         name = "".join(filter(str.isprintable, client_info.client_name or "")).strip()[:_MAX_NAME_CHARACTERS]
         registration = client_info.model_dump_json()
         await self._oauth.register(client_info.client_id, name, registration)
+
+    async def register_from_document(self, client_id: str) -> None:
+        """Done at each request for access. Tokens are then traded and refreshed without asking the client's host."""
+        documents.require_fit_address(client_id)
+        await self.register_client(documents.client_of(client_id, await self._oauth.fetch_document(client_id)))
 
     async def authorize(self, client: OAuthClientInformationFull, params: sdk.AuthorizationParams) -> str:
         if not self.serves(params.resource):
@@ -74,11 +82,11 @@ class Provider(sdk.OAuthAuthorizationServerProvider[sdk.AuthorizationCode, sdk.R
         self, client: OAuthClientInformationFull, refresh_token: str
     ) -> sdk.RefreshToken | None:
         grant = await self._oauth.grant_by_refresh_token(refresh_token)
-        # A client may repeat the scopes that it first asked for. They widen nothing: the owner's preset stands.
+        # A client may repeat whatever scopes it first asked for. They widen nothing: the owner's preset stands.
         return grant and sdk.RefreshToken(
             token=refresh_token,
             client_id=grant.client_id,
-            scopes=[*await self._oauth.scopes_of(grant), *(client.scope or "").split(), "offline_access"],
+            scopes=self.asked_scopes,
             subject=grant.token_id,
         )
 

@@ -15,6 +15,7 @@ from waypost.core.identity import sign_ins
 from waypost.core.identity.callers import Admin, Caller, Principal
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.identity import Space, actors, consumers, spaces, tokens
+from waypost.store.tables.oauth import oauth_earlier_secrets
 
 OWNER_HANDLE = "owner"
 
@@ -33,6 +34,11 @@ _HOLDER = select(
 _BY_DIGEST = _HOLDER.where(
     tokens.c.digest == bindparam("digest"),
     or_(tokens.c.secret_expires_at.is_(None), tokens.c.secret_expires_at > bindparam("now")),
+)
+_BY_EARLIER_DIGEST = _HOLDER.where(
+    oauth_earlier_secrets.c.access_digest == bindparam("digest"),
+    oauth_earlier_secrets.c.expires_at > bindparam("now"),
+    oauth_earlier_secrets.c.token_id == tokens.c.token_id,
 )
 _BY_ID = _HOLDER.where(tokens.c.token_id == bindparam("token_id"))
 _STILL_IN_FORCE = select(tokens.c.token_id).where(_IN_FORCE, tokens.c.token_id == bindparam("token_id"))
@@ -58,7 +64,7 @@ def digest_of(token: str) -> str:
 
 
 def by_digest(tx: Transaction, digest: str) -> TokenLookup:
-    row = tx.row(_BY_DIGEST, digest=digest, now=tx.now)
+    row = tx.row(_BY_DIGEST, digest=digest, now=tx.now) or tx.row(_BY_EARLIER_DIGEST, digest=digest, now=tx.now)
     if row is None:
         raise unauthenticated()
     return TokenLookup(_principal(row), row.last_used_at is not None, row.secret_expires_at is None)

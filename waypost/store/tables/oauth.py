@@ -2,6 +2,7 @@
 
 from typing import Any, ClassVar
 
+from sqlalchemy import Index
 from sqlmodel import Field, SQLModel
 
 from waypost.store.tables.base import table_of
@@ -41,5 +42,21 @@ class OAuthGrant(SQLModel, table=True):
     exchanged_at: str | None = None
 
 
+class EarlierSecrets(SQLModel, table=True):
+    """An access token and its refresh token, after a refresh has issued newer ones to the same grant."""
+
+    __tablename__: ClassVar[Any] = "oauth_earlier_secrets"
+    __table_args__ = (Index("oauth_earlier_secrets_by_token", "token_id"),)
+
+    refresh_digest: str = Field(primary_key=True)
+    access_digest: str = Field(unique=True)
+    token_id: str
+    # When the access token expires.
+    expires_at: str
+    # When the refresh token was first used.
+    used_at: str | None = None
+
+
+oauth_earlier_secrets = table_of(EarlierSecrets)
 oauth_clients = table_of(OAuthClient)
 oauth_grants = table_of(OAuthGrant)

@@ -1,7 +1,8 @@
 """Trading a code, then each refresh token, for a token's present secret.
 
-A grant has one token for life, so the owner's Revoke can't miss it while a refresh is under way. A refresh replaces
-only its secret. The functions that refuse return None, since a refusal may have a revocation to commit.
+A grant has one token for life, so the owner's Revoke can't miss it while a refresh is under way. A refresh gives it
+new secrets, and keeps the earlier ones for a while, since several conversations may share one login. The functions that
+refuse return None, since a refusal may have a revocation to commit.
 """
 
 import secrets
@@ -12,12 +13,15 @@ from waypost.core.identity import access, tokens
 from waypost.store import clock
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.identity import Consumer, Token
-from waypost.store.tables.oauth import OAuthGrant
+from waypost.store.tables.oauth import EarlierSecrets, OAuthGrant
 
 SECRET_SECONDS = 3600
-# A code or refresh token that is used twice has probably been stolen, so its token is revoked. A reuse within this time
-# is only refused, since one client may have sent two requests at once.
+# A code that is used twice has probably been stolen, so its token is revoked. A reuse within this time is only refused,
+# since one client may have sent two requests at once.
 _RACE_SECONDS = 10
+# Conversations that share a login each use its refresh token. Used again after this time, it counts as stolen.
+_SHARING_SECONDS = 300
+MAX_EARLIER_SECRETS = 50
 
 
 class Secrets(NamedTuple):
@@ -35,18 +39,15 @@ def by_refresh_token(tx: Transaction, refresh_token: str) -> OAuthGrant | None:
 
 
 def by_access_token(tx: Transaction, access_token: str) -> OAuthGrant | None:
-    token = tx.get(Token, digest=access.digest_of(access_token))
+    digest = access.digest_of(access_token)
+    token = tx.get(Token, digest=digest) or tx.get(EarlierSecrets, access_digest=digest)
     return tx.get(OAuthGrant, token_id=token.token_id) if token else None
-
-
-def scopes_of(tx: Transaction, grant: OAuthGrant) -> list[str]:
-    return tx.one(Token, token_id=grant.token_id).scopes.split()
 
 
 def redeem(tx: Transaction, code: str) -> Secrets | None:
     grant = by_code(tx, code)
     if grant is None or grant.token_id:
-        return grant and _refuse_reuse(tx, grant)
+        return grant and _refuse_used_code(tx, grant)
     scopes, recipient_ids = tokens.preset_rights(grant.preset)  # pyright: ignore[reportArgumentType]
     consumer = tx.one(Consumer, consumer_id=grant.consumer_id)
     token_id = tokens.mint(tx, consumer, scopes, Grants(recipient_ids=recipient_ids)).token_id
@@ -56,11 +57,42 @@ def redeem(tx: Transaction, code: str) -> Secrets | None:
 
 def refresh(tx: Transaction, refresh_token: str) -> Secrets | None:
     grant = by_refresh_token(tx, refresh_token)
-    if grant is None or grant.refresh_digest != access.digest_of(refresh_token):
-        return grant and _refuse_reuse(tx, grant)
-    if grant.token_id is None or access.by_token_id(tx, grant.token_id) is None:
+    if grant is None or grant.token_id is None:
         return None
+    digest = access.digest_of(refresh_token)
+    earlier = tx.get(EarlierSecrets, refresh_digest=digest)
+    if digest != grant.refresh_digest and not (earlier and _may_refresh(tx, earlier)):
+        return revoke(tx, grant.token_id)
+    if access.by_token_id(tx, grant.token_id) is None:
+        return None
+    _keep_present_secrets(tx, grant)
+    tx.update(EarlierSecrets, {"refresh_digest": digest}, used_at=(earlier and earlier.used_at) or tx.now)
+    _forget_oldest_secrets(tx, grant.token_id)
     return _renew(tx, grant, grant.token_id, _family_of(refresh_token))
+
+
+def _may_refresh(tx: Transaction, earlier: EarlierSecrets) -> bool:
+    return earlier.used_at is None or tx.now <= clock.later(earlier.used_at, _SHARING_SECONDS)
+
+
+def _keep_present_secrets(tx: Transaction, grant: OAuthGrant) -> None:
+    token = tx.one(Token, token_id=grant.token_id)
+    tx.insert(
+        EarlierSecrets,
+        refresh_digest=grant.refresh_digest,
+        access_digest=token.digest,
+        token_id=token.token_id,
+        expires_at=token.secret_expires_at,
+    )
+
+
+def _forget_oldest_secrets(tx: Transaction, token_id: str) -> None:
+    """Those with an unused refresh token go last, since an idle conversation may still hold one."""
+    kept = sorted(
+        tx.find(EarlierSecrets, token_id=token_id), key=lambda row: (not row.used_at, row.used_at or row.expires_at)
+    )
+    for oldest in kept[:-MAX_EARLIER_SECRETS]:
+        tx.delete(EarlierSecrets, refresh_digest=oldest.refresh_digest)
 
 
 def revoke(tx: Transaction, token_id: str | None) -> None:
@@ -73,7 +105,7 @@ def _family_of(refresh_token: str) -> str:
     return refresh_token.partition(".")[0]
 
 
-def _refuse_reuse(tx: Transaction, grant: OAuthGrant) -> None:
+def _refuse_used_code(tx: Transaction, grant: OAuthGrant) -> None:
     if grant.exchanged_at and clock.later(grant.exchanged_at, _RACE_SECONDS) < tx.now:
         revoke(tx, grant.token_id)
 

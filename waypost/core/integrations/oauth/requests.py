@@ -33,6 +33,9 @@ def registration(tx: Transaction, client_id: str) -> str | None:
 
 
 def register(tx: Transaction, client_id: str, name: str, registration: str) -> None:
+    """A client whose id is its document's address comes here again with each request."""
+    if tx.update(OAuthClient, {"client_id": client_id}, name=name, registration=registration):
+        return
     for oldest in tx.scalars(_UNANSWERED_CLIENTS)[: 1 - MAX_UNANSWERED]:
         tx.delete(OAuthGrant, client_id=oldest)
         tx.delete(OAuthClient, client_id=oldest)
