@@ -7,7 +7,7 @@ from reflex.vars import ObjectVar
 
 from waypost.components.wording import Text, t
 from waypost.reflex_internals import A
-from waypost.state.display import Badge, Fact, Link, Pager, Person
+from waypost.state.display import Badge, Fact, Pager, Person
 
 # A link that loads a new document. `rx.el.a` would navigate within the app instead.
 plain_link = A.create
@@ -98,23 +98,9 @@ def folded(summary: Any, *children: Any, **props: Any) -> rx.Component:
     return rx.el.details(rx.el.summary(icon("chevron-right"), summary), *children, class_name="folded", **props)
 
 
-def card(title: Text, *children: Any, note: Text = "", aside: Any = None, **props: Any) -> rx.Component:
-    """A titled part of a page."""
-    heading = rx.el.div(rx.el.h2(title), *([] if isinstance(note, str) and not note else [rx.el.p(note)]))
-    header = rx.el.header(heading, *([] if aside is None else [aside]))
-    return rx.el.section(header, *children, **{"class_name": "card", **props})
-
-
 def current_page(is_current: Any) -> rx.Var[str]:
     """A link's `aria-current`, which the styles read too."""
     return rx.cond(is_current, "page", "false")
-
-
-def tabs(label: Text, links: Any) -> rx.Component:
-    def tab(link: Link) -> rx.Component:
-        return rx.el.a(link.label, href=link.href, aria_current=current_page(link.is_current))
-
-    return rx.el.nav(rx.foreach(links, tab), class_name="tabs", aria_label=label)
 
 
 def pager(links: Pager, *beside: rx.Component) -> rx.Component:

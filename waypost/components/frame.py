@@ -1,7 +1,7 @@
 """The `page` decorator, and the frame that it puts around a page."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +18,13 @@ from waypost.state.page import SECTION_STATES, PageState
 Draw = Callable[[], rx.Component]
 
 
+@dataclass(frozen=True, eq=False)
+class Topic:
+    """Pages that answer one question. They share an entry in the side bar, and are tabs of each other."""
+
+    question: Text
+
+
 @dataclass(frozen=True)
 class _Entry:
     route: str
@@ -25,6 +32,7 @@ class _Entry:
     icon: str
     under: str | None
     order: int
+    topic: Topic | None
 
 
 _ENTRIES: list[_Entry] = []
@@ -38,6 +46,7 @@ def page(
     state: type[PageState],
     icon: str = "layout-list",
     under: str | None = None,
+    topic: Topic | None = None,
     order: int = 100,
     listed: bool = True,
     header: Draw | None = None,
@@ -49,7 +58,7 @@ def page(
 
     def register(draw: Draw) -> Draw:
         if listed and "[" not in route:
-            _ENTRIES.append(_Entry(route, title, icon, under, order))
+            _ENTRIES.append(_Entry(route, title, icon, under, order, topic))
 
         def framed() -> rx.Component:
             return _frame(route, under or route, header() if header else title_bar(title), draw())
@@ -97,13 +106,33 @@ def _entries(under: str | None) -> list[_Entry]:
     return sorted((entry for entry in _ENTRIES if entry.under == under), key=lambda entry: entry.order)
 
 
+def _links(links: Iterable[tuple[str, Text, bool]], **props: Any) -> rx.Component:
+    return rx.el.nav(
+        *(rx.el.a(title, href=in_space(path), aria_current=current_page(is_open)) for path, title, is_open in links),
+        **props,
+    )
+
+
+def _by_topic(parent: str) -> list[list[_Entry]]:
+    """The pages under `parent`. One that has no topic stands alone."""
+    groups: defaultdict[Topic | str, list[_Entry]] = defaultdict(list)
+    for entry in _entries(parent):
+        groups[entry.topic or entry.route].append(entry)
+    return list(groups.values())
+
+
 def _sub_entries(route: str, parent: str, class_name: str) -> list[rx.Component]:
-    entries = [(entry.route, entry.title) for entry in _entries(parent)]
-    links = [
-        rx.el.a(title, href=in_space(path), aria_current=current_page(path == route))
-        for path, title in [(parent, t("nav.overview")), *entries]
-    ]
-    return [rx.el.nav(*links, class_name=class_name, aria_label=t("nav.section"))] if entries else []
+    links = [(parent, t("nav.overview"), route == parent)]
+    for pages in _by_topic(parent):
+        first, is_open = pages[0], any(each.route == route for each in pages)
+        links.append((first.route, first.topic.question if first.topic else first.title, is_open))
+    return [_links(links, class_name=class_name, aria_label=t("nav.section"))] if len(links) > 1 else []
+
+
+def _topic_tabs(route: str, parent: str) -> list[rx.Component]:
+    pages = next((pages for pages in _by_topic(parent) if any(each.route == route for each in pages)), [])
+    links = [(each.route, each.title, each.route == route) for each in pages]
+    return [_links(links, class_name="tabs topic-tabs", aria_label=t("nav.topic_pages"))] if len(links) > 1 else []
 
 
 def _navigation(route: str, parent: str) -> rx.Component:
@@ -207,6 +236,7 @@ def _frame(route: str, parent: str, header: rx.Component, body: rx.Component) ->
         rx.el.main(
             header,
             *_sub_entries(route, parent, "tabs sub-tabs"),
+            *_topic_tabs(route, parent),
             rx.cond(is_loaded, rx.cond(Frame.failure.title, _failure(), body), _loading()),
             id="content",
             tab_index=-1,

@@ -2,11 +2,12 @@
 
 import reflex as rx
 
-from waypost.components.controls import button, tabs
+from waypost.components.controls import button
 from waypost.components.dialog import dialog, dialog_buttons, opens
 from waypost.components.files import preview_dialog
 from waypost.components.forms import field, form, options, select, text_input
 from waypost.components.frame import page, title_bar
+from waypost.components.layout import tabs
 from waypost.components.table import listing
 from waypost.components.wording import t
 from waypost.state.resources import NewCollection, Resources

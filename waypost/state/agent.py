@@ -83,9 +83,8 @@ class AgentPage(RecordsState):
         actor = await self._call(owner.GET_ACTOR, actor_id=self._path_id)
         say = self._presenter({**actor.actors, actor.actor_id: actor})
         self.profile = _profile(say, actor, (await self._call(owner.LIST_GROUPS)).items)
-        self.tab = tab = self._query["tab"] if self._query.get("tab") in _TABS else "activity"
-        self.tabs = [Link(say.t(f"agent.tab.{name}"), say.link(self._path, tab=name), name == tab) for name in _TABS]
-        match _TABS[tab]:
+        self.tab, self.tabs = self._tabs("tab", {name: say.t(f"agent.tab.{name}") for name in _TABS})
+        match _TABS[self.tab]:
             case (listing, actor_field):
                 await self._list(listing, **{actor_field: actor.actor_id})
             case None:

@@ -1,6 +1,7 @@
 """The base of every page's state."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any
 
 import reflex as rx
@@ -8,7 +9,7 @@ import reflex as rx
 from waypost.contract import limits
 from waypost.contract.errors import invalid
 from waypost.contract.fields import Page
-from waypost.state.display import Pager
+from waypost.state.display import Link, Pager
 from waypost.state.frame import Frame
 
 # For each page's state, the states of the sections that other modules have added to it, all by name.
@@ -35,6 +36,15 @@ class PageState(Frame):
         self._views = [state_name, *SECTION_STATES.get(state_name, ())]
         await self._load_views()
         self.route, self.loaded = route, wanted
+
+    def _tabs(self, name: str, labels: Mapping[str, str]) -> tuple[str, list[Link]]:
+        """The tab that the query's `name` picks, or else the first; and a link to each, for `layout.tabs`."""
+        first, say = next(iter(labels)), self._presenter()
+        chosen = self._query[name] if self._query.get(name) in labels else first
+        return chosen, [
+            Link(label, say.link(self._path, **{name: None if value == first else value}), value == chosen)
+            for value, label in labels.items()
+        ]
 
     def _number(self, name: str) -> int | None:
         """A whole number from the query."""

@@ -14,12 +14,8 @@ class Resources(RecordsState):
     tabs: rx.Field[list[Link]] = rx.field(default_factory=list)
 
     async def _fetch(self) -> None:
-        say, shows_files = self._presenter(), self._query.get("tab") == "files"
-        self.tabs = [
-            Link(say.t("resources.collections"), say.link("/resources"), not shows_files),
-            Link(say.t("resources.files"), say.link("/resources", tab="files"), shows_files),
-        ]
-        await self._list(records.FILES if shows_files else records.COLLECTIONS)
+        tab, self.tabs = self._tabs("tab", {name: self._t(f"resources.{name}") for name in ("collections", "files")})
+        await self._list(records.FILES if tab == "files" else records.COLLECTIONS)
 
 
 class NewCollection(DialogState):

@@ -114,7 +114,7 @@ def test_an_agent_is_disabled_its_backlog_moved_and_it_is_enabled_again(tab, own
 def test_each_consumer_shows_its_own_progress(tab, alice, bob):
     bob.send("alice")
     alice.call("receipt.ack", items=[], checkpoint_cursor=alice.feed().next_cursor)
-    tab.go("/agents/alice", tab="consumers").open_dialog("Add a Consumer")
+    tab.go("/agents/alice", tab="consumers").open_dialog("Add a reader")
     tab.submit("Add")
     expect(tab.rows).to_have_count(2)
     expect(tab.rows.filter(has_text="at item")).to_contain_text([alice.consumer_id])

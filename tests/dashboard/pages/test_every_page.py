@@ -30,8 +30,12 @@ def sample(site):
 
 def tour(tab, sample):
     """Go to each page in turn: those in the side bar, whoever added them, and each view of a record."""
-    tab.go("/management")
-    listed = {link.get_attribute("href").partition("?")[0] for link in tab.page.locator(".entries a").all()}
+
+    def linked(path, links):
+        return {link.get_attribute("href").partition("?")[0] for link in tab.go(path).page.locator(links).all()}
+
+    listed = linked("/management", ".entries a")
+    listed = listed.union(*(linked(path, ".topic-tabs a") for path in listed if path.startswith("/management/")))
     assert len(listed) >= 16 and "/tasks" in listed
     question = sample.inspect("inbox", state="needs_you")[0].message_id
     audited = sample.inspect("obligations", state="AUDITED")[0].message_id

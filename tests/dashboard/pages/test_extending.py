@@ -24,7 +24,7 @@ def test_new_files_give_live_pages_with_frame_entry_guard_and_a_table_of_their_o
     shutil.copy(CHECKOUT / "rxconfig.py", tmp_path)
     manual = (CHECKOUT / "docs/extending.md").read_text("utf-8")
     files = dict(EXAMPLE_FILE.findall(manual))
-    assert len(files) == 5
+    assert len(files) == 7
     for path, code in files.items():
         (tmp_path / path).write_text(code, "utf-8")
     [write_migration] = re.findall(r"\.venv/bin/python (-m waypost\.custom .*)", manual)
@@ -49,6 +49,14 @@ def test_new_files_give_live_pages_with_frame_entry_guard_and_a_table_of_their_o
     visitor.goto(tab.page.url)
     expect(visitor).to_have_url(re.compile("/login"))
     assert "Launch date" not in visitor.content()
+
+    tab.follow("Workload", tab.page.get_by_role("navigation", name="Main"))
+    expect(tab.main).to_contain_text(re.compile("Waiting for you0.*Overdue0.*Who is here.*alice"))
+    left, right = (tab.page.get_by_text(label).bounding_box() for label in ("Waiting for you", "Overdue"))
+    assert left["y"] == right["y"]
+    assert left["x"] < right["x"]
+    tab.follow("People")
+    expect(tab.main).not_to_contain_text("alice")
 
     other_tab = Tab(open_browser(site), owner.space_id).go()
     for each in (tab, other_tab):

@@ -125,7 +125,14 @@ def test_the_side_bar_marks_where_the_owner_is(tab, alice):
     for path, names in {
         "/": ["Inbox"],
         "/agents/alice": ["Agents"],
-        "/management/wakes": ["Management", "Wakes"],
+        "/management/wakes": ["Management", "What is waiting?"],
+        "/management/privacy": ["Management", "Privacy"],
     }.items():
         tab.go(path)
         expect(current).to_have_text(names)
+
+    tab.follow("Who has access?")
+    lists = tab.page.get_by_role("navigation", name="Lists for this question")
+    expect(lists.get_by_role("link")).to_have_text(["Tokens", "Readers"])
+    tab.follow("Readers", lists)
+    expect(current).to_have_text(["Management", "Who has access?"])

@@ -5,10 +5,11 @@ from typing import Any, cast, get_args
 import reflex as rx
 
 from waypost.components.compose import compose_dialog
-from waypost.components.controls import avatar, button, callout, card, name_and_handle, shown_if, tabs
+from waypost.components.controls import avatar, button, callout, name_and_handle, shown_if
 from waypost.components.dialog import dialog, dialog_buttons, opens
 from waypost.components.forms import choice, field, form, group, hidden, options, select
 from waypost.components.frame import page, sections, title_bar
+from waypost.components.layout import card, grid, padded, tabs
 from waypost.components.submissions import submission_dialog
 from waypost.components.table import filter_bar, paged_table, scrolling
 from waypost.components.tokens import token_dialogs
@@ -144,11 +145,10 @@ def _dialogs() -> rx.Component:
 @page(_ROUTE, title=t("column.agent"), state=AgentPage, under="/agents", header=_header)
 def agent() -> rx.Component:
     add_consumer = button(t("consumer.add"), glyph="plus", on_click=opens(AddConsumer))
-    summary = rx.el.div(
+    summary = padded(
         _identity(),
         shown_if(profile.is_disabled, callout(t("agent.is_disabled"), glyph="ban", tone="danger")),
-        rx.el.div(_rights(), _record(), class_name="cards"),
-        class_name="padded",
+        grid(_rights(), _record()),
     )
     return rx.fragment(
         scrolling(
@@ -156,7 +156,7 @@ def agent() -> rx.Component:
             tabs(t("agent.tabs"), AgentPage.tabs),
             filter_bar(shown_if(AgentPage.tab == "consumers", add_consumer)),
             paged_table(),
-            rx.el.div(sections(AgentPage), class_name="padded"),
+            padded(sections(AgentPage)),
         ),
         _dialogs(),
     )

@@ -2,10 +2,11 @@
 
 import reflex as rx
 
-from waypost.components.controls import button, shown_if, tabs
+from waypost.components.controls import button, shown_if
 from waypost.components.dialog import dialog, dialog_buttons, opens
 from waypost.components.forms import form, hidden, search_box
 from waypost.components.frame import page, sections, title_bar
+from waypost.components.layout import tabs
 from waypost.components.table import paged_table, scrolling
 from waypost.components.tokens import connect_button, identity_fields, token_dialogs
 from waypost.components.wording import t

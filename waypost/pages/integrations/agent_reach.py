@@ -2,9 +2,10 @@
 
 import reflex as rx
 
-from waypost.components.controls import badge, button, card, copyable, shown_if
+from waypost.components.controls import badge, button, copyable, shown_if
 from waypost.components.forms import form, hidden, text_input
 from waypost.components.frame import section
+from waypost.components.layout import card
 from waypost.components.table import data_table
 from waypost.components.wording import t, when
 from waypost.state.agent import AgentPage

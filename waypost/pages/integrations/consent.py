@@ -2,9 +2,10 @@
 
 import reflex as rx
 
-from waypost.components.controls import button, callout, card, empty, shown_if
+from waypost.components.controls import button, callout, empty, shown_if
 from waypost.components.forms import field, form, group, hidden, option, options, select, text_input
 from waypost.components.frame import page
+from waypost.components.layout import card, page_body
 from waypost.components.tokens import preset_choices
 from waypost.components.wording import t
 from waypost.state.frame import Frame
@@ -54,9 +55,7 @@ def _decision() -> rx.Component:
 @page("/consent", title=t("consent.title"), state=Consent, under="/agents", listed=False)
 def consent() -> rx.Component:
     warning = callout(t("consent.warning"), glyph="triangle-alert", tone="warning")
-    asking = rx.el.div(card(t("consent.heading"), _who_asks(), warning, _decision()), class_name="padded narrow")
+    asking = page_body(card(t("consent.heading"), _who_asks(), warning, _decision()), narrow=True)
     answered = empty("check", t("consent.answered"), rx.el.p(t("consent.answered_hint")))
     gone = empty("timer-off", t("consent.gone"), rx.el.p(t("consent.gone_hint")))
-    return rx.cond(
-        Consent.is_answered, answered, rx.cond(Consent.grant_id, rx.el.div(asking, class_name="scroll"), gone)
-    )
+    return rx.cond(Consent.is_answered, answered, rx.cond(Consent.grant_id, asking, gone))

@@ -4,10 +4,11 @@ from typing import get_args
 
 import reflex as rx
 
-from waypost.components.controls import badge, button, card, icon_button, shown_if
+from waypost.components.controls import badge, button, icon_button, shown_if
 from waypost.components.dialog import dialog, dialog_buttons, opens
 from waypost.components.forms import choice, field, form, group, hidden, text_input
 from waypost.components.frame import section
+from waypost.components.layout import card
 from waypost.components.wording import ago, t, when
 from waypost.contract.owner.notifications import Batch
 from waypost.state.frame import Frame

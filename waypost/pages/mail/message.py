@@ -5,7 +5,6 @@ import reflex as rx
 from waypost.components.controls import (
     avatar,
     button,
-    card,
     code_block,
     facts,
     folded,
@@ -16,6 +15,7 @@ from waypost.components.controls import (
 from waypost.components.dialog import dialog, dialog_buttons, opens
 from waypost.components.forms import choice, field, form, hidden, options, select
 from waypost.components.frame import page, sections, title_bar
+from waypost.components.layout import card
 from waypost.components.reader import conversation, format_switch, mark_read_button, reader_dialogs
 from waypost.components.reply import reply_box
 from waypost.components.table import data_table

@@ -15,12 +15,12 @@ from waypost.components.controls import (
     pager,
     person_link,
     shown_if,
-    tabs,
 )
 from waypost.components.dialog import opens
 from waypost.components.files import preview_dialog
 from waypost.components.forms import options, select
 from waypost.components.frame import page, title_bar
+from waypost.components.layout import tabs
 from waypost.components.table import paged_table, scrolling
 from waypost.components.wording import Text, t, when
 from waypost.state.files.preview import Preview

@@ -5,11 +5,12 @@ from typing import Any
 import reflex as rx
 
 from waypost.components.compose import compose_dialog
-from waypost.components.controls import avatar, badge, button, callout, card, person_link, shown_if
+from waypost.components.controls import avatar, badge, button, callout, person_link, shown_if
 from waypost.components.dialog import action_button, dialog, dialog_buttons, opens
 from waypost.components.files import file_card, preview_dialog
 from waypost.components.forms import form, hidden
 from waypost.components.frame import page, title_bar
+from waypost.components.layout import card, page_body
 from waypost.components.table import data_table
 from waypost.components.tasks import lease_watch, needed_list, revise_dialog, timed
 from waypost.components.wording import t
@@ -83,7 +84,7 @@ def tasks() -> rx.Component:
     )
     board = rx.el.div(rx.foreach(Board.columns, _column), class_name="board")
     return rx.fragment(
-        rx.el.div(rx.el.div(board, reservations, class_name="padded"), class_name="scroll"),
+        page_body(board, reservations),
         lease_watch(),
         compose_dialog("task"),
         revise_dialog(),

@@ -4,26 +4,25 @@ from collections.abc import Sequence
 
 import reflex as rx
 
-from waypost.components.controls import card, link_button, shown_if
+from waypost.components.controls import link_button, shown_if
 from waypost.components.frame import in_space, page, sections, title_bar
+from waypost.components.layout import card, figure, grid, page_body
 from waypost.components.table import data_table
 from waypost.components.wording import ago, t
 from waypost.state.overview import Figure, Overview
 
 
-def _tile(figure: Figure) -> rx.Component:
-    return rx.el.a(
-        rx.el.span(figure.label), rx.el.strong(figure.value), href=figure.href, class_name=f"tile {figure.tone}"
-    )
+def _tile(each: Figure) -> rx.Component:
+    return figure(each.label, each.value, href=each.href, tone=each.tone)
 
 
-def _line(figure: Figure) -> rx.Component:
+def _line(each: Figure) -> rx.Component:
     parts = (
-        rx.el.span(figure.label, dir="auto"),
-        shown_if(figure.share, rx.el.span(class_name="meter", custom_attrs={"style": {"--share": figure.share}})),
-        rx.el.strong(figure.value, class_name=figure.tone),
+        rx.el.span(each.label, dir="auto"),
+        shown_if(each.share, rx.el.span(class_name="meter", custom_attrs={"style": {"--share": each.share}})),
+        rx.el.strong(each.value, class_name=each.tone),
     )
-    return rx.el.li(rx.cond(figure.href, rx.el.a(*parts, href=figure.href, title=figure.hint), rx.el.div(*parts)))
+    return rx.el.li(rx.cond(each.href, rx.el.a(*parts, href=each.href, title=each.hint), rx.el.div(*parts)))
 
 
 def _lines(figures: rx.Var[Sequence[Figure]]) -> rx.Component:
@@ -50,18 +49,17 @@ def overview() -> rx.Component:
 
     oldest = rx.el.small(t("overview.oldest_wait"), " ", ago(Overview.oldest_pending_at))
     no_threads = rx.el.p(t("records.messages.empty"), class_name="nothing")
-    content = rx.el.div(
-        rx.el.div(rx.foreach(Overview.attention, _tile), class_name="tiles"),
-        rx.el.div(
+    return page_body(
+        grid(rx.foreach(Overview.attention, _tile), at_least=150),
+        grid(
             card(
                 t("overview.per_day"),
                 rx.el.div(rx.foreach(Overview.days, _day), class_name="chart"),
                 aside=see("messages"),
             ),
             card(t("overview.states"), _lines(Overview.states), note=t("track.claims")),
-            class_name="cards",
         ),
-        rx.el.div(
+        grid(
             card(
                 t("overview.threads"),
                 rx.cond(Overview.threads, _lines(Overview.threads), no_threads),
@@ -74,10 +72,7 @@ def overview() -> rx.Component:
                 note=t("overview.submissions_note"),
             ),
             card(t("overview.totals"), _lines(Overview.totals)),
-            class_name="cards",
         ),
         card(t("overview.recent"), data_table(table=Overview.activity), aside=see("activity")),
         sections(Overview),
-        class_name="padded",
     )
-    return rx.el.div(content, class_name="scroll")

@@ -2,10 +2,11 @@
 
 import reflex as rx
 
-from waypost.components.controls import button, callout, card, shown_if
+from waypost.components.controls import button, callout, shown_if
 from waypost.components.dialog import dialog, dialog_buttons, opens
 from waypost.components.forms import form, hidden, option, options, select, text_input
 from waypost.components.frame import page, section, sections
+from waypost.components.layout import card, page_body
 from waypost.components.wording import ago, t
 from waypost.state.display import Link
 from waypost.state.settings import PhoneLink, RemovePassword, Settings
@@ -90,4 +91,4 @@ def phone() -> rx.Component:
 
 @page("/management/settings", title=t("nav.settings"), state=Settings, under="/management", order=200)
 def settings() -> rx.Component:
-    return rx.el.div(rx.el.div(sections(Settings), class_name="padded narrow"), class_name="scroll")
+    return page_body(sections(Settings), narrow=True)

@@ -2,7 +2,7 @@
 
 import reflex as rx
 
-from waypost.components.controls import button, card, code_block, icon_button, shown_if
+from waypost.components.controls import button, code_block, icon_button, shown_if
 from waypost.components.forms import (
     checkboxes,
     choice,
@@ -16,6 +16,7 @@ from waypost.components.forms import (
     text_input,
 )
 from waypost.components.frame import page
+from waypost.components.layout import card, grid, page_body
 from waypost.components.table import paged_table
 from waypost.components.wording import t
 from waypost.state.privacy.rules import READY_MADE_RULES, RULES_WITH_VALUE, OwnRule, Privacy
@@ -124,9 +125,4 @@ def privacy() -> rx.Component:
     rules = card(
         t("privacy.rules"), _rules(), _policy(), note=t("privacy.rules_note"), aside=standing, key=Privacy.edition
     )
-    content = rx.el.div(
-        rx.el.div(rules, _preview(), class_name="cards"),
-        card(t("privacy.audit"), paged_table(), note=t("privacy.audit_note")),
-        class_name="padded",
-    )
-    return rx.el.div(content, class_name="scroll")
+    return page_body(grid(rules, _preview()), card(t("privacy.audit"), paged_table(), note=t("privacy.audit_note")))

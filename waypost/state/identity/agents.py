@@ -42,13 +42,8 @@ class Agents(TableState):
     kind: rx.Field[str] = rx.field("agent")
 
     async def _fetch(self) -> None:
-        self.kind = kind = self._query["kind"] if self._query.get("kind") in _KINDS else "agent"
-        say = self._presenter()
-        self.tabs = [
-            Link(say.t(f"agents.tab.{name}"), say.link("/agents", kind=None if name == "agent" else name), name == kind)
-            for name in _KINDS
-        ]
-        await (self._list_groups() if kind == "group" else self._list_actors(kind))
+        self.kind, self.tabs = self._tabs("kind", {name: self._t(f"agents.tab.{name}") for name in _KINDS})
+        await (self._list_groups() if self.kind == "group" else self._list_actors(self.kind))
 
     async def _list_groups(self) -> None:
         groups = await self._call(owner.LIST_GROUPS)
