@@ -272,8 +272,10 @@ class AgentMethods(WaitingMethods):
         mode: Literal["snapshot", "delta"] | None = None,
         items: list[memory.ItemChange | Plain] | None = None,
         delete_ids: list[str] | None = None,
+        delete_paths: list[str] | None = None,
         manifest_blob_id: str | None = None,
         allow_deletes: bool = True,
+        merge: bool = False,
         request_id: str | None = None,
     ) -> memory.Published:
         """Publish the next revision of a Collection."""

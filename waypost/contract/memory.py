@@ -1,6 +1,7 @@
 """Versioned memory."""
 
 import re
+import unicodedata
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -26,6 +27,18 @@ from waypost.contract.fields import (
 )
 
 _FORBIDDEN_IN_PATH = re.compile(r"[\\:\x00-\x1f\x7f-\x9f]")
+_OTHER_SPACES = re.compile("[\u00a0\u2000-\u200a\u202f\u205f]")
+_STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
+
+
+def plain_path(path: str) -> str:
+    """The path as someone who sees it would type it.
+
+    macOS may store an accent apart from its letter, and puts narrow spaces and curly quotes in names.
+    """
+    if path.isascii():
+        return path
+    return _OTHER_SPACES.sub(" ", unicodedata.normalize("NFC", path)).translate(_STRAIGHT_QUOTES)
 
 
 def check_path(path: str) -> str:
@@ -40,19 +53,34 @@ def check_path(path: str) -> str:
 
 
 ItemPath = Annotated[str, AfterValidator(check_path), Field(json_schema_extra={"maxLength": limits.MAX_PATH_BYTES})]
+NoteText = Annotated[str, Field(max_length=limits.MAX_MANIFEST_ITEM_BYTES)]
 
 
 class ItemChange(Request):
     item_id: Id | None = None
     path: ItemPath
     blob_id: Id | None = None
-    text: Annotated[str, Field(max_length=limits.MAX_MANIFEST_ITEM_BYTES)] | None = None
+    text: NoteText | None = None
+    # An edit: text to add at the note's end, or the one passage to replace and what takes its place.
+    append: NoteText | None = None
+    old_text: Annotated[NoteText, Field(min_length=1)] | None = None
+    new_text: NoteText | None = None
     metadata: GivenMetadata | None = None
+
+    @property
+    def is_edit(self) -> bool:
+        return self.append is not None or self.old_text is not None
 
     @model_validator(mode="after")
     def _has_one_content(self) -> Self:
-        if (self.blob_id is None) == (self.text is None):
-            raise invalid(f"The item at {self.path[:200]!r} needs exactly one of `blob_id` and `text`.")
+        if (self.blob_id, self.text, self.append, self.old_text).count(None) != 3:
+            raise invalid(
+                f"The item at {self.path[:200]!r} needs exactly one of `text`, `blob_id`, `append` and `old_text`."
+            )
+        if (self.old_text is None) != (self.new_text is None):
+            raise invalid('`old_text` and `new_text` go together. To remove the passage, give `new_text` as "".')
+        if self.item_id and self.is_edit:
+            raise invalid("An item with an `item_id` is replaced whole. To change a part, give only its `path`.")
         return self
 
 
@@ -67,8 +95,11 @@ class Publish(AgentWrite):
     mode: Literal["snapshot", "delta"] = "delta"
     items: Annotated[list[ItemChange], at_most_items(limits.MAX_INLINE_MEMORY_CHANGES)] | None = None
     delete_ids: Annotated[list[Id], at_most_items(limits.MAX_INLINE_MEMORY_CHANGES)] | None = None
+    delete_paths: Annotated[list[ItemPath], at_most_items(limits.MAX_INLINE_MEMORY_CHANGES)] | None = None
     manifest_blob_id: Id | None = None
     allow_deletes: Annotated[bool, NOT_COMPARED] = True
+    # Whether a delta by path takes a stale `expected_revision`, if none of its notes has changed since.
+    merge: Annotated[bool, NOT_COMPARED] = False
 
 
 class Published(Committed):
@@ -76,6 +107,8 @@ class Published(Committed):
     revision: int
     changed: bool
     manifest_blob_id: str | None
+    # True if `revision` also holds changes, to other notes, that came after `expected_revision`.
+    merged: Annotated[bool | None, OMITTED_IF_UNSET] = None
 
 
 class ReadRevision(Paged):
@@ -97,6 +130,9 @@ class MemoryItem(Model):
     metadata: Metadata
     sha256: str
     size_bytes: int
+    # The handle and id of whoever wrote this version, or deleted the item.
+    author: str | None = None
+    author_id: str | None = None
     deleted_in_revision: Annotated[int | None, OMITTED_IF_UNSET] = None
     # Always the whole text. It is left out of a file that is not UTF-8 or too large; `text_omitted` says which.
     text: Annotated[str | None, OMITTED_IF_UNSET] = None
@@ -113,6 +149,9 @@ class MemoryPage(Page[MemoryItem]):
     current_revision: int
     manifest_blob_id: str | None
     published_at: str | None
+    # Who published the revision. Null for revision 0.
+    author: str | None = None
+    author_id: str | None = None
     active_items: int
     tombstones: int
 

@@ -85,7 +85,7 @@ def test_a_conflict_has_no_side_effect_and_a_stale_writer_revives_nothing(owner,
 
 
 def test_racing_writers_give_one_revision_and_conflicts(owner, alice):
-    outcomes = at_once(*(lambda name=name: alice.publish(0, {name: name}) for name in "abcdef"))
+    outcomes = at_once(*(lambda name=name: alice.publish(0, {name: name}, merge=False) for name in "abcdef"))
     [winner] = [name for name, outcome in zip("abcdef", outcomes, strict=True) if not isinstance(outcome, WaypostError)]
     assert [getattr(each, "code", None) for each in outcomes].count("REVISION_CONFLICT") == 5
     assert (alice.notes(), alice.memory().revision, len(owner.inspect("blobs"))) == ({winner: winner}, 1, 1)

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from waypost.contract.errors import invalid
-from waypost.contract.memory import ItemChange, Manifest
+from waypost.contract.errors import Code, WaypostError, invalid
+from waypost.contract.memory import ItemChange, Manifest, plain_path
 from waypost.core.files import blobs
 from waypost.core.files.blobs import NewFile
 from waypost.core.identity.callers import Principal
-from waypost.core.memory import items
+from waypost.core.memory import edits, items
 from waypost.core.runtime import canonical
 from waypost.store import clock
 from waypost.store.sql.transaction import Transaction
@@ -33,34 +33,65 @@ class Changes(NamedTuple):
     deletions: list[ItemVersion]
 
 
-def plan(tx: Transaction, writer: Principal, collection: Collection, asked: Manifest, is_snapshot: bool) -> Changes:
-    if is_snapshot and asked.delete_ids:
-        raise invalid("A snapshot deletes whatever it leaves out, and takes no `delete_ids`.")
+def plan(
+    tx: Transaction,
+    writer: Principal,
+    collection: Collection,
+    asked: Manifest,
+    delete_paths: list[str],
+    is_snapshot: bool,
+) -> Changes:
+    if is_snapshot and (asked.delete_ids or delete_paths):
+        raise invalid("A snapshot deletes whatever it leaves out, and takes no `delete_ids` or `delete_paths`.")
     named_ids = [item.item_id for item in asked.items if item.item_id] + list(dict.fromkeys(asked.delete_ids))
-    paths = [item.path for item in asked.items]
+    paths = [item.path for item in asked.items] + list(dict.fromkeys(delete_paths))
     _require_once(named_ids, "item_id")
     _require_once(paths, "path")
     known = items.current(tx, collection) if is_snapshot else items.current_among(tx, collection, named_ids, paths)
     by_id = {item.item_id: item for item in known}
 
-    # An item given by path takes the id of the live item there, or else of the latest one deleted there. An id that the
-    # request names elsewhere is not reused.
+    # An id that the request names elsewhere is not reused.
     claimed = set(named_ids)
-    candidates = sorted((item for item in known if item.item_id not in claimed), key=_liveness)
-    by_path = {item.path: item for item in candidates}
+    holders = _holders([item for item in known if item.item_id not in claimed], paths)
     wanted: dict[str, ItemChange] = {}
     for item in asked.items:
-        holder = by_path.get(item.path)
-        if item.item_id and holder and not holder.deleted and not is_snapshot:
+        holder = holders.get(item.path)
+        if holder and holder.path != item.path and not item.item_id:
+            item = item.model_copy(update={"path": holder.path})
+        if item.item_id and holder and holder.path == item.path and not holder.deleted and not is_snapshot:
             raise invalid(f"The path {item.path!r} belongs to the item {holder.item_id}. Move or delete that one too.")
         wanted[item.item_id or (holder.item_id if holder else clock.new_id("mem"))] = item
 
-    delete_ids = set(asked.delete_ids)
+    if edited := {item_id: item for item_id, item in wanted.items() if item.is_edit}:
+        live = {item.item_id: item for item in known if not item.deleted}
+        texts = edits.new_texts(tx, [(item, live.get(item_id)) for item_id, item in edited.items()])
+        for (item_id, item), text in zip(edited.items(), texts, strict=True):
+            wanted[item_id] = item.model_copy(update={"text": text})
+
+    stored_paths = {plain_path(item.path) for item in known} if delete_paths else set()
+    if unknown := [path for path in delete_paths if plain_path(path) not in stored_paths]:
+        raise WaypostError(Code.NOT_FOUND, f"There is no note at {unknown[0]!r} to delete. Check its path.")
+    delete_ids = {*asked.delete_ids, *(holders[path].item_id for path in delete_paths if path in holders)}
     doomed = (
         old for old in by_id.values() if (old.item_id not in wanted if is_snapshot else old.item_id in delete_ids)
     )
     upserts = (_upsert(tx, writer, collection, item_id, item, by_id.get(item_id)) for item_id, item in wanted.items())
     return Changes([upsert for upsert in upserts if upsert], [old for old in doomed if not old.deleted])
+
+
+def _holders(candidates: list[ItemVersion], paths: list[str]) -> dict[str, ItemVersion]:
+    """The item that each path means: the live one there, a live one that looks the same, or the last deleted there."""
+    exact, named = {item.path: item for item in sorted(candidates, key=_liveness)}, set(paths)
+    unnamed = (item for item in candidates if not item.deleted and item.path not in named)
+    look_alikes = {plain_path(item.path): item for item in sorted(unnamed, key=lambda item: item.path, reverse=True)}
+    holders = {}
+    for path in paths:
+        holder = exact.get(path)
+        if holder is None or holder.deleted:
+            holder = look_alikes.pop(plain_path(path), holder)
+        if holder:
+            holders[path] = holder
+    return holders
 
 
 def _liveness(item: ItemVersion) -> tuple[bool, int]:

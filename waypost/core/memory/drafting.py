@@ -55,7 +55,8 @@ class Drafting:
     def of(cls, tx: Transaction, writer: Principal, collection: Collection) -> "Drafting":
         outcomes = tx.attempt.outcomes
         earlier: Drafting | None = outcomes.get(_KEY)
-        if earlier is None or not earlier._holds(tx):
+        # The name in a request may have come to mean another Collection.
+        if earlier is None or earlier._collection.collection_id != collection.collection_id or not earlier._holds(tx):
             outcomes[_KEY] = cls(tx, writer, collection, earlier)
         return outcomes[_KEY]
 

@@ -1,16 +1,29 @@
 """Finding the versions of a Collection's items."""
 
+import hashlib
 from collections.abc import Iterable
 from typing import Any
 
-from sqlalchemy import and_, bindparam, func, or_, select
+from sqlalchemy import Select, and_, bindparam, func, or_, select
 
 from waypost.contract.errors import Code, WaypostError
-from waypost.contract.memory import MemoryItem
+from waypost.contract.memory import MemoryItem, plain_path
 from waypost.core.runtime.canonical import from_json
 from waypost.store.sql.statements import one_of, unindexed
 from waypost.store.sql.transaction import Transaction
-from waypost.store.tables.memory import IS_CURRENT, Collection, ItemVersion, Revision, item_versions, revisions
+from waypost.store.tables.identity import actors
+from waypost.store.tables.memory import (
+    HAS_PLAINER_PATH,
+    IS_CURRENT,
+    Collection,
+    ItemVersion,
+    Revision,
+    item_versions,
+    revisions,
+)
+
+# By revision: the fields that say who published it.
+Authors = dict[int, dict[str, Any]]
 
 version = item_versions.c
 IN_COLLECTION = select(item_versions).where(version.collection_id == bindparam("collection_id"))
@@ -22,7 +35,20 @@ HOLDS_IN_REVISION = and_(
 
 _CURRENT = IN_COLLECTION.where(IS_CURRENT)
 _CURRENT_BY_ID = _CURRENT.where(one_of(version.deleted, "either"), one_of(version.item_id, "keys"))
-_CURRENT_BY_PATH = _CURRENT.where(one_of(version.path, "keys"))
+# Between them, these find every spelling of some paths. `_spelled_like` gives them their keys.
+_BY_PATH = (one_of(version.path, "keys"), and_(HAS_PLAINER_PATH, one_of(version.plain_path_digest, "keys")))
+_PATHS = IN_COLLECTION.with_only_columns(version.path)
+_CURRENT_BY_PATH = [_CURRENT.where(by_path) for by_path in _BY_PATH]
+_PATHS_IN_REVISION = [_PATHS.where(by_path, HOLDS_IN_REVISION, ~version.deleted) for by_path in _BY_PATH]
+_PATHS_BEGUN_SINCE = [
+    _PATHS.where(by_path, IS_CURRENT, unindexed(version.from_revision) > bindparam("revision")) for by_path in _BY_PATH
+]
+_PATHS_ENDED_SINCE = [_PATHS.where(by_path, version.until_revision > bindparam("revision")) for by_path in _BY_PATH]
+_AUTHORS = select(revisions.c.revision, actors.c.actor_id, actors.c.handle).where(
+    revisions.c.collection_id == bindparam("collection_id"),
+    one_of(revisions.c.revision, "numbers"),
+    actors.c.actor_id == revisions.c.producer_id,
+)
 _IN_REVISION_BY_ID = IN_COLLECTION.where(HOLDS_IN_REVISION, one_of(version.item_id, "keys"))
 _CHANGES_BETWEEN = select(func.sum(revisions.c.changes)).where(
     revisions.c.collection_id == bindparam("collection_id"),
@@ -37,8 +63,45 @@ def current(tx: Transaction, collection: Collection) -> list[ItemVersion]:
 
 
 def current_among(tx: Transaction, collection: Collection, item_ids: list[str], paths: list[str]) -> list[ItemVersion]:
+    """Those with these ids, and those at these paths in any spelling."""
     by_id = tx.rows(_CURRENT_BY_ID, collection_id=collection.collection_id, either=[False, True], keys=item_ids)
-    return by_id + tx.rows(_CURRENT_BY_PATH, collection_id=collection.collection_id, keys=paths)
+    return by_id + _spelled_like(tx, collection, _CURRENT_BY_PATH, paths)
+
+
+def plain_path_digest(path: str) -> str | None:
+    plain = plain_path(path)
+    return None if plain == path else _digest(plain)
+
+
+def _digest(plain: str) -> str:
+    return hashlib.sha256(plain.encode()).hexdigest()
+
+
+def _spelled_like(
+    tx: Transaction, collection: Collection, statements: list[Select[Any]], paths: list[str], **values: Any
+) -> list[Any]:
+    plain = list({plain_path(path) for path in paths})
+    return [
+        row
+        for statement, keys in zip(statements, (plain, list(map(_digest, plain))), strict=True)
+        for row in tx.rows(statement, collection_id=collection.collection_id, keys=keys, **values)
+    ]
+
+
+def stored_path(tx: Transaction, collection: Collection, revision: int, path: str) -> str:
+    """How a revision spells this path. The exact spelling comes before one that only looks the same."""
+    found = [row.path for row in _spelled_like(tx, collection, _PATHS_IN_REVISION, [path], revision=revision)]
+    return path if path in found else min(found, default=path)
+
+
+def changed_since(tx: Transaction, collection: Collection, revision: int, paths: list[str]) -> list[str]:
+    """Those of the paths, in any spelling, at which a later revision wrote, deleted or moved an item."""
+    changed = {
+        plain_path(row.path)
+        for statements in (_PATHS_BEGUN_SINCE, _PATHS_ENDED_SINCE)
+        for row in _spelled_like(tx, collection, statements, paths, revision=revision)
+    }
+    return [path for path in paths if plain_path(path) in changed]
 
 
 def in_revision(
@@ -68,8 +131,14 @@ def counts(revision: Revision | None) -> dict[str, Any]:
     }
 
 
-def view(item: ItemVersion) -> MemoryItem:
+def authors(tx: Transaction, collection: Collection, numbers: Iterable[int]) -> Authors:
+    rows = tx.rows(_AUTHORS, collection_id=collection.collection_id, numbers=list(set(numbers)))
+    return {row.revision: {"author": row.handle, "author_id": row.actor_id} for row in rows}
+
+
+def view(item: ItemVersion, authors: Authors) -> MemoryItem:
     return MemoryItem(
+        **authors[item.from_revision],
         item_id=item.item_id,
         blob_id=item.blob_id,
         path=item.path,

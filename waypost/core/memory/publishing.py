@@ -11,9 +11,8 @@ from waypost.contract.memory import Manifest, Publish, Published
 from waypost.contract.operations import agent
 from waypost.core.feed import feed
 from waypost.core.files import blobs
-from waypost.core.identity import spaces
 from waypost.core.identity.callers import Principal
-from waypost.core.memory import changes, collections, drafts, items, writing
+from waypost.core.memory import changes, collections, drafts, items, merging, writing
 from waypost.core.memory.changes import Changes
 from waypost.core.memory.drafting import Drafting
 from waypost.core.memory.writing import Plan
@@ -30,17 +29,18 @@ _MOST_AT_ONCE = 2 * limits.MAX_INLINE_MEMORY_CHANGES
 
 
 def _is_small(_writer: Principal, request: Publish) -> bool:
-    count = len(request.items or []) + len(request.delete_ids or [])
-    return request.mode == "delta" and not request.manifest_blob_id and count <= 20
+    given = request.items or []
+    count = len(given) + len(request.delete_ids or []) + len(request.delete_paths or [])
+    is_whole = not request.manifest_blob_id and not any(item.is_edit for item in given)
+    return request.mode == "delta" and is_whole and count <= 20
 
 
 @writes(agent.PUBLISH_MEMORY, resource="collection_id", quick=_is_small)
 def publish(tx: Transaction, writer: Principal, request: Publish) -> Published:
     collection = collections.for_writing(tx, writer, request.collection_id)
-    if request.manifest_blob_id and (request.items or request.delete_ids):
-        raise invalid("Give `manifest_blob_id`, or inline `items` and `delete_ids`, not both.")
-    with _kept_as_failed():
-        spaces.require_revision(request.expected_revision, collection.current_revision, "The Collection")
+    if request.manifest_blob_id and (request.items or request.delete_ids or request.delete_paths):
+        raise invalid("Give `manifest_blob_id`, or inline `items` and deletions, not both.")
+    merging.require_newest_unless_merged(collection, request)
     manifest_id = request.manifest_blob_id
     manifest = blobs.referable(tx, writer, manifest_id, collection.collection_id) if manifest_id else None
     if manifest:
@@ -56,7 +56,8 @@ def publish(tx: Transaction, writer: Principal, request: Publish) -> Published:
             screening.screen_memory(tx, writer, collection, Changes([], []), manifest, refusal.message)
             raise
     else:
-        (planned, counts), drafting = _plan_by_size(tx, writer, collection, request, _inline(request), None)
+        asked = _inline(tx, writer, collection, request)
+        (planned, counts), drafting = _plan_by_size(tx, writer, collection, request, asked, None)
 
     is_changed = bool(planned.upserts or planned.deletions)
     if is_changed:
@@ -72,6 +73,7 @@ def publish(tx: Transaction, writer: Principal, request: Publish) -> Published:
         revision=collection.current_revision + is_changed,
         changed=is_changed,
         manifest_blob_id=request.manifest_blob_id,
+        merged=request.expected_revision != collection.current_revision or None,
     )
 
 
@@ -85,28 +87,41 @@ def _kept_as_failed() -> Iterator[None]:
         raise Refusal.of(error) from None
 
 
-def _inline(request: Publish) -> Manifest:
+def _inline(tx: Transaction, writer: Principal, collection: Collection, request: Publish) -> Manifest:
     if request.mode == "snapshot" and request.items is None:
         raise invalid("A snapshot needs `items`. To delete everything, give an empty list.")
     asked = Manifest.model_construct(items=request.items or [], delete_ids=request.delete_ids or [])
-    return _within(asked, limits.MAX_INLINE_MEMORY_CHANGES)
+    if request.mode == "snapshot":
+        _require_whole(asked, "A snapshot")
+    if any(item.old_text for item in asked.items):
+        # Whether a passage is found says what the note holds.
+        collections.for_reading(tx, writer, collection.collection_id)
+    return _within(asked, limits.MAX_INLINE_MEMORY_CHANGES, len(request.delete_paths or []))
 
 
 def _load(store: BlobStore, blob_id: str, size_bytes: int) -> Manifest:
     if size_bytes > limits.MAX_MANIFEST_BYTES:
         raise too_large("The manifest", limits.MAX_MANIFEST_BYTES, "bytes")
-    return _within(read_manifest(store.read(blob_id, 0, size_bytes)), limits.MAX_MANIFEST_MEMORY_CHANGES)
+    asked = read_manifest(store.read(blob_id, 0, size_bytes))
+    _require_whole(asked, "A manifest")
+    return _within(asked, limits.MAX_MANIFEST_MEMORY_CHANGES)
 
 
-def _within(asked: Manifest, limit: int) -> Manifest:
-    if len(asked.items) + len(asked.delete_ids) > limit:
-        raise too_large("`items` with `delete_ids`", limit, "changes")
+def _require_whole(asked: Manifest, what: str) -> None:
+    if any(item.is_edit for item in asked.items):
+        raise invalid(f"{what} gives each note whole. Use `append` and `old_text` in the `items` of a delta.")
+
+
+def _within(asked: Manifest, limit: int, paths_to_delete: int = 0) -> Manifest:
+    if len(asked.items) + len(asked.delete_ids) + paths_to_delete > limit:
+        raise too_large("`items` with the deletions", limit, "changes")
     return asked
 
 
 def _plan_by_size(
     tx: Transaction, writer: Principal, collection: Collection, request: Publish, asked: Manifest, manifest: Blob | None
 ) -> tuple[Plan, Drafting | None]:
+    merging.require_newest_unless_merged(collection, request, asked)
     make = partial(_plan, writer=writer, collection=collection, request=request, asked=asked)
     count = len(asked.items) + len(asked.delete_ids)
     if request.mode == "snapshot":
@@ -119,7 +134,8 @@ def _plan_by_size(
 
 
 def _plan(tx: Transaction, writer: Principal, collection: Collection, request: Publish, asked: Manifest) -> Plan:
-    planned = changes.plan(tx, writer, collection, asked, request.mode == "snapshot")
+    merging.require_unchanged(tx, collection, request, asked)
+    planned = changes.plan(tx, writer, collection, asked, request.delete_paths or [], request.mode == "snapshot")
     if request.mode == "snapshot" and planned.deletions and not request.allow_deletes:
         raise invalid(
             f"This snapshot would delete {len(planned.deletions)} items that it leaves out. "

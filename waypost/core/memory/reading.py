@@ -93,7 +93,7 @@ def read(tx: Transaction, caller: Caller, request: wire.ReadRevision) -> wire.Me
         statement,
         collection_id=collection.collection_id,
         revision=number,
-        path=request.path,
+        path=request.path and items.stored_path(tx, collection, number, request.path),
         after=after,
         size=pager.size,
     )
@@ -109,6 +109,7 @@ def read(tx: Transaction, caller: Caller, request: wire.ReadRevision) -> wire.Me
         manifest_blob_id=revision.manifest_blob_id if revision else None,
         published_at=revision.committed_at if revision else None,
         items=page,
+        **items.authors(tx, collection, [number]).get(number, {}),
         **items.counts(revision),
         **pager.ending,
     )
@@ -126,7 +127,8 @@ def _views(
     tx: Transaction, collection: Collection, number: int, wanted: list[Any], with_digests: bool
 ) -> list[wire.MemoryItem]:
     rows = items.in_revision(tx, collection, number, (row.item_id for row in wanted))
-    views = [items.view(rows[row.item_id]) for row in wanted]
+    authors = items.authors(tx, collection, (row.from_revision for row in rows.values()))
+    views = [items.view(rows[row.item_id], authors) for row in wanted]
     _mark_erased(tx, views, with_digests)
     return views
 
@@ -154,9 +156,9 @@ def compare(tx: Transaction, caller: Caller, request: wire.CompareRevisions) -> 
     pager = Pager(tx, caller, request)
     found: list[wire.Difference] = []
     limit, total = request.limit, 0
-    for item_id, size, before, after in _pairs(tx, collection, request, pager.place or ""):
+    for item_id, size, before, after, authors in _pairs(tx, collection, request, pager.place or ""):
         # An item may have been changed and changed back.
-        if difference := _difference(item_id, before, after):
+        if difference := _difference(item_id, before, after, authors):
             found.append(difference)
             total += size
             if len(found) > 1 and (len(found) > limit or total > walking.HELPING_BYTES):
@@ -179,8 +181,8 @@ def compare(tx: Transaction, caller: Caller, request: wire.CompareRevisions) -> 
 
 def _pairs(
     tx: Transaction, collection: Collection, request: wire.CompareRevisions, after: str
-) -> Iterator[tuple[str, int, ItemVersion | None, ItemVersion | None]]:
-    """Each item written between the revisions: its id, the bytes of its metadata, and its version in each."""
+) -> Iterator[tuple[str, int, ItemVersion | None, ItemVersion | None, items.Authors]]:
+    """Each item written between the revisions: its id, its metadata's bytes, its version in each, their authors."""
     numbers = request.from_revision, request.to_revision
     older, newer = sorted(numbers)
     statement = _touched(items.changes_between(tx, collection, older, newer) <= 10 * _COMPARE_STEP)
@@ -192,11 +194,14 @@ def _pairs(
                 sizes[row.item_id] += row.metadata_bytes
         for some in walking.helpings(sizes, sizes.__getitem__):
             before, now = (items.in_revision(tx, collection, number, some) for number in numbers)
-            yield from ((item_id, sizes[item_id], before.get(item_id), now.get(item_id)) for item_id in some)
+            authors = items.authors(tx, collection, (row.from_revision for row in (*before.values(), *now.values())))
+            yield from ((item_id, sizes[item_id], before.get(item_id), now.get(item_id), authors) for item_id in some)
         after = touched[-1]
 
 
-def _difference(item_id: str, before: ItemVersion | None, after: ItemVersion | None) -> wire.Difference | None:
+def _difference(
+    item_id: str, before: ItemVersion | None, after: ItemVersion | None, authors: items.Authors
+) -> wire.Difference | None:
     if after is None or after.deleted:
         change = "deleted" if before and not before.deleted else None
     elif before is None:
@@ -213,8 +218,8 @@ def _difference(item_id: str, before: ItemVersion | None, after: ItemVersion | N
     return wire.Difference(
         item_id=item_id,
         change=change,
-        before=items.view(before) if before else None,
-        after=items.view(after) if after else None,
+        before=items.view(before, authors) if before else None,
+        after=items.view(after, authors) if after else None,
     )
 
 

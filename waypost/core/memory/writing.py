@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import bindparam, update
 
 from waypost.core.files.blobs import NewFile
+from waypost.core.memory import items
 from waypost.core.memory.changes import Changes, Upsert
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import Blob
@@ -60,6 +61,7 @@ def write(tx: Transaction, collection: Collection, changes: list[Change], stored
             "from_revision": revision,
             "deleted": not isinstance(change, Upsert),
             "path": change.path,
+            "plain_path_digest": items.plain_path_digest(change.path),
             "blob_id": file.blob_id,
             "sha256": file.sha256,
             "size_bytes": file.size_bytes,

@@ -181,7 +181,7 @@ def _blank_notes(tx: Transaction, notes: list[ItemVersion], misnamed: list[ItemV
     for note in notes:
         tx.update(ItemVersion, _key_of(note), **blanks)
     for note in misnamed:
-        tx.update(ItemVersion, _key_of(note), path=f"{path} {note.item_id}")
+        tx.update(ItemVersion, _key_of(note), path=f"{path} {note.item_id}", plain_path_digest=None)
 
 
 def _key_of(note: ItemVersion) -> dict[str, Any]:

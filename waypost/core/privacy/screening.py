@@ -177,7 +177,9 @@ def screen_memory(
             if redactor.count + len(screened.uninspected) > found_before and len(screened.paths) < _MOST_PATHS_NAMED:
                 screened.paths.append(Redactor(policy.rules).text(upsert.path, "path"))
 
-    depends_on = fault, *_ids(upsert.file for upsert in planned.upserts)
+    # An edit's new text depends on the file that it replaces.
+    replaced = (upsert.replaces.blob_id for upsert in planned.upserts if upsert.replaces)
+    depends_on = fault, *_ids(upsert.file for upsert in planned.upserts), *replaced
     screened = _screen(tx, policy, writer.space_id, writer.actor_id, depends_on, inspect)
     refuse_unless_passed(tx, screened, writer, may_redact=False)
 

@@ -9,6 +9,7 @@ from waypost.store.tables.base import partial_index, table_of
 
 # While a Collection has a draft, this holds for the draft's rows, and not for those that they replace.
 IS_CURRENT = text("until_revision IS NULL")
+HAS_PLAINER_PATH = text("plain_path_digest IS NOT NULL")
 
 
 class Collection(SQLModel, table=True):
@@ -58,6 +59,13 @@ class ItemVersion(SQLModel, table=True):
     __table_args__ = (
         partial_index("item_versions_current", "collection_id", "deleted", "item_id", where=IS_CURRENT),
         Index("item_versions_by_path", "collection_id", "path", "until_revision"),
+        partial_index(
+            "item_versions_by_plain_path",
+            "collection_id",
+            "plain_path_digest",
+            "until_revision",
+            where=HAS_PLAINER_PATH,
+        ),
         Index("item_versions_by_revision", "collection_id", "from_revision", "item_id"),
         Index("item_versions_by_blob", "blob_id", "collection_id"),
     )
@@ -73,6 +81,8 @@ class ItemVersion(SQLModel, table=True):
     sha256: str
     size_bytes: int
     metadata_json: str
+    # Set only if the path looks like a plainer one, by which the item is found too; see `plain_path`.
+    plain_path_digest: str | None = None
 
 
 class Draft(SQLModel, table=True):
