@@ -1,5 +1,6 @@
 """The dashboard's catalogue: nothing missing, nothing overclaimed."""
 
+import ast
 import re
 import tomllib
 from pathlib import Path
@@ -9,14 +10,18 @@ from typing import get_args
 import pytest
 
 from waypost import locales
-from waypost.contract.errors import Code
+from waypost.contract.errors import Code, WaypostError, invalid
 from waypost.contract.fields import ActorKind, ItemType, Scope, SubmissionState
 from waypost.contract.mail import Kind, NoticeCode
 from waypost.contract.obligations import DeliveryState, Expect, Status, WakeOutcome
+from waypost.contract.operations.owner import CREATE_SPACE, SET_PASSWORD
 from waypost.contract.owner.privacy import RuleKind
 from waypost.contract.owner.provisioning import Preset, View
 from waypost.contract.receipts import Route, Stage
 from waypost.locales import LANGUAGES, catalogue, translate
+from waypost.state.display import Problem
+from waypost.state.frame.service_access import worded_for_people
+from waypost.state.presenter import Presenter
 
 PACKAGE = Path(locales.__file__).parents[1]
 # A receipt is never an outside success, and activity is never presence.
@@ -78,6 +83,50 @@ def test_every_key_that_the_code_names_is_in_the_catalogue():
 )
 def test_every_name_of_the_protocol_has_its_words(keys, names):
     assert {key.format(name) for key in keys.split() for name in names} - set(catalogue()) == set()
+
+
+def test_every_reason_of_a_refusal_has_its_words_and_its_facts():
+    used = set()
+    for file in PACKAGE.rglob("*.py"):
+        for call in ast.walk(ast.parse(file.read_text("utf-8"))):
+            is_reason = isinstance(call, ast.Call) and getattr(call.func, "attr", "") == "because"
+            if is_reason and isinstance(call.args[0], ast.Constant):
+                key = f"refusal.{call.args[0].value}"
+                assert fields(catalogue()[key]["en"]) <= {fact.arg for fact in call.keywords}, key
+                used.add(key)
+    worded = {key for key in catalogue() if key.startswith("refusal.")}
+    assert [key for key in worded if re.search(r"`|[a-z]_[a-z]", catalogue()[key]["en"])] == []
+
+
+@pytest.mark.parametrize(
+    ("operation", "given", "english", "chinese"),
+    [
+        (CREATE_SPACE, {"display_name": "  "}, "The name can't be empty.", "名称不能为空。"),
+        (CREATE_SPACE, {}, "The name can't be empty.", "名称不能为空。"),
+        (
+            CREATE_SPACE,
+            {"display_name": "名" * 99},
+            "The name is too large. The limit is 256 B.",
+            "名称太大了，上限是 256 B。",
+        ),
+        (CREATE_SPACE, {"display_name": 5}, "The name is not valid.", "名称无效。"),
+        (CREATE_SPACE, {"display_name": "a", "request_id": "!"}, "What was given is not valid.", "填写的内容无效。"),
+        (SET_PASSWORD, {"password": "short"}, "The password needs at least 8 characters.", "密码至少需要 8 个字符。"),
+    ],
+)
+def test_a_refused_field_is_explained_in_the_viewers_words(operation, given, english, chinese):
+    with pytest.raises(WaypostError) as refused:
+        operation.parse(given)
+    said = [Presenter(language, "", "", "", "").problem(refused.value).detail for language in LANGUAGES]
+    assert said == [english, chinese]
+
+
+def test_a_page_shows_its_own_sentence_but_never_one_that_the_service_wrote_for_programs():
+    say = Presenter("zh", "", "", "", "")
+    assert say.problem(invalid("最多 200 个字。")).detail == "最多 200 个字。"
+    with pytest.raises(WaypostError) as refused, worded_for_people():
+        raise invalid("`thread_id` is not the thread of `in_reply_to`.")
+    assert say.problem(refused.value) == Problem("有一项内容无法接受", "")
 
 
 def test_no_wording_makes_a_receipt_a_success_or_activity_presence():

@@ -30,9 +30,7 @@ def action_button(action: Action) -> rx.Component:
 
 
 def problem_text() -> rx.Component:
-    return rx.fragment(
-        rx.el.strong(Frame.problem.title), shown_if(Frame.problem.detail, rx.el.p(Frame.problem.detail, lang="en"))
-    )
+    return rx.fragment(rx.el.strong(Frame.problem.title), shown_if(Frame.problem.detail, rx.el.p(Frame.problem.detail)))
 
 
 def dialog_buttons(label: Text, *before: rx.Component, look: str = "primary", **props: Any) -> rx.Component:

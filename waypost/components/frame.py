@@ -190,7 +190,7 @@ def _failure() -> rx.Component:
     return empty(
         "circle-alert",
         Frame.failure.title,
-        rx.el.p(Frame.failure.detail, lang="en"),
+        rx.el.p(Frame.failure.detail),
         link_button(t("common.start_again"), Frame.restart_href),
         role="alert",
     )

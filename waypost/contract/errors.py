@@ -51,6 +51,16 @@ class WaypostError(Exception):
         self.code = code
         self.message = message
         self.details = details
+        self.reason: str | None = None
+        self.facts: dict[str, Any] = {}
+
+    def because(self, reason: str, /, **facts: Any) -> Self:
+        """Name its entry in `locales/refusals.toml`, for a refusal that a person can meet in the dashboard.
+
+        The message is for programs and models: it is in English, and names fields. The reason stays off the wire.
+        """
+        self.reason, self.facts = reason, facts
+        return self
 
     @property
     def retryable(self) -> bool:
@@ -74,8 +84,12 @@ def forbidden(message: str) -> WaypostError:
 
 def not_found(noun: str, advice: str = "Check its id.") -> WaypostError:
     """The same answer for what doesn't exist and for what the caller may not know of."""
-    return WaypostError(Code.NOT_FOUND, f"No such {noun} is visible to you. {advice}")
+    return WaypostError(Code.NOT_FOUND, f"No such {noun} is visible to you. {advice}").because("not_found")
 
 
 def too_large(what: str, limit: int, unit: str) -> WaypostError:
-    return WaypostError(Code.RESOURCE_LIMIT, f"{what} is over the limit of {limit:,} {unit}. Send less.", limit=limit)
+    refusal = WaypostError(
+        Code.RESOURCE_LIMIT, f"{what} is over the limit of {limit:,} {unit}. Send less.", limit=limit
+    )
+    reason = "field.too_large" if unit.startswith("bytes") else "field.too_many"
+    return refusal.because(reason, field=what.strip("`"), limit=limit)

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import jiter
 from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
 
 from waypost.contract import limits
 from waypost.contract.errors import WaypostError, invalid, too_large
@@ -52,13 +53,15 @@ def parse(model: type[Parsed], data: dict[str, Any]) -> Parsed:
     try:
         return model.model_validate(data)
     except ValidationError as faults:
-        raise invalid(_explain(faults, model)) from None
+        raise _with_reason(invalid(_explain(faults, model)), faults.errors()[0]) from None
 
 
 def _check_storable(value: Any, field: str, depth: int) -> None:
     if isinstance(value, str):
         if "\0" in value:
-            raise invalid(f"`{field}` holds a NUL character. Remove it, or send the content as a file.")
+            raise invalid(f"`{field}` holds a NUL character. Remove it, or send the content as a file.").because(
+                "field.characters", field=field
+            )
         if not value.isascii():
             _check_encodable(value, field)
     elif isinstance(value, (dict, list)):
@@ -79,7 +82,21 @@ def _check_encodable(text: str, field: str) -> None:
     try:
         text.encode()
     except UnicodeEncodeError:
-        raise invalid(f"`{field}` is not valid Unicode: it holds a lone surrogate.") from None
+        raise invalid(f"`{field}` is not valid Unicode: it holds a lone surrogate.").because(
+            "field.characters", field=field
+        ) from None
+
+
+def _with_reason(refusal: WaypostError, fault: ErrorDetails) -> WaypostError:
+    field = next((part for part in reversed(fault["loc"]) if isinstance(part, str)), "")
+    given, bounds = fault["input"], fault.get("ctx", {})
+    if fault["type"] == "missing" or given == [] or (isinstance(given, str) and not given.strip()):
+        return refusal.because("field.missing", field=field)
+    if fault["type"] == "string_too_long":
+        return refusal.because("field.too_long", field=field, limit=bounds["max_length"])
+    if fault["type"] == "string_too_short":
+        return refusal.because("field.too_short", field=field, limit=bounds["min_length"])
+    return refusal.because("field.other", field=field)
 
 
 def _explain(faults: ValidationError, model: type[BaseModel]) -> str:

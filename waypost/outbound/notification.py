@@ -36,8 +36,12 @@ def _service_at(url: str) -> Any:
     try:
         import apprise
     except ImportError:
-        raise invalid("Notifications need the `notify` extra. Install waypost[notify], then restart.") from None
+        raise invalid("Notifications need the `notify` extra. Install waypost[notify], then restart.").because(
+            "needs_extra", extra="notify"
+        ) from None
     service = apprise.Apprise.instantiate(url)
     if service is None:
-        raise invalid("`url` is no address that Apprise can use. Write one such as ntfys://ntfy.example.com/TOPIC.")
+        raise invalid(
+            "`url` is no address that Apprise can use. Write one such as ntfys://ntfy.example.com/TOPIC."
+        ).because("bad_notification_address")
     return service

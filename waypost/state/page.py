@@ -50,7 +50,7 @@ class PageState(Frame):
         """A whole number from the query."""
         text = self._query.get(name)
         if text is not None and not (text.isascii() and text.isdigit() and len(text) < 16):
-            raise invalid(f"`{name}` in the address must be a whole number.")
+            raise invalid(f"`{name}` in the address must be a whole number.").because("bad_address")
         return None if text is None else int(text)
 
     def _paging(self) -> dict[str, Any]:

@@ -12,6 +12,9 @@ from waypost.contract.owner.provisioning import ActorName
 from waypost.locales import catalogue, translate
 from waypost.state.display import Badge, Option, Person, Problem, Tone
 
+# The reason of a refusal that the service words only for programs. Its code's sentence is then shown alone.
+UNWORDED = "unworded"
+
 _AVATAR_HUES = 8
 _TONES: dict[str, Tone] = {
     "status.open": "accent",
@@ -134,4 +137,15 @@ class Presenter:
         return Option(actor.actor_id, self.t("common.you") if is_viewer else f"{actor.display_name} (@{actor.handle})")
 
     def problem(self, refusal: WaypostError) -> Problem:
-        return Problem(self.t(f"error.{refusal.code}"), refusal.message)
+        return Problem(self.t(f"error.{refusal.code}"), self._explanation(refusal))
+
+    def _explanation(self, refusal: WaypostError) -> str:
+        # A page's own refusal has no reason, and is shown as the page worded it.
+        if refusal.reason is None:
+            return refusal.message
+        if refusal.reason == UNWORDED:
+            return ""
+        field_key = f"field.{refusal.facts.get('field')}"
+        field_name = self.t(field_key if field_key in catalogue() else "field.other")
+        size = file_size(refusal.facts.get("limit", 0))
+        return self.t(f"refusal.{refusal.reason}", **refusal.facts | {"field": field_name, "size": size})

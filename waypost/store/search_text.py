@@ -83,7 +83,7 @@ def phrases(typed: str) -> list[list[str]]:
     distinct = [list(phrase) for phrase in dict.fromkeys(map(tuple, found)) if phrase]
     uses = Counter(word for phrase in distinct for word in phrase)
     if max(uses.values(), default=0) > limits.MAX_QUERY_WORD_REPEATS:
-        raise too_large("`query`", limits.MAX_QUERY_WORD_REPEATS, "uses of one word")
+        raise too_large("`query`", limits.MAX_QUERY_WORD_REPEATS, "uses of one word").because("repeated_word")
     return distinct
 
 

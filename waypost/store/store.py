@@ -35,7 +35,7 @@ def no_room() -> WaypostError:
     return WaypostError(
         Code.STORAGE_UNAVAILABLE,
         "The server's disk is nearly full, so nothing was stored. Try again once its owner has made room.",
-    )
+    ).because("disk_full")
 
 
 class Store:

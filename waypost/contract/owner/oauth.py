@@ -31,7 +31,7 @@ class Consent(NameGrant):
     @model_validator(mode="after")
     def _names_one_agent(self) -> Self:
         if (self.actor_id is None) == (self.display_name is None):
-            raise invalid("Give exactly one of `actor_id` and `display_name`.")
+            raise invalid("Give exactly one of `actor_id` and `display_name`.").because("pick_or_name")
         return self
 
 

@@ -51,16 +51,18 @@ def get(tx: Transaction, space_id: str, actor_id: str) -> Actor:
 def get_member(tx: Transaction, space_id: str, actor_id: str) -> Actor:
     actor = get(tx, space_id, actor_id)
     if actor.kind == "system":
-        raise forbidden(f"@{actor.handle} only sends the mailbox's own notices. Pick another Actor.")
+        raise forbidden(f"@{actor.handle} only sends the mailbox's own notices. Pick another Actor.").because(
+            "system_actor", handle=actor.handle
+        )
     if actor.kind == "group":
-        raise forbidden(f"@{actor.handle} is a group. Pick one Actor.")
+        raise forbidden(f"@{actor.handle} is a group. Pick one Actor.").because("is_group", handle=actor.handle)
     return actor
 
 
 def get_active(tx: Transaction, space_id: str, actor_id: str) -> Actor:
     actor = get_member(tx, space_id, actor_id)
     if actor.disabled:
-        raise forbidden(f"@{actor.handle} is disabled. Enable it first.")
+        raise forbidden(f"@{actor.handle} is disabled. Enable it first.").because("is_disabled", handle=actor.handle)
     return actor
 
 
@@ -118,7 +120,7 @@ def insert(
 
 def add(tx: Transaction, request: wire.NewActor, kind: str) -> Actor:
     if len(request.description.splitlines()) > 1:
-        raise invalid("`description` must be one line.")
+        raise invalid("`description` must be one line.").because("one_line")
     if request.handle:
         handle = _checked_handle(tx, request.space_id, request.handle)
     else:
@@ -170,9 +172,11 @@ def _checked_handle(tx: Transaction, space_id: str, handle: str) -> str:
         raise invalid(
             f"`handle` must start with a letter or digit, and be at most {MAX_HANDLE_LENGTH} letters, digits, "
             "`.`, `_` or `-`, in any script."
-        )
+        ).because("bad_handle", limit=MAX_HANDLE_LENGTH)
     if _is_taken(tx, space_id, handle):
-        raise invalid(f"The handle @{handle} is taken in this Space. Pick another.")
+        raise invalid(f"The handle @{handle} is taken in this Space. Pick another.").because(
+            "handle_taken", handle=handle
+        )
     return handle
 
 
@@ -198,7 +202,7 @@ def create_consumer(tx: Transaction, _admin: Admin, request: wire.CreateConsumer
 def disable(tx: Transaction, _admin: Admin, request: wire.ChangeActor) -> wire.ActorSwitch:
     actor = get_member(tx, request.space_id, request.actor_id)
     if actor.handle_key == OWNER_HANDLE:
-        raise forbidden("The owner can't be disabled.")
+        raise forbidden("The owner can't be disabled.").because("owner_stays")
     return _switch(tx, actor, disabled=True)
 
 

@@ -65,7 +65,9 @@ def create(tx: Transaction, _admin: Admin, request: wire.CreateGroup) -> wire.Ch
     space = spaces.get(tx, request.space_id)
     members = _members_named(tx, space, request.member_ids)
     if len(groups.named(tx, space.space_id)) >= limits.MAX_GROUPS:
-        raise WaypostError(Code.RESOURCE_LIMIT, f"A Space has at most {limits.MAX_GROUPS} groups. Remove one first.")
+        raise WaypostError(
+            Code.RESOURCE_LIMIT, f"A Space has at most {limits.MAX_GROUPS} groups. Remove one first."
+        ).because("too_many_groups", limit=limits.MAX_GROUPS)
     handle = request.handle.removeprefix("@") or request.handle
     new = NewActor(space_id=space.space_id, display_name=handle, handle=handle, description=request.description)
     group = actors.add(tx, new, "group")
@@ -84,7 +86,9 @@ def change_members(tx: Transaction, _admin: Admin, request: wire.ChangeMembers) 
     joining = [actor for actor in added if not groups.has_member(tx, group.actor_id, actor.actor_id)]
     withheld = {actor.actor_id: earlier_mail.withheld_in_group(tx, space, group.actor_id, actor) for actor in joining}
     if (total := sum(map(len, withheld.values()))) > earlier_mail.MAX_WITHHELD and len(joining) > 1:
-        raise too_large(f"Keeping {total:,} earlier messages from these members", earlier_mail.MAX_WITHHELD, "a call")
+        raise too_large(
+            f"Keeping {total:,} earlier messages from these members", earlier_mail.MAX_WITHHELD, "a call"
+        ).because("group_history")
     for actor in joining:
         join(tx, space, group.actor_id, actor.actor_id, withheld[actor.actor_id])
     for actor in leaving:
@@ -100,9 +104,13 @@ def remove(tx: Transaction, _admin: Admin, request: wire.NameGroup) -> wire.Remo
     space = spaces.get(tx, request.space_id)
     group = _group_named(tx, space, request.group_id)
     if group.actor_id == space.team_id:
-        raise forbidden(f"Every Space keeps @{group.handle}. Remove its members instead.")
+        raise forbidden(f"Every Space keeps @{group.handle}. Remove its members instead.").because(
+            "group_stays", handle=group.handle
+        )
     if tx.scalar(_HAS_UNFINISHED_TASKS, group_id=group.actor_id):
-        raise invalid(f"@{group.handle} has unfinished tasks. Reassign or cancel them first.")
+        raise invalid(f"@{group.handle} has unfinished tasks. Reassign or cancel them first.").because(
+            "group_has_tasks", handle=group.handle
+        )
     tx.delete(GroupMember, group_id=group.actor_id)
     tx.delete(CollectionShare, actor_id=group.actor_id)
     # Its mail keeps its name, and the handle is free again.

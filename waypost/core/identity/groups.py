@@ -55,7 +55,7 @@ def pool_of(tx: Transaction, space_id: str, handles_by_id: dict[str, str]) -> tu
             f"This Space has had tasks for any one of {limits.MAX_POOLS} different sets of recipients, which is the "
             "limit. Send this one to a single group, or ask the owner to make a group for them.",
             limit=limits.MAX_POOLS,
-        )
+        ).because("too_many_pools")
     return clock.new_id("act"), True
 
 

@@ -103,7 +103,7 @@ def set_primary_assistant(tx: Transaction, admin: Admin, request: wire.SetPrimar
     space = get(tx, request.space_id)
     require_revision(request.expected_revision, space.primary_assistant_revision, "The primary assistant")
     if request.actor_id and actors.get_active(tx, space.space_id, request.actor_id).kind != "agent":
-        raise invalid("`actor_id` must name an Actor of kind `agent`.")
+        raise invalid("`actor_id` must name an Actor of kind `agent`.").because("not_an_agent")
     tx.update(
         Space,
         {"space_id": space.space_id},

@@ -116,7 +116,7 @@ def recipients(tx: Transaction, sender: Principal, addresses: list[str], owed_id
         if addressee.kind == "system":
             raise WaypostError(
                 Code.NOT_FOUND, f"@{addressee.handle} only sends notices, and can't be written to.", suggestions=[]
-            )
+            ).because("system_actor", handle=addressee.handle)
         if not may_reach(tx, sender, addressee, owed_id):
             if _bare(address) != addressee.actor_id:
                 raise _unknown(tx, sender, address)
@@ -136,4 +136,4 @@ def _unknown(tx: Transaction, sender: Principal, address: str) -> WaypostError:
         Code.NOT_FOUND,
         f"{address!r} is nobody that you may write to, so nothing was stored. {advice}",
         suggestions=suggestions,
-    )
+    ).because("no_recipient")

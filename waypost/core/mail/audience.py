@@ -51,7 +51,9 @@ def of_send(
     named += [each for each in invited if each not in named]
     if not named:
         left_out = ", ".join(f"@{handle}" for handle in not_reached)
-        raise forbidden(f"Nobody else in this thread can be reached ({left_out or 'it has no other member'}).")
+        raise forbidden(f"Nobody else in this thread can be reached ({left_out or 'it has no other member'}).").because(
+            "nobody_reachable"
+        )
 
     audience = Audience(
         named, _expanded(tx, sender, named), thread_id, [each.actor_id for each in invited], not_reached
@@ -60,7 +62,9 @@ def of_send(
     if request.assign == "any" or (request.assign is None and has_group and expect == "result"):
         _assign_to_any(tx, sender, audience, expect)
     elif not audience.reached:
-        raise invalid(f"@{named[0].handle} has no enabled member besides you, so nothing was stored.")
+        raise invalid(f"@{named[0].handle} has no enabled member besides you, so nothing was stored.").because(
+            "empty_group", handle=named[0].handle
+        )
     elif len(audience.reached) > limits.MAX_GROUP_RECIPIENTS:
         raise too_large("The number of recipients in these groups", limits.MAX_GROUP_RECIPIENTS, "recipients")
     return audience
@@ -87,7 +91,9 @@ def _thread(
     members = threads.member_ids(tx, sender.space_id, thread_id)
     if not members or not _may_post(tx, sender, sender.actor_id, members):
         if original and members:
-            raise forbidden("You may read this message, but are not in its thread. Leave out `in_reply_to`.")
+            raise forbidden("You may read this message, but are not in its thread. Leave out `in_reply_to`.").because(
+                "not_in_thread"
+            )
         raise not_found("thread")
     return thread_id, members
 
@@ -102,7 +108,7 @@ def _require_members(tx: Transaction, sender: Principal, recipients: list[Addres
             raise forbidden(
                 f"@{recipient.handle} is not in this thread. Name it in `invite` to bring it in, with no earlier mail; "
                 "or start a new thread: leave out `thread_id` and `in_reply_to`."
-            )
+            ).because("recipient_not_in_thread", handle=recipient.handle)
 
 
 def _addresses(
@@ -162,12 +168,16 @@ def _expanded(tx: Transaction, sender: Principal, named: list[Addressee]) -> lis
 
 def _assign_to_any(tx: Transaction, sender: Principal, audience: Audience, expect: str) -> None:
     if expect != "result":
-        raise invalid('Only a task can go to whoever is free. Set `kind` to task, or `assign` to "each".')
+        raise invalid('Only a task can go to whoever is free. Set `kind` to task, or `assign` to "each".').because(
+            "only_tasks_are_claimed"
+        )
     if len(audience.named) == 1 and audience.named[0].is_group:
         audience.group_id = audience.named[0].actor_id
         return
     members = {each.actor_id: each.handle for each in audience.reached if each.actor_id != sender.actor_id}
     if not members:
-        raise invalid("Nobody but you is named, and you can't claim your own task. Name someone else.")
+        raise invalid("Nobody but you is named, and you can't claim your own task. Name someone else.").because(
+            "own_task"
+        )
     audience.group_id, is_new = groups.pool_of(tx, sender.space_id, members)
     audience.new_pool = members if is_new else {}

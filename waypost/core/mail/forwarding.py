@@ -15,7 +15,9 @@ _QUOTED_SUBJECT = re.compile(r"(--- Forwarded from @\S+, \S+ ---\nSubject: ).*?(
 def original_of(tx: Transaction, sender: Principal, forward_id: str) -> Message:
     original = messages.readable(tx, sender, forward_id)
     if original.erased_at:
-        raise invalid("`forward_id` names a message that the owner has erased, so there is nothing to pass on.")
+        raise invalid(
+            "`forward_id` names a message that the owner has erased, so there is nothing to pass on."
+        ).because("erased")
     return original
 
 

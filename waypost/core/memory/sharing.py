@@ -25,7 +25,9 @@ def share(tx: Transaction, _admin: Admin, request: wire.ShareCollection) -> wire
     collection, sharers = _named_in(tx, request)
     for sharer in sharers:
         if sharer.actor_id == collection.source_actor_id:
-            raise invalid(f"This Collection is @{sharer.handle}'s own, so it needs no share.")
+            raise invalid(f"This Collection is @{sharer.handle}'s own, so it needs no share.").because(
+                "own_collection", handle=sharer.handle
+            )
     for sharer in sharers:
         key = {"collection_id": collection.collection_id, "actor_id": sharer.actor_id}
         tx.upsert(CollectionShare, key, can_write=request.write)

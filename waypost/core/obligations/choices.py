@@ -10,7 +10,7 @@ from waypost.store.tables.mail import Message, Obligation
 def check_options(options: list[str] | None) -> None:
     texts = [option.strip() for option in options or []]
     if not texts or not all(texts) or len(set(texts)) < len(texts):
-        raise invalid("A choice needs `body.options`, none of them blank and no two the same.")
+        raise invalid("A choice needs `body.options`, none of them blank and no two the same.").because("bad_options")
 
 
 def option_in(text: str, question: Message) -> str | None:

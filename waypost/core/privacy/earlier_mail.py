@@ -87,7 +87,7 @@ def withheld_in_group(tx: Transaction, space: Space, group_id: str, joiner: Read
             Code.PRIVACY_BLOCKED,
             f"The privacy rules match more than {MAX_WITHHELD:,} of this group's earlier messages, so nobody that "
             "they select can join it. Make a new group, and leave new agents out of this one.",
-        )
+        ).because("group_closed")
     return withheld
 
 

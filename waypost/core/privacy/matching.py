@@ -65,14 +65,16 @@ def checked(rules: list[Rule]) -> list[Rule]:
         if rule.kind in _BUILT_IN and rule.value:
             raise invalid(f"Rule {number} is of kind `{rule.kind}`, which takes no `value`.")
         if rule.kind not in _BUILT_IN and not rule.value:
-            raise invalid(f"Rule {number} is of kind `{rule.kind}`, which needs a `value`.")
+            raise invalid(f"Rule {number} is of kind `{rule.kind}`, which needs a `value`.").because(
+                "rule_needs_value", number=number
+            )
         try:
             _pattern(rule.kind, rule.value or "")
         except re2.error as fault:
             reason = fault.args[0].decode(errors="replace")
             raise invalid(
                 f"Rule {number} is not a pattern that RE2 takes (no lookaround or backreference): {reason}."
-            ) from None
+            ).because("bad_pattern", number=number) from None
     return [rule.model_copy(update={"rule_id": rule.rule_id or f"rule-{n}"}) for n, rule in enumerate(rules, 1)]
 
 
@@ -190,4 +192,4 @@ class Redactor:
             raise WaypostError(
                 Code.PRIVACY_BLOCKED,
                 "The privacy rules take too long on this content. Send less, or ask the owner to simplify them.",
-            )
+            ).because("rules_too_slow")

@@ -164,9 +164,7 @@ def _pane() -> rx.Component:
         *(rx.el.div(rx.el.dt(rx.el.kbd(key)), rx.el.dd(t(f"inbox.key.{name}"))) for key, name in keys),
         class_name="keys",
     )
-    unreadable = empty(
-        "circle-alert", Inbox.unreadable.title, rx.el.p(Inbox.unreadable.detail, lang="en"), back, role="alert"
-    )
+    unreadable = empty("circle-alert", Inbox.unreadable.title, rx.el.p(Inbox.unreadable.detail), back, role="alert")
     return rx.el.section(
         rx.cond(
             Reader.message.message_id,

@@ -1,13 +1,14 @@
 """Who uses a tab, in which Space, and the way to the service as that person."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import reflex as rx
 from sqlmodel import Session
 
 from waypost.contract import limits
-from waypost.contract.errors import not_found
+from waypost.contract.errors import WaypostError, not_found
 from waypost.contract.operations import owner
 from waypost.contract.operations.operation import Operation, Output
 from waypost.contract.owner.provisioning import ActorName, Space
@@ -15,9 +16,20 @@ from waypost.locales import translate
 from waypost.state.display import Option
 from waypost.state.frame.routing import Routing
 from waypost.state.guard import admin_of, current_service
-from waypost.state.presenter import Presenter, address
+from waypost.state.presenter import UNWORDED, Presenter, address
 
 Result = TypeVar("Result")
+
+
+@contextmanager
+def worded_for_people() -> Iterator[None]:
+    """Put this around a call to the service, so that a page never shows a sentence that was written for programs."""
+    try:
+        yield
+    except WaypostError as refusal:
+        if refusal.reason is None:
+            refusal.because(UNWORDED)
+        raise
 
 
 class ServiceAccess(Routing, mixin=True):
@@ -42,12 +54,15 @@ class ServiceAccess(Routing, mixin=True):
 
     async def _call(self, operation: Operation[Any, Output], /, **fields: Any) -> Output:
         """Run an operation in this Space: one of the owner's API, or an agent's as the viewer's Actor."""
-        service, admin = current_service(), await admin_of(self)
-        if not operation.for_owner:
-            return await service.call(await service.as_owner(admin, self.space_id), operation, operation.parse(fields))
-        if "space_id" in operation.request.model_fields:
-            fields["space_id"] = self.space_id
-        return await service.call(admin, operation, operation.parse(fields))
+        with worded_for_people():
+            service, admin = current_service(), await admin_of(self)
+            if not operation.for_owner:
+                return await service.call(
+                    await service.as_owner(admin, self.space_id), operation, operation.parse(fields)
+                )
+            if "space_id" in operation.request.model_fields:
+                fields["space_id"] = self.space_id
+            return await service.call(admin, operation, operation.parse(fields))
 
     async def _read_tables(self, work: Callable[[Session], Result]) -> Result:
         """Query the tables of waypost/custom/. `work` runs in a thread, and sees one snapshot."""

@@ -101,7 +101,7 @@ class Privacy(TableState):
         try:
             preview = await self._call(owner.PREVIEW_POLICY, text=self._sample, rules=self._rules(), mode=self.mode)
         except WaypostError as refusal:
-            self.verdict = refusal.message
+            self.verdict = self._presenter().problem(refusal).detail
             return
         matches = sum(hit.count for hit in preview.hits)
         outcome = "blocked" if preview.would_block else "redacted" if matches else "untouched"

@@ -26,7 +26,9 @@ _HAS_EXTRA = find_spec("a2a") is not None
 
 def require_extra() -> None:
     if not _HAS_EXTRA:
-        raise invalid("A2A needs the `a2a` extra. Install waypost[a2a], then restart.")
+        raise invalid("A2A needs the `a2a` extra. Install waypost[a2a], then restart.").because(
+            "needs_extra", extra="a2a"
+        )
 
 
 def published(tx: Transaction, actor_id: str) -> PublishedCard:

@@ -37,10 +37,12 @@ def add(tx: Transaction, _admin: Admin, request: wire.AddChannel) -> wire.Channe
 
     url, others = request.url.strip(), tx.find(Channel, space_id=request.space_id)
     if any(other.url == url for other in others):
-        raise invalid("This address is already notified of this Space's mail.")
+        raise invalid("This address is already notified of this Space's mail.").because("address_known")
     if len(others) >= MAX_CHANNELS:
         message = f"This Space has {MAX_CHANNELS} addresses, which is the limit. Remove one first."
-        raise WaypostError(Code.RESOURCE_LIMIT, message, limit=MAX_CHANNELS)
+        raise WaypostError(Code.RESOURCE_LIMIT, message, limit=MAX_CHANNELS).because(
+            "too_many_addresses", limit=MAX_CHANNELS
+        )
     label = staged(tx, "label", lambda _: label_of(url))
     channel_id, present = clock.new_id("chn"), positions.last(tx, spaces.get(tx, request.space_id).number)
     tx.insert(

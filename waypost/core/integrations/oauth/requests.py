@@ -108,7 +108,9 @@ def _answer_once(tx: Transaction, grant: OAuthGrant, **values: Any) -> None:
 
 
 def _gone() -> WaypostError:
-    return WaypostError(Code.NOT_FOUND, "This request was answered or has expired. Connect again from the app.")
+    return WaypostError(
+        Code.NOT_FOUND, "This request was answered or has expired. Connect again from the app."
+    ).because("consent_gone")
 
 
 def _agent(tx: Transaction, request: wire.Consent) -> Actor:
@@ -116,7 +118,7 @@ def _agent(tx: Transaction, request: wire.Consent) -> Actor:
         return actors.add(tx, NewActor(space_id=request.space_id, display_name=request.display_name), "agent")
     actor = actors.get_active(tx, request.space_id, request.actor_id or "")
     if actor.kind != "agent":
-        raise forbidden(f"@{actor.handle} is not an agent. An app may only act as one.")
+        raise forbidden(f"@{actor.handle} is not an agent. An app may only act as one.").because("not_an_agent")
     return actor
 
 
