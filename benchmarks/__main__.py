@@ -25,6 +25,7 @@ BENCHMARKS = {
         files_and_memory.files,
         files_and_memory.memory,
         commands.commands,
+        commands.folders,
         shapes.shapes,
     )
 }
@@ -43,7 +44,7 @@ def main(
     Parameters
     ----------
     only: Any of sends, unread, growth, claims, waits, pages, tabs, overload, postgres, files, memory, commands,
-        shapes.
+        folders, shapes.
     rounds: How many times each side runs; the median is reported.
     largest: The largest store, in messages. Filling a million takes about 15 minutes and 5 GB, once.
     work: Where the stores and the peer are kept. It must be on a real disk.

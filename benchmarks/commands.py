@@ -44,3 +44,18 @@ async def commands(run: Run) -> AsyncIterator[Row]:
                 measured,
                 "2x" if name in ("hook", "mail") else "",
             )
+
+
+async def folders(run: Run) -> AsyncIterator[Row]:
+    with servers.waypost(run.work) as server, tempfile.TemporaryDirectory(dir=run.work) as home:
+        [agent] = await server.add_agents(1, memory=True)
+        for number in range(10_000):
+            note = Path(home, "here", str(number % 100), f"{number}.md")
+            note.parent.mkdir(parents=True, exist_ok=True)
+            note.write_text(f"Note {number}. " + "What we decided, and why.\n" * 10)
+        environment = {"WAYPOST_URL": server.url, "WAYPOST_TOKEN": agent["token"], "WAYPOST_CONFIG_DIR": home}
+        for action, folder in (("push", "here"), ("pull", "there")):
+            command = Path(sys.executable).with_name("waypost"), "memory", action, Path(home, folder)
+            started = time.perf_counter()
+            subprocess.run(command, env=os.environ | environment, capture_output=True, check=True)
+            yield Row(f"`waypost memory {action}` of 10,000 small files", f"{time.perf_counter() - started:.1f} s")

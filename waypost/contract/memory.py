@@ -41,14 +41,19 @@ def plain_path(path: str) -> str:
     return _OTHER_SPACES.sub(" ", unicodedata.normalize("NFC", path)).translate(_STRAIGHT_QUOTES)
 
 
-def check_path(path: str) -> str:
+def path_fault(path: str) -> str | None:
     if len(path.encode()) > limits.MAX_PATH_BYTES:
-        raise invalid(f"The path {path[:80]!r}… is longer than {limits.MAX_PATH_BYTES:,} bytes. Shorten it.")
-    if _FORBIDDEN_IN_PATH.search(path) or any(part in ("", ".", "..") for part in path.split("/")):
-        raise invalid(
-            f"The path {path[:200]!r} must be relative, with no backslash, colon, control character, "
-            "or empty, `.` or `..` part."
-        )
+        return f"is longer than {limits.MAX_PATH_BYTES:,} bytes"
+    if _FORBIDDEN_IN_PATH.search(path):
+        return "has a colon, a backslash or a control character, which not every system allows"
+    if any(part in ("", ".", "..") for part in path.split("/")):
+        return "must be relative, with no empty, `.` or `..` part"
+    return None
+
+
+def check_path(path: str) -> str:
+    if fault := path_fault(path):
+        raise invalid(f"The path {path[:200]!r} {fault}.")
     return path
 
 

@@ -1,5 +1,7 @@
 import json
+import os
 import random
+import unicodedata
 from pathlib import Path
 
 import pytest
@@ -132,17 +134,94 @@ def test_an_item_with_no_place_in_the_folder_is_reported_and_not_taken_for_delet
     assert memory("push", "new", "--delete")["deleted"] == []
 
 
-def test_a_name_that_the_protocol_forbids_is_named_and_nothing_is_pushed(memory):
-    write("here", {"fine.md": b"x", "12:30 call.md": b"y"})
-    assert "12:30 call.md" in memory("push", "here", status=1)
-    assert memory("log")["items"] == []
+def test_files_that_cannot_be_saved_are_all_named_and_the_rest_is_saved(memory, waypost):
+    colons = [f"standup 2026-03-{day:02}T09:30.md" for day in range(1, 26)]
+    write("here", dict.fromkeys(["fine.md", *colons, "a\\b", os.fsdecode(b"caf\xe9.md"), "é", "e\u0301", "huge"], b"x"))
+    os.truncate("here/huge", 257 << 20)
+    pushed = memory("push", "here", status=1)
+    assert (sorted(pushed["written"]), pushed["revision"]) == (["fine.md", "é"], 1)
+    assert pushed["left_out"].keys() == {*colons, "a\\b", "caf\\xe9.md", "é", "huge"}
+    said = waypost("memory", "push", "here", status=1).err
+    assert all(f"Left out {name}: its path has a colon" in said for name in colons)
+
+
+def test_what_systems_and_editors_leave_behind_is_skipped(memory):
+    litter = [".DS_Store", "._a.md", "Icon\r", "Thumbs.db", "Desktop.ini", "~$plan.docx", "a.md:Zone.Identifier"]
+    litter += [".a.md.swp", "a.md.swp", "a.md~", "#a.md#", "a.md___jb_tmp___"]
+    write("here", dict.fromkeys(["a.md", "#1 idea.md", "__MACOSX/a.md", *litter], b"x"))
+    pushed = memory("push", "here")
+    assert (pushed["written"], set(pushed["skipped"])) == (["#1 idea.md", "a.md"], {"__MACOSX", *litter})
+    assert memory("push", "here", "--include", "a.md~")["written"] == ["a.md~"]
+
+
+def test_a_name_is_the_same_note_however_its_accents_are_stored(memory):
+    def decomposed(path):
+        return unicodedata.normalize("NFD", path)
+
+    write("mac", {decomposed("Café/résumé.md"): b"1"})
+    assert memory("push", "mac")["written"] == ["Café/résumé.md"]
+    memory("pull", "linux")
+    write("linux", {"Café/résumé.md": b"2", "Café/new/menu.md": b"3"})
+    memory("push", "linux")
+    memory("pull", "mac")
+    assert contents("mac") == {decomposed("Café/résumé.md"): b"2", decomposed("Café/new/menu.md"): b"3"}
+    assert memory("push", "mac", "--delete")["changed"] is False
+    Path("linux/Café/résumé.md").unlink()
+    memory("push", "linux", "--delete")
+    assert memory("pull", "mac")["deleted"] == ["Café/résumé.md"]
+
+
+def test_a_file_renamed_only_in_case_is_the_same_note(memory, synced):
+    Path("here/with space.txt").rename("here/With Space.txt")
+    assert memory("push", "here")["missing"] == []
+    assert [item["change"] for item in memory("diff", 1, 2)["items"]] == ["modified"]
+    memory("pull", "there")
+    assert contents("there") == contents("here")
+
+
+def test_notes_that_differ_only_in_case_never_overwrite_each_other(memory, monkeypatch):
+    both = {"Makefile": b"1", "makefile": b"2"}
+    write("here", both)
+    memory("push", "here")
+    memory("pull", "linux")
+    assert contents("linux") == both
+
+    def exists_in_any_case(path):
+        return Path(path).name.lower() in [each.name.lower() for each in Path(path).parent.iterdir()]
+
+    monkeypatch.setattr(os.path, "lexists", exists_in_any_case)
+    for _ in range(2):
+        [refused] = memory("pull", "mac", status=1)["unwritable"]
+        assert contents("mac") == {path: content for path, content in both.items() if path != refused}
+    assert memory("push", "mac", "--delete")["changed"] is False
+
+
+def test_a_file_that_cannot_be_read_is_left_out_and_not_taken_for_deleted(memory, synced, monkeypatch):
+    def refusing(call):
+        def refuse(path, *more, **options):
+            if Path(path).name in ("deep", "empty"):
+                raise PermissionError(13, "Permission denied")
+            return call(path, *more, **options)
+
+        return refuse
+
+    write("here", {"new": b"x"})
+    monkeypatch.setattr(os, "scandir", refusing(os.scandir))
+    monkeypatch.setattr(Path, "open", refusing(Path.open))
+    pushed = memory("push", "here", "--delete", status=1)
+    assert (pushed["written"], pushed["deleted"], list(pushed["left_out"])) == (["new"], [], ["deep", "empty"])
+    assert "deep can't be read" in memory("pull", "here", status=1)
 
 
 def test_more_files_than_one_request_holds_are_still_one_revision(memory):
-    write("here", {f"notes/{number}.md": b"same" for number in range(520)})
+    files = FILES | {f"notes/{number}.md": b"same" for number in range(515)} | {"utf-16": "text".encode("utf-16")}
+    write("here", files)
     assert memory("push", "here")["revision"] == 1
+    memory("pull", "there")
+    assert contents("there") == files
     [revision] = memory("log")["items"]
     assert (revision["active_items"], revision["changes"]) == (520, {"added": 520})
+    assert revision["author"] == "keeper"
 
 
 def test_diff_shows_the_changed_lines(memory, synced, waypost):

@@ -10,15 +10,14 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from waypost.cli import errors
-from waypost.cli.choosing import the_one
 from waypost.cli.options import JsonOption, ProfileOption
 from waypost.cli.output import count, local_time, one_line, progress_bar, say, show_json, show_table, warn
-from waypost.client import memory_sync
 from waypost.client.agent import Client
 from waypost.client.connection import every
 from waypost.client.errors import LocalError
+from waypost.client.memory_sync import pulling, pushing
+from waypost.client.memory_sync.folder import SyncedFolder
 from waypost.client.profiles import load_profile
-from waypost.client.synced_folder import SyncedFolder
 from waypost.contract.memory import Comparison, Difference, MemoryItem
 
 memory = App(name="memory", help="Keep a folder in step with a memory Collection, and see its history.")
@@ -29,7 +28,7 @@ CollectionOption = Annotated[
 ]
 IncludeOption = Annotated[
     list[Path] | None,
-    Parameter(name="--include", consume_multiple=True, help="Hidden files or links to sync too, from now on."),
+    Parameter(name="--include", consume_multiple=True, help="Skipped files or links to sync too, from now on."),
 ]
 
 _MOST_PATHS_SHOWN = 20
@@ -45,7 +44,7 @@ def push(
     collection: CollectionOption = None,
     profile: ProfileOption = None,
     json: JsonOption = False,
-) -> None:
+) -> int:
     """Publish a folder's new and changed files as one revision.
 
     Args:
@@ -57,9 +56,17 @@ def push(
     # The server stores every new file before it answers, which for thousands of them takes minutes.
     with load_profile(profile).client(timeout=1800) as client, progress_bar("Pushing", in_bytes=False) as progress:
         collection_id = _choose(client, collection, folder)
-        pushed = memory_sync.push(client, folder, collection_id, delete=delete, progress=progress)
+        pushed = pushing.push(client, folder, collection_id, delete=delete, progress=progress)
     if json:
-        return show_json(pushed.published.model_dump() | {k: v for k, v in vars(pushed).items() if k != "published"})
+        show_json(pushed.published.model_dump() | {k: v for k, v in vars(pushed).items() if k != "published"})
+    else:
+        _show_pushed(pushed)
+    for path, reason in pushed.left_out.items():
+        warn(one_line(f"Left out {path}: {reason}."))
+    return errors.REFUSED if pushed.left_out else errors.DONE
+
+
+def _show_pushed(pushed: pushing.Pushed) -> None:
     revision = pushed.published.revision
     say(
         f"Published revision {revision}." if pushed.published.changed else f"Nothing changed since revision {revision}."
@@ -67,8 +74,8 @@ def push(
     _show_paths("Written", pushed.written)
     _show_paths("Deleted", pushed.deleted)
     _show_paths("Gone from the folder, and kept unless you add --delete", pushed.missing)
-    _show_paths("Hidden or a link, and skipped unless named with --include", pushed.skipped)
-    _show_paths("The same as what the owner erased, and so not sent", pushed.erased)
+    _show_paths("Hidden, temporary or a link, and skipped unless named with --include", pushed.skipped, most=None)
+    _show_paths("The same as what the owner erased, and so not sent", pushed.erased, most=None)
 
 
 @memory.command
@@ -90,7 +97,7 @@ def pull(
     folder = SyncedFolder(root, include or ())
     with load_profile(profile).client() as client, progress_bar("Pulling", in_bytes=False) as progress:
         collection_id = _choose(client, collection, folder)
-        pulled = memory_sync.pull(client, folder, collection_id, restore=restore, progress=progress)
+        pulled = pulling.pull(client, folder, collection_id, restore=restore, progress=progress)
     if json:
         show_json(asdict(pulled))
     else:
@@ -99,7 +106,7 @@ def pull(
         _show_paths("Deleted", pulled.deleted)
         _show_paths("Edited here, and left as they are", pulled.kept)
         _show_paths("Deleted here, and not brought back unless you add --restore", pulled.missing)
-        _show_paths("Hidden or behind a link, and skipped unless named with --include", pulled.skipped)
+        _show_paths("Hidden, temporary or behind a link, and skipped unless named with --include", pulled.skipped)
         _show_paths("Erased by the owner, and so not fetched", pulled.erased)
     for path, reason in pulled.unwritable.items():
         warn(f"Can't write {path}: {reason}.")
@@ -125,7 +132,7 @@ def log(
         head = client.read_memory(collection_id, limit=1).revision
         for number in range(head, max(head - limit, 0), -1):
             page = client.read_memory(collection_id, revision=number, limit=1)
-            facts = page.model_dump(include={"revision", "published_at", "active_items", "tombstones"})
+            facts = page.model_dump(include={"revision", "published_at", "author", "active_items", "tombstones"})
             changes = Counter(difference.change for difference in _compare(client, collection_id, number - 1, number))
             revisions.append(facts | {"changes": dict(changes)})
     if json:
@@ -133,10 +140,11 @@ def log(
     if not revisions:
         return say("There is no revision to show.")
     show_table(
-        ["REVISION", "PUBLISHED", "ITEMS", "CHANGES"],
+        ["REVISION", "PUBLISHED", "BY", "ITEMS", "CHANGES"],
         (
             [
-                *(revision["revision"], local_time(revision["published_at"]), revision["active_items"]),
+                *(revision["revision"], local_time(revision["published_at"])),
+                *(revision["author"], revision["active_items"]),
                 ", ".join(f"{number} {change}" for change, number in sorted(revision["changes"].items())),
             ]
             for revision in revisions
@@ -187,22 +195,19 @@ def _lines(client: Client, collection_id: str, revision: int, item: MemoryItem |
 
 
 def _choose(client: Client, wanted: str | None, folder: SyncedFolder | None = None) -> str:
+    if wanted := wanted or (folder.state.collection_id if folder else None):
+        return client.read_memory(wanted, limit=1).collection_id
     me = client.describe()
     visible = {held.collection_id: held.display_name for held in me.memory_collections}
-    wanted = wanted or (folder.state.collection_id if folder else None)
-    if wanted and (wanted in visible or (me.memory_collections_has_more and wanted not in visible.values())):
-        return wanted
-    if wanted:
-        return the_one("Collection", wanted, visible)
     own = [held.collection_id for held in me.memory_collections if held.source_actor_id == me.actor_id] or [*visible]
     if len(own) == 1:
         return own[0]
     if not own:
-        raise LocalError("This token reaches no Collection. The owner adds one with `waypost collection add`.")
+        raise LocalError("This token reaches no Collection. The owner can add or share one: see `waypost collection`.")
     raise errors.UsageError(f"Choose with --collection: {', '.join(f'{visible[id_]} ({id_})' for id_ in own)}.")
 
 
-def _show_paths(label: str, paths: Sequence[str]) -> None:
-    if paths:
-        rest = [f"and {len(paths) - _MOST_PATHS_SHOWN:,} more"] if len(paths) > _MOST_PATHS_SHOWN else []
-        say("\n  ".join([f"{label}:", *map(one_line, paths[:_MOST_PATHS_SHOWN]), *rest]))
+def _show_paths(label: str, paths: Sequence[str], most: int | None = _MOST_PATHS_SHOWN) -> None:
+    if shown := paths[:most]:
+        rest = [f"and {len(paths) - len(shown):,} more"] if len(paths) > len(shown) else []
+        say("\n  ".join([f"{label}:", *map(one_line, shown), *rest]))

@@ -2,12 +2,14 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+import stat
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from waypost.client.errors import LocalError
 from waypost.client.files import replacing, sha256_of
+from waypost.client.memory_sync import names
 
 # Our own files in the folder begin with this, and are never synced.
 OWN_PREFIX = ".waypost-"
@@ -26,6 +28,18 @@ class SyncState:
     skipped: list[str] = field(default_factory=list)
     # The Collection's side of each conflict, saved beside the file. Deleting the copy settles it.
     conflict_copies: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Found:
+    # The files that count, and the files and folders that don't.
+    files: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    unreadable: dict[str, str] = field(default_factory=dict)
+
+
+def reason_of(fault: OSError) -> str:
+    return fault.strerror or str(fault)
 
 
 class SyncedFolder:
@@ -53,34 +67,45 @@ class SyncedFolder:
         return [copy for copy in self.state.conflict_copies if (self.root / copy).exists()]
 
     def counts(self, path: str) -> bool:
-        """False for what is hidden, is a link, or lies under either, unless that or the path itself was named."""
-        item = PurePosixPath(path)
-        if any(part.startswith(OWN_PREFIX) for part in item.parts):
+        """False for what is hidden, temporary or a link, or lies under such, unless that or the path was named."""
+        if f"/{OWN_PREFIX}" in f"/{path}":
             return False
-        for step in (item, *item.parents[:-1]):
-            if str(step) in self.state.named:
-                return True
-            if step.name.startswith(".") or os.path.islink(self.root / step):  # noqa: PTH114 (this one never raises)
+        while path and path not in self.state.named:
+            parent, _, name = path.rpartition("/")
+            if names.is_unwanted(name) or os.path.islink(f"{self.root}/{path}"):  # noqa: PTH114 (this one never raises)
                 return False
+            path = parent
         return True
+
+    def lacks(self, path: str) -> bool:
+        """Whether a file that would count is surely gone. In a folder that can't be read, it may well be there."""
+        try:
+            return self.counts(path) and not stat.S_ISREG((self.root / path).stat().st_mode)
+        except OSError as fault:
+            return isinstance(fault, FileNotFoundError | NotADirectoryError)
 
     def digest(self, path: str) -> str | None:
         file = self.root / path
         return sha256_of(file) if file.is_file() else None
 
-    def scan(self, passed_over: list[str], folder: str = "") -> Iterator[str]:
-        """The paths of the files that count. The others are added to `passed_over`."""
+    def scan(self) -> Found:
+        found = Found()
+        self._scan("", found)
+        return found
+
+    def _scan(self, folder: str, found: Found) -> None:
         for entry in sorted(os.scandir(self.root / folder), key=lambda entry: entry.name):
             path = folder + entry.name
             if entry.name.startswith(OWN_PREFIX):
                 continue
-            leads_to_named = any(named.startswith(f"{path}/") for named in self.state.named)
-            if entry.is_dir() and (leads_to_named or self.counts(path)):
-                yield from self.scan(passed_over, f"{path}/")
-            elif entry.is_file() and self.counts(path):
-                yield path
-            else:
-                passed_over.append(path)
+            counts = self.counts(path)
+            try:
+                if (counts or any(named.startswith(f"{path}/") for named in self.state.named)) and entry.is_dir():
+                    self._scan(f"{path}/", found)
+                else:
+                    (found.files if counts and entry.is_file() else found.skipped).append(path)
+            except OSError as fault:
+                found.unreadable[path] = reason_of(fault)
 
     def _inside(self, path: Path) -> str:
         """A named path may be written from the folder, or from where the user stands."""

@@ -1,0 +1,246 @@
+"""Bringing a folder to the head. A file is replaced or deleted only while it holds exactly the base's bytes."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path, PurePosixPath
+
+from waypost.client.agent import Client
+from waypost.client.connection import every
+from waypost.client.errors import LocalError
+from waypost.client.files import Progress, sync_folder
+from waypost.client.memory_sync import names, revisions
+from waypost.client.memory_sync.folder import OWN_PREFIX, SyncedFolder, reason_of
+from waypost.contract import limits
+from waypost.contract.memory import MemoryItem
+
+# Writing in parallel lets the files share the disk's flushes.
+_WRITES_AT_ONCE = 16
+# A download costs about as long as this many bytes of text in a page.
+_CALL_BYTES = 16 << 10
+
+
+@dataclass
+class Pulled:
+    collection_id: str
+    revision: int
+    written: list[str] = field(default_factory=list)
+    deleted: list[str] = field(default_factory=list)
+    # Local edits, left as they are, and deletions that were not pushed.
+    kept: list[str] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)
+    # Hidden, temporary, or behind a link; and those that this folder has no place for, with the reason.
+    skipped: list[str] = field(default_factory=list)
+    unwritable: dict[str, str] = field(default_factory=dict)
+    # The owner erased their content, so there is nothing to fetch.
+    erased: list[str] = field(default_factory=list)
+    # The saved copies of the Collection's side, where both sides changed a file.
+    conflicts: list[str] = field(default_factory=list)
+
+
+@dataclass
+class _Wanted:
+    item: MemoryItem
+    file: str
+    # Whether the folder had this file when the pull began.
+    exists: bool
+    base_digest: str | None
+    target: Path
+    # Its bytes, if they came in a page.
+    content: bytes | None = None
+
+    def __post_init__(self) -> None:
+        self.draft = self.target.with_name(f"{OWN_PREFIX}{os.urandom(8).hex()}.new")
+
+
+def pull(
+    client: Client, folder: SyncedFolder, collection_id: str, *, restore: bool = False, progress: Progress | None = None
+) -> Pulled:
+    folder.bind(collection_id)
+    state = folder.state
+    newest = revisions.facts(client, collection_id)
+    pulled = Pulled(collection_id, newest.revision, conflicts=folder.unsettled())
+    head = revisions.items(client, collection_id, pulled.revision)
+    if revisions.base_is_gone(client, collection_id, state, pulled.revision):
+        # The folder may be newer than the restored Collection, so each of its files counts as an edit.
+        base = {}
+    elif state.revision == pulled.revision:
+        base = dict(head)
+    else:
+        base = revisions.items(client, collection_id, state.revision)
+    for path in state.skipped:
+        base.pop(path, None)
+    folder.root.mkdir(parents=True, exist_ok=True)
+
+    # Deletions come first, so that a file can give way to a folder of the same name.
+    files = _delete_gone(folder, base, head, pulled)
+    wanted = _wanted(folder, files, base, head, restore, pulled)
+    _write_all(client, folder, _with_contents(client, pulled, head, wanted), len(wanted), pulled, progress)
+    pulled.written.sort()
+
+    state.revision, state.published_at, state.conflict_copies = pulled.revision, newest.published_at, pulled.conflicts
+    state.skipped = [*pulled.skipped, *pulled.unwritable]
+    folder.save()
+    return pulled
+
+
+def _delete_gone(
+    folder: SyncedFolder, base: dict[str, MemoryItem], head: dict[str, MemoryItem], pulled: Pulled
+) -> set[str]:
+    """The files that are left."""
+    found = folder.scan()
+    for name, reason in found.unreadable.items():
+        if any(path.startswith(f"{name}/") for path in base):
+            raise LocalError(f"The folder {name} can't be read: {reason}. Nothing was pulled.")
+    files = set(found.files)
+    pairs = names.pair(base.keys() | head.keys(), files)
+    for path in sorted(pairs.keys() - head.keys()):
+        if folder.digest(pairs[path]) == base[path].sha256:
+            _remove(folder.root, pairs[path])
+            files.remove(pairs[path])
+            pulled.deleted.append(path)
+        else:
+            pulled.kept.append(path)
+    return files
+
+
+def _remove(root: Path, file: str) -> None:
+    (root / file).unlink()
+    sync_folder((root / file).parent)
+    with suppress(OSError):
+        for parent in PurePosixPath(file).parents[:-1]:
+            (root / parent).rmdir()
+
+
+def _wanted(
+    folder: SyncedFolder,
+    files: set[str],
+    base: dict[str, MemoryItem],
+    head: dict[str, MemoryItem],
+    restore: bool,
+    pulled: Pulled,
+) -> dict[str, _Wanted]:
+    """The items to fetch, by path. What becomes of the others is noted in `pulled`."""
+    pairs, folders, wanted = names.pair(head, files), names.Folders(files), {}
+    for path, item in sorted(head.items()):
+        file, exists = pairs.get(path) or folders.joined(path), path in pairs
+        if not (exists or folder.counts(file)):
+            pulled.skipped.append(path)
+            continue
+        if item.text_omitted:
+            pulled.erased.append(path)
+            continue
+        try:
+            local_digest = folder.digest(file) if exists else None
+        except OSError as fault:
+            pulled.unwritable[path] = reason_of(fault)
+            continue
+        base_digest = base[path].sha256 if path in base else None
+        if local_digest == item.sha256:
+            continue
+        if item.sha256 == base_digest and (local_digest or not restore):
+            (pulled.kept if local_digest else pulled.missing).append(path)
+        else:
+            target = (folder.root / file).resolve() if exists else folder.root / file
+            wanted[path] = _Wanted(item, file, exists, base_digest, target)
+    return wanted
+
+
+def _with_contents(
+    client: Client, pulled: Pulled, head: dict[str, MemoryItem], wanted: dict[str, _Wanted]
+) -> Iterator[_Wanted]:
+    """If many are wanted, reading the revision's pages with their texts is far quicker than a download for each."""
+    calls = len(head) // limits.MAX_PAGE_SIZE + 1
+    text_bytes = sum(item.size_bytes for item in head.values() if item.size_bytes <= limits.MAX_JSON_BYTES)
+    waiting = dict(wanted)
+    if len(wanted) > calls + text_bytes // _CALL_BYTES:
+        revision = {"collection_id": pulled.collection_id, "revision": pulled.revision}
+        for item in every(client.read_memory, **revision, include_text=True):
+            if each := waiting.pop(item.path, None):
+                content = (item.text or "").encode()
+                each.content = content if hashlib.sha256(content).hexdigest() == each.item.sha256 else None
+                yield each
+    yield from waiting.values()
+
+
+def _write_all(
+    client: Client,
+    folder: SyncedFolder,
+    wanted: Iterator[_Wanted],
+    total: int,
+    pulled: Pulled,
+    progress: Progress | None,
+) -> None:
+    parents, done = set[Path](), 0
+    with ThreadPoolExecutor(_WRITES_AT_ONCE) as writers:
+        while batch := list(islice(wanted, limits.MAX_PAGE_SIZE)):
+            try:
+                faults = list(writers.map(_write_draft, batch))
+                for each, fault in zip(batch, faults, strict=True):
+                    if reason := fault or _put_in_place(client, folder, each, pulled):
+                        pulled.unwritable[each.item.path] = reason
+                    else:
+                        parents.add(each.target.parent)
+            finally:
+                for each in batch:
+                    each.content = None
+                    with suppress(OSError):
+                        each.draft.unlink()
+            done += len(batch)
+            if progress:
+                progress(done, total)
+        # The base must not get ahead of the files, or the next push would undo what this pull brought.
+        inside = {above for parent in parents for above in parent.parents if folder.root in (above, *above.parents)}
+        list(writers.map(sync_folder, parents | inside))
+
+
+def _write_draft(each: _Wanted) -> str | None:
+    """Why it can't be written, if it can't."""
+    try:
+        if not each.target.parent.is_dir():
+            each.target.parent.mkdir(parents=True, exist_ok=True)
+        if each.content is not None:
+            with each.draft.open("xb") as file:
+                file.write(each.content)
+                file.flush()
+                os.fsync(file.fileno())
+    except OSError as fault:
+        return reason_of(fault)
+    return None
+
+
+def _put_in_place(client: Client, folder: SyncedFolder, each: _Wanted, pulled: Pulled) -> str | None:
+    """Why it can't be written, if it can't."""
+    try:
+        if each.content is None:
+            client.download(each.item.blob_id, each.draft, sha256=each.item.sha256)
+        if not each.exists and os.path.lexists(each.target):
+            # On macOS and Windows, so it is with the second of two notes whose paths differ only in case.
+            return "something else here has its name, perhaps in another case"
+        # Looked at again, since the file may have been edited during the download.
+        if each.exists and folder.digest(each.file) not in (None, each.base_digest):
+            _keep_both(folder, each, pulled)
+            return None
+        if each.exists:
+            with suppress(FileNotFoundError):
+                each.draft.chmod(each.target.stat().st_mode)
+        each.draft.replace(each.target)
+    except OSError as fault:
+        return reason_of(fault)
+    pulled.written.append(each.item.path)
+    return None
+
+
+def _keep_both(folder: SyncedFolder, each: _Wanted, pulled: Pulled) -> None:
+    copy = f"{each.file}.revision-{pulled.revision}"
+    while os.path.lexists(folder.root / copy) and folder.digest(copy) != each.item.sha256:
+        copy += "+"
+    # Recorded first: a copy that a crash left unrecorded would be pushed as a new file.
+    pulled.conflicts = folder.state.conflict_copies = sorted({*pulled.conflicts, copy})
+    folder.save()
+    each.draft.replace(folder.root / copy)
+    sync_folder((folder.root / copy).parent)
