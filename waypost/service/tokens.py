@@ -5,12 +5,11 @@ import time
 from contextlib import suppress
 
 from waypost.contract.errors import WaypostError
-from waypost.core.identity import access
+from waypost.core.identity import access, tokens
 from waypost.core.identity.access import TokenLookup
 from waypost.core.identity.callers import Principal
 from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store
-from waypost.store.tables.identity import Token
 
 _RECORD_USE_EVERY_SECONDS = 60
 _FIRST_USE_SECONDS = 1
@@ -54,7 +53,7 @@ class Tokens:
 
     async def _record_use(self, principal: Principal) -> None:
         def record(tx: Transaction) -> None:
-            tx.update(Token, {"token_id": principal.token_id}, last_used_at=tx.now)
+            tokens.record_use(tx, principal.token_id or "")
             tx.signals.add(principal.space_id)
 
         # Failing to record the use, as on a full disk, must not fail the call itself.

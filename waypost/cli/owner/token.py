@@ -31,6 +31,9 @@ def _require_id(_: type, typed: str) -> None:
 TokenId = Annotated[
     str, Parameter(name="TOKEN_ID", validator=_require_id, help="The token's id, as `waypost token list` shows it.")
 ]
+NowOption = Annotated[
+    bool, Parameter(name="--now", help="End the old token at once, even if that locks out an agent on another machine.")
+]
 Several = Parameter(consume_multiple=True)
 
 
@@ -147,9 +150,17 @@ def list_tokens(
 
 @token.command
 def rotate(
-    token_id: TokenId, /, *, preset: Preset | None = None, memory: bool = False, options: InSpace = IN_SPACE
+    token_id: TokenId,
+    /,
+    *,
+    preset: Preset | None = None,
+    memory: bool = False,
+    now: NowOption = False,
+    options: InSpace = IN_SPACE,
 ) -> None:
     """Replace a token with a new one, and update the profiles here that held it.
+
+    For an agent on another machine it prints the new token, and the old one lasts until that is first used.
 
     Args:
         preset: Other rights for the new token, in place of all that it had; else the same.
@@ -158,7 +169,7 @@ def rotate(
     if memory and not preset:
         raise UsageError("--memory goes with --preset. Leave both out for a token with the same rights.")
     with options.owner() as owner:
-        rotate_with_profiles(owner, token_id, preset, memory, options.json)
+        rotate_with_profiles(owner, token_id, preset, memory, now=now, json=options.json)
 
 
 @token.command

@@ -196,6 +196,8 @@ class TokenRow(Model):
     revoked_at: Timestamp | None
     # The first call is recorded at once, later ones about once a minute.
     last_used_at: Timestamp | None
+    # The token that ends, or ended, with this one's first call.
+    replaces_id: str | None = None
 
 
 class AuditRow(Model):

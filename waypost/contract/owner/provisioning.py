@@ -186,6 +186,8 @@ class RotateToken(RevokeToken):
     # Without a preset the rights stay the same. With one they are the preset's, and memory only if `memory` is set.
     preset: Preset | None = None
     memory: bool = False
+    # The old token lasts until the new one's first call, so that an agent on another machine is not locked out.
+    keep_until_used: bool = False
 
 
 class SetPrimaryAssistant(ChangeSpace):

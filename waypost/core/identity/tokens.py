@@ -113,8 +113,29 @@ def rotate(tx: Transaction, _admin: Admin, request: wire.RotateToken) -> wire.Is
         default = default if recipient_ids else None
     elif request.memory:
         raise invalid("`memory` goes with `preset`. Leave both out for a token with the same rights.")
+    replaces_id = _make_way(tx, old, request.keep_until_used)
+    issued = mint(tx, tx.one(Consumer, consumer_id=old.consumer_id), scopes, grants, default, old.expires_at)
+    tx.update(Token, {"token_id": issued.token_id}, replaces_id=replaces_id)
+    return issued
+
+
+def _make_way(tx: Transaction, old: Token, keep_until_used: bool) -> str | None:
+    """End what a rotation ends at once, and return the id of the token that lasts until the new one is used."""
+    for successor in tx.find(Token, actor_id=old.actor_id, replaces_id=old.token_id):
+        if not successor.last_used_at:
+            end(tx, successor)
+    is_unused_successor = old.replaces_id and not old.last_used_at
+    if keep_until_used and not is_unused_successor:
+        return old.token_id
     end(tx, old)
-    return mint(tx, tx.one(Consumer, consumer_id=old.consumer_id), scopes, grants, default, old.expires_at)
+    return old.replaces_id if is_unused_successor else None
+
+
+def record_use(tx: Transaction, token_id: str) -> None:
+    token = tx.one(Token, token_id=token_id)
+    tx.update(Token, {"token_id": token_id}, last_used_at=tx.now)
+    if token.replaces_id and not token.last_used_at and not token.revoked_at:
+        end(tx, tx.one(Token, token_id=token.replaces_id))
 
 
 def _memory_grants(scopes: set[str], grants: Grants) -> dict[str, list[str]]:

@@ -89,6 +89,8 @@ class Token(SQLModel, table=True):
     secret_expires_at: str | None = None
     revoked_at: str | None = None
     last_used_at: str | None = None
+    # The token that ends when this one is first used.
+    replaces_id: str | None = None
 
 
 spaces = table_of(Space)
