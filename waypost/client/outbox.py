@@ -8,6 +8,7 @@ import hashlib
 import json
 import os
 import sqlite3
+import stat
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
@@ -20,7 +21,7 @@ from filelock import FileLock
 from waypost.client.agent import Client
 from waypost.client.connection import checked_fields, new_request_id
 from waypost.client.errors import LocalError, NotReached
-from waypost.client.files import CHUNK_BYTES, DURABLE_SQLITE, Progress, replacing, sync_folder
+from waypost.client.files import CHUNK_BYTES, DURABLE_SQLITE, Progress, replacing, sha256_of, sync_folder
 from waypost.client.profiles import Profile, saved_profiles
 from waypost.contract import limits
 from waypost.contract.errors import Code, WaypostError, too_large
@@ -107,6 +108,12 @@ class Outbox:
         self._copies = self._folder / "outbox-files"
         self._watch = watch
 
+    def require_writable(self) -> None:
+        """Raises OSError. Only trying tells, since a sandbox may refuse what the permissions allow."""
+        probe = self._folder / f".probe-{os.getpid()}"
+        probe.touch()
+        probe.unlink(missing_ok=True)
+
     def entries(self) -> list[Entry]:
         """Those that wait and those set aside, oldest first."""
         return list(self._entries("true"))
@@ -124,9 +131,7 @@ class Outbox:
 
         Until `tell` has passed the result on, the same send counts as a retry, even after a crash.
         """
-        if len(files) > limits.MAX_MESSAGE_ATTACHMENTS:
-            raise too_large("The number of attachments", limits.MAX_MESSAGE_ATTACHMENTS, "files")
-        asked = checked_fields(SEND, fields)
+        asked = _checked(files, fields)
         with self._turn():
             copies = [self._copy(path) for path in files]
             content = [asked | {"request_id": fields.get("request_id")}, [vars(copy) for copy in copies]]
@@ -226,15 +231,10 @@ class Outbox:
                 continue
             if not (copy := self._copies / file.sha256).exists():
                 raise WaypostError(Code.NOT_FOUND, f"The outbox's copy of {file.filename} is gone. Send it again.")
-            # A command that is run again with its own `request_id` has no entry left, and must name the same Blobs too.
-            place = [entry.fields["request_id"], number, file.filename, file.sha256]
-            key = hashlib.sha256(json.dumps(place).encode()).hexdigest()
-            with self._watch(file.filename) as progress:
-                file.blob_id = client.upload(copy, filename=file.filename, progress=progress, request_id=key).blob_id
+            _upload(client, copy, file, entry.fields["request_id"], number, self._watch)
             # Saved before the send, because a replay must name the same Blobs.
             self._run("UPDATE entries SET files = ? WHERE number = ?", _as_json(entry.files), entry.number)
-        blob_ids = [*entry.fields.get("attachment_ids", ()), *(file.blob_id for file in entry.files)]
-        return client.call(SEND, **entry.fields | {"attachment_ids": blob_ids or None})
+        return _send(client, entry.fields, entry.files)
 
     def _add(self, fingerprint: str, fields: dict[str, Any], files: list[QueuedFile]) -> Entry:
         self._run(
@@ -259,7 +259,7 @@ class Outbox:
                     raise oversize
         draft.replace(self._copies / digest.hexdigest())
         sync_folder(self._copies)
-        return QueuedFile(os.fsencode(path.name).decode(errors="replace"), digest.hexdigest())
+        return QueuedFile(_filename(path), digest.hexdigest())
 
     def _delivered(self, fingerprint: str) -> Sent | None:
         rows = self._run("SELECT result FROM delivered WHERE fingerprint = ?", fingerprint)
@@ -306,6 +306,40 @@ class Outbox:
             database.executescript(_SCHEMA)
             with database:
                 yield database
+
+
+def send_directly(client: Client, paths: Sequence[Path], watch: Watcher, **fields: Any) -> Sent:
+    """Send with nothing written on this machine, and so with nothing queued if that fails."""
+    asked = _checked(paths, fields)
+    for path in paths:
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise LocalError(f"{path} is not a regular file, and there is no outbox to copy it to.")
+    files = [QueuedFile(_filename(path), sha256_of(path)) for path in paths]
+    for number, (path, file) in enumerate(zip(paths, files, strict=True)):
+        _upload(client, path, file, asked["request_id"], number, watch)
+    return _send(client, asked, files)
+
+
+def _checked(files: Sequence[Path], fields: dict[str, Any]) -> dict[str, Any]:
+    if len(files) > limits.MAX_MESSAGE_ATTACHMENTS:
+        raise too_large("The number of attachments", limits.MAX_MESSAGE_ATTACHMENTS, "files")
+    return checked_fields(SEND, fields)
+
+
+def _filename(path: Path) -> str:
+    return os.fsencode(path.name).decode(errors="replace")
+
+
+def _upload(client: Client, path: Path, file: QueuedFile, request_id: str, number: int, watch: Watcher) -> None:
+    # A command that is run again with its own `request_id` has no entry left, and must name the same Blobs too.
+    key = hashlib.sha256(json.dumps([request_id, number, file.filename, file.sha256]).encode()).hexdigest()
+    with watch(file.filename) as progress:
+        file.blob_id = client.upload(path, filename=file.filename, progress=progress, request_id=key).blob_id
+
+
+def _send(client: Client, fields: dict[str, Any], files: list[QueuedFile]) -> Sent:
+    blob_ids = [*fields.get("attachment_ids", ()), *(file.blob_id for file in files)]
+    return client.call(SEND, **fields | {"attachment_ids": blob_ids or None})
 
 
 def _as_json(files: list[QueuedFile]) -> str:

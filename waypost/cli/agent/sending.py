@@ -1,5 +1,6 @@
 """`send` and `reply`, both through the outbox."""
 
+import shlex
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -12,8 +13,12 @@ from waypost.cli.errors import UsageError
 from waypost.cli.inputs import given_text, on_terminal, read_text, seconds
 from waypost.cli.options import JsonOption, ProfileOption, command_as
 from waypost.cli.output import count, local_time, one_line, progress_bar, say, show_json, warn
-from waypost.client.outbox import Outbox, Queued
-from waypost.client.profiles import load_profile
+from waypost.client.connection import new_request_id
+from waypost.client.errors import NotReached
+from waypost.client.outbox import Outbox, Queued, send_directly
+from waypost.client.profiles import Profile, config_dir, load_profile
+from waypost.client.waiting import is_passing
+from waypost.contract.errors import WaypostError
 from waypost.contract.mail import Kind, Sent
 from waypost.contract.obligations import Expect
 from waypost.contract.parsing import decode_json
@@ -143,7 +148,11 @@ def reply(
 
 def _post(profile_name: str | None, draft: Draft, json: bool, **fields: Any) -> int:
     profile = load_profile(profile_name)
-    outbox = Outbox(profile, progress_bar)
+    try:
+        outbox = Outbox(profile, progress_bar)
+        outbox.require_writable()
+    except OSError:
+        return _post_directly(profile, profile_name, draft, json, fields)
     try:
         with profile.client() as client:
             tell = show_json if json else partial(_tell, profile_name)
@@ -163,6 +172,26 @@ def _post(profile_name: str | None, draft: Draft, json: bool, **fields: Any) -> 
             warn(f"The server refused {count(set_aside, 'earlier message')} from the outbox. See `waypost outbox`.")
         elif outbox.unclaimed():
             warn("Mail that was queued under another token waits on this machine. See `waypost outbox`.")
+    return errors.DONE
+
+
+def _post_directly(profile: Profile, name: str | None, draft: Draft, json: bool, fields: dict[str, Any]) -> int:
+    """For a sandbox whose home is read-only."""
+    request_id = draft.request_id or new_request_id()
+    try:
+        with profile.client() as client:
+            fields |= draft.fields() | {"request_id": request_id}
+            sent = send_directly(client, draft.attach, progress_bar, **fields)
+    except (NotReached, WaypostError) as fault:
+        if not is_passing(fault):
+            raise
+        if json:
+            show_json({"queued": False, "request_id": request_id})
+        warn(f"{fault}\nThe message is not confirmed, and not queued: the outbox in {config_dir()} can't be written.")
+        warn(f"Run this again with `--request-id {shlex.quote(request_id)}`, which stores it once.")
+        return errors.TRY_AGAIN
+    show_json(sent) if json else _tell(name, sent)
+    warn("The outbox can't be written here, so this went directly, ahead of any mail that waits there.")
     return errors.DONE
 
 
