@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import re
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
@@ -45,6 +46,15 @@ def _as_origin(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc.removesuffix(default_port)}"
 
 
+def _as_public_address(url: str) -> str:
+    """An origin, with the path that a proxy serves Waypost under, if there is one."""
+    parts = urlsplit(url)
+    path = parts.path.rstrip("/")
+    if not re.fullmatch(r"(/[\w~-][\w.~-]*)*", path, re.ASCII):
+        raise ValueError("its path may hold only letters, digits and . _ ~ -, as in https://example.com/waypost")
+    return _as_origin(f"{parts.scheme}://{parts.netloc}") + path
+
+
 def _check_secret(secret: SecretStr) -> SecretStr:
     text = secret.get_secret_value().strip()
     if len(text) < MIN_SECRET_LENGTH:
@@ -69,7 +79,7 @@ class Settings(BaseSettings):
     data: AbsolutePath
     listen: Annotated[str, AfterValidator(_check_listen)] = "127.0.0.1:8787"
     admin_secret: Annotated[SecretStr, AfterValidator(_check_secret)] | None = None
-    public_origin: Origin | None = None
+    public_origin: Annotated[str, AfterValidator(_as_public_address)] | None = None
     extra_origins: Annotated[list[Origin], NoDecode, BeforeValidator(_split_commas)] = []
     tls_cert: AbsolutePath | None = None
     tls_key: AbsolutePath | None = None
@@ -93,8 +103,17 @@ class Settings(BaseSettings):
 
     @cached_property
     def origin(self) -> str:
-        """Where others reach this server; links are made from it."""
+        """Where others reach this server; agents' links are made from it. It may end in a proxy's path."""
         return self.public_origin or self.local_origin
+
+    @property
+    def is_under_a_path(self) -> bool:
+        return bool(urlsplit(self.origin).path)
+
+    @property
+    def dashboard_origin(self) -> str:
+        """The pages are built for the root of an origin, so they can't be served under a path."""
+        return [*self.extra_origins, self.local_origin][0] if self.is_under_a_path else self.origin
 
     @property
     def local_origin(self) -> str:

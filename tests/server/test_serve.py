@@ -137,3 +137,13 @@ def test_a_stalled_client_does_not_hold_up_a_stop(tmp_path):
         slow.sendall(f"POST /admin/session HTTP/1.1\r\nhost: {host}\r\ncontent-length: 9\r\n\r\n{{".encode())
         assert httpx.get(f"{server.url}/health").is_success
         assert server.stop() == 0
+
+
+def test_on_windows_it_says_where_it_runs(tmp_path):
+    """Windows is played by taking away its missing modules, and was not tried."""
+    program = (
+        "import sys; sys.modules.update(resource=None, uvloop=None); import waypost.cli.server.serve, cyclopts; "
+        "from waypost.cli.main import run; sys.platform = 'win32'; sys.exit(run(['serve', '--data', 'data']))"
+    )
+    ended = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
+    assert (ended.returncode, ended.stderr.count("\n"), "WSL" in ended.stderr) == (1, 1, True), ended.stderr

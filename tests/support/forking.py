@@ -29,7 +29,13 @@ _AGENT_MODULES = (
     "httpcore",
     "rich.console",
 )
-_SERVER_MODULES = ("waypost.cli.main", "waypost.cli.server.serve", "sqlalchemy.dialects.sqlite", "mcp.server")
+_SERVER_MODULES = (
+    "waypost.cli.main",
+    "waypost.cli.server.serve",
+    "waypost.server.serving",
+    "sqlalchemy.dialects.sqlite",
+    "mcp.server",
+)
 _SERVER_COMMANDS = {"serve", "check", "backup", "restore"}
 # The interpreter or the dynamic loader reads these as it starts, which is too early for a fork to change them.
 _START_UP_VARIABLES = ("PYTHON", "LD_", "LC_", "LANG")

@@ -19,7 +19,7 @@ class Origins:
             if is_loopback(local.hostname or ""):
                 port = f":{local.port}" if local.port else ""
                 trusted += [local.geturl(), *(f"{local.scheme}://{name}{port}" for name in _LOOPBACK_NAMES)]
-        self._trusted = {origin.encode() for origin in trusted}
+        self._trusted = {f"{parts.scheme}://{parts.netloc}".encode() for parts in map(urlsplit, trusted)}
         self._by_host: dict[bytes, str] = {}
         for parts in map(urlsplit, reversed(trusted)):
             self._by_host[parts.netloc.encode()] = parts.geturl()
@@ -38,5 +38,5 @@ class Origins:
                 )
 
     def of(self, scope: Scope) -> str:
-        """The trusted origin that the request came to."""
+        """The trusted origin that the request came to, with the path that a proxy serves it under."""
         return self._by_host.get(dict(scope["headers"]).get(b"host", b"").lower(), self._default)

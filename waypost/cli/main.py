@@ -18,6 +18,11 @@ if TYPE_CHECKING:
 def main() -> NoReturn:
     # httpx would import its own command line, with click and pygments, which doubles the time that it takes to load.
     sys.modules.setdefault("httpx._main", None)  # pyright: ignore[reportArgumentType]
+    # It would also import its SOCKS library, which only a machine with such a proxy needs.
+    # On Windows the registry may name one.
+    proxies = [value.lower() for name, value in os.environ.items() if name.lower().endswith("_proxy")]
+    if os.name != "nt" and not any("socks" in proxy for proxy in proxies):
+        sys.modules.setdefault("socksio", None)  # pyright: ignore[reportArgumentType]
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -1,15 +1,16 @@
 """A server's addresses: the direct one, then the fallbacks."""
 
-import ipaddress
 import ssl
+import sys
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, Literal, TypeVar
 
 import httpx
 
-from waypost.client.errors import LocalError, NotReached
+from waypost.client.errors import LocalError, NotReached, SignInWanted
 from waypost.client.methods import finish
+from waypost.client.proxies import checked_headers, proxy_for
 from waypost.client.tls import Tls
 
 Answer = TypeVar("Answer")
@@ -32,18 +33,19 @@ def clean_url(url: str) -> str:
     raise LocalError("That is not a server's address. Write it like http://127.0.0.1:8787 or https://mail.example.com.")
 
 
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
+def _network_faults() -> tuple[type[Exception], ...]:
+    """httpx lets two kinds through as they are: a TLS alert on its async side, and a SOCKS proxy's garbled answer."""
+    socks = sys.modules.get("socksio")
+    return httpx.RequestError, ssl.SSLError, NotReached, *([socks.SOCKSError] if socks else [])
 
 
 class Addresses:
-    def __init__(self, urls: Sequence[str], credential: str, tls: Tls) -> None:
+    def __init__(self, urls: Sequence[str], credential: str, tls: Tls, headers: Mapping[str, str]) -> None:
         self.urls = [clean_url(url) for url in urls]
         self.answered: str | None = None
-        self._headers = {b"authorization": b"Bearer " + credential.encode()}
+        self._headers = {name.encode(): value.encode() for name, value in checked_headers(headers).items()}
+        self._headers[b"authorization"] = b"Bearer " + credential.encode()
+        self._proxies: dict[str, httpx.Proxy | None] = {}
         self._tls = tls
         self._pools: dict[str, httpx.Client] = {}
         self._async_pools: dict[str, httpx.AsyncClient] = {}
@@ -80,23 +82,26 @@ class Addresses:
             await self._async_pools.popitem()[1].aclose()
 
     async def _first_answer(self, attempt_at: Callable[[str], Awaitable[Answer]]) -> Answer:
-        reasons, cause = [], None
+        reasons, faults = [], []
         for url in self._in_order():
             try:
                 try:
                     answer = await attempt_at(url)
                 except _DROPPED:
                     answer = await attempt_at(url)
-            # The async side of httpx lets a TLS alert through as it is, such as a demand for a client certificate.
-            except (httpx.RequestError, ssl.SSLError, NotReached) as fault:
-                reasons.append(f"{url} ({str(fault).rstrip('.') or type(fault).__name__})")
-                cause = cause or fault
+            except _network_faults() as fault:
+                way = f" through the proxy {proxy.url.netloc.decode()}" if (proxy := self._proxies.get(url)) else ""
+                reasons.append(f"{url}{way} ({str(fault).rstrip('.') or type(fault).__name__})")
+                faults.append(fault)
                 if url == self.urls[0]:
                     self._direct_failed_at = time.monotonic()
             else:
                 self.answered = url
                 return answer
-        raise NotReached(f"Can't reach Waypost at {' or '.join(reasons)}.") from cause
+        message = f"Can't reach Waypost at {' or '.join(reasons)}."
+        if any(isinstance(fault, SignInWanted) for fault in faults):
+            raise SignInWanted(f"{message} {SignInWanted.ADVICE}") from faults[0]
+        raise NotReached(message) from faults[0]
 
     def _in_order(self) -> list[str]:
         if time.monotonic() - self._direct_failed_at < FALLBACK_SECONDS:
@@ -105,13 +110,14 @@ class Addresses:
 
     def _pool_settings(self, url: str) -> dict[str, Any]:
         address = httpx.URL(url)
+        self._proxies[url] = proxy_for(address)
         return {
             "base_url": address,
             "headers": self._headers,
             # Loading the authorities takes longer than a call, so plain HTTP gets a context that trusts nobody.
             "verify": self._tls.context() if address.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
-            # A proxy can't reach this machine's loopback, and must not see the token.
-            "trust_env": not _is_loopback(address.host),
+            "proxy": self._proxies[url],
+            "trust_env": False,
             # Each wait holds a connection, so under httpx's limit of 100 they could hold up every other call.
             "limits": httpx.Limits(max_connections=None, max_keepalive_connections=20),
         }

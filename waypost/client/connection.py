@@ -4,7 +4,7 @@ import os
 import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
@@ -18,6 +18,7 @@ from waypost.client.addresses import Addresses
 from waypost.client.errors import LocalError, NotReached
 from waypost.client.files import Progress, saving
 from waypost.client.methods import Result, finish
+from waypost.client.proxies import foreign_answer
 from waypost.client.tls import Tls
 from waypost.contract import limits
 from waypost.contract.errors import Code, WaypostError, too_large
@@ -82,13 +83,17 @@ class BaseConnection(ABC):
         *,
         fallback_urls: Sequence[str] = (),
         tls: Tls | None = None,
+        headers: Mapping[str, str] | None = None,
         timeout: float = 45,
     ) -> None:
-        """`timeout` is the longest silence, in seconds, beyond any `wait_seconds` that a call asks for."""
+        """`timeout` is the longest silence, in seconds, beyond any `wait_seconds` that a call asks for.
+
+        `headers` go with every request, for a proxy in front of the server.
+        """
         credential = credential.strip()
         if not credential or not credential.isprintable():
             raise LocalError("The token or secret is empty, or has a line break or control character inside.")
-        self._addresses = Addresses([url, *fallback_urls], credential, tls or Tls())
+        self._addresses = Addresses([url, *fallback_urls], credential, tls or Tls(), headers or {})
         self.timeout = timeout
 
     @property
@@ -215,6 +220,5 @@ def data_of(response: httpx.Response) -> Any:
     except (ValueError, KeyError, TypeError):
         if response.status_code == 413:
             raise WaypostError(Code.RESOURCE_LIMIT, "A proxy in front of Waypost refused this as too large.") from None
-        moved = f", to {response.headers['location']}" if response.has_redirect_location else ""
-        raise NotReached(f"something else answered with HTTP {response.status_code}{moved}") from None
+        raise foreign_answer(response) from None
     raise refusal

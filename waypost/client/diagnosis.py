@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 import httpx
 from filelock import Timeout
 
-from waypost.client.errors import LocalError, NotReached
+from waypost.client.errors import LocalError, NotReached, SignInWanted
 from waypost.client.hosts.mcp_connection import Json, McpConnection
 from waypost.client.listener import budget, collecting
 from waypost.client.listener.adapters import Adapters, WakeChoice, last_choice
@@ -76,6 +76,8 @@ def _address(profile: Profile) -> tuple[list[Finding], Description | WaypostErro
 
 
 def _not_reached(fault: NotReached) -> Finding:
+    if isinstance(fault, SignInWanted):
+        return Finding("address", "failed", str(fault).removesuffix(fault.ADVICE).strip(), fault.ADVICE)
     cause: BaseException | None = fault
     while cause and not isinstance(cause, ssl.SSLError):
         cause = cause.__cause__ or cause.__context__
@@ -83,6 +85,15 @@ def _not_reached(fault: NotReached) -> Finding:
         fix = "Use the name on the certificate, or give `waypost login` its authority (--ca-cert) or a --pinned-cert."
     elif cause:
         fix = "Check that the server speaks HTTPS there. If it wants a client certificate, log in with --client-cert."
+    elif " through the proxy " in str(fault) or "_PROXY" in str(fault):
+        fix = "Check that the proxy runs and can reach the server. To go round it, add the server's host to NO_PROXY."
+        return Finding("address", "failed", str(fault), fix)
+    elif isinstance(fault.__cause__, NotReached):
+        fix = (
+            "Save the right address, with any path that a proxy serves it under, with `waypost login URL`. "
+            "If it is right, check that the server behind that proxy is running."
+        )
+        return Finding("address", "failed", str(fault), fix)
     else:
         fix = (
             "Start the server with `waypost serve`, or save the right address with `waypost login URL`. "

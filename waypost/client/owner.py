@@ -1,6 +1,6 @@
 """The owner's client. Each method is an operation of the same name, with the request's fields as arguments."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -32,11 +32,12 @@ class OwnerMethods(BaseConnection):
         space_id: str | None = None,
         fallback_urls: Sequence[str] = (),
         tls: Tls | None = None,
+        headers: Mapping[str, str] | None = None,
         timeout: float = 45,
     ) -> None:
-        super().__init__(url, admin_secret, fallback_urls=fallback_urls, tls=tls, timeout=timeout)
+        super().__init__(url, admin_secret, fallback_urls=fallback_urls, tls=tls, headers=headers, timeout=timeout)
         self.space_id = space_id
-        self._admin_secret, self._tls = admin_secret, tls
+        self._admin_secret, self._tls, self._headers = admin_secret, tls, headers
 
     async def _route(self, operation: Operation[Any, Any], fields: dict[str, Any]) -> tuple[str, str, dict[str, Any]]:
         declared = operation.request.model_fields.get("space_id")
@@ -51,7 +52,14 @@ class OwnerMethods(BaseConnection):
     async def _as_actor(self, client: type[AgentClient]) -> AgentClient:
         prefix = AS_OWNER.format(space_id=quote(await self._own_space_id(), ""))
         url, *fallback_urls = (address + prefix for address in self._addresses.urls)
-        return client(url, self._admin_secret, fallback_urls=fallback_urls, tls=self._tls, timeout=self.timeout)
+        return client(
+            url,
+            self._admin_secret,
+            fallback_urls=fallback_urls,
+            tls=self._tls,
+            headers=self._headers,
+            timeout=self.timeout,
+        )
 
     @calls(operations.CREATE_SPACE)
     def create_space(self, display_name: str, *, request_id: str | None = None) -> provisioning.Space:
@@ -183,10 +191,11 @@ class OwnerMethods(BaseConnection):
         *,
         preset: provisioning.Preset | None = None,
         memory: bool = False,
+        keep_until_used: bool | None = None,
         request_id: str | None = None,
         space_id: str | None = None,
     ) -> provisioning.IssuedToken:
-        """Replace a token with a new one."""
+        """Replace a token. The old one ends now, or with `keep_until_used` at the new one's first call."""
         ...
 
     @calls(operations.GET_PRIMARY_ASSISTANT)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from waypost.client.errors import LocalError, NotReached
 from waypost.client.files import replacing
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from waypost.client.agent import Client
     from waypost.client.asynchronous import AsyncClient
 
+_Client = TypeVar("_Client", "Client", "AsyncClient")
 _USABLE_NAME = re.compile(r'[^\x00-\x1f\x7f-\x9f/\\:*?"<>|.][^\x00-\x1f\x7f-\x9f/\\:*?"<>|]*')
 
 
@@ -52,16 +53,35 @@ class Profile:
     actor_id: str | None = None
     consumer_id: str | None = None
     token_id: str | None = None
+    # For a proxy in front of the server.
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
+    # Whether the token was shown, so that it could be taken to another machine.
+    is_shown: bool = False
 
     def client(self, timeout: float = 45) -> "Client":
         from waypost.client.agent import Client
 
-        return Client(self.url, self.token, fallback_urls=self.fallback_urls, tls=self.tls, timeout=timeout)
+        return self._connected(Client, timeout)
 
     def async_client(self, timeout: float = 45) -> "AsyncClient":
         from waypost.client.asynchronous import AsyncClient
 
-        return AsyncClient(self.url, self.token, fallback_urls=self.fallback_urls, tls=self.tls, timeout=timeout)
+        return self._connected(AsyncClient, timeout)
+
+    def _connected(self, client: type[_Client], timeout: float) -> _Client:
+        self.note_use()
+        return client(
+            self.url, self.token, fallback_urls=self.fallback_urls, tls=self.tls, headers=self.headers, timeout=timeout
+        )
+
+    def note_use(self) -> None:
+        """`agent add` saves a profile even for an agent that runs elsewhere. This mark tells the two apart."""
+        if self.name:
+            with suppress(OSError):
+                (self.state_dir() / "used").touch()
+
+    def was_used(self) -> bool:
+        return any(self.state_dir().iterdir())
 
     def state_dir(self) -> Path:
         """This identity's own folder, for its outbox and its listener. It outlives a change of token."""
@@ -109,8 +129,12 @@ class Profile:
 
 
 def prepare_profiles() -> None:
-    if not os.access(folder := _private_folder("profiles"), os.W_OK):
-        raise LocalError(f"Can't write in {folder}. Mend its permissions, or set WAYPOST_CONFIG_DIR.")
+    with suppress(OSError):
+        if os.access(_private_folder("profiles"), os.W_OK):
+            return
+    raise LocalError(
+        f"Can't save a profile in {config_dir()}. Give this user a home to write in, or set WAYPOST_CONFIG_DIR."
+    )
 
 
 def profile_path(name: str) -> Path:
@@ -132,6 +156,8 @@ def read_profile(name: str) -> Profile:
             isinstance(text, str) for text in (profile.url, profile.token, *profile.fallback_urls)
         ):
             raise ValueError("`url` and `token` must be text, and `fallback_urls` a list of text")
+        if not all(isinstance(value, str) for value in profile.headers.values()):
+            raise ValueError("each of `headers` must be text")
     except FileNotFoundError:
         raise LocalError(f"There is no profile named {name!r}. {_how_to_choose()}") from None
     except (ValueError, TypeError, AttributeError) as fault:
@@ -171,7 +197,9 @@ def load_profile(name: str | None = None) -> Profile:
     if token := os.environ.get("WAYPOST_TOKEN", "").strip():
         if not (url := os.environ.get("WAYPOST_URL", "").strip()):
             raise LocalError("WAYPOST_TOKEN is set without WAYPOST_URL. Set the server's address too.")
-        return Profile(None, url, token, tls=Tls.from_environment())
+        from waypost.client.proxies import headers_from_environment
+
+        return Profile(None, url, token, tls=Tls.from_environment(), headers=headers_from_environment())
     if len(names := profile_names()) == 1:
         return read_profile(names[0])
     raise LocalError(f"Say which agent you are. {_how_to_choose()}")

@@ -14,6 +14,11 @@ def check_exposure(settings: Settings, *, in_container: bool = False) -> None:
     public = urlsplit(settings.public_origin or "")
     if public.scheme == "http" and not is_loopback(public.hostname or ""):
         raise SetupError("WAYPOST_PUBLIC_ORIGIN must start with https://, unless it is a loopback address.")
+    if settings.oauth and settings.is_under_a_path:
+        raise SetupError(
+            "OAuth needs its consent page and /.well-known at the root: give Waypost a host name of its own in "
+            "WAYPOST_PUBLIC_ORIGIN, with no path, or turn WAYPOST_OAUTH off."
+        )
     if is_loopback(settings.host) or settings.tls_cert or public.scheme == "https":
         return
     if not in_container:

@@ -12,6 +12,7 @@ from waypost.cli.options import JsonOption, ProfileOption
 from waypost.cli.output import local_time, say, show_facts, show_json, show_table
 from waypost.client.addresses import clean_url
 from waypost.client.profiles import Profile, load_profile, profile_path, saved_profiles
+from waypost.client.proxies import headers_from_environment, parse_headers
 from waypost.client.tls import Tls
 from waypost.contract.identity import GroupEntry
 
@@ -23,6 +24,7 @@ def login(
     profile: Annotated[str | None, Parameter(help="The name to save it under; else the agent's handle.")] = None,
     replace: bool = False,
     fallback: list[str] | None = None,
+    header: list[str] | None = None,
     ca_cert: Path | None = None,
     pinned_cert: Path | None = None,
     client_cert: Path | None = None,
@@ -35,6 +37,7 @@ def login(
         url: The server's address.
         replace: Overwrite the named profile even if it is another agent's.
         fallback: An address to try when the direct one fails. Repeat it for more.
+        header: `Name: value`, for a proxy in front of the server. Repeat it for more. WAYPOST_HEADERS is saved too.
         ca_cert: A PEM file of the authority that signed the server's certificate.
         pinned_cert: A PEM file of the one certificate that the server must show.
         client_cert: A PEM file of the certificate to show to the server.
@@ -48,13 +51,16 @@ def login(
         profile_path(profile)
     url, fallback_urls = clean_url(url), [clean_url(address) for address in fallback or ()]
     tls = Tls(ca_cert, pinned_cert, client_cert, client_key).absolute()
+    headers = headers_from_environment() | parse_headers(header or ())
     if not (token := read_secret("Token: ").strip().removeprefix("Bearer ").strip()):
         raise UsageError("Give the token on standard input: `waypost login URL < token.txt`.")
-    with Profile(None, url, token, fallback_urls, tls).client() as client:
+    with Profile(None, url, token, fallback_urls, tls, headers=headers).client() as client:
         me = client.describe()
     earlier = [saved for saved in saved_profiles() if saved.consumer_id == me.consumer_id]
     identity = me.handle, me.actor_id, me.consumer_id
-    name = Profile(profile, url, token, fallback_urls, tls, *identity).save_new(may_replace=replace).name or ""
+    new = Profile(profile, url, token, fallback_urls, tls, *identity, headers=headers).save_new(may_replace=replace)
+    new.note_use()
+    name = new.name or ""
     if json:
         return show_json(me.model_dump() | {"profile": name})
     say(f"You are {me.handle} at {url}. The profile `{name}` is saved in {profile_path(name)}.")

@@ -9,11 +9,12 @@ from waypost.cli.options import CursorOption, LimitOption
 from waypost.cli.output import count, local_time, one_line, say, show_facts, show_json, show_more, show_table, warn
 from waypost.cli.owner.owner_access import IN_SPACE, InSpace, find_actor
 from waypost.cli.owner.reissuing import issue_with_profiles, rotate_with_profiles, secret_of
-from waypost.cli.owner.token import show_tokens
+from waypost.cli.owner.token import NowOption, show_tokens
 from waypost.client.connection import every
 from waypost.client.errors import LocalError
 from waypost.client.owner import OwnerClient
 from waypost.client.profiles import Profile, prepare_profiles, profile_path, saved_profiles
+from waypost.client.proxies import headers_from_environment
 from waypost.contract.host_setup import HOST_TITLES
 from waypost.contract.owner.inspection import ObligationRow
 from waypost.contract.owner.provisioning import Preset
@@ -68,7 +69,10 @@ def add(
         issued = secret_of(owner, new)
     url, _, tls = options.server()
     identity = new.handle, new.actor_id, new.consumer_id, issued.token_id
-    profile = Profile(profile, url, issued.token or "", [], tls.absolute(), *identity).save_new().name or ""
+    saved = Profile(
+        profile, url, issued.token or "", [], tls.absolute(), *identity, headers_from_environment(), show_token
+    )
+    profile = saved.save_new().name or ""
     if options.json:
         return show_json(new.model_dump() | issued.model_dump() | {"profile": profile})
     say(f"Created {new.handle}. {_PRESET_MEANINGS[preset]}")
@@ -93,8 +97,12 @@ def _check_name_is_free(owner: OwnerClient, name: str) -> None:
 
 
 @agent.command(name="set")
-def set_preset(name: Name, /, *, preset: Preset, memory: bool = False, options: InSpace = IN_SPACE) -> None:
+def set_preset(
+    name: Name, /, *, preset: Preset, memory: bool = False, now: NowOption = False, options: InSpace = IN_SPACE
+) -> None:
     """Replace an agent's token, live or revoked, with one of these rights, and update its profile here.
+
+    For an agent on another machine it prints the new token, and the old one lasts until that is first used.
 
     Args:
         preset: The new rights, in place of all that it had.
@@ -103,17 +111,19 @@ def set_preset(name: Name, /, *, preset: Preset, memory: bool = False, options: 
     with options.owner() as owner:
         actor = find_actor(owner, name)
         saved_ids = {profile.token_id for profile in saved_profiles()}
-        tokens = [token for token in actor.tokens if token.token_id in saved_ids] or actor.tokens
+        replaced_ids = {token.replaces_id for token in actor.tokens}
+        live = [token for token in actor.tokens if token.token_id not in replaced_ids]
+        tokens = [token for token in live if saved_ids & {token.token_id, token.replaces_id} - {None}] or live
         if len(tokens) > 1:
             ids = ", ".join(token.token_id for token in tokens)
             raise UsageError(f"{actor.handle} has several tokens ({ids}). Use `waypost token rotate ID --preset …`.")
         if tokens:
-            rotate_with_profiles(owner, tokens[0].token_id, preset, memory, options.json)
+            rotate_with_profiles(owner, tokens[0].token_id, preset, memory, now=now, json=options.json)
         else:
             issue_with_profiles(owner, actor, preset, memory, options.json)
     if not options.json:
-        say(_PRESET_MEANINGS[preset])
-    if others := len(actor.tokens) - len(tokens):
+        warn(f"With the new token: {_PRESET_MEANINGS[preset]}")
+    if others := len(live) - len(tokens):
         warn(f"{actor.handle} keeps {count(others, 'other token')}, with rights unchanged. See `waypost token list`.")
 
 

@@ -13,6 +13,7 @@ from waypost.client.addresses import clean_url
 from waypost.client.agent import Client
 from waypost.client.errors import LocalError
 from waypost.client.owner import OwnerClient
+from waypost.client.proxies import headers_from_environment
 from waypost.client.tls import Tls
 from waypost.contract.errors import Code, WaypostError
 from waypost.contract.owner.inspection import ActorDetail
@@ -56,7 +57,7 @@ class OnServer:
     def owner(self) -> Iterator[OwnerClient]:
         url, secret, tls = self.server()
         # Erasing a message or moving a backlog may take a while in a large store.
-        with OwnerClient(url, secret, tls=tls, timeout=300) as owner:
+        with OwnerClient(url, secret, tls=tls, headers=headers_from_environment(), timeout=300) as owner:
             try:
                 yield owner
             except WaypostError as refusal:

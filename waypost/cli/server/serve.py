@@ -10,8 +10,8 @@ from waypost.cli.options import DataOption
 from waypost.cli.output import say
 from waypost.contract.operations.owner import CREATE_SIGN_IN_LINK
 from waypost.core.identity.sign_ins import admin_secret
-from waypost.server import BUILT_FRONTEND, serving
-from waypost.settings import load_settings
+from waypost.server import BUILT_FRONTEND
+from waypost.settings import SetupError, load_settings
 
 
 def serve(
@@ -23,12 +23,19 @@ def serve(
     ] = False,
 ) -> None:
     """Create or upgrade the store, and serve the dashboard, the API and MCP on one port."""
+    if sys.platform == "win32":
+        raise SetupError("The server needs Linux or macOS: run it in WSL or Docker. Agents here can connect to it.")
+    # It imports modules that Windows lacks.
+    from waypost.server import serving
+
     serving.run(load_settings(data=data, listen=listen), in_container=in_container, greet=_greet)
 
 
 async def _greet(assembly: Assembly) -> None:
     service, settings = assembly.service, assembly.service.settings
     say(f"Waypost is serving on {settings.origin}\nData folder: {settings.data}")
+    if settings.is_under_a_path:
+        say(f"That address is for agents. The dashboard can't be under a path, and is at {settings.dashboard_origin}")
     if not BUILT_FRONTEND.exists():
         say("The dashboard has not been built. Run `make frontend` in the checkout, then start again.")
     if sys.stdout.isatty():

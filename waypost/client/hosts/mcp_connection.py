@@ -12,8 +12,8 @@ import httpx
 
 from waypost.client.addresses import Addresses
 from waypost.client.connection import CONNECT_SECONDS
-from waypost.client.errors import NotReached
 from waypost.client.profiles import Profile
+from waypost.client.proxies import foreign_answer
 from waypost.client.rotation import profile_after
 from waypost.contract import limits
 from waypost.contract.errors import WaypostError
@@ -47,7 +47,9 @@ class McpConnection:
         await self._addresses.aclose()
 
     def _use(self, profile: Profile) -> None:
-        self._addresses = Addresses([profile.url, *profile.fallback_urls], profile.token.strip(), profile.tls)
+        urls = [profile.url, *profile.fallback_urls]
+        self._addresses = Addresses(urls, profile.token.strip(), profile.tls, profile.headers)
+        profile.note_use()
         self._profile = profile
 
     async def _post(self, message: Json, timeout: httpx.Timeout) -> Json:
@@ -75,7 +77,7 @@ def _answer(response: httpx.Response) -> Json:
             return dict(body)
         refusal = WaypostError.from_wire(body["error"])
     except (ValueError, KeyError, TypeError):
-        raise NotReached(f"/mcp answered with HTTP {response.status_code}, and not as Waypost does") from None
+        raise foreign_answer(response) from None
     raise refusal
 
 

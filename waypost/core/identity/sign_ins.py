@@ -130,7 +130,7 @@ def create_link(tx: Transaction, admin: Admin, _request: CreateSignInLink) -> Si
     tx.insert(
         server.SignInLink, code_digest=_digest(code), admin_secret_fingerprint=admin.fingerprint, expires_at=expires_at
     )
-    return SignInLink(url=f"{tx.settings.origin}/admin/sign-in?code={code}", expires_at=expires_at)
+    return SignInLink(url=f"{tx.settings.dashboard_origin}/admin/sign-in?code={code}", expires_at=expires_at)
 
 
 @writes(owner.SET_PASSWORD)

@@ -55,5 +55,5 @@ def _with_subject(channel: Channel, line: str, head: Message) -> str:
 def _notification(tx: Transaction, channel: Channel, title: str, lines: list[str], page: str = "/") -> Notification:
     if len(lines) > _MAX_LINES:
         lines = [*lines[:_MAX_LINES], translate(channel.language, "notification.more", count=len(lines) - _MAX_LINES)]
-    link = f"{tx.settings.origin}{page}?space={channel.space_id}"
+    link = f"{tx.settings.dashboard_origin}{page}?space={channel.space_id}"
     return Notification(f"Waypost: {title}", "\n".join([*lines, link]))

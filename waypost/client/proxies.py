@@ -1,0 +1,93 @@
+"""What stands between a client and Waypost: the machine's own proxy, and one in front of the server."""
+
+import ipaddress
+import os
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from urllib.request import getproxies
+
+import httpx
+
+from waypost.client.errors import LocalError, NotReached, SignInWanted
+
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_OWN_HEADERS = ("authorization", "content-type", "content-length", "transfer-encoding")
+_HOST_AND_PORT = re.compile(r"(\[.*\]|[^:]*):([0-9]{1,5})")
+
+
+def proxy_for(address: httpx.URL) -> httpx.Proxy | None:
+    """Left to itself, httpx fails on a proxy that it can't use even where it needs none, and misreads NO_PROXY."""
+    # A proxy can't reach this machine's loopback, and must not see the token.
+    if address.host == "localhost" or ((ip := _as_ip(address.host)) and ip.is_loopback):
+        return None
+    settings = {scheme: value.strip() for scheme, value in getproxies().items()}
+    scheme = address.scheme if settings.get(address.scheme) else "all"
+    exempt = settings.get("no", "").lower().replace(",", " ").replace(";", " ").split()
+    if not (proxy := settings.get(scheme)) or any(_covers(entry, address) for entry in exempt):
+        return None
+    try:
+        # Desktops write `socks://` for SOCKS 5.
+        return httpx.Proxy(re.sub("^socks://", "socks5://", proxy) if "://" in proxy else f"http://{proxy}")
+    except (ValueError, httpx.InvalidURL):
+        # Its value is not repeated, since it may hold a password.
+        raise NotReached(
+            f"{scheme.upper()}_PROXY is no http://, https:// or socks5:// address: "
+            f"mend it, or add {address.host} to NO_PROXY"
+        ) from None
+
+
+def _covers(entry: str, address: httpx.URL) -> bool:
+    """An entry of NO_PROXY is `*`, a domain, an address or a range, perhaps with a scheme and a port."""
+    scheme, _, entry = entry.rstrip("/").rpartition("://")
+    if scheme not in ("", "all", address.scheme):
+        return False
+    if with_port := _HOST_AND_PORT.fullmatch(entry):
+        entry = with_port[1]
+        if int(with_port[2]) != (address.port or (443 if address.scheme == "https" else 80)):
+            return False
+    if entry == "*":
+        return True
+    if ip := _as_ip(address.host):
+        with suppress(ValueError):
+            return ip in ipaddress.ip_network(entry.replace("[", "").replace("]", ""), strict=False)
+        return entry.endswith(".*") and address.host.startswith(entry[:-1])
+    domain = entry.lstrip("*").strip(".")
+    return any(f".{host.rstrip('.')}".endswith(f".{domain}") for host in (address.host, address.raw_host.decode()))
+
+
+def _as_ip(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host)
+    return None
+
+
+def parse_headers(lines: Iterable[str]) -> dict[str, str]:
+    pairs = [line.partition(":") for line in lines if line.strip()]
+    if not all(colon for _, colon, _ in pairs):
+        raise LocalError("Write each header as `Name: value`.")
+    return checked_headers({name: value for name, _, value in pairs})
+
+
+def headers_from_environment() -> dict[str, str]:
+    return parse_headers(os.environ.get("WAYPOST_HEADERS", "").splitlines())
+
+
+def checked_headers(headers: Mapping[str, str]) -> dict[str, str]:
+    """No refusal repeats what was given, which is often a secret."""
+    checked = {name.strip().lower(): value.strip() for name, value in headers.items()}
+    for name, value in checked.items():
+        if not (_HEADER_NAME.fullmatch(name) and value.isascii() and value.isprintable()):
+            raise LocalError("A header's name must be one word, and its value printable ASCII on one line.")
+        if name in _OWN_HEADERS:
+            raise LocalError(f"Waypost sets the header `{name}` itself. Have the proxy take another.")
+    return checked
+
+
+def foreign_answer(response: httpx.Response) -> NotReached:
+    """The fault for an answer that is not Waypost's."""
+    reason = f"something else answered with HTTP {response.status_code}"
+    if response.has_redirect_location:
+        # A sign-in's query is long, and may hold a secret.
+        reason += f", to {response.headers['location'].partition('?')[0][:200]}"
+    return SignInWanted(reason) if response.status_code in (302, 303, 307, 401, 403) else NotReached(reason)
