@@ -3,19 +3,21 @@
 import re
 import sys
 from getpass import getpass
-from io import BytesIO, TextIOWrapper
+from io import StringIO
 from pathlib import Path
 from typing import BinaryIO
 
 from waypost.cli.errors import UsageError
+from waypost.cli.output import warn
 from waypost.client.errors import LocalError
 from waypost.contract import limits
 from waypost.contract.errors import too_large
+from waypost.contract.text import STRAY_BYTE, decode, is_readable
 
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _DURATION_PART = re.compile(r"(\d{1,12}(?:\.\d+)?)([smhdw])")
-# Room for a longest text whose every line ends in CRLF.
-_MOST_TEXT_BYTES = 2 * limits.MAX_BODY_BYTES + 16
+# Room for a longest text in UTF-16 whose every line ends in CRLF.
+_MOST_TEXT_BYTES = 4 * limits.MAX_BODY_BYTES + 16
 
 
 def seconds(duration: str | None) -> int | None:
@@ -52,10 +54,12 @@ def _decode(source: BinaryIO, name: str) -> str:
     raw = source.read(_MOST_TEXT_BYTES + 1)
     if len(raw) > _MOST_TEXT_BYTES:
         raise too_large(name, limits.MAX_BODY_BYTES, "bytes")
-    try:
-        return TextIOWrapper(BytesIO(raw), "utf-8-sig").read().rstrip("\n")
-    except UnicodeDecodeError as fault:
-        raise LocalError(f"{name} is not UTF-8 text (byte {fault.start:,}). Save it as UTF-8.") from None
+    content = decode(raw).text
+    if not is_readable(content):
+        raise LocalError(f"{name} is not UTF-8 or UTF-16 text. Save it as UTF-8, or attach it.")
+    if strays := content.count(STRAY_BYTE):
+        warn(f"{name} is not all UTF-8: {STRAY_BYTE} stands for what could not be read ({strays:,} in all).")
+    return StringIO(content, newline=None).read().rstrip("\n")
 
 
 def on_terminal() -> bool:

@@ -4,7 +4,7 @@ import base64
 import binascii
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from waypost.contract import limits
 from waypost.contract.errors import invalid, too_large
@@ -93,8 +93,10 @@ class DownloadBlob(AgentRequest):
 
 
 class GetBlob(DownloadBlob):
-    # Given, it asks for one part of a UTF-8 file. It counts bytes; pass on `next_offset`.
+    # Given, it asks for one part of a text file. It counts bytes; pass on `next_offset`.
     offset: Count | None = None
+    # For a shorter part: the most bytes of the file that it may cover. One character takes up to four.
+    length: Annotated[Count, Field(ge=4)] | None = None
 
 
 class Attachment(Model):
@@ -111,6 +113,8 @@ class BlobInfo(Attachment):
     offset: Annotated[int | None, OMITTED_IF_UNSET] = None
     text: Annotated[str | None, OMITTED_IF_UNSET] = None
     next_offset: int | None = None
+    # Some bytes of this part were no characters, and stand in `text` as U+FFFD.
+    has_stray_bytes: Annotated[bool | None, OMITTED_IF_UNSET] = None
 
 
 def guess_content_type(filename: str) -> str:

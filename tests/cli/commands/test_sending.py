@@ -13,6 +13,8 @@ SAVED_FORMS = {
     "last newline": "第一行\nsecond\n".encode(),
     "CRLF": "第一行\r\nsecond\r\n".encode(),
     "CR": "第一行\rsecond\r".encode(),
+    "PowerShell": "\ufeff第一行\r\nsecond\r\n".encode("utf-16-le"),
+    "UTF-16, big-endian": "\ufeff第一行\nsecond".encode("utf-16-be"),
     "BOM and CRLF": "\ufeff第一行\r\nsecond\r\n".encode(),
 }
 
@@ -45,6 +47,11 @@ def test_a_body_as_people_save_it_reads_like_a_clean_one(alice_cli, bob, tmp_pat
         assert bob.get_message(sent["message_id"]).body.text == "第一行\nsecond"
 
 
+def test_a_stray_byte_in_a_body_is_replaced_and_reported(alice_cli, bob):
+    assert "not all UTF-8" in alice_cli("send", "bob", "-s", "Log", stdin="构建 ".encode() + b"\xff failed").err
+    assert bob.list_mail().items[0].preview == "构建 \ufffd failed"
+
+
 @pytest.mark.parametrize("text", ["--help", "-h", "--version", "--", "- one\n- two", "null", "[1]", " kept \n"])
 def test_text_that_looks_like_something_else_is_sent_as_typed(alice_cli, bob, text):
     message = bob.get_message(alice_cli.data("send", "bob", "-s", text, "-m", text)["message_id"])
@@ -58,7 +65,7 @@ def test_text_that_looks_like_something_else_is_sent_as_typed(alice_cli, bob, te
         (["bob"], b"", 2, "There is no text"),
         (["bob"], "中文".encode("gbk"), 1, "not UTF-8"),
         (["bob"], b"x" * 300_000, 1, "262,144 bytes"),
-        (["bob"], b"x" * 600_000, 1, "262,144 bytes"),
+        (["bob"], b"x" * 1_100_000, 1, "262,144 bytes"),
         (["bob", "-m", "x", "--body-file", "f"], b"", 2, "not both"),
         (["bob", "-m", "x", "--attach", "absent.pdf"], b"", 1, "absent.pdf: No such file"),
         (["bob", "-m", "x", "--attach", "."], b"", 1, "Is a directory"),

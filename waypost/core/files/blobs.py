@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, Self
 
 from sqlalchemy import ColumnElement, bindparam, exists, or_, select
 
-from waypost.contract import limits
 from waypost.contract.blobs import Attachment, BlobInfo, DownloadBlob, GetBlob, InlineFile, guess_content_type
-from waypost.contract.errors import Code, WaypostError, forbidden, invalid, not_found
+from waypost.contract.errors import Code, WaypostError, forbidden, not_found
 from waypost.contract.operations import agent
+from waypost.core.files import text_parts
 from waypost.core.identity.callers import Principal
 from waypost.core.mail import message_scan
 from waypost.core.memory import collections
@@ -247,24 +247,7 @@ def is_blank(chunks: Iterable[bytes]) -> bool:
     return not any(text.strip() for text in codecs.iterdecode(chunks, "utf-8-sig", errors="replace"))
 
 
-def _with_text(blob_store: BlobStore, request: GetBlob, info: BlobInfo) -> BlobInfo:
-    if request.offset is None:
-        return info
-    start = min(request.offset, info.size_bytes)
-    end = min(start + 4 * limits.TEXT_PART_CHARACTERS, info.size_bytes)
-    content = blob_store.read(info.blob_id, start, end)
-    text = as_text(content, is_whole=end == info.size_bytes)
-    if text is None:
-        if start and content[0] & 0xC0 == 0x80:
-            raise invalid("`offset` counts bytes, and this one is inside a character. Pass `next_offset` unchanged.")
-        return info
-    info.offset, info.text = start, text[: limits.TEXT_PART_CHARACTERS]
-    reached = start + len(info.text.encode())
-    info.next_offset = reached if reached < info.size_bytes else None
-    return info
-
-
-@reads(agent.GET_BLOB, quick=True, with_bytes=_with_text)
+@reads(agent.GET_BLOB, quick=True, with_bytes=text_parts.with_text)
 def get(tx: Transaction, principal: Principal, request: GetBlob) -> BlobInfo:
     blob = _shown(tx, principal, request.blob_id)
     return BlobInfo(**blob.model_dump(), download_url=f"{tx.settings.origin}/v0/blobs/{blob.blob_id}/content")
