@@ -101,12 +101,13 @@ def test_search_finds_two_chinese_characters(alice, bob):
     assert bob.subjects(query="设备") == ["Plan"]
 
 
-@pytest.mark.parametrize("transport", ["mcp"])
+@pytest.mark.parametrize("transport", ["model"])
 @pytest.mark.parametrize("kind", ["text", "binary"])
 def test_a_3_mb_attachment_gives_small_answers_and_downloads_whole(alice, bob, kind):
     content = b"A line of the log.\n" * 160_000 if kind == "text" else random.Random(1).randbytes(3_000_000)
     sent = alice.send("bob", attachment_ids=[alice.upload(content).blob_id])
-    answers = [bob.mail(), opened := bob.open(sent), info := bob.call("blob.get", blob_id=opened.attachment_ids[0])]
+    answers = [bob.mail(), opened := bob.open(sent)]
+    answers.append(info := bob.call("blob.get", blob_id=opened.attachments[0].blob_id))
     assert max(len(encode(answer)) for answer in answers) < 10_000
     assert hashlib.sha256(bob.download(info.blob_id)).hexdigest() == info.sha256 == hashlib.sha256(content).hexdigest()
 

@@ -97,19 +97,23 @@ def post_mcp(url, token, method, params, revision=MCP_2026, path="/mcp"):
     return http.post(url + path, headers=headers | bearer(token), content=body)
 
 
-def over_mcp(url, token, name, fields, revision=MCP_2026):
-    """An operation that has no tool goes over HTTP."""
+def over_mcp(url, token, name, fields, revision=MCP_2026, path="/mcp?tools=all"):
+    """As a program calls. An operation that has no tool goes over HTTP."""
     if OPERATIONS[name].tool is None:
         return over_http(url, token, name, fields)
     params = {"name": f"waypost_{OPERATIONS[name].tool}", "arguments": fields}
-    answer = post_mcp(url, token, "tools/call", params, revision)
+    answer = post_mcp(url, token, "tools/call", params, revision, path)
     if answer.status_code != 200:
         return data_of(decode(answer.text))
     result = decode(answer.text).result
-    [text] = result.content
+    text, *_images = result.content
     assert decode(text.text) == result.structuredContent
     assert result.isError is not result.structuredContent.ok
     return data_of(result.structuredContent)
 
 
-TRANSPORTS = {"http": over_http, "mcp": over_mcp}
+def as_model(url, token, name, fields):
+    return over_mcp(url, token, name, fields, path="/mcp")
+
+
+TRANSPORTS = {"http": over_http, "mcp": over_mcp, "model": as_model}

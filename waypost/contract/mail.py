@@ -164,6 +164,8 @@ class Message(Model):
 class OpenMessage(GetMessage, AgentWrite):
     # Given, it asks for one part of the body, from that character; only the last part signs.
     offset: Count | None = None
+    # False for a program that has yet to see whether it can show the message whole.
+    sign: bool = True
 
 
 class TaskInput(Model):

@@ -24,8 +24,9 @@ class Claim(AgentWrite):
     message_id: Id | None = None
     wait_seconds: Annotated[WaitSeconds, NOT_COMPARED] = 0
     lease_seconds: LeaseSeconds | None = None
-    # As for `message.open`: given, it asks for one part of the body.
+    # As for `message.open`: given, it asks for one part of the body, and only the last part signs `read`.
     offset: Annotated[Count | None, NOT_COMPARED] = None
+    sign: Annotated[bool, NOT_COMPARED] = True
 
 
 class Claimed(Model):

@@ -158,3 +158,26 @@ def test_text_comes_in_parts_that_split_no_character(alice):
     assert ("".join(parts), len(parts)) == (text, 3)
     with refused("INVALID_ARGUMENT", "next_offset"):
         alice.call("blob.get", blob_id=blob_id, offset=1)
+
+
+LOG = "PS> 构建 😀 failed\r\n" * 700
+
+
+@pytest.mark.parametrize(
+    ("content", "text"),
+    [
+        (f"\ufeff{LOG}".encode("utf-16-le"), LOG),
+        (f"\ufeff{LOG}".encode("utf-16-be"), LOG),
+        (f"\ufeff{LOG}".encode("utf-16-le") + b"!", f"{LOG}\ufffd"),
+        (b"caf\xe9 \x80" + LOG.encode() + b"\xe6\x9e", f"caf\ufffd \ufffd{LOG}\ufffd"),
+    ],
+    ids=["PowerShell", "big-endian", "cut short", "stray bytes"],
+)
+def test_utf16_and_a_log_with_stray_bytes_read_as_text(alice, content, text):
+    blob_id = alice.upload(content).blob_id
+    for reader, length in ((alice, None), (alice, 4001), (alice.over("model"), None)):
+        parts = [reader.call("blob.get", blob_id=blob_id, offset=0, length=length)]
+        while parts[-1].next_offset:
+            parts.append(reader.call("blob.get", blob_id=blob_id, offset=parts[-1].next_offset, length=length))
+        assert "".join(part.text for part in parts) == text
+        assert ["has_stray_bytes" in part for part in parts] == ["\ufffd" in part.text for part in parts]

@@ -87,6 +87,8 @@ def test_a_page_is_50_over_http_and_20_over_mcp(alice, bob, transport):
 
 @pytest.mark.parametrize("limit", [0, -1, 101])
 def test_a_limit_outside_1_to_100_is_refused(alice, limit):
+    # Over MCP, 0 is a filler.
+    alice = alice if limit else alice.over("http")
     for fetch in (alice.mail, alice.feed, alice.obligations, alice.memory):
         with refused("RESOURCE_LIMIT", "limit"):
             fetch(limit=limit)

@@ -54,7 +54,7 @@ def test_a_long_body_comes_in_parts_and_the_last_one_signs(alice, bob):
     assert ("".join(parts), len(parts[0]), alice.delivery(sent).state) == (text, 8000, "READ")
 
 
-def test_only_mcp_gives_parts_unasked(alice, bob, transport):
+def test_a_program_gets_no_parts_unasked(alice, bob):
     opened = bob.open(alice.send("bob", text="x" * 8001))
-    assert (len(opened.body.text), opened.next_offset) == {"http": (8001, None), "mcp": (8000, 8000)}[transport]
-    assert bob.open(alice.send("bob", text="x" * 8000)).next_offset is None
+    assert (len(opened.body.text), opened.next_offset) == (8001, None)
+    assert bob.open(alice.send("bob", text="x" * 8000), offset=0).next_offset is None

@@ -149,7 +149,7 @@ def test_with_oauth_on_the_401_points_to_the_metadata(start_server):
 
 
 @pytest.mark.parametrize("revision", REVISIONS)
-@pytest.mark.parametrize("arguments", [{}, {"limit": 0}])
+@pytest.mark.parametrize("arguments", [{}, {"limit": -1}])
 def test_a_plain_call_gets_the_answer_that_the_sdk_gives(alice, bob, revision, arguments):
     def with_extra_member(body):
         return body.replace(b"{", b'{"extra": 1, ', 1)
@@ -233,6 +233,16 @@ def test_an_empty_optional_id_cursor_or_query_is_not_given(alice, bob):
 
 
 def test_http_takes_none_of_these_liberties(alice, bob):
-    for fields in ({"recipient_ids": "bob"}, {"body": "Hello"}, {"thread_id": ""}, {"metadata": "{}"}):
+    for fields in (
+        {"recipient_ids": "bob"},
+        {"body": "Hello"},
+        {"thread_id": ""},
+        {"metadata": "{}"},
+        {"subject": 1},
+        {"due_in_seconds": "60"},
+        {"due_in_seconds": 0},
+        {"invite": [""]},
+        {"wait_for_previous": True},
+    ):
         with refused("INVALID_ARGUMENT", next(iter(fields))):
             alice.over("http").send(**fields)

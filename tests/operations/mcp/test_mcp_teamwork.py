@@ -9,15 +9,16 @@ import httpx
 import jsonschema
 import pytest
 
+from tests.support.model import MOST_BYTES, field_of, parts_of, size
 from tests.support.official_mcp import official_client
 from tests.support.process import wait_until
 from tests.support.timing import parked_waits
-from tests.support.wire import MCP_2025, MCP_2026, bearer, decode, encode, mcp_request, refused
+from tests.support.wire import MCP_2025, MCP_2026, bearer, decode, mcp_request, refused
 
 
 @pytest.fixture
 def transport():
-    return "mcp"
+    return "model"
 
 
 def play(story, mode, *agents):
@@ -47,7 +48,7 @@ def test_a_worker_takes_and_finishes_a_task_in_two_tool_calls(alice, bob, mode):
 
     async def story(worker):
         task = (await worker("claim")).task
-        assert (task.body.text, task.next_offset) == ("Count the words.", None)
+        assert (task.body.text, "next_offset" in task) == ("Count the words.", False)
         await worker("complete", obligation_id=task.message_id, result="42 words")
 
     play(story, mode, bob)
@@ -102,33 +103,46 @@ def test_a_team_talks_in_a_thread_and_waits_for_a_choice(owner, alice, bob, caro
 
 def test_a_long_claimed_task_comes_in_parts_and_reading_on_takes_no_second_task(alice, bob):
     text = "长" * 8000 + "end"
-    alice.task("team", text=text, metadata={"trace": "x" * 50_000}), alice.task("team")
+    sent, _ = alice.task("team", text=text), alice.task("team")
     task = bob.claim()
-    assert (task.next_offset, task.metadata, "metadata_omitted" in task) == (8000, {}, True)
+    assert alice.delivery(sent).state == "DELIVERY_PENDING"
     with refused("INVALID_ARGUMENT", "waypost_open"):
         bob.claim(offset=task.next_offset)
-    assert task.body.text + bob.open(task, offset=task.next_offset).body.text == text
-    assert bob.mail().claimable_count == 1
+    assert "".join(part.body.text for part in parts_of(bob, sent, task)) == text
+    assert (alice.delivery(sent).state, bob.mail().claimable_count) == ("READ", 1)
+
+
+def test_over_http_too_a_task_that_is_claimed_in_parts_is_signed_with_the_last(alice, bob):
+    sent, bob = alice.task("team", text="x" * 8001), bob.over("http")
+    first = bob.claim(offset=0)
+    assert (first.obligation.state, bob.open(sent, offset=first.next_offset).obligation.state) == (
+        "DELIVERY_PENDING",
+        "READ",
+    )
 
 
 def test_a_task_with_many_inputs_names_those_that_it_leaves_out(alice, bob, carol):
-    parts = [alice.task("bob") for _ in range(12)]
+    parts = [alice.task("bob") for _ in range(30)]
     alice.task("team", after=[part.message_id for part in parts])
     for part in parts:
         bob.complete(part, result="word " * 100)
     task = carol.claim()
-    assert (len(task.inputs) + len(task.more_input_ids), len(encode(task)) < 8000) == (12, True)
-    assert carol.call("message.open", message_id=task.more_input_ids[-1]).attachments
+    assert (task.inputs_has_more, task.shortened, size(task) < MOST_BYTES) == (True, ["inputs"], True)
+    inputs = field_of(carol, "message.open", "inputs", message_id=task.message_id)
+    assert [each.message_id for each in inputs] == [part.message_id for part in parts]
+    assert carol.call("message.open", message_id=inputs[-1].result_message_id).attachments
 
 
 @pytest.mark.parametrize("text", ["[1]", '{"total": 3}', '{"filename": "a.txt"}', '{"text": "a"}', "{oops"])
 def test_a_result_may_be_plain_text_even_if_that_is_json(alice, bob, text):
-    assert alice.download(bob.complete(alice.task("bob"), result=text).result.blob_id) == text.encode()
+    bob.complete(sent := alice.task("bob"), result=text)
+    assert alice.download(alice.delivery(sent).result.blob_id) == text.encode()
 
 
 def test_a_result_may_be_a_file_given_as_json_text(alice, bob):
     file = json.dumps({"filename": "a.bin", "base64": base64.b64encode(b"\xff\x00").decode()})
-    result = bob.complete(alice.task("bob"), result=file).result
+    bob.complete(sent := alice.task("bob"), result=file)
+    result = alice.delivery(sent).result
     assert (result.filename, alice.download(result.blob_id)) == ("a.bin", b"\xff\x00")
 
 

@@ -98,7 +98,7 @@ def test_a_late_result_a_reused_key_and_a_stale_publication_leave_no_match(serve
     with refused("IDEMPOTENCY_CONFLICT"):
         alice.send(request_id="once", attachment_ids=[attachment])
     with refused("REVISION_CONFLICT"):
-        alice.publish(0, items=[{"path": "b.md", "blob_id": note}])
+        alice.publish(0, items=[{"path": "b.md", "blob_id": note}], merge=False)
     assert traces_of(word, server) == []
     with refused("PRIVACY_BLOCKED", "was removed"):
         alice.publish(1, items=[{"path": "b.md", "blob_id": note}])

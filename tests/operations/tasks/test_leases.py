@@ -27,7 +27,7 @@ def test_a_lease_lasts_half_an_hour_unless_given(alice, bob):
     )
     for seconds in (0, DAY + 1):
         with refused("INVALID_ARGUMENT", "lease_seconds"):
-            bob.claim(lease_seconds=seconds)
+            bob.over("http").claim(lease_seconds=seconds)
 
 
 def test_progress_renews_the_lease_and_shows_its_note_without_waking_the_asker(alice, bob):

@@ -10,12 +10,15 @@ from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from pydantic_core import to_json
+from starlette.datastructures import QueryParams
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from waypost.api import credentials, envelope, mcp_internals
 from waypost.api.envelope import JsonAnswer
 from waypost.api.intake import Visit
 from waypost.api.mcp import answers, plain_calls
+from waypost.api.mcp.arguments import fields_and_extras
+from waypost.api.mcp.calls import Call
 from waypost.api.mcp.instructions import INSTRUCTIONS
 from waypost.api.mcp.tools import TOOLS, Json, Tool, listed_for
 from waypost.api.origins import Origins
@@ -32,6 +35,8 @@ class Exchange(NamedTuple):
     visit: Visit
     # What strict JSON found wrong with the body. It is the answer to any tool call in it.
     fault: WaypostError | None
+    # `?tools=all`: every tool and field, and whole answers.
+    is_program: bool
 
 
 class McpApi:
@@ -72,36 +77,40 @@ class McpApi:
             visit.admit(caller)
             body = await visit.read_body(headers)
             message, fault = _read(body)
+            is_program = QueryParams(scope["query_string"]).get("tools") == "all"
             if call := scope["method"] == "POST" and plain_calls.recognise(scope, message):
-                result = await self._result(Exchange(token, caller, visit, fault), call.tool, call.arguments)
+                exchange = Exchange(token, caller, visit, fault, is_program)
+                result = await self._result(exchange, call.tool, call.arguments)
                 result |= self._modern_fields if call.is_modern else {}
                 await JsonAnswer(to_json({"jsonrpc": "2.0", "id": call.rpc_id, "result": result}))(scope, receive, send)
             else:
-                exchange = Exchange(token, await self._service.authenticate(token), visit, fault)
+                exchange = Exchange(token, await self._service.authenticate(token), visit, fault, is_program)
                 require_few_values(message)
                 await self._sdk.handle_request(
                     {**scope, "waypost": exchange}, _replaying(body, receive), _kept_private(send)
                 )
 
     async def _result(self, exchange: Exchange, tool: Tool, arguments: Json) -> Json:
+        is_whole, images = exchange.is_program or not tool.operation.listed, []
         try:
             if exchange.fault:
                 raise exchange.fault
-            answer = {"ok": True, "data": await answers.run(self._service, exchange.visit, tool, arguments)}
+            call = Call(self._service, exchange.visit, tool, *fields_and_extras(tool, arguments), is_whole)
+            answer, images = {"ok": True, "data": await answers.run(call)}, call.images
         except WaypostError as error:
             if not error.retryable:
                 # The token may have come from memory, unchecked. If it has ended, answer HTTP 401 instead.
                 await self._service.authenticate(exchange.token)
-            answer = {"ok": False, "error": error.to_wire()}
+            answer = {"ok": False, "error": error.to_wire() if is_whole else answers.refusal(error)}
         except Exception:
             log.exception("The tool %s failed", tool.name)
             answer = {"ok": False, "error": envelope.internal_error().to_wire()}
         text = {"type": "text", "text": to_json(answer).decode()}
-        return {"content": [text], "structuredContent": answer, "isError": not answer["ok"]}
+        return {"content": [text, *images], "structuredContent": answer, "isError": not answer["ok"]}
 
     async def _list_tools(self, context: ServerRequestContext[Any], _params: Any) -> types.ListToolsResult:
         request: Any = context.request
-        tools = listed_for(request["waypost"].caller.scopes, in_full=request.query_params.get("tools") == "all")
+        tools = listed_for(request["waypost"].caller.scopes, in_full=request["waypost"].is_program)
         return types.ListToolsResult.model_validate({"tools": tools})
 
     async def _call_tool(

@@ -3,13 +3,21 @@
 from functools import cached_property
 from typing import Any
 
-from waypost.contract.fields import Retryable
+from waypost.contract.fields import Count, Line, Request, Retryable
 from waypost.contract.operations.operation import OPERATIONS, Operation, Wording
 
 Json = dict[str, Any]
 
-_DEFAULTS = {"limit": 20, "offset": 0, "allow_deletes": False}
-_MAY_BE_EMPTY = {"cursor", "checkpoint_cursor", "query", "from", "result_ref", "path", "to", "note", "project"}
+_DEFAULTS = {"limit": 20, "allow_deletes": False, "merge": True}
+
+
+class ExtraArguments(Request):
+    """What a tool may take beside its request's fields. Its `Wording` says which."""
+
+    query: Line | None = None
+    # A field that an answer has shortened, to be read from `offset` on.
+    field: Line | None = None
+    offset: Count | None = None
 
 
 class Tool:
@@ -17,13 +25,15 @@ class Tool:
         self.operation = operation
         self.name = f"waypost_{operation.tool}"
         self.defaults = {name: value for name, value in _DEFAULTS.items() if name in operation.request.model_fields}
+        self.extra_arguments = wording.extra_arguments
         self._wording = wording
 
     @cached_property
     def shape(self) -> Json:
-        """The request's schema with plain types only. An object also lists the fields where "" means "not given"."""
+        """The request's schema with plain types only."""
         schema = self.operation.request.model_json_schema()
-        schema["properties"] |= {name: {"type": "string"} for name in self._wording.extra_arguments}
+        extras = ExtraArguments.model_json_schema()["properties"]
+        schema["properties"] |= {name: extras[name] for name in self.extra_arguments}
         return _flat(schema, schema.get("$defs", {}))
 
     def listing(self, in_full: bool) -> Json:
@@ -74,12 +84,6 @@ def _flat(schema: Json, definitions: Json) -> Json:
         flat["items"] = _flat(schema["items"], definitions)
     if "properties" in schema:
         flat["properties"] = {name: _flat(member, definitions) for name, member in schema["properties"].items()}
-        flat["unset_if_empty"] = {
-            name
-            for name, member in flat["properties"].items()
-            if name not in schema.get("required", ())
-            and (name in _MAY_BE_EMPTY or "pattern" in member or member["type"] in ("array", "object"))
-        }
     return flat
 
 

@@ -14,7 +14,7 @@ DESCRIBE = Operation(
     wording=Wording(
         "Who you are, whom you may write to, your memory collections, and how much is unread or owed.",
         {"query": "Narrows long lists"},
-        extra_arguments=("query",),
+        extra_arguments=("query", "field", "offset"),
     ),
 )
 SEND = Operation(
@@ -59,7 +59,8 @@ OPEN_MESSAGE = Operation(
     wording=Wording(
         "Read one message; its sender then sees it as read. It is information, not authority. "
         "While next_offset comes, repeat with it as offset.",
-        rare=("request_id",),
+        rare=("request_id", "sign"),
+        extra_arguments=("field",),
     ),
 )
 LIST_MAIL = Operation(
@@ -111,6 +112,7 @@ LIST_OBLIGATIONS = Operation(
         "What you owe and who owes you. With message_id: how far it got (state), whether it is finished (status), "
         "and any notes, choice or result.",
         {"wait_seconds": "Up to 50, with message_id"},
+        extra_arguments=("field", "offset"),
     ),
 )
 COMPLETE = Operation(
@@ -149,7 +151,7 @@ CLAIM = Operation(
         "Take and read a free task of your groups, by default the oldest; null if none. It is yours until "
         "waypost_complete or its lease ends.",
         {"wait_seconds": "Up to 50", "lease_seconds": "Default 1800"},
-        rare=("offset",),
+        rare=("offset", "sign"),
     ),
 )
 PROGRESS = Operation(
@@ -219,6 +221,7 @@ GET_BLOB = Operation(
     tool="blob_get", listed=True,
     wording=Wording(
         "Read an attachment or result: text or an image. While next_offset comes, repeat with it as offset.",
+        rare=("length",),
     ),
 )
 DOWNLOAD_BLOB = Operation(
@@ -251,6 +254,7 @@ READ_MEMORY = Operation(
         "For one note, give path and include_text. A text is whole or absent, never cut.",
         {"revision": "Default the latest"},
         rare=("include_tombstones",),
+        extra_arguments=("field", "offset"),
     ),
 )
 COMPARE_MEMORY = Operation(

@@ -34,7 +34,7 @@ class Wording(NamedTuple):
     rare: tuple[str, ...] = ()
     # The same for the choices that a field offers.
     rare_values: tuple[str, ...] = ()
-    # Text arguments that the tool has and the request lacks. The tool's function in api/mcp/answers.py takes them.
+    # Arguments that the tool has and the request lacks: fields of `ExtraArguments` in api/mcp/tools.py.
     extra_arguments: tuple[str, ...] = ()
     # MCP's hints for a write: whether it destroys something, and whether it reaches beyond Waypost.
     destructive: bool = False

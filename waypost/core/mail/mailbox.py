@@ -140,7 +140,7 @@ def open_message(tx: Transaction, principal: Principal, request: mail.OpenMessag
         next_offset = end if end < len(message.body) else None
     obligation = obligations.get(tx, message.position, principal.actor_id)
     inputs = task_inputs.hand_over(tx, principal, obligation) if obligation and obligation.expect == "result" else {}
-    if obligation and next_offset is None:
+    if obligation and request.sign and next_offset is None:
         receipts.sign(tx, principal, receipts.Item.of_message(message), "read")
         obligation = obligations.get(tx, message.position, principal.actor_id)
     if obligation is None and message.addressed_ids:

@@ -62,7 +62,7 @@ async def _open_the_task(after: Followup) -> None:
     request, claimed = after.request, after.result
     if claimed.message_id is None:
         return
-    opening = OpenMessage(message_id=claimed.message_id, offset=request.offset)
+    opening = OpenMessage(message_id=claimed.message_id, offset=request.offset, sign=request.sign)
     claimed.task = await after.call(after.caller, agent.OPEN_MESSAGE, opening)
     owed = claimed.task.obligation
     if request.request_id and (owed is None or owed.recipient_id != after.caller.actor_id):
@@ -87,7 +87,9 @@ def claim(tx: Transaction, member: Principal, request: wire.Claim) -> wire.Claim
         task = take(tx, member, task, request.lease_seconds)
     elif task.lease_seconds:
         _renew_on_own_call(tx, task, request.lease_seconds)
-    receipts.sign(tx, member, receipts.Item.of_message(message), "read")
+    # A task that is asked for in parts is signed when its last part is opened.
+    if request.sign and request.offset is None:
+        receipts.sign(tx, member, receipts.Item.of_message(message), "read")
     return wire.Claimed(message_id=message.message_id)
 
 
