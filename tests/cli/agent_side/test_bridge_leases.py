@@ -144,9 +144,21 @@ def test_reservations_agree_across_worktrees_however_the_paths_are_given(scene):
     ]
     assert reserve("c.py") == reserve('["c.py"]') == [("shop", "src/c.py")]
     assert [refusal([path]) for path in ("src/a.py", f"{worktree}/docs/index.md", str(worktree))] == ["RESERVED"] * 3
-    for paths in ([str(scene.folder / "outside.py")], [""], ["a\0"], [7], ["*.py"], {}, None):
+    for paths in ([str(scene.folder / "outside.py")], [""], ["a\0"], [True], ["*.py"], {}, None):
         assert refusal(paths) == "INVALID_ARGUMENT"
     assert bob.call("reserve", paths=["a.py"], release=True)["released"] == ["src/a.py"]
+
+
+@pytest.mark.slow
+def test_reservations_are_renewed_even_if_they_are_too_many_for_the_answer(scene):
+    host, paths = Host(scene), [f"{number:03}{'n' * 200}" for number in range(60)]
+    assert host.call("reserve", paths=paths, lease_seconds=9)["reservations_has_more"]
+
+    def ends():
+        return {each.path: each.ends_at for each in scene.bob.list_reservations(limit=100).items}
+
+    first = ends()[paths[-1]]
+    wait_until(lambda: ends()[paths[-1]] > first)
 
 
 def test_a_bridge_outside_any_repository_finds_the_one_that_a_path_lies_in(scene):

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 from waypost.client.connection import CONNECT_SECONDS, new_request_id
 from waypost.client.errors import LocalError, NotReached
-from waypost.client.hosts import reserving
+from waypost.client.hosts import file_arguments, reserving
 from waypost.client.hosts.mcp_connection import Json, McpConnection, part
 from waypost.client.hosts.renewal import Renewer
 from waypost.contract.errors import WaypostError
@@ -41,6 +41,7 @@ class Bridge:
         self._writing = threading.Lock()
         self._folder = Path.cwd()
         self._renewer = Renewer(connection)
+        self._files = file_arguments.FileArguments(connection, self._folder)
         self._calls: dict[asyncio.Task[None], _Call] = {}
 
     def serve(self, lines: Iterable[bytes]) -> None:
@@ -89,7 +90,8 @@ class Bridge:
         except (NotReached, LocalError, WaypostError) as fault:
             answer = _error(_INTERNAL_ERROR, str(fault))
         if request["method"] == "tools/list":
-            reserving.reword(part(answer, "result").get("tools", []))
+            reserving.reword(tools := part(answer, "result").get("tools", []))
+            file_arguments.offer(tools)
         # A host that is slow to read must not hold up the renewals.
         await asyncio.to_thread(self._write, request["id"], answer)
 
@@ -105,8 +107,8 @@ class Bridge:
         if tool in reserving.TOOLS:
             arguments |= await asyncio.to_thread(reserving.in_repository_terms, arguments, self._folder)
         self._renewer.note_call()
-        answer = await self._patiently(request)
-        self._renewer.follow(tool, part(answer, "result", "structuredContent", "data"))
+        answer = await self._files.call(request, self._patiently)
+        self._renewer.follow(tool, part(answer, "result", "structuredContent", "data"), arguments.get("paths", ()))
         return answer
 
     async def _patiently(self, request: Json) -> Json:

@@ -6,7 +6,8 @@ The server keeps no session, so each message is one HTTP request, and a restart 
 import asyncio
 import json
 import re
-from typing import Any
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import httpx
 
@@ -18,11 +19,15 @@ from waypost.client.rotation import profile_after
 from waypost.contract import limits
 from waypost.contract.errors import WaypostError
 
+if TYPE_CHECKING:
+    from waypost.client.asynchronous import AsyncClient
+
 _TIMEOUT = httpx.Timeout(limits.MAX_WAIT_SECONDS + 5, connect=CONNECT_SECONDS)
-_VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
+VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 _HEADER_VALUE = re.compile(r"[!-~]{1,256}")
 
 Json = dict[str, Any]
+Outcome = TypeVar("Outcome")
 
 
 class McpConnection:
@@ -32,19 +37,32 @@ class McpConnection:
         self._use(profile)
 
     async def request(self, message: Json, timeout: httpx.Timeout = _TIMEOUT) -> Json:
-        """The JSON-RPC answer. A token that was rotated meanwhile is taken from the profile."""
-        tried = self._profile
-        try:
-            answer = await self._post(message, timeout)
-        except WaypostError as refusal:
-            self._use(await asyncio.to_thread(profile_after, refusal, tried))
-            answer = await self._post(message, timeout)
+        """The JSON-RPC answer."""
+        answer = await self._with_current_token(lambda: self._post(message, timeout))
         if message["method"] == "initialize":
             self._version = part(answer, "result").get("protocolVersion")
         return answer
 
+    async def through_client(self, work: "Callable[[AsyncClient], Awaitable[Outcome]]") -> Outcome:
+        """For a file's bytes, which go over plain HTTP."""
+
+        async def attempt() -> Outcome:
+            async with self._profile.async_client() as client:
+                return await work(client)
+
+        return await self._with_current_token(attempt)
+
     async def aclose(self) -> None:
         await self._addresses.aclose()
+
+    async def _with_current_token(self, attempt: Callable[[], Awaitable[Outcome]]) -> Outcome:
+        """A token that was rotated meanwhile is taken from the profile."""
+        tried = self._profile
+        try:
+            return await attempt()
+        except WaypostError as refusal:
+            self._use(await asyncio.to_thread(profile_after, refusal, tried))
+            return await attempt()
 
     def _use(self, profile: Profile) -> None:
         urls = [profile.url, *profile.fallback_urls]
@@ -55,7 +73,7 @@ class McpConnection:
     async def _post(self, message: Json, timeout: httpx.Timeout) -> Json:
         params = part(message, "params")
         routing = {
-            "mcp-protocol-version": part(params, "_meta").get(_VERSION_KEY, self._version),
+            "mcp-protocol-version": part(params, "_meta").get(VERSION_KEY, self._version),
             "mcp-method": message["method"],
             "mcp-name": params.get("name"),
         }

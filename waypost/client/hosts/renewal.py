@@ -1,7 +1,7 @@
 """Keeping the leases of the tasks and reservations that were taken through the bridge, while its host is there."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from typing import Any
 
 import httpx
@@ -10,6 +10,7 @@ from waypost.client.connection import CONNECT_SECONDS
 from waypost.client.errors import LocalError, NotReached
 from waypost.client.hosts.mcp_connection import Json, McpConnection, part
 from waypost.contract.errors import Code, WaypostError
+from waypost.contract.reservations import normal_path
 
 # A lease is renewed after a third of its length, which leaves the rest for an outage.
 _LONGEST_REST_SECONDS = 300
@@ -33,8 +34,8 @@ class Renewer:
     def note_call(self) -> None:
         self._host_calls += 1
 
-    def follow(self, tool: str, data: Json) -> None:
-        """Start or stop renewing, by what a tool has answered."""
+    def follow(self, tool: str, data: Json, paths: Sequence[Any] = ()) -> None:
+        """Start or stop renewing, by what a tool has answered, and the `paths` that it was given."""
         if self._is_closed or not data:
             return
         match tool:
@@ -47,7 +48,11 @@ class Renewer:
             case "waypost_complete":
                 self._drop_task(data["obligation_id"])
             case "waypost_reserve":
-                self._hold_paths(data["reservations"])
+                taken = data["reservations"]
+                if data.get("reservations_has_more"):
+                    # The answer lists only as many as fit.
+                    taken = [taken[0] | {"path": normal_path(str(path))} for path in paths]
+                self._hold_paths(taken)
 
     def close(self) -> None:
         self._is_closed = True

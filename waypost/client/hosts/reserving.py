@@ -45,7 +45,7 @@ class Locator:
 
 def in_repository_terms(arguments: dict[str, Any], folder: Path) -> dict[str, Any]:
     """A tool's `project` and `paths`. What has no place is left as it came, for the server to refuse."""
-    locator, paths = Locator(folder), _as_list(arguments.get("paths"))
+    locator, paths = Locator(folder), as_list(arguments.get("paths"))
     projects: set[str | None] = set()
     if isinstance(paths, list) and len(paths) <= limits.MAX_RESERVED_PATHS:
         places = [locator.place(path) if isinstance(path, str) else None for path in paths]
@@ -63,7 +63,7 @@ def reword(tools: list[dict[str, Any]]) -> None:
             tool["inputSchema"]["properties"]["paths"]["description"] = "Absolute or from your folder, such as src/api/"
 
 
-def _as_list(paths: Any) -> Any:
+def as_list(paths: Any) -> Any:
     """The server takes a list as JSON text, or as its one member."""
     if not isinstance(paths, str) or not paths:
         return paths
