@@ -103,7 +103,7 @@ class Send(AgentWrite):
     @model_validator(mode="after")
     def _has_something_to_say(self) -> Self:
         if self.body is None and self.forward_id is None:
-            raise invalid("`body` is required.")
+            raise invalid("`body` is required.").because("field.missing", field="body")
         return self
 
 

@@ -64,7 +64,8 @@ def _submissions(say: Presenter, figures: Figures) -> list[Figure]:
     waiting = {"reserved": figures.reserved_count, "prepared": figures.prepared_count}
     counts = [(say.t(f"submission_state.{state}"), state, count, "") for state, count in waiting.items()]
     counts += [
-        (say.t("overview.failed", code=code), code, count, "danger") for code, count in figures.failed_by_error.items()
+        (say.t("overview.failed", why=say.refused_write(code)), code, count, "danger")
+        for code, count in figures.failed_by_error.items()
     ]
     return [
         Figure(label, f"{count:,}", say.link("/management/submissions", state=state), tone)

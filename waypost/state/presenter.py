@@ -4,6 +4,7 @@ import json
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta, timezone
 from typing import Any
 from urllib.parse import urlencode
 
@@ -71,6 +72,7 @@ class Presenter:
     # Empty for the first Space, whose addresses need no `?space=`.
     space_parameter: str
     actors: Mapping[str, ActorName] = field(default_factory=dict)
+    utc_offset_minutes: int = 0
 
     def t(self, key: str, /, **facts: Any) -> str:
         return translate(self.language, key, **facts)
@@ -79,6 +81,11 @@ class Presenter:
         """The catalogue's word for a name, or the name itself if the catalogue has none."""
         key = f"{group}.{name}"
         return self.t(key) if key in catalogue() else name
+
+    def moment(self, timestamp: str) -> str:
+        """For a time within a sentence. The browser itself words one that stands alone."""
+        zone = timezone(timedelta(minutes=self.utc_offset_minutes))
+        return datetime.fromisoformat(timestamp).astimezone(zone).strftime("%Y-%m-%d %H:%M")
 
     def badge(self, group: str, name: str) -> Badge:
         return Badge(self.term(group, name), _TONES.get(f"{group}.{name}", ""))
@@ -135,6 +142,11 @@ class Presenter:
             return Option(actor.actor_id, self.t("group.option", handle=actor.handle))
         is_viewer = actor.actor_id == self.viewer_id
         return Option(actor.actor_id, self.t("common.you") if is_viewer else f"{actor.display_name} (@{actor.handle})")
+
+    def refused_write(self, code: str) -> str:
+        """Why an agent's write was refused. `problem` would speak as if it were the viewer's own."""
+        key = f"refused_write.{code}"
+        return self.t(key if key in catalogue() else "refused_write.other")
 
     def problem(self, refusal: WaypostError) -> Problem:
         return Problem(self.t(f"error.{refusal.code}"), self._explanation(refusal))

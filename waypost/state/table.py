@@ -127,9 +127,19 @@ class TableState(PageState):
         partial = f"{cleared}{'&' if '?' in cleared else '?'}{name}="
         return Filter(self._t(f"filter.{name}"), value, options, cleared, partial)
 
-    async def _actor_filter(self) -> Filter:
-        directory = await self._call(owner.DIRECTORY)
-        return self._filter("actor", map(self._presenter().actor_option, directory.items))
+    async def _actor_filters(self, *names: str) -> list[Filter]:
+        say, actors = self._presenter(), (await self._call(owner.DIRECTORY)).items
+
+        def offered(name: str) -> Iterable[Option]:
+            # Once chosen, a picker shows only its value, so that has to say which side it is.
+            for option in map(say.actor_option, actors):
+                yield (
+                    Option(option.value, say.t(f"filter.chosen_{name}", who=option.label))
+                    if name != "actor"
+                    else option
+                )
+
+        return [self._filter(name, offered(name)) for name in names]
 
     @rx.event
     def switch_page_size(self) -> rx.event.EventSpec:

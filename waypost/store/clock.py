@@ -34,6 +34,11 @@ def new_id(prefix: str) -> str:
     return f"{prefix}_{microsecond:014x}{random.getrandbits(40):010x}"
 
 
+def made_at(some_id: str) -> str:
+    """When `new_id` made it."""
+    return timestamp(int(some_id.partition("_")[2][:14], 16) / 1_000_000)
+
+
 def earliest_id(prefix: str, moment: str) -> str:
     """It sorts before every id made from that moment on."""
     return f"{prefix}_{int(seconds_of(moment)) * 1_000_000:014x}"

@@ -18,7 +18,7 @@ def test_filters_live_in_the_address_and_show_the_right_rows(tab, owner, alice, 
     bob.open(alice.send("bob", subject="Note"))
     tab.go("/management/messages")
     expect(titles(tab)).to_have_text(["Note", "Which?", "From carol"])
-    tab.choose("Filter by who", "bob (@bob)")
+    tab.choose("To", "To bob (@bob)")
     expect(titles(tab)).to_have_text(["Note", "Which?"])
     tab.choose("Filter by type", "Question")
     tab.page.reload()
@@ -31,6 +31,10 @@ def test_filters_live_in_the_address_and_show_the_right_rows(tab, owner, alice, 
     tab.go("/management/obligations")
     tab.choose("Filter by state", "Not read yet")
     expect(titles(tab)).to_have_text(["Which?", "From carol"])
+    tab.choose("To", "To bob (@bob)")
+    expect(titles(tab)).to_have_text(["Which?"])
+    tab.choose("From", "From bob (@bob)")
+    expect(tab.main).to_contain_text("Nothing matches these filters")
     tab.go("/management/activity", thread=question.thread_id)
     expect(titles(tab)).to_have_text(["Which?"])
 
@@ -62,7 +66,7 @@ def test_switching_space_shows_only_that_spaces_facts(tab, site, alice):
     tab.go(f"/messages/{here.message_id}", space=other.space_id)
     expect(tab.page.get_by_role("alert")).to_contain_text("That is not in this Space")
     tab.go(space="no-such-space")
-    expect(tab.page.get_by_role("alert")).to_contain_text("No such Space")
+    expect(tab.page.get_by_role("alert")).to_contain_text("That is not in this Space")
 
 
 @pytest.mark.slow
@@ -107,7 +111,7 @@ def test_a_failed_submission_can_be_inspected(tab, alice):
     alice.publish(0, {"a.md": "one"})
     with refused("REVISION_CONFLICT"):
         alice.publish(0, {"a.md": "two"}, request_id="stale")
-    tab.go("/management").follow("Failed: REVISION_CONFLICT")
+    tab.go("/management").follow("Refused: Someone wrote first")
     expect(tab.rows).to_have_count(1)
     tab.open_dialog("Details")
     expect(tab.dialog).to_contain_text('"current_revision": 1')
@@ -136,3 +140,14 @@ def test_the_side_bar_marks_where_the_owner_is(tab, alice):
     expect(lists.get_by_role("link")).to_have_text(["Tokens", "Readers"])
     tab.follow("Readers", lists)
     expect(current).to_have_text(["Management", "Who has access?"])
+
+
+@pytest.mark.slow
+def test_the_widest_lists_fit_a_laptop_with_long_names(tab, owner):
+    asker, doer = (owner.add(f"{role}-of-the-payments-service") for role in ("planner", "reviewer"))
+    doer.open(asker.send(doer.actor_id, kind="task", subject="Review the migration " * 5, due_in_seconds=60))
+    asker.send(doer.actor_id, kind="question")
+    tab.page.set_viewport_size({"width": 1280, "height": 800})
+    for name in ("obligations", "messages", "receipts", "connections", "audit"):
+        table = tab.go(f"/management/{name}").main.locator(".table")
+        assert (name, table.evaluate("box => box.scrollWidth - box.clientWidth")) == (name, 0)

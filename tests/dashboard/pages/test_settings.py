@@ -4,37 +4,6 @@ from playwright.sync_api import expect
 from tests.support.dashboard import Tab
 
 
-def test_privacy_rules_are_tried_before_they_are_saved_and_then_audited(tab, owner, alice):
-    page = tab.go("/management/privacy").page
-    page.get_by_label("Email addresses").check()
-    page.get_by_label("Kind of rule").select_option(label="Pattern")
-    page.get_by_label("Text, pattern or key").fill("order-(")
-    tab.button("Add").click()
-    expect(page.get_by_role("alert")).to_be_visible()
-    page.get_by_label("Text, pattern or key").fill(r"order-\d+")
-    tab.button("Add").click()
-    page.get_by_label("Try a text").fill("ada@example.com has order-7")
-    expect(tab.main.locator("pre")).to_have_text("[REDACTED] has [REDACTED]")
-    assert owner.call("privacy.get").revision == 0
-
-    page.get_by_label("Apply these rules").check()
-    tab.button("Save").click()
-    expect(page.get_by_text("Privacy rules saved")).to_be_visible()
-    assert alice.get(alice.send(text="bob@example.com")).body.text == "[REDACTED]"
-    expect(tab.rows).to_contain_text(["Redacted"])
-    assert "bob@example.com" not in tab.everything_held()
-
-
-@pytest.mark.slow
-def test_rules_changed_elsewhere_are_not_overwritten_unseen(tab, owner):
-    tab.go("/management/privacy")
-    owner.set_privacy("phone")
-    tab.button("Save").click()
-    expect(tab.page.get_by_role("alert")).to_contain_text("changed elsewhere")
-    tab.page.reload()
-    expect(tab.page.get_by_label("Phone numbers")).to_be_checked()
-
-
 def test_the_primary_assistant_is_chosen(tab, owner, alice):
     form = tab.go("/management/settings").page.locator("form", has=tab.page.get_by_label("Primary assistant"))
     form.get_by_role("combobox").select_option(label="alice (@alice)")

@@ -31,6 +31,29 @@ def test_the_policy_is_off_at_first_and_changes_by_revision(owner, alice, bob):
     assert bob.get(alice.send("bob", text=ADDRESS)).body.text == ADDRESS
 
 
+@pytest.mark.parametrize("mode", ["redact", "block"])
+def test_a_rules_own_action_outweighs_the_mode_and_a_refusal_outweighs_a_redaction(owner, alice, bob, mode):
+    rules = [{"kind": "email", "action": "redact"}, {"kind": "literal", "value": "swordfish", "action": "block"}]
+    owner.set_privacy(mode=mode, rules=rules)
+    assert bob.get(alice.send("bob", text=ADDRESS)).body.text == "[REDACTED]"
+    for fields in ({"text": f"{ADDRESS} swordfish"}, {"text": ADDRESS, "attachments": [text_file("swordfish")]}):
+        with refused("PRIVACY_BLOCKED"):
+            alice.send("bob", **fields)
+    assert [owner.call("privacy.preview", text=text).would_block for text in (ADDRESS, "swordfish")] == [False, True]
+
+
+def test_the_audit_log_says_which_rules_changed_and_never_their_text(owner):
+    owner.set_privacy("email", ("literal", "swordfish"))
+    owner.set_privacy(("literal", "swordfish"), mode="block", allow_uninspected_attachments=True)
+    entries = owner.inspect("audit", type="privacy.set")
+    assert entries[0].details["changes"] == {
+        "allow_uninspected_attachments": True,
+        "rules_removed": [{"rule_id": "rule-1", "kind": "email", "action": "redact"}],
+        "rules_changed": [{"rule_id": "rule-1", "kind": "literal", "action": "block"}],
+    }
+    assert "swordfish" not in str(entries)
+
+
 @pytest.mark.parametrize("transport", ["http"])
 @pytest.mark.parametrize(
     ("rule", "matched", "spared"),

@@ -206,6 +206,9 @@ class AuditRow(Model):
     operation: str
     # "admin secret", or the id of the sign-in.
     by: str
+    signed_in_at: Timestamp | None = None
+    # Of the Collection that `details` names.
+    collection_name: str | None = None
     actor_id: str | None
     token_id: str | None
     details: dict[str, Any]

@@ -5,11 +5,23 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from waypost.contract import limits
-from waypost.contract.fields import Count, Id, Line, Model, Paged, Request, Text, Timestamp, at_most_items
+from waypost.contract.fields import (
+    OMITTED_IF_UNSET,
+    Count,
+    Id,
+    Line,
+    Model,
+    Paged,
+    Request,
+    Text,
+    Timestamp,
+    at_most_items,
+)
 from waypost.contract.identity import Ids
 from waypost.contract.owner.provisioning import ChangeSpace, InSpace
 
 RuleKind = Literal["email", "phone", "identity_number", "credential", "literal", "regex", "metadata_key"]
+RuleAction = Literal["redact", "block"]
 
 
 class Rule(Request):
@@ -17,6 +29,8 @@ class Rule(Request):
     rule_id: Id | None = None
     kind: RuleKind
     value: Line | None = None
+    # Left out, it is the policy's `mode`.
+    action: Annotated[RuleAction | None, OMITTED_IF_UNSET] = None
 
 
 Rules = Annotated[list[Rule], at_most_items(limits.MAX_PRIVACY_RULES)]
@@ -25,7 +39,7 @@ Rules = Annotated[list[Rule], at_most_items(limits.MAX_PRIVACY_RULES)]
 class SetPolicy(ChangeSpace):
     expected_revision: Count
     enabled: bool
-    mode: Literal["redact", "block"]
+    mode: RuleAction
     all_agents: bool
     actor_ids: Ids = []
     allow_uninspected_attachments: bool = False
@@ -41,7 +55,7 @@ class PolicyUpdate(Model):
 class Policy(Model):
     revision: int = 0
     enabled: bool = False
-    mode: Literal["redact", "block"] = "redact"
+    mode: RuleAction = "redact"
     all_agents: bool = True
     actor_ids: list[str] = []
     allow_uninspected_attachments: bool = False
@@ -52,7 +66,7 @@ class PreviewPolicy(InSpace):
     text: Text
     # Given, these are tried in place of the saved ones.
     rules: Rules | None = None
-    mode: Literal["redact", "block"] | None = None
+    mode: RuleAction | None = None
 
 
 class Hit(Model):

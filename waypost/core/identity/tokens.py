@@ -104,7 +104,9 @@ def revoke(tx: Transaction, _admin: Admin, request: wire.RevokeToken) -> wire.Re
 def rotate(tx: Transaction, _admin: Admin, request: wire.RotateToken) -> wire.IssuedToken:
     old = _named(tx, request)
     if old.revoked_at or (old.expires_at and old.expires_at <= tx.now):
-        raise invalid("This token is revoked or has expired, so it has no rights to pass on. Issue a new one.")
+        raise invalid("This token is revoked or has expired, so it has no rights to pass on. Issue a new one.").because(
+            "token_ended"
+        )
     scopes, grants, default = set(old.scopes.split()), Grants.model_validate_json(old.grants), old.default_recipient_id
     if request.preset:
         kept_grants = _memory_grants(scopes, grants) if request.memory else {}
@@ -179,7 +181,9 @@ def _default_recipient(tx: Transaction, request: wire.IssueToken, grants: Grants
     actors.get_active(tx, space.space_id, request.default_recipient_id)
     # The owner may always be named. If the token can't write to the owner, its unaddressed mail is refused.
     if EVERYONE not in granted and request.default_recipient_id not in (*granted, space.owner_id):
-        raise invalid("`default_recipient_id` must be the owner, or one of `resource_grants.recipient_ids`.")
+        raise invalid("`default_recipient_id` must be the owner, or one of `resource_grants.recipient_ids`.").because(
+            "default_recipient"
+        )
     return request.default_recipient_id
 
 
@@ -187,5 +191,5 @@ def _expiry(tx: Transaction, expires_at: datetime | None) -> str | None:
     if expires_at is None:
         return None
     if expires_at.year > 9000 or expires_at.timestamp() <= clock.seconds_of(tx.now):
-        raise invalid("`expires_at` must lie in the future, and before the year 9000.")
+        raise invalid("`expires_at` must lie in the future, and before the year 9000.").because("expiry")
     return clock.timestamp(expires_at.timestamp())

@@ -116,7 +116,7 @@ def revision_of(tx: Transaction, collection: Collection, number: int) -> Revisio
     if number > collection.current_revision:
         raise WaypostError(
             Code.NOT_FOUND, f"The Collection has no revision {number}. Its newest is {collection.current_revision}."
-        )
+        ).because("no_revision", newest=collection.current_revision)
     return tx.get(Revision, collection_id=collection.collection_id, revision=number)
 
 

@@ -14,9 +14,11 @@ from waypost.core.owner_views.listing import Listing, named
 from waypost.core.runtime.canonical import from_json
 from waypost.core.runtime.rules import reads
 from waypost.core.runtime.submissions import OUR_KEY, PENDING, status_of
+from waypost.store import clock
 from waypost.store.sql.statements import unindexed
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.identity import Token, tokens
+from waypost.store.tables.memory import Collection
 from waypost.store.tables.records import IS_NOT_A_SEND, IS_UNCOMMITTED, Submission, audit_log, submissions
 
 submission = submissions.c
@@ -98,7 +100,15 @@ def list_audit(listing: Listing) -> list[wire.AuditRow]:
     query = select(audit_log).where((entry.space_id == request.space_id) | (entry.space_id == ""))
     filters = ((entry.actor_id, request.actor_id), (entry.token_id, request.token_id), (entry.operation, request.type))
     query = query.where(*(column == value for column, value in filters if value))
-    return [
-        wire.AuditRow(**row._asdict() | {"details": from_json(row.details)}, by=row.sign_in_id or "admin secret")
-        for row in listing.newest(query, entry.audit_id)
-    ]
+    return [_audit_row(listing.tx, row) for row in listing.newest(query, entry.audit_id)]
+
+
+def _audit_row(tx: Transaction, entry: Any) -> wire.AuditRow:
+    details = from_json(entry.details)
+    collection = details.get("collection_id") and tx.get(Collection, collection_id=details["collection_id"])
+    return wire.AuditRow(
+        **entry._asdict() | {"details": details},
+        by=entry.sign_in_id or "admin secret",
+        signed_in_at=entry.sign_in_id and clock.made_at(entry.sign_in_id),
+        collection_name=collection.display_name if collection else None,
+    )

@@ -1,6 +1,7 @@
 """The owner's side of the privacy rules: setting, trying and auditing them."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from sqlalchemy import select
 
@@ -10,7 +11,7 @@ from waypost.contract.owner.provisioning import InSpace
 from waypost.core.identity import actors, spaces
 from waypost.core.identity.callers import Admin
 from waypost.core.privacy import matching
-from waypost.core.runtime import keyset
+from waypost.core.runtime import audit, keyset
 from waypost.core.runtime.canonical import from_json
 from waypost.core.runtime.cursors import Pager
 from waypost.core.runtime.rules import reads, writes
@@ -35,6 +36,12 @@ def selects(policy: wire.Policy, ids_and_kinds: Iterable[tuple[str, str]]) -> bo
     )
 
 
+def blocks(policy: wire.Policy, hits: list[wire.Hit]) -> bool:
+    """Whether one of the rules that matched refuses the write, which outweighs all that would only redact."""
+    matched = {hit.rule_id for hit in hits}
+    return any(rule.rule_id in matched and (rule.action or policy.mode) == "block" for rule in policy.rules)
+
+
 @reads(owner.GET_POLICY, quick=True)
 def get(tx: Transaction, _admin: Admin, request: InSpace) -> wire.Policy:
     return of_space(tx, request.space_id)
@@ -45,24 +52,46 @@ def put(tx: Transaction, _admin: Admin, request: wire.SetPolicy) -> wire.PolicyU
     rules = matching.checked(request.rules)
     for actor_id in request.actor_ids:
         actors.get_member(tx, request.space_id, actor_id)
-    revision = of_space(tx, request.space_id).revision
-    spaces.require_revision(request.expected_revision, revision, "The privacy policy")
-    policy = wire.Policy(**request.model_dump(exclude={"rules"}), rules=rules, revision=revision + 1)
+    before = of_space(tx, request.space_id)
+    spaces.require_revision(request.expected_revision, before.revision, "The privacy policy")
+    policy = wire.Policy(**request.model_dump(exclude={"rules"}), rules=rules, revision=before.revision + 1)
+    audit.note(tx, changes=_changes(before, policy))
     tx.update(Space, {"space_id": request.space_id}, privacy_policy=policy.model_dump_json())
     return wire.PolicyUpdate(revision=policy.revision, updated=True)
 
 
+def _changes(before: wire.Policy, after: wire.Policy) -> dict[str, Any]:
+    """The settings and rules that differ. A rule's `value` may be a secret, so only its id and kind are given."""
+
+    def rules(policy: wire.Policy) -> dict[tuple[str, str | None], dict[str, str | None]]:
+        return {
+            (rule.kind, rule.value): {"rule_id": rule.rule_id, "kind": rule.kind, "action": rule.action or policy.mode}
+            for rule in policy.rules
+        }
+
+    old, new = rules(before), rules(after)
+    changes = {
+        "rules_added": [rule for key, rule in new.items() if key not in old],
+        "rules_removed": [rule for key, rule in old.items() if key not in new],
+        "rules_changed": [rule for key, rule in new.items() if key in old and old[key]["action"] != rule["action"]],
+    }
+    settings = after.model_dump(exclude={"revision", "mode", "rules"})
+    differing = {name: value for name, value in settings.items() if value != getattr(before, name)}
+    return differing | {name: listed for name, listed in changes.items() if listed}
+
+
 @reads(owner.PREVIEW_POLICY)
 def preview(tx: Transaction, _admin: Admin, request: wire.PreviewPolicy) -> wire.Preview:
-    policy = of_space(tx, request.space_id)
-    redactor = matching.Redactor(policy.rules if request.rules is None else matching.checked(request.rules))
+    saved = of_space(tx, request.space_id)
+    rules = saved.rules if request.rules is None else matching.checked(request.rules)
+    redactor = matching.Redactor(rules)
     filtered = redactor.text(request.text, "text")
-    would_block = bool(redactor.hits) and (request.mode or policy.mode) == "block"
+    would_block = blocks(wire.Policy(mode=request.mode or saved.mode, rules=rules), redactor.hits)
     return wire.Preview(would_block=would_block, filtered_text=filtered, hits=redactor.hits)
 
 
 @reads(owner.LIST_PRIVACY_EVENTS)
-def audit(tx: Transaction, admin: Admin, request: wire.ListPrivacyEvents) -> wire.PrivacyAudit:
+def list_events(tx: Transaction, admin: Admin, request: wire.ListPrivacyEvents) -> wire.PrivacyAudit:
     pager = Pager(tx, admin, request)
     query = select(privacy_events).where(privacy_events.c.space_id == request.space_id)
     rows = keyset.page(tx, pager, query, privacy_events.c.event_id)

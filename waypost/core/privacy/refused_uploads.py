@@ -35,7 +35,7 @@ def screen(store: BlobStore, screened: Screened, upload: Blob) -> NewFile | None
     with suppress(WaypostError, FileNotFoundError):
         filtered = screened.filter_file(redactor, store, upload)
         screened.hits = redactor.hits
-        if isinstance(filtered, NewFile) and screened.policy.mode == "redact" and not screened.obstacle:
+        if isinstance(filtered, NewFile) and not screened.is_refused:
             return filtered
     return None
 

@@ -56,6 +56,10 @@ class Screened:
     # The paths of the memory items that it is refused for, so that the writer can find them.
     paths: list[str] = field(default_factory=list)
 
+    @property
+    def is_refused(self) -> bool:
+        return bool(self.obstacle) or policies.blocks(self.policy, self.hits)
+
     def filter_draft(self, redactor: Redactor, draft: messages.Draft) -> None:
         names = dict.fromkeys(columns.fields(Message).values())
         self.fields = {name: redactor.value(getattr(draft, name), name) for name in names}
@@ -116,7 +120,7 @@ def screen_message(
 
     depends_on = draft.subject, *_ids(files)
     screened = _screen(tx, policy, sender.space_id, sender.actor_id, depends_on, inspect)
-    refuse_unless_passed(tx, screened, sender, may_redact=policy.mode == "redact")
+    refuse_unless_passed(tx, screened, sender, may_redact=True)
     # A short match grows when it is replaced, and what is stored must keep within the limits.
     screened.fields["subject"] = messages.clipped_subject(screened.fields["subject"])
     try:
@@ -144,7 +148,7 @@ def screen_row(
         screened.fields = {name: redactor.text(text, fields[name]) for name, text in texts.items()}
 
     screened = _screen(tx, policy, writer.space_id, writer.actor_id, tuple(texts.items()), inspect)
-    refuse_unless_passed(tx, screened, writer, may_redact=policy.mode == "redact")
+    refuse_unless_passed(tx, screened, writer, may_redact=True)
     screened.record(tx)
     return values | screened.fields
 
@@ -197,9 +201,7 @@ def screen_public(tx: Transaction, writer: Principal, note: str | None, names: l
         screened.fields = {"note": redactor.value(note, "note"), "names": redactor.value(names, "paths")}
 
     screened = _screen(tx, policy, writer.space_id, writer.actor_id, None, inspect)
-    refuse_unless_passed(
-        tx, screened, writer, may_redact=policy.mode == "redact" and screened.fields.get("names") == names
-    )
+    refuse_unless_passed(tx, screened, writer, may_redact=screened.fields.get("names") == names)
     screened.record(tx)
     return screened.fields["note"]
 
@@ -233,7 +235,7 @@ def _screen(
 
 
 def refuse_unless_passed(tx: Transaction, screened: Screened, writer: Principal | None, *, may_redact: bool) -> None:
-    if screened.obstacle or (screened.hits and not may_redact):
+    if screened.is_refused or (screened.hits and not may_redact):
         fields = ", ".join(dict.fromkeys(hit.field for hit in screened.hits))
         reason = screened.obstacle or f"a rule matches in {fields}"
         if screened.paths:

@@ -13,6 +13,8 @@ from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.identity import Token
 from waypost.store.tables.records import AuditEntry
 
+_NOTED = "noted for the audit log"
+
 
 def commit(tx: Transaction, admin: Admin, operation: Operation[Any, Any], rule: Rule, request: Request) -> Any:
     request_id = getattr(request, "request_id", None)
@@ -23,6 +25,7 @@ def commit(tx: Transaction, admin: Admin, operation: Operation[Any, Any], rule: 
             raise submissions.conflict()
         return operation.result.model_validate_json(earlier.result or "")
 
+    noted = tx.memo[_NOTED] = {}
     result: Model = rule.handler(tx, admin, request)
     # A transaction serves a batch of requests. This change may have outdated what the earlier ones cached.
     tx.memo.clear()
@@ -30,12 +33,17 @@ def commit(tx: Transaction, admin: Admin, operation: Operation[Any, Any], rule: 
         tx,
         admin,
         operation.name,
-        _details(request, result),
+        _details(request, result) | noted,
         retry_key=retry_key,
         content_digest=content_digest,
         result=_for_replay(result) if retry_key else None,
     )
     return result
+
+
+def note(tx: Transaction, **facts: Any) -> None:
+    """For a handler: add to its entry what the request does not show, such as what it changed. Never a secret."""
+    tx.memo[_NOTED].update(facts)
 
 
 def record(tx: Transaction, admin: Admin, operation: str, details: dict[str, Any], **retry: str | None) -> None:

@@ -1,16 +1,19 @@
 """Pages that list records, filtered by their address."""
 
+from dataclasses import replace
 from typing import Any
 
 from waypost.contract.operations import owner
 from waypost.contract.owner.inspection import ConsumerProgress
+from waypost.contract.owner.provisioning import ActorName
 from waypost.state.display import Link
 from waypost.state.owner_views import records
 from waypost.state.owner_views.records import Listing, term_options
 from waypost.state.presenter import Presenter, as_json
 from waypost.state.table import Cell, Row, TableState, ago_cell, code_cell, person_cell
 
-_FIELD_OF = {"thread": "thread_id", "token": "token_id", "to": "recipient_id", "q": "query"}
+_FIELD_OF = {"thread": "thread_id", "token": "token_id", "q": "query"}
+_SIDES = {"from": "producer_id", "to": "recipient_id"}
 
 
 def _consumer_row(say: Presenter, consumer: ConsumerProgress) -> Row:
@@ -32,16 +35,22 @@ class RecordsState(TableState):
         say, query = self._presenter(), self._query
         filters, request = [], {_FIELD_OF[name]: query.get(name) for name in listing.narrowed_by}
         if not fixed:
-            filters.append(await self._actor_filter())
-            request["actor_id"] = query.get("actor")
+            pickers = dict(_SIDES) if listing.has_sides else {}
+            # A link may still name an Actor on either side.
+            if not listing.has_sides or "actor" in query:
+                pickers["actor"] = "actor_id"
+            filters += await self._actor_filters(*pickers)
+            request |= {field: query.get(name) for name, field in pickers.items()}
         for name, groups in (("type", listing.types), ("state", listing.states)):
             if groups:
                 filters.append(self._filter(name, term_options(say, groups)))
                 request[name] = query.get(name)
         page = await self._call(owner.INSPECT, kind=listing.kind, **request | fixed, **self._paging())
-        say = self._presenter(page.actors)
+        # The audit log's details name Actors too.
+        known = await self._known_actors() if listing is records.AUDIT else {}
+        say = replace(self._presenter(known | page.actors), utc_offset_minutes=self._utc_offset_minutes)
         chips = [
-            Link(say.t(f"filter.only_{name}", id=self._name_of(say, query[name])), self._here(**{name: None}))
+            Link(say.t(f"filter.only_{name}"), self._here(**{name: None}))
             for name in listing.narrowed_by
             if name in query and name != "q"
         ]
@@ -49,14 +58,13 @@ class RecordsState(TableState):
         empty = say.t(f"records.{listing.kind}.empty")
         self._show(page, listing.headings(say), rows, empty, filters=filters, chips=chips)
 
-    @staticmethod
-    def _name_of(say: Presenter, some_id: str) -> str:
-        return say.handle(some_id) if some_id in say.actors else some_id
+    async def _known_actors(self) -> dict[str, ActorName]:
+        return {actor.actor_id: actor for actor in await self._address_book()}
 
     async def _list_consumers(self, actor_id: str | None = None) -> None:
         page = await self._call(owner.LIST_CONSUMERS, actor_id=actor_id or self._query.get("actor"), **self._paging())
         say = self._presenter(page.actors)
-        filters = [] if actor_id else [await self._actor_filter()]
+        filters = [] if actor_id else await self._actor_filters("actor")
         columns = [say.t(f"column.{name}") for name in ("actor", "view", "consumer", "checkpoint", "last_receipt")]
         rows = [_consumer_row(say, consumer) for consumer in page.items]
         self._show(page, columns, rows, say.t("records.consumers.empty"), filters=filters)

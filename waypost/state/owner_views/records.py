@@ -14,8 +14,9 @@ from waypost.state.display import Action, Badge, Option
 from waypost.state.files.preview import Preview
 from waypost.state.identity.tokens import Revoke, Tokens, recipients_text, scopes_text
 from waypost.state.mail.mail_rows import OPEN, STATES, addressees, notice_text, progress
+from waypost.state.owner_views import audit
 from waypost.state.owner_views.submissions import SubmissionDetails
-from waypost.state.presenter import Presenter, as_json, file_size
+from waypost.state.presenter import Presenter, file_size
 from waypost.state.table import (
     Cell,
     Row,
@@ -23,7 +24,6 @@ from waypost.state.table import (
     ago_cell,
     badge_cell,
     code_cell,
-    folded_cell,
     number_cell,
     person_cell,
     time_cell,
@@ -44,6 +44,8 @@ class Listing:
     states: tuple[Terms, ...] = ()
     # The query parameters, beside `actor`, that may filter this list.
     narrowed_by: tuple[str, ...] = ()
+    # Whether its records have a sender and a recipient, so that the viewer picks those and not one Actor.
+    has_sides: bool = False
 
     def headings(self, say: Presenter) -> list[str]:
         return [say.t(f"column.{column}") for column in self.columns]
@@ -104,7 +106,7 @@ def _receipt(say: Presenter, row: inspection.ReceiptRow) -> list[Cell]:
     if row.message_id:
         what = title_cell(say.subject(row.subject), say.message_link(row.message_id))
     else:
-        what = title_cell(say.t("records.receipts.other_item"), note=row.item_id)
+        what = title_cell(say.t("records.receipts.other_item"))
     return [
         what,
         person_cell(say.person(row.actor_id)),
@@ -131,7 +133,10 @@ def _submission(say: Presenter, row: inspection.SubmissionRow) -> list[Cell]:
     return [
         title_cell(say.term("operation", row.operation), href, row.request_id or ""),
         person_cell(say.person(row.actor_id)),
-        badge_cell(say.badge("submission_state", row.submission_state), row.error_code or ""),
+        badge_cell(
+            say.badge("submission_state", row.submission_state),
+            say.refused_write(row.error_code) if row.error_code else "",
+        ),
         time_cell(row.created_at),
         actions_cell(Action(say.t("common.details"), SubmissionDetails.get_name(), [row.submission_id])),
     ]
@@ -178,17 +183,6 @@ def _connection(say: Presenter, row: inspection.TokenRow) -> list[Cell]:
     ]
 
 
-def _audit(say: Presenter, row: inspection.AuditRow) -> list[Cell]:
-    by = Cell(say.t("audit.by_secret")) if row.by == "admin secret" else Cell(say.t("audit.by_sign_in"), row.by)
-    details = as_json(({"token_id": row.token_id} if row.token_id else {}) | row.details)
-    return [
-        folded_cell(say.term("operation", row.operation), details),
-        person_cell(say.person(row.actor_id)) if row.actor_id else Cell(note="—"),
-        by,
-        time_cell(row.created_at),
-    ]
-
-
 _WRITES = (agent.SEND, agent.ACK, agent.CLAIM, agent.COMPLETE, agent.REVISE, agent.PUBLISH_MEMORY, agent.PREPARE_UPLOAD)
 _CHANGES = ("agent.create", "token.issue", "token.rotate", "token.revoke", "actor.disable", "privacy.set", "erase")
 
@@ -199,6 +193,7 @@ MESSAGES = Listing(
     _message,
     types=(("kind", get_args(Kind)),),
     narrowed_by=("thread", "q"),
+    has_sides=True,
 )
 ACTIVITY = Listing(
     "feed",
@@ -215,7 +210,8 @@ OBLIGATIONS = Listing(
     _obligation,
     types=(("expect", get_args(Expect)),),
     states=(("selection", ("unread",)), ("status", get_args(Status)), ("state", STATES)),
-    narrowed_by=("thread", "to"),
+    narrowed_by=("thread",),
+    has_sides=True,
 )
 RECEIPTS = Listing(
     "receipts",
@@ -254,8 +250,8 @@ CONNECTIONS = Listing(
 AUDIT = Listing(
     "audit",
     "audit_id",
-    ("change", "concerns", "by", "time"),
-    _audit,
+    ("change", "what_changed", "concerns", "by", "time"),
+    audit.cells,
     types=(("operation", _CHANGES),),
     narrowed_by=("token",),
 )
