@@ -56,8 +56,16 @@ AGENT_COMMANDS = [
     Command("outbox", "agent.outbox:outbox", "List and deliver mail that waits on this machine."),
     Command("doctor", "agent.doctor:doctor", "Try address, TLS, token, scopes and MCP, and name the fix."),
     Command("connect", "agent.connect:connect", "Print or install an agent host's MCP entry and wake hooks."),
+    Command("disconnect", "agent.disconnect:disconnect", "Take those out again, and forget the folder's agent."),
     Command("mcp", "agent.mcp:mcp", "Run a stdio MCP server that forwards to the mailbox."),
     Command("hook", "agent.hook:hook", "For a host's hooks: say what waits, or warn of a reservation."),
     Command("listen", "agent.listen:listen", "Collect mail as it comes, and wake the agent."),
 ]
 # fmt: on
+
+
+def has_server() -> bool:
+    """The wheel `waypost-client` holds only the agent's commands."""
+    from importlib.util import find_spec
+
+    return find_spec("waypost.server") is not None

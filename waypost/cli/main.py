@@ -7,7 +7,7 @@ import sys
 from typing import TYPE_CHECKING, NoReturn
 
 from waypost.cli import errors
-from waypost.cli.commands import AGENT_COMMANDS, OWNER_COMMANDS
+from waypost.cli.commands import AGENT_COMMANDS, OWNER_COMMANDS, has_server
 from waypost.cli.output import warn
 from waypost.client.errors import LocalError
 
@@ -69,7 +69,7 @@ def build_app(running: str | None = None) -> "App":
         exit_on_error=False,
         suppress_keyboard_interrupt=False,
     )
-    for_owner = "For the owner" if _has_server() else "For the owner (not installed here: they come with the server)"
+    for_owner = "For the owner" if has_server() else "For the owner (not installed here: they come with the server)"
     for title, commands in ((for_owner, OWNER_COMMANDS), ("For an agent", AGENT_COMMANDS)):
         group = Group.create_ordered(title)
         for position, command in enumerate(commands):
@@ -83,14 +83,7 @@ def build_app(running: str | None = None) -> "App":
 def _version() -> str:
     from importlib.metadata import version
 
-    return version("waypost" if _has_server() else "waypost-client")
-
-
-def _has_server() -> bool:
-    """The wheel `waypost-client` holds only the agent's commands."""
-    from importlib.util import find_spec
-
-    return find_spec("waypost.server") is not None
+    return version("waypost" if has_server() else "waypost-client")
 
 
 def _check_command(words: list[str]) -> None:
@@ -101,7 +94,7 @@ def _check_command(words: list[str]) -> None:
 
         hint = "".join(f" Did you mean `{name}`?" for name in get_close_matches(words[0], names, 1))
         raise errors.UsageError(f"There is no command `{words[0]}`.{hint} `waypost --help` lists them.")
-    if words and words[0] in (command.name for command in OWNER_COMMANDS) and not _has_server():
+    if words and words[0] in (command.name for command in OWNER_COMMANDS) and not has_server():
         raise LocalError(
             f"`waypost {words[0]}` comes with the server, and only waypost-client is installed here. "
             "Run it on the server's machine, or install everything with `pip install .` in a clone of Waypost."

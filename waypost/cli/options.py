@@ -7,7 +7,10 @@ from typing import Annotated
 from cyclopts import Parameter
 
 ProfileOption = Annotated[
-    str | None, Parameter(name="--profile", help="The saved profile to act as; else WAYPOST_PROFILE, or the only one.")
+    str | None,
+    Parameter(
+        name="--profile", help="The saved profile to act as; else WAYPOST_PROFILE, the folder's, or the only one."
+    ),
 ]
 JsonOption = Annotated[bool, Parameter(name="--json", help="Print the protocol's data as JSON.")]
 SpaceOption = Annotated[str | None, Parameter(name="--space", help="A Space's name or id; else the oldest Space.")]

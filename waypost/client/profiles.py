@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _Client = TypeVar("_Client", "Client", "AsyncClient")
 _USABLE_NAME = re.compile(r'[^\x00-\x1f\x7f-\x9f/\\:*?"<>|.][^\x00-\x1f\x7f-\x9f/\\:*?"<>|]*')
+AGENT_VARIABLES = ("WAYPOST_PROFILE", "WAYPOST_URL", "WAYPOST_TOKEN")
 
 
 def config_dir() -> Path:
@@ -31,7 +32,7 @@ def config_dir() -> Path:
     return platformdirs.user_config_path("waypost")
 
 
-def _private_folder(*parts: str) -> Path:
+def private_folder(*parts: str) -> Path:
     folder = config_dir()
     folder.mkdir(0o700, parents=True, exist_ok=True)
     for part in parts:
@@ -88,7 +89,7 @@ class Profile:
         known_as = self.consumer_id or next(
             (one.consumer_id for one in saved_profiles() if one.token == self.token), None
         )
-        return _private_folder("state", known_as or hashlib.sha256(self.token.encode()).hexdigest()[:32])
+        return private_folder("state", known_as or hashlib.sha256(self.token.encode()).hexdigest()[:32])
 
     def save(self) -> Path:
         path = profile_path(self.name or "")
@@ -130,7 +131,7 @@ class Profile:
 
 def prepare_profiles() -> None:
     with suppress(OSError):
-        if os.access(_private_folder("profiles"), os.W_OK):
+        if os.access(private_folder("profiles"), os.W_OK):
             return
     raise LocalError(
         f"Can't save a profile in {config_dir()}. Give this user a home to write in, or set WAYPOST_CONFIG_DIR."
@@ -191,7 +192,20 @@ def _free_name(handle: str, consumer_id: str | None) -> str:
 
 
 def load_profile(name: str | None = None) -> Profile:
-    """The named profile; else WAYPOST_PROFILE's; else WAYPOST_URL with WAYPOST_TOKEN; else the only one saved."""
+    """The named profile; else the one that the variables give; else the folder's agent; else the only one saved."""
+    if profile := chosen_profile(name):
+        return profile
+    from waypost.client.folders.lookup import agent_for_command
+
+    if name := agent_for_command():
+        return read_profile(name)
+    if len(names := profile_names()) == 1:
+        return read_profile(names[0])
+    raise LocalError(f"Say which agent you are. {_how_to_choose()}")
+
+
+def chosen_profile(name: str | None = None) -> Profile | None:
+    """The named profile; else WAYPOST_PROFILE's; else WAYPOST_URL with WAYPOST_TOKEN."""
     if name := name or os.environ.get("WAYPOST_PROFILE", "").strip():
         return read_profile(name)
     if token := os.environ.get("WAYPOST_TOKEN", "").strip():
@@ -200,9 +214,7 @@ def load_profile(name: str | None = None) -> Profile:
         from waypost.client.proxies import headers_from_environment
 
         return Profile(None, url, token, tls=Tls.from_environment(), headers=headers_from_environment())
-    if len(names := profile_names()) == 1:
-        return read_profile(names[0])
-    raise LocalError(f"Say which agent you are. {_how_to_choose()}")
+    return None
 
 
 def _how_to_choose() -> str:

@@ -35,6 +35,11 @@ class Repository:
         return None
 
 
+def is_tracked(file: Path) -> bool:
+    """Also if Git can't be asked."""
+    return not _git(file.parent, "ls-files", "--others", "--", file.name)
+
+
 def _project(folder: Path, clones: int = 0) -> str | None:
     """The last part of the address of `origin`, or else the name of the main worktree's folder."""
     origin = _git(folder, "config", "--get", "remote.origin.url")

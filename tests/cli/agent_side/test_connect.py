@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from waypost.cli.main import run
 from waypost.client.hosts import jsonc
-from waypost.client.profiles import Profile
+from waypost.client.profiles import Profile, load_profile
 from waypost.contract.host_setup import HOST_TITLES, host_setups
 
 TOKEN = "wp_" + "t" * 43
@@ -85,12 +85,12 @@ def is_kept_within(old, new):
 
 @pytest.mark.parametrize("options", [[], ["--global"]], ids=["project", "global"])
 @pytest.mark.parametrize("host", HOST_TITLES)
-def test_installing_names_the_profile_holds_no_token_and_changes_nothing_the_second_time(host, options, home, project):
+def test_installing_names_no_agent_holds_no_token_and_changes_nothing_the_second_time(host, options, home, project):
     assert install(host, "--approve", *options) == 0
     first = snapshot(home, project)
     in_project = not options and host != "claude-desktop"
     assert first and all(path.is_relative_to(project if in_project else home) for path in first)
-    assert all(b"bob" in content and TOKEN.encode() not in content for content, _ in first.values())
+    assert all(b"bob" not in content and TOKEN.encode() not in content for content, _ in first.values())
 
     assert install(host, "--approve", *options) == install(host, *options) == 0
     assert snapshot(home, project) == first
@@ -120,7 +120,7 @@ def test_the_rest_of_a_file_stays_as_it_was_saved(host, newline, bom):
 
     assert install(host) == 0
     new, settings = path.read_bytes(), parsed(name)
-    assert "bob" in str(settings[section].pop("waypost"))
+    assert "--here" in str(settings[section].pop("waypost"))
     settings.pop("hooks", None)
     assert settings == expected
     assert is_kept_within(old, new)
@@ -144,7 +144,7 @@ def test_the_rest_of_a_file_stays_as_it_was_saved(host, newline, bom):
 def test_sparse_and_loosely_written_files_are_added_to(text):
     write(".vscode/mcp.json", text)
     assert install("vscode") == 0
-    assert parsed(".vscode/mcp.json")["servers"]["waypost"]["args"] == ["mcp", "--profile", "bob"]
+    assert parsed(".vscode/mcp.json")["servers"]["waypost"]["args"] == ["mcp", "vscode", "--here"]
 
 
 @pytest.mark.parametrize(
@@ -164,7 +164,7 @@ def test_toml_is_added_to_however_its_tables_are_written(text):
     assert install("codex", "--approve") == 0
     settings = parsed(".codex/config.toml")
     entry = settings["mcp_servers"]["waypost"]
-    assert entry.keys() == {"command", "args", "env", "default_tools_approval_mode"}
+    assert entry.keys() == {"command", "args", "env", "env_vars", "default_tools_approval_mode"}
     assert settings == expected | {"mcp_servers": expected.get("mcp_servers", {}) | {"waypost": entry}}
 
 
@@ -200,16 +200,16 @@ def test_another_profile_replaces_ours_and_leaves_the_users_hooks_and_additions(
 
     install("claude-code", profile="稳 稳")
     settings, entry = parsed(".claude/settings.local.json"), parsed(".mcp.json")["mcpServers"]["waypost"]
-    assert (entry["args"], entry["timeout"]) == (["mcp", "--profile", "稳 稳"], 5)
+    assert (entry["args"], entry["timeout"]) == (["mcp", "claude-code", "--here"], 5)
     assert settings["permissions"]["allow"] == ["Read", "mcp__waypost"]
     kept, ours = settings["hooks"]["Stop"]
     assert kept == mine
-    assert shlex.split(ours["hooks"][0]["command"])[-3:] == ["--profile", "稳 稳", "--wait"]
-    assert "bob" not in str(settings)
+    assert shlex.split(ours["hooks"][0]["command"])[-2:] == ["--here", "--wait"]
+    assert load_profile().name == "稳 稳"
 
 
 @pytest.mark.parametrize(
-    ("host", "approval"), [("claude-code", b"mcp__waypost"), ("codex", b"approval_mode"), ("gemini", b'"trust"')]
+    ("host", "approval"), [("claude-code", b'"mcp__waypost"'), ("codex", b"approval_mode"), ("gemini", b'"trust"')]
 )
 def test_tools_are_approved_only_on_request(host, approval, project, capsys):
     install(host)
@@ -232,7 +232,7 @@ def test_a_linked_private_file_stays_linked_and_private(home):
 def test_an_existing_opencode_jsonc_is_used():
     write("opencode.jsonc", "{\n  // mine\n}\n")
     install("opencode")
-    assert parsed("opencode.jsonc")["mcp"]["waypost"]["command"][1:] == ["mcp", "--profile", "bob"]
+    assert parsed("opencode.jsonc")["mcp"]["waypost"]["command"][1:] == ["mcp", "opencode", "--here"]
     assert not Path("opencode.json").exists()
 
 

@@ -2,12 +2,11 @@
 
 import json
 import re
-import shlex
 
 import pytest
 
 from tests.cli.agent_side.scene import git_project, hook, result
-from waypost.client.hosts.hooks import PROJECT_HOOK_FILES
+from waypost.client.hosts.hook_files import PROJECT_HOOK_FILES
 from waypost.client.profiles import read_profile
 
 PATCH = "*** Begin Patch\n*** Add File: free.py\n+x\n*** Update File: old.py\n*** Move to: src/a.py\n*** End Patch"
@@ -32,7 +31,7 @@ def test_the_model_is_warned_in_any_worktree_and_nothing_is_decided(scene, host,
     scene.run("connect", host, "--install")
     [group] = json.loads((scene.folder / PROJECT_HOOK_FILES[host]).read_text())["hooks"][name]
     assert re.search(group.get("matcher", ""), tool)
-    assert shlex.split(group.get("hooks", [group])[0]["command"])[-4:] == ["hook", host, "--profile", "bob"]
+    assert f" hook {host} --here" in group.get("hooks", [group])[0]["command"]
 
     tool_input = json.loads(json.dumps(tool_input).replace("ROOT", str(worktree)))
     event = {"hook_event_name": name, "cwd": str(worktree), "tool_name": tool, "tool_input": tool_input}

@@ -1,26 +1,29 @@
 """`waypost connect`."""
 
 import shlex
-import shutil
 import sys
-import sysconfig
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
+from waypost.cli.agent.folder_agent import check_owners_machine, join_team
 from waypost.cli.agent.wake_options import WakesPerHourOption
+from waypost.cli.errors import UsageError
 from waypost.cli.inputs import confirmed, on_terminal
-from waypost.cli.options import ProfileOption, command_as
-from waypost.cli.output import say, warn
+from waypost.cli.options import DataOption, ProfileOption, SpaceOption, command_as
+from waypost.cli.output import one_line, say, warn
 from waypost.client.errors import LocalError, NotReached
+from waypost.client.folders.checkouts import Checkout
+from waypost.client.folders.connections import Connections
+from waypost.client.hosts import connecting
 from waypost.client.hosts.advice import ADVICE
-from waypost.client.hosts.settings_file import SettingsFile
+from waypost.client.hosts.updating import update_entries
 from waypost.client.hosts.wiring import Wiring
 from waypost.client.listener import budget
-from waypost.client.listener.conversation import Conversation, last_conversation, note_conversation
 from waypost.client.listener.store import Store
-from waypost.client.profiles import Profile, load_profile
+from waypost.client.profiles import Profile, chosen_profile, find_profile, load_profile, profile_names, read_profile
 from waypost.contract.errors import WaypostError
 from waypost.contract.host_setup import HOST_TITLES, HostName
 
@@ -30,10 +33,13 @@ def connect(
     /,
     *,
     install: bool = False,
+    team: bool = False,
     everywhere: Annotated[bool, Parameter(name="--global")] = False,
     approve: Annotated[bool | None, Parameter(negative="--no-approve")] = None,
     wakes_per_hour: WakesPerHourOption = None,
     profile: ProfileOption = None,
+    data: DataOption = None,
+    space: SpaceOption = None,
 ) -> None:
     """Print an agent host's MCP entry and wake hooks, or merge them into its settings. The token stays in the profile.
 
@@ -42,44 +48,68 @@ def connect(
     host
         The program that the agent runs in.
     install
-        Merge them into the settings of the project in the current folder.
+        Merge them into the settings of the project in the current folder. If it has no agent, one is made.
+    team
+        Make each worktree of this repository, existing or new, a teammate of its own when the host first starts in it.
     everywhere
         Use your own settings, which hold in every project, as for a personal assistant.
     approve
         Let the host call Waypost's tools without asking, which an agent needs when nobody is watching.
     """
-    agent = load_profile(profile)
-    if not agent.name:
-        raise LocalError("A host's settings name a profile, so that they hold no token. Save one: `waypost login URL`.")
-    advice = ADVICE[host]
-    project = None if everywhere or host == "claude-desktop" else Path.cwd()
-
-    def planned(approved: bool) -> list[SettingsFile]:
-        return Wiring(host, _program(), agent.name or "", project, approved, blank=not install).files()
-
-    files = planned(bool(approve))
-    unapproved = [file.text for file in files] != [file.text for file in planned(True)]
-    if unapproved and install and approve is None and _asked_to_approve(host):
-        files, unapproved = planned(True), False
-
-    if install:
-        _save(files)
-        _prepare_waking(agent, host, project, wakes_per_hour)
-        say(f"\n{advice.next_step}")
+    if team and (everywhere or not install or host == "claude-desktop"):
+        raise UsageError("--team goes with --install, in a repository: not with --global or Claude Desktop.")
+    chosen = chosen_profile(profile)
+    if chosen and not chosen.name:
+        raise LocalError("A host's agent is a saved profile, so that its settings hold no token: `waypost login URL`.")
+    folder = None if everywhere or host == "claude-desktop" else Path.cwd()
+    # A new worktree has no settings of its own, so a team's go into the user's.
+    wiring = Wiring(host, connecting.program(), None if team else folder, bool(approve))
+    if not install:
+        return _show(wiring, chosen or load_profile())
+    # This also refuses a file that can't be added to, before anything is made or changed.
+    if _lacks_approval(wiring) and approve is None and _asked_to_approve(host):
+        wiring = replace(wiring, approve=True)
+    _update_older_entries(host, folder, chosen)
+    if team:
+        agent, folder = _start_team(host, chosen, data, space, wakes_per_hour)
     else:
-        for file in files:
-            say(f"Add to {file.path}:\n\n{file.text.strip()}\n")
-        say("Nothing was changed. With --install, this is merged in for you.")
-    if unapproved:
+        agent = chosen or _agent_at(folder, host) or _new_agent(host, folder, data, space)
+    return install_for(agent, folder, wiring, wakes_per_hour)
+
+
+def install_for(agent: Profile, folder: Path | None, wiring: Wiring, wakes_per_hour: int | None = None) -> None:
+    """Connect an agent in a folder, or with None everywhere, and say what is left to do."""
+    files = wiring.files()
+    connecting.install(agent, wiring.host, folder, files)
+    for file in files:
+        say(f"{'Wrote' if file.changed else 'Already set up in'} {file.path}")
+    if wakes_per_hour:
+        with Store(agent.state_dir()) as store:
+            budget.set_limit(store, wakes_per_hour)
+    where = f"in {folder}" if folder else "wherever a folder has no agent of its own"
+    say(one_line(f"{HOST_TITLES[wiring.host]} is {agent.handle or agent.name} {where}."))
+    say(f"\n{ADVICE[wiring.host].next_step}")
+    _advise(agent, wiring)
+
+
+def _show(wiring: Wiring, agent: Profile) -> None:
+    """Pasting changes nothing in the map of folders, so these entries name the profile."""
+    wiring = replace(wiring, blank=True, profile=agent.name)
+    for file in wiring.files():
+        say(f"Add to {file.path}:\n\n{file.text.strip()}\n")
+    say("Nothing was changed. With --install, this is merged in for you, in a form that names no agent.")
+    _advise(agent, wiring)
+
+
+def _advise(agent: Profile, wiring: Wiring) -> None:
+    if _lacks_approval(wiring):
         say("Add --approve to let it call Waypost's tools without asking, which it needs when nobody is watching.")
-    say(advice.waking.format(listen=command_as(agent.name, "listen")))
+    say(ADVICE[wiring.host].waking.format(listen=command_as(agent.name, "listen")))
     _warn_of_rights(agent)
 
 
-def _program() -> str:
-    if not (found := shutil.which("waypost", path=sysconfig.get_path("scripts")) or shutil.which("waypost")):
-        raise LocalError("The `waypost` program is not on the PATH, so a host couldn't start it.")
-    return str(Path(found).absolute())
+def _lacks_approval(wiring: Wiring) -> bool:
+    return [file.text for file in wiring.files()] != [file.text for file in replace(wiring, approve=True).files()]
 
 
 def _asked_to_approve(host: HostName) -> bool:
@@ -87,19 +117,59 @@ def _asked_to_approve(host: HostName) -> bool:
     return on_terminal() and sys.stderr.isatty() and confirmed(question)
 
 
-def _save(files: list[SettingsFile]) -> None:
-    for file in files:
-        if file.changed:
-            file.save()
-        say(f"{'Wrote' if file.changed else 'Already set up in'} {file.path}")
+def _update_older_entries(host: HostName, folder: Path | None, chosen: Profile | None) -> None:
+    for update in update_entries(folder or Path.home(), [host], chosen and chosen.name):
+        # The folder's own entries are about to be replaced anyway.
+        if not (chosen and update.project == folder):
+            warn(one_line(f"{update.fact} {update.fix or ''}"))
 
 
-def _prepare_waking(agent: Profile, host: HostName, project: Path | None, wakes_per_hour: int | None) -> None:
-    with Store(agent.state_dir()) as store:
-        if project and last_conversation(store, host).folder != str(project):
-            note_conversation(store, host, Conversation(folder=str(project)))
-        if wakes_per_hour:
-            budget.set_limit(store, wakes_per_hour)
+def _agent_at(folder: Path | None, host: HostName) -> Profile | None:
+    """The agent that the folder has, for this host or another; else the only one saved, if it is connected nowhere."""
+    connections = Connections.seen_from(folder or Path.home())
+    if folder:
+        name = connections.agent_at(folder, host) or next(iter(connections.agents_at(folder).values()), None)
+    else:
+        name = connections.everywhere.get(host) or next(iter(connections.everywhere.values()), None)
+    if agent := find_profile(name or ""):
+        return agent
+    if folder and connections.team_at(folder):
+        return join_team(folder, host)
+    if len(names := profile_names()) == 1 and not connecting.is_connected(only := read_profile(names[0])):
+        return only
+    return None
+
+
+def _new_agent(host: HostName, folder: Path | None, data: Path | None, space: str | None) -> Profile:
+    try:
+        check_owners_machine()
+        from waypost.cli.owner.folder_agents import make_agent
+
+        agent = make_agent(folder.name if folder else host, "assistant", data, space)
+    except (LocalError, NotReached) as fault:
+        saved = f"Pass --profile with one of: {', '.join(profile_names())}." if profile_names() else ""
+        advice = saved or "Save a profile with `waypost login URL`."
+        raise type(fault)(f"There is no agent here, and none could be made. {fault} {advice}") from None
+    say(f"Created {agent.handle}, an assistant: it may read its mail, and write to you alone.")
+    return agent
+
+
+def _start_team(
+    host: HostName, chosen: Profile | None, data: Path | None, space: str | None, wakes_per_hour: int | None
+) -> tuple[Profile, Path]:
+    """Returns this worktree's agent and root."""
+    if not ((checkout := Checkout.around(Path.cwd())) and checkout.is_known_to_its_repository):
+        raise LocalError("--team needs a Git repository. If this worktree was moved, run `git worktree repair` in it.")
+    check_owners_machine()
+    from waypost.cli.owner.folder_agents import new_team
+
+    team = new_team(data, space)._replace(wakes_per_hour=wakes_per_hour)
+    with Connections.changing(checkout.root) as connections:
+        connections.add_to_team(checkout, host, team)
+    agent = chosen or join_team(checkout.root, host)
+    say(f"Each worktree of this repository becomes a teammate when {HOST_TITLES[host]} first starts in it.")
+    say("`waypost listen --all` wakes them all, and `waypost listen --install` keeps that running.")
+    return agent, checkout.root
 
 
 def _warn_of_rights(agent: Profile) -> None:

@@ -1,12 +1,18 @@
 """`waypost doctor`."""
 
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+
 from waypost.cli import errors
 from waypost.cli.agent.wake_options import WakeCommandOption
 from waypost.cli.options import JsonOption, ProfileOption
 from waypost.cli.output import one_line, say, show_json
-from waypost.client.diagnosis import diagnose
+from waypost.client.diagnosis import Finding, diagnose
+from waypost.client.hosts.updating import update_entries
 from waypost.client.listener.adapters import WakeChoice
 from waypost.client.profiles import load_profile
+from waypost.contract.host_setup import HOST_TITLES
 
 
 def doctor(
@@ -16,7 +22,7 @@ def doctor(
     profile: ProfileOption = None,
     json: JsonOption = False,
 ) -> int:
-    """Try the address, TLS, token, scopes and MCP, and name the fix for what fails.
+    """Try the address, TLS, token, scopes and MCP, and name the fix for what fails. It also updates older entries.
 
     Parameters
     ----------
@@ -25,7 +31,7 @@ def doctor(
     """
     choice = WakeChoice("command", wake_command) if wake_command else None
     findings = []
-    for finding in diagnose(load_profile(profile), try_wake=wake or bool(choice), choice=choice):
+    for finding in chain(_updates(profile), _diagnosis(profile, wake or bool(choice), choice)):
         findings.append(finding)
         if not json:
             say(f"{finding.verdict:6}  {finding.check:8}  {one_line(finding.fact)}")
@@ -37,3 +43,13 @@ def doctor(
     if failed == {"address"} and all(finding.check != "token" for finding in findings):
         return errors.TRY_AGAIN
     return errors.REFUSED if failed else errors.DONE
+
+
+def _updates(profile: str | None) -> Iterator[Finding]:
+    for update in update_entries(Path.cwd(), list(HOST_TITLES), profile):
+        yield Finding("entries", "note" if update.fix else "ok", update.fact, update.fix)
+
+
+def _diagnosis(profile: str | None, try_wake: bool, choice: WakeChoice | None) -> Iterator[Finding]:
+    """The agent is looked up only after the updates, which may be what gives the folder one."""
+    yield from diagnose(load_profile(profile), try_wake=try_wake, choice=choice)

@@ -7,21 +7,24 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from select import select
 from typing import Annotated
 
 from cyclopts import Parameter
 
+from waypost.cli.agent.folder_agent import HereOption, agent_for_entry
 from waypost.cli.options import ProfileOption
 from waypost.cli.output import say, warn
 from waypost.client.errors import NotReached
-from waypost.client.hosts import edits
-from waypost.client.hosts.hooks import Event, Hook
+from waypost.client.hosts import edits, subagents
+from waypost.client.hosts.hook_files import project_has_own_hook
+from waypost.client.hosts.hooks import Event, Hook, follow_conversation
 from waypost.client.listener.notice import Notice
 from waypost.client.listener.store import Store
 from waypost.client.listener.waking import WakeFailed
-from waypost.client.profiles import Profile, load_profile
+from waypost.client.profiles import Profile
 from waypost.client.rotation import profile_after
 from waypost.contract.errors import Code, WaypostError
 from waypost.contract.host_setup import HostName
@@ -36,6 +39,7 @@ def hook(
     host: HostName,
     /,
     *,
+    here: HereOption = False,
     profile: ProfileOption = None,
     wait: bool = False,
     everywhere: Annotated[bool, Parameter(name="--global")] = False,
@@ -49,18 +53,28 @@ def hook(
     wait
         Wake Claude Code by exit status 2. It waits for mail only where it is run in the background.
     everywhere
-        Stay silent in a project that is connected as an agent of its own.
+        Stay silent in a project that has a hook of its own.
     """
     event = Event.parse(host, _standard_input())
+    folder = Path(event.conversation.folder or "")
+    if event.is_from_another_host or (everywhere and project_has_own_hook(host, folder, sys.argv[0])):
+        return 0
+    if event.takes_mail and event.is_subagents:
+        say(subagents.REFUSAL)
+        return 0
+    find_agent = partial(agent_for_entry, host, folder, event.conversation.id, profile=profile, here=here)
     if event.edited is not None:
-        # Reservations are advice, so no fault here may get in an edit's way.
+        # Reservations are advice, so no fault here may get in a tool's way.
         with suppress(Exception):
-            if event.edited and not (everywhere and event.project_has_own_hook):
-                _within_the_second(lambda: _warn_of_reservations(event, load_profile(profile)))
+            if (event.edited or event.takes_mail) and (agent := find_agent()):
+                _within_the_second(partial(_warn_of_reservations if event.edited else _is_told_of_mail, event, agent))
         return 0
-    if everywhere and event.project_has_own_hook:
+    try:
+        agent = find_agent()
+    except NotReached:
         return 0
-    agent = load_profile(profile)
+    if not agent or event.is_subagents or not _is_told_of_mail(event, agent):
+        return 0
     told: list[Notice] = []
     closed = threading.Event()
 
@@ -82,6 +96,11 @@ def hook(
         action = Hook.wake_now if event.ends_turn else Hook.remind
         _within_the_second(lambda: _act(action, event, agent, tell, _short_timeout(agent)))
     return WAKE_STATUS if wait and told else 0
+
+
+def _is_told_of_mail(event: Event, agent: Profile) -> bool:
+    with Store(agent.state_dir()) as store:
+        return follow_conversation(event, store)
 
 
 def _short_timeout(agent: Profile) -> float:
@@ -119,7 +138,7 @@ def _standard_input() -> bytes:
     return b"".join(chunks)
 
 
-def _within_the_second(work: Callable[[], None]) -> None:
+def _within_the_second(work: Callable[[], object]) -> None:
     """Socket timeouts bound neither a name's look-up nor an answer that trickles in, so the work is left behind."""
     faults: list[Exception] = []
 

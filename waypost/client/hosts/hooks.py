@@ -5,6 +5,7 @@ import os
 import re
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -13,8 +14,17 @@ from waypost.client.agent import Client
 from waypost.client.connection import new_request_id
 from waypost.client.errors import NotReached
 from waypost.client.hosts import edits
+from waypost.client.hosts.subagents import MAIL_TOOLS
 from waypost.client.listener import offers
-from waypost.client.listener.conversation import Conversation, leave_waking_to_hook, note_conversation, note_turn
+from waypost.client.listener.conversation import (
+    Conversation,
+    is_attended,
+    is_beside_the_work,
+    last_conversation,
+    leave_waking_to_hook,
+    note_conversation,
+    note_turn,
+)
 from waypost.client.listener.notice import Notice
 from waypost.client.listener.store import Store
 from waypost.client.listener.waking import Adapter, WakeFailed, Waker
@@ -22,13 +32,6 @@ from waypost.client.profiles import Profile
 from waypost.contract.errors import WaypostError
 from waypost.contract.host_setup import HostName
 
-PROJECT_HOOK_FILES: dict[HostName, str] = {
-    "claude-code": ".claude/settings.local.json",
-    "codex": ".codex/hooks.json",
-    "gemini": ".gemini/settings.json",
-    "cursor": ".cursor/hooks.json",
-    "vscode": ".github/hooks/waypost.json",
-}
 WAIT_SECONDS = 20
 BURST_SECONDS = 1
 # A turn that is interrupted or crashes has no closing event, so the listener stands back only this long.
@@ -47,6 +50,8 @@ class Event:
     host: HostName
     name: str | None
     conversation: Conversation
+    # Those of its fields that hold text.
+    fields: dict[str, str]
     # Only for an event of a tool: the files that it edits, which may be none.
     edited: list[Path] | None = None
 
@@ -65,9 +70,9 @@ class Event:
         conversation = Conversation(named if _CONVERSATION_ID.fullmatch(named) else None, folder or str(Path.cwd()))
         name = fields.get("hook_event_name") or fields.get("hookEventName")
         if name not in edits.TOOL_EVENTS:
-            return cls(host, name, conversation)
+            return cls(host, name, conversation, fields)
         paths = edits.edited_paths(fields.get("tool_name", ""), given.get("tool_input"))
-        return cls(host, name, conversation, [Path(fields.get("cwd", ""), path) for path in paths])
+        return cls(host, name, conversation, fields, [Path(fields.get("cwd", ""), path) for path in paths])
 
     @property
     def ends_turn(self) -> bool:
@@ -83,11 +88,25 @@ class Event:
         )
 
     @property
-    def project_has_own_hook(self) -> bool:
-        settings = Path(self.conversation.folder or "") / PROJECT_HOOK_FILES.get(self.host, "")
-        text = settings.read_bytes() if settings.is_file() else b""
-        # In the home folder, the project's file is the user's own.
-        return f" hook {self.host} --profile ".encode() in text and b" --global" not in text
+    def is_one_off(self) -> bool:
+        """A run that nobody attends, such as `claude -p` or `codex exec`. A wake by the listener is one too."""
+        if self.host == "claude-code":
+            entry_point = os.environ.get("CLAUDE_CODE_ENTRYPOINT")
+            return entry_point == "sdk-cli" or os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0"
+        return self.host == "codex" and _began_by_exec(self.fields.get("transcript_path"))
+
+    @property
+    def is_from_another_host(self) -> bool:
+        """Cursor and VS Code also run Claude Code's hooks, and add these to the event."""
+        return self.host == "claude-code" and bool(self.fields.keys() & {"cursor_version", "timestamp"})
+
+    @property
+    def is_subagents(self) -> bool:
+        return bool(self.fields.get("agent_id"))
+
+    @property
+    def takes_mail(self) -> bool:
+        return self.name == "PreToolUse" and self.fields.get("tool_name") in MAIL_TOOLS
 
     def answer(self, text: str) -> str:
         """The output by which this host passes a text on to its model."""
@@ -103,6 +122,27 @@ class Event:
         return json.dumps(output)
 
 
+def _began_by_exec(transcript: str | None) -> bool:
+    """The first line of Codex's transcript says what began the conversation."""
+    with suppress(OSError, ValueError, KeyError, TypeError), Path(transcript or "").open("rb") as file:
+        return json.loads(file.readline(1 << 20))["payload"]["source"] == "exec"
+    return False
+
+
+def follow_conversation(event: Event, store: Store) -> bool:
+    """Note the working conversation, which a wake resumes. Returns whether this one is to hear of mail."""
+    host, one_off = event.host, event.is_one_off
+    if not event.conversation.id:
+        return True
+    if one_off and is_beside_the_work(store, host, event.conversation):
+        return False
+    # One that is only opened has nothing to resume, and a one-off run works for the agent only if it takes mail.
+    is_at_work = event.takes_mail if one_off else event.name != "SessionStart"
+    if is_at_work or last_conversation(store, host).id in (None, event.conversation.id):
+        note_conversation(store, host, event.conversation, attended=not one_off or is_attended(store, host))
+    return True
+
+
 class Hook:
     def __init__(
         self, event: Event, profile: Profile, client: Client, store: Store, tell: Callable[[Notice], None]
@@ -115,8 +155,6 @@ class Hook:
         self._waker = Waker(client, store)
         self._adapter = Adapter(f"{event.host} hook", self._tell_host)
         self._woke = False
-        if event.conversation.id:
-            note_conversation(store, event.host, event.conversation)
         if event.ends_turn or event.name in _TURN_STARTS:
             note_turn(store, 0 if event.ends_turn else TURN_SECONDS)
 

@@ -32,9 +32,7 @@ def loads(text: str) -> Any:
 def put(text: str, path: tuple[Key, ...], value: Any) -> str:
     """Replace or add one value. Its parent exists; an index past the end appends."""
     plain = _plain(text)
-    parent = plain.index("{")
-    for key in path[:-1]:
-        parent = {member.key: member for member in _members(plain, parent)}[key].value_start
+    parent = _opening_of(plain, path[:-1])
     members = _members(plain, parent)
     step = _indent_step(plain)
     if old := {member.key: member for member in members}.get(path[-1]):
@@ -53,6 +51,31 @@ def put(text: str, path: tuple[Key, ...], value: Any) -> str:
     gap = text[last_end + len(tail) : close]
     comma = "," if members and "," not in _blank(_COMMENT, tail) else ""
     return text[:last_end] + comma + tail + addition + (gap if "\n" in gap else f"\n{outer}") + text[close:]
+
+
+def remove(text: str, path: tuple[Key, ...]) -> str:
+    """Take out one value, with its comma and the space before it."""
+    plain = _plain(text)
+    members = _members(plain, _opening_of(plain, path[:-1]))
+    at = {member.key: at for at, member in enumerate(members)}[path[-1]]
+    gone, uncommented = members[at], _blank(_COMMENT, text)
+    comma = uncommented.find(",", gone.end, _skip(plain, gone.end))
+    if comma < 0 and at:
+        comma = uncommented.find(",", members[at - 1].end)
+    start = len(text[: gone.start].rstrip())
+    # The line break that ends a comment must stay.
+    if text[start - 1] != uncommented[start - 1] and not text[gone.end :].lstrip(" \t,").startswith("\n"):
+        start = gone.start
+    for cut_from, cut_to in sorted([(start, gone.end), *[(comma, comma + 1)] * (comma >= 0)], reverse=True):
+        text = text[:cut_from] + text[cut_to:]
+    return text
+
+
+def _opening_of(plain: str, path: tuple[Key, ...]) -> int:
+    opening = plain.index("{")
+    for key in path:
+        opening = {member.key: member for member in _members(plain, opening)}[key].value_start
+    return opening
 
 
 def _plain(text: str) -> str:

@@ -3,6 +3,7 @@
 import codecs
 import json
 import tomllib
+from collections.abc import Callable
 from contextlib import suppress
 from copy import deepcopy
 from pathlib import Path
@@ -25,7 +26,7 @@ class SettingsFile:
 
     def __init__(self, path: Path, syntax: Syntax, *, blank: bool = False) -> None:
         self.path = path
-        self._syntax = syntax
+        self.syntax: Syntax = syntax
         saved = path.read_bytes() if path.exists() and not blank else b""
         self._bom = saved.startswith(codecs.BOM_UTF8)
         self._crlf = saved.count(b"\r\n") == saved.count(b"\n") > 0
@@ -57,14 +58,20 @@ class SettingsFile:
         *above, key = path
         if self.get(*above) is None:
             return self.put(*above, value=[value] if isinstance(key, int) else {key: value})
-        edit = _put_toml if self._syntax == "TOML" else jsonc.put
+        edit = _put_toml if self.syntax == "TOML" else jsonc.put
         _assign(self._settings, path, deepcopy(value))
-        with suppress(ValueError, TOMLKitError):
-            self.text = edit(self.text, path, value)
-            if _PARSERS[self._syntax](self.text) == self._settings:
-                self.changed = True
-                return
-        raise self._refusal(f"`{path[0]}` is written in a form that can't be added to")
+        self._edit(path, lambda: edit(self.text, path, value))
+
+    def remove(self, *path: Key) -> None:
+        """Whatever is left empty above it goes too."""
+        *above, key = path
+        if self.get(*path) is None:
+            return None
+        if above and len(self.get(*above)) == 1:
+            return self.remove(*above)
+        edit = _remove_toml if self.syntax == "TOML" else jsonc.remove
+        del self.get(*above)[key]
+        return self._edit(path, lambda: edit(self.text, path))
 
     def include(self, *path: Key, value: Any) -> None:
         """Add to a list, unless it is there."""
@@ -72,6 +79,8 @@ class SettingsFile:
             self.put(*path, len(present), value=value)
 
     def save(self) -> None:
+        if not self.text.strip("{} \t\n") and not self.path.is_symlink():
+            return self.path.unlink()
         text = self.text.replace("\n", "\r\n") if self._crlf else self.text
         # Settings are often links into a folder of dotfiles.
         target = self.path.resolve()
@@ -82,8 +91,17 @@ class SettingsFile:
         if mode is not None:
             target.chmod(mode)
 
+    def _edit(self, path: tuple[Key, ...], edited_text: Callable[[], str]) -> None:
+        """The text is taken only if it reads as the settings are meant to."""
+        with suppress(ValueError, TOMLKitError):
+            self.text = edited_text()
+            if _PARSERS[self.syntax](self.text) == self._settings:
+                self.changed = True
+                return
+        raise self._refusal(f"`{path[0]}` is written in a form that can't be edited")
+
     def _refusal(self, reason: str) -> LocalError:
-        return LocalError(f"Can't add to {self.path}: {reason}. Nothing was changed. Mend the file, then try again.")
+        return LocalError(f"Can't change {self.path}: {reason}. Nothing was changed. Mend the file, then try again.")
 
 
 def _assign(parent: Any, path: tuple[Key, ...], value: Any) -> None:
@@ -103,4 +121,13 @@ def _put_toml(text: str, path: tuple[Key, ...], value: Any) -> str:
         inline.update(value)
         value = inline
     _assign(document, path, value)
+    return document.as_string()
+
+
+def _remove_toml(text: str, path: tuple[Key, ...]) -> str:
+    document = tomlkit.parse(text)
+    parent: Any = document
+    for key in path[:-1]:
+        parent = parent[key]
+    del parent[path[-1]]
     return document.as_string()

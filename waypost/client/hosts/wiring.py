@@ -1,19 +1,20 @@
 """Where each host keeps its settings, and what Waypost adds to them."""
 
 import os
-import re
-import shlex
+import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
+from waypost.client.folders.checkouts import main_root_around, up_to_root
 from waypost.client.hosts.edits import EDIT_TOOLS
-from waypost.client.hosts.hooks import PROJECT_HOOK_FILES
+from waypost.client.hosts.entries import our_hooks
+from waypost.client.hosts.hook_command import hook_command, uses_powershell
+from waypost.client.hosts.hook_files import PROJECT_HOOK_FILES
 from waypost.client.hosts.settings_file import SettingsFile, Syntax
-from waypost.client.profiles import config_dir
+from waypost.client.hosts.subagents import MAIL_TOOLS
+from waypost.client.profiles import AGENT_VARIABLES, config_dir
 from waypost.contract.host_setup import HostName
 
 HOOK_SECONDS = 10
@@ -25,64 +26,75 @@ class Wiring:
     host: HostName
     # The path of `waypost`: a host that is started from a desktop has few folders on its PATH.
     program: str
-    profile: str
     # None for the user's own settings, which hold in every project.
     project: Path | None
-    approve: bool
+    approve: bool = False
     # Start from empty files, to show what would be added.
-    blank: bool
-    _files: dict[Path, SettingsFile] = field(default_factory=dict)
+    blank: bool = False
+    # Only for entries that are pasted by hand. Others name no agent, and take the folder's.
+    profile: str | None = None
+    _files: dict[Path, SettingsFile] = field(default_factory=dict, init=False)
 
     def files(self) -> list[SettingsFile]:
         """The host's files with Waypost added, not yet saved."""
+        self._files = {}
         WIRERS[self.host](self)
         return list(self._files.values())
 
-    def open(self, in_project: str, for_user: Path, syntax: Syntax = "JSON") -> SettingsFile:
+    def saved_files(self) -> list[SettingsFile]:
+        """The host's files in the project, or the user's, as they are now."""
+        files = replace(self, blank=True).files()
+        own = [file for file in files if not self.project or file.path.is_relative_to(self.project)]
+        return [SettingsFile(file.path, file.syntax) for file in own]
+
+    def open(self, in_project: str | Path, for_user: Path, syntax: Syntax = "JSON") -> SettingsFile:
         path = self.project / in_project if self.project else for_user
         self._files[path] = SettingsFile(path, syntax, blank=self.blank)
         return self._files[path]
 
     def add_server(self, file: SettingsFile, section: str, *, environment_key: str = "env", **settings: Any) -> None:
         """The stdio bridge, which takes the token from the profile."""
-        command, *arguments = self.program, "mcp", "--profile", self.profile
+        command, *arguments = self.program, "mcp", self.host, *self._agent_options
+        old = file.get(section, "waypost", expect=dict) or {}
+        arguments += ["--all-tools"] * ("--all-tools" in str([old.get("command"), old.get("args")]))
         start = (
             {"command": [command, *arguments]} if self.host == "opencode" else {"command": command, "args": arguments}
         )
-        old = file.get(section, "waypost", expect=dict) or {}
         if "command" not in old:
             # An entry that went by address is replaced. One of ours keeps what the user has added to it.
             file.put(section, "waypost", value=start | settings)
         for name, value in (start | settings).items():
             file.put(section, "waypost", name, value=value)
-        if _config_dir_was_moved():
-            file.put(section, "waypost", environment_key, "WAYPOST_CONFIG_DIR", value=str(config_dir()))
+        # An entry that came with a clone could choose the agent by any of these.
+        file.remove(section, "waypost", "cwd")
+        for name in {*AGENT_VARIABLES, "WAYPOST_CONFIG_DIR"} - _variables().keys():
+            file.remove(section, "waypost", environment_key, name)
+        for name, value in _variables().items():
+            file.put(section, "waypost", environment_key, name, value=value)
 
     def add_hook(
         self, file: SettingsFile, event: str, *, wait: bool = False, tools: tuple[str, ...] = (), **settings: Any
     ) -> None:
-        words = [self.program, "hook", self.host, "--profile", self.profile]
-        words += ["--wait"] * wait + ["--global"] * (self.project is None)
-        if _config_dir_was_moved():
-            words = ["env", f"WAYPOST_CONFIG_DIR={config_dir()}", *words]
-        command = shlex.join(words)
-        entries = file.get("hooks", event, expect=list) or []
-        # Cursor and VS Code list their hooks directly; the others list groups of them.
-        if self.host in ("cursor", "vscode"):
-            places, entry = [(at,) for at in range(len(entries))], {"command": command, **settings}
-        else:
-            groups = [file.get("hooks", event, at, "hooks", expect=list) or [] for at in range(len(entries))]
-            places = [(at, "hooks", inner) for at, group in enumerate(groups) for inner in range(len(group))]
-            matcher = {"matcher": f"^({'|'.join(tools)})$"} if tools else {}
-            entry = matcher | {"hooks": [{"type": "command", "command": command, **settings}]}
-        for place in places:
-            old = str(file.get("hooks", event, *place, "command"))
-            if (
-                re.search(rf"waypost\S* hook {self.host} --profile [^;&|>]+$", old)
-                and ("--wait" in old.split()) == wait
-            ):
-                return file.put("hooks", event, *place, "command", value=command)
-        file.put("hooks", event, len(entries), value=entry)
+        options = self._agent_options + ["--wait"] * wait + ["--global"] * (self.project is None)
+        command = hook_command(self.host, self.program, options, _variables(), wakes=wait)
+        # Claude Code would take Git's Bash, where there is one.
+        shell = {"shell": "powershell"} if self.host == "claude-code" and uses_powershell() else {}
+        matcher = {"matcher": f"^({'|'.join(tools)})$"} if tools else {}
+        for place, old in our_hooks(file, self.host, event).items():
+            if ("--wait" in old.options) == wait:
+                file.put(*place, "command", value=command)
+                file.put(*place, "shell", value=shell["shell"]) if shell else file.remove(*place, "shell")
+                if matcher and len(file.get(*place[:-1])) == 1:
+                    file.put(*place[:-2], "matcher", value=matcher["matcher"])
+                return
+        entry = {"command": command, **shell, **settings}
+        if self.host not in ("cursor", "vscode"):
+            entry = matcher | {"hooks": [{"type": "command", **entry}]}
+        file.put("hooks", event, len(file.get("hooks", event) or []), value=entry)
+
+    @property
+    def _agent_options(self) -> list[str]:
+        return ["--profile", self.profile] if self.profile else ["--here"]
 
 
 def _claude_code(wiring: Wiring) -> None:
@@ -93,7 +105,7 @@ def _claude_code(wiring: Wiring) -> None:
         wiring.add_hook(settings, event, timeout=HOOK_SECONDS)
     for event in ("SessionStart", "Stop"):
         wiring.add_hook(settings, event, wait=True, asyncRewake=True, timeout=WAITING_HOOK_SECONDS)
-    wiring.add_hook(settings, "PreToolUse", tools=EDIT_TOOLS["claude-code"], timeout=HOOK_SECONDS)
+    wiring.add_hook(settings, "PreToolUse", tools=EDIT_TOOLS["claude-code"] + MAIL_TOOLS, timeout=HOOK_SECONDS)
     if wiring.project:
         settings.include("enabledMcpjsonServers", value="waypost")
     if wiring.approve:
@@ -106,10 +118,18 @@ def _codex(wiring: Wiring) -> None:
     wiring.add_server(settings, "mcp_servers")
     if wiring.approve:
         settings.put("mcp_servers", "waypost", "default_tools_approval_mode", value="approve")
-    hooks = wiring.open(PROJECT_HOOK_FILES["codex"], home / "hooks.json")
-    for event in ("UserPromptSubmit", "Stop"):
-        wiring.add_hook(hooks, event, timeout=HOOK_SECONDS)
-    wiring.add_hook(hooks, "PreToolUse", tools=EDIT_TOOLS["codex"], timeout=HOOK_SECONDS)
+    # Its hooks see these variables, but a server gets only those that are listed.
+    for name in AGENT_VARIABLES:
+        settings.include("mcp_servers", "waypost", "env_vars", value=name)
+    places: list[str | Path] = [PROJECT_HOOK_FILES["codex"]]
+    if wiring.project and (main_root := main_root_around(wiring.project)):
+        # In a linked worktree, Codex runs the main checkout's hooks in place of the worktree's.
+        places.append(main_root / wiring.project.relative_to(up_to_root(wiring.project)[-1]) / places[0])
+    for place in places:
+        hooks = wiring.open(place, home / "hooks.json")
+        for event in ("UserPromptSubmit", "Stop"):
+            wiring.add_hook(hooks, event, timeout=HOOK_SECONDS)
+        wiring.add_hook(hooks, "PreToolUse", tools=EDIT_TOOLS["codex"] + MAIL_TOOLS, timeout=HOOK_SECONDS)
 
 
 def _gemini(wiring: Wiring) -> None:
@@ -149,7 +169,15 @@ def _vscode(wiring: Wiring) -> None:
 
 
 def _claude_desktop(wiring: Wiring) -> None:
-    wiring.add_server(wiring.open("", _application_folder("Claude") / "claude_desktop_config.json"), "mcpServers")
+    # The build from Microsoft's Store reads a copy of the roaming folder that is private to its package.
+    packages = _folder("LOCALAPPDATA", "AppData/Local") / "Packages"
+    from_store = [package / "LocalCache/Roaming/Claude" for package in sorted(packages.glob("Claude_*"))]
+    usual = _application_folder("Claude")
+    # Until that copy has the file, Windows shows the package the usual one, whose other servers a new copy would hide.
+    name = "claude_desktop_config.json"
+    folders = [folder for folder in from_store if (folder / name).exists() or not (usual / name).exists()]
+    for folder in folders + [usual] * (not folders or usual.exists()):
+        wiring.add_server(wiring.open("", folder / name), "mcpServers")
 
 
 WIRERS: dict[HostName, Callable[[Wiring], None]] = {
@@ -168,9 +196,15 @@ def _folder(variable: str, under_home: str) -> Path:
 
 
 def _application_folder(name: str) -> Path:
-    return platformdirs.user_config_path(name, appauthor=False, roaming=True)
+    """Where Electron puts it. platformdirs would follow XDG_CONFIG_HOME on macOS too."""
+    if sys.platform == "darwin":
+        return Path.home() / "Library/Application Support" / name
+    if sys.platform == "win32":
+        return _folder("APPDATA", "AppData/Roaming") / name
+    return _folder("XDG_CONFIG_HOME", ".config") / name
 
 
-def _config_dir_was_moved() -> bool:
-    """Hosts pass on little of their environment, so the entries must then say where the profiles are."""
-    return bool(os.environ.get("WAYPOST_CONFIG_DIR") or os.environ.get("XDG_CONFIG_HOME"))
+def _variables() -> dict[str, str]:
+    """Hosts pass on little of their environment, so the entries must say where the profiles are, if they were moved."""
+    was_moved = os.environ.get("WAYPOST_CONFIG_DIR") or os.environ.get("XDG_CONFIG_HOME")
+    return {"WAYPOST_CONFIG_DIR": str(config_dir())} if was_moved else {}

@@ -1,30 +1,35 @@
 """The ways to wake an agent. Each hands over the fixed notice and nothing else."""
 
 import os
+import shutil
 import signal
 import subprocess
 import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 import httpx
 
-from waypost.client.listener.conversation import Conversation, last_conversation
+from waypost.client.folders.connections import Connections
+from waypost.client.listener.conversation import last_conversation, working_host
 from waypost.client.listener.notice import Notice
+from waypost.client.listener.resuming import begin_anew, resumption
 from waypost.client.listener.store import Store
 from waypost.client.listener.waking import Adapter, WakeFailed
 from waypost.client.profiles import Profile
 from waypost.contract.host_setup import HostName
 
-AdapterName = Literal["command", "claude", "codex", "opencode", "tmux"]
+AdapterName = Literal["auto", "command", "claude", "codex", "opencode", "tmux"]
 
 OPENCODE_URL = "http://127.0.0.1:4096"
 DEFAULT_TIMEOUT_SECONDS = 3600
 _SHELLS = {"sh", "ash", "bash", "dash", "zsh", "fish", "ksh", "csh", "tcsh", "nu", "pwsh"}
 _OUTPUT_BYTES = 4000
+_HOSTS_ADAPTERS: dict[HostName, AdapterName] = {"claude-code": "claude", "codex": "codex", "opencode": "opencode"}
 
 
 class WakeChoice(NamedTuple):
@@ -32,6 +37,11 @@ class WakeChoice(NamedTuple):
     # The shell command, the tmux pane or OpenCode's address.
     target: str = ""
     timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS
+
+    def options(self) -> list[str]:
+        """As `waypost listen` takes it."""
+        target = f"--wake-{'command' if self.adapter == 'command' else 'target'}={self.target}"
+        return [f"--wake={self.adapter}", f"--wake-timeout={self.timeout_seconds}", *[target] * bool(self.target)]
 
 
 def note_choice(store: Store, choice: WakeChoice) -> None:
@@ -62,8 +72,17 @@ class Adapters:
     choice: WakeChoice
     report: Callable[[str], None]
 
-    def chosen(self) -> Adapter:
-        return Adapter(self.choice.adapter, getattr(self, self.choice.adapter))
+    def chosen(self) -> Adapter | None:
+        """None for `auto`, while the agent is connected to no host that can be woken."""
+        name = self._hosts_adapter() if self.choice.adapter == "auto" else self.choice.adapter
+        return Adapter(name, getattr(self, name)) if name else None
+
+    def _hosts_adapter(self) -> AdapterName | None:
+        everywhere = [host for host, name in Connections.read().everywhere.items() if name == self.profile.name]
+        with Store(self.profile.state_dir()) as store:
+            hosts = [host for host in _HOSTS_ADAPTERS if host in everywhere or last_conversation(store, host).folder]
+            hosts.sort(key=lambda host: host != working_host(store))
+        return _HOSTS_ADAPTERS[hosts[0]] if hosts else None
 
     def command(self, notice: Notice) -> None:
         variables = {
@@ -78,30 +97,34 @@ class Adapters:
             self.report(output)
 
     def claude(self, notice: Notice) -> None:
-        conversation = self._conversation("claude-code")
-        resume = ["--resume", conversation.id] if conversation.id else []
-        ended = self._run(["claude", "-p", *resume, notice.text], conversation.folder)
+        conversation_id, folder, variables = resumption(self.profile, "claude-code")
+        run = partial(self._run, folder=folder, variables=variables)
+        resume = ["--resume", conversation_id] if conversation_id else []
+        ended = run(["claude", "-p", *resume, notice.text])
         # Claude Code keeps no conversation that had no prompt, and deletes old ones.
         if resume and ended.failed_with("No conversation found"):
-            ended = self._run(["claude", "-p", notice.text], conversation.folder)
+            begin_anew(self.profile, "claude-code", folder)
+            ended = run(["claude", "-p", notice.text])
         ended.check()
 
     def codex(self, notice: Notice) -> None:
-        thread, folder = self._conversation("codex")
+        thread, folder, variables = resumption(self.profile, "codex")
+        run = partial(self._run, folder=folder, variables=variables)
         # Unless told to wait, Codex begins its turn without the tools of a server that is slow to start.
-        run = ["codex", "exec", "--skip-git-repo-check", "-c", "mcp_optional_startup_grace_ms=30000"]
-        ended = self._run([*run, *(["resume", thread] if thread else []), notice.text], folder)
+        execute = ["codex", "exec", "--skip-git-repo-check", "-c", "mcp_optional_startup_grace_ms=30000"]
+        ended = run([*execute, *(["resume", thread] if thread else []), notice.text])
         # An open conversation can only be queued to. Queueing to a closed one succeeds too, but wakes nobody.
         if thread and ended.failed_with("already has an active writer"):
-            ended = self._run(["codex", "queue", "--thread", thread, "--message", notice.text], folder)
+            ended = run(["codex", "queue", "--thread", thread, "--message", notice.text])
         elif thread and ended.failed_with("no rollout found"):
-            ended = self._run([*run, notice.text], folder)
+            begin_anew(self.profile, "codex", folder)
+            ended = run([*execute, notice.text])
         ended.check()
 
     def opencode(self, notice: Notice) -> None:
         password = os.environ.get("OPENCODE_SERVER_PASSWORD")
         auth = (os.environ.get("OPENCODE_SERVER_USERNAME", "opencode"), password) if password else None
-        place = {"directory": self._conversation("opencode").folder or str(Path.cwd())}
+        place = {"directory": resumption(self.profile, "opencode").folder}
         url = self.choice.target or OPENCODE_URL
         try:
             with httpx.Client(base_url=url, auth=auth, params=place, timeout=60, trust_env=False) as server:
@@ -154,10 +177,6 @@ class Adapters:
     def _tmux(self, *arguments: str) -> str:
         return self._run(["tmux", *arguments], output_bytes=1 << 20).check()
 
-    def _conversation(self, host: HostName) -> Conversation:
-        with Store(self.profile.state_dir()) as store:
-            return last_conversation(store, host)
-
     def _run(
         self,
         command: str | list[str],
@@ -173,7 +192,8 @@ class Adapters:
         with tempfile.TemporaryFile() as output:
             try:
                 process = subprocess.Popen(
-                    command,
+                    # Windows looks only for an .exe by itself, and npm installs `codex.cmd`.
+                    command if isinstance(command, str) else [shutil.which(program) or program, *command[1:]],
                     shell=isinstance(command, str),
                     cwd=folder,
                     env=os.environ | (variables or {}),

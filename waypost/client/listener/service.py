@@ -16,7 +16,7 @@ from waypost.client.listener import budget, collecting, offers
 from waypost.client.listener.adapters import Adapters, WakeChoice, note_choice
 from waypost.client.listener.conversation import hook_will_wake
 from waypost.client.listener.store import Store
-from waypost.client.listener.waking import Adapter, WakeFailed, Waker
+from waypost.client.listener.waking import WakeFailed, Waker
 from waypost.client.outbox import Outbox
 from waypost.client.profiles import Profile
 from waypost.client.rotation import profile_after
@@ -26,6 +26,7 @@ from waypost.contract.errors import Code, WaypostError
 QUIET_SECONDS = 1.5
 BURST_SECONDS = 10
 HELD_SECONDS = 10
+NO_HOST_SECONDS = 2
 MAX_RECONNECT_SECONDS = 10
 MAX_RETRY_SECONDS = 300
 _PASSING = (Code.INTERNAL_ERROR, Code.CURSOR_EXPIRED)
@@ -36,6 +37,14 @@ Job = Callable[[Profile, Client, Store], Iterator[float]]
 
 def listener_lock(profile: Profile) -> FileLock:
     return FileLock(profile.state_dir() / "listener.lock", blocking=False)
+
+
+def is_listening(profile: Profile) -> bool:
+    try:
+        with listener_lock(profile):
+            return False
+    except Timeout:
+        return True
 
 
 class Listener:
@@ -60,9 +69,9 @@ class Listener:
             for job in (self._collect, self._drain_outbox):
                 threading.Thread(target=self._keep_beside, args=[job], daemon=True).start()
             if self._choice:
-                adapter = Adapters(self._profile, self._choice, self._report).chosen()
+                adapters = Adapters(self._profile, self._choice, self._report)
                 # In this thread, so that an interrupt also ends whatever the adapter has started.
-                self._keep(partial(self._wake, adapter), self._pause_unless_fatal)
+                self._keep(partial(self._wake, adapters), self._pause_unless_fatal)
             raise self._fatal.get()
 
     def stop(self, reason: BaseException) -> NoReturn:
@@ -97,7 +106,7 @@ class Listener:
                     raise flushed.obstacle
             yield 1
 
-    def _wake(self, adapter: Adapter, profile: Profile, client: Client, store: Store) -> Iterator[float]:
+    def _wake(self, adapters: Adapters, profile: Profile, client: Client, store: Store) -> Iterator[float]:
         waker, retry_seconds, outcome = Waker(client, store), 1, None
 
         def may_wait() -> bool:
@@ -106,6 +115,9 @@ class Listener:
         while True:
             if _burst_goes_on(store) or hook_will_wake(store):
                 yield 0.25
+                continue
+            if not (adapter := adapters.chosen()):
+                yield NO_HOST_SECONDS
                 continue
             try:
                 before, outcome = outcome, waker.wake(adapter)
