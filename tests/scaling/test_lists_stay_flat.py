@@ -3,10 +3,12 @@
 import asyncio
 import io
 import re
+from typing import get_args
 
 import pytest
 
-from waypost.contract.operations import agent, owner
+from waypost.contract.operations import agent, inbox, owner
+from waypost.contract.owner.inbox import View
 from waypost.service import Service
 from waypost.settings import load_settings
 from waypost.store.sql.transaction import Transaction
@@ -71,6 +73,15 @@ CASES = [
     *((who, *listing) for who in ("quiet", "busy") for listing in AGENT_LISTS),
     *(("busy", operation, {"collection_id": "<busy memory>", **fields}) for operation, fields in MEMORY_READS),
     *(("admin", owner.INSPECT, {"kind": kind, **each}) for kind, cases in OWNER_FILTERS.items() for each in cases),
+    *(
+        ("admin", inbox.LIST_CONVERSATIONS, {"view": view, **search})
+        for view in get_args(View)
+        for search in ({}, {"query": "routine"}, {"query": "设备"})
+    ),
+    ("admin", inbox.GET_CONVERSATION, {"message_id": "<message>"}),
+    ("admin", inbox.MARK_READ, {"view": "needs_you", "through": 10**9}),
+    ("admin", inbox.ARCHIVE, {"view": "inbox", "through": 10**9, "archive_id": "all"}),
+    ("admin", inbox.UNARCHIVE, {"archive_id": "all"}),
 ]
 
 
@@ -106,7 +117,7 @@ class Mailbox:
         )
         first = await self.send("quiet", "busy", "设备清单 routine", kind="task", metadata={"ticket": 7})
         self.gate_id = (await self.send("other", "owner", "Never done", kind="task")).message_id
-        self.ids["<thread>"] = first.thread_id
+        self.ids["<thread>"], self.ids["<message>"] = first.thread_id, first.message_id
         await self.send("busy", "quiet", "Which one?", kind="question", in_reply_to=first.message_id)
 
     async def grow(self, numbers):
@@ -147,7 +158,7 @@ class Mailbox:
             patch.setattr(Transaction, "_execute", observed)
             for who, operation, fields in CASES:
                 measured.append([0, []])
-                page = {} if operation is agent.DESCRIBE else {"limit": 20}
+                page = {"limit": 20} if "limit" in operation.request.model_fields else {}
                 await self.call(who, operation, **fields, **page)
         return [(steps, list(plans)) for steps, plans in measured]
 

@@ -13,10 +13,11 @@ from waypost.client.methods import Method, Plain, calls, finish
 from waypost.client.tls import Tls
 from waypost.contract import identity, memory, webhooks
 from waypost.contract.fields import ActorKind, Metadata, Scope
+from waypost.contract.operations import inbox as inbox_operations
 from waypost.contract.operations import integrations
 from waypost.contract.operations import owner as operations
 from waypost.contract.operations.operation import AS_OWNER, Operation
-from waypost.contract.owner import cards, inspection, notifications, oauth, privacy, provisioning, sharing, teams
+from waypost.contract.owner import cards, inbox, inspection, notifications, oauth, privacy, provisioning, sharing, teams
 
 AgentClient = TypeVar("AgentClient", bound=AgentMethods)
 
@@ -335,6 +336,68 @@ class OwnerMethods(BaseConnection):
     @calls(operations.INBOX_COUNTS)
     def inbox_counts(self, *, space_id: str | None = None) -> inspection.InboxCounts:
         """How much is new, needs the owner, or waits on others."""
+        ...
+
+    @calls(inbox_operations.LIST_CONVERSATIONS)
+    def list_conversations(
+        self,
+        view: inbox.View | None = None,
+        *,
+        query: str | None = None,
+        cursor: str | None = None,
+        limit: int | None = None,
+        space_id: str | None = None,
+    ) -> inbox.ConversationPage:
+        """One view of your mail, with a row for each thread."""
+        ...
+
+    @calls(inbox_operations.GET_CONVERSATION)
+    def get_conversation(self, message_id: str, *, space_id: str | None = None) -> inbox.ConversationPart:
+        """A message among the others of its thread."""
+        ...
+
+    @calls(inbox_operations.MARK_READ)
+    def mark_read(
+        self,
+        *,
+        through: int,
+        view: inbox.View | None = None,
+        query: str | None = None,
+        thread_ids: list[str] | None = None,
+        cursor: str | None = None,
+        limit: int | None = None,
+        space_id: str | None = None,
+    ) -> inbox.ChangedMail:
+        """Sign read receipts for a view of your mail, or for some threads."""
+        ...
+
+    @calls(inbox_operations.ARCHIVE)
+    def archive(
+        self,
+        archive_id: str,
+        *,
+        through: int,
+        view: inbox.View | None = None,
+        query: str | None = None,
+        thread_ids: list[str] | None = None,
+        cursor: str | None = None,
+        limit: int | None = None,
+        space_id: str | None = None,
+    ) -> inbox.ChangedMail:
+        """Take threads out of your inbox, except those that need you; it signs nothing."""
+        ...
+
+    @calls(inbox_operations.UNARCHIVE)
+    def unarchive(
+        self,
+        *,
+        archive_id: str | None = None,
+        thread_ids: list[str] | None = None,
+        cursor: str | None = None,
+        limit: int | None = None,
+        space_id: str | None = None,
+    ) -> inbox.ChangedMail:
+        """Put archived mail back in your inbox."""
         ...
 
     @calls(operations.MARK_SEEN)

@@ -103,6 +103,8 @@ class MessageRow(Model):
     deliveries: list[Delivery]
     # Sent to the owner, and not yet looked at in the dashboard. No agent can see this.
     is_new: bool
+    # If this message ended a question or task: how. `submitted` means that the result has yet to be accepted.
+    outcome: Status | None = None
 
 
 class ThreadRow(Model):

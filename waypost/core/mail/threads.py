@@ -5,6 +5,7 @@ from typing import Any
 from sqlalchemy import bindparam, select
 
 from waypost.store.sql.transaction import Transaction
+from waypost.store.tables.identity import Space
 from waypost.store.tables.mail import ThreadMember, messages, thread_members
 
 _FIRST = (
@@ -33,6 +34,10 @@ def member_ids(tx: Transaction, space_id: str, thread_id: str) -> list[str]:
     return list(
         dict.fromkeys([first.producer_id, *(first.addressed_ids or "").split(), *first.recipient_ids.split(), *added])
     )
+
+
+def is_between_agents(space: Space, members: list[str]) -> bool:
+    return len(set(members) - {space.owner_id, space.system_id}) > 1
 
 
 def join(tx: Transaction, thread_id: str, actor_id: str, history_through: int = 0) -> None:

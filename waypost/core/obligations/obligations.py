@@ -63,6 +63,7 @@ def create(
         status=status,
         out_of_unread=not is_unread,
         unseen_by_owner=to_owner,
+        in_inbox=to_owner,
         due_at=due_at,
         notice_due_at=due_at,
         **terms,

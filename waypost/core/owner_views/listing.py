@@ -26,7 +26,7 @@ _ACTOR_FIELDS = {
     "source_actor_id",
     "default_recipient_id",
 }
-_ACTOR_LISTS = {"recipient_ids", "addressed_ids", "member_ids"}
+_ACTOR_LISTS = {"recipient_ids", "addressed_ids", "member_ids", "producer_ids"}
 
 
 @dataclass

@@ -14,19 +14,17 @@ from waypost.core.files import blobs
 from waypost.core.identity import spaces
 from waypost.core.identity.callers import Admin
 from waypost.core.mail import messages, threads
-from waypost.core.mail.mailbox import obligations_at
 from waypost.core.mail.message_scan import Mark, Selection, scan
-from waypost.core.obligations import obligation_views, obligations
-from waypost.core.owner_views import board, deliveries
+from waypost.core.obligations import obligation_views
+from waypost.core.owner_views import board, deliveries, message_rows
 from waypost.core.owner_views.listing import Listing, named
-from waypost.core.runtime.canonical import from_json
 from waypost.core.runtime.rules import reads, writes
 from waypost.core.tasks import notes
-from waypost.store.sql import walking
 from waypost.store.sql.statements import one_of, unindexed
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables import mail as tables
-from waypost.store.tables.mail import IS_OPEN, IS_PENDING, IS_UNREAD, IS_UNSEEN, Obligation
+from waypost.store.tables.identity import Actor
+from waypost.store.tables.mail import IS_OPEN, IS_PENDING, IS_UNSEEN, Obligation
 from waypost.store.tables.receipts import Receipt, Wake, WokenMessage
 
 # The list of live threads looks this far back from where its page begins.
@@ -34,14 +32,6 @@ _THREAD_SCAN = 5000
 _MARKS: dict[str, Mark] = {"needs_you": "owed", "new": "unseen", "unread": "unread"}
 
 _message, _obligation = tables.messages.c, tables.obligations.c
-_ROWS_AT = select(*(column for column in _message if column.name not in ("options", "body"))).where(
-    one_of(_message.position, "positions")
-)
-# Each recipient has a delivery in the row, which is about ten times as long as its id.
-_SIZES_AT = select(
-    _message.position,
-    func.coalesce(func.octet_length(_message.metadata_json), 0) + 10 * func.octet_length(_message.recipient_ids),
-).where(one_of(_message.position, "positions"))
 _THREAD_SIZE = select(func.count()).where(_message.thread_id == bindparam("thread_id"))
 _newer = tables.messages.alias("newer").c
 _THREAD_ENDS = select(*_message["position", "thread_id", "producer_id", "recipient_ids"]).where(
@@ -55,8 +45,6 @@ _COUNTS = select(
         select(func.count()).select_from(tables.obligations).where(*conditions).scalar_subquery().label(name)
         for name, conditions in {
             "new_count": (_to_viewer, IS_UNSEEN),
-            "unread_count": (_to_viewer, IS_UNREAD),
-            "needs_you_count": (_to_viewer, IS_OPEN),
             "waiting_count": (_from_viewer, IS_OPEN),
             "to_accept_count": (_from_viewer, IS_PENDING, unindexed(_obligation.status) == "submitted"),
         }.items()
@@ -99,44 +87,17 @@ def _selection(listing: Listing) -> Selection:
 
 def _page(listing: Listing, selection: Selection) -> list[wire.MessageRow]:
     found = scan(listing.tx, selection, listing.bounds, listing.pager.size, oldest_first=False)
-    return _rows(listing.tx, listing.pager.take(found, int, _fitting(listing, found)))
+    return message_rows.at(listing.tx, listing.pager.take(found, int, _fitting(listing, found)))
 
 
 def _fitting(listing: Listing, found: list[int]) -> int:
-    """How many of these messages one page carries."""
-    wanted = found[: listing.request.limit]
-    sizes = dict(listing.tx.rows(_SIZES_AT, positions=wanted))
-    return len(walking.first_helping(wanted, sizes.__getitem__))
-
-
-def _rows(tx: Transaction, wanted: list[int]) -> list[wire.MessageRow]:
-    stored = {row.position: row for row in tx.rows(_ROWS_AT, positions=wanted)}
-    deliveries = obligations_at(tx, wanted)
-    return [_row(tx, stored[position], deliveries[position]) for position in wanted]
-
-
-def _row(tx: Transaction, message: Any, deliveries: list[Obligation]) -> wire.MessageRow:
-    return wire.MessageRow.model_validate(
-        message._asdict()
-        | {
-            "recipient_ids": message.recipient_ids.split(),
-            "addressed_ids": message.addressed_ids.split() if message.addressed_ids else None,
-            "source": from_json(message.source),
-            "metadata": from_json(message.metadata_json) or {},
-            "attachment_count": len(message.attachment_ids.split()),
-            "is_new": any(row.unseen_by_owner for row in deliveries),
-            "deliveries": [
-                row._asdict() | {"state": obligations.STATES[row.progress], "status": obligations.status_of(tx, row)}  # pyright: ignore[reportAttributeAccessIssue]
-                for row in deliveries
-            ],
-        }
-    )
+    return message_rows.fitting(listing.tx, found[: listing.request.limit])
 
 
 def live_threads(listing: Listing) -> list[wire.ThreadRow]:
     """Threads, by their latest message. Where few match, a page may be short and still have `has_more`."""
     tx, space, pager = listing.tx, listing.space, listing.pager
-    outsiders = {space.owner_id, space.system_id} if listing.choice("state", ["between_agents"]) else None
+    only_agents = listing.choice("state", ["between_agents"])
     ends: list[Any] = []
     before, scanned = pager.place, 0
     while len(ends) < pager.size:
@@ -152,7 +113,7 @@ def live_threads(listing: Listing) -> list[wire.ThreadRow]:
         ends += [
             (end, members[end.thread_id])
             for end in found
-            if not outsiders or len(set(members[end.thread_id]) - outsiders) > 1
+            if not only_agents or threads.is_between_agents(space, members[end.thread_id])
         ]
         before, scanned = recent[-1], scanned + len(recent)
     ends = pager.take(ends, lambda entry: entry[0].position, _fitting(listing, [end.position for end, _ in ends]))
@@ -164,7 +125,7 @@ def live_threads(listing: Listing) -> list[wire.ThreadRow]:
             message_count=tx.scalar(_THREAD_SIZE, thread_id=latest.thread_id),
             latest=latest,
         )
-        for (_, member_ids), latest in zip(ends, _rows(tx, [end.position for end, _ in ends]), strict=True)
+        for (_, member_ids), latest in zip(ends, message_rows.at(tx, [end.position for end, _ in ends]), strict=True)
     ]
 
 
@@ -195,8 +156,13 @@ def detail(tx: Transaction, _admin: Admin, request: wire.InspectMessage) -> wire
 @reads(owner.INBOX_COUNTS)
 def inbox_counts(tx: Transaction, admin: Admin, request: InSpace) -> wire.InboxCounts:
     space = spaces.get(tx, request.space_id)
-    counts = tx.row(_COUNTS, viewer_id=admin.actor_in(space))._asdict()
-    return wire.InboxCounts(**counts, overdue_count=deliveries.open_and_overdue(tx, space)[1])
+    viewer = tx.one(Actor, actor_id=admin.actor_in(space))
+    return wire.InboxCounts(
+        **tx.row(_COUNTS, viewer_id=viewer.actor_id)._asdict(),
+        unread_count=viewer.unread_count,
+        needs_you_count=viewer.owed_count,
+        overdue_count=deliveries.open_and_overdue(tx, space)[1],
+    )
 
 
 @writes(owner.MARK_SEEN, recorded=False, quick=False)

@@ -12,6 +12,8 @@ IS_OPEN = text("status = 'open'")
 IS_NOT_CLOSED = text("status <> 'closed'")
 EXPECTS_SOMETHING = text("expect <> 'nothing'")
 IS_UNSEEN = text("unseen_by_owner")
+IN_INBOX = text("in_inbox")
+IS_ARCHIVED = text("archive_id IS NOT NULL")
 HAS_DEADLINE = text("due_at IS NOT NULL")
 # Not ended, and yet owed by nobody at the moment.
 IS_PENDING = text("status IN ('unclaimed', 'blocked', 'stalled', 'submitted')")
@@ -75,6 +77,9 @@ class Obligation(SQLModel, table=True):
         partial_index("obligations_timed", "status", "position", where=HAS_DEADLINE),
         partial_index("obligations_by_expect", "expect", "position", where=EXPECTS_SOMETHING),
         partial_index("obligations_unseen", "recipient_id", "position", "unseen_by_owner", where=IS_UNSEEN),
+        partial_index("obligations_in_inbox", "recipient_id", "position", "in_inbox", where=IN_INBOX),
+        partial_index("obligations_archived", "recipient_id", "position", where=IS_ARCHIVED),
+        partial_index("obligations_by_archive", "archive_id", "position", where=IS_ARCHIVED),
         partial_index("obligations_by_deadline", "notice_due_at", where=AWAITS_DEADLINE),
         partial_index("obligations_by_asker", "asker_id", "position", where=EXPECTS_SOMETHING),
         partial_index("obligations_pending_for", "recipient_id", "status", "position", where=IS_PENDING),
@@ -114,6 +119,13 @@ class Obligation(SQLModel, table=True):
     # Reopening or moving makes a new obligation. These name the first of that line, and the next.
     origin_id: str | None = None
     successor_id: str | None = None
+
+    # Mail to a person is in her inbox until she archives it. An agent's mail is neither.
+    in_inbox: bool = Field(default=False, sa_column_kwargs={"server_default": false()})
+    # Shared by all that she archived in one step, so that the step can be undone.
+    archive_id: str | None = None
+    # Archiving clears `unseen_by_owner`, and undoing it brings the mark back.
+    archived_unseen: bool = Field(default=False, sa_column_kwargs={"server_default": false()})
 
     # The rest is for a task that any member of a group may claim.
     group_id: str | None = None
