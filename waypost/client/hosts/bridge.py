@@ -4,12 +4,13 @@ import asyncio
 import json
 import threading
 import time
+import traceback
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from waypost.client.connection import CONNECT_SECONDS, new_request_id
-from waypost.client.errors import LocalError, NotReached
+from waypost.client.errors import LocalError, NotReached, SignInWanted
 from waypost.client.hosts import file_arguments, reserving
 from waypost.client.hosts.mcp_connection import Json, McpConnection, part
 from waypost.client.hosts.renewal import Renewer
@@ -89,6 +90,10 @@ class Bridge:
             answer = await (self._call_tool if request["method"] == "tools/call" else self._patiently)(request)
         except (NotReached, LocalError, WaypostError) as fault:
             answer = _error(_INTERNAL_ERROR, str(fault))
+        except Exception as fault:
+            # A call with no answer would hold the host until its own time runs out.
+            traceback.print_exc()
+            answer = _error(_INTERNAL_ERROR, f"The bridge failed ({type(fault).__name__}). The call is not confirmed.")
         if request["method"] == "tools/list":
             reserving.reword(tools := part(answer, "result").get("tools", []))
             file_arguments.offer(tools)
@@ -116,6 +121,9 @@ class Bridge:
         while True:
             try:
                 return await self._connection.request(request)
+            except SignInWanted:
+                # Waiting can't mend that, and a host would give up on the bridge before it heard the cause.
+                raise
             except NotReached as fault:
                 if time.monotonic() > deadline:
                     raise NotReached(f"{fault} This call is not confirmed. Try it again later.") from None
