@@ -4,6 +4,7 @@ import gc
 import io
 import os
 import sys
+import time
 from typing import TYPE_CHECKING, NoReturn
 
 from waypost.cli import errors
@@ -13,6 +14,13 @@ from waypost.client.errors import LocalError
 
 if TYPE_CHECKING:
     from cyclopts import App
+
+_began_at = time.monotonic()
+
+
+def seconds_so_far() -> float:
+    """Since this command began. That includes its imports, which take seconds on a busy machine."""
+    return time.monotonic() - _began_at
 
 
 def main() -> NoReturn:
@@ -34,6 +42,8 @@ def main() -> NoReturn:
 
 
 def run(words: list[str]) -> int:
+    global _began_at
+    _began_at = time.monotonic()
     from cyclopts import CycloptsError
 
     try:

@@ -95,6 +95,7 @@ class BaseConnection(ABC):
             raise LocalError("The token or secret is empty, or has a line break or control character inside.")
         self._addresses = Addresses([url, *fallback_urls], credential, tls or Tls(), headers or {})
         self.timeout = timeout
+        self.connect_seconds: float = CONNECT_SECONDS
 
     @property
     def url(self) -> str:
@@ -147,7 +148,7 @@ class BaseConnection(ABC):
         return method, _PATH_FIELD.sub(lambda name: quote(data.pop(name[1]), "").replace(".", "%2E"), pattern), data
 
     def _timeout(self, wait_seconds: float = 0) -> httpx.Timeout:
-        return httpx.Timeout(self.timeout + wait_seconds, connect=min(self.timeout, CONNECT_SECONDS))
+        return httpx.Timeout(self.timeout + wait_seconds, connect=min(self.timeout, self.connect_seconds))
 
     @abstractmethod
     async def _request(self, chunks: Callable[[], Iterable[bytes]] | None = None, **request: Any) -> Any:

@@ -3,6 +3,7 @@
 import asyncio
 import shlex
 import ssl
+import time
 from collections.abc import Iterator
 from contextlib import aclosing
 from dataclasses import replace
@@ -11,9 +12,10 @@ from typing import Literal, NamedTuple
 import httpx
 from filelock import Timeout
 
+from waypost.client.agent import Client
 from waypost.client.errors import LocalError, NotReached, SignInWanted
 from waypost.client.hosts.mcp_connection import Json, McpConnection
-from waypost.client.listener import budget, collecting
+from waypost.client.listener import budget, collecting, hook_patience
 from waypost.client.listener.adapters import Adapters, WakeChoice, last_choice
 from waypost.client.listener.conversation import hook_will_wake
 from waypost.client.listener.notice import Notice
@@ -27,6 +29,7 @@ from waypost.contract.identity import Description
 TIMEOUT_SECONDS = 5
 # The server loads the MCP SDK on its first such call, which takes a busy machine several seconds.
 _FIRST_MCP_CALL_SECONDS = 30
+_CALLS_OF_A_WAKE = 4
 
 
 class Finding(NamedTuple):
@@ -36,7 +39,8 @@ class Finding(NamedTuple):
     fix: str | None = None
 
 
-def diagnose(profile: Profile, *, try_wake: bool, choice: WakeChoice | None) -> Iterator[Finding]:
+def diagnose(profile: Profile, *, try_wake: bool, choice: WakeChoice | None, start_seconds: float) -> Iterator[Finding]:
+    """`start_seconds` is how long this command took to start, as a hook would."""
     answer = None
     for url in (profile.url, *profile.fallback_urls):
         findings, answered = _address(replace(profile, url=url, fallback_urls=[]))
@@ -49,6 +53,8 @@ def diagnose(profile: Profile, *, try_wake: bool, choice: WakeChoice | None) -> 
         yield Finding("token", "ok", f"It belongs to {answer.handle}.")
         yield _scopes(answer)
         yield _mcp(profile)
+        if "message.read" in answer.scopes:
+            yield _hook(profile, start_seconds)
         with Store(profile.state_dir()) as store:
             yield _waking(profile, store)
             if try_wake:
@@ -125,6 +131,25 @@ def _mcp(profile: Profile) -> Finding:
         return Finding("MCP", "ok", f"{len(answer['result']['tools'])} tools are listed.")
     fix = "If a proxy stands in front of Waypost, have it pass on /mcp with the Authorization header."
     return Finding("MCP", "failed", answer["error"]["message"], fix)
+
+
+def _hook(profile: Profile, start_seconds: float) -> Finding:
+    """Times as many calls as a wake takes, with a hook's own time limits. They only read."""
+
+    def rehearse(client: Client) -> None:
+        for _ in range(_CALLS_OF_A_WAKE):
+            client.list_mail(box="unread", limit=1)
+
+    fix = "Use a nearer address or a less busy machine, or keep `waypost listen` running, which waits longer."
+    began_at, limit = time.monotonic(), hook_patience.ANSWER_SECONDS
+    try:
+        hook_patience.with_client(profile, rehearse)
+    except (NotReached, WaypostError) as fault:
+        return Finding("hook", "failed", f"A hook would stay silent. {fault}", fix)
+    seconds = start_seconds + time.monotonic() - began_at
+    if seconds > limit:
+        return Finding("hook", "failed", f"A hook would need about {seconds:.1f} s, and gives up after {limit}.", fix)
+    return Finding("hook", "ok", f"A hook would need about {seconds:.1f} s of its {limit}.")
 
 
 def _waking(profile: Profile, store: Store) -> Finding:

@@ -15,7 +15,10 @@ PATIENCE_SECONDS = 90
 STOP = {"hook_event_name": "Stop", "session_id": "session-1"}
 OPEN_SESSION = {"CLAUDE_CODE_ENTRYPOINT": "cli"}
 # On a loaded machine the hook would rightly give up on a live server, and its silence would then prove nothing.
-PATIENT = "from waypost.cli import main; from waypost.cli.agent import hook; hook.ANSWER_SECONDS = 60; main.main()"
+PATIENT = (
+    "from waypost.cli import main; from waypost.client.listener import hook_patience; "
+    "hook_patience.ANSWER_SECONDS = 60; main.main()"
+)
 
 
 def quiet_for(seconds):

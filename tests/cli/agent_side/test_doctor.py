@@ -20,7 +20,7 @@ def test_a_working_agent_passes_every_check_and_nothing_is_signed(scene, capsys)
     message_id = scene.send()
     status, failed, checks = doctor(capsys)
     assert (status, failed) == (0, {})
-    assert [check["check"] for check in checks] == ["address", "TLS", "token", "scopes", "MCP", "listener"]
+    assert [check["check"] for check in checks] == ["address", "TLS", "token", "scopes", "MCP", "hook", "listener"]
     assert scene.delivery(message_id).state == "DELIVERY_PENDING"
 
 

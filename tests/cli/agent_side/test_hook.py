@@ -7,6 +7,7 @@ import pytest
 
 from tests.cli.agent_side.scene import OPEN_SESSION, STOP, hook, notice, result
 from tests.support.process import WAYPOST, wait_until
+from waypost.client.hosts.hooks import Event
 from waypost.client.listener.conversation import hook_will_wake, last_conversation
 from waypost.client.listener.store import Store
 from waypost.client.profiles import read_profile
@@ -53,6 +54,24 @@ def test_each_host_gets_the_notice_in_its_own_form(scene, host, event, answer, w
     assert (status, json.loads(output), scene.wake_outcome(message_id)) == (0, answer, wake)
 
 
+def test_cursor_gets_no_follow_up_that_its_user_stopped_or_that_it_would_drop(scene):
+    message_id = scene.send()
+    stop = {"hook_event_name": "stop", "status": "completed", "loop_count": 4}
+    for unfit in ({"status": "aborted"}, {"status": "error"}, {"loop_count": 5}):
+        assert result(hook(scene, "cursor", event=stop | unfit)) == (0, "", "")
+    assert scene.recorded_wakes() == []
+    assert json.loads(result(hook(scene, "cursor", event=stop))[1]) == {"followup_message": notice(1)}
+    assert scene.wake_outcome(message_id) == "ran"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
+@pytest.mark.parametrize("marks", [0, 1, 2])
+def test_byte_order_marks_do_not_lose_the_event(marks, encoding):
+    text = "\ufeff" * marks + '{"hook_event_name": "stop", "cwd": "/项目"}\r\n'
+    event = Event.parse("cursor", text.encode(encoding))
+    assert (event.name, event.conversation.folder) == ("stop", "/项目")
+
+
 def test_mail_that_the_agent_ignores_gives_it_only_one_more_turn(scene):
     scene.send()
     assert notice(1) in result(hook(scene, "codex", event=STOP))[1]
@@ -82,6 +101,7 @@ def test_it_is_silent_when_the_server_is_down(scene, dead_url, event):
     assert (ended.returncode, ended.stdout, ended.stderr) == (0, "", "")
 
 
+@pytest.mark.slow
 def test_neither_a_server_that_never_ends_its_answer_nor_an_input_left_open_holds_it(scene):
     with socket.create_server(("127.0.0.1", 0)) as trickling:
         scene.change_profile(url=f"http://127.0.0.1:{trickling.getsockname()[1]}")

@@ -4,6 +4,7 @@ import selectors
 import socket
 import socketserver
 import threading
+import time
 from contextlib import suppress
 from urllib.parse import urlsplit
 
@@ -17,6 +18,7 @@ class Relay:
         # The server gets a request that holds these bytes, and its answer never arrives.
         self.lose_answers_to = None
         self.rewrite_answer = lambda chunk: chunk
+        self.added_seconds = 0
         self.start()
 
     @property
@@ -51,6 +53,7 @@ class Relay:
                 selector.register(end, selectors.EVENT_READ)
             while chunk := (source := selector.select()[0][0].fileobj).recv(1 << 16):
                 if source is caller:
+                    time.sleep(self.added_seconds if b" HTTP/1.1\r\n" in chunk else 0)
                     losing = losing or bool(self.lose_answers_to and self.lose_answers_to in chunk)
                     # As a proxy would, it names the server as the server knows itself.
                     server.sendall(chunk.replace(f"127.0.0.1:{self._port}".encode(), self._target.netloc.encode(), 1))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from waypost.cli import errors
 from waypost.cli.agent.wake_options import WakeCommandOption
+from waypost.cli.main import seconds_so_far
 from waypost.cli.options import JsonOption, ProfileOption
 from waypost.cli.output import one_line, say, show_json
 from waypost.client.diagnosis import Finding, diagnose
@@ -22,7 +23,7 @@ def doctor(
     profile: ProfileOption = None,
     json: JsonOption = False,
 ) -> int:
-    """Try the address, TLS, token, scopes and MCP, and name the fix for what fails. It also updates older entries.
+    """Try the address, TLS, token, scopes, MCP and a hook's time, and name each fix. It also updates older entries.
 
     Parameters
     ----------
@@ -31,7 +32,7 @@ def doctor(
     """
     choice = WakeChoice("command", wake_command) if wake_command else None
     findings = []
-    for finding in chain(_updates(profile), _diagnosis(profile, wake or bool(choice), choice)):
+    for finding in chain(_updates(profile), _diagnosis(profile, wake or bool(choice), choice, seconds_so_far())):
         findings.append(finding)
         if not json:
             say(f"{finding.verdict:6}  {finding.check:8}  {one_line(finding.fact)}")
@@ -50,6 +51,8 @@ def _updates(profile: str | None) -> Iterator[Finding]:
         yield Finding("entries", "note" if update.fix else "ok", update.fact, update.fix)
 
 
-def _diagnosis(profile: str | None, try_wake: bool, choice: WakeChoice | None) -> Iterator[Finding]:
+def _diagnosis(
+    profile: str | None, try_wake: bool, choice: WakeChoice | None, start_seconds: float
+) -> Iterator[Finding]:
     """The agent is looked up only after the updates, which may be what gives the folder one."""
-    yield from diagnose(load_profile(profile), try_wake=try_wake, choice=choice)
+    yield from diagnose(load_profile(profile), try_wake=try_wake, choice=choice, start_seconds=start_seconds)

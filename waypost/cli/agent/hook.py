@@ -4,7 +4,6 @@ import os
 import signal
 import sys
 import threading
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -15,12 +14,15 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from waypost.cli.agent.folder_agent import HereOption, agent_for_entry
+from waypost.cli.main import seconds_so_far
 from waypost.cli.options import ProfileOption
 from waypost.cli.output import say, warn
+from waypost.client.agent import Client
 from waypost.client.errors import NotReached
 from waypost.client.hosts import edits, subagents
 from waypost.client.hosts.hook_files import project_has_own_hook
 from waypost.client.hosts.hooks import Event, Hook, follow_conversation
+from waypost.client.listener import hook_patience
 from waypost.client.listener.notice import Notice
 from waypost.client.listener.store import Store
 from waypost.client.listener.waking import WakeFailed
@@ -30,9 +32,8 @@ from waypost.contract.errors import Code, WaypostError
 from waypost.contract.host_setup import HostName
 
 WAKE_STATUS = 2
-# From the start of the process. The rest of the second is for its exit.
-ANSWER_SECONDS = 0.7
-MIN_WAIT_SECONDS = 0.25
+# Even if starting took all of the time, the server gets its chance.
+_LEAST_WAIT_SECONDS = 1
 
 
 def hook(
@@ -67,7 +68,7 @@ def hook(
         # Reservations are advice, so no fault here may get in a tool's way.
         with suppress(Exception):
             if (event.edited or event.takes_mail) and (agent := find_agent()):
-                _within_the_second(partial(_warn_of_reservations if event.edited else _is_told_of_mail, event, agent))
+                _in_the_hosts_time(partial(_warn_of_reservations if event.edited else _is_told_of_mail, event, agent))
         return 0
     try:
         agent = find_agent()
@@ -91,10 +92,12 @@ def hook(
 
     if wait and event.in_open_session:
         signal.signal(signal.SIGTERM, close)
-        _act(Hook.wake_when_mail_comes, event, agent, tell, timeout=10)
+        _wait_in_background(event, agent, tell)
     elif event.ends_turn or not wait:
         action = Hook.wake_now if event.ends_turn else Hook.remind
-        _within_the_second(lambda: _act(action, event, agent, tell, _short_timeout(agent)))
+        _in_the_hosts_time(lambda: _act(action, event, agent, tell))
+        # Work that was left behind must not tell the host now, and have that recorded as a wake.
+        closed.set()
     return WAKE_STATUS if wait and told else 0
 
 
@@ -103,29 +106,31 @@ def _is_told_of_mail(event: Event, agent: Profile) -> bool:
         return follow_conversation(event, store)
 
 
-def _short_timeout(agent: Profile) -> float:
-    """A direct address that never answers must leave time for the fallback."""
-    return MIN_WAIT_SECONDS if agent.fallback_urls else ANSWER_SECONDS
-
-
 def _warn_of_reservations(event: Event, agent: Profile) -> None:
-    with agent.client(_short_timeout(agent)) as client:
+    def check(client: Client) -> None:
         if warning := edits.warning(client, event.edited or [], Path(event.conversation.folder or "")):
             say(event.answer(warning))
 
+    hook_patience.with_client(agent, check)
 
-def _act(
-    action: Callable[[Hook], None], event: Event, agent: Profile, tell: Callable[[Notice], None], timeout: float
-) -> None:
+
+def _act(action: Callable[[Hook], None], event: Event, agent: Profile, tell: Callable[[Notice], None]) -> None:
     """An outage and a token that can't read both give silence. A dead token is worth the host's warning."""
     try:
-        with agent.client(timeout) as client, Store(agent.state_dir()) as store, suppress(NotReached, WakeFailed):
-            action(Hook(event, agent, client, store, tell))
+        with Store(agent.state_dir()) as store, suppress(NotReached, WakeFailed):
+            hook_patience.with_client(agent, lambda client: action(Hook(event, agent, client, store, tell)))
     except WaypostError as refusal:
         if refusal.code == Code.UNAUTHENTICATED:
-            if action is not Hook.wake_when_mail_comes:
-                raise
-            _act(action, event, profile_after(refusal, agent), tell, timeout)
+            raise
+
+
+def _wait_in_background(event: Event, agent: Profile, tell: Callable[[Notice], None]) -> None:
+    try:
+        with agent.client(10) as client, Store(agent.state_dir()) as store, suppress(NotReached, WakeFailed):
+            Hook(event, agent, client, store, tell).wake_when_mail_comes()
+    except WaypostError as refusal:
+        if refusal.code == Code.UNAUTHENTICATED:
+            _wait_in_background(event, profile_after(refusal, agent), tell)
 
 
 def _standard_input() -> bytes:
@@ -138,7 +143,7 @@ def _standard_input() -> bytes:
     return b"".join(chunks)
 
 
-def _within_the_second(work: Callable[[], object]) -> None:
+def _in_the_hosts_time(work: Callable[[], object]) -> None:
     """Socket timeouts bound neither a name's look-up nor an answer that trickles in, so the work is left behind."""
     faults: list[Exception] = []
 
@@ -149,16 +154,7 @@ def _within_the_second(work: Callable[[], object]) -> None:
             faults.append(fault)
 
     thread = threading.Thread(target=attempt, daemon=True)
-    idle_before = _idle_seconds()
     thread.start()
-    # The wait is what computing leaves of the second, but on a slow machine the server still gets its chance.
-    while thread.is_alive() and _idle_seconds() - idle_before < max(
-        MIN_WAIT_SECONDS, ANSWER_SECONDS - time.process_time()
-    ):
-        thread.join(0.02)
+    thread.join(max(_LEAST_WAIT_SECONDS, hook_patience.ANSWER_SECONDS - seconds_so_far()))
     if faults:
         raise faults[0]
-
-
-def _idle_seconds() -> float:
-    return time.monotonic() - time.process_time()

@@ -37,6 +37,7 @@ BURST_SECONDS = 1
 # A turn that is interrupted or crashes has no closing event, so the listener stands back only this long.
 TURN_SECONDS = 900
 _NEW_TOKEN_SECONDS = 10
+_CURSOR_LOOP_LIMIT = 5
 _TURN_ENDS = ("Stop", "AfterAgent", "stop")
 _TURN_STARTS = ("UserPromptSubmit", "BeforeAgent")
 # It becomes a program's argument, so it mustn't look like an option.
@@ -54,12 +55,15 @@ class Event:
     fields: dict[str, str]
     # Only for an event of a tool: the files that it edits, which may be none.
     edited: list[Path] | None = None
+    # How many follow-ups in a row Cursor has had from its stop hook.
+    loop_count: int = 0
 
     @classmethod
     def parse(cls, host: HostName, raw: bytes) -> Self:
         """Anything but a host's event counts as a person asking."""
         try:
-            given = json.loads(raw)
+            # Cursor on Windows writes two byte-order marks.
+            given = json.loads(raw.decode(json.detect_encoding(raw), "replace").lstrip("\ufeff"))
             fields = {name: value for name, value in given.items() if isinstance(value, str)}
         except (ValueError, AttributeError, RecursionError):
             given, fields = {}, {}
@@ -70,13 +74,20 @@ class Event:
         conversation = Conversation(named if _CONVERSATION_ID.fullmatch(named) else None, folder or str(Path.cwd()))
         name = fields.get("hook_event_name") or fields.get("hookEventName")
         if name not in edits.TOOL_EVENTS:
-            return cls(host, name, conversation, fields)
+            loops = given.get("loop_count")
+            return cls(host, name, conversation, fields, loop_count=loops if isinstance(loops, int) else 0)
         paths = edits.edited_paths(fields.get("tool_name", ""), given.get("tool_input"))
         return cls(host, name, conversation, fields, [Path(fields.get("cwd", ""), path) for path in paths])
 
     @property
     def ends_turn(self) -> bool:
         return self.name in _TURN_ENDS
+
+    @property
+    def takes_another_turn(self) -> bool:
+        """Not after the user's own Stop or an error, and Cursor drops a follow-up past its limit."""
+        is_completed = self.fields.get("status", "completed") == "completed"
+        return self.host != "cursor" or (is_completed and self.loop_count < _CURSOR_LOOP_LIMIT)
 
     @property
     def in_open_session(self) -> bool:
@@ -165,6 +176,8 @@ class Hook:
 
     def wake_now(self) -> None:
         """Give the agent another turn, for mail that no wake has run for, or for a free task that falls to it."""
+        if not self._event.takes_another_turn:
+            return
         notice = self._waker.find_arrivals()
         if self._waker.wake(self._adapter) == "needless" and notice.claimable:
             offers.ask(self._client, self._store)
