@@ -98,6 +98,7 @@ def test_nothing_outside_the_project_is_read_or_written(scene):
     for path, reason in (reasons | taken | {"folder/new/a": "outside", ".mcp.json": "hidden", "src": "folder"}).items():
         assert reason in refusal(host, "blob_get", blob_id=blob_id, path=path), path
 
+    assert "`blob_id` is required" in refusal(host, "blob_get", path="new")
     assert scene.bob.list_mail(box="sent").items == []
     assert (list(outside.iterdir()), secret.read_text()) == ([secret], "Not for mail")
     assert (root / "mine.txt").read_text() == "Mine"

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.cast import every
 from tests.support.model import MOST_BYTES, field_of, parts_of, size
-from tests.support.wire import decode, post_mcp, refused
+from tests.support.wire import MCP_2025, decode, post_mcp, refused
 
 PNG = base64.b64decode("iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg==")
 EMPTY_SHA256 = hashlib.sha256().hexdigest()
@@ -151,7 +151,11 @@ def test_an_image_comes_as_an_image_whatever_its_stated_type(alice, padding):
     result = decode(post_mcp(alice.url, alice.token, "tools/call", call).text).result
     text, shown = result.content
     assert (shown.type, shown.mimeType, base64.b64decode(shown.data)) == ("image", "image/png", image)
-    assert len(text.text) < 500
+    assert (len(text.text) < 500, result.structuredContent) == (True, decode(text.text))
+
+    call["_meta"] = {"x-codex-turn-metadata": {}}
+    for_codex = decode(post_mcp(alice.url, alice.token, "tools/call", call, MCP_2025).text).result
+    assert (for_codex.content, "structuredContent" in for_codex) == (result.content, False)
 
 
 def test_a_file_that_stops_being_text_does_not_seem_to_end_there(alice):

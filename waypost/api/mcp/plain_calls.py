@@ -17,6 +17,7 @@ class PlainCall(NamedTuple):
     rpc_id: int | str
     tool: Tool
     arguments: Json
+    meta: Json
     # Whether it is of 2026-07-28 or later, whose results carry more fields.
     is_modern: bool
 
@@ -31,4 +32,5 @@ def recognise(scope: Scope, message: Any) -> PlainCall | None:
     version = mcp_internals.version_of_sound_call(Request(scope), message)
     if version is None:
         return None
-    return PlainCall(rpc_id, TOOLS[name], message["params"].get("arguments") or {}, mcp_internals.is_modern(version))
+    arguments, meta = (message["params"].get(key) or {} for key in ("arguments", "_meta"))
+    return PlainCall(rpc_id, TOOLS[name], arguments, meta, mcp_internals.is_modern(version))

@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections.abc import Container
 from contextlib import AbstractAsyncContextManager
 from importlib.metadata import version
 from typing import Any, NamedTuple
@@ -27,6 +28,8 @@ from waypost.contract.parsing import decode_json, require_few_values
 from waypost.service import Principal, Service
 
 log = logging.getLogger(__name__)
+
+_CODEX_META = "x-codex-turn-metadata"
 
 
 class Exchange(NamedTuple):
@@ -80,7 +83,7 @@ class McpApi:
             is_program = QueryParams(scope["query_string"]).get("tools") == "all"
             if call := scope["method"] == "POST" and plain_calls.recognise(scope, message):
                 exchange = Exchange(token, caller, visit, fault, is_program)
-                result = await self._result(exchange, call.tool, call.arguments)
+                result = await self._result(exchange, call.tool, call.arguments, call.meta)
                 result |= self._modern_fields if call.is_modern else {}
                 await JsonAnswer(to_json({"jsonrpc": "2.0", "id": call.rpc_id, "result": result}))(scope, receive, send)
             else:
@@ -90,7 +93,7 @@ class McpApi:
                     {**scope, "waypost": exchange}, _replaying(body, receive), _kept_private(send)
                 )
 
-    async def _result(self, exchange: Exchange, tool: Tool, arguments: Json) -> Json:
+    async def _result(self, exchange: Exchange, tool: Tool, arguments: Json, meta: Container[str]) -> Json:
         is_whole, images = exchange.is_program or not tool.operation.listed, []
         try:
             if exchange.fault:
@@ -106,7 +109,9 @@ class McpApi:
             log.exception("The tool %s failed", tool.name)
             answer = {"ok": False, "error": envelope.internal_error().to_wire()}
         text = {"type": "text", "text": to_json(answer).decode()}
-        return {"content": [text, *images], "structuredContent": answer, "isError": not answer["ok"]}
+        result = {"content": [text, *images], "isError": not answer["ok"]}
+        # Codex shows its model only `structuredContent` if there is any, and so would drop the image.
+        return result if images and _CODEX_META in meta else result | {"structuredContent": answer}
 
     async def _list_tools(self, context: ServerRequestContext[Any], _params: Any) -> types.ListToolsResult:
         request: Any = context.request
@@ -119,7 +124,7 @@ class McpApi:
         if params.name not in TOOLS:
             raise MCPError(types.INVALID_PARAMS, f"There is no such tool. There are: {', '.join(TOOLS)}.")
         request: Any = context.request
-        result = await self._result(request["waypost"], TOOLS[params.name], params.arguments or {})
+        result = await self._result(request["waypost"], TOOLS[params.name], params.arguments or {}, params.meta or {})
         return types.CallToolResult.model_validate(result)
 
     def _refusal(self, scope: Scope, error: WaypostError) -> ASGIApp:

@@ -38,7 +38,7 @@ def ask(
         to: Handles or groups; with none, your default recipient, who is usually the owner. The first answer counts.
         subject: The question, in one line.
         message: More text.
-        body_file: A UTF-8 file that holds more text, or - for standard input.
+        body_file: A file that holds more text, or - for standard input.
         option: One possible answer. Repeat it for more. With none, any answer exits 0.
         wait: How long to wait, such as 90s or 2d. It waits through outages and restarts.
         due: Count it as overdue if it has no answer in this time.

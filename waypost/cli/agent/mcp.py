@@ -31,7 +31,7 @@ def mcp(
     host
         The host that starts it, since each may be another agent in one folder.
     all_tools
-        List every tool that the token may use, not only the everyday ones.
+        For a program: list every tool that the token may use, and give answers whole, however long.
     """
     if here and not host:
         raise UsageError("--here needs the host, as in `waypost mcp codex --here`.")

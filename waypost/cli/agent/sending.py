@@ -33,7 +33,7 @@ class Draft:
 
     Args:
         message: The text. Without it, --body-file or --forward, it is read from standard input.
-        body_file: A UTF-8 file that holds the text.
+        body_file: A file that holds the text.
         attach: Files to send along, byte for byte.
         kind: What sort of message it is. A question expects a reply, and a task a result.
         expect: What closes the recipient's obligation, where the kind doesn't say it. Only an --option closes a choice.

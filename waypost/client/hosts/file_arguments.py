@@ -14,6 +14,7 @@ from waypost.client.hosts.mcp_connection import VERSION_KEY, Json, McpConnection
 from waypost.client.hosts.project_files import Project
 from waypost.client.hosts.reserving import as_list
 from waypost.contract import limits
+from waypost.contract.blobs import Attachment
 from waypost.contract.errors import WaypostError, invalid, too_large
 from waypost.contract.fields import Line, Request
 from waypost.contract.parsing import parse
@@ -52,7 +53,7 @@ class FileArguments:
         return Project(self._folder)
 
     async def call(self, request: Json, relay: Relay) -> Json:
-        """Relay a `tools/call`, with whatever its `path` asks for done before or after."""
+        """Relay a `tools/call`, once its `path` has become a file. A call that saves one is answered here."""
         arguments = part(request, "params", "arguments")
         try:
             match part(request, "params").get("name"):
@@ -61,11 +62,10 @@ class FileArguments:
                 case "waypost_complete":
                     await self._hand_in(arguments)
                 case "waypost_blob_get" if path := _take_path(arguments):
-                    return await self._save(await relay(request), path)
-        except OSError as fault:
-            return _refusal(request, invalid(f"The file at `path` can't be used: {fault.strerror}."))
-        except WaypostError as refusal:
-            return _refusal(request, refusal)
+                    return _answer(request, {"ok": True, "data": await self._save(arguments.get("blob_id"), path)})
+        except (OSError, WaypostError) as fault:
+            refusal = invalid(f"`path` can't be used: {fault.strerror}.") if isinstance(fault, OSError) else fault
+            return _answer(request, {"ok": False, "error": refusal.to_wire()})
         return await relay(request)
 
     async def _attach(self, arguments: Json) -> None:
@@ -116,15 +116,11 @@ class FileArguments:
         )
         return sealed.blob_id
 
-    async def _save(self, answer: Json, path: str) -> Json:
-        if not (blob := part(answer, "result", "structuredContent", "data")):
-            return answer
-        place = await asyncio.to_thread(lambda: self._project.place_for(path, blob["sha256"]))
-        await self._connection.through_client(
-            lambda client: client.download(blob["blob_id"], place, sha256=blob["sha256"])
-        )
-        facts = {name: blob[name] for name in ("blob_id", "filename", "content_type", "size_bytes", "sha256")}
-        return {"result": answer["result"] | _result({"ok": True, "data": facts | {"saved_to": path}})}
+    async def _save(self, blob_id: Any, path: str) -> Json:
+        blob = await self._connection.through_client(lambda client: client.get_blob(blob_id))
+        place = await asyncio.to_thread(lambda: self._project.place_for(path, blob.sha256))
+        await self._connection.through_client(lambda client: client.download(blob.blob_id, place, sha256=blob.sha256))
+        return blob.model_dump(include=set(Attachment.model_fields)) | {"saved_to": path}
 
 
 class _WithPath(Request):
@@ -144,14 +140,9 @@ def _object_in(file: Any) -> Any:
         return file
 
 
-def _result(envelope: Json) -> Json:
+def _answer(request: Json, envelope: Json) -> Json:
     text = json.dumps(envelope, ensure_ascii=False, separators=(",", ":"))
-    return {"content": [{"type": "text", "text": text}], "structuredContent": envelope, "isError": not envelope["ok"]}
-
-
-def _refusal(request: Json, error: WaypostError) -> Json:
+    result = {"content": [{"type": "text", "text": text}], "structuredContent": envelope, "isError": not envelope["ok"]}
     # From 2026-07-28 on, a request names its version in `_meta`, and a result must say that it is complete.
     is_modern = VERSION_KEY in part(request, "params", "_meta")
-    return {
-        "result": _result({"ok": False, "error": error.to_wire()}) | ({"resultType": "complete"} if is_modern else {})
-    }
+    return {"result": result | ({"resultType": "complete"} if is_modern else {})}
