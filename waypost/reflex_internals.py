@@ -17,15 +17,17 @@ from reflex.state import BaseState, StateUpdate
 from reflex.utils.exec import is_prod_mode
 from reflex.utils.precompressed_staticfiles import PrecompressedStaticFiles
 from reflex.utils.prerequisites import get_web_dir
+from reflex.vars import FunctionStringVar, VarData, use_hook_var
 from reflex.vars.function import ArgsFunctionOperation
 from reflex_base import constants
 from reflex_base.components.component import MemoizationLeaf
 from reflex_base.constants.state import FIELD_MARKER
 from reflex_base.environment import environment
-from reflex_base.event import Event
+from reflex_base.event import Event, parse_args_spec
 from reflex_base.utils.form import FormData
 from reflex_components_core.base.error_boundary import ErrorBoundary
 from reflex_components_core.core.banner import has_connection_errors
+from reflex_components_core.core.upload import _on_drop_spec
 from reflex_components_core.core.window_events import WindowEventListener
 from reflex_components_core.el.elements.inline import A
 
@@ -47,6 +49,12 @@ __all__ = [
 IN_MEMORY = constants.StateManagerMode.MEMORY
 # Under this key of `app_wraps`, a component takes the place of Reflex's own error boundary.
 ERROR_BOUNDARY_WRAP = (55, "ErrorBoundary")
+
+# In the browser: a function that makes a random id, and the files that an upload's `on_drop` is called with.
+new_uuid = FunctionStringVar.create(
+    "generateUUID", _var_data=VarData(imports={f"$/{constants.Dirs.STATE_PATH}": "generateUUID"})
+)
+DROPPED_FILES = parse_args_spec(_on_drop_spec)[0][0]
 
 Delta = dict[str, dict[str, Any]]
 
@@ -85,6 +93,20 @@ def keep_port_over_https(plugin_context: dict[str, Any]) -> None:
         return _replace_once(script, old, new, "how a page finds its backend")
 
     plugin_context["add_modify_task"]("utils/state.js", patch)
+
+
+def use_hook(library: str, hook: str, argument: str) -> rx.Var[Any]:
+    """Reflex's `use_hook_var`, for a hook that takes an argument."""
+    result = use_hook_var(library, hook)
+    data = cast(VarData, result._get_all_var_data())
+    hooks = [_replace_once(call, "()", f"({json.dumps(argument)})", "how it calls a hook") for call in data.hooks]
+    return rx.Var(str(result), _var_data=VarData(imports=dict(data.imports), hooks=hooks))
+
+
+def upload_under_way(upload_id: rx.Var[str]) -> rx.Var[Any]:
+    """The AbortController of an upload. Reflex drops it when the upload ends, and reports a failure in no other way."""
+    refs = rx.Var("refs", _var_data=VarData(imports={f"$/{constants.Dirs.STATE_PATH}": "refs"}))
+    return refs.to(dict)[f"__upload_controllers_{upload_id}"]
 
 
 def skip_compiling() -> None:

@@ -132,7 +132,7 @@ def test_nothing_is_pushed_to_a_socket_after_its_sign_in_ends(site):
 
 
 def upload(site, handlers, token, **headers):
-    headers |= {"reflex-client-token": token, "reflex-event-handler": handler(handlers, "drafts.attach")}
+    headers |= {"reflex-client-token": token, "reflex-event-handler": handler(handlers, "uploads.attach")}
     arguments = {"__reflex_event_args": json.dumps({"draft": "new"})}
     files = {"files": ("plan.txt", b"the plan")}
     return httpx.post(f"{site.url}/_upload", data=arguments, files=files, headers=headers, timeout=60)

@@ -1,4 +1,4 @@
-"""Forms. Fields hold their own values, so typing sends nothing until the form is submitted."""
+"""Forms. Typing sends nothing until the form is submitted. For a form that must not be lost, see drafts/."""
 
 from typing import Any, Literal
 

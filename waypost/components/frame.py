@@ -9,6 +9,7 @@ import reflex as rx
 
 from waypost.components.controls import current_page, empty, icon, icon_button, link_button, plain_link, shown_if
 from waypost.components.dialog import problem_text
+from waypost.components.drafts.outbox import outbox
 from waypost.components.forms import options, select
 from waypost.components.wording import Moment, Text, language_tag, t
 from waypost.reflex_internals import has_connection_errors
@@ -244,6 +245,7 @@ def _frame(route: str, parent: str, header: rx.Component, body: rx.Component) ->
         ),
         rx.el.div(class_name="progress", hidden=rx.State.is_hydrated),
         _notices(),
+        outbox(),
         _browser_reports(),
         class_name=rx.cond(Frame.space_id, "app", "app starting"),
         lang=language_tag(),

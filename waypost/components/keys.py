@@ -52,23 +52,3 @@ def _submit_form(is_asked: rx.Var[bool], form: ObjectVar[dict[str, Any]]) -> Any
 def submitting_text_area(**props: Any) -> rx.Component:
     props["on_key_down"] = _submit_form
     return _SubmittingTextArea.create(**props)
-
-
-def _form_and_value(event: ObjectVar[dict[str, Any]]) -> tuple[rx.Var[dict[str, Any]], rx.Var[str]]:
-    pressed = event.to(dict)["currentTarget"].to(dict)
-    return pressed["form"].to(dict), pressed["value"].to(str)
-
-
-class _OptionButton(rx.el.Button):
-    on_click: rx.EventHandler[_form_and_value]  # pyright: ignore[reportInvalidTypeForm, reportIncompatibleVariableOverride]
-
-
-def option_button(field: str, text: Any, **props: Any) -> rx.Component:
-    """Submits its form with `text` in the hidden `field`. Reflex leaves the pressed button out of a form's data."""
-
-    def fill(form: ObjectVar[dict[str, Any]], value: rx.Var[str]) -> Any:
-        holder = form["elements"].to(dict)[field].to(dict)
-        return ArgsFunctionOperation.create((), holder["setAttribute"].to(FunctionVar).call("value", value))
-
-    props["on_click"] = fill
-    return _OptionButton.create(text, type="submit", value=text, **props)

@@ -5,13 +5,13 @@ from typing import Any
 import reflex as rx
 
 from waypost.components.controls import badge, shown_if
-from waypost.components.dialog import dialog, dialog_buttons
+from waypost.components.drafts.form import draft_buttons, draft_dialog
+from waypost.components.drafts.store import Draft
 from waypost.components.files import file_card
 from waypost.components.forms import (
     DEADLINES,
     duration_select,
     field,
-    form,
     hidden,
     option,
     options,
@@ -20,7 +20,7 @@ from waypost.components.forms import (
 )
 from waypost.components.wording import Moment, Text, ago, t
 from waypost.state.frame import Frame
-from waypost.state.obligations.revising import Revise
+from waypost.state.obligations.revising import REVISION, Revise
 from waypost.state.obligations.task_facts import Needed
 
 _TICK_MILLISECONDS = 20_000
@@ -50,24 +50,24 @@ def needed_list(title: Text, tasks: Any, *after: rx.Component) -> rx.Component:
 def revise_dialog() -> rx.Component:
     obligation_id, verb = Frame.dialog_subject[0], Frame.dialog_subject[1]
     needs_note = (verb == "cancel") | (verb == "reopen")
-    to = select(option(t("revise.choose"), ""), options(Revise.candidates), name="to", required=True)
-    deadline = field(t("compose.deadline"), duration_select("due_in_seconds", t("compose.no_deadline"), DEADLINES))
-    return dialog(
+    draft = Draft(REVISION, f"{obligation_id}:{verb}")
+    to = select(option(t("revise.choose"), ""), options(Revise.candidates), required=True, **draft.text("to"))
+    deadlines = duration_select(none=t("compose.no_deadline"), seconds=DEADLINES, **draft.text("due_in_seconds"))
+    deadline = field(t("compose.deadline"), deadlines)
+    return draft_dialog(
         Revise,
         Revise.title,
-        form(
-            Revise.revise,
-            hidden("obligation_id", obligation_id),
-            hidden("verb", verb),
-            rx.el.p(rx.el.strong(Revise.about), class_name="about", dir="auto"),
-            shown_if(verb == "reassign", field(t("revise.to"), to)),
-            field(
-                rx.cond(needs_note, t("revise.note"), t("revise.optional_note")),
-                text_area("note", rows=3, required=needs_note),
-                Revise.hint,
-            ),
-            shown_if(verb == "reopen", deadline),
-            dialog_buttons(Revise.title),
-            class_name="form confirming",
+        draft,
+        hidden("obligation_id", obligation_id),
+        hidden("verb", verb),
+        rx.el.p(rx.el.strong(Revise.about), class_name="about", dir="auto"),
+        shown_if(verb == "reassign", field(t("revise.to"), to)),
+        field(
+            rx.cond(needs_note, t("revise.note"), t("revise.optional_note")),
+            text_area(rows=3, required=needs_note, **draft.text("note")),
+            Revise.hint,
         ),
+        shown_if(verb == "reopen", deadline),
+        draft_buttons(draft, Revise.title),
+        look="confirming",
     )

@@ -27,7 +27,9 @@ def _error_boundary(is_stateful: bool) -> rx.Component:
 APP_OPTIONS: dict[str, Any] = {
     "html_lang": "en",
     "reset_style": False,
-    "stylesheets": [f"/styles/{name}.css" for name in ("base", "controls", "frame", "table", "mail", "pages")],
+    "stylesheets": [
+        f"/styles/{name}.css" for name in ("base", "controls", "frame", "table", "mail", "drafts", "pages")
+    ],
     "head_components": [rx.el.link(rel="icon", href="/icon.svg", type="image/svg+xml")],
     # Reflex's own toasts and connection banner need `eval`, and speak only English. The frame draws both.
     "toaster": None,

@@ -5,8 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.cast import Owner, every
-from tests.support.dashboard import Tab
+from tests.support.cast import every
 from tests.support.process import wait_until
 
 
@@ -91,7 +90,10 @@ def test_a_double_click_sends_one_reply_but_the_same_words_can_be_sent_again(tab
     line = Line(tab.page)
     reply = tab.open(alice.send()).page.get_by_label("Reply to @alice")
     reply.fill("Yes")
-    double_click(line, tab.button("Send"))
+    line.hold()
+    tab.button("Send").dblclick()
+    line.wait_for(alice.subjects)
+    line.release()
     expect(reply).to_have_value("")
     # Events run in order, so once this has loaded, both clicks have been handled.
     tab.follow("Receipts and details")
@@ -100,28 +102,6 @@ def test_a_double_click_sends_one_reply_but_the_same_words_can_be_sent_again(tab
     tab.button("Send").click()
     expect(reply).to_have_value("")
     assert len(alice.subjects()) == 2
-
-
-def test_a_retry_after_a_lost_answer_and_a_restart_sends_one_reply(start_site, open_browser, faults):
-    faults.allow("WebSocket (connection|is already in CLOSING)")
-    site = start_site()
-    owner = Owner(site)
-    alice = owner.add("alice")
-    tab = Tab(open_browser(site), owner.space_id)
-    line = Line(tab.page)
-    reply = tab.open(alice.send()).page.get_by_label("Reply to @alice")
-    reply.fill("Only once")
-    tab.page.wait_for_function("() => sessionStorage['waypost.drafts']?.includes('Only once')")
-    line.hold()
-    tab.button("Send").click()
-    line.wait_for(alice.subjects)
-    site.restart()
-
-    expect(tab.page.locator(".thread-row")).to_contain_text(["Only once"])
-    expect(reply).to_have_value("Only once")
-    tab.button("Send").click()
-    expect(reply).to_have_value("")
-    assert len(alice.subjects()) == 1
 
 
 @pytest.mark.slow

@@ -44,6 +44,10 @@ class ServiceAccess(Routing, mixin=True):
     _owner_id: str = ""
     _space_parameter: str = ""
 
+    @rx.var
+    def viewer_id(self) -> str:
+        return self._viewer_id
+
     def _t(self, key: str, /, **facts: Any) -> str:
         return translate(self.language, key, **facts)
 

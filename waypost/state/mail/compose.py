@@ -1,67 +1,39 @@
 """Writing a new message, question or task."""
 
-from dataclasses import dataclass
+from typing import Any
 
 import reflex as rx
 
 from waypost.contract.identity import EVERYONE
 from waypost.contract.operations import agent, owner
-from waypost.contract.owner.inspection import DirectoryEntry
-from waypost.state.actions import Form, submission
+from waypost.state.actions import Form
 from waypost.state.display import Option
 from waypost.state.frame import DialogState
-from waypost.state.mail.drafts import Drafts
-from waypost.state.presenter import Presenter
-
-
-@dataclass(frozen=True)
-class Recipient:
-    actor_id: str
-    label: str
-    warning: str
-    href: str
-
+from waypost.state.mail.drafts import Blank, DraftDialog, DraftKind, words
+from waypost.state.mail.recipients import Recipient, recipient
 
 _AFTER_OFFERED = 50
 
 
-def recipient(say: Presenter, actor: DirectoryEntry, *, awaits_choice: bool = False) -> Recipient:
-    """With a warning if it can't read."""
-    label, is_group = f"@{actor.handle}", actor.kind == "group"
-    cannot_read = "sees_only_choice" if awaits_choice else "cannot_read"
-    reason = "group_cannot_read" if is_group else "disabled" if actor.disabled else cannot_read
-    warning = "" if actor.can_read and not actor.disabled else say.t(f"compose.{reason}", who=label)
-    href = "" if is_group else say.link(f"/agents/{actor.actor_id}", tab="connections")
-    return Recipient(actor.actor_id, label, warning, href)
+class Compose(DraftDialog, DialogState):
+    """Its `dialog_subject` is the recipients to start with; `*` is the team."""
 
-
-class Compose(DialogState):
-    """Its `dialog_subject` is the recipients to start with; `*` is the team. Its draft is named after the Space."""
-
-    recipients: rx.Field[list[Recipient]] = rx.field(default_factory=list)
-    others: rx.Field[list[Option]] = rx.field(default_factory=list)
-    has_group: rx.Field[bool] = rx.field(False)
-    draft: rx.Field[str] = rx.field("")
+    book: rx.Field[dict[str, Recipient]] = rx.field(default_factory=dict)
+    start_ids: rx.Field[list[str]] = rx.field(default_factory=list)
     # The tasks that a new one may wait for.
     unfinished: rx.Field[list[Option]] = rx.field(default_factory=list)
     unfinished_note: rx.Field[str] = rx.field("")
 
     async def _fetch(self) -> None:
-        actor_ids = list(self.dialog_subject)
+        say, actor_ids = self._presenter(), list(self.dialog_subject)
+        self.book = book = {each.actor_id: recipient(say, each) for each in await self._address_book()}
         if actor_ids == [EVERYONE]:
             actor_ids = [group.group_id for group in (await self._call(owner.LIST_GROUPS)).items if group.is_team]
-        elif not actor_ids and len(others := await self._actor_options(leave_out=[self._viewer_id])) == 1:
-            actor_ids = [others[0].value]
-        await self._address_to(actor_ids)
+        elif not actor_ids:
+            others = [each.actor_id for each in book.values() if each.offered_as and not each.is_group]
+            actor_ids = others if len(others) == 1 else []
+        self.start_ids = [each for each in actor_ids if each in book]
         await self._offer_unfinished()
-        self.draft = (await self.get_state(Drafts))._texts().get(self.space_id, "")
-
-    async def _address_to(self, actor_ids: list[str]) -> None:
-        say, book = self._presenter(), {each.actor_id: each for each in await self._address_book() if not each.disabled}
-        chosen = [book.pop(actor_id) for actor_id in actor_ids if actor_id in book]
-        self.recipients = [recipient(say, each) for each in chosen]
-        self.has_group = any(each.kind == "group" for each in chosen)
-        self.others = [say.actor_option(each) for each in book.values() if each.actor_id != self._viewer_id]
 
     async def _offer_unfinished(self) -> None:
         board, say = await self._call(owner.BOARD, limit=_AFTER_OFFERED), self._presenter()
@@ -71,32 +43,25 @@ class Compose(DialogState):
         has_more = any(column.has_more for column in columns)
         self.unfinished_note = say.t("compose.after_more", count=_AFTER_OFFERED) if has_more else ""
 
-    @rx.event
-    async def add_recipient(self, actor_id: str) -> None:
-        await self._address_to([*(kept.actor_id for kept in self.recipients), actor_id])
 
-    @rx.event
-    async def remove_recipient(self, actor_id: str) -> None:
-        await self._address_to([kept.actor_id for kept in self.recipients if kept.actor_id != actor_id])
+def _message(form: Form) -> dict[str, Any]:
+    if not words(form, "subject"):
+        raise Blank("draft.needs_subject")
+    # The form keeps a task's fields while they are hidden.
+    terms = {
+        "assign": form.optional("assign"),
+        "after": form.all("after") or None,
+        "needs_acceptance": bool(form["needs_acceptance"]),
+    }
+    return {
+        "recipient_ids": form.all("recipient"),
+        "kind": form["kind"],
+        "subject": form["subject"],
+        "body": {"text": form["text"]},
+        "attachment_ids": form.all("blob_id") or None,
+        "due_in_seconds": form.number("due_in_seconds"),
+        **(terms if form["kind"] == "task" else {}),
+    }
 
-    @submission
-    async def send(self, form: Form) -> None:
-        # The form keeps a task's fields while they are hidden.
-        terms = {
-            "assign": form.optional("assign"),
-            "after": form.all("after") or None,
-            "needs_acceptance": bool(form["needs_acceptance"]),
-        }
-        await self._call(
-            agent.SEND,
-            request_id=form.request_id,
-            recipient_ids=form.all("recipient"),
-            kind=form["kind"],
-            subject=form["subject"],
-            body={"text": form["text"]},
-            attachment_ids=form.all("blob_id") or None,
-            due_in_seconds=form.number("due_in_seconds"),
-            **terms if form["kind"] == "task" else {},
-        )
-        (await self.get_state(Drafts))._discard(self.space_id)
-        await self._finish("compose.stored")
+
+MESSAGE = DraftKind("message", agent.SEND, _message)

@@ -1,79 +1,68 @@
-"""Unsent text and the files attached to it."""
+"""What the server knows of drafts. They live in the browser (components/drafts/), and come here only to be sent."""
 
-import contextlib
-import json
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import count
+from typing import Any
 
 import reflex as rx
 
-from waypost.contract.errors import WaypostError
-from waypost.state.display import Problem
-from waypost.state.frame import Frame
-from waypost.state.guard import admin_of, current_service
-from waypost.state.presenter import file_size
+from waypost.contract.errors import Code, WaypostError
+from waypost.contract.identity import SubmissionStatus
+from waypost.contract.operations import agent
+from waypost.contract.operations.operation import Operation
+from waypost.state.actions import Form
+from waypost.state.frame import DialogState, Frame
 
-# The browser sends its storage back when it connects, and the socket takes a million characters at most.
-_SAVED_CHARACTERS_AT_MOST = 400_000
+# Where a tab keeps its drafts, in its session storage.
+DRAFTS_KEY = "waypost.drafts"
+
+
+class Blank(Exception):
+    """A draft lacks something. The argument is the key of the words that say what."""
 
 
 @dataclass(frozen=True)
-class DraftFile:
-    draft: str
-    blob_id: str
-    filename: str
-    size: str
+class DraftKind:
+    name: str
+    operation: Operation[Any, Any]
+    # The request's fields. They must follow from the form alone, so that a retry is the same request.
+    request: Callable[[Form], dict[str, Any]]
+    # The key of the words that say that it worked.
+    done: Callable[[Form], str] = lambda _: "compose.stored"
+    # For what may be sent only once, from whichever draft: the id to send it under, in place of the draft's.
+    fixed_id: Callable[[Form], str] | None = None
 
 
-class Drafts(Frame):
-    # JSON, from a draft's name to its text, oldest first. The tab keeps it through a reload or a server restart.
-    saved: rx.Field[str] = rx.field(rx.SessionStorage("{}", name="waypost.drafts"))
-    files: rx.Field[list[DraftFile]] = rx.field(default_factory=list)
-    is_uploading: rx.Field[bool] = rx.field(False)
+class DraftDialog(DialogState, mixin=True):
+    """A dialog whose form is a draft. The browser closes it, since only it knows whether more was typed meanwhile."""
 
-    def _texts(self) -> dict[str, str]:
-        with contextlib.suppress(ValueError):
-            return json.loads(self.saved)
-        return {}
+    sent_draft: rx.Field[str] = rx.field("")
 
-    def _save(self, draft: str, text: str) -> None:
-        texts = {name: kept for name, kept in self._texts().items() if name != draft} | ({draft: text} if text else {})
-        while len(saved := json.dumps(texts, ensure_ascii=False)) > _SAVED_CHARACTERS_AT_MOST:
-            del texts[next(iter(texts))]
-        self.saved = saved
 
-    def _discard(self, draft: str) -> None:
-        self._save(draft, "")
-        self.files = [file for file in self.get_value("files") if file.draft != draft]
+def words(form: Form, name: str) -> str | None:
+    """The field as it was typed, unless it is only space."""
+    return form[name] if form[name].strip() else None
 
-    @rx.event
-    def keep(self, draft: str, form_id: str, text: str) -> None:
-        # The browser reports typing with a delay. If the form was sent meanwhile, its id has changed: don't save the
-        # old text.
-        if form_id == self.form_id:
-            self._save(draft, text)
 
-    @rx.event
-    def note_upload(self, is_uploading: bool) -> None:
-        self.is_uploading = is_uploading
+def try_id(request_id: str, number: int) -> str:
+    """The service stores some refusals, and answers a retry with them. So the try after one has the next number."""
+    return f"{request_id}.{number}"
 
-    @rx.event
-    async def attach(self, files: list[rx.UploadFile], draft: str) -> None:
-        service = current_service()
+
+async def recorded_tries(frame: Frame, kind: DraftKind, request_id: str) -> list[SubmissionStatus]:
+    """Oldest first. Only the last can have been committed."""
+    tries: list[SubmissionStatus] = []
+    for number in count():
+        asked = {"operation": kind.operation.name, "request_id": try_id(request_id, number)}
         try:
-            principal = await service.as_owner(await admin_of(self), self.space_id)
-            for file in files:
-                name, content_type = file.name or "file", file.content_type or "application/octet-stream"
-                blob_id = await service.files.upload(principal, name, content_type, file.file)
-                self.files = [*self.get_value("files"), DraftFile(draft, blob_id, name, file_size(file.size or 0))]
+            tries.append(await frame._call(agent.SUBMISSION_STATUS, **asked))
         except WaypostError as refusal:
-            self.problem = self._presenter().problem(refusal)
-        finally:
-            self.is_uploading = False
+            if refusal.code is not Code.NOT_FOUND:
+                raise
+            break
+    return tries
 
-    @rx.event
-    def detach(self, blob_id: str) -> None:
-        self.files = [file for file in self.get_value("files") if file.blob_id != blob_id]
 
-    @rx.event
-    def refuse_file(self) -> None:
-        self.problem = Problem(self._t("compose.file_too_large"))
+def committed(tries: list[SubmissionStatus]) -> SubmissionStatus | None:
+    return next((each for each in tries if each.submission_state == "committed"), None)

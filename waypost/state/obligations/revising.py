@@ -1,13 +1,16 @@
 """Accepting, releasing, reassigning, cancelling and reopening what was asked for."""
 
+from typing import Any
+
 import reflex as rx
 
 from waypost.contract.errors import not_found
 from waypost.contract.obligations import Obligation
 from waypost.contract.operations import agent, owner
-from waypost.state.actions import Form, submission
+from waypost.state.actions import Form
 from waypost.state.display import Action, Option
 from waypost.state.frame import DialogState
+from waypost.state.mail.drafts import Blank, DraftDialog, DraftKind, words
 from waypost.state.presenter import Presenter
 
 _VERBS_BY_STATUS = {
@@ -36,7 +39,7 @@ def revisions(say: Presenter, obligation: Obligation) -> list[Action]:
     ]
 
 
-class Revise(DialogState):
+class Revise(DraftDialog, DialogState):
     """Its `dialog_subject` is the obligation's id, the verb, and the message's id."""
 
     title: rx.Field[str] = rx.field("")
@@ -62,17 +65,19 @@ class Revise(DialogState):
                 and each.actor_id not in (obligation.asker_id, obligation.recipient_id)
             ]
 
-    @submission
-    async def revise(self, form: Form) -> None:
-        verb = form["verb"]
-        await self._call(
-            agent.REVISE,
-            request_id=form.request_id,
-            obligation_id=form["obligation_id"],
-            # To release a task is to reassign it to nobody.
-            action="reassign" if verb == "release" else verb,
-            to=form.optional("to"),
-            note=form["note"] if form["note"].strip() else None,
-            due_in_seconds=form.number("due_in_seconds"),
-        )
-        await self._finish(f"revise.{verb}.done")
+
+def _revision(form: Form) -> dict[str, Any]:
+    verb, note = form["verb"], words(form, "note")
+    if verb in ("cancel", "reopen") and not note:
+        raise Blank("draft.needs_note")
+    return {
+        "obligation_id": form["obligation_id"],
+        # To release a task is to reassign it to nobody.
+        "action": "reassign" if verb == "release" else verb,
+        "to": form.optional("to"),
+        "note": note,
+        "due_in_seconds": form.number("due_in_seconds"),
+    }
+
+
+REVISION = DraftKind("revision", agent.REVISE, _revision, done=lambda form: f"revise.{form['verb']}.done")
