@@ -60,6 +60,8 @@ def probes(ids):
         ("obligation.progress", named("obligation_id")),
         ("task.claim", named("message_id")),
         ("task.offer", {}),
+        ("permission.ask", {"tool": "Bash", "folder": "/", "input": {}}),
+        ("permission.renew", named("obligation_id")),
         ("reservation.reserve", named("message_id", paths=["src/"])),
         ("reservation.list", {}),
         ("wake.start", {"adapter": "command", "message_ids": [ids["message_id"]]}),

@@ -188,6 +188,24 @@ class AgentMethods(WaitingMethods):
         """Renew a task's lease, and leave a note that wakes nobody."""
         ...
 
+    @calls(operations.ASK_PERMISSION)
+    def ask_permission(
+        self,
+        *,
+        tool: str,
+        folder: str,
+        input: dict[str, str],
+        is_cut: bool | None = None,
+        request_id: str | None = None,
+    ) -> obligations.PermissionRequest:
+        """Put a permission prompt to the owner. Renew it while you `wait_for_answer`, or it is withdrawn."""
+        ...
+
+    @calls(operations.RENEW_PERMISSION)
+    def renew_permission(self, obligation_id: str) -> obligations.PermissionRequest:
+        """Say that you still wait for the owner's permission."""
+        ...
+
     @calls(operations.AWAIT_OFFER)
     def await_offer(self, *, wait_seconds: float | None = None) -> tasks.Offer:
         """For a listener: wait until its idle agent is the one to wake for a free task."""

@@ -45,6 +45,10 @@ MAX_LEASE_SECONDS = 86400
 DEFAULT_LEASE_SECONDS = 1800
 MAX_LAPSES = 3
 OFFER_SECONDS = 60
+# A permission request is withdrawn when its asker has not renewed it for this long.
+PERMISSION_LEASE_SECONDS = 30
+MAX_INPUT_FIELDS = 300
+MAX_SHOWN_INPUT_CHARACTERS = 30_000
 # In one call, and that one Actor holds.
 MAX_RESERVED_PATHS = 200
 MAX_RESERVATIONS = 1000

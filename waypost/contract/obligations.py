@@ -22,8 +22,10 @@ from waypost.contract.fields import (
     Paged,
     Text,
     Timestamp,
+    Url,
     WaitSeconds,
     at_most_items,
+    at_most_keys,
 )
 from waypost.contract.receipts import Signature
 
@@ -46,6 +48,7 @@ Status = Literal[
     "moved",
 ]
 WakeOutcome = Literal["ran", "failed"]
+PermissionInput = Literal["whole", "redacted", "cut", "redacted_and_cut"]
 # The wire name is a Python keyword.
 SenderHandle = Annotated[str, Field(validation_alias="from", serialization_alias="from")]
 
@@ -115,6 +118,8 @@ class Obligation(Model):
     # The holder waits on a question that it asked in the thread, so the lease doesn't run.
     lease_paused: Annotated[bool | None, OMITTED_IF_UNSET] = None
     lapses: Annotated[int | None, OMITTED_IF_UNSET] = None
+    # Of a permission request: whether its text shows all of the tool's input.
+    permission_input: Annotated[PermissionInput | None, OMITTED_IF_UNSET] = None
 
 
 class Answer(Model):
@@ -185,6 +190,26 @@ class RevisedObligation(EndedObligation):
     # What reopening or reassigning asks anew.
     new_message_id: str | None = None
     new_obligation_id: str | None = None
+
+
+class AskPermission(AgentWrite):
+    tool: Annotated[Line, Field(min_length=1)]
+    folder: Url
+    # The tool's input, as text by name.
+    input: Annotated[dict[Annotated[Line, Field(pattern=r"^\S")], FileContent], at_most_keys(limits.MAX_INPUT_FIELDS)]
+    # Whether the caller had to leave some of the input out.
+    is_cut: bool = False
+
+
+class RenewPermission(AgentRequest):
+    obligation_id: Id
+
+
+class PermissionRequest(Committed):
+    message_id: str
+    obligation_id: str
+    # It is withdrawn unless it is renewed within this time.
+    lease_seconds: int = limits.PERMISSION_LEASE_SECONDS
 
 
 class StartWake(AgentWrite):

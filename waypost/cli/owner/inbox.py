@@ -11,12 +11,19 @@ from waypost.cli.errors import UsageError
 from waypost.cli.options import CursorOption, LimitOption
 from waypost.cli.output import count, local_time, one_line, say, show_facts, show_json, show_more, show_table
 from waypost.cli.owner.owner_access import IN_SPACE, InSpace
+from waypost.contract import permission_text
 from waypost.contract.obligations import Obligation
+from waypost.contract.owner.inbox import ConversationPage
 from waypost.contract.owner.inspection import Inspection, MessageDetail, MessageRow
 
 inbox = App(name="inbox")
 
 MessageId = Annotated[str, Parameter(name="ID", help="The message, as `waypost inbox` lists it.")]
+_FLAWS = {
+    "redacted": "Your privacy rules redacted part of this input. Allow runs it as the agent wrote it.",
+    "cut": "This input is too long to show whole. Allow runs all of it.",
+    "marked": "It holds hidden or control characters. Each is shown by its number, as in ⟨U+202E⟩.",
+}
 
 
 @inbox.default
@@ -37,6 +44,8 @@ def list_mail(
         if options.json:
             return show_json(page)
         to_accept = owner.inbox_counts().to_accept_count
+        if not (everything or cursor):
+            _lead_with_permissions(page, owner.list_conversations("permissions", limit=limit))
     if to_accept:
         say(f"You have {count(to_accept, 'result')} to accept: see `waypost tasks`.")
     if not page.items:
@@ -48,15 +57,25 @@ def list_mail(
     say("\n`waypost inbox show ID` shows one, and `waypost inbox answer ID TEXT` answers it.")
 
 
+def _lead_with_permissions(page: Inspection, waiting: ConversationPage) -> None:
+    requests = [each.latest for each in waiting.items]
+    page.items = [*requests, *(row for row in page.items if row not in requests)]
+    page.actors |= waiting.actors
+
+
 def show_mail(page: Inspection) -> None:
     rows = [row for row in page.items if isinstance(row, MessageRow)]
     show_table(
         ["ID", "TIME", "FROM", "KIND", "SUBJECT"],
         (
-            [row.message_id, local_time(row.committed_at), page.actors[row.producer_id].handle, row.kind, row.subject]
+            [row.message_id, local_time(row.committed_at), page.actors[row.producer_id].handle, _kind(row), row.subject]
             for row in rows
         ),
     )
+
+
+def _kind(row: MessageRow) -> str:
+    return "permission" if any(each.permission_input for each in row.deliveries) else row.kind
 
 
 @inbox.command
@@ -78,6 +97,9 @@ def show(id_: MessageId, /, *, options: InSpace = IN_SPACE) -> None:
     }
     show_facts(facts.of_message(message, sender, message.attachments) | own | endings)
     say(f"\n{message.body.text}")
+    if owed and owed.permission_input:
+        for flaw in permission_text.flaws(owed.permission_input, message.body.text):
+            say(f"\n{_FLAWS[flaw]}")
 
 
 @inbox.command

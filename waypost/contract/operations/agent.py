@@ -143,6 +143,16 @@ REVISE = Operation(
         rare=("due_in_seconds",),
     ),
 )
+ASK_PERMISSION = Operation(
+    "permission.ask", "For a host's hook: put its permission prompt to the owner, as a choice of Allow or Deny",
+    obligations.AskPermission, obligations.PermissionRequest, ("POST /v0/permissions",),
+    scopes=("message.send",), outcome_needs_no_scope=True,
+)
+RENEW_PERMISSION = Operation(
+    "permission.renew", "Say that the host still waits for the owner's permission",
+    obligations.RenewPermission, obligations.PermissionRequest, ("POST /v0/permissions/{obligation_id}/renew",),
+    scopes=("message.send",),
+)
 CLAIM = Operation(
     "task.claim", "Take a free task of one of your groups, and open it",
     tasks.Claim, tasks.Claimed, ("POST /v0/tasks/claim",),

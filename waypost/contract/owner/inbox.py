@@ -9,7 +9,7 @@ from waypost.contract.fields import Id, Line, Model, Page, Paged, at_most_items
 from waypost.contract.owner.inspection import MessageRow, Named
 from waypost.contract.owner.provisioning import InSpace
 
-View = Literal["inbox", "needs_you", "new", "unsigned", "sent", "waiting", "archived", "agents"]
+View = Literal["inbox", "needs_you", "permissions", "new", "unsigned", "sent", "waiting", "archived", "agents"]
 ThreadIds = Annotated[list[Id], Field(min_length=1), at_most_items(limits.MAX_PAGE_SIZE)]
 
 

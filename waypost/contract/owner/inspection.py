@@ -7,6 +7,7 @@ from pydantic import Field
 from waypost.contract import limits
 from waypost.contract.blobs import Attachment
 from waypost.contract.fields import (
+    OMITTED_IF_UNSET,
     ActorKind,
     CollectionName,
     GivenMetadata,
@@ -24,7 +25,7 @@ from waypost.contract.fields import (
 from waypost.contract.identity import Grants, SubmissionStatus
 from waypost.contract.mail import Kind, Message, Source
 from waypost.contract.memory import CompareRevisions, ExportRevision, ReadRevision
-from waypost.contract.obligations import BoundResult, DeliveryState, Expect, Obligation, Status, Wake
+from waypost.contract.obligations import BoundResult, DeliveryState, Expect, Obligation, PermissionInput, Status, Wake
 from waypost.contract.owner.provisioning import Actor, ActorName, Collection, Consumer, InSpace, Space
 from waypost.contract.receipts import FeedItem, Route, Stage
 
@@ -82,6 +83,7 @@ class Delivery(Model):
     status: Status
     expect: Expect
     due_at: Timestamp | None
+    permission_input: Annotated[PermissionInput | None, OMITTED_IF_UNSET] = None
 
 
 class MessageRow(Model):

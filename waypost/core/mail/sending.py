@@ -12,7 +12,7 @@ from waypost.core.identity import access
 from waypost.core.identity.callers import Principal
 from waypost.core.mail import addressing, audience, forwarding, messages, outgoing, send_limit
 from waypost.core.mail.audience import Audience
-from waypost.core.obligations import choices, closing, obligations
+from waypost.core.obligations import choices, closing, obligations, permissions
 from waypost.core.runtime.rules import Followup, writes
 from waypost.core.tasks import dependencies, leases
 from waypost.store import clock
@@ -63,6 +63,8 @@ def send(tx: Transaction, sender: Principal, request: mail.Send) -> mail.Sent:
     is_answer = is_choice or (owed and owed.expect == "reply" and request.kind != "question")
     if owed and is_answer and owed.asker_id in draft.recipient_ids:
         owed = closing.end(tx, sender.space_id, owed, "closed", closed_by_message_id=published.message_id)
+        if owed.permission_input:
+            permissions.note_answer(tx, owed, draft, published)
     if original and (request.ack or (own and "receipt.write" in sender.scopes)):
         receipts.sign(tx, sender, receipts.Item.of_message(original), request.ack or "read")
     if expect in leases.QUESTIONS and to.thread_id:

@@ -19,10 +19,16 @@ def end(tx: Transaction, space_id: str, obligation: Obligation, status: Status, 
         is_final = status not in ("submitted", "reopened", "moved")
         last = positions.last(tx, positions.space_number_of(obligation.position))
         ending["ended_position"] = last if is_final else None
+    if obligation.permission_input and status == "cancelled":
+        # A prompt that no longer stands is no news, so it is archived.
+        ending |= {"out_of_unread": True, "unseen_by_owner": False}
+        ending |= {"in_inbox": False, "archive_id": obligation.obligation_id}
     ended = obligations.change(tx, obligation, status=status, ended_at=tx.now, **ending, **values)
     if obligation.expect == "result":
         tx.delete(Reservation, obligation_id=obligation.obligation_id)
         dependencies.review_dependants(tx, space_id, ended)
+    elif obligation.permission_input:
+        leases.renew_all(tx, obligation.asker_id)
     elif obligation.expect in leases.QUESTIONS:
         leases.follow_question(tx, obligation.asker_id, obligation.position)
     tx.signals.update((space_id, obligation.asker_id))

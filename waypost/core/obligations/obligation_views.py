@@ -122,6 +122,7 @@ def _details(tx: Transaction, row: Obligation, handles: dict[str, str], may_read
         reply = tx.one(Message, message_id=row.closed_by_message_id)
         if option := choices.option_in(reply.body, tx.one(Message, position=row.position)):
             details = {"option": option, "note": reply.note, "chosen_by": handles[row.recipient_id]}
+    details["permission_input"] = row.permission_input
     if row.expect == "result":
         needed = messages.heads_at(tx, [each.position for each in dependencies.needed_by(tx, row.position)])
         details["after"] = [needed[position].message_id for position in sorted(needed)] or None

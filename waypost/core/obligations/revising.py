@@ -26,6 +26,8 @@ def revise(tx: Transaction, asker: Principal, request: Revise) -> RevisedObligat
         raise invalid("`due_in_seconds` goes only with `reopen`. Leave it out.")
     if request.to and request.action != "reassign":
         raise invalid("`to` goes only with `reassign`. Leave it out.")
+    if obligation.permission_input and request.action != "cancel":
+        raise invalid("A permission request is answered by the owner alone, and once. It can only be cancelled.")
     asked_anew = _ACTIONS[request.action](tx, asker, request, obligation)
     return RevisedObligation(
         **obligation_views.answer_fields(tx, obligation, with_results=asker.reads_mail),
@@ -37,7 +39,7 @@ def revise(tx: Transaction, asker: Principal, request: Revise) -> RevisedObligat
 def _cancel(tx: Transaction, asker: Principal, request: Revise, obligation: Obligation) -> None:
     if obligation.status not in obligations.LIVE:
         raise finding.closed(obligation)
-    told_id = _tell(tx, asker, request, obligation, request.note or "")
+    told_id = None if obligation.permission_input else _tell(tx, asker, request, obligation, request.note or "")
     if told_id is None:
         _add_note(tx, asker, request, obligation)
     closing.end(tx, asker.space_id, obligation, "cancelled", closed_by_message_id=told_id)

@@ -156,7 +156,7 @@ def _share(tx: Transaction, move: BacklogMove, history: list[int]) -> None:
 
 def _take_over_asked(tx: Transaction, move: BacklogMove, obligation_ids: list[str]) -> None:
     for asked in (tx.one(Obligation, obligation_id=each) for each in obligation_ids):
-        if asked.asker_id == move.former_id and asked.status in obligations.LIVE:
+        if asked.asker_id == move.former_id and asked.status in obligations.LIVE and not asked.permission_input:
             # What the successor itself was asked is now owed to the owner.
             is_own = asked.recipient_id == move.successor_id
             asker_id = spaces.get(tx, move.space_id).owner_id if is_own else move.successor_id
@@ -171,7 +171,7 @@ def _hand_on(tx: Transaction, move: BacklogMove, obligation_ids: list[str]) -> N
     for obligation in (tx.one(Obligation, obligation_id=each) for each in obligation_ids):
         is_owed = obligation.status in ("open", "blocked")
         is_unread = obligation.progress < obligations.READ and not obligation.out_of_unread
-        if obligation.recipient_id != move.former_id or not (is_owed or is_unread):
+        if obligation.recipient_id != move.former_id or obligation.permission_input or not (is_owed or is_unread):
             continue
         message = tx.one(Message, position=obligation.position)
         if not is_owed and _is_spent(obligation, message, successor.actor_id):

@@ -71,7 +71,7 @@ PLAIN = {
     "messages": "in_reply_to kind",
     "notification_channels": "batch language",
     "oauth_grants": "issuer preset",
-    "obligations": "expect status path",
+    "obligations": "expect status path permission_input",
     "privacy_events": "operation action hits",
     "receipts": "stage path",
     "revisions": "mode",

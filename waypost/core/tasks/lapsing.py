@@ -8,7 +8,7 @@ from waypost.contract import limits
 from waypost.contract.mail import NoticeCode
 from waypost.core.identity import actors, spaces
 from waypost.core.mail import addressing, messages, notices
-from waypost.core.obligations import obligations
+from waypost.core.obligations import closing, obligations
 from waypost.core.tasks import dependencies, leases
 from waypost.store import clock
 from waypost.store.sql.statements import unindexed
@@ -19,10 +19,12 @@ from waypost.store.tables.teamwork import Reservation
 
 _timer_at = mail.obligations.c.timer_at
 _NEXT = select(func.min(_timer_at)).where(mail.HAS_TIMER)
-_DUE = select(mail.obligations).where(mail.HAS_TIMER, _timer_at <= bindparam("now")).order_by(_timer_at).limit(50)
+_DUE = select(mail.obligations).where(mail.HAS_TIMER, _timer_at <= bindparam("now")).order_by(_timer_at).limit(1)
 _ENDING = select(mail.obligations).where(mail.IS_LEASED, unindexed(_timer_at) < bindparam("before"))
+_PERMISSION_REQUESTS = select(mail.obligations).where(mail.HAS_TIMER, mail.ASKS_PERMISSION)
 # After a start, this long is left for the holders to reconnect.
 _GRACE_SECONDS = 3
+_TIMERS_AT_ONCE = 50
 
 
 def next_due_at(tx: Transaction) -> str | None:
@@ -38,11 +40,18 @@ def give_time_to_renew(tx: Transaction) -> None:
             if renewed_at < held.ends_at < until:
                 tx.update(Reservation, leases.reservation_key(held), ends_at=until)
         obligations.change(tx, task, timer_at=until)
+    for request in tx.rows(_PERMISSION_REQUESTS):
+        obligations.change(tx, request, timer_at=clock.later(tx.now, limits.PERMISSION_LEASE_SECONDS))
 
 
 def run_due_timers(tx: Transaction) -> None:
-    for task in tx.rows(_DUE, now=tx.now):
-        if task.lease_seconds is None:
+    # One at a time, since withdrawing a permission request renews its asker's leases.
+    for _ in range(_TIMERS_AT_ONCE):
+        if (task := tx.row(_DUE, now=tx.now)) is None:
+            return
+        if task.permission_input:
+            closing.end(tx, messages.heads_at(tx, [task.position])[task.position].space_id, task, "cancelled")
+        elif task.lease_seconds is None:
             # The member who was woken for it has not claimed it, so it may be offered to another.
             obligations.change(tx, task, timer_at=None)
         elif leases.is_paused(tx, task) and leases.latest_end(tx, task) > tx.now:

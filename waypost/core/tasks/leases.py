@@ -34,6 +34,9 @@ _HAS_OPEN_QUESTION = select(
         unindexed(_message.thread_id) == unindexed(_task_message.thread_id),
     )
 )
+_AWAITS_PERMISSION = select(
+    exists().where(mail.HAS_TIMER, mail.ASKS_PERMISSION, unindexed(_obligation.asker_id) == bindparam("holder_id"))
+)
 _LAST_SENT_AT = (
     select(_message.committed_at)
     .where(_message.producer_id == bindparam("holder_id"))
@@ -43,8 +46,11 @@ _LAST_SENT_AT = (
 
 
 def is_paused(tx: Transaction, task: Obligation) -> bool:
-    """Whether its holder waits on a question that it asked in the task's thread."""
-    return bool(tx.scalar(_HAS_OPEN_QUESTION, holder_id=task.recipient_id, position=task.position))
+    """Whether its holder waits on a question that it asked in the task's thread, or for the owner's permission."""
+    return bool(
+        tx.scalar(_HAS_OPEN_QUESTION, holder_id=task.recipient_id, position=task.position)
+        or tx.scalar(_AWAITS_PERMISSION, holder_id=task.recipient_id)
+    )
 
 
 def last_own_call(tx: Transaction, actor_id: str, known: str | None) -> str:
@@ -79,4 +85,10 @@ def renew(tx: Transaction, task: Obligation, *, not_after: str | None = None) ->
 def follow_question(tx: Transaction, asker_id: str, position: int) -> None:
     """A question was asked or has ended, which may pause or resume its asker's leases in that thread."""
     for task in tx.rows(_HELD_IN_THREAD, holder_id=asker_id, position=position):
+        renew(tx, task)
+
+
+def renew_all(tx: Transaction, holder_id: str) -> None:
+    """A permission request was made or has ended. A prompt holds up all of an agent's work, whatever the thread."""
+    for task in tx.rows(HELD, holder_id=holder_id):
         renew(tx, task)

@@ -20,6 +20,7 @@ IS_PENDING = text("status IN ('unclaimed', 'blocked', 'stalled', 'submitted')")
 IS_UNCLAIMED = text("status = 'unclaimed'")
 IS_LEASED = text("lease_seconds IS NOT NULL")
 HAS_TIMER = text("timer_at IS NOT NULL")
+ASKS_PERMISSION = text("permission_input IS NOT NULL")
 IS_LIVE_TASK = text("expect = 'result' AND status IN ('open', 'unclaimed', 'blocked', 'stalled', 'submitted')")
 IS_ENDED_TASK = text("ended_position IS NOT NULL")
 QUOTES_SOMETHING = text("quoted_id IS NOT NULL")
@@ -139,6 +140,9 @@ class Obligation(SQLModel, table=True):
     # Whose lease lapsed, until someone claims it.
     last_holder_id: str | None = None
     offered_ids: str | None = None
+
+    # Set only on a permission request, whose `timer_at` says when it is withdrawn: whether its input is shown whole.
+    permission_input: str | None = None
 
 
 class ThreadMember(SQLModel, table=True):

@@ -87,6 +87,11 @@ def _urgent(tx: Transaction, channel: Channel) -> _Due | None:
     urgent = [head for head in new if head.producer_id != space.owner_id and _is_urgent(tx, space, head)]
     if not urgent and len(new) < _URGENT_SCAN:
         return None
+    if request := next((head for head in urgent if _asks_permission(tx, space, head)), None):
+        # It is told alone, so that its link leads to its buttons.
+        if request is urgent[0]:
+            return _Due(wording.of_permission(tx, channel, request), {"urgent_position": request.position})
+        new = urgent = urgent[: urgent.index(request)]
     return _Due(wording.of_urgent(tx, channel, urgent) if urgent else None, {"urgent_position": new[-1].position})
 
 
@@ -112,6 +117,11 @@ def _unseen_after(tx: Transaction, space: Space, position: int, size: int) -> li
     found = scan(tx, unseen, positions.bounds(space.number, after=position), size, oldest_first=True)
     heads = messages.heads_at(tx, found)
     return [heads[each] for each in found]
+
+
+def _asks_permission(tx: Transaction, space: Space, head: Message) -> bool:
+    owed = obligations.get(tx, head.position, space.owner_id)
+    return bool(owed and owed.permission_input)
 
 
 def _is_urgent(tx: Transaction, space: Space, head: Message) -> bool:

@@ -30,6 +30,13 @@ def of_urgent(tx: Transaction, channel: Channel, heads: list[Message]) -> Notifi
     return _notification(tx, channel, translate(channel.language, "notification.urgent", count=len(heads)), lines)
 
 
+def of_permission(tx: Transaction, channel: Channel, head: Message) -> Notification:
+    handle = actors.handles(tx, [head.producer_id])[head.producer_id]
+    headline = translate(channel.language, "notification.permission", handle=handle)
+    lines = [_with_subject(channel, headline, head)]
+    return _notification(tx, channel, headline, lines, f"/messages/{head.message_id}")
+
+
 def of_batch(tx: Transaction, channel: Channel, heads: list[Message], is_all: bool) -> Notification:
     handles = actors.handles(tx, (head.producer_id for head in heads))
     if channel.include_subject:

@@ -1,0 +1,1 @@
+"""A host's permission prompts, put to the owner and answered back."""
