@@ -312,3 +312,16 @@ def test_by_default_loopback_is_refused_uncontacted_and_once_listed_its_certific
     subscribe(bob, trusted)
     with refused("INVALID_ARGUMENT", "certificate"):
         subscribe(bob, untrusted)
+
+
+def test_a_shared_collections_events_come_until_it_is_taken_back_and_then_are_not_tried_again(
+    owner, alice, bob, receiver
+):
+    share = {"collection_id": "alice", "actor_ids": ["bob"]}
+    owner.call("collection.share", **share)
+    subscribe(bob, receiver, REVISION, filter={"collection_ids": ["alice"]})
+    receiver.usual = 503
+    alice.publish(0, {"a.md": "A"})
+    last_try(bob, state="pending", http_status=503)
+    owner.call("collection.unshare", **share)
+    wait_until(lambda: listed(bob).last_tries == [])

@@ -6,6 +6,7 @@ from waypost.contract import limits
 from waypost.contract.fields import (
     ActorKind,
     AgentRequest,
+    CollectionName,
     Id,
     Line,
     Model,
@@ -19,12 +20,14 @@ from waypost.contract.fields import (
 
 EVERYONE = "*"
 Ids = Annotated[list[Id], at_most_items(limits.MAX_LIST_ITEMS)]
+# What is stored, and so what is shown, holds their ids.
+CollectionNames = Annotated[list[CollectionName], at_most_items(limits.MAX_LIST_ITEMS)]
 
 
 class Grants(Request):
     recipient_ids: Annotated[list[Id | Literal["*"]], at_most_items(limits.MAX_LIST_ITEMS)] = []
-    memory_read_collection_ids: Ids = []
-    memory_write_collection_ids: Ids = []
+    memory_read_collection_ids: CollectionNames = []
+    memory_write_collection_ids: CollectionNames = []
     blob_reference_ids: Ids = []
 
     def recipients(self, owner_id: str) -> list[str]:

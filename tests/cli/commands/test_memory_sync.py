@@ -285,3 +285,17 @@ def test_the_old_copy_of_an_erased_item_is_not_pushed_back(memory, synced, owner
     owner_cli("erase", item["blob_id"], "--reason", "It held a key.", "--yes")
     assert memory("push", "here")["written"] == []
     assert "Erased 0 messages and 1 file" in owner_cli("erase", item["blob_id"], "--reason", "Again.", "--yes").out
+
+
+def test_a_collection_is_shared_by_name_pulled_by_a_member_and_taken_back(memory, synced, owner_cli):
+    owner_cli("agent", "add", "reader", "--preset", "assistant", "--memory")
+    owner_cli("agent", "add", "plain", "--preset", "assistant")
+    owner_cli("group", "add", "crew", "reader", "plain")
+    shared = owner_cli("collection", "share", "Keeper", "--with", "crew", "--write")
+    assert shared.out == "keeper is shared with crew (write).\n"
+    assert ("No token of plain has memory.read or memory.write" in shared.err, "reader" in shared.err) == (True, False)
+    assert "crew (write)" in owner_cli("collection", "list").out
+    memory("pull", "theirs", "--profile", "reader", "--collection", "keeper")
+    assert contents("theirs") == FILES
+    assert owner_cli("collection", "unshare", "keeper", "--with", "crew", "plain").out == "keeper is not shared.\n"
+    assert "FORBIDDEN" in memory("pull", "theirs", "--profile", "reader", status=1)

@@ -3,6 +3,8 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.wire import refused
+
 
 def notes(text, count=60):
     return {f"note-{number:02}.md": text for number in range(count)}
@@ -76,3 +78,37 @@ def test_a_collection_is_created_for_an_agent(tab, alice):
     assert "术语表" in [collection.display_name for collection in alice.describe().memory_collections]
     tab.follow("术语表")
     expect(tab.main).to_contain_text("This revision holds no items")
+
+
+@pytest.mark.slow
+def test_a_collection_is_shared_shows_its_authors_and_is_taken_back(tab, owner, alice, bob):
+    owner.add("dan", preset="assistant")
+    owner.call("group.create", handle="crew", member_ids=["bob", "dan"])
+    target = {"collection_id": alice.collection_id}
+    alice.publish(0, {"plan.md": "By alice"})
+    tab.go(f"/resources/{alice.collection_id}").follow("Sharing")
+    expect(tab.main).to_contain_text("not shared")
+    for who, access in (("@crew", "Read and write"), ("@bob", "Every note")):
+        tab.open_dialog("Share")
+        choice = tab.dialog.get_by_role("option", name=who).get_attribute("value")
+        tab.dialog.get_by_label("Agent or group").select_option(choice)
+        tab.dialog.get_by_label(access).check()
+        tab.submit("Share")
+    expect(tab.page.get_by_text("@bob can still write")).to_be_visible()
+    expect(tab.rows).to_have_count(2)
+    expect(tab.main).to_contain_text("Not usable in full by @dan")
+
+    bob.publish(1, {"review.md": "By bob"}, **target)
+    tab.follow("Revisions")
+    expect(tab.rows).to_contain_text(["bob", "alice"])
+    tab.follow("Revision 2")
+    expect(tab.rows.filter(has_text="plan.md")).to_contain_text("@alice")
+    expect(tab.rows.filter(has_text="review.md")).to_contain_text("@bob")
+
+    tab.go("/resources").follow("@crew")
+    for remaining in (1, 0):
+        tab.open_dialog("Stop sharing")
+        tab.submit("Stop sharing")
+        expect(tab.main.get_by_role("button", name="Stop sharing")).to_have_count(remaining)
+    with refused("FORBIDDEN"):
+        bob.memory(**target)

@@ -129,6 +129,8 @@ def test_the_owner_finds_nothing_of_one_space_through_another(owner, bob, outsid
                 bodies = {
                     "thread.add_member": {"actor_id": outsider.actor_id},
                     "backlog.move": {"to_actor_id": outsider.actor_id},
+                    "collection.share": {"actor_ids": [outsider.actor_id]},
+                    "collection.unshare": {"actor_ids": [outsider.actor_id]},
                     "collection.compare": {"from_revision": 0, "to_revision": 1},
                 }
                 assert (route, elsewhere.request(method, path, json=bodies.get(name)).status_code) == (route, 404)

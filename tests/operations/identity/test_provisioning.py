@@ -76,7 +76,11 @@ def test_a_handle_is_plain_and_unique_ignoring_case(owner, alice, handle):
 
 @pytest.mark.parametrize(
     ("preset", "scopes", "recipient_ids"),
-    [(None, ["message.send"], []), ("assistant", MAIL_SCOPES, []), ("teammate", MAIL_SCOPES, ["*"])],
+    [
+        (None, ["message.send"], []),
+        ("assistant", MAIL_SCOPES, []),
+        ("teammate", [*MAIL_SCOPES, "memory.read", "memory.write"], ["*"]),
+    ],
 )
 def test_each_preset_has_its_rights_and_memory_only_when_asked(owner, preset, scopes, recipient_ids):
     plain, with_memory = owner.add("plain", preset), owner.add("remembers", preset, memory=True)

@@ -110,3 +110,11 @@ def test_of_racing_appends_to_one_note_one_is_saved_and_the_others_conflict(alic
     [winner] = [n for n, outcome in enumerate(outcomes) if not isinstance(outcome, WaypostError)]
     assert [getattr(each, "code", None) for each in outcomes].count("REVISION_CONFLICT") == 4
     assert alice.notes()["a"] == f"A{winner}"
+
+
+def test_merging_is_the_default_over_mcp_alone(alice, team):
+    alice.publish(1, {"a": "A2"})
+    for agent, merge in ((alice.over("http"), None), (alice.over("mcp"), False)):
+        with refused("REVISION_CONFLICT"):
+            agent.publish(1, {"b": "B2"}, merge=merge)
+    assert alice.over("mcp").publish(1, {"b": "B2"}).merged

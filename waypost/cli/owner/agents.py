@@ -26,7 +26,7 @@ Name = Annotated[str, Parameter(name="NAME", help="The agent's handle, name or i
 _PRESET_MEANINGS = {
     "report": "It may write to you, and can't read mail.",
     "assistant": "It may read its mail, and write to you alone.",
-    "teammate": "It may read its mail, and write to everyone in the Space.",
+    "teammate": "It may read its mail, write to everyone in the Space, and use its own and shared Collections.",
 }
 
 
@@ -106,7 +106,7 @@ def set_preset(
 
     Args:
         preset: The new rights, in place of all that it had.
-        memory: Also let it read and write its own Collections. A live token keeps those shared with it too.
+        memory: Also let it use its own and shared Collections, as a teammate may, and keep its token's grants.
     """
     with options.owner() as owner:
         actor = find_actor(owner, name)

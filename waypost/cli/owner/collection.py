@@ -1,13 +1,21 @@
 """`collection`: agents' memory Collections."""
 
-from cyclopts import App
+from typing import Annotated
 
-from waypost.cli.output import local_time, one_line, say, show_json, show_table
+from cyclopts import App, Parameter
+
+from waypost.cli.output import local_time, one_line, say, show_json, show_table, warn
 from waypost.cli.owner.owner_access import IN_SPACE, InSpace, find_actor
 from waypost.client.connection import every
 from waypost.contract.owner.inspection import CollectionRow
+from waypost.contract.owner.sharing import ChangedShares
 
 collection = App(name="collection", help="Collections: agents' versioned memory.")
+
+Name = Annotated[str, Parameter(name="NAME", help="The Collection's name or id.")]
+With = Annotated[
+    list[str], Parameter(name="--with", consume_multiple=True, negative="", help="Handles or ids of agents and groups.")
+]
 
 
 @collection.command
@@ -30,6 +38,45 @@ def add(agent: str, name: str = "Memory", /, *, scope: str = "memory", options: 
         say(f"  waypost token issue {actor.handle} --preset PRESET --memory | waypost login {owner.url}")
 
 
+@collection.command
+def share(name: Name, /, *, with_: With, write: bool = False, options: InSpace = IN_SPACE) -> None:
+    """Let agents or groups read a Collection, from now on and with the tokens that they have.
+
+    Args:
+        write: Also let them write. Without it, an earlier share with them becomes one to read.
+    """
+    with options.owner() as owner:
+        _show_shares(owner.share_collection(name, with_, write=write), options.json)
+
+
+@collection.command
+def unshare(name: Name, /, *, with_: With, options: InSpace = IN_SPACE) -> None:
+    """Take back a share, at once. The notes stay."""
+    with options.owner() as owner:
+        _show_shares(owner.unshare_collection(name, with_), options.json)
+
+
+def _show_shares(changed: ChangedShares, json: bool) -> None:
+    if json:
+        return show_json(changed)
+    handles = {id_: actor.handle for id_, actor in changed.actors.items()}
+    shares = _shares(changed.collection, handles)
+    say(one_line(f"{changed.collection.display_name} is " + (f"shared with {shares}." if shares else "not shared.")))
+    for each in changed.lacking:
+        handle = handles[each.actor_id]
+        warn(f"No token of {handle} has {' or '.join(each.scopes)}. This replaces its token with one that has:")
+        warn(f"  waypost agent set {handle} --preset PRESET --memory")
+    for verb, actor_ids in (("read", changed.still_reading_ids), ("write to", changed.still_writing_ids)):
+        if who := ", ".join(handles[id_] for id_ in actor_ids):
+            warn(f"{who} can still {verb} it: as its source, by another share, or by a token's own grant.")
+
+
+def _shares(row: CollectionRow, handles: dict[str, str]) -> str:
+    return ", ".join(
+        sorted(f"{handles[each.actor_id]} ({'write' if each.can_write else 'read'})" for each in row.shares)
+    )
+
+
 @collection.command(name="list")
 def list_collections(agent: str | None = None, /, *, options: InSpace = IN_SPACE) -> None:
     """List the Collections.
@@ -44,14 +91,15 @@ def list_collections(agent: str | None = None, /, *, options: InSpace = IN_SPACE
         if options.json:
             return show_json({"items": rows, "next_cursor": None, "has_more": False})
         handles = {actor.actor_id: actor.handle for actor in every(owner.list_actors)}
+        handles |= {group.group_id: group.handle for group in owner.list_groups().items}
     if not rows:
         return say("There is no Collection yet. Create one with `waypost collection add AGENT`.")
     show_table(
-        ["ID", "AGENT", "REVISION", "ITEMS", "UPDATED", "SCOPE", "NAME"],
+        ["ID", "AGENT", "REVISION", "ITEMS", "UPDATED", "SCOPE", "NAME", "SHARED WITH"],
         (
             [
                 *(row.collection_id, handles.get(row.source_actor_id), row.current_revision, row.active_items),
-                *(local_time(row.updated_at), row.scope, row.display_name),
+                *(local_time(row.updated_at), row.scope, row.display_name, _shares(row, handles) or None),
             ]
             for row in rows
         ),

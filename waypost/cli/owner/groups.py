@@ -50,7 +50,7 @@ def list_groups(*, options: InSpace = IN_SPACE) -> None:
 
 @group.command
 def join(handle: Handle, member: Member, /, *members: Members, options: InSpace = IN_SPACE) -> None:
-    """Put agents in a group. They can then read its earlier mail, and owe nothing for it."""
+    """Put agents in a group. They get its Collections and its earlier mail, and owe nothing for that."""
     with options.owner() as owner:
         _show(owner, owner.change_group(handle, add=[member, *members]), options.json)
 

@@ -58,12 +58,12 @@ def issue(
     Args:
         name: The agent's handle, name or id.
         preset: Its rights; report, unless you give scopes.
-        memory: Also let it read and write the agent's own Collections.
+        memory: Also let it use its own and shared Collections, as a teammate may.
         scope: Scopes, beside any that a preset gives.
         to: The agents and groups that it may write to, in place of the preset's choice; * is everyone.
         default_to: Who gets mail that names no recipient; else you, or the primary assistant if --to omits you.
-        read_collection: Ids of others' Collections that it may read.
-        write_collection: Ids of others' Collections that it may write.
+        read_collection: Names or ids of others' Collections that it may read.
+        write_collection: Names or ids of others' Collections that it may write.
         expires: Its lifetime, such as 12h or 30d; else it lasts until revoked.
         consumer: The Consumer that it reads as; else the agent's oldest.
     """

@@ -17,6 +17,7 @@ from waypost.client.memory_sync import names, revisions
 from waypost.client.memory_sync.folder import OWN_PREFIX, SyncedFolder, reason_of
 from waypost.contract import limits
 from waypost.contract.memory import MemoryItem
+from waypost.durable_files import sync_descriptor
 
 # Writing in parallel lets the files share the disk's flushes.
 _WRITES_AT_ONCE = 16
@@ -207,7 +208,7 @@ def _write_draft(each: _Wanted) -> str | None:
             with each.draft.open("xb") as file:
                 file.write(each.content)
                 file.flush()
-                os.fsync(file.fileno())
+                sync_descriptor(file.fileno())
     except OSError as fault:
         return reason_of(fault)
     return None

@@ -20,7 +20,7 @@ from waypost.contract.fields import (
     Timestamp,
     at_most_items,
 )
-from waypost.contract.identity import Grants, Ids
+from waypost.contract.identity import CollectionNames, Grants, Ids
 from waypost.contract.reservations import Path
 
 Preset = Literal["report", "assistant", "teammate"]
@@ -32,7 +32,7 @@ _MAIL_SCOPES: list[Scope] = ["message.send", "message.read", "receipt.write", "b
 PRESET_SCOPES: dict[Preset, list[Scope]] = {
     "report": ["message.send"],
     "assistant": _MAIL_SCOPES,
-    "teammate": _MAIL_SCOPES,
+    "teammate": [*_MAIL_SCOPES, "memory.read", "memory.write"],
 }
 MEMORY_SCOPES: list[Scope] = ["memory.read", "memory.write", "blob.write"]
 
@@ -107,7 +107,7 @@ class FeedFilter(Request):
     producer_ids: Ids = []
     thread_ids: Ids = []
     item_types: Annotated[list[ItemType], at_most_items(limits.MAX_LIST_ITEMS)] = []
-    collection_ids: Ids = []
+    collection_ids: CollectionNames = []
 
 
 class CreateConsumer(ChangeActor):

@@ -192,12 +192,6 @@ def create(tx: Transaction, _admin: Admin, request: wire.CreateActor) -> wire.Ac
     return view(add(tx, request, request.kind))
 
 
-@writes(owner.CREATE_CONSUMER)
-def create_consumer(tx: Transaction, _admin: Admin, request: wire.CreateConsumer) -> wire.Consumer:
-    actor = get_active(tx, request.space_id, request.actor_id)
-    return consumer_view(add_consumer(tx, actor.space_id, actor.actor_id, request.view, request.filter), False)
-
-
 @writes(owner.DISABLE_ACTOR)
 def disable(tx: Transaction, _admin: Admin, request: wire.ChangeActor) -> wire.ActorSwitch:
     actor = get_member(tx, request.space_id, request.actor_id)

@@ -1,7 +1,7 @@
 """Collections: finding one by its id or name, and who may read or write it."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from sqlalchemy import bindparam, select
@@ -128,6 +128,13 @@ def _by_name(tx: Transaction, name: str, among: Iterable[Collection]) -> Collect
         choices = ", ".join(f"{each.collection_id} (of @{handles[each.source_actor_id]})" for each in shown)
         raise invalid(f"{len(found)} Collections are called {name!r}. Give the id of one: {choices}.")
     return found[0] if found else None
+
+
+def with_ids(feed_filter: wire.FeedFilter | None, find: Callable[[str], Collection]) -> wire.FeedFilter:
+    """The filter with ids in place of its Collections' names. A filter only narrows, so its ids go unchecked."""
+    feed_filter = feed_filter or wire.FeedFilter()
+    ids = [each if each.startswith("col_") else find(each).collection_id for each in feed_filter.collection_ids]
+    return feed_filter.model_copy(update={"collection_ids": ids})
 
 
 def for_reading(tx: Transaction, principal: Principal, id_or_name: str) -> Collection:

@@ -20,13 +20,15 @@ from waypost.components.dialog import opens
 from waypost.components.files import preview_dialog
 from waypost.components.forms import options, select
 from waypost.components.frame import page, title_bar
-from waypost.components.layout import tabs
+from waypost.components.layout import padded, tabs
 from waypost.components.table import paged_table, scrolling
 from waypost.components.wording import Text, t, when
+from waypost.pages.memory.sharing import sharing_dialogs
 from waypost.state.files.preview import Preview
 from waypost.state.frame import Frame
 from waypost.state.memory.collection import Change, CollectionPage, Heading
 from waypost.state.memory.diffs import DiffLine
+from waypost.state.memory.sharing import Share
 from waypost.state.table import Table
 
 _ROUTE = "/resources/[id]"
@@ -36,8 +38,9 @@ heading = cast(Heading, CollectionPage.heading)
 def _header() -> rx.Component:
     is_shown = (Frame.route == _ROUTE) & (Frame.failure.title == "")
     download = link_button(t("collection.download"), heading.export_href, glyph="download", **DOWNLOAD)
+    share = button(t("sharing.share"), glyph="share-2", look="primary", on_click=opens(Share, heading.collection_id))
     title = rx.cond(is_shown, heading.name, t("collection.title"))
-    return title_bar(title, shown_if(is_shown, download), back_to="/resources")
+    return title_bar(title, shown_if(is_shown, download, share), back_to="/resources")
 
 
 def _revision_select(label: Text, value: Any, partial_href: Any) -> rx.Component:
@@ -83,6 +86,7 @@ def collection() -> rx.Component:
             person_link(heading.source),
             rx.el.span(heading.scope, class_name="tag"),
             rx.el.small(heading.summary),
+            shown_if(heading.published_by, rx.el.small(heading.published_by)),
             shown_if(heading.published_at, rx.el.small(when(heading.published_at))),
             class_name="byline",
         ),
@@ -100,9 +104,11 @@ def collection() -> rx.Component:
     return rx.fragment(
         tabs(t("collection.title"), state.tabs),
         scrolling(
-            bar,
+            shown_if(state.tab == "", bar),
+            shown_if(state.warning, padded(callout(state.warning, glyph="circle-alert", tone="warning"))),
             rx.el.div(shown_if(state.newer.href, newer), role="status", class_name="padded flush"),
             rx.cond(state.base, changes, paged_table()),
         ),
         preview_dialog(),
+        sharing_dialogs(),
     )

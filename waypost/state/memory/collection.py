@@ -1,4 +1,7 @@
-"""One revision of a Collection, or what differs between two. Either stays put while newer ones are published."""
+"""One revision of a Collection, or what differs between two. Either stays put while newer ones are published.
+
+Its other tabs list its revisions and its shares.
+"""
 
 import asyncio
 from dataclasses import dataclass, field
@@ -8,24 +11,42 @@ import reflex as rx
 from waypost.contract import limits
 from waypost.contract.memory import Difference, MemoryItem
 from waypost.contract.operations import owner
-from waypost.state.display import Action, Badge, Link, Option, Person
+from waypost.contract.owner.inspection import Revision
+from waypost.state.display import Action, Badge, Link, Option, Pager, Person
 from waypost.state.files.preview import Preview
+from waypost.state.memory import sharing
 from waypost.state.memory.diffs import DiffLine, line_diff
 from waypost.state.presenter import Presenter, address, as_json, file_size
-from waypost.state.table import Cell, Row, TableState, actions_cell, badge_cell, code_cell, folded_cell
+from waypost.state.table import (
+    Cell,
+    Row,
+    Table,
+    TableState,
+    actions_cell,
+    badge_cell,
+    code_cell,
+    folded_cell,
+    number_cell,
+    person_cell,
+    time_cell,
+    title_cell,
+)
 
 # The first few changes come with the start of their diff; any one can be asked for in full.
 _DIFFS_AT_FIRST = 8
 _LINES_AT_FIRST = 60
+_LIST_TABS = {"revisions": "collection.revisions", "sharing": "sharing.title"}
 
 
 @dataclass(frozen=True)
 class Heading:
+    collection_id: str = ""
     name: str = ""
     scope: str = ""
     source: Person = field(default_factory=Person)
     summary: str = ""
     published_at: str = ""
+    published_by: str = ""
     export_href: str = ""
 
 
@@ -47,6 +68,7 @@ def _item_row(say: Presenter, item: MemoryItem) -> Row:
         badge_cell(Badge(say.t("collection.deleted_in", revision=deleted), "danger"))
         if deleted
         else Cell(note=say.t("collection.present")),
+        Cell(f"@{item.author}"),
         Cell(file_size(item.size_bytes)),
         code_cell(item.sha256[:12]),
         actions_cell(Action(say.t("common.preview"), Preview.get_name(), [item.blob_id, item.path])),
@@ -54,7 +76,21 @@ def _item_row(say: Presenter, item: MemoryItem) -> Row:
     return Row(item.item_id, cells)
 
 
+def _revision_row(say: Presenter, path: str, revision: Revision) -> Row:
+    number = revision.revision
+    cells = [
+        title_cell(say.t("collection.revision", revision=number), say.link(path, revision=number)),
+        person_cell(say.person(revision.producer_id)),
+        number_cell(revision.changes, say.link(path, revision=number, base=number - 1)),
+        time_cell(revision.committed_at),
+    ]
+    return Row(str(number), cells)
+
+
 class CollectionPage(TableState):
+    # One of `_LIST_TABS`; empty while a revision is shown.
+    tab: rx.Field[str] = rx.field("")
+    warning: rx.Field[str] = rx.field("")
     heading: rx.Field[Heading] = rx.field(default_factory=Heading)
     tabs: rx.Field[list[Link]] = rx.field(default_factory=list)
     revisions: rx.Field[list[Option]] = rx.field(default_factory=list)
@@ -69,7 +105,9 @@ class CollectionPage(TableState):
     changes: rx.Field[list[Change]] = rx.field(default_factory=list)
 
     async def _fetch(self) -> None:
-        say, collection_id, base = self._presenter(), self._path_id, self._number("base")
+        say, collection_id = self._presenter(), self._path_id
+        self.tab = tab if (tab := self._query.get("tab", "")) in _LIST_TABS else ""
+        base = None if self.tab else self._number("base")
         revision = self._number("revision")
         # A socket that reconnects loads the same address again, which must not move to a newer revision.
         if revision is None and self.loaded == self._address and self.revision:
@@ -80,25 +118,30 @@ class CollectionPage(TableState):
             collection_id=collection_id,
             revision=revision,
             include_tombstones=with_tombstones,
-            **(self._paging() if base is None else {"limit": 1}),
+            **(self._paging() if base is None and not self.tab else {"limit": 1}),
         )
         revision = page.revision
         self.revision, self.base = str(revision), "" if base is None else str(base)
         history = await self._call(owner.LIST_REVISIONS, collection_id=collection_id, limit=1)
         self.heading = Heading(
+            collection_id=page.collection_id,
             name=history.collection.display_name,
             scope=history.collection.scope,
             source=self._presenter(history.actors).person(page.source_actor_id),
             summary=say.t("collection.summary", count=page.active_items, tombstones=page.tombstones),
             published_at=page.published_at or "",
+            published_by=say.t("collection.by", who=f"@{page.author}") if page.author else "",
             export_href=address(
-                f"/admin/v0/spaces/{self.space_id}/collections/{collection_id}/export", {"revision": revision}
+                f"/admin/v0/spaces/{self.space_id}/collections/{page.collection_id}/export", {"revision": revision}
             ),
         )
         self._link_views(revision, base, with_tombstones)
         await self._refresh()
-        if base is None:
-            columns = [say.t(f"column.{name}") for name in ("path", "status", "size", "digest", "actions")]
+        if self.tab:
+            self.changes = []
+        elif base is None:
+            keys = "column.path", "column.status", "collection.author", "column.size", "column.digest", "column.actions"
+            columns = map(say.t, keys)
             rows = [_item_row(say, item) for item in page.items]
             self.changes = []
             self._show(page, columns, rows, say.t("collection.empty"), revision=revision)
@@ -108,12 +151,13 @@ class CollectionPage(TableState):
     def _link_views(self, revision: int, base: int | None, with_tombstones: bool) -> None:
         say, path = self._presenter(), self._path
         self.tabs = [
-            Link(say.t("collection.items"), say.link(path, revision=revision), base is None),
+            Link(say.t("collection.items"), say.link(path, revision=revision), base is None and not self.tab),
             Link(
                 say.t("collection.compare"),
                 say.link(path, revision=revision, base=max(revision - 1, 0)),
                 base is not None,
             ),
+            *(Link(say.t(key), say.link(path, tab=tab), tab == self.tab) for tab, key in _LIST_TABS.items()),
         ]
         others = self._here(revision=None, item=None)
         self.revision_partial_href = f"{others}{'&' if '?' in others else '?'}revision="
@@ -125,6 +169,10 @@ class CollectionPage(TableState):
 
     async def _refresh(self) -> None:
         """A revision never changes. Only the choice of revisions does, and the notice of a newer one."""
+        self.warning = ""
+        if self.tab:
+            self.newer = Link()
+            return await (self._list_shares() if self.tab == "sharing" else self._list_revisions())
         history = await self._call(owner.LIST_REVISIONS, collection_id=self._path_id, limit=1)
         head, revision = history.collection.current_revision, int(self.revision)
         # Revisions are numbered without gaps: offer the newest, and those around the ones that are shown.
@@ -138,6 +186,20 @@ class CollectionPage(TableState):
         ]
         newest = self._here(revision=head, item=None)
         self.newer = Link(self._t("collection.newer", revision=head), newest) if head > revision else Link()
+
+    async def _list_revisions(self) -> None:
+        page = await self._call(owner.LIST_REVISIONS, collection_id=self._path_id, **self._paging())
+        say = self._presenter(page.actors)
+        columns = map(say.t, ("collection.number", "collection.author", "collection.changed", "column.time"))
+        rows = [_revision_row(say, self._path, revision) for revision in page.items]
+        self._show(page, columns, rows, say.t("collection.unpublished"))
+
+    async def _list_shares(self) -> None:
+        shared = await self._call(owner.GET_COLLECTION, collection_id=self._path_id)
+        say = self._presenter(shared.actors)
+        columns = map(say.t, ("column.shared_with", "column.rights", "column.actions"))
+        self.warning = sharing.lacking_text(say, shared)
+        self.table = Table(list(columns), sharing.share_rows(say, shared), say.t("sharing.none"), Pager())
 
     async def _compare(self, base: int, revision: int) -> None:
         page = await self._call(
@@ -160,6 +222,8 @@ class CollectionPage(TableState):
         after = None if change == "deleted" else difference.after
         item, notes, lines = after or before, [], []
         assert item is not None
+        if difference.after:
+            notes.append(say.t("collection.by", who=f"@{difference.after.author}"))
         if before and after and before.path != after.path:
             notes.append(say.t("collection.moved", path=before.path))
         if before and after and before.metadata != after.metadata:

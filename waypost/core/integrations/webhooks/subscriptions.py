@@ -1,5 +1,6 @@
 """Starting, renewing, listing and stopping subscriptions."""
 
+from functools import partial
 from typing import Any
 
 from sqlalchemy import bindparam, select
@@ -11,6 +12,7 @@ from waypost.contract.owner.provisioning import FeedFilter
 from waypost.core.feed import positions
 from waypost.core.identity import access, actors
 from waypost.core.identity.callers import Admin, Principal
+from waypost.core.memory import collections
 from waypost.core.runtime import canonical, keyset
 from waypost.core.runtime.cursors import Pager
 from waypost.core.runtime.rules import reads, writes
@@ -53,7 +55,8 @@ def upsert(tx: Transaction, principal: Principal, request: wire.Subscribe) -> wi
     for event_type in request.event_types:
         _require_sight_of(principal, event_type)
     delivery = request.delivery
-    narrowing = FeedFilter.model_validate({name: sorted(set(ids)) for name, ids in request.filter or ()})
+    asked = collections.with_ids(request.filter, partial(collections.find_for, tx, principal))
+    narrowing = FeedFilter.model_validate({name: sorted(set(ids)) for name, ids in asked})
     settings = {
         "consumer_id": principal.consumer_id,
         "url": delivery.url,
