@@ -51,13 +51,13 @@ def refuse_once_prepared(write, tx, commit=Write.commit, **options):
 
 match os.environ["CRASH_AT"]:
     case "reserved":
-        crash(BlobStore, "save")
+        crash(BlobStore, "save_all")
     case "reserved, with a file stored":
-        crash(BlobStore, "save", after=True)
+        crash(BlobStore, "save_all", after=True)
     case "reserved by a twin, with a file stored":
         Write.reserve = reserve_after_a_twin
         # A server may save a marker of its own as it starts.
-        crash(BlobStore, "save", lambda _store, name, _content: name.startswith("blb_"), after=True)
+        crash(BlobStore, "save_all", lambda _store, files: min(files).startswith("blb_"), after=True)
     case "refused, with a file stored":
         Write.commit = refuse_once_prepared
         crash(Dispatcher, "_drop_unused_files")

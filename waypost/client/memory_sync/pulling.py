@@ -2,10 +2,11 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
@@ -19,8 +20,7 @@ from waypost.contract import limits
 from waypost.contract.memory import MemoryItem
 from waypost.durable_files import sync_descriptor
 
-# Writing in parallel lets the files share the disk's flushes.
-_WRITES_AT_ONCE = 16
+_FLUSHES_AT_ONCE = 16
 # A download costs about as long as this many bytes of text in a page.
 _CALL_BYTES = 16 << 10
 
@@ -80,7 +80,7 @@ def pull(
     # Deletions come first, so that a file can give way to a folder of the same name.
     files = _delete_gone(folder, base, head, pulled)
     wanted = _wanted(folder, files, base, head, restore, pulled)
-    _write_all(client, folder, _with_contents(client, pulled, head, wanted), len(wanted), pulled, progress)
+    _write_all(client, folder, _batches(client, pulled, head, wanted), len(wanted), pulled, progress)
     pulled.written.sort()
 
     state.revision, state.published_at, state.conflict_copies = pulled.revision, newest.published_at, pulled.conflicts
@@ -151,44 +151,48 @@ def _wanted(
     return wanted
 
 
-def _with_contents(
+def _batches(
     client: Client, pulled: Pulled, head: dict[str, MemoryItem], wanted: dict[str, _Wanted]
-) -> Iterator[_Wanted]:
-    """If many are wanted, reading the revision's pages with their texts is far quicker than a download for each."""
+) -> Iterator[list[_Wanted]]:
+    """If many are wanted, pages bring their texts far sooner than downloads would. The rest come one by one."""
     calls = len(head) // limits.MAX_PAGE_SIZE + 1
     text_bytes = sum(item.size_bytes for item in head.values() if item.size_bytes <= limits.MAX_JSON_BYTES)
     waiting = dict(wanted)
     if len(wanted) > calls + text_bytes // _CALL_BYTES:
-        revision = {"collection_id": pulled.collection_id, "revision": pulled.revision}
-        for item in every(client.read_memory, **revision, include_text=True):
-            if each := waiting.pop(item.path, None):
-                content = (item.text or "").encode()
-                each.content = content if hashlib.sha256(content).hexdigest() == each.item.sha256 else None
-                yield each
-    yield from waiting.values()
+        items = every(
+            client.read_memory, collection_id=pulled.collection_id, revision=pulled.revision, include_text=True
+        )
+        while some := list(islice(items, limits.MAX_PAGE_SIZE)):
+            contents = {item.path: (item.text or "").encode() for item in some if item.path in waiting}
+            # A text that was decoded from other bytes, as from UTF-16, is not the file.
+            yield [
+                replace(waiting.pop(path), content=content)
+                for path, content in contents.items()
+                if hashlib.sha256(content).hexdigest() == head[path].sha256
+            ]
+    yield from ([each] for each in waiting.values())
 
 
 def _write_all(
     client: Client,
     folder: SyncedFolder,
-    wanted: Iterator[_Wanted],
+    batches: Iterator[list[_Wanted]],
     total: int,
     pulled: Pulled,
     progress: Progress | None,
 ) -> None:
+    """A batch is written whole before any of it is flushed, so that its files share the disk's flushes."""
     parents, done = set[Path](), 0
-    with ThreadPoolExecutor(_WRITES_AT_ONCE) as writers:
-        while batch := list(islice(wanted, limits.MAX_PAGE_SIZE)):
+    with ThreadPoolExecutor(_FLUSHES_AT_ONCE) as flushers:
+        for batch in batches:
             try:
-                faults = list(writers.map(_write_draft, batch))
-                for each, fault in zip(batch, faults, strict=True):
-                    if reason := fault or _put_in_place(client, folder, each, pulled):
-                        pulled.unwritable[each.item.path] = reason
-                    else:
+                drafted = [each for each in batch if _tried(partial(_write_draft, client), each, pulled)]
+                list(flushers.map(_flush, (each.draft for each in drafted)))
+                for each in drafted:
+                    if _tried(partial(_put_in_place, folder, pulled), each, pulled):
                         parents.add(each.target.parent)
             finally:
                 for each in batch:
-                    each.content = None
                     with suppress(OSError):
                         each.draft.unlink()
             done += len(batch)
@@ -196,44 +200,45 @@ def _write_all(
                 progress(done, total)
         # The base must not get ahead of the files, or the next push would undo what this pull brought.
         inside = {above for parent in parents for above in parent.parents if folder.root in (above, *above.parents)}
-        list(writers.map(sync_folder, parents | inside))
+        list(flushers.map(sync_folder, parents | inside))
 
 
-def _write_draft(each: _Wanted) -> str | None:
-    """Why it can't be written, if it can't."""
+def _tried(step: Callable[[_Wanted], None], each: _Wanted, pulled: Pulled) -> bool:
     try:
-        if not each.target.parent.is_dir():
-            each.target.parent.mkdir(parents=True, exist_ok=True)
-        if each.content is not None:
-            with each.draft.open("xb") as file:
-                file.write(each.content)
-                file.flush()
-                sync_descriptor(file.fileno())
+        step(each)
     except OSError as fault:
-        return reason_of(fault)
-    return None
+        pulled.unwritable[each.item.path] = reason_of(fault)
+        return False
+    return True
 
 
-def _put_in_place(client: Client, folder: SyncedFolder, each: _Wanted, pulled: Pulled) -> str | None:
-    """Why it can't be written, if it can't."""
-    try:
-        if each.content is None:
-            client.download(each.item.blob_id, each.draft, sha256=each.item.sha256)
-        if not each.exists and os.path.lexists(each.target):
+def _write_draft(client: Client, each: _Wanted) -> None:
+    each.target.parent.mkdir(parents=True, exist_ok=True)
+    if each.content is None:
+        client.download(each.item.blob_id, each.draft, sha256=each.item.sha256)
+    else:
+        each.draft.write_bytes(each.content)
+
+
+def _flush(draft: Path) -> None:
+    # Windows flushes only a file that is open for writing.
+    with draft.open("r+b") as file:
+        sync_descriptor(file.fileno())
+
+
+def _put_in_place(folder: SyncedFolder, pulled: Pulled, each: _Wanted) -> None:
+    if not each.exists:
+        if os.path.lexists(each.target):
             # On macOS and Windows, so it is with the second of two notes whose paths differ only in case.
-            return "something else here has its name, perhaps in another case"
-        # Looked at again, since the file may have been edited during the download.
-        if each.exists and folder.digest(each.file) not in (None, each.base_digest):
-            _keep_both(folder, each, pulled)
-            return None
-        if each.exists:
-            with suppress(FileNotFoundError):
-                each.draft.chmod(each.target.stat().st_mode)
-        each.draft.replace(each.target)
-    except OSError as fault:
-        return reason_of(fault)
+            raise FileExistsError("something else here has its name, perhaps in another case")
+    # Looked at again, since the file may have been edited during the download.
+    elif folder.digest(each.file) not in (None, each.base_digest):
+        return _keep_both(folder, each, pulled)
+    else:
+        with suppress(FileNotFoundError):
+            each.draft.chmod(each.target.stat().st_mode)
+    each.draft.replace(each.target)
     pulled.written.append(each.item.path)
-    return None
 
 
 def _keep_both(folder: SyncedFolder, each: _Wanted, pulled: Pulled) -> None:

@@ -3,7 +3,6 @@
 import codecs
 import hashlib
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple, Self
 
@@ -28,9 +27,7 @@ from waypost.store.tables.mail import message_attachments, messages
 from waypost.store.tables.memory import IS_PUBLISHED, drafts, item_versions, revisions
 
 PLAIN_TEXT = "text/plain; charset=utf-8"
-_SAVES_AT_ONCE = 16
-# Each one that waits its turn takes about 2 KB.
-_SAVES_QUEUED = 1000
+_SAVED_TOGETHER = 1000
 # Served in place of an erased memory item or manifest, because a client gives up on a revision if it can't fetch one of
 # its files.
 ERASED = Attachment(
@@ -199,10 +196,8 @@ def save(blob_store: BlobStore, attempt: Attempt, rows: list[dict[str, Any]], fi
     ids = [row["blob_id"] for row in rows]
     attempt.saved_blob_ids += ids
     attempt.file_bytes += sum(on_disk(len(file.content)) for file in files)
-    # Saving in parallel lets the files share the disk's flushes.
-    with ThreadPoolExecutor(_SAVES_AT_ONCE) as savers:
-        for some in walking.chunks(list(zip(ids, files, strict=True)), _SAVES_QUEUED):
-            list(savers.map(lambda each: blob_store.save(each[0], each[1].content), some))
+    for some in walking.chunks(list(zip(ids, files, strict=True)), _SAVED_TOGETHER):
+        blob_store.save_all({blob_id: file.content for blob_id, file in some})
 
 
 def prefix_of(submission_id: str) -> str:

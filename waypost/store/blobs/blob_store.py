@@ -4,18 +4,36 @@ import hashlib
 import os
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar
 
 from waypost.durable_files import sync
 
 CHUNK_BYTES = 256 << 10
 _BLOCK_BYTES = 4096
+_THREADS = 16
 # What an erased memory item names. Every store has it, and none needs to keep it.
 ERASED_FILE_ID = "blb_erased"
 ERASED_FILE = b"The owner erased this file's content.\n"
+
+
+Item = TypeVar("Item")
+
+
+def _in_parallel(work: Callable[[Item], None], items: Sequence[Item]) -> None:
+    """For work that mostly waits, on the disk or the network."""
+
+    def share(first: int) -> None:
+        for item in items[first::_THREADS]:
+            work(item)
+
+    if len(items) <= 1:
+        return share(0)
+    with ThreadPoolExecutor(_THREADS) as threads:
+        list(threads.map(share, range(min(_THREADS, len(items)))))
 
 
 def on_disk(size_bytes: int) -> int:
@@ -34,6 +52,9 @@ class BlobStore(ABC):
     @abstractmethod
     def adopt(self, blob_id: str, spooled: Path) -> None:
         """Store a spooled file's bytes durably. Bytes already stored under this id stay as they are."""
+
+    def adopt_all(self, spooled: Mapping[str, Path]) -> None:
+        _in_parallel(lambda blob_id: self.adopt(blob_id, spooled[blob_id]), list(spooled))
 
     @abstractmethod
     def _stored_chunks(self, blob_id: str, start: int, end: int) -> Iterator[bytes]: ...
@@ -82,9 +103,21 @@ class BlobStore(ABC):
         self.adopt(blob_id, Path(spooled.name))
 
     def save(self, blob_id: str, content: bytes) -> None:
-        with self.spool() as file:
-            file.write(content)
-            self.keep(blob_id, file)
+        self.save_all({blob_id: content})
+
+    def save_all(self, contents: Mapping[str, bytes]) -> None:
+        """All are written before any is flushed, so that they share the disk's flushes."""
+        spooled: dict[str, Path] = {}
+        try:
+            for blob_id, content in contents.items():
+                descriptor, name = tempfile.mkstemp(dir=self._spool_folder)
+                spooled[blob_id] = Path(name)
+                with os.fdopen(descriptor, "wb") as file:
+                    file.write(content)
+            self.adopt_all(spooled)
+        finally:
+            for path in spooled.values():
+                path.unlink()
 
     def read(self, blob_id: str, start: int, end: int) -> bytes:
         return b"".join(self.chunks(blob_id, start, end))
@@ -102,16 +135,22 @@ class FileBlobStore(BlobStore):
         return self._folder / blob_id[-2:] / blob_id
 
     def adopt(self, blob_id: str, spooled: Path) -> None:
-        path = self._path(blob_id)
-        sync(spooled)
-        if path.parent not in self._synced_shards:
-            path.parent.mkdir(mode=0o700, exist_ok=True)
+        self.adopt_all({blob_id: spooled})
+
+    def adopt_all(self, spooled: Mapping[str, Path]) -> None:
+        _in_parallel(sync, list(spooled.values()))
+        paths = {blob_id: self._path(blob_id) for blob_id in spooled}
+        shards = {path.parent for path in paths.values()}
+        if new_shards := shards - self._synced_shards:
+            for shard in new_shards:
+                shard.mkdir(mode=0o700, exist_ok=True)
             sync(self._folder)
-            self._synced_shards.add(path.parent)
-        # Unlike a rename, a link never replaces a file.
-        with suppress(FileExistsError):
-            os.link(spooled, path)
-        sync(path.parent)
+            self._synced_shards |= new_shards
+        for blob_id, path in paths.items():
+            # Unlike a rename, a link never replaces a file.
+            with suppress(FileExistsError):
+                os.link(spooled[blob_id], path)
+        _in_parallel(sync, list(shards))
 
     def _stored_chunks(self, blob_id: str, start: int, end: int) -> Iterator[bytes]:
         with self._path(blob_id).open("rb") as file:
