@@ -21,7 +21,7 @@ OWNER_COMMANDS = [
     Command("group", "owner.groups:group", "Add, list and remove groups, and change their members."),
     Command("token", "owner.token:token", "Issue, list, rotate and revoke tokens."),
     Command("space", "owner.space:space", "Add and list Spaces."),
-    Command("collection", "owner.collection:collection", "Add and list memory Collections."),
+    Command("collection", "owner.collection:collection", "Add, share and list memory Collections."),
     Command("password", "owner.sign_in:password", "Set or remove the dashboard's password."),
     Command("rotate-secret", "owner.sign_in:rotate_secret", "Replace the admin secret, and clear the password."),
     Command("erase", "owner.erase:erase", "Erase one message's or file's content for good."),

@@ -106,10 +106,8 @@ def test_taking_a_share_back_names_those_who_have_another_way_in(owner, alice, b
     share(owner, "team", write=True)
     assert share(owner, "bob").still_writing_ids == [bob.actor_id]
     left = unshare(owner, "team")
-    assert (sorted(left.still_reading_ids), left.still_writing_ids) == (
-        sorted([alice.actor_id, bob.actor_id]),
-        [alice.actor_id],
-    )
+    assert (left.still_reading_ids, left.still_writing_ids) == ([bob.actor_id], [])
+    assert unshare(owner, "alice").still_writing_ids == [alice.actor_id]
     assert unshare(owner, "bob").still_reading_ids == unshare(owner, "bob").still_reading_ids == []
 
 
@@ -159,3 +157,16 @@ def test_a_name_counts_among_the_callers_collections_and_two_of_one_name_are_ref
     share(owner, "bob", collection_id=notes)
     with refused("INVALID_ARGUMENT", twin.collection_id):
         bob.publish(0, {"a.md": "A"}, collection_id="Notes")
+
+
+def test_a_grant_and_a_feeds_filter_take_a_name_and_keep_the_id(owner, bob, notes):
+    scopes, only_notes = [*MAIL_SCOPES, "memory.read"], {"collection_ids": ["notes"]}
+    reader = owner.consumer_for(bob, scopes, filter=only_notes, memory_read_collection_ids=["notes"])
+    assert reader.describe().resource_grants.memory_read_collection_ids == [notes]
+    bob.publish(0, {"own.md": "Left out"})
+    assert [item.resource_id for item in reader.feed().items] == [notes]
+
+
+def test_a_new_teammate_uses_what_is_shared_with_the_team(owner, carol, notes):
+    assert share(owner, "team", write=True).lacking == []
+    assert carol.publish(1, {"c.md": "C"}, collection_id="Notes").changed

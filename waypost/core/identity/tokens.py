@@ -65,6 +65,7 @@ def issue(tx: Transaction, _admin: Admin, request: wire.IssueToken) -> wire.Issu
     if consumer is None:
         raise not_found("Consumer of this Actor")
     grants = _with_group_ids(tx, actor.space_id, request.resource_grants or Grants())
+    grants = _with_collection_ids(tx, actor.space_id, grants)
     _check_grants(tx, actor.space_id, grants)
     default = _default_recipient(tx, request, grants)
     return mint(tx, consumer, request.scopes, grants, default, _expiry(tx, request.expires_at))
@@ -162,12 +163,18 @@ def _with_group_ids(tx: Transaction, space_id: str, grants: Grants) -> Grants:
     return grants.model_copy(update={"recipient_ids": [ids.get(name, name) for name in grants.recipient_ids]})
 
 
+def _with_collection_ids(tx: Transaction, space_id: str, grants: Grants) -> Grants:
+    ids = {
+        field: [collections.get(tx, space_id, each).collection_id for each in getattr(grants, field)]
+        for field in ("memory_read_collection_ids", "memory_write_collection_ids")
+    }
+    return grants.model_copy(update=ids)
+
+
 def _check_grants(tx: Transaction, space_id: str, grants: Grants) -> None:
     for actor_id in set(grants.recipient_ids) - {EVERYONE}:
         if actors.get(tx, space_id, actor_id).kind != "group":
             actors.get_member(tx, space_id, actor_id)
-    for collection_id in {*grants.memory_read_collection_ids, *grants.memory_write_collection_ids}:
-        collections.get(tx, space_id, collection_id)
     for blob_id in grants.blob_reference_ids:
         blobs.sealed(tx, space_id, blob_id)
 

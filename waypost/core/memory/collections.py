@@ -126,7 +126,8 @@ def _by_name(tx: Transaction, name: str, among: Iterable[Collection]) -> Collect
         shown = found[:_MOST_NAMED]
         handles = actors.handles(tx, (collection.source_actor_id for collection in shown))
         choices = ", ".join(f"{each.collection_id} (of @{handles[each.source_actor_id]})" for each in shown)
-        raise invalid(f"{len(found)} Collections are called {name!r}. Give the id of one: {choices}.")
+        refusal = invalid(f"{len(found)} Collections are called {name!r}. Give the id of one: {choices}.")
+        raise refusal.because("collections_of_one_name")
     return found[0] if found else None
 
 

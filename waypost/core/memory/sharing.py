@@ -90,6 +90,9 @@ def _changed(
     tx: Transaction, collection: Collection, sharers: list[Addressee], *, gave_read: bool, gave_write: bool
 ) -> wire.ChangedShares:
     actor_ids = sorted({person.actor_id for sharer in sharers for person in _people(tx, sharer)})
+    if all(sharer.actor_id != collection.source_actor_id for sharer in sharers):
+        # That the source keeps its own Collection, although it is in the group, is no news.
+        actor_ids = [actor_id for actor_id in actor_ids if actor_id != collection.source_actor_id]
     rights = {
         actor_id: [collections.access(tx, principal, collection) for principal in _live_tokens(tx, actor_id)]
         for actor_id in actor_ids

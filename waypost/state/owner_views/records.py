@@ -148,6 +148,9 @@ def _collection(say: Presenter, row: inspection.CollectionRow) -> list[Cell]:
     return [
         title_cell(row.display_name, say.link(path), row.scope),
         person_cell(say.person(row.source_actor_id)),
+        Cell(say.handles([share.actor_id for share in row.shares]), href=say.link(path, tab="sharing"))
+        if row.shares
+        else Cell(note="—"),
         number_cell(row.active_items),
         Cell(say.t("collection.changes_in", revision=head), href=changes) if head else Cell(note="—"),
         ago_cell(row.updated_at, say.t("collection.unpublished")),
@@ -237,7 +240,9 @@ SUBMISSIONS = Listing(
     states=(("selection", ("pending",)), ("submission_state", get_args(SubmissionState))),
     narrowed_by=("token",),
 )
-COLLECTIONS = Listing("collections", "collection_id", ("name", "source", "items", "latest", "updated"), _collection)
+COLLECTIONS = Listing(
+    "collections", "collection_id", ("name", "source", "shared_with", "items", "latest", "updated"), _collection
+)
 FILES = Listing("blobs", "blob_id", ("name", "uploader", "size", "time", "actions"), _file)
 CONNECTIONS = Listing(
     "tokens",
