@@ -130,7 +130,7 @@ class CollectionPage(TableState):
             source=self._presenter(history.actors).person(page.source_actor_id),
             summary=say.t("collection.summary", count=page.active_items, tombstones=page.tombstones),
             published_at=page.published_at or "",
-            published_by=say.t("collection.by", who=f"@{page.author}") if page.author else "",
+            published_by=say.t("collection.published_by", who=f"@{page.author}") if page.author else "",
             export_href=address(
                 f"/admin/v0/spaces/{self.space_id}/collections/{page.collection_id}/export", {"revision": revision}
             ),
@@ -223,7 +223,7 @@ class CollectionPage(TableState):
         item, notes, lines = after or before, [], []
         assert item is not None
         if difference.after:
-            notes.append(say.t("collection.by", who=f"@{difference.after.author}"))
+            notes.append(say.t("collection.changed_by", who=f"@{difference.after.author}"))
         if before and after and before.path != after.path:
             notes.append(say.t("collection.moved", path=before.path))
         if before and after and before.metadata != after.metadata:

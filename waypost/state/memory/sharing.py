@@ -55,7 +55,7 @@ class Share(DialogState):
         ]
 
     @submission
-    async def share(self, form: Form) -> None:
+    async def share(self, form: Form) -> rx.event.EventSpec:
         changed = await self._call(
             owner.SHARE_COLLECTION,
             request_id=form.request_id,
@@ -64,6 +64,8 @@ class Share(DialogState):
             write=form["access"] == "write",
         )
         await _report(self, changed, "sharing.shared")
+        # The Sharing tab says whose tokens can't use it yet.
+        return rx.redirect(self._presenter().link(f"/resources/{changed.collection.collection_id}", tab="sharing"))
 
 
 class StopSharing(DialogState):
