@@ -1,18 +1,21 @@
 """`waypost mcp`."""
 
+import json
 import os
 import sys
 import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from waypost.cli.agent.folder_agent import HereOption, agent_for_entry
 from waypost.cli.errors import UsageError
 from waypost.cli.options import ProfileOption
 from waypost.cli.output import warn
-from waypost.client.errors import NotReached
-from waypost.client.folders.conversations import ID_VARIABLES
+from waypost.client.errors import LocalError, NotReached
+from waypost.client.folders.conversations import ID_VARIABLES, agent_of
 from waypost.client.hosts.no_agent import REASON, serve_nothing
-from waypost.client.profiles import Profile, load_profile
+from waypost.client.profiles import Profile, chosen_profile, load_profile
 from waypost.contract.host_setup import HostName
 
 
@@ -42,7 +45,19 @@ def mcp(
     from waypost.client.hosts.bridge import Bridge
     from waypost.client.hosts.mcp_connection import McpConnection
 
-    return Bridge(McpConnection(agent, all_tools=all_tools), sys.stdout.buffer).serve(sys.stdin.buffer)
+    connection = McpConnection(agent, all_tools=all_tools)
+    follows = host == "codex" and not chosen_profile(profile)
+    lines = _noting_agent(sys.stdin.buffer, connection.act_as) if follows else sys.stdin.buffer
+    return Bridge(connection, sys.stdout.buffer).serve(lines)
+
+
+def _noting_agent(lines: Iterable[bytes], act_as: Callable[[str], None]) -> Iterator[bytes]:
+    """Codex names its conversation only in each call. One that was resumed in another folder keeps its agent."""
+    for line in lines:
+        with suppress(ValueError, KeyError, TypeError, RecursionError, LocalError):
+            if name := agent_of("codex", json.loads(line)["params"]["_meta"]["sessionId"]):
+                act_as(name)
+        yield line
 
 
 def _agent_of(host: HostName, profile: str | None, here: bool) -> Profile | None:

@@ -13,7 +13,7 @@ import httpx
 
 from waypost.client.addresses import Addresses
 from waypost.client.connection import CONNECT_SECONDS
-from waypost.client.profiles import Profile
+from waypost.client.profiles import Profile, read_profile
 from waypost.client.proxies import foreign_answer
 from waypost.client.rotation import profile_after
 from waypost.contract import limits
@@ -51,6 +51,10 @@ class McpConnection:
                 return await work(client)
 
         return await self._with_current_token(attempt)
+
+    def act_as(self, name: str) -> None:
+        if name != self._profile.name:
+            self._use(read_profile(name))
 
     async def aclose(self) -> None:
         await self._addresses.aclose()
