@@ -36,7 +36,7 @@ def test_the_quickstart_has_a_team_share_a_job(tmp_path):
     assert needing_the_owner == ["Ship today?"]
     assert re.findall(r"^State: +(\w+)", printed, re.MULTILINE) == ["DELIVERY_PENDING", "CONSUMED"]
     assert all(text in printed for text in ("Blocked: 1", "Input 1 file:", "Exit status 4", "Done: 2"))
-    assert (tmp_path / "project/reviewer/.codex/config.toml").exists()
+    assert "It belongs to shop." in printed and (tmp_path / ".codex/config.toml").exists()
 
 
 @pytest.mark.parametrize("doc", PAGES, ids=lambda doc: doc.name)

@@ -10,7 +10,6 @@ from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import httpx
-from filelock import Timeout
 
 from waypost.client.agent import Client
 from waypost.client.errors import LocalError, NotReached, SignInWanted
@@ -19,7 +18,7 @@ from waypost.client.listener import budget, collecting, hook_patience
 from waypost.client.listener.adapters import Adapters, WakeChoice, last_choice
 from waypost.client.listener.conversation import hook_will_wake
 from waypost.client.listener.notice import Notice
-from waypost.client.listener.service import listener_lock
+from waypost.client.listener.service import is_listening
 from waypost.client.listener.store import Store
 from waypost.client.listener.waking import WakeFailed
 from waypost.client.profiles import Profile
@@ -156,10 +155,7 @@ def _waking(profile: Profile, store: Store) -> Finding:
     used = f"{store.wakes_in_last_hour()} of {budget.limit(store)} wakes were used in the last hour."
     if budget.is_spent(store):
         return Finding("listener", "note", f"{used} Wakes wait.", "Look for a loop, or raise --wakes-per-hour.")
-    try:
-        with listener_lock(profile):
-            pass
-    except Timeout:
+    if is_listening(profile):
         return Finding("listener", "ok", f"It is running. {used}")
     if hook_will_wake(store):
         return Finding("listener", "ok", f"None is running, but Claude Code's hook is waiting for mail. {used}")
@@ -169,12 +165,12 @@ def _waking(profile: Profile, store: Store) -> Finding:
 
 def _wake(profile: Profile, choice: WakeChoice | None, me: Description) -> Finding:
     """A trial belongs to no message, so it is neither recorded nor counted."""
-    if not choice:
+    if not (adapter := choice and Adapters(profile, choice, lambda _: None).chosen()):
         fix = "Start `waypost listen --wake ADAPTER` once, or give --wake-command here."
         return Finding("wake", "failed", "No way to wake this agent has been chosen on this machine.", fix)
     try:
-        Adapters(profile, choice, lambda _: None).chosen().run(Notice(me.unread_count, me.owed_count))
+        adapter.run(Notice(me.unread_count, me.owed_count))
     except WakeFailed as failure:
         fix = failure.advice or "Mend that, or give `waypost listen` another way to wake the agent."
         return Finding("wake", "failed", str(failure), fix)
-    return Finding("wake", "ok", f"The {choice.adapter} adapter ran.")
+    return Finding("wake", "ok", f"The {adapter.name} adapter ran.")

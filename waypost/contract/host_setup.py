@@ -19,6 +19,8 @@ HOST_TITLES: dict[HostName, str] = {
 
 TOKEN_VARIABLE = "WAYPOST_TOKEN"
 TOKEN_PLACEHOLDER = "PASTE_THE_TOKEN_HERE"
+# Claude Desktop is not started from a shell, so `waypost` is not on its PATH.
+PROGRAM_PLACEHOLDER = "PASTE_THE_FULL_PATH_OF_WAYPOST_HERE"
 
 
 @dataclass(frozen=True)
@@ -34,16 +36,6 @@ class Setup:
     def title(self) -> str:
         return HOST_TITLES[self.host]
 
-    @property
-    def instruction(self) -> str:
-        place = f"Add this to {self.file}." if self.file else "Run this in the project's folder."
-        token = {
-            "environment": f"Start {self.title} with the token in {TOKEN_VARIABLE}.",
-            "prompt": f"{self.title} asks for the token once.",
-            "placeholder": f"Put the token in place of {TOKEN_PLACEHOLDER}. Waypost must be installed there.",
-        }[self.token_from]
-        return f"{place} {token}"
-
 
 def host_setups(server_url: str) -> list[Setup]:
     """One set-up for each host, given an address such as https://mail.example.com."""
@@ -56,7 +48,7 @@ def host_setups(server_url: str) -> list[Setup]:
     vscode = {"type": "http", "url": url, "headers": _bearer("${input:waypost-token}")}
     vscode_prompt = {"type": "promptString", "id": "waypost-token", "description": "Waypost token", "password": True}
     desktop_environment = {"WAYPOST_URL": server_url, TOKEN_VARIABLE: TOKEN_PLACEHOLDER}
-    desktop = {"command": "waypost", "args": ["mcp"], "env": desktop_environment}
+    desktop = {"command": PROGRAM_PLACEHOLDER, "args": ["mcp"], "env": desktop_environment}
     return [
         Setup("claude-code", f"claude mcp add --transport http waypost {quoted_url} --header {header}"),
         Setup("codex", f"codex mcp add waypost --url {quoted_url} --bearer-token-env-var {TOKEN_VARIABLE}"),

@@ -1,7 +1,6 @@
 """`waypost listen`."""
 
 import signal
-import threading
 import time
 from typing import Annotated
 
@@ -73,9 +72,9 @@ def listen(
 
 
 def _listen_for_all(options: list[str], *, chose_wake: bool) -> None:
-    stopped = threading.Event()
-    signal.signal(signal.SIGTERM, lambda *_: stopped.set())
-    EveryAgent(program(), options, say, chose_wake=chose_wake).run(stopped)
+    listeners = EveryAgent(program(), options, say, chose_wake=chose_wake)
+    signal.signal(signal.SIGTERM, lambda *_: listeners.stop())
+    listeners.run()
 
 
 def _install(options: list[str]) -> None:

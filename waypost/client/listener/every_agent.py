@@ -8,7 +8,9 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from queue import Empty, SimpleQueue
 
 from filelock import FileLock, Timeout
 
@@ -42,11 +44,16 @@ class EveryAgent:
         self._options = options
         self._report = report
         self._chose_wake = chose_wake
+        self._stops: SimpleQueue[None] = SimpleQueue()
         self._running: dict[str, subprocess.Popen[str]] = {}
         # When each agent's listener was last started, and with which token.
         self._started: dict[str, tuple[float, str]] = {}
 
-    def run(self, stopped: threading.Event) -> None:
+    def stop(self) -> None:
+        """For a signal's handler, in which only this kind of queue is safe to use."""
+        self._stops.put(None)
+
+    def run(self) -> None:
         try:
             lock = FileLock(private_folder() / "listen-all.lock").acquire(blocking=False)
         except Timeout:
@@ -54,17 +61,16 @@ class EveryAgent:
         self._report("Listening for every agent on this machine, and for each new one.")
         with lock:
             try:
-                while not stopped.is_set():
+                while True:
                     self._look()
-                    stopped.wait(LOOK_SECONDS)
+                    with suppress(Empty):
+                        return self._stops.get(timeout=LOOK_SECONDS)
             finally:
-                self._stop(list(self._running))
+                self._end(list(self._running))
 
     def _look(self) -> None:
         agents = {agent.name or "": agent for agent in agents_here(unused_too=self._chose_wake)}
-        self._stop(
-            [name for name, process in self._running.items() if name not in agents or process.poll() is not None]
-        )
+        self._end([name for name, process in self._running.items() if name not in agents or process.poll() is not None])
         for name, agent in agents.items():
             started_at, token = self._started.get(name, (0, ""))
             is_due = token != agent.token or time.monotonic() - started_at > RESTART_SECONDS
@@ -95,7 +101,7 @@ class EveryAgent:
         for line in process.stdout or ():
             self._report(f"{name}: {line.rstrip()}")
 
-    def _stop(self, names: list[str]) -> None:
+    def _end(self, names: list[str]) -> None:
         processes = [self._running.pop(name) for name in names]
         for process in processes:
             process.terminate()

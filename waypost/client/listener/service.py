@@ -35,13 +35,13 @@ _PASSING = (Code.INTERNAL_ERROR, Code.CURSOR_EXPIRED)
 Job = Callable[[Profile, Client, Store], Iterator[float]]
 
 
-def listener_lock(profile: Profile) -> FileLock:
+def _lock(profile: Profile) -> FileLock:
     return FileLock(profile.state_dir() / "listener.lock", blocking=False)
 
 
 def is_listening(profile: Profile) -> bool:
     try:
-        with listener_lock(profile):
+        with _lock(profile):
             return False
     except Timeout:
         return True
@@ -57,7 +57,7 @@ class Listener:
     def run(self, wakes_per_hour: int | None = None) -> NoReturn:
         """Until it is interrupted, or the token stops working."""
         try:
-            lock = listener_lock(self._profile).acquire()
+            lock = _lock(self._profile).acquire()
         except Timeout:
             raise LocalError("A listener for this agent is already running on this machine.") from None
         with lock:
