@@ -164,7 +164,7 @@ def rotate(
 
     Args:
         preset: Other rights for the new token, in place of all that it had; else the same.
-        memory: With --preset, also let it read and write its own Collections, and keep those shared with it.
+        memory: With --preset, also let it use its own and shared Collections, and keep its token's grants.
     """
     if memory and not preset:
         raise UsageError("--memory goes with --preset. Leave both out for a token with the same rights.")
