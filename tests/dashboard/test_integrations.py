@@ -144,13 +144,15 @@ def test_a_notification_address_is_added_tested_changed_and_removed(page, owner,
     page.get_by_role("button", name="Add an address").click()
     dialog = page.get_by_role("dialog")
     dialog.get_by_label("Apprise address").fill(f" json://me:hunter2@127.0.0.1:{receiver.port}/ ")
+    dialog.get_by_label("Name").fill("My phone")
     dialog.get_by_role("button", name="Save").dblclick()
     expect(dialog).to_be_hidden()
 
-    receiver.answers = [500]
-    for outcome in ("Last try failed", "Last one accepted"):
+    receiver.answers = [401]
+    for outcome in ("My phoneLast try failed", "My phoneLast one accepted"):
         page.get_by_role("button", name="Send a test").click()
         expect(page.get_by_text(outcome)).to_be_visible()
+        expect(page.get_by_role("main").get_by_text("refused the user name")).to_have_count(int("failed" in outcome))
     assert len(receiver.received) == 2 and "hunter2" not in page.content()
     expect_accessible(page)
 

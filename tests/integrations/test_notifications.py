@@ -1,8 +1,15 @@
 """The owner's notifications, through Apprise to a receiver on loopback."""
 
+import email
+
+import pytest
+from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import AuthResult
+
 from tests.integrations.receiver import HANG
 from tests.support.cast import Owner
 from tests.support.process import wait_until
+from tests.support.storage_servers import free_ports
 from tests.support.wire import refused
 from waypost.store import clock
 from waypost.store.tables.notifications import Channel
@@ -97,9 +104,51 @@ def test_a_failed_notification_loses_no_mail(owner, alice, start_receiver):
 
 def test_the_test_button_reports_what_the_service_answered(owner, receiver):
     channel_id = add_channel(owner, receiver).channel_id
-    receiver.answers = [500]
-    assert [owner.call("channel.test", channel_id=channel_id).accepted for _ in range(2)] == [False, True]
-    assert told(receiver, 2)[1][0] == "Waypost: Test notification"
+    receiver.answers = [500, 401, 404, 400]
+    tried = [owner.call("channel.test", channel_id=channel_id) for _ in range(5)]
+    assert [each.fault for each in tried] == ["broken", "sign_in", "not_found", "refused", None]
+    assert [each.accepted for each in tried] == [False] * 4 + [True]
+    assert told(receiver, 5)[4][0] == "Waypost: Test notification"
+
+
+def test_addresses_of_one_service_are_told_apart(owner, start_receiver):
+    added = [add_channel(owner, start_receiver(), **given) for given in ({}, {}, {"label": "我的手机"})]
+    owner.call("channel.change", channel_id=added[0].channel_id, label="Desk")
+    assert [each.label for each in channels(owner)] == ["Desk", "JSON 2", "我的手机"]
+
+
+class MailServer:
+    def __init__(self):
+        self.password, self.received = "another", []
+
+    def check(self, _server, _session, _envelope, _mechanism, login):
+        return AuthResult(success=login.password.decode() == self.password, handled=False)
+
+    async def handle_DATA(self, _server, _session, envelope):
+        self.received.append(email.message_from_bytes(envelope.content)["Subject"])
+        return "250 OK"
+
+
+@pytest.mark.slow
+def test_a_mail_server_that_is_down_then_refuses_then_works_says_why_and_gets_what_was_held(own_server):
+    owner, mail, [port] = Owner(own_server), MailServer(), free_ports(1)
+    url = f"mailto://me:{PASSWORD}@127.0.0.1:{port}?from=me@example.com&to=me@example.com&mode=insecure"
+    channel_id = owner.call("channel.add", url=url).channel_id
+    owner.add("alice").send(kind="question")
+    assert wait_until(lambda: channels(owner)[0].fault) == "unreachable"
+    own_server.while_stopped(lambda tx: tx.update(Channel, {}, failures=4, held_until=clock.later(tx.now, 1800)))
+
+    smtp = Controller(mail, hostname="127.0.0.1", port=port, authenticator=mail.check, auth_require_tls=False)
+    smtp.start()
+    try:
+        assert owner.call("channel.test", channel_id=channel_id).fault == "sign_in"
+        mail.password = PASSWORD
+        assert owner.call("channel.test", channel_id=channel_id).accepted
+        wait_until(lambda: len(mail.received) == 2)
+    finally:
+        smtp.stop()
+    assert mail.received == ["Waypost: Test notification", "Waypost: Question from @alice"]
+    assert PASSWORD not in own_server.log
 
 
 def test_an_address_is_never_shown_again_and_removing_it_ends_it(server, owner, alice, outsider, start_receiver):

@@ -22,5 +22,5 @@ async def _follow(store: Store, channel: Channel) -> None:
     with store.notifier.watch(await store.read(partial(due.signals, channel=channel))) as watch:
         while await until_due(store, watch, next_due_at, _REST_SECONDS):
             if claim := await store.write(partial(due.begin, channel_id=channel.channel_id), channel.space_id):
-                accepted = await send(channel.url, *claim.notification)
-                await store.write(partial(due.end, claim=claim, accepted=accepted), channel.space_id)
+                fault = await send(channel.url, *claim.notification)
+                await store.write(partial(due.end, claim=claim, fault=fault), channel.space_id)

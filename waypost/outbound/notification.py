@@ -1,35 +1,60 @@
 """Notifications through Apprise, the `notify` extra."""
 
 import asyncio
+import logging
+import re
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
 from anyio import to_thread
 
 from waypost.contract.errors import invalid
-from waypost.contract.owner.notifications import SEND_SECONDS
+from waypost.contract.owner.notifications import SEND_SECONDS, Fault
+
+# Apprise's services report an HTTP status as `error=404`, and an SMTP reply as `(535, …)`. The first that fits counts.
+_SIGNS: dict[Fault, str] = {
+    "sign_in": r"error=40[13]\b|\(53[045], ",
+    "not_found": r"error=(404|410)\b|\(55[013], ",
+    "busy": r"error=429\b|\(4\d\d, ",
+    "broken": r"error=5\d\d\b",
+    "refused": r"error=\d|\(5\d\d, ",
+    "certificate": "CERTIFICATE_VERIFY_FAILED",
+    "timeout": "timed out",
+    "unreachable": "Socket Exception",
+}
 
 
 def label_of(url: str) -> str:
     return str(_service_at(url).service_name)
 
 
-async def send(url: str, title: str, body: str) -> bool:
-    """Whether the service accepted it."""
+async def send(url: str, title: str, body: str) -> Fault | None:
+    """Why the service did not accept it, or None if it did."""
 
-    def notify() -> bool:
+    def notify() -> Fault | None:
         service = _service_at(url)
         import apprise
 
         # Saying that it is plain text makes Apprise escape it for services that read HTML or Markdown.
-        return bool(apprise.Apprise(service).notify(body, title, body_format=apprise.NotifyFormat.TEXT))
+        text = apprise.NotifyFormat.TEXT
+        with apprise.Apprise(service).notify(body, title, body_format=text, log_level=logging.DEBUG) as result:
+            return None if result else _fault_in(result.logs())
 
     with suppress(TimeoutError):
         async with asyncio.timeout(SEND_SECONDS):
             # Use anyio's threads. asyncio's pool is small and serves file I/O, and a slow service there would delay our
             # exit.
             return await to_thread.run_sync(notify, abandon_on_cancel=True)
-    return False
+    return "timeout"
+
+
+def _fault_in(entries: Iterable[Any]) -> Fault:
+    """Apprise gives the cause only in its log lines. They may quote the address, so only their kind is kept."""
+    reports = "\n".join(
+        entry.message for entry in entries if entry.level != "DEBUG" or entry.message.startswith("Socket Exception:")
+    )
+    return next((fault for fault, sign in _SIGNS.items() if re.search(sign, reports)), "refused")
 
 
 def _service_at(url: str) -> Any:

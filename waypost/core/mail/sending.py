@@ -90,7 +90,9 @@ def _answered(tx: Transaction, sender: Principal, request: mail.Send) -> tuple[M
 
 def _expectation(request: mail.Send) -> Expect:
     if request.expect == "nothing" and request.due_in_seconds:
-        raise invalid("`due_in_seconds` needs something to wait for. Set `expect` to read, reply, choice or result.")
+        raise invalid(
+            "`due_in_seconds` needs something to wait for. Set `expect` to read, reply, choice or result."
+        ).because("deadline_needs_answer")
     expect = request.expect or _EXPECTED_BY_KIND.get(request.kind) or ("read" if request.due_in_seconds else "nothing")
     if expect == "nothing" and request.wait_seconds:
         raise invalid("`wait_seconds` waits for an answer, and this asks for none. Set `kind` to question or task.")
@@ -134,7 +136,7 @@ def _subject(request: mail.Send, original: Message | None, forwarded: Message | 
         return messages.reply_subject(original.subject)
     if forwarded:
         return forwarding.subject_for(forwarded.subject)
-    raise invalid("`subject` is required, except in a reply or a forward.")
+    raise invalid("`subject` is required, except in a reply or a forward.").because("field.missing", field="subject")
 
 
 def _referenced(tx: Transaction, sender: Principal, request: mail.Send) -> list[Blob]:

@@ -23,14 +23,18 @@ def complete(tx: Transaction, worker: Principal, request: Complete) -> EndedObli
     claiming.require_workable(tx, worker, obligation)
     is_held = obligation.recipient_id == worker.actor_id
     if not is_held and obligation.last_holder_id != worker.actor_id:
-        raise invalid("You don't hold this task. Claim it first, so that nobody else works on it too.")
+        raise invalid("You don't hold this task. Claim it first, so that nobody else works on it too.").because(
+            "claim_first"
+        )
     if request.outcome == "released":
         return _release(tx, worker, request, obligation)
     is_done = request.outcome == "done"
     if is_done and obligation.expect == "choice":
-        raise invalid("A choice is closed by a reply whose text is one of its options. Send that, or decline it.")
+        raise invalid(
+            "A choice is closed by a reply whose text is one of its options. Send that, or decline it."
+        ).because("pick_an_option")
     if not is_done and not (request.note or "").strip():
-        raise invalid(f"`note` is required when `outcome` is {request.outcome}: say why.")
+        raise invalid(f"`note` is required when `outcome` is {request.outcome}: say why.").because("say_why")
     evidence = _evidence(tx, worker, request, is_required=is_done and obligation.expect == "result")
 
     original = messages.heads_at(tx, [obligation.position])[obligation.position]

@@ -21,7 +21,9 @@ from waypost.store.tables.mail import Message, Obligation
 def revise(tx: Transaction, asker: Principal, request: Revise) -> RevisedObligation:
     obligation = finding.for_asker(tx, asker, request.obligation_id)
     if request.action in ("cancel", "reopen") and not (request.note or "").strip():
-        raise invalid(f"`note` is required to {request.action}, and is missing or empty. Tell the recipient why.")
+        raise invalid(
+            f"`note` is required to {request.action}, and is missing or empty. Tell the recipient why."
+        ).because("say_why")
     if request.due_in_seconds and request.action != "reopen":
         raise invalid("`due_in_seconds` goes only with `reopen`. Leave it out.")
     if request.to and request.action != "reassign":
@@ -50,8 +52,12 @@ def _accept(tx: Transaction, asker: Principal, request: Revise, obligation: Obli
         raise finding.closed(obligation)
     if obligation.status != "submitted":
         if obligation.needs_acceptance:
-            raise invalid(f"This task is still {obligation.status}, and has no result yet. Accept it once one comes.")
-        raise invalid("This has no result that waits to be accepted. Only a task with `needs_acceptance` gets one.")
+            raise invalid(
+                f"This task is still {obligation.status}, and has no result yet. Accept it once one comes."
+            ).because("nothing_to_accept")
+        raise invalid(
+            "This has no result that waits to be accepted. Only a task with `needs_acceptance` gets one."
+        ).because("nothing_to_accept")
     if (request.note or "").strip():
         _tell(tx, asker, request, obligation, request.note or "")
     closing.end(tx, asker.space_id, obligation, "closed")
@@ -65,7 +71,9 @@ def _reopen(tx: Transaction, asker: Principal, request: Revise, obligation: Obli
         tx.signals.add(obligations.DEADLINES_CHANGED)
         return None
     if obligation.status in ("open", "unclaimed", "blocked"):
-        raise invalid(f"This obligation is still {obligation.status}, so there is nothing to reopen.")
+        raise invalid(f"This obligation is still {obligation.status}, so there is nothing to reopen.").because(
+            "still_open"
+        )
     if obligation.expect == "nothing":
         raise invalid("This message asked for nothing, so there is nothing to reopen. Send a task or a question.")
     if obligation.status in finding.SUPERSEDED:
@@ -125,7 +133,9 @@ def _reassign(tx: Transaction, asker: Principal, request: Revise, obligation: Ob
         tx.signals.add(asker.space_id)
         return None
     if request.to is None:
-        raise invalid("`to` is required: this was sent to one recipient, so there is no group to release it to.")
+        raise invalid(
+            "`to` is required: this was sent to one recipient, so there is no group to release it to."
+        ).because("name_recipient")
 
     [recipient] = addressing.recipients(tx, asker, [request.to], None)
     _require_fit(tx, obligation, recipient)
@@ -144,14 +154,22 @@ def _reassign(tx: Transaction, asker: Principal, request: Revise, obligation: Ob
 
 def _require_fit(tx: Transaction, obligation: Obligation, recipient: addressing.Addressee) -> None:
     if recipient.is_group and obligation.expect != "result":
-        raise invalid(f"@{recipient.handle} is a group, and only a task can go to one. Name one recipient.")
+        raise invalid(f"@{recipient.handle} is a group, and only a task can go to one. Name one recipient.").because(
+            "is_group", handle=recipient.handle
+        )
     if recipient.actor_id == obligation.asker_id:
-        raise invalid(f"@{recipient.handle} asked for this, so it can't also owe it. Cancel it instead.")
+        raise invalid(f"@{recipient.handle} asked for this, so it can't also owe it. Cancel it instead.").because(
+            "asker_cannot_owe", handle=recipient.handle
+        )
     own = obligations.get(tx, obligation.position, recipient.actor_id)
     if own and own.status in obligations.LIVE:
-        raise invalid(f"@{recipient.handle} has this already. Name another in `to`, or cancel it.")
+        raise invalid(f"@{recipient.handle} has this already. Name another in `to`, or cancel it.").because(
+            "has_it_already", handle=recipient.handle
+        )
     if not (recipient.can_read or recipient.is_group):
-        raise invalid(f"No token lets @{recipient.handle} read mail, so it could never see this. Name another in `to`.")
+        raise invalid(
+            f"No token lets @{recipient.handle} read mail, so it could never see this. Name another in `to`."
+        ).because("cannot_read", handle=recipient.handle)
 
 
 _ACTIONS = {"cancel": _cancel, "reopen": _reopen, "accept": _accept, "reassign": _reassign}

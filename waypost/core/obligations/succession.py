@@ -114,15 +114,19 @@ def move_backlog(tx: Transaction, _admin: Admin, request: MoveBacklog) -> MovedB
 
 def _require_fit(tx: Transaction, former: Actor, successor: Actor) -> None:
     if successor.actor_id == former.actor_id:
-        raise invalid("`to_actor_id` must be another Actor than the one whose backlog is moved.")
+        raise invalid("`to_actor_id` must be another Actor than the one whose backlog is moved.").because(
+            "same_successor"
+        )
     if not addressing.by_id(tx, successor.space_id, successor.actor_id).can_read:
-        raise invalid(f"No token lets @{successor.handle} read mail, so it could never see this backlog. Pick another.")
+        raise invalid(
+            f"No token lets @{successor.handle} read mail, so it could never see this backlog. Pick another."
+        ).because("cannot_read", handle=successor.handle)
     for statement in _OWED_TO_SUCCESSOR:
         if message_id := tx.scalar(statement, former_id=former.actor_id, successor_id=successor.actor_id):
             raise invalid(
                 f"@{successor.handle} asked for some of what @{former.handle} owes, such as {message_id}, and can't "
                 "owe that to itself. Cancel or reassign those first, or pick another successor."
-            )
+            ).because("successor_asked", handle=successor.handle)
 
 
 def unfinished_ids(tx: Transaction) -> list[str]:

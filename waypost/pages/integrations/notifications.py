@@ -18,6 +18,7 @@ from waypost.state.settings import Settings
 
 def _channel(channel: ChannelRow) -> rx.Component:
     test = button(t("notify.test"), look="small", type="submit")
+    next_try = rx.el.span(" ", t("notify.next_try"), " ", ago(channel.next_try_at))
     return rx.el.div(
         rx.el.div(
             rx.el.div(
@@ -26,6 +27,7 @@ def _channel(channel: ChannelRow) -> rx.Component:
                 shown_if(channel.last_try_at, rx.el.small(ago(channel.last_try_at))),
                 class_name="byline",
             ),
+            shown_if(channel.reason, rx.el.p(channel.reason, shown_if(channel.next_try_at, next_try))),
             rx.el.small(channel.summary, " · ", t("notify.added"), " ", when(channel.created_at)),
             flex="1 1 220px",
         ),
@@ -51,6 +53,7 @@ def _dialogs() -> rx.Component:
         EditChannel.save,
         hidden("channel_id", EditChannel.channel_id),
         shown_if(is_new, field(t("notify.address"), address, t("notify.address_hint"))),
+        field(t("column.name"), text_input("label", default_value=EditChannel.label), t("notify.label_hint")),
         group(t("notify.other_mail"), *batches, look="segments"),
         choice(
             "checkbox",

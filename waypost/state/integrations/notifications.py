@@ -20,6 +20,9 @@ class ChannelRow:
     label: str
     summary: str
     outcome: Badge
+    reason: str
+    # Set while a failure holds notifications back.
+    next_try_at: str
     last_try_at: str
     created_at: str
 
@@ -31,7 +34,14 @@ def _row(say: Presenter, channel: Channel) -> ChannelRow:
     else:
         outcome = Badge(say.t("notify.accepted"), "good") if channel.last_try_at else Badge(say.t("notify.untried"))
     return ChannelRow(
-        channel.channel_id, channel.label, " · ".join(summary), outcome, channel.last_try_at or "", channel.created_at
+        channel_id=channel.channel_id,
+        label=channel.label,
+        summary=" · ".join(summary),
+        outcome=outcome,
+        reason=say.t(f"notify.fault.{channel.fault}") if channel.fault else "",
+        next_try_at=channel.held_until if channel.failures and channel.held_until > (channel.last_try_at or "") else "",
+        last_try_at=channel.last_try_at or "",
+        created_at=channel.created_at,
     )
 
 
@@ -48,13 +58,14 @@ class Notifications(Frame):
         if tried.accepted:
             self.toast = self._t("notify.test_accepted")
         else:
-            self.problem = Problem(self._t("notify.test_failed"))
+            self.problem = Problem(self._t("notify.test_failed"), self._t(f"notify.fault.{tried.fault}"))
 
 
 class EditChannel(DialogState):
     """Its `dialog_subject` is the channel's id, or nothing for a new one."""
 
     channel_id: rx.Field[str] = rx.field("")
+    label: rx.Field[str] = rx.field("")
     batch: rx.Field[str] = rx.field("hourly")
     include_subject: rx.Field[bool] = rx.field(False)
 
@@ -66,11 +77,13 @@ class EditChannel(DialogState):
         if channel is None:
             raise not_found("notification address")
         self.channel_id, self.batch, self.include_subject = channel.channel_id, channel.batch, channel.include_subject
+        self.label = channel.label
 
     @submission
     async def save(self, form: Form) -> None:
         options: dict[str, Any] = {
             "request_id": form.request_id,
+            "label": form.optional("label"),
             "batch": form["batch"],
             "include_subject": bool(form["include_subject"]),
             "language": self.language,

@@ -24,6 +24,7 @@ class Channel(SQLModel, table=True):
     # No try starts before this: one is under way, or the last one failed.
     held_until: str
     failures: int = 0
+    fault: str | None = None
     last_try_at: str | None = None
     created_at: str
 

@@ -1,5 +1,6 @@
 """Adding, changing, testing and removing the addresses at which the owner is notified."""
 
+from itertools import count
 from typing import Any
 
 from waypost.contract.errors import Code, WaypostError, invalid, not_found
@@ -25,6 +26,10 @@ def change(tx: Transaction, channel: Channel, **values: Any) -> None:
     tx.signals.update((channel.channel_id, channel.space_id))
 
 
+def record_try(tx: Transaction, channel: Channel, fault: wire.Fault | None, **values: Any) -> None:
+    change(tx, channel, last_try_at=tx.now, fault=fault, failures=channel.failures + 1 if fault else 0, **values)
+
+
 @reads(integrations.LIST_CHANNELS, quick=True)
 def list_channels(tx: Transaction, _admin: Admin, request: InSpace) -> wire.Channels:
     found = sorted(tx.find(Channel, space_id=request.space_id), key=lambda channel: channel.channel_id)
@@ -43,14 +48,16 @@ def add(tx: Transaction, _admin: Admin, request: wire.AddChannel) -> wire.Channe
         raise WaypostError(Code.RESOURCE_LIMIT, message, limit=MAX_CHANNELS).because(
             "too_many_addresses", limit=MAX_CHANNELS
         )
-    label = staged(tx, "label", lambda _: label_of(url))
+    service_name = staged(tx, "label", lambda _: label_of(url))
+    taken = {other.label for other in others}
+    numbered = (service_name if number == 1 else f"{service_name} {number}" for number in count(1))
     channel_id, present = clock.new_id("chn"), positions.last(tx, spaces.get(tx, request.space_id).number)
     tx.insert(
         Channel,
-        **request.model_dump(exclude={"request_id", "url"}),
+        **request.model_dump(exclude={"request_id", "url", "label"}),
         channel_id=channel_id,
         url=url,
-        label=label,
+        label=request.label or next(label for label in numbered if label not in taken),
         urgent_position=present,
         batch_position=present,
         last_batch_at=tx.now,
@@ -64,7 +71,7 @@ def add(tx: Transaction, _admin: Admin, request: wire.AddChannel) -> wire.Channe
 @writes(integrations.CHANGE_CHANNEL)
 def change_options(tx: Transaction, _admin: Admin, request: wire.ChangeChannel) -> wire.Channel:
     channel = _named(tx, request)
-    if given := request.model_dump(include={"batch", "include_subject", "language"}, exclude_none=True):
+    if given := request.model_dump(include={"label", "batch", "include_subject", "language"}, exclude_none=True):
         change(tx, channel, **given)
     return _view(_named(tx, request))
 
@@ -83,12 +90,15 @@ def send_test(tx: Transaction, _admin: Admin, request: wire.NameChannel) -> wire
     channel = _named(tx, request)
     notification = wording.of_test(tx, channel)
 
-    async def send_it(_store: object) -> bool:
-        return await send(channel.url, *notification)
+    async def send_it(_store: object) -> wire.ChannelTest:
+        fault = await send(channel.url, *notification)
+        return wire.ChannelTest(channel_id=channel.channel_id, accepted=fault is None, fault=fault)
 
-    accepted = awaited(tx, "test", send_it)
-    change(tx, channel, last_try_at=tx.now, failures=0 if accepted else channel.failures + 1)
-    return wire.ChannelTest(channel_id=channel.channel_id, accepted=accepted)
+    tried = awaited(tx, "test", send_it)
+    # Once a failing address works again, what was held back for it goes out at once.
+    is_mended = tried.accepted and channel.failures
+    record_try(tx, channel, tried.fault, held_until=tx.now if is_mended else channel.held_until)
+    return tried
 
 
 def _named(tx: Transaction, request: wire.NameChannel) -> Channel:

@@ -5,11 +5,11 @@ A channel's place in the owner's inbox moves on only once its service has accept
 
 from typing import Any, NamedTuple
 
-from waypost.contract.owner.notifications import SEND_SECONDS
+from waypost.contract.owner.notifications import SEND_SECONDS, Fault
 from waypost.core.feed import positions
 from waypost.core.identity import spaces
 from waypost.core.integrations.notifications import wording
-from waypost.core.integrations.notifications.channels import change
+from waypost.core.integrations.notifications.channels import change, record_try
 from waypost.core.mail import messages
 from waypost.core.mail.message_scan import Selection, scan
 from waypost.core.obligations import obligations
@@ -72,13 +72,13 @@ def begin(tx: Transaction, channel_id: str) -> Claim | None:
     return Claim(channel_id, until, due.notification, due.progress)
 
 
-def end(tx: Transaction, claim: Claim, accepted: bool) -> None:
+def end(tx: Transaction, claim: Claim, fault: Fault | None) -> None:
     channel = tx.get(Channel, channel_id=claim.channel_id, held_until=claim.until)
-    if channel and accepted:
-        change(tx, channel, **claim.progress, last_try_at=tx.now, failures=0, held_until=tx.now)
+    if channel and fault is None:
+        record_try(tx, channel, None, **claim.progress, held_until=tx.now)
     elif channel:
         rest = _RETRY_SECONDS[min(channel.failures, len(_RETRY_SECONDS) - 1)]
-        change(tx, channel, last_try_at=tx.now, failures=channel.failures + 1, held_until=clock.later(tx.now, rest))
+        record_try(tx, channel, fault, held_until=clock.later(tx.now, rest))
 
 
 def _urgent(tx: Transaction, channel: Channel) -> _Due | None:
