@@ -108,7 +108,7 @@ class Settings(BaseSettings):
 
     @property
     def is_under_a_path(self) -> bool:
-        return bool(urlsplit(self.origin).path)
+        return bool(urlsplit(self.public_origin or "").path)
 
     @property
     def dashboard_origin(self) -> str:
