@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from waypost.cli.owner.token import secret_of
 from waypost.client.agent import Client
 from waypost.client.owner import OwnerClient
+from waypost.client.proxies import headers_from_environment
 from waypost.client.tls import Tls
 from waypost.contract.identity import EVERYONE
 from waypost.contract.owner.provisioning import PRESET_SCOPES, IssuedToken, Preset, Space
@@ -31,7 +32,8 @@ def gather(admin: OwnerClient, space: Space, tls: Tls) -> Iterator[Cast]:
     with ExitStack() as cleanup:
 
         def connect(issued: IssuedToken) -> Client:
-            return cleanup.enter_context(Client(admin.url, secret_of(admin, issued).token or "", tls=tls))
+            token = secret_of(admin, issued).token or ""
+            return cleanup.enter_context(Client(admin.url, token, tls=tls, headers=headers_from_environment()))
 
         def agent(
             name: str, handle: str, description: str, preset: Preset = "teammate", memory: bool = False
