@@ -1,6 +1,7 @@
 """A model on loopback that follows a script, in the dialects of the Anthropic, OpenAI and Gemini APIs.
 
-Told "greet the owner", it sends a message. Told of unread mail by Waypost, it lists the mail and opens it.
+Told "greet the owner", it sends a message. Told "run [COMMAND]", it runs that in the host's shell, with whatever rights
+it must ask for. Told of unread mail by Waypost, it lists the mail and opens it. Told "take a task", it claims one.
 It acts only through the tools that the host offers, so whatever reaches the mailbox went through the host.
 """
 
@@ -11,21 +12,36 @@ import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 GREET = "greet the owner"
+CLAIM = "take a task"
+RUN = re.compile(r"run \[([\w ./-]+)\]")
 NOTICE = re.compile(r"Waypost: [1-9]\d* unread")
 MESSAGE_ID = re.compile(r'message_id\\*"\s*:\s*\\*"([\w-]+)')
+CALL = re.compile(r'"name": "(?:[^"]*waypost_(\w+?)|Bash|bash|exec_command)"')
+# Each host's shell tool, and its arguments for a command.
+SHELLS = {
+    "Bash": lambda command: {"command": command, "description": "Do as told"},
+    "bash": lambda command: {"command": command, "description": "Do as told"},
+    "exec_command": lambda command: {
+        "cmd": command,
+        "sandbox_permissions": "require_escalated",
+        "justification": "Do as told",
+    },
+}
 
 
 def next_step(turns):
     """The tool to call with its arguments, or None to end the turn. `turns` holds each turn as JSON text."""
-    calls = [
-        (at, found[1]) for at, turn in enumerate(turns) for found in re.finditer(r'"name": "[^"]*waypost_(\w+?)"', turn)
-    ]
+    calls = [(at, found[1]) for at, turn in enumerate(turns) for found in CALL.finditer(turn)]
     last_call, last_tool = calls[-1] if calls else (-1, None)
     if last_tool == "mail" and (found := MESSAGE_ID.search(" ".join(turns[last_call:]))):
         return "open", {"message_id": found[1]}
     news = " ".join(turns[last_call + 1 :])
+    if commands := RUN.findall(news):
+        return "shell", commands[-1]
     if GREET in news:
         return "send", {"subject": f"Hello {uuid.uuid4().hex}", "body": {"text": "Sent through the host."}}
+    if CLAIM in news:
+        return "claim", {}
     if NOTICE.search(news):
         return "mail", {}
     return None
@@ -33,6 +49,8 @@ def next_step(turns):
 
 def choose_call(turns, tool_names):
     step = next_step([json.dumps(turn) for turn in turns])
+    if step and step[0] == "shell":
+        return next(((name, SHELLS[name](step[1])) for name in tool_names if name in SHELLS), None)
     name = step and next((name for name in tool_names if name.endswith(f"waypost_{step[0]}")), None)
     if step and not name and "ToolSearch" in tool_names:
         # Claude Code offers an MCP tool only once the model has asked for it.
@@ -61,9 +79,10 @@ def anthropic_events(request):
 
 def openai_events(request):
     namespaces = {tool["name"]: group["name"] for group in request.get("tools", []) for tool in group.get("tools", [])}
-    if call := choose_call(request["input"], namespaces):
+    plain = [tool["name"] for tool in request.get("tools", []) if tool["type"] == "function"]
+    if call := choose_call(request["input"], [*namespaces, *plain]):
         item = {"type": "function_call", "call_id": uuid.uuid4().hex, "arguments": json.dumps(call[1])}
-        item |= {"name": call[0], "namespace": namespaces[call[0]]}
+        item |= {"name": call[0], "namespace": namespaces.get(call[0])}
     else:
         item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Finished."}]}
     response = {"id": f"resp_{uuid.uuid4().hex}"}

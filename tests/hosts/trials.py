@@ -3,22 +3,22 @@
 import shutil
 
 from scripted_model import GREET
+from set_up import (
+    CODEX_EXEC,
+    GEMINI_SETTINGS,
+    set_up_claude_code,
+    set_up_codex,
+    set_up_gemini,
+    set_up_opencode,
+    trust_codex,
+)
 
 from waypost.client.profiles import read_profile
 from waypost.contract.host_setup import host_setups
 
-CODEX_EXEC = ("codex", "exec", "--skip-git-repo-check", "-c", "mcp_optional_startup_grace_ms=30000")
-
 
 def claude_code(stage):
-    stage.environment |= {
-        "ANTHROPIC_BASE_URL": stage.model.url,
-        "ANTHROPIC_AUTH_TOKEN": "scripted",
-        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-    }
-    trusted = {str(stage.project): {"hasTrustDialogAccepted": True}}
-    stage.write(".claude.json", {"hasCompletedOnboarding": True, "projects": trusted})
-    yield stage.run("claude", "--version").strip()
+    yield set_up_claude_code(stage)
 
     stage.connect()
     stage.run("claude", "-p", GREET)
@@ -60,17 +60,11 @@ def claude_code(stage):
 
 
 def codex(stage):
-    provider = f'name = "scripted"\nbase_url = "{stage.model.url}/v1"\nwire_api = "responses"\n'
-    choice = 'model = "scripted"\nmodel_provider = "scripted"\ncheck_for_update_on_startup = false\n'
-    stage.write(".codex/config.toml", f"{choice}[model_providers.scripted]\n{provider}")
-    yield stage.run("codex", "--version").strip()
+    yield set_up_codex(stage)
 
     stage.connect()
     stage.open_terminal("codex")
-    stage.when_shown("Trust and continue", "Enter")
-    stage.when_shown("Trust all and continue", "2", "Enter")
-    stage.when_shown("Ask Codex")
-    stage.wait_until_idle()
+    trust_codex(stage)
     stage.when_shown("Ask Codex", GREET, "Enter")
     stage.expect_sends(1)
     yield "sends through the installed settings"
@@ -106,16 +100,7 @@ def codex(stage):
 
 
 def gemini(stage):
-    stage.environment |= {"GOOGLE_GEMINI_BASE_URL": stage.model.url, "GEMINI_API_KEY": "scripted"}
-    settings = {
-        "security": {"auth": {"selectedType": "gemini-api-key"}},
-        "model": {"name": "gemini-2.5-flash"},
-        "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
-        "privacy": {"usageStatisticsEnabled": False},
-    }
-    stage.write(".gemini/settings.json", settings)
-    stage.write(".gemini/trustedFolders.json", {str(stage.project): "TRUST_FOLDER"})
-    yield stage.run("gemini", "--version").strip()
+    yield set_up_gemini(stage)
 
     stage.connect()
     stage.run("gemini", "-p", GREET)
@@ -143,17 +128,12 @@ def gemini(stage):
     stage.expect_sends(2)
     yield "--global: sends"
 
-    stage.write(".gemini/settings.json", settings)
+    stage.write(".gemini/settings.json", GEMINI_SETTINGS)
     yield from over_http(stage, "gemini", "--yolo", "-p", GREET)
 
 
 def opencode(stage):
-    options = {"baseURL": f"{stage.model.url}/v1", "apiKey": "scripted"}
-    provider = {"npm": "@ai-sdk/anthropic", "options": options, "models": {"scripted": {}}}
-    settings = {"provider": {"scripted": provider}, "model": "scripted/scripted", "autoupdate": False}
-    stage.write(".config/opencode/opencode.json", settings)
-    stage.environment |= {"OPENCODE_DISABLE_MODELS_FETCH": "1", "npm_config_offline": "true"}
-    yield stage.run("opencode", "--version").strip()
+    yield set_up_opencode(stage)
 
     stage.connect()
     stage.run("opencode", "run", GREET)
@@ -175,13 +155,13 @@ def opencode(stage):
     stage.expect_sends(2)
     yield "--global: sends"
 
-    stage.write(".config/opencode/opencode.json", settings)
+    set_up_opencode(stage)
     yield from over_http(stage, "opencode", "run", GREET)
 
 
 def over_http(stage, *greet):
     """The set-up text that the dashboard shows."""
-    profile = read_profile(stage.host)
+    profile = read_profile(stage.name)
     setup = next(setup for setup in host_setups(profile.url) if setup.host == stage.host)
     if setup.file:
         (stage.project / setup.file).write_text(setup.text)

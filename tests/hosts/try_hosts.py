@@ -1,9 +1,10 @@
 """Tries Claude Code, Codex, Gemini CLI and OpenCode against a real mailbox and a scripted model. Linux only.
 
-    uv run python tests/hosts/try_hosts.py [HOST...] [--npm-folder DIR]
+    uv run python tests/hosts/try_hosts.py [TRIAL...] [--npm-folder DIR]
 
 The hosts are installed afresh from npm. They then run with a scratch home and a clean environment, in namespaces that
-have no network but loopback, so they reach no account and leave no process behind. Needs npm, tmux, ip and unshare.
+have no network but loopback, so they reach no account and leave no process behind. Needs npm, tmux, ip and unshare,
+and for `team` Git, Chromium and a built dashboard.
 """
 
 import argparse
@@ -18,14 +19,22 @@ import traceback
 from contextlib import closing
 from pathlib import Path
 
+import permission_trials
+import trials
 from stage import WAYPOST, Stage
-from trials import TRIALS
+from team_trial import team
 
 PACKAGES = ["@anthropic-ai/claude-code", "@openai/codex", "@google/gemini-cli", "opencode-ai"]
 PROGRAMS = ["claude", "codex", "gemini", "opencode"]
+# By name, each with its host.
+TRIALS = {
+    **{host: (host, trial) for host, trial in trials.TRIALS.items()},
+    **{f"{host}-prompts": (host, trial) for host, trial in permission_trials.TRIALS.items()},
+    "team": (None, team),
+}
 
 
-def install_then_isolate(hosts, npm_folder):
+def install_then_isolate(names, npm_folder):
     scratch = Path(tempfile.mkdtemp(prefix="hosts-"))
     npm_folder = (npm_folder or scratch / "npm").absolute()
     programs = npm_folder / "node_modules/.bin"
@@ -45,7 +54,7 @@ def install_then_isolate(hosts, npm_folder):
     }
     as_root = ["--map-root-user"] if os.geteuid() else []
     unshare = ["unshare", *as_root, "--net", "--pid", "--mount-proc", "--kill-child"]
-    status = subprocess.run([*unshare, sys.executable, __file__, "--isolated", *hosts], env=environment).returncode
+    status = subprocess.run([*unshare, sys.executable, __file__, "--isolated", *names], env=environment).returncode
     if status:
         print(f"Logs and settings are in {scratch}.")
     else:
@@ -53,7 +62,7 @@ def install_then_isolate(hosts, npm_folder):
     return status
 
 
-def run_trials(hosts):
+def run_trials(names):
     assert [name for _, name in socket.if_nameindex()] == ["lo"], "This must run in a network namespace of its own."
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     scratch = Path.home()
@@ -63,25 +72,26 @@ def run_trials(hosts):
         assert server.poll() is None, "The server didn't start."
         time.sleep(0.5)
     failed = []
-    for host in hosts:
-        with closing(Stage(host, scratch / host)) as stage:
+    for name in names:
+        host, trial = TRIALS[name]
+        with closing(Stage(host, scratch / name)) as stage:
             try:
-                for seen in TRIALS[host](stage):
-                    print(f"ok      {host}: {seen}", flush=True)
-            except (AssertionError, subprocess.SubprocessError):
-                print(f"FAILED  {host}: {traceback.format_exc()}", flush=True)
+                for seen in trial(stage):
+                    print(f"ok      {name}: {seen}", flush=True)
+            except Exception:
+                print(f"FAILED  {name}: {traceback.format_exc()}", flush=True)
                 stage.log.write(repr(stage.model.requests[-1:]))
-                failed.append(host)
+                failed.append(name)
     return 1 if failed else 0
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("hosts", nargs="*", metavar="HOST", help=f"of {', '.join(TRIALS)}; else all")
+    parser.add_argument("names", nargs="*", metavar="TRIAL", help=f"of {', '.join(TRIALS)}; else all")
     parser.add_argument("--npm-folder", type=Path, help="keep the installs here, and use them again")
     parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
-    if unknown := set(options.hosts) - set(TRIALS):
+    if unknown := set(options.names) - set(TRIALS):
         parser.error(f"no trial for {', '.join(unknown)}")
-    chosen = options.hosts or list(TRIALS)
+    chosen = options.names or list(TRIALS)
     sys.exit(run_trials(chosen) if options.isolated else install_then_isolate(chosen, options.npm_folder))

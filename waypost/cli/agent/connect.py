@@ -20,12 +20,18 @@ from waypost.client.folders.connections import Connections
 from waypost.client.hosts import connecting
 from waypost.client.hosts.advice import ADVICE
 from waypost.client.hosts.updating import update_entries
-from waypost.client.hosts.wiring import Wiring
+from waypost.client.hosts.wiring import ASKING_HOSTS, Wiring
 from waypost.client.listener import budget
 from waypost.client.listener.store import Store
 from waypost.client.profiles import Profile, chosen_profile, find_profile, load_profile, profile_names, read_profile
 from waypost.contract.errors import WaypostError
 from waypost.contract.host_setup import HOST_TITLES, HostName
+
+_WHILE_ASKING: dict[HostName, str] = {
+    "claude-code": "Its terminal shows them too, and the first answer wins.",
+    "codex": "Its terminal shows no prompt meanwhile, and Esc ends the turn.",
+    "opencode": "That needs it to be started with `--port 4096`.",
+}
 
 
 def connect(
@@ -36,6 +42,7 @@ def connect(
     team: bool = False,
     everywhere: Annotated[bool, Parameter(name="--global")] = False,
     approve: Annotated[bool | None, Parameter(negative="--no-approve")] = None,
+    ask_owner: Annotated[bool | None, Parameter(negative="--no-ask-owner")] = None,
     wakes_per_hour: WakesPerHourOption = None,
     profile: ProfileOption = None,
     data: DataOption = None,
@@ -55,7 +62,11 @@ def connect(
         Use your own settings, which hold in every project, as for a personal assistant.
     approve
         Let the host call Waypost's tools without asking, which an agent needs when nobody is watching.
+    ask_owner
+        Send the host's permission prompts to the owner's inbox. For Claude Code, Codex and OpenCode.
     """
+    if ask_owner and host not in ASKING_HOSTS:
+        raise UsageError(f"--ask-owner is for Claude Code, Codex and OpenCode, and not for {HOST_TITLES[host]}.")
     if team and (everywhere or not install or host == "claude-desktop"):
         raise UsageError("--team goes with --install, in a repository: not with --global or Claude Desktop.")
     chosen = chosen_profile(profile)
@@ -63,7 +74,7 @@ def connect(
         raise LocalError("A host's agent is a saved profile, so that its settings hold no token: `waypost login URL`.")
     folder = None if everywhere or host == "claude-desktop" else Path.cwd()
     # A new worktree has no settings of its own, so a team's go into the user's.
-    wiring = Wiring(host, connecting.program(), None if team else folder, bool(approve))
+    wiring = Wiring(host, connecting.program(), None if team else folder, bool(approve), ask_owner=ask_owner)
     if not install:
         return _show(wiring, chosen or load_profile())
     # This also refuses a file that can't be added to, before anything is made or changed.
@@ -104,6 +115,9 @@ def _show(wiring: Wiring, agent: Profile) -> None:
 def _advise(agent: Profile, wiring: Wiring) -> None:
     if _lacks_approval(wiring):
         say("Add --approve to let it call Waypost's tools without asking, which it needs when nobody is watching.")
+    if wiring.ask_owner:
+        say(f"Its permission prompts go to the owner's inbox. {_WHILE_ASKING[wiring.host]}")
+        say("An agent that can read the admin secret can approve itself: see docs/permission-prompts.md.")
     say(ADVICE[wiring.host].waking.format(listen=command_as(agent.name, "listen")))
     _warn_of_rights(agent)
 

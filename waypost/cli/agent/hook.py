@@ -16,7 +16,7 @@ from cyclopts import Parameter
 from waypost.cli.agent.folder_agent import HereOption, agent_for_entry
 from waypost.cli.main import seconds_so_far
 from waypost.cli.options import ProfileOption
-from waypost.cli.output import say, warn
+from waypost.cli.output import one_line, say, warn
 from waypost.client.agent import Client
 from waypost.client.errors import NotReached
 from waypost.client.hosts import edits, subagents
@@ -43,6 +43,7 @@ def hook(
     here: HereOption = False,
     profile: ProfileOption = None,
     wait: bool = False,
+    ask_owner: bool = False,
     everywhere: Annotated[bool, Parameter(name="--global")] = False,
 ) -> int:
     """For a host's hooks: say what waits for the agent, or warn it of a reservation. `waypost connect` sets it up.
@@ -53,17 +54,24 @@ def hook(
         The host whose event is on standard input.
     wait
         Wake Claude Code by exit status 2. It waits for mail only where it is run in the background.
+    ask_owner
+        Put a permission prompt to the owner and print the decision, or withdraw one that was settled.
     everywhere
         Stay silent in a project that has a hook of its own.
     """
-    event = Event.parse(host, _standard_input())
+    given = _standard_input()
+    event = Event.parse(host, given)
     folder = Path(event.conversation.folder or "")
-    if event.is_from_another_host or (everywhere and project_has_own_hook(host, folder, sys.argv[0])):
+    kind = "--ask-owner" if ask_owner else ""
+    if event.is_from_another_host or (everywhere and project_has_own_hook(host, folder, sys.argv[0], kind)):
         return 0
     if event.takes_mail and event.is_subagents:
         say(subagents.REFUSAL)
         return 0
     find_agent = partial(agent_for_entry, host, folder, event.conversation.id, profile=profile, here=here)
+    if ask_owner:
+        _handle_permission(event, given, find_agent)
+        return 0
     if event.edited is not None:
         # Reservations are advice, so no fault here may get in a tool's way.
         with suppress(Exception):
@@ -99,6 +107,17 @@ def hook(
         # Work that was left behind must not tell the host now, and have that recorded as a wake.
         closed.set()
     return WAKE_STATUS if wait and told else 0
+
+
+def _handle_permission(event: Event, given: bytes, find_agent: Callable[[], Profile | None]) -> None:
+    """It prints only the owner's decision. No fault may pass for one, as a status or as output."""
+    from waypost.client.hosts.permissions.hook import handle
+
+    try:
+        if (agent := find_agent()) and (output := handle(event, given, agent)):
+            say(output)
+    except Exception as fault:
+        warn(one_line(f"Waypost leaves this prompt to its host. {fault}"))
 
 
 def _is_told_of_mail(event: Event, agent: Profile) -> bool:

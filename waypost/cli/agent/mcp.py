@@ -26,6 +26,7 @@ def mcp(
     here: HereOption = False,
     profile: ProfileOption = None,
     all_tools: bool = False,
+    ask_owner: bool = False,
 ) -> None:
     """Run a stdio MCP server that forwards to the mailbox. It outlives a restart of the server, and a change of token.
 
@@ -35,7 +36,11 @@ def mcp(
         The host that starts it, since each may be another agent in one folder.
     all_tools
         For a program: list every tool that the token may use, and give answers whole, however long.
+    ask_owner
+        Send OpenCode's permission prompts to the owner. Other hosts do that by their hooks.
     """
+    if ask_owner and host != "opencode":
+        raise UsageError("--ask-owner goes with `waypost mcp opencode`. For other hosts, give it to `waypost connect`.")
     if here and not host:
         raise UsageError("--here needs the host, as in `waypost mcp codex --here`.")
     if not (agent := _agent_of(host, profile, here) if host else load_profile(profile)):
@@ -48,7 +53,12 @@ def mcp(
     connection = McpConnection(agent, all_tools=all_tools)
     follows = host == "codex" and not chosen_profile(profile)
     lines = _noting_agent(sys.stdin.buffer, connection.act_as) if follows else sys.stdin.buffer
-    return Bridge(connection, sys.stdout.buffer).serve(lines)
+    if not ask_owner:
+        return Bridge(connection, sys.stdout.buffer).serve(lines)
+    from waypost.client.hosts.permissions.opencode import PromptRelay
+
+    with PromptRelay(agent, Path.cwd(), warn).running():
+        return Bridge(connection, sys.stdout.buffer).serve(lines)
 
 
 def _noting_agent(lines: Iterable[bytes], act_as: Callable[[str], None]) -> Iterator[bytes]:

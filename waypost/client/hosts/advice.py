@@ -21,7 +21,7 @@ ADVICE: dict[HostName, Advice] = {
         "To wake it when it is closed, keep `{listen} --wake claude` running.",
     ),
     "codex": Advice(
-        "Start Codex anew, and trust the folder and the three hooks when it asks.",
+        "Start Codex anew, and trust the folder and its hooks when it asks.",
         "It needs a listener to be woken: keep `{listen} --wake codex` running.",
     ),
     "gemini": Advice(

@@ -49,9 +49,13 @@ def remove_entries(file: SettingsFile, host: HostName, *, keep_hooks: bool) -> N
         places += our_hooks(file, host)
         for path, ours in _LISTED.items():
             places += [(*path, at) for at, value in enumerate(file.get(*path, expect=list) or []) if value == ours]
+    remove_places(file, places)
+    if places and host == "cursor" and file.get().keys() == {"version"}:
+        file.remove("version")
+
+
+def remove_places(file: SettingsFile, places: list[Place]) -> None:
     # The last first, so that the others keep their places in a list.
     for place in reversed(places):
         is_alone_in_group = place[-2:] == ("hooks", 0) and len(file.get(*place[:-1])) == 1
         file.remove(*(place[:-2] if is_alone_in_group else place))
-    if places and host == "cursor" and file.get().keys() == {"version"}:
-        file.remove("version")

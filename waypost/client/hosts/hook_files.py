@@ -28,13 +28,13 @@ def folders_with_hooks(host: HostName, folder: Path) -> list[Path]:
     return [folder]
 
 
-def project_has_own_hook(host: HostName, folder: Path, program: str) -> bool:
+def project_has_own_hook(host: HostName, folder: Path, program: str, option: str = "") -> bool:
     """An entry that a colleague committed runs another install, which is not here, and so doesn't count."""
     for one in folders_with_hooks(host, folder):
         with suppress(OSError, KeyError):
             for line in (one / PROJECT_HOOK_FILES[host]).read_text("utf-8", "replace").splitlines():
                 # In the home folder, the project's file is the user's own.
-                is_ours = f" hook {host} --" in line and " --global" not in line
+                is_ours = f" hook {host} --" in line and option in line and " --global" not in line
                 if is_ours and (" --profile " in line or _letters(program) in _letters(line)):
                     return True
     return False

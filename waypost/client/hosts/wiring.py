@@ -9,7 +9,7 @@ from typing import Any
 
 from waypost.client.folders.checkouts import main_root_around, up_to_root
 from waypost.client.hosts.edits import EDIT_TOOLS
-from waypost.client.hosts.entries import our_hooks
+from waypost.client.hosts.entries import our_hooks, remove_places
 from waypost.client.hosts.hook_command import hook_command, uses_powershell
 from waypost.client.hosts.hook_files import PROJECT_HOOK_FILES
 from waypost.client.hosts.settings_file import SettingsFile, Syntax
@@ -19,6 +19,23 @@ from waypost.contract.host_setup import HostName
 
 HOOK_SECONDS = 10
 WAITING_HOOK_SECONDS = 14 * 86400
+PERMISSION_HOOK_SECONDS = 86400
+_ASK_OWNER = "--ask-owner"
+# The events of each host that make a permission request or withdraw it, with their hooks' settings.
+_PERMISSION_HOOKS: dict[HostName, dict[str, dict[str, Any]]] = {
+    "claude-code": {
+        "PermissionRequest": {"timeout": PERMISSION_HOOK_SECONDS},
+        # In the background, so that no tool call waits for them.
+        **{event: {"async": True, "timeout": HOOK_SECONDS} for event in ("PostToolUse", "PostToolUseFailure", "Stop")},
+        "SessionEnd": {"timeout": HOOK_SECONDS},
+    },
+    "codex": {
+        "PermissionRequest": {"timeout": PERMISSION_HOOK_SECONDS, "statusMessage": "Asking the owner in Waypost"},
+        # The most that Codex gives these.
+        **{event: {"timeout": 3} for event in ("Interrupt", "SessionEnd")},
+    },
+}
+ASKING_HOSTS = (*_PERMISSION_HOOKS, "opencode")
 
 
 @dataclass
@@ -33,6 +50,8 @@ class Wiring:
     blank: bool = False
     # Only for entries that are pasted by hand. Others name no agent, and take the folder's.
     profile: str | None = None
+    # Whether permission prompts go to the owner. None leaves that as it is.
+    ask_owner: bool | None = None
     _files: dict[Path, SettingsFile] = field(default_factory=dict, init=False)
 
     def files(self) -> list[SettingsFile]:
@@ -57,6 +76,8 @@ class Wiring:
         command, *arguments = self.program, "mcp", self.host, *self._agent_options
         old = file.get(section, "waypost", expect=dict) or {}
         arguments += ["--all-tools"] * ("--all-tools" in str([old.get("command"), old.get("args")]))
+        if self.host == "opencode" and self._asks_owner(did_before=_ASK_OWNER in str(old.get("command"))):
+            arguments.append(_ASK_OWNER)
         start = (
             {"command": [command, *arguments]} if self.host == "opencode" else {"command": command, "args": arguments}
         )
@@ -73,15 +94,22 @@ class Wiring:
             file.put(section, "waypost", environment_key, name, value=value)
 
     def add_hook(
-        self, file: SettingsFile, event: str, *, wait: bool = False, tools: tuple[str, ...] = (), **settings: Any
+        self,
+        file: SettingsFile,
+        event: str,
+        *,
+        wait: bool = False,
+        asks: bool = False,
+        tools: tuple[str, ...] = (),
+        **settings: Any,
     ) -> None:
-        options = self._agent_options + ["--wait"] * wait + ["--global"] * (self.project is None)
+        options = self._agent_options + ["--wait"] * wait + [_ASK_OWNER] * asks + ["--global"] * (self.project is None)
         command = hook_command(self.host, self.program, options, _variables(), wakes=wait)
         # Claude Code would take Git's Bash, where there is one.
         shell = {"shell": "powershell"} if self.host == "claude-code" and uses_powershell() else {}
         matcher = {"matcher": f"^({'|'.join(tools)})$"} if tools else {}
         for place, old in our_hooks(file, self.host, event).items():
-            if ("--wait" in old.options) == wait:
+            if ("--wait" in old.options, _ASK_OWNER in old.options) == (wait, asks):
                 file.put(*place, "command", value=command)
                 file.put(*place, "shell", value=shell["shell"]) if shell else file.remove(*place, "shell")
                 if matcher and len(file.get(*place[:-1])) == 1:
@@ -91,6 +119,17 @@ class Wiring:
         if self.host not in ("cursor", "vscode"):
             entry = matcher | {"hooks": [{"type": "command", **entry}]}
         file.put("hooks", event, len(file.get("hooks", event) or []), value=entry)
+
+    def set_permission_hooks(self, file: SettingsFile) -> None:
+        places = [place for place, hook in our_hooks(file, self.host).items() if _ASK_OWNER in hook.options]
+        if self._asks_owner(did_before=bool(places)):
+            for event, settings in _PERMISSION_HOOKS[self.host].items():
+                self.add_hook(file, event, asks=True, **settings)
+        else:
+            remove_places(file, places)
+
+    def _asks_owner(self, *, did_before: bool) -> bool:
+        return did_before if self.ask_owner is None else self.ask_owner
 
     @property
     def _agent_options(self) -> list[str]:
@@ -106,6 +145,7 @@ def _claude_code(wiring: Wiring) -> None:
     for event in ("SessionStart", "Stop"):
         wiring.add_hook(settings, event, wait=True, asyncRewake=True, timeout=WAITING_HOOK_SECONDS)
     wiring.add_hook(settings, "PreToolUse", tools=EDIT_TOOLS["claude-code"] + MAIL_TOOLS, timeout=HOOK_SECONDS)
+    wiring.set_permission_hooks(settings)
     if wiring.project:
         settings.include("enabledMcpjsonServers", value="waypost")
     if wiring.approve:
@@ -130,6 +170,7 @@ def _codex(wiring: Wiring) -> None:
         for event in ("UserPromptSubmit", "Stop"):
             wiring.add_hook(hooks, event, timeout=HOOK_SECONDS)
         wiring.add_hook(hooks, "PreToolUse", tools=EDIT_TOOLS["codex"] + MAIL_TOOLS, timeout=HOOK_SECONDS)
+        wiring.set_permission_hooks(hooks)
 
 
 def _gemini(wiring: Wiring) -> None:

@@ -52,6 +52,11 @@ def last_choice(store: Store) -> WakeChoice | None:
     return WakeChoice(*noted) if (noted := store.note("wake_choice")) else None
 
 
+def opencode_auth() -> tuple[str, str] | None:
+    password = os.environ.get("OPENCODE_SERVER_PASSWORD")
+    return (os.environ.get("OPENCODE_SERVER_USERNAME", "opencode"), password) if password else None
+
+
 class Ended(NamedTuple):
     program: str
     status: int
@@ -122,8 +127,7 @@ class Adapters:
         ended.check()
 
     def opencode(self, notice: Notice) -> None:
-        password = os.environ.get("OPENCODE_SERVER_PASSWORD")
-        auth = (os.environ.get("OPENCODE_SERVER_USERNAME", "opencode"), password) if password else None
+        auth = opencode_auth()
         place = {"directory": resumption(self.profile, "opencode").folder}
         url = self.choice.target or OPENCODE_URL
         try:

@@ -1,0 +1,130 @@
+"""`waypost hook --ask-owner`, given the events that Claude Code and Codex were seen to send."""
+
+import json
+import signal
+from contextlib import closing
+
+import pytest
+
+from tests.cli.agent_side.scene import hook, result
+from tests.support.process import wait_until
+from waypost.contract import limits
+
+CALL = {"session_id": "session-1", "cwd": "/work/shop", "tool_name": "Bash", "tool_input": {"command": "make deploy"}}
+
+
+def run_hook(scene, name, host="claude-code", **fields):
+    return hook(scene, host, "--ask-owner", event=CALL | {"hook_event_name": name} | fields)
+
+
+def open_ids(scene):
+    return [each.latest.message_id for each in scene.owner.list_conversations("permissions").items]
+
+
+def prompt(scene, host="claude-code", **fields):
+    """The waiting hook, and its request."""
+    before = open_ids(scene)
+    waiting = run_hook(scene, "PermissionRequest", host, **fields)
+    [message_id] = wait_until(lambda: set(open_ids(scene)) - set(before))
+    return waiting, message_id
+
+
+def answer(scene, message_id, text, **fields):
+    with closing(scene.owner.as_actor()) as owner:
+        owner.send(in_reply_to=message_id, body=text, **fields)
+
+
+def decision(waiting):
+    status, printed, _ = result(waiting)
+    assert status == 0
+    return json.loads(printed)["hookSpecificOutput"]["decision"] if printed else None
+
+
+def test_each_hook_gets_the_answer_to_its_own_request(scene):
+    (first, first_id), (second, second_id) = prompt(scene), prompt(scene, "codex")
+    answer(scene, first_id, "Yes, I suppose")
+    answer(scene, second_id, "Allow")
+    assert decision(second) == {"behavior": "allow"}
+    answer(scene, first_id, "Deny", note="今天不行")
+    assert decision(first) == {"behavior": "deny", "message": "The owner denied this: 今天不行"}
+
+
+def test_a_call_that_ran_withdraws_only_its_own_request(scene):
+    (settled, _), (_, other_id) = prompt(scene), prompt(scene, tool_input={"command": "make"})
+    assert result(run_hook(scene, "PostToolUse")) == (0, "", "")
+    assert (decision(settled), open_ids(scene)) == (None, [other_id])
+
+
+@pytest.mark.slow
+def test_a_turns_end_spares_subagents_and_a_conversations_end_spares_other_conversations(scene):
+    (main, _), (subagent, subagent_id) = prompt(scene), prompt(scene, agent_id="a1")
+    _, other_id = prompt(scene, session_id="session-2")
+    result(run_hook(scene, "Stop"))
+    assert (decision(main), open_ids(scene)) == (None, [other_id, subagent_id])
+    result(run_hook(scene, "SessionEnd"))
+    assert (decision(subagent), open_ids(scene)) == (None, [other_id])
+
+
+@pytest.mark.slow
+def test_it_is_withdrawn_however_the_host_stops_waiting(scene, tmp_path):
+    waiting, _ = prompt(scene)
+    waiting.send_signal(signal.SIGTERM)
+    assert (decision(waiting), open_ids(scene)) == (None, [])
+
+    waiting, _ = prompt(scene)
+    waiting.stdout.close()
+    wait_until(lambda: waiting.poll() is not None and not open_ids(scene))
+
+    started = json.dumps({"type": "call-started", "name": "Bash", "input": CALL["tool_input"]}) + "\n"
+    (transcript := tmp_path / "transcript.jsonl").write_text(started)
+    waiting, _ = prompt(scene, transcript_path=str(transcript))
+    transcript.write_text(started + "not JSON\n[]\n" + started)
+    assert (decision(waiting), open_ids(scene)) == (None, [])
+
+
+@pytest.mark.slow
+def test_a_cancelled_request_decides_nothing_and_a_declined_one_denies(scene):
+    (cancelled, cancelled_id), (declined, declined_id) = prompt(scene, "codex"), prompt(scene)
+    with closing(scene.owner.as_actor()) as owner:
+        owner.revise(cancelled_id, action="cancel", note="I am at the terminal.")
+        owner.complete(declined_id, outcome="declined", note="Never.")
+    assert (decision(cancelled), open_ids(scene)) == (None, [])
+    assert decision(declined) == {"behavior": "deny", "message": "The owner denied this: Never."}
+
+
+@pytest.mark.slow
+def test_no_fault_decides_anything(scene, dead_url):
+    assert decision(run_hook(scene, "PermissionRequest", tool_name="AskUserQuestion")) is None
+    assert decision(run_hook(scene, "PermissionRequest", tool_name=None)) is None
+    scene.change_profile(url=dead_url)
+    status, printed, warned = result(run_hook(scene, "PermissionRequest"))
+    assert (status, printed, "leaves this prompt to its host" in warned, "Traceback" in warned) == (0, "", True, False)
+
+
+@pytest.mark.slow
+def test_it_waits_through_a_restart_a_new_token_and_a_sleep_of_its_machine(scene_of_own_server, own_server):
+    scene = scene_of_own_server
+    waiting, lapsing_id = prompt(scene)
+    own_server.restart()
+    scene.rotate_token()
+    assert open_ids(scene) == [lapsing_id]
+    waiting.send_signal(signal.SIGSTOP)
+    try:
+        wait_until(lambda: not open_ids(scene), seconds=4 * limits.PERMISSION_LEASE_SECONDS)
+    finally:
+        waiting.send_signal(signal.SIGCONT)
+    [asked_again] = wait_until(lambda: open_ids(scene))
+    answer(scene, asked_again, "Allow")
+    assert decision(waiting) == {"behavior": "allow"}
+
+
+def test_connect_keeps_asking_until_it_is_told_to_stop(scene):
+    def settings(host, name, *options):
+        assert scene.run("connect", host, "--install", *options).returncode == 0
+        return (scene.folder / name).read_text()
+
+    for host, name in (("codex", ".codex/hooks.json"), ("opencode", "opencode.json")):
+        plain, asking = settings(host, name), settings(host, name, "--ask-owner")
+        assert ("--ask-owner" in plain, "--ask-owner" in asking, settings(host, name)) == (False, True, asking)
+        assert json.loads(settings(host, name, "--no-ask-owner")) == json.loads(plain)
+    assert "not for Gemini CLI" in scene.run("connect", "gemini", "--install", "--ask-owner").stderr
