@@ -25,7 +25,7 @@ STAND_IN = """#!/bin/sh
 echo "${PWD##*/}: $*" >> "$HOME/calls"
 case "$*" in *resume*) [ -z "$COMPLAINT" ] || { echo "$COMPLAINT" >&2; exit 1; } ;; esac
 """
-EXEC = "exec --skip-git-repo-check -c mcp_optional_startup_grace_ms=30000"
+EXEC = "exec --skip-git-repo-check -c mcp_optional_startup_grace_ms=30000 --cd FOLDER"
 
 
 @pytest.fixture
@@ -65,7 +65,9 @@ def test_a_host_is_woken_in_its_conversation_and_folder(
     monkeypatch.setenv("PATH", str(home))
     monkeypatch.setenv("COMPLAINT", complaint)
     wake(adapter)
-    assert (home / "calls").read_text().splitlines() == [f"project: {call} {NOTICE.text}" for call in calls]
+    assert (home / "calls").read_text().replace(str(in_conversation), "FOLDER").splitlines() == [
+        f"project: {call} {NOTICE.text}" for call in calls
+    ]
 
 
 def test_a_host_that_is_not_installed_is_a_failed_wake(wake, home, monkeypatch):

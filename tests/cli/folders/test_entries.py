@@ -105,6 +105,15 @@ def test_a_merged_entry_of_0_1_0_does_not_make_the_lead_that_agent(machine, chec
     assert agent_in(main) == "alice" and "bob" not in str(texts(main))
 
 
+def test_doctor_leaves_entries_that_use_another_config_folder(machine, checkouts):
+    main, _ = checkouts
+    connect_as_released(main, "gemini")
+    theirs = (file := main / ".gemini/settings.json").read_text().replace(str(config_dir()), "/elsewhere")
+    file.write_text(theirs)
+    machine.waypost(main, "doctor", "--profile", "alice")
+    assert (file.read_text(), agent_in(main, "gemini")) == (theirs, None)
+
+
 def run_line(line, shell=("sh", "-c")):
     ended = subprocess.run([*shell, line], input="event", capture_output=True, text=True)
     return ended.returncode, ended.stdout.strip()

@@ -8,10 +8,11 @@ import sys
 import pytest
 
 from tests.cli.agent_side.scene import notice
-from tests.cli.folders.machine import agent_in, bridge_words, git, texts
+from tests.cli.folders.machine import DESCRIBE, agent_in, bridge_words, git, texts
 from waypost.client.profiles import config_dir, profile_path
 
 LIST_TOOLS = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
+NUMBERED = '{"folders": {}, "everywhere": {"codex": 7}, "teams": {}, "checkouts": {}}'
 
 
 def test_each_worktree_is_its_own_agent_in_subfolders_too_and_options_and_variables_win(
@@ -83,6 +84,16 @@ def test_a_conversation_keeps_its_agent_in_another_folder_until_that_is_disconne
     assert (agent_in(main, conversation="c1"), machine.whoami(worktree)) == (None, "bob")
 
 
+def test_codexs_bridge_takes_the_agent_of_a_conversation_that_was_resumed_in_another_folder(machine, checkouts):
+    main, worktree = checkouts
+    machine.connect(main, "alice", "codex")
+    machine.connect(worktree, "bob", "codex")
+    agent_in(worktree, "codex", "c1")
+    call = DESCRIBE | {"params": DESCRIBE["params"] | {"_meta": {"sessionId": "c1"}}}
+    answer = machine.bridge(main, bridge_words(main / ".codex/config.toml"), call)
+    assert answer["result"]["structuredContent"]["data"]["handle"] == "bob"
+
+
 def test_the_global_agent_serves_only_folders_without_one_and_one_hook_speaks(machine, checkouts, home):
     main, worktree = checkouts
     machine.connect(home, "bob", "claude-code", "--global")
@@ -112,7 +123,7 @@ def test_a_link_to_a_connected_folder_is_that_folder(machine, checkouts, tmp_pat
     assert agent_in(tmp_path / "link") == "alice"
 
 
-@pytest.mark.parametrize("content", ["", "[]", '{"folders": 1}', '{"folders": {"/a": 1}}'])
+@pytest.mark.parametrize("content", ["", "[]", '{"folders": 1}', '{"folders": {"/a": 1}}', NUMBERED])
 def test_a_damaged_map_is_named(machine, tmp_path, content):
     (config_dir() / "folders.json").write_text(content)
     assert "folders.json is not a usable map" in machine.waypost(tmp_path, "whoami", status=1)

@@ -63,6 +63,13 @@ def test_each_worktree_old_or_new_becomes_one_teammate_and_the_project_gets_no_f
     assert (agent_in(new, "gemini"), texts(main), texts(new)) == (None, {}, {})
 
 
+def test_a_worktree_keeps_its_agent_and_is_told_how_an_assistant_joins(machine, owners_machine, checkouts):
+    command = "connect", "codex", "--install", *owners_machine
+    machine.waypost(checkouts[0], *command)
+    assert "waypost group join team shop" in machine.waypost(checkouts[0], *command, "--team")
+    assert handles(machine) == ["alice", "bob", "shop"]
+
+
 def test_neither_a_clone_nor_a_folder_that_only_claims_to_be_a_worktree_joins(machine, team, checkouts, tmp_path):
     main, worktree = checkouts
     git(main, "clone", main, clone := main / "src/clone")

@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -101,6 +102,8 @@ def install_for(agent: Profile, folder: Path | None, wiring: Wiring, wakes_per_h
     say(one_line(f"{HOST_TITLES[wiring.host]} is {agent.handle or agent.name} {where}."))
     say(f"\n{ADVICE[wiring.host].next_step}")
     _advise(agent, wiring)
+    if folder and not wiring.project:
+        say("For the whole team, `waypost listen --all` is that listener. `waypost listen --install` keeps it running.")
 
 
 def _show(wiring: Wiring, agent: Profile) -> None:
@@ -180,10 +183,22 @@ def _start_team(
     team = new_team(data, space)._replace(wakes_per_hour=wakes_per_hour)
     with Connections.changing(checkout.root) as connections:
         connections.add_to_team(checkout, host, team)
+    had_agent = chosen or connections.agents_at(checkout.root)
     agent = chosen or join_team(checkout.root, host)
+    if had_agent:
+        _warn_if_in_no_group(agent)
     say(f"Each worktree of this repository becomes a teammate when {HOST_TITLES[host]} first starts in it.")
-    say("`waypost listen --all` wakes them all, and `waypost listen --install` keeps that running.")
     return agent, checkout.root
+
+
+def _warn_if_in_no_group(agent: Profile) -> None:
+    with suppress(NotReached, WaypostError), agent.client(timeout=3) as client:
+        if not (me := client.describe()).groups:
+            handle = shlex.quote(me.handle)
+            warn(
+                f"This worktree keeps its agent, {me.handle}, which is not in the team. For that, run "
+                f"`waypost agent set {handle} --preset teammate`, and `waypost group join team {handle}`."
+            )
 
 
 def _warn_of_rights(agent: Profile) -> None:

@@ -1,5 +1,6 @@
 """`agent`: the owner's control of agents."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from cyclopts import App, Parameter
@@ -7,14 +8,14 @@ from cyclopts import App, Parameter
 from waypost.cli.errors import UsageError
 from waypost.cli.options import CursorOption, LimitOption
 from waypost.cli.output import count, local_time, one_line, say, show_facts, show_json, show_more, show_table, warn
+from waypost.cli.owner.folder_agents import profile_for
 from waypost.cli.owner.owner_access import IN_SPACE, InSpace, find_actor
 from waypost.cli.owner.reissuing import issue_with_profiles, rotate_with_profiles, secret_of
 from waypost.cli.owner.token import NowOption, show_tokens
 from waypost.client.connection import every
 from waypost.client.errors import LocalError
 from waypost.client.owner import OwnerClient
-from waypost.client.profiles import Profile, prepare_profiles, profile_path, saved_profiles
-from waypost.client.proxies import headers_from_environment
+from waypost.client.profiles import prepare_profiles, profile_path, saved_profiles
 from waypost.contract.host_setup import HOST_TITLES
 from waypost.contract.owner.inspection import ObligationRow
 from waypost.contract.owner.provisioning import Preset
@@ -67,12 +68,8 @@ def add(
             name, handle=handle, description=description, preset=preset, memory=memory, team=not no_team
         )
         issued = secret_of(owner, new)
-    url, _, tls = options.server()
-    identity = new.handle, new.actor_id, new.consumer_id, issued.token_id
-    saved = Profile(
-        profile, url, issued.token or "", [], tls.absolute(), *identity, headers_from_environment(), show_token
-    )
-    profile = saved.save_new().name or ""
+    saved = replace(profile_for(new, issued, options), name=profile, is_shown=show_token).save_new()
+    profile, url = saved.name or "", saved.url
     if options.json:
         return show_json(new.model_dump() | issued.model_dump() | {"profile": profile})
     say(f"Created {new.handle}. {_PRESET_MEANINGS[preset]}")

@@ -46,17 +46,20 @@ class Connections:
         path = config_dir() / "folders.json"
         try:
             saved = json.loads(path.read_text("utf-8-sig"))
-            return cls(
+            connections = cls(
                 {folder: {**agents} for folder, agents in saved["folders"].items()},
                 {**saved["everywhere"]},
                 {mark: Team(*team) for mark, team in saved["teams"].items()},
                 {mark: Place(*place) for mark, place in saved["checkouts"].items()},
             )
+            if not all(isinstance(text, str) for text in connections._texts()):
+                raise ValueError("a name or path is not text")
         except (FileNotFoundError, NotADirectoryError):
             return cls()
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as fault:
             advice = "Mend it, or delete it and run `waypost connect` in each project again."
             raise LocalError(f"{path} is not a usable map of folders ({fault!r}). {advice}") from None
+        return connections
 
     @classmethod
     def seen_from(cls, folder: Path) -> Self:
@@ -103,6 +106,9 @@ class Connections:
             return self.teams.get(checkout.mark("waypost-team") or "")
         return None
 
+    def has_team(self, host: str) -> bool:
+        return any(host in team.hosts for team in self.teams.values())
+
     def awaits_teammate(self, folder: Path, host: str) -> bool:
         team = self.team_at(folder)
         return team is not None and host in team.hosts and not self.connected_folder(folder, host)
@@ -146,6 +152,14 @@ class Connections:
         old = self.teams.get(mark, team)
         hosts = sorted({*old.hosts, host})
         self.teams[mark] = team._replace(hosts=hosts, wakes_per_hour=team.wakes_per_hour or old.wakes_per_hour)
+
+    def _texts(self) -> Iterator[object]:
+        for agents in (*self.folders.values(), self.everywhere):
+            yield from filter(None, agents.values())
+        for team in self.teams.values():
+            yield from (team.data, team.space_id, *team.hosts)
+        for place in self.checkouts.values():
+            yield from place
 
     def _is_noted(self, checkout: Checkout) -> bool:
         place = self.checkouts.get(checkout.mark("waypost-checkout") or "")

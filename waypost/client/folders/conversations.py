@@ -36,15 +36,17 @@ def surrounding_agent() -> str | None:
 
 def keep(conversation_id: str, beginning: Beginning) -> None:
     """Note a new conversation, or that an old one is still in use. Those long out of use are dropped."""
-    if _read(path := _file(beginning.host, conversation_id)):
-        return path.touch()
-    private_folder("conversations")
-    for old in _files():
-        with suppress(FileNotFoundError):
+    # Where the config folder can't be written, the conversation goes by its folder.
+    with suppress(OSError):
+        if _read(path := _file(beginning.host, conversation_id)):
+            path.touch()
+            return
+        private_folder("conversations")
+        with replacing(path, 0o600) as file:
+            file.write(json.dumps(beginning).encode())
+        for old in _files():
             if time.time() - old.stat().st_mtime > _KEPT_SECONDS:
                 old.unlink()
-    with replacing(path, 0o600) as file:
-        file.write(json.dumps(beginning).encode())
 
 
 def forget(profile: str, host: str, folder: Path | None) -> None:

@@ -97,7 +97,7 @@ def end_team(checkout: Checkout, host: HostName) -> tuple[list[Path], list[Setti
 
 
 def _users_files_unless_needed(connections: Connections, host: HostName) -> list[SettingsFile]:
-    is_needed = host in connections.everywhere or any(host in team.hosts for team in connections.teams.values())
+    is_needed = host in connections.everywhere or connections.has_team(host)
     return [] if is_needed else _without_entries(host, None)
 
 

@@ -150,7 +150,8 @@ def follow_conversation(event: Event, store: Store) -> bool:
     # One that is only opened has nothing to resume, and a one-off run works for the agent only if it takes mail.
     is_at_work = event.takes_mail if one_off else event.name != "SessionStart"
     if is_at_work or last_conversation(store, host).id in (None, event.conversation.id):
-        note_conversation(store, host, event.conversation, attended=not one_off or is_attended(store, host))
+        attended = (is_at_work and not one_off) or is_attended(store, host)
+        note_conversation(store, host, event.conversation, attended=attended)
     return True
 
 

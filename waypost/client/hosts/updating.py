@@ -1,5 +1,6 @@
 """Bringing entries up to date: those of 0.1.0, which name their agent, and those of an install that has moved."""
 
+import os
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +13,7 @@ from waypost.client.hosts import connecting
 from waypost.client.hosts.entries import named_profiles, our_bridges
 from waypost.client.hosts.settings_file import SettingsFile
 from waypost.client.hosts.wiring import Wiring
-from waypost.client.profiles import Profile, find_profile, saved_profiles
+from waypost.client.profiles import Profile, config_dir, find_profile, saved_profiles
 from waypost.client.repository import is_tracked
 from waypost.contract.host_setup import HOST_TITLES, HostName
 
@@ -46,6 +47,8 @@ def _update(host: HostName, project: Path | None, chosen: str | None) -> Update 
     programs = [Path(words[0]) for file in saved for words in our_bridges(file).values()]
     if not (named or any(one.is_absolute() and not one.exists() for one in programs)):
         return None
+    if not all(_uses_this_config_folder(file) for file in saved):
+        return None
     connections = Connections.seen_from(project or Path.home())
     name = connections.folders.get(str(project), {}).get(host) if project else connections.everywhere.get(host)
     if named and not name:
@@ -55,7 +58,7 @@ def _update(host: HostName, project: Path | None, chosen: str | None) -> Update 
     if agent := find_profile(name or ""):
         connecting.install(agent, host, project, wiring.files())
         return Update(host, project, f"{what} were brought up to date. The agent there is {name}.")
-    if not (project or named):
+    if not (project or named) and connections.has_team(host):
         connecting.save(wiring.files())
         return Update(host, project, f"{what} were brought up to date.")
     if not (known := sorted(filter(find_profile, named))):
@@ -65,6 +68,15 @@ def _update(host: HostName, project: Path | None, chosen: str | None) -> Update 
     )
     fact = f"{what} name {' and '.join(known)}, but may have come from elsewhere, so they don't decide the agent."
     return Update(host, project, fact, f"If that is the agent there, run `{command}` there.")
+
+
+def _uses_this_config_folder(file: SettingsFile) -> bool:
+    """A profile of the same name in another config folder is another agent."""
+    for place in our_bridges(file):
+        named = file.get(*place, "env", "WAYPOST_CONFIG_DIR") or file.get(*place, "environment", "WAYPOST_CONFIG_DIR")
+        if (named or os.environ.get("WAYPOST_CONFIG_DIR")) and named != str(config_dir()):
+            return False
+    return True
 
 
 def _vouched_for(host: HostName, project: Path | None, files: list[SettingsFile]) -> str | None:

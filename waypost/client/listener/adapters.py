@@ -117,6 +117,8 @@ class Adapters:
         run = partial(self._run, folder=folder, variables=variables)
         # Unless told to wait, Codex begins its turn without the tools of a server that is slow to start.
         execute = ["codex", "exec", "--skip-git-repo-check", "-c", "mcp_optional_startup_grace_ms=30000"]
+        # Otherwise it resumes in the folder that it last had, which may have been moved, and has no tools there.
+        execute += ["--cd", folder]
         ended = run([*execute, *(["resume", thread] if thread else []), notice.text])
         # An open conversation can only be queued to. Queueing to a closed one succeeds too, but wakes nobody.
         if thread and ended.failed_with("already has an active writer"):
