@@ -10,6 +10,7 @@ from alembic import command
 
 from tests.support.data import Place
 from waypost.core.identity import spaces
+from waypost.core.memory import items
 from waypost.maintenance.backup import back_up
 from waypost.maintenance.check import check
 from waypost.maintenance.restore import restore
@@ -127,3 +128,22 @@ def test_a_backup_of_an_older_schema_restores_through_the_migrations(
     restore(target := new_settings(), tmp_path / "older", keep_tokens=False)
     assert sql(target, "SELECT version_num, motto FROM alembic_version, spaces") == [("next", "Home!")]
     assert check(target).faults == []
+
+
+@pytest.mark.both_engines
+def test_an_upgrade_lets_stored_notes_be_found_by_the_names_that_one_sees(new_settings, monkeypatch, tmp_path):
+    settings, paths = new_settings(), ["Cafe\u0301", "9.30\u202fAM \u201cx\u2019", "Caf\u00e9", "笔记", "plain"]
+    earlier = shutil.copytree(migrations.SCRIPTS, tmp_path / "scripts")
+    [first] = earlier.glob("versions/*_look_alike_paths.py")
+    for script in [script for script in earlier.glob("versions/*.py") if script >= first]:
+        script.unlink()
+    with monkeypatch.context() as patch:
+        patch.setattr(migrations, "SCRIPTS", earlier)
+        upgrade(settings)
+    columns = "collection_id, item_id, path, from_revision, deleted, blob_id, sha256, size_bytes, metadata_json"
+    rows = ", ".join(f"('col', '{path}', '{path}', 1, true, '', '', 0, '{{}}')" for path in paths)
+    sql(settings, f"INSERT INTO item_versions ({columns}) VALUES {rows}")
+    upgrade(settings)
+    stored = dict(sql(settings, "SELECT path, plain_path_digest FROM item_versions"))
+    assert stored == {path: items.plain_path_digest(path) for path in paths}
+    assert [bool(stored[path]) for path in paths] == [True, True, False, False, False]

@@ -127,3 +127,9 @@ def test_notes_that_differ_only_in_case_or_were_stored_in_two_spellings_stay_apa
     for path in notes:
         edit(alice, path, append="!")
     assert {path: stored(alice, path) for path in notes} == {path: f"{text}!" for path, text in notes.items()}
+
+
+def test_an_erased_path_is_not_found_by_another_spelling_either(owner, alice):
+    edit(alice, "Cafe\u0301", text="A secret")
+    owner.call("erase", blob_id=alice.memory().items[0].blob_id, with_paths=True, reason="A secret")
+    assert alice.memory(path="Caf\u00e9").items == []

@@ -1,4 +1,5 @@
 import json
+import random
 
 import pytest
 
@@ -118,3 +119,36 @@ def test_merging_is_the_default_over_mcp_alone(alice, team):
         with refused("REVISION_CONFLICT"):
             agent.publish(1, {"b": "B2"}, merge=merge)
     assert alice.over("mcp").publish(1, {"b": "B2"}).merged
+
+
+@pytest.mark.parametrize("transport", ["http"])
+@pytest.mark.parametrize("seed", range(2))
+def test_a_merge_is_saved_exactly_when_none_of_its_notes_has_changed(alice, seed):
+    chance, head = random.Random(seed), 0
+    notes, changed_in = {}, {}
+    for step in range(40):
+        base, paths = chance.randint(max(head - 3, 0), head), chance.sample("abcdef", 2)
+        deleted = [path for path in paths if path in notes and chance.random() < 0.3]
+        appended = [path for path in paths if path not in deleted]
+        fields = {"items": [{"path": path, "append": f"{step} "} for path in appended], "delete_paths": deleted}
+        if any(changed_in.get(path, 0) > base for path in paths):
+            with refused("REVISION_CONFLICT"):
+                alice.publish(base, merge=True, **fields)
+            continue
+        head += 1
+        assert alice.publish(base, merge=True, **fields).revision == head
+        changed_in |= dict.fromkeys(paths, head)
+        notes |= {path: f"{notes.get(path, '')}{step} " for path in appended}
+        notes = {path: text for path, text in notes.items() if path not in deleted}
+    assert alice.notes() == notes
+
+
+@pytest.mark.parametrize("transport", ["model"])
+def test_a_model_edits_a_shared_note_by_names_alone_and_with_fillers(alice, bob, team):
+    unused = {"text": "", "blob_id": "", "append": "", "old_text": "", "new_text": ""}
+    page = bob.memory(collection_id="alice", path="a", include_text=True)
+    assert (page.items[0].text, page.items[0].author) == ("A", "alice")
+    alice.publish(1, {"c": "C"})
+    items = [unused | {"path": "a", "append": "!"}, unused | {"path": "b", "old_text": "B"}]
+    assert bob.publish(page.revision, collection_id="alice", items=items, delete_paths=[""]).merged
+    assert alice.notes() == {"a": "A!", "b": "", "c": "C"}
