@@ -11,7 +11,7 @@ class Tab:
         self.page, self.space_id = page, space_id
         self.main, self.dialog = page.get_by_role("main"), page.get_by_role("dialog")
         self.mail = page.get_by_role("region", name="Messages").get_by_role("listitem")
-        self.message = page.get_by_role("article")
+        self.message = page.locator('article[aria-current="true"]')
         self.rows = page.locator("tbody tr")
 
     def go(self, path="/", **query):

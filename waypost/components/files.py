@@ -33,13 +33,19 @@ def file_card(file: BoundFile) -> rx.Component:
     )
 
 
+def _zoomable_picture() -> rx.Component:
+    """A click ticks the box, and the styles then show the picture at its full size."""
+    zoom = rx.el.input(type="checkbox", aria_label=t("preview.zoom"))
+    return rx.el.label(zoom, rx.el.img(src=Preview.href, alt=Preview.filename), class_name="zoom")
+
+
 def preview_dialog() -> rx.Component:
     return dialog(
         Preview,
         Preview.filename,
         rx.match(
             Preview.shown_as,
-            ("image", rx.el.img(src=Preview.href, alt=Preview.filename, class_name="preview")),
+            ("image", _zoomable_picture()),
             ("text", code_block(Preview.text)),
             callout(t("preview.none")),
         ),

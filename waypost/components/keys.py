@@ -31,6 +31,27 @@ def shortcuts(events: Mapping[str, Any]) -> rx.Component:
     return _Shortcuts.create(on_key_down=event_for)
 
 
+def _shortcut_and_page(event: ObjectVar[dict[str, Any]]) -> tuple[rx.Var[str], rx.Var[dict[str, Any]]]:
+    """A key that is held down counts once."""
+    pressed = event.to(dict)
+    key = rx.cond(pressed["repeat"], "", _shortcut(event)[0])
+    return key, pressed["target"].to(dict)["ownerDocument"].to(dict)
+
+
+class _ButtonShortcuts(WindowEventListener):
+    on_key_down: rx.EventHandler[_shortcut_and_page]  # pyright: ignore[reportInvalidTypeForm, reportIncompatibleVariableOverride]
+
+
+def button_shortcuts(button_ids: Mapping[str, str]) -> rx.Component:
+    """Each key clicks a button, if the page has it. The button's form then sends what is on the screen."""
+
+    def click(key: rx.Var[str], page: ObjectVar[dict[str, Any]]) -> Any:
+        button = page["getElementById"].to(FunctionVar).call(rx.Var.create(dict(button_ids))[key]).to(dict)
+        return ArgsFunctionOperation.create((), rx.cond(button.is_none(), None, button["click"].to(FunctionVar).call()))
+
+    return _ButtonShortcuts.create(on_key_down=click)
+
+
 def _submit_request(event: ObjectVar[dict[str, Any]]) -> tuple[rx.Var[bool], rx.Var[dict[str, Any]]]:
     pressed = event.to(dict)
     is_asked = (pressed["key"] == "Enter") & (pressed["ctrlKey"] | pressed["metaKey"])

@@ -69,7 +69,8 @@ class MessagePage(PageState):
         self.ids = [Fact(name, value) for name, value in ids.items() if value]
         self.source = as_json(message.source and message.source.model_dump(), at_most=limits.MAX_JSON_BYTES)
         self.metadata = as_json(message.metadata, at_most=limits.MAX_JSON_BYTES)
-        self.original = "" if reader.body == message.body.text else f"{message.subject}\n\n{message.body.text}"
+        is_as_stored = reader.bodies[message.message_id].text == message.body.text
+        self.original = "" if is_as_stored else f"{message.subject}\n\n{message.body.text}"
 
 
 class AddMember(DialogState):

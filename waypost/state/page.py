@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import parse_qsl, urlencode
 
 import reflex as rx
 
@@ -14,13 +15,15 @@ from waypost.state.frame import Frame
 
 # For each page's state, the states of the sections that other modules have added to it, all by name.
 SECTION_STATES: defaultdict[str, list[str]] = defaultdict(list)
+_PAGES_KEPT = 200
 
 
 class PageState(Frame):
     """Override `_fetch`. It runs when the page opens, and again whenever the Space changes."""
 
-    # The addresses of the list's earlier pages, for "Previous". A cursor only leads forward.
-    _trail: list[str] = []
+    # A cursor only leads forward, so for "Previous" this keeps the cursor that came before each, as a query string.
+    # The browser holds it, where it outlasts a reload and a restart.
+    earlier_cursors: rx.Field[str] = rx.field(rx.SessionStorage("", name="waypost.earlier_cursors"))
 
     @rx.event
     async def load(self, route: str, state_name: str) -> None:
@@ -59,10 +62,10 @@ class PageState(Frame):
         return {"cursor": self._query.get("cursor"), "limit": limit}
 
     def _pager(self, page: Page[Any], **kept: Any) -> Pager:
-        first, here = self._here(**kept), self._here(cursor=self._query.get("cursor"), **kept)
-        trail = list(self._trail) if self._trail[:1] == [first] else [first]
-        self._trail = trail = trail[: trail.index(here) + 1] if here in trail else [*trail, here]
+        cursor, earlier = self._query.get("cursor"), dict(parse_qsl(self.earlier_cursors))
+        if cursor and page.next_cursor:
+            self.earlier_cursors = urlencode(list((earlier | {page.next_cursor: cursor}).items())[-_PAGES_KEPT:])
         return Pager(
-            previous_href=trail[-2] if len(trail) > 1 else "",
+            previous_href=self._here(cursor=earlier.get(cursor), **kept) if cursor else "",
             next_href=self._here(cursor=page.next_cursor, **kept) if page.has_more else "",
         )

@@ -13,7 +13,3 @@ class Preferences(rx.State):
     def language(self) -> str:
         wanted = [self.chosen_language, *self.router.headers.accept_language.lower().split(",")]
         return next((code for tag in wanted if (code := tag.strip()[:2]) in LANGUAGES), LANGUAGES[0])
-
-    @rx.event
-    def switch_body_format(self) -> None:
-        self.body_format = "plain" if self.body_format == "markdown" else "markdown"

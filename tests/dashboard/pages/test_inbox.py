@@ -31,9 +31,10 @@ def test_each_tab_holds_its_own_mail(tab, owner, alice, bob):
     alice.send("bob", subject="Between us")
     tab.open(seen)
     for name, expected in {
-        "All": ["Which?", "Report"],
+        "Inbox": ["Which?", "Report"],
         "Needs you": ["Which?"],
         "New": ["Which?"],
+        "Unsigned": ["Which?", "Report"],
         "Sent": ["Count them", "Thanks"],
         "Waiting on others": ["Count them"],
         "Between agents": ["Between us"],
@@ -60,10 +61,10 @@ def test_several_messages_are_marked_as_read_at_once(tab, alice):
     tab.go()
     tab.page.get_by_label("Select: Report 0").check()
     tab.page.get_by_label("Select: Report 2").check()
-    tab.button("Mark selected as read").click()
+    tab.button("Mark as read").click()
     expect(tab.page.get_by_text("Signed 2 read receipts")).to_be_visible()
     assert [alice.delivery(message).state for message in sent] == ["READ", "DELIVERY_PENDING", "READ"]
-    tab.button("Mark all here as read").click()
+    tab.button("Mark all as read").click()
     wait_until(lambda: alice.delivery(sent[1]).state == "READ")
 
 
@@ -106,7 +107,7 @@ def test_a_message_keeps_its_place_under_new_until_the_owner_moves_on(tab, alice
         alice.send(subject=subject)
     tab.go(tab="new").follow("Two")
     expect(subjects(tab)).to_have_text(["Three", "Two", "One"])
-    tab.follow("Next message")
+    tab.button("Next conversation").click()
     expect(subjects(tab)).to_have_text(["Three", "One"])
 
 
@@ -188,7 +189,7 @@ def test_a_body_at_the_limit_is_read_and_sent_whole_and_a_longer_one_is_refused_
     # Typing this many lines takes Chromium minutes; a paste does not.
     reply.evaluate("(box, text) => box.value = text", text + "!")
     tab.button("Send").click()
-    expect(tab.page.get_by_role("alert")).to_contain_text("262,144")
+    expect(tab.page.get_by_role("alert")).to_contain_text("256 KiB")
     assert reply.input_value() == text + "!"
     reply.evaluate("(box, text) => box.value = text", text)
     tab.button("Send").click()

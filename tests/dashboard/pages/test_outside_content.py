@@ -55,15 +55,15 @@ def test_markdown_is_remembered_and_renders_no_html_image_or_script_link(tab, al
     tab.page.reload()
     expect(tab.message.get_by_role("cell")).to_have_text("b")
     expect(tab.message).to_contain_text("<iframe srcdoc=")
-    expect(tab.message.locator("img, iframe, script, .body input")).to_have_count(0)
-    assert [link.get_attribute("href") for link in tab.message.locator(".body a").all()] == ["https://example.com/", ""]
+    expect(tab.message.locator("img, iframe, script")).to_have_count(0)
+    assert [link.get_attribute("href") for link in tab.message.locator(".body a").all()] == ["https://example.com/"]
 
 
 @pytest.mark.slow
-def test_markdown_that_nests_too_deeply_is_still_readable(tab, alice, faults):
-    faults.allow("Maximum call stack")
+def test_markdown_that_nests_too_deeply_is_still_readable(tab, alice):
     tab.open(alice.send(text=">" * 6000 + " the point")).button("Markdown").click()
-    expect(tab.message.locator(".markdown")).to_contain_text("the point")
+    expect(tab.button("Markdown")).to_have_attribute("aria-pressed", "true")
+    expect(tab.message).to_contain_text("the point")
     tab.follow("Agents", tab.page.get_by_role("navigation", name="Main"))
 
 

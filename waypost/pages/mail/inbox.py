@@ -12,16 +12,25 @@ from waypost.components.controls import (
     current_page,
     empty,
     icon,
+    icon_button,
     icon_link,
     name_and_handle,
     pager,
     shown_if,
 )
 from waypost.components.dialog import opens
-from waypost.components.forms import form, hidden, search_box
+from waypost.components.forms import hidden, search_box
 from waypost.components.frame import page, title_bar
-from waypost.components.keys import shortcuts
-from waypost.components.reader import conversation, format_switch, mark_read_button, reader_dialogs
+from waypost.components.keys import button_shortcuts, shortcuts
+from waypost.components.reading.clearing import clearing_form, deed_button, undo_notice
+from waypost.components.reading.conversation import (
+    conversation,
+    conversation_actions,
+    files_mark,
+    format_switch,
+    is_in_view,
+    reader_dialogs,
+)
 from waypost.components.reply import reply_box, reply_shortcut
 from waypost.components.tokens import connect_button, token_dialogs
 from waypost.components.wording import ago, t, when
@@ -39,33 +48,26 @@ def _header() -> rx.Component:
 
 
 def _tabs() -> rx.Component:
-    counts = {"needs_you": Frame.counts.needs_you, "new": Frame.counts.new, "waiting": Frame.counts.waiting}
-    separator = rx.cond(Frame.space_query, "&", "?")
-    return rx.el.nav(
-        *(
-            rx.el.a(
-                *([icon("messages-square")] if tab == "agents" else []),
-                t(f"inbox.tab.{tab}"),
-                *([shown_if(counts[tab], rx.el.span(counts[tab], class_name="count"))] if tab in counts else []),
-                href=f"/{Frame.space_query}" + ("" if tab == "all" else f"{separator}tab={tab}"),
-                aria_current=current_page(Inbox.tab == tab),
-                data_tab=tab,
-            )
-            for tab in TABS
-        ),
-        class_name="tabs",
-        aria_label=t("inbox.views"),
-    )
+    def tab(name: str) -> rx.Component:
+        parts = [*([icon("messages-square")] if name == "agents" else []), t(f"inbox.tab.{name}")]
+        if name in ("needs_you", "new", "unsigned", "waiting"):
+            # They count the whole view, and a search shows only a part of it.
+            count = rx.cond(Inbox.search_text, 0, getattr(Frame.counts, name))
+            parts.append(shown_if(count, rx.el.span(count, class_name="count")))
+        return rx.el.a(*parts, href=Inbox.tab_hrefs[name], aria_current=current_page(Inbox.tab == name), data_tab=name)
+
+    return rx.el.nav(*map(tab, TABS), class_name="tabs mail-tabs", aria_label=t("inbox.views"))
 
 
 def _row_link(row: MailRow, **props: Any) -> rx.Component:
     who = rx.cond(row.parties, rx.el.bdi(row.parties, class_name="name"), name_and_handle(row.who))
+    count = rx.el.span(row.message_count, class_name="count", title=t("mail.messages", count=row.message_count))
     due = rx.el.small(icon("clock"), ago(row.due_at))
     return rx.el.a(
         rx.el.div(
             shown_if(row.is_new, rx.el.span(t("inbox.tab.new"), class_name="unseen")),
-            rx.el.span(who, class_name="person"),
-            shown_if(row.has_files, rx.el.span(icon("paperclip"), role="img", aria_label=t("inbox.has_files"))),
+            rx.el.span(who, shown_if(row.message_count > 1, count), class_name="person"),
+            files_mark(row.has_files),
             when(row.time, brief=True),
             class_name="row-head",
         ),
@@ -88,43 +90,51 @@ def mail_row(record: rx.Var[MailRow], is_open: rx.Var[bool]) -> rx.Component:
     """Memoized, so that opening a message redraws two rows and not fifty."""
     row: Any = record
     tick = rx.el.input(
-        type="checkbox", name="message_id", value=row.message_id, aria_label=t("inbox.select", subject=row.subject)
+        type="checkbox", name="thread_id", value=row.thread_id, aria_label=t("inbox.select", subject=row.subject)
     )
     return rx.el.li(
-        rx.cond(
-            row.is_unread,
-            rx.el.label(avatar(row.who), tick, class_name="pick"),
-            rx.el.span(avatar(row.who), class_name="pick"),
-        ),
+        rx.el.label(avatar(row.who), tick, class_name="pick"),
         rx.cond(is_open, open_row_link(row=row), _row_link(row)),
         class_name=rx.cond(row.is_new, "mail-row new", "mail-row"),
     )
 
 
 def _row(row: MailRow) -> rx.Component:
-    return rx.fragment(mail_row(record=row, is_open=row.message_id == Inbox.open_id), key=row.key)
+    return rx.fragment(mail_row(record=row, is_open=row.thread_id == Reader.thread.thread_id), key=row.thread_id)
+
+
+def _is_on(*tabs: str) -> rx.Var[bool]:
+    return rx.Var.create(list(tabs)).contains(Inbox.tab)
+
+
+def _whole_view() -> rx.Component:
+    has_other_pages = rx.Var.create(Inbox.pager.previous_href) | Inbox.pager.next_href
+    may_be_unsigned = Inbox.rows.filter(lambda row: row.is_unsigned).bool() | has_other_pages
+    can_mark = ~_is_on("sent", "waiting", "agents") & (Frame.counts.unsigned > 0) & may_be_unsigned
+    return clearing_form(
+        Inbox.through,
+        hidden("view", Inbox.tab),
+        hidden("q", Inbox.search_text),
+        shown_if(can_mark, deed_button("read", t("clearing.mark_all"), "small quiet")),
+        shown_if(_is_on("inbox", "new", "unsigned"), deed_button("archive", t("clearing.archive_all"), "small quiet")),
+        class_name="deeds",
+    )
 
 
 def _list() -> rx.Component:
     ticked = rx.el.div(
-        button(t("inbox.mark_ticked"), glyph="check-check", look="small primary", type="submit"),
-        button(t("inbox.clear_ticks"), look="small quiet", type="reset"),
-        class_name="ticked",
-    )
-    rows = form(Reader.mark_read, rx.el.ul(rx.foreach(Inbox.rows, _row)), ticked, class_name="", reset_on_submit=True)
-    unread = Inbox.rows.filter(lambda row: row.is_unread)
-    mark_all = form(
-        Reader.mark_read,
-        rx.foreach(unread, lambda row: hidden("message_id", row.message_id)),
-        button(
-            t("inbox.mark_page"),
-            glyph="check-check",
-            look="small quiet",
-            type="submit",
-            title=t("reader.mark_read_hint"),
+        deed_button("read", t("reader.mark_read"), "small"),
+        rx.cond(
+            _is_on("archived"),
+            deed_button("unarchive", t("clearing.unarchive"), "small"),
+            deed_button("archive", t("clearing.archive"), "small"),
         ),
-        class_name="",
+        icon_button(t("inbox.clear_ticks"), "x", type="reset"),
+        class_name="ticked",
+        role="group",
+        aria_label=t("inbox.ticked"),
     )
+    rows = clearing_form(Inbox.through, rx.el.ul(rx.foreach(Inbox.rows, _row)), ticked, reset_on_submit=True)
     wider = rx.el.a(Inbox.wider_search.label, href=Inbox.wider_search.href, class_name="button small quiet")
     return rx.el.section(
         rx.el.div(
@@ -133,7 +143,9 @@ def _list() -> rx.Component:
             key=Inbox.list_href,
         ),
         rx.el.footer(
-            shown_if(Inbox.wider_search.href, wider), shown_if(unread, mark_all), pager(cast(Pager, Inbox.pager))
+            shown_if(Inbox.rows, _whole_view()),
+            shown_if(Inbox.wider_search.href, wider),
+            pager(cast(Pager, Inbox.pager)),
         ),
         class_name="mail-list",
         aria_label=t("inbox.list"),
@@ -144,22 +156,25 @@ def _pane() -> rx.Component:
     back = icon_link(t("inbox.back"), "arrow-left", Inbox.list_href, look="back")
     tools = rx.el.div(
         back,
-        mark_read_button(),
+        conversation_actions(
+            shown_if(is_in_view("inbox"), deed_button("archive", t("clearing.archive"), id="archive")),
+            shown_if(is_in_view("archived"), deed_button("unarchive", t("clearing.unarchive"))),
+        ),
         rx.el.span(class_name="grow"),
         format_switch(),
-        icon_link(t("reader.details"), "list-checks", Reader.message.href),
-        icon_link(t("inbox.previous"), "chevron-up", Inbox.previous_href),
-        icon_link(t("inbox.next"), "chevron-down", Inbox.next_href),
+        icon_link(t("reader.details"), "list-checks", Reader.details_href),
+        icon_button(t("inbox.previous"), "chevron-up", on_click=Inbox.step(-1), disabled=~Inbox.has_previous),
+        icon_button(t("inbox.next"), "chevron-down", on_click=Inbox.step(1), disabled=~Inbox.has_next),
         class_name="pane-tools",
     )
     reading = rx.fragment(
         tools,
         rx.el.div(
-            rx.el.div(conversation(), class_name="conversation"), class_name="scroll", key=Inbox.open_id, tab_index=0
+            rx.el.div(conversation(), class_name="conversation"), class_name="scroll", key=Reader.start_id, tab_index=0
         ),
         reply_box(),
     )
-    keys = (("j", "next"), ("k", "previous"), ("r", "reply"), ("/", "search"))
+    keys = (("j", "next"), ("k", "previous"), ("r", "reply"), ("e", "archive"), ("/", "search"))
     hints = rx.el.dl(
         *(rx.el.div(rx.el.dt(rx.el.kbd(key)), rx.el.dd(t(f"inbox.key.{name}"))) for key, name in keys),
         class_name="keys",
@@ -167,7 +182,7 @@ def _pane() -> rx.Component:
     unreadable = empty("circle-alert", Inbox.unreadable.title, rx.el.p(Inbox.unreadable.detail), back, role="alert")
     return rx.el.section(
         rx.cond(
-            Reader.message.message_id,
+            Reader.message_id,
             reading,
             rx.cond(
                 Inbox.open_id, unreadable, empty("mail-open", t("inbox.none_open"), rx.el.p(t("inbox.looking")), hints)
@@ -180,7 +195,8 @@ def _pane() -> rx.Component:
 
 def _shortcuts() -> rx.Component:
     moves = {"j": Inbox.step(1), "k": Inbox.step(-1), "/": rx.set_focus("q").prevent_default}
-    return shown_if(Frame.dialog == "", shortcuts(moves), shown_if(Reader.message.message_id, reply_shortcut()))
+    buttons = button_shortcuts({"e": "archive", "z": "undo"})
+    return shown_if(Frame.dialog == "", shortcuts(moves), buttons, shown_if(Reader.message_id, reply_shortcut()))
 
 
 @page("/", title=t("nav.inbox"), state=Inbox, icon="inbox", order=10, header=_header)
@@ -190,6 +206,7 @@ def inbox() -> rx.Component:
     return rx.fragment(
         rx.cond(Inbox.has_agents, rx.fragment(_tabs(), panes), welcome),
         _shortcuts(),
+        undo_notice(),
         compose_dialog(),
         reader_dialogs(),
         token_dialogs(),

@@ -16,7 +16,7 @@ from waypost.components.dialog import dialog, dialog_buttons, opens
 from waypost.components.forms import choice, field, form, hidden, options, select
 from waypost.components.frame import page, sections, title_bar
 from waypost.components.layout import card
-from waypost.components.reader import conversation, format_switch, mark_read_button, reader_dialogs
+from waypost.components.reading.conversation import conversation, conversation_actions, format_switch, reader_dialogs
 from waypost.components.reply import reply_box
 from waypost.components.table import data_table
 from waypost.components.wording import t
@@ -28,14 +28,14 @@ from waypost.state.message import AddMember, MessagePage
 
 def _header() -> rx.Component:
     is_shown = (Frame.route == "/messages/[id]") & (Frame.failure.title == "")
-    return title_bar(t("message.title"), shown_if(is_shown, mark_read_button(), format_switch()), back_to="/")
+    return title_bar(t("message.title"), shown_if(is_shown, conversation_actions(), format_switch()), back_to="/")
 
 
 def _members() -> rx.Component:
     def record(link: Link) -> rx.Component:
         return link_button(link.label, link.href, look="small")
 
-    add = opens(AddMember, Reader.message.thread_id, Reader.message.message_id)
+    add = opens(AddMember, Reader.thread.thread_id, Reader.message_id)
     return card(
         t("member.title"),
         rx.el.ul(

@@ -22,6 +22,7 @@ class Counts:
     needs_you: int = 0
     waiting: int = 0
     to_accept: int = 0
+    unsigned: int = 0
 
 
 # Reflex takes a class whose bases are all mixins for a mixin too, so the parent state is named again.
@@ -73,8 +74,13 @@ class Frame(Dialogs, AddressBook, Preferences):
 
     async def _count(self) -> None:
         counts = await self._call(owner.INBOX_COUNTS)
-        to_accept = counts.to_accept_count
-        self.counts = Counts(counts.new_count, counts.needs_you_count + to_accept, counts.waiting_count, to_accept)
+        self.counts = Counts(
+            new=counts.new_count,
+            needs_you=counts.needs_you_count + counts.to_accept_count,
+            waiting=counts.waiting_count,
+            to_accept=counts.to_accept_count,
+            unsigned=counts.unread_count,
+        )
 
     @rx.event
     async def begin_visit(self, utc_offset: str) -> None:

@@ -1,13 +1,14 @@
-"""A message as one line of a list."""
+"""A conversation as one line of a list, and what its badges say."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from typing import Any, get_args
 
 from waypost.contract.mail import Message
 from waypost.contract.obligations import DeliveryState
-from waypost.contract.owner.inspection import Delivery, MessageRow, ObligationRow, ThreadRow
+from waypost.contract.owner.inbox import Conversation
+from waypost.contract.owner.inspection import Delivery, MessageRow, ObligationRow
 from waypost.locales import catalogue
 from waypost.state.display import Badge, Person
 from waypost.state.presenter import Presenter
@@ -15,26 +16,27 @@ from waypost.state.presenter import Presenter
 OPEN = ("open", "overdue")
 STATES: tuple[DeliveryState, ...] = get_args(DeliveryState)
 _NOTABLE = ("overdue", "stalled", "submitted", "failed", "declined", "cancelled", "blocked", "unclaimed")
+_UNFULFILLED = ("failed", "declined", "cancelled")
 UNREAD = STATES[: STATES.index("READ")]
 
 
 @dataclass(frozen=True)
 class MailRow:
-    key: str
-    message_id: str
+    thread_id: str
     href: str
     who: Person
-    # Said in place of the person's name, for mail that the owner sent or only watches.
+    # Said in place of the person's name, for mail that the viewer sent or only watches, or that several wrote.
     parties: str
     subject: str
     preview: str
     time: str
-    badges: list[Badge] = field(default_factory=list)
-    due_at: str = ""
-    has_files: bool = False
-    is_new: bool = False
-    # The owner received it and has signed no read receipt.
-    is_unread: bool = False
+    message_count: int
+    badges: list[Badge]
+    due_at: str
+    has_files: bool
+    is_new: bool
+    # The viewer received some of it and has signed no read receipt.
+    is_unsigned: bool
 
 
 def notice_text(say: Presenter, producer_id: str, metadata: dict[str, Any], part: str) -> str:
@@ -74,75 +76,58 @@ def progress(say: Presenter, deliveries: Sequence[Delivery | ObligationRow]) -> 
     return [*notable, state]
 
 
-def _needs(say: Presenter, delivery: Delivery) -> list[Badge]:
-    if delivery.status not in OPEN:
-        return []
-    overdue = [say.badge("status", "overdue")] if delivery.status == "overdue" else []
-    return [Badge(say.t(f"needs.{delivery.expect}"), "accent"), *overdue]
+def standing(say: Presenter, row: MessageRow) -> list[Badge]:
+    """What a message needs of the viewer; or what became of the request that it made, or that it ended."""
+    own = own_delivery(say, row)
+    if own and own.status in OPEN:
+        overdue = [say.badge("status", "overdue")] if own.status == "overdue" else []
+        return [Badge(say.t(f"needs.{own.expect}"), "accent"), *overdue]
+    if row.outcome in _UNFULFILLED:
+        return [say.badge("status", row.outcome)]
+    if own and row.outcome == "submitted":
+        return [Badge(say.t("needs.acceptance"), "accent")]
+    # Of a request to several, one's own part counts. Otherwise only what is true of them all can be said.
+    statuses = {own.status} if own else {delivery.status for delivery in row.deliveries}
+    return [say.badge("status", each) for each in (*_UNFULFILLED, "reopened", "moved", "blocked") if statuses == {each}]
 
 
-def message_row(say: Presenter, row: MessageRow, href: str) -> MailRow:
-    own, is_sent = own_delivery(say, row), row.producer_id == say.viewer_id
-    if own and not is_sent:
-        parties = ""
-    elif is_sent:
-        parties = say.t("mail.to", who=say.handles(addressees(row)))
-    else:
-        parties = f"{say.handle(row.producer_id)} → {say.handles(addressees(row))}"
+def subject_of(say: Presenter, row: MessageRow, subject: str) -> str:
+    return notice_text(say, row.producer_id, row.metadata, "subject") or say.subject(subject)
+
+
+def preview_of(say: Presenter, row: MessageRow) -> str:
+    return notice_text(say, row.producer_id, row.metadata, "text") or row.preview
+
+
+def _parties(say: Presenter, conversation: Conversation) -> str:
+    latest = conversation.latest
+    others = [each for each in conversation.producer_ids if each != say.viewer_id]
+    if latest.producer_id == say.viewer_id:
+        return say.t("mail.to", who=say.handles(addressees(latest)))
+    if len(others) > 1:
+        return say.handles(others)
+    return "" if own_delivery(say, latest) else f"{say.handle(latest.producer_id)} → {say.handles(addressees(latest))}"
+
+
+def conversation_row(say: Presenter, conversation: Conversation, href: str) -> MailRow:
+    latest, owed = conversation.latest, conversation.owed
+    badges = [*(standing(say, owed) if owed else []), *standing(say, latest)]
+    if not own_delivery(say, latest):
+        badges += progress(say, latest.deliveries)
+    pressing = owed or latest
+    deliveries = [own] if (own := own_delivery(say, pressing)) else pressing.deliveries
     return MailRow(
-        key=row.message_id,
-        message_id=row.message_id,
+        thread_id=conversation.thread_id,
         href=href,
-        who=say.person(addressees(row)[0] if is_sent else row.producer_id),
-        parties=parties,
-        subject=notice_text(say, row.producer_id, row.metadata, "subject") or say.subject(row.subject),
-        preview=notice_text(say, row.producer_id, row.metadata, "text") or row.preview,
-        time=row.committed_at,
-        badges=_needs(say, own) if own else progress(say, row.deliveries),
-        due_at=(own.due_at or "") if own and own.status == "open" else "",
-        has_files=row.attachment_count > 0,
-        is_new=row.is_new,
-        is_unread=own is not None and own.state in UNREAD,
-    )
-
-
-def waiting_row(say: Presenter, row: ObligationRow, href: str) -> MailRow:
-    return MailRow(
-        key=row.obligation_id,
-        message_id=row.message_id,
-        href=href,
-        who=say.person(row.recipient_id),
-        parties="",
-        subject=say.subject(row.subject),
-        preview=say.t(f"expect.{row.expect}"),
-        time=row.committed_at,
-        badges=progress(say, [row]),
-        due_at=row.due_at or "",
-    )
-
-
-def thread_row(say: Presenter, row: ThreadRow, href: str) -> MailRow:
-    latest = row.latest
-    return MailRow(
-        key=row.thread_id,
-        message_id=latest.message_id,
-        href=href,
-        who=say.person(latest.producer_id),
-        parties=say.handles([member for member in row.member_ids if member != say.viewer_id]),
-        subject=say.subject(row.subject),
-        preview=latest.preview,
+        who=say.person(addressees(latest)[0] if latest.producer_id == say.viewer_id else latest.producer_id),
+        parties=_parties(say, conversation),
+        subject=subject_of(say, latest, conversation.subject),
+        preview=preview_of(say, latest),
         time=latest.committed_at,
-        badges=[Badge(say.t("mail.messages", count=row.message_count)), *progress(say, latest.deliveries)],
-    )
-
-
-def acceptance_row(say: Presenter, row: ObligationRow, result_id: str, href: str) -> MailRow:
-    """A result that waits for the owner to accept it."""
-    return replace(
-        waiting_row(say, row, href),
-        message_id=result_id,
-        preview=(row.result and row.result.filename) or "",
-        time=row.ended_at or row.committed_at,
-        badges=[Badge(say.t("needs.acceptance"), "accent")],
-        due_at="",
+        message_count=conversation.message_count,
+        badges=list(dict.fromkeys(badges)),
+        due_at=min((each.due_at for each in deliveries if each.due_at and each.status == "open"), default=""),
+        has_files=latest.attachment_count > 0,
+        is_new=conversation.is_new,
+        is_unsigned=conversation.is_unsigned,
     )

@@ -1,196 +1,171 @@
-"""The open message, in the inbox's reading pane or on its own page."""
+"""The open conversation, in the inbox's reading pane or on a message's own page."""
 
+import asyncio
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from urllib.parse import urlsplit
+from dataclasses import dataclass, field
 
 import reflex as rx
 
+from waypost.contract import limits
 from waypost.contract.errors import WaypostError
-from waypost.contract.obligations import Obligation
-from waypost.contract.operations import agent, owner
+from waypost.contract.operations import inbox, owner
+from waypost.contract.owner.inbox import Beyond, ConversationPart
 from waypost.contract.owner.inspection import MessageDetail, MessageRow
-from waypost.state.actions import Form, submission
-from waypost.state.display import Action, Badge, Fact, Person
+from waypost.state.display import Badge, Link, Person
 from waypost.state.frame import Frame
-from waypost.state.mail.mail_rows import OPEN, UNREAD, MailRow, addressees, message_row, notice_text
-from waypost.state.mail.reply import Reply, own_obligation
-from waypost.state.obligations.revising import revisions
-from waypost.state.obligations.task_facts import BoundFile, Needed, bound_file, needed_tasks
-from waypost.state.obligations.tracks import Track, track
+from waypost.state.mail.mail_rows import notice_text, preview_of, standing, subject_of
+from waypost.state.mail.markdown import as_html
+from waypost.state.mail.reply import Reply
+from waypost.state.mail.shown import Shown, shown
 from waypost.state.presenter import Presenter
 
-_THREAD_ROWS = 30
+# Each is read again whenever the Space changes.
+_UNFOLDED_AT_MOST = 8
 
 
 @dataclass(frozen=True)
-class Owed:
-    """What the owner owes the sender."""
+class Entry:
+    """One message of the conversation, folded to a line or not."""
 
-    obligation_id: str = ""
-    expect: str = ""
+    message_id: str
+    href: str
+    who: Person
+    # Only where it is not the conversation's.
+    subject: str
+    preview: str
+    time: str
+    kind: Badge
+    badges: list[Badge]
+    has_files: bool
+    is_new: bool
+
+
+@dataclass(frozen=True)
+class Body:
     text: str = ""
-    due_at: str = ""
-    is_overdue: bool = False
+    # None until Markdown is asked for. Empty if the text can be shown only plain.
+    html: str | None = None
 
 
 @dataclass(frozen=True)
-class Acceptance:
-    """A result that the owner has yet to accept."""
-
-    text: str
-    actions: list[Action]
-
-
-@dataclass(frozen=True)
-class Shown:
-    message_id: str = ""
+class Thread:
     thread_id: str = ""
-    href: str = ""
     subject: str = ""
-    kind: Badge = field(default_factory=Badge)
-    sender: Person = field(default_factory=Person)
-    recipients: str = ""
-    time: str = ""
-    # What was chosen in answer to this message, or the note that came with this choice.
-    choices: list[Fact] = field(default_factory=list)
-    needed: list[Needed] = field(default_factory=list)
-    is_blocked: bool = False
-    forwarded_href: str = ""
-    files: list[BoundFile] = field(default_factory=list)
-    source_url: str = ""
-    # For a notice: the message that it is about.
-    about_href: str = ""
-    is_erased: bool = False
-    is_unread: bool = False
-    owed: Owed = field(default_factory=Owed)
-    # What the owner has signed or ended, once there is something.
-    outcome: str = ""
+    views: list[str] = field(default_factory=list)
+    # They lead to what lies beyond the entries.
+    earlier: Link = field(default_factory=Link)
+    later: Link = field(default_factory=Link)
 
 
-def _web_address(url: str | None) -> str:
-    try:
-        parts = urlsplit(url or "")
-    except ValueError:
-        return ""
-    return parts.geturl() if parts.scheme in ("http", "https") and parts.netloc else ""
-
-
-def _owed(say: Presenter, own: Obligation | None) -> Owed:
-    if own is None or own.status not in OPEN:
-        return Owed()
-    text = say.t(f"owed.{own.expect}", who=say.handle(own.asker_id))
-    return Owed(own.obligation_id, own.expect, text, own.due_at or "", own.status == "overdue")
-
-
-def _outcome(say: Presenter, own: Obligation | None) -> str:
-    if own and own.expect != "nothing" and own.status not in OPEN:
-        return say.t(f"status.{own.status}")
-    return say.t("reader.receipt_sent") if own and own.state not in UNREAD else ""
-
-
-def _choices(say: Presenter, message: MessageDetail) -> list[Fact]:
-    made = [
-        Fact(say.t("reader.chose", who=say.handle(each.recipient_id), option=each.option), each.note or "")
-        for each in message.obligations
-        if each.option
-    ]
-    return [*made, Fact(say.t("reader.note"), message.note)] if message.note else made
-
-
-def _shown(say: Presenter, message: MessageDetail) -> Shown:
-    own = own_obligation(say, message)
-    notice = notice_text(say, message.producer_id, message.metadata, "subject")
-    about = message.metadata.get("message_id") if notice else None
-    return Shown(
-        message_id=message.message_id,
-        thread_id=message.thread_id,
-        href=say.message_link(message.message_id),
-        subject=notice or say.subject(message.subject),
-        kind=Badge() if message.kind == "info" else say.badge("kind", message.kind),
-        sender=say.person(message.producer_id),
-        recipients=say.t("mail.to", who=say.handles(addressees(message), at_most=8)),
-        time=message.committed_at,
-        choices=_choices(say, message),
-        needed=needed_tasks(say, message.needed),
-        is_blocked=any(each.status == "blocked" for each in message.obligations),
-        forwarded_href=say.message_link(message.forward_id) if message.forward_id else "",
-        files=[bound_file(say, file) for file in message.attachments],
-        source_url=_web_address(message.source and message.source.url),
-        about_href=say.message_link(about) if about else "",
-        is_erased=message.erased_at is not None,
-        is_unread=own is not None and own.state in UNREAD,
-        owed=_owed(say, own),
-        outcome=_outcome(say, own),
+def _entry(say: Presenter, row: MessageRow, href: str, thread_subject: str, is_new: bool) -> Entry:
+    subject, badges = subject_of(say, row, row.subject), standing(say, row)
+    # A task that failed is answered with the kind `result` too, so how it ended is said instead.
+    has_kind = row.kind != "info" and not (row.outcome and badges)
+    return Entry(
+        message_id=row.message_id,
+        href=href,
+        who=say.person(row.producer_id),
+        subject="" if thread_subject in (subject, subject.removeprefix("Re: ")) else subject,
+        preview=preview_of(say, row),
+        time=row.committed_at,
+        kind=say.badge("kind", row.kind) if has_kind else Badge(),
+        badges=badges,
+        has_files=row.attachment_count > 0,
+        is_new=is_new,
     )
 
 
 class Reader(Frame):
-    message: rx.Field[Shown] = rx.field(default_factory=Shown)
+    # The message that the address names, and that a reply answers.
+    message_id: rx.Field[str] = rx.field("")
+    details_href: rx.Field[str] = rx.field("")
+    # The message at which the conversation was opened. The entries lie around it, and stay put while others unfold.
+    start_id: rx.Field[str] = rx.field("")
+    thread: rx.Field[Thread] = rx.field(default_factory=Thread)
+    through: rx.Field[int] = rx.field(0)
+    entries: rx.Field[list[Entry]] = rx.field(default_factory=list)
+    unfolded: rx.Field[dict[str, Shown]] = rx.field(default_factory=dict)
     # A variable of its own, because Reflex sends a changed variable whole: a new receipt must not resend a long body.
-    body: rx.Field[str] = rx.field("")
-    tracks: rx.Field[list[Track]] = rx.field(default_factory=list)
-    earlier: rx.Field[list[MailRow]] = rx.field(default_factory=list)
-    later: rx.Field[list[MailRow]] = rx.field(default_factory=list)
-    whole_thread_href: rx.Field[str] = rx.field("")
-    acceptances: rx.Field[list[Acceptance]] = rx.field(default_factory=list)
+    bodies: rx.Field[dict[str, Body]] = rx.field(default_factory=dict)
+
+    # What was new when the conversation was opened. It keeps its dot until it is unfolded.
+    _new_ids: list[str] = []
 
     def _clear(self) -> None:
-        self.message, self.body, self.tracks, self.earlier, self.later = Shown(), "", [], [], []
+        self.message_id, self.start_id, self.thread = "", "", Thread()
+        self.entries, self.unfolded, self.bodies = [], {}, {}
 
     async def _open(self, message_id: str, href_of: Callable[[str], str], *, own_track: bool) -> MessageDetail:
         """Looking signs nothing: it only clears the private `new` mark."""
-        message = await self._call(owner.INSPECT_MESSAGE, message_id=message_id)
-        if message.is_new:
-            # Mail stays readable while the store takes no writes.
-            with suppress(WaypostError):
-                await self._call(owner.MARK_SEEN, message_ids=[message_id])
-        say = self._presenter(message.actors)
-        self.message = _shown(say, message)
-        self.body = notice_text(say, message.producer_id, message.metadata, "text") or message.body.text
-        self.tracks = [
-            track(say, obligation)
-            for obligation in message.obligations
-            if own_track or obligation.recipient_id != self._viewer_id
-        ]
+        is_within = any(entry.message_id == message_id for entry in self.entries)
+        part = await self._call(inbox.GET_CONVERSATION, message_id=self.start_id if is_within else message_id)
+        new_ids = [row.message_id for row in part.items if row.is_new]
+        if is_within:
+            others = [each for each in self.unfolded if each != message_id][1 - _UNFOLDED_AT_MOST :]
+        else:
+            self.start_id, self._new_ids = message_id, new_ids
+            others = _new_ones_after(part, message_id)[: _UNFOLDED_AT_MOST - 1]
+        # Mail that arrives while the conversation lies open stays new: nobody may be at the screen.
+        if message_id != self.message_id:
+            await self._mark_seen(new_ids)
+        message = (await self._unfold([*others, message_id], own_track))[-1]
+        self._new_ids = [each for each in self._new_ids if each not in self.unfolded]
+        self._list(part, href_of)
+        self.message_id, self.details_href = message_id, self._presenter().message_link(message_id)
         await (await self.get_state(Reply))._answer(message)
-        await self._offer_acceptance(message)
-        await self._read_thread(message, href_of)
         return message
 
-    async def _offer_acceptance(self, message: MessageDetail) -> None:
-        """It is offered on the task, and on the message that brought the result."""
-        task = message
-        if message.kind == "result" and message.in_reply_to:
-            task = await self._call(owner.INSPECT_MESSAGE, message_id=message.in_reply_to)
-        say = self._presenter(task.actors)
-        self.acceptances = [
-            Acceptance(say.t("owed.acceptance", who=say.handle(each.recipient_id)), revisions(say, each))
-            for each in task.obligations
-            if each.status == "submitted"
-            and each.asker_id == say.viewer_id
-            and message.message_id in (each.message_id, each.closed_by_message_id)
-        ]
+    async def _mark_seen(self, message_ids: list[str]) -> None:
+        # Mail stays readable while the store takes no writes.
+        with suppress(WaypostError):
+            for start in range(0, len(message_ids), limits.MAX_PAGE_SIZE):
+                await self._call(owner.MARK_SEEN, message_ids=message_ids[start : start + limits.MAX_PAGE_SIZE])
 
-    async def _read_thread(self, message: MessageDetail, href_of: Callable[[str], str]) -> None:
-        page = await self._call(owner.INSPECT, kind="messages", thread_id=message.thread_id, limit=_THREAD_ROWS)
-        say = self._presenter(page.actors)
-        thread = [row for row in reversed(page.items) if isinstance(row, MessageRow)]
-        rows = [
-            replace(message_row(say, row, href_of(row.message_id)), who=say.person(row.producer_id)) for row in thread
-        ]
-        place = next((place for place, row in enumerate(rows) if row.message_id == message.message_id), -1)
-        self.earlier, self.later = rows[: max(place, 0)], rows[place + 1 :]
-        self.whole_thread_href = say.link("/management/messages", thread=message.thread_id) if page.has_more else ""
+    async def _unfold(self, message_ids: list[str], own_track: bool) -> list[MessageDetail]:
+        messages = [await self._call(owner.INSPECT_MESSAGE, message_id=each) for each in message_ids]
+        unfolded, texts = {}, {}
+        for message in messages:
+            task = message
+            if message.kind == "result" and message.in_reply_to:
+                task = await self._call(owner.INSPECT_MESSAGE, message_id=message.in_reply_to)
+            say = self._presenter(message.actors | task.actors)
+            unfolded[message.message_id] = shown(say, message, task, own_track=own_track)
+            notice = notice_text(say, message.producer_id, message.metadata, "text")
+            texts[message.message_id] = notice or message.body.text
+        await self._set_bodies(texts)
+        self.unfolded = unfolded
+        return messages
 
-    @submission
-    async def mark_read(self, form: Form) -> None:
-        message_ids = form.all("message_id")
-        await self._call(
-            agent.ACK,
-            request_id=form.request_id,
-            items=[{"message_id": message_id, "stage": "read"} for message_id in message_ids],
-        )
-        await self._call(owner.MARK_SEEN, message_ids=message_ids)
-        self.toast = self._t("reader.marked_read", count=len(message_ids))
+    async def _set_bodies(self, texts: dict[str, str]) -> None:
+        held, bodies = self.get_value("bodies"), {}
+        for message_id, text in texts.items():
+            body = held[message_id] if message_id in held and held[message_id].text == text else Body(text)
+            if body.html is None and self.body_format == "markdown":
+                body = Body(text, await asyncio.to_thread(as_html, text))
+            bodies[message_id] = body
+        self.bodies = bodies
+
+    def _list(self, part: ConversationPart, href_of: Callable[[str], str]) -> None:
+        say = self._presenter(part.actors)
+
+        def link(side: str, beyond: Beyond | None) -> Link:
+            return Link(say.t(f"reader.{side}", count=beyond.count), href_of(beyond.nearest_id)) if beyond else Link()
+
+        def is_new(row: MessageRow) -> bool:
+            return (row.is_new or row.message_id in self._new_ids) and row.message_id not in self.unfolded
+
+        subject = subject_of(say, next(row for row in part.items if row.message_id == self.start_id), part.subject)
+        earlier, later = link("earlier", part.earlier), link("later", part.later)
+        self.thread, self.through = Thread(part.thread_id, subject, list(part.views), earlier, later), part.through
+        self.entries = [_entry(say, row, href_of(row.message_id), subject, is_new(row)) for row in part.items]
+
+    @rx.event
+    async def switch_body_format(self) -> None:
+        self.body_format = "plain" if self.body_format == "markdown" else "markdown"
+        await self._set_bodies({message_id: body.text for message_id, body in self.bodies.items()})
+
+
+def _new_ones_after(part: ConversationPart, message_id: str) -> list[str]:
+    place = [row.message_id for row in part.items].index(message_id)
+    return [row.message_id for row in part.items[place + 1 :] if row.is_new]

@@ -1,5 +1,7 @@
 """The six-step track of one recipient."""
 
+from typing import Any
+
 import reflex as rx
 
 from waypost.components.controls import avatar, badge, icon, link_button, name_and_handle, shown_if
@@ -7,7 +9,6 @@ from waypost.components.dialog import action_button
 from waypost.components.files import file_card
 from waypost.components.tasks import lease_watch, timed
 from waypost.components.wording import ago, t, when
-from waypost.state.mail.reader import Reader
 from waypost.state.obligations.tracks import Note, Step, Track
 
 _UNFOLDED_AT_MOST = 3
@@ -28,7 +29,7 @@ def _note(note: Note) -> rx.Component:
     return rx.el.li(rx.el.small(rx.el.bdi(note.who), " · ", when(note.time)), rx.el.blockquote(note.text, dir="auto"))
 
 
-def _track(track: Track) -> rx.Component:
+def _track(track: Track, is_open: Any) -> rx.Component:
     summary = rx.el.summary(
         avatar(track.recipient),
         rx.el.span(name_and_handle(track.recipient), class_name="person"),
@@ -62,12 +63,13 @@ def _track(track: Track) -> rx.Component:
         shown_if(track.notes, rx.el.ul(rx.foreach(track.notes, _note), class_name="notes", aria_label=t("task.notes"))),
         shown_if(track.result.blob_id, result),
         rx.el.div(notes, actions, class_name="track-foot"),
-        open=Reader.tracks.length() <= _UNFOLDED_AT_MOST,
+        open=is_open,
         class_name="track",
         key=track.obligation_id,
     )
 
 
-def tracks() -> rx.Component:
+def tracks(of_message: Any) -> rx.Component:
     heading = rx.el.header(rx.el.h3(t("track.title")), rx.el.small(t("track.claims")))
-    return shown_if(Reader.tracks, rx.el.section(heading, rx.foreach(Reader.tracks, _track), class_name="tracks"))
+    each = rx.foreach(of_message, lambda track: _track(track, of_message.length() <= _UNFOLDED_AT_MOST))
+    return shown_if(of_message, rx.el.section(heading, each, class_name="tracks"))
