@@ -7,7 +7,17 @@ import cyclopts
 import platformdirs
 import uvloop
 
-from benchmarks import against_peer, claims, commands, dashboard, files_and_memory, growth, shapes, under_load
+from benchmarks import (
+    against_peer,
+    claims,
+    commands,
+    dashboard,
+    files_and_memory,
+    growth,
+    searching,
+    shapes,
+    under_load,
+)
 from benchmarks.report import Row, Run
 
 BENCHMARKS = {
@@ -24,6 +34,7 @@ BENCHMARKS = {
         under_load.postgres,
         files_and_memory.files,
         files_and_memory.memory,
+        searching.notes,
         commands.commands,
         commands.folders,
         shapes.shapes,
@@ -43,8 +54,8 @@ def main(
 
     Parameters
     ----------
-    only: Any of sends, unread, growth, claims, waits, pages, tabs, overload, postgres, files, memory, commands,
-        folders, shapes.
+    only: Any of sends, unread, growth, claims, waits, pages, tabs, overload, postgres, files, memory, notes,
+        commands, folders, shapes.
     rounds: How many times each side runs; the median is reported.
     largest: The largest store, in messages. Filling a million takes about 15 minutes and 5 GB, once.
     work: Where the stores and the peer are kept. It must be on a real disk.

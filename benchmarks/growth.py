@@ -9,11 +9,11 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from benchmarks import load, prose, servers, stores
+from benchmarks import load, searching, servers, stores
 from benchmarks.report import Row, Run
+from benchmarks.searching import HARD, QUERIES
 
 Reads = dict[str, load.Call]
-_HARD = "a rare phrase"
 
 
 def _reads(server: servers.Server, cast: dict[str, Any]) -> tuple[Reads, Reads]:
@@ -37,19 +37,9 @@ def _reads(server: servers.Server, cast: dict[str, Any]) -> tuple[Reads, Reads]:
         **{f"the owner's {kind}": inspect(kind) for kind in ("obligations", "submissions")},
         "the owner's, by a rare Actor": inspect("messages", actor_id=cast["rare"]["actor_id"]),
     }
-    words = {
-        "a rare word": stores.RARE_WORD,
-        "a common word": prose.WORDS[0],
-        "two middling words": f"{prose.WORDS[300]} {prose.WORDS[500]}",
-        "a phrase of common words": f'"{prose.WORDS[0]} {prose.WORDS[1]}"',
-        "Chinese": "设备清单",
-        # The index must walk every message that holds the words, to find that they don't stand together.
-        f"{_HARD} in Chinese": "备单",
-        f"{_HARD} of the four commonest words": f'"{" ".join(prose.WORDS[:4])}"',
-    }
-    searches = {f"{what}, a busy reader": mail(busy, query=query) for what, query in words.items()}
-    searches |= {f"{what}, a reader of 60": mail(rare, query=query) for what, query in words.items()}
-    searches |= {f"{what}, the owner": inspect("messages", query=query) for what, query in words.items()}
+    searches = {f"{what}, a busy reader": mail(busy, query=query) for what, query in QUERIES.items()}
+    searches |= {f"{what}, a reader of 60": mail(rare, query=query) for what, query in QUERIES.items()}
+    searches |= {f"{what}, the owner": inspect("messages", query=query) for what, query in QUERIES.items()}
     return lists, searches
 
 
@@ -69,23 +59,25 @@ async def growth(run: Run) -> AsyncIterator[Row]:
     worst = max(ratios, key=ratios.__getitem__)
     measured = f"median {median(ratios.values()):.2f}x; worst {ratios[worst]:.2f}x ({worst}, {ms[worst][-1]:.1f} ms)"
     yield Row(f"{len(lists)} lists at {sizes[-1]:,} messages, against 1,000", measured, "1.5x", "1.2x")
-    hard = [name for name in searches if name.startswith(_HARD)]
+    hard = [name for name in searches if name.startswith(HARD)]
     groups = {
         "searches": [name for name in searches if name not in hard],
         "searches for a rare phrase of common words": hard,
     }
     for (column, size), (label, names) in product(list(enumerate(sizes))[2:], groups.items()):
-        times = [ms[name][column] for name in names]
-        measured = f"median {median(times):.1f} ms; worst {max(times):.1f} ms"
+        times = {name: ms[name][column] for name in names}
+        worst = max(times, key=times.__getitem__)
+        measured = f"median {median(times.values()):.1f} ms; worst {times[worst]:.1f} ms ({worst})"
         yield Row(
-            f"{len(names)} {label} at {size:,} messages", measured, "100 ms" if size > 100_000 else "30 ms", "30 ms"
+            f"{len(names)} {label} at {size:,} messages", measured, "60 ms" if size > 100_000 else "30 ms", "30 ms"
         )
+    yield searching.index_size(run, sizes[-1])
     if run.plot:
         _plot(
             run.plot,
             sizes,
             ms,
-            [f"{what}, a busy reader" for what in ("a common word", "Chinese", f"{_HARD} in Chinese")],
+            [f"{what}, a busy reader" for what in ("a common word", "Chinese", f"{HARD} in Chinese")],
         )
 
 

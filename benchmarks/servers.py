@@ -102,8 +102,9 @@ def _serving(command: list[str], port: int, **environment: str) -> Iterator[Serv
         command, env=inherited | environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     ) as process:
         try:
+            # A kept store may first have to be upgraded.
             while not _answers(port):
-                assert process.poll() is None and time.perf_counter() - started < 60, f"{command} did not start"
+                assert process.poll() is None and time.perf_counter() - started < 900, f"{command} did not start"
                 time.sleep(0.01)
             yield Server(port, psutil.Process(process.pid), time.perf_counter() - started)
         finally:

@@ -8,12 +8,14 @@ from waypost.cli.main import main
 from waypost.contract.errors import invalid
 from waypost.core.obligations import succession
 from waypost.core.runtime.submissions import Write
+from waypost.core.search import building, indexing
 from waypost.core.tasks import dependencies
 from waypost.service.dispatcher import Dispatcher
 from waypost.store.blobs.blob_store import BlobStore
 from waypost.store.postgres.engine import PostgresEngine
 from waypost.store.sqlite.engine import SqliteEngine
 from waypost.store.store import Store
+from waypost.store.tables.mail import Message
 
 
 def crash(owner, method, when=lambda *_: True, *, after=False):
@@ -30,7 +32,7 @@ def crash(owner, method, when=lambda *_: True, *, after=False):
 
 
 def holds_a_notice(_engine, tx):
-    return any(document.texts[0].startswith("Overdue") for document in tx.documents)
+    return tx.unindexed and any(message.subject.startswith("Overdue") for message in tx.find(Message))
 
 
 def is_second_call(*_, calls=itertools.count(1)):  # noqa: B008
@@ -74,6 +76,10 @@ match os.environ["CRASH_AT"]:
         crash(dependencies, "continue_review", is_second_call)
     case "nowhere, but no review goes on":
         dependencies.unfinished_reviews = lambda _tx: []
+    case "the index's first files":
+        crash(building, "_index")
+    case "the index's first batch":
+        crash(indexing, "write", is_second_call, after=True)
     case "before an erasure's files go":
         crash(Store, "with_files", lambda _store, work: work.__module__.endswith("erasure"))
 main()

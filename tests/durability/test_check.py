@@ -25,6 +25,13 @@ DAMAGE = {
     "DELETE FROM revisions WHERE revision = 1": "don't run from 1 to 2",
     "DELETE FROM blobs WHERE filename = 'done.txt'": "not sealed",
     f"UPDATE messages SET body = 'Steady?' WHERE {FIRST}": "search index",
+    "DELETE FROM search_texts": "lacks the text",
+    "UPDATE search_texts SET text = 'First!' WHERE text = 'First'": "other text",
+    "INSERT INTO search_texts VALUES ('blb_gone', 'Secret')": "which nothing may show",
+    "DELETE FROM search_entries WHERE item_id IS NULL": "lacks the file",
+    "DELETE FROM search_entries WHERE from_revision = 2": "lacks a version",
+    "UPDATE search_marks SET through = through - 1": "other words",
+    "INSERT INTO search_builds VALUES ('')": "not built to its end",
     "UPDATE blobs SET sha256 = 'other' WHERE filename = 'done.txt'": "SHA-256",
 }
 
@@ -80,7 +87,7 @@ def test_a_missing_a_changed_and_a_longer_file_are_named(place):
 
 
 def test_an_emptied_search_index_is_found(place):
-    place.sql("INSERT INTO search(search) VALUES ('delete-all')")
+    place.sql("INSERT INTO search_mail(search_mail) VALUES ('delete-all')")
     assert "The search index lacks" in check(settings_of(place)).faults[0]
 
 

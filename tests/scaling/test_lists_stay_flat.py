@@ -9,10 +9,10 @@ import pytest
 
 from waypost.contract.operations import agent, inbox, owner
 from waypost.contract.owner.inbox import View
+from waypost.core.search import indexing
 from waypost.service import Service
 from waypost.settings import load_settings
 from waypost.store.sql.transaction import Transaction
-from waypost.store.sqlite import search
 
 SMALL, LARGE = 150, 1500
 
@@ -22,6 +22,9 @@ AGENT_LISTS = [
     (agent.LIST_MAIL, {"box": "all", "thread_id": "<thread>"}),
     (agent.LIST_MAIL, {"query": "routine"}),
     (agent.LIST_MAIL, {"query": "设备"}),
+    (agent.LIST_MAIL, {"query": "quiet rout", "since": "1d"}),
+    (agent.LIST_MAIL, {"until": "2020-01-01"}),
+    (agent.SEARCH_MEMORY, {"query": "notes"}),
     (agent.READ_FEED, {}),
     (agent.DESCRIBE, {}),
     (agent.LIST_OBLIGATIONS, {}),
@@ -61,12 +64,13 @@ OWNER_FILTERS = {
     "submissions": [*BY_ACTOR, {"state": "failed"}, {"state": "pending"}, {"type": "memory.publish"}],
     "wakes": BY_ACTOR,
     "collections": BY_ACTOR,
-    "blobs": BY_ACTOR,
+    "blobs": [*BY_ACTOR, {"query": "nothing"}],
     "tokens": BY_ACTOR,
     "audit": BY_ACTOR,
 }
 MEMORY_READS = [
     *((agent.READ_MEMORY, fields) for fields in ({}, {"revision": 1}, {"include_tombstones": True}, {"path": "7"})),
+    *((agent.READ_MEMORY, fields) for fields in ({"prefix": "1"}, {"prefix": "none/"}, {"query": "note"})),
     (agent.COMPARE_MEMORY, {"from_revision": 0, "to_revision": 1}),
 ]
 CASES = [
@@ -172,12 +176,13 @@ def costs(tmp_path_factory):
             await mailbox.set_up()
             for start in range(0, size, SMALL):
                 await mailbox.grow(range(start, start + SMALL))
+            # Else a search would read through the newest messages, however large the store.
+            await indexing.catch_up(service.store, mailbox.ids["<space>"])
+            # That merges the index's segments, whose number depends on how the writes fell into batches.
+            await service.store.scrub([])
             return await mailbox.costs()
 
-    with pytest.MonkeyPatch.context() as patch:
-        # Else a search would read through up to 512 recent messages, however large the store.
-        patch.setattr(search, "RECENT_CHARACTERS", 0)
-        return list(zip(asyncio.run(measure(SMALL)), asyncio.run(measure(LARGE)), strict=True))
+    return list(zip(asyncio.run(measure(SMALL)), asyncio.run(measure(LARGE)), strict=True))
 
 
 @pytest.mark.parametrize("case", range(len(CASES)), ids=[f"{who} {op.name} {fields}" for who, op, fields in CASES])

@@ -73,6 +73,7 @@ def probes(ids):
         ("blob.content", named("blob_id")),
         ("memory.publish", named("collection_id", expected_revision=1)),
         ("memory.read", named("collection_id")),
+        ("memory.search", named("collection_id", query="plan")),
         ("memory.compare", named("collection_id", from_revision=0, to_revision=1)),
         ("memory.export", named("collection_id")),
         ("subscription.upsert", {"event_types": ["waypost.message.committed.v1"], "delivery": delivery}),

@@ -10,7 +10,7 @@ from waypost.client.connection import Connection
 from waypost.client.files import Progress, read_chunks
 from waypost.client.methods import Method, Plain, calls
 from waypost.client.waiting import WaitingMethods
-from waypost.contract import blobs, identity, limits, mail, memory, obligations, receipts, reservations, tasks
+from waypost.contract import blobs, identity, limits, mail, memory, obligations, receipts, reservations, search, tasks
 from waypost.contract.errors import Code, WaypostError, too_large
 from waypost.contract.fields import Metadata
 from waypost.contract.operations import agent as operations
@@ -89,6 +89,8 @@ class AgentMethods(WaitingMethods):
         thread_id: str | None = None,
         sender: str | None = None,
         after_message_id: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
         wait_seconds: float | None = None,
         cursor: str | None = None,
         limit: int | None = None,
@@ -308,10 +310,30 @@ class AgentMethods(WaitingMethods):
         include_tombstones: bool = False,
         include_text: bool = False,
         path: str | None = None,
+        prefix: str | None = None,
+        query: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
         cursor: str | None = None,
         limit: int | None = None,
     ) -> memory.MemoryPage:
         """Read one revision of a Collection."""
+        ...
+
+    @calls(operations.SEARCH_MEMORY)
+    def search_memory(
+        self,
+        query: str,
+        *,
+        collection_id: str | None = None,
+        revision: int | None = None,
+        prefix: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
+        cursor: str | None = None,
+        limit: int | None = None,
+    ) -> search.NoteHits:
+        """Find notes by their words, in one Collection or in all that you may read."""
         ...
 
     @calls(operations.COMPARE_MEMORY)

@@ -11,7 +11,7 @@ from waypost.client.connection import BaseConnection, Connection
 from waypost.client.files import Progress
 from waypost.client.methods import Method, Plain, calls, finish
 from waypost.client.tls import Tls
-from waypost.contract import identity, memory, webhooks
+from waypost.contract import identity, memory, search, webhooks
 from waypost.contract.fields import ActorKind, Metadata, Scope
 from waypost.contract.operations import inbox as inbox_operations
 from waypost.contract.operations import integrations
@@ -321,6 +321,8 @@ class OwnerMethods(BaseConnection):
         state: str | None = None,
         query: str | None = None,
         metadata: Metadata | None = None,
+        since: str | None = None,
+        until: str | None = None,
         cursor: str | None = None,
         limit: int | None = None,
         space_id: str | None = None,
@@ -476,11 +478,32 @@ class OwnerMethods(BaseConnection):
         include_tombstones: bool = False,
         include_text: bool = False,
         path: str | None = None,
+        prefix: str | None = None,
+        query: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
         cursor: str | None = None,
         limit: int | None = None,
         space_id: str | None = None,
     ) -> memory.MemoryPage:
         """Read one revision of a Collection."""
+        ...
+
+    @calls(operations.SEARCH_NOTES)
+    def search_notes(
+        self,
+        query: str,
+        *,
+        collection_id: str | None = None,
+        revision: int | None = None,
+        prefix: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
+        cursor: str | None = None,
+        limit: int | None = None,
+        space_id: str | None = None,
+    ) -> search.NoteHits:
+        """Find notes by their words, in one Collection or in all."""
         ...
 
     @calls(operations.INSPECT_COMPARISON)

@@ -21,6 +21,13 @@ MAX_LIST_ITEMS = 1000
 MAX_URL_BYTES = 8192
 # A search walks a word's index entries again each time that a phrase repeats it.
 MAX_QUERY_WORD_REPEATS = 16
+# A query with more unquoted words than this matches each only as it is typed.
+MAX_QUERY_WIDENED_WORDS = 16
+# How much is searched: of each file or note, and of one message's attachments together.
+MAX_SEARCHED_FILE_BYTES = 256 << 10
+MAX_SEARCHED_ATTACHMENT_BYTES = 512 << 10
+# Of one memory publication: the searched text of the items whose file an earlier item has too.
+MAX_REPEATED_NOTE_BYTES = 256 << 20
 MAX_WAIT_SECONDS = 50
 MAX_INLINE_MEMORY_CHANGES = 500
 MAX_MANIFEST_MEMORY_CHANGES = 100_000

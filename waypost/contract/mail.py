@@ -33,6 +33,7 @@ from waypost.contract.fields import (
     at_most_items,
 )
 from waypost.contract.obligations import Answer, BoundResult, DeliveryState, Expect, Obligation, SenderHandle, Status
+from waypost.contract.search import FoundFile, Moment, NoteHit
 
 Kind = Literal["info", "question", "result", "todo_suggestion", "memory_notice", "processing_result", "task"]
 Box = Literal["unread", "inbox", "sent", "all"]
@@ -194,6 +195,8 @@ class ListMail(AgentRequest, Paged):
     thread_id: Id | None = None
     sender: Annotated[Address | None, Field(validation_alias="from", serialization_alias="from")] = None
     after_message_id: Id | None = None
+    since: Moment = None
+    until: Moment = None
     wait_seconds: WaitSeconds = 0
 
 
@@ -204,7 +207,9 @@ class MailItem(Model):
     to: list[str]
     kind: Kind
     subject: str
+    # Its start. In a search, the passage that matched, and the attachment if that is where it stands.
     preview: str
+    found_in: Annotated[FoundFile | None, OMITTED_IF_UNSET] = None
     committed_at: Timestamp
     attachment_count: int
     obligation_id: Annotated[str | None, OMITTED_IF_UNSET] = None
@@ -218,3 +223,6 @@ class MailPage(Page[MailItem]):
     unread_count: int
     owed_count: int
     claimable_count: int = 0
+    # On the first page of a search in all boxes: the first notes that match too. `memory.search` gives them all.
+    notes: Annotated[list[NoteHit] | None, OMITTED_IF_UNSET] = None
+    has_more_notes: Annotated[bool | None, OMITTED_IF_UNSET] = None

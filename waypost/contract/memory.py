@@ -25,6 +25,7 @@ from waypost.contract.fields import (
     Request,
     at_most_items,
 )
+from waypost.contract.search import Moment, Words
 
 _FORBIDDEN_IN_PATH = re.compile(r"[\\:\x00-\x1f\x7f-\x9f]")
 _OTHER_SPACES = re.compile("[\u00a0\u2000-\u200a\u202f\u205f]")
@@ -122,6 +123,12 @@ class ReadRevision(Paged):
     include_tombstones: bool = False
     include_text: bool = False
     path: ItemPath | None = None
+    # Only the notes whose path begins so, in the order of their paths.
+    prefix: Words = None
+    # Only the notes that match, the last written first, each with its `passage`.
+    query: Words = None
+    since: Moment = None
+    until: Moment = None
 
 
 class ReadMemory(AgentRequest, ReadRevision):
@@ -139,6 +146,7 @@ class MemoryItem(Model):
     author: str | None = None
     author_id: str | None = None
     deleted_in_revision: Annotated[int | None, OMITTED_IF_UNSET] = None
+    passage: Annotated[str | None, OMITTED_IF_UNSET] = None
     # Always the whole text. It is left out of a file that is not UTF-8 or too large; `text_omitted` says which.
     text: Annotated[str | None, OMITTED_IF_UNSET] = None
     text_omitted: Annotated[str | None, OMITTED_IF_UNSET] = None

@@ -8,9 +8,9 @@ from pydantic import BaseModel
 from sqlalchemy import func, select
 
 from waypost.core.files import blobs, strays
-from waypost.core.mail import reindexing
 from waypost.core.privacy import discarding, erasure
 from waypost.core.runtime import consistency
+from waypost.core.search import checking
 from waypost.maintenance.reading import Progress, Snapshot, snapshot_of
 from waypost.settings import Settings, SetupError
 from waypost.store import migrations
@@ -41,7 +41,7 @@ def check(settings: Settings, progress: Progress | None = None) -> Checked:
         checked.faults += islice(consistency.faults(tx), _MOST_FAULTS)
         # The index is compared with the tables, which must be sound for that.
         if not checked.faults:
-            checked.faults += islice(upkeep.search_faults(tx, reindexing.all_documents(tx)), _MOST_FAULTS)
+            checked.faults += islice(checking.faults(tx, snapshot.blobs), _MOST_FAULTS)
         checked.faults += _file_faults(snapshot, checked, progress)
         checked.faults += islice(_stray_faults(snapshot, checked), _MOST_FAULTS)
         if erasure.unfinished(tx) or discarding.unfinished(tx):

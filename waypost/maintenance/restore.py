@@ -10,8 +10,8 @@ from typing import IO
 from pydantic import BaseModel, ValidationError
 from sqlalchemy import Connection, Table, delete, inspect, update
 
-from waypost.core.mail import reindexing
 from waypost.core.runtime import server_values
+from waypost.core.search import building
 from waypost.maintenance.backup import MANIFEST, Manifest
 from waypost.maintenance.reading import Progress
 from waypost.settings import Settings, SetupError
@@ -33,7 +33,15 @@ class Restored(BaseModel):
     revoked_tokens: int
 
 
-def restore(settings: Settings, path: Path, *, keep_tokens: bool, progress: Progress | None = None) -> Restored:
+def restore(
+    settings: Settings,
+    path: Path,
+    *,
+    keep_tokens: bool,
+    progress: Progress | None = None,
+    indexing: Progress | None = None,
+) -> Restored:
+    """`progress` is told of the backup's bytes, and then `indexing` of the files and messages for search."""
     with path.open("rb") as file, explaining_database_faults():
         manifest = _verified(file)
         settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -52,7 +60,9 @@ def restore(settings: Settings, path: Path, *, keep_tokens: bool, progress: Prog
             migrations.migrate(connection)
             migrations.migrate_custom(connection)
             tx = upkeep.transaction(connection, settings)
-            reindexing.fill_index(tx)
+            for step in building.steps(tx, blobs):
+                if indexing:
+                    indexing(step.done, step.total)
             placement.record(tx, blobs)
             return Restored(manifest=manifest, files=files, revoked_tokens=_end_what_may_be_stale(tx, keep_tokens))
 

@@ -143,6 +143,7 @@ class Dispatcher:
             attempt.outcomes.clear()
         if attempt.saved_blob_ids:
             await self._drop_unused_files(attempt)
+        await self._store.search_backlog.wait_if_long(principal.space_id)
         return result
 
     async def _write(

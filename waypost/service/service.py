@@ -13,6 +13,7 @@ from waypost.core.identity import access, spaces
 from waypost.core.identity.callers import Admin, Caller, Principal
 from waypost.core.identity.sign_ins import admin_secret, credentials
 from waypost.core.runtime import rules
+from waypost.core.search import building
 from waypost.core.tasks import lapsing
 from waypost.jobs import runner
 from waypost.service import refused_uploads
@@ -38,6 +39,7 @@ class Service:
         """Locks and upgrades the store, or raises SetupError."""
         self.settings = settings
         self.store = Store(settings)
+        building.at_start(self.store)
         self._dispatcher = Dispatcher(self.store)
         self.sign_ins = SignIns(self.store)
         self.files = Files(self.store, self._dispatcher)

@@ -3,14 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 import sqlalchemy
-from sqlalchemy import ClauseElement, ColumnElement, Dialect
+from sqlalchemy import ClauseElement, Dialect
 
 from waypost.store.notifier import Notifier
-from waypost.store.search_text import Document, Query
+from waypost.store.search.index import SearchIndex
 from waypost.store.sql.compiling import Compiled, compile_statement
 
 if TYPE_CHECKING:
@@ -24,18 +24,11 @@ LOCK_PATIENCE_SECONDS = 5
 LOCK_RETRY_SECONDS = 0.02
 
 
-class SearchSource(NamedTuple):
-    position: ColumnElement[int]
-    # Takes the values of `Engine.search_parameters`.
-    condition: ClauseElement
-
-
 class Engine(ABC):
     dialect: Dialect
     # True if statements never wait on the network, so that quick ones may run on the event loop.
     is_local: bool
-    # Where the words of messages are kept. Each message is in one of them.
-    search_sources: tuple[SearchSource, ...]
+    search: SearchIndex
     # What may still hold erased text after a scrub, for the owner to know.
     beyond_scrubbing = ""
     # What the driver raises at a write inside a read.
@@ -74,12 +67,8 @@ class Engine(ABC):
         """Shut out every other writer of these Spaces. None stands for the whole store."""
 
     @abstractmethod
-    def index(self, tx: "Transaction") -> None:
-        """Add the transaction's documents to the search index."""
-
-    @abstractmethod
     def commit(self, tx: "Transaction") -> None:
-        """Index the transaction's documents, tell other servers of its signals, and make it durable."""
+        """Tell other servers of the transaction's signals, and make it durable."""
 
     @abstractmethod
     def rollback(self, connection: Connection) -> None: ...
@@ -94,12 +83,6 @@ class Engine(ABC):
 
     @abstractmethod
     def changed_rows(self, cursor: Any) -> int: ...
-
-    @abstractmethod
-    def search_parameters(self, query: Query) -> dict[str, Any]: ...
-
-    @abstractmethod
-    def unindex(self, tx: "Transaction", document: Document) -> None: ...
 
     @abstractmethod
     def size_bytes(self, tx: "Transaction") -> int: ...

@@ -18,6 +18,7 @@ from waypost.store.blobs.blob_store import BlobStore
 from waypost.store.notifier import Notifier
 from waypost.store.opening import explaining_database_faults, open_blobs, open_database
 from waypost.store.readers import Readers
+from waypost.store.search.backlog import Backlog
 from waypost.store.sql.transaction import Transaction
 from waypost.store.writer import Writer
 
@@ -58,7 +59,8 @@ class Store:
             raise SetupError(f"Can't write to the data folder {settings.data}: {fault.strerror}.") from None
         self.engine = self.upkeep.engine
         self.notifier = Notifier()
-        self._writer = Writer(self.engine, settings, self.notifier)
+        self.search_backlog = Backlog()
+        self._writer = Writer(self.engine, settings, self.notifier, self.search_backlog)
         self._readers = Readers(self.engine, settings)
         self._one_scrub_at_a_time = asyncio.Lock()
         self._one_long_read_at_a_time = asyncio.Lock()

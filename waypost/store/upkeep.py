@@ -1,14 +1,13 @@
 """What an engine does apart from serving calls: changing the schema, whole copies, checks and scrubbing."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
 
 import sqlalchemy
 
 from waypost.settings import Settings
 from waypost.store.engine import Engine
-from waypost.store.search_text import Document
 from waypost.store.sql.transaction import Transaction
 
 
@@ -42,10 +41,6 @@ class Upkeep(ABC):
     @abstractmethod
     def damage(self, tx: Transaction) -> Iterator[str]:
         """What the engine itself finds wrong with its files."""
-
-    @abstractmethod
-    def search_faults(self, tx: Transaction, documents: Iterable[Document]) -> Iterator[str]:
-        """How the search index differs from one of exactly these documents."""
 
     @abstractmethod
     def interrupt(self) -> None:

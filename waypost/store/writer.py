@@ -13,6 +13,7 @@ from waypost.contract.errors import Code, WaypostError
 from waypost.settings import Settings
 from waypost.store.engine import LOCK_PATIENCE_SECONDS, LOCK_RETRY_SECONDS, Connection, Engine
 from waypost.store.notifier import Notifier
+from waypost.store.search.backlog import Backlog
 from waypost.store.sql.transaction import Transaction
 
 MAX_QUEUED = 1024
@@ -44,10 +45,11 @@ class Write:
 
 
 class Writer:
-    def __init__(self, engine: Engine, settings: Settings, notifier: Notifier) -> None:
+    def __init__(self, engine: Engine, settings: Settings, notifier: Notifier, backlog: Backlog) -> None:
         self._engine = engine
         self._settings = settings
         self._notifier = notifier
+        self._backlog = backlog
         self._queue: deque[Write] = deque()
         self._thread = ThreadPoolExecutor(1, "waypost-writer")
         self._connection: Connection | None = None
@@ -112,6 +114,8 @@ class Writer:
         else:
             if tx.signals:
                 self._notifier.signal(tx.signals)
+            if tx.unindexed:
+                self._backlog.add(tx.unindexed)
         for write in batch:
             write.send_answer()
 

@@ -7,6 +7,7 @@ LIMITS = {
     "max_blob_bytes": 256 << 20,
     "max_message_attachments": 16,
     "max_recipients": 64,
+    "max_searched_file_bytes": 262144,
     "max_page_size": 100,
     "max_ack_items": 100,
     "max_wait_seconds": 50,

@@ -161,7 +161,7 @@ def test_threads_are_listed_by_their_latest_message(world):
 
 
 def test_a_filter_that_does_not_apply_is_refused(world):
-    for kind, fields in [("blobs", {"query": "a"}), ("messages", {"type": "urgent"}), ("tokens", {"state": "open"})]:
+    for kind, fields in [("wakes", {"query": "a"}), ("messages", {"type": "urgent"}), ("tokens", {"state": "open"})]:
         with refused("INVALID_ARGUMENT", next(iter(fields))):
             world.owner.inspect(kind, **fields)
 

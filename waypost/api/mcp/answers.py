@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
-from waypost.api.mcp import brief, file_answers, message_parts
+from waypost.api.mcp import brief, file_answers, message_parts, note_search
 from waypost.api.mcp.calls import Call
 from waypost.api.mcp.fitting import BY_FIELD, ROOM, part_of_field, shortened, size
 from waypost.api.mcp.tools import Json
@@ -21,6 +21,8 @@ async def run(call: Call) -> Json:
     operation = call.tool.operation
     if path := call.extra.get("field"):
         return await _read_field(call, path)
+    if operation is agent.READ_MEMORY and note_search.is_asked_for(call):
+        return await note_search.answer(call)
     if call.is_whole and not (operation in (agent.DESCRIBE, agent.GET_BLOB) or call.extra.get("offset")):
         return await call.answer()
     return await _ANSWERS.get(operation, _plain)(call)

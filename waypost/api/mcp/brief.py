@@ -58,7 +58,16 @@ def mail_page(page: Json, *, is_unread: bool) -> Json:
             idle += ["thread_id", "committed_at", "state", *(["to"] if len(item["to"]) == 1 else [])]
             idle += ["status"] if item.get("status") == "open" else []
         items.append(_without(item, *idle))
-    return _page(page, items)
+    notes = {"notes": _notes(page.get("notes", [])), "has_more_notes": page.get("has_more_notes") or None}
+    return _page(page | notes, items)
+
+
+def _notes(hits: list[Json]) -> list[Json]:
+    return [_without(hit, "collection_name", "item_id", "blob_id", "revision", "written_at") for hit in hits]
+
+
+def note_hits(page: Json) -> Json:
+    return _page(page, _notes(page["items"]))
 
 
 def _obligation(full: Json, *also_left_out: str) -> Json:

@@ -1,6 +1,6 @@
 """One call of a tool, which may take more than one run of its operation."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,9 +30,10 @@ class Call:
     async def answer_of(self, operation: Operation[Any, Any], /, **fields: Any) -> Json:
         return (await self.visit.call(operation, operation.parse(fields))).model_dump(mode="json")
 
-    async def page(self, view: Callable[[Json], Json]) -> Json:
+    async def page(self, view: Callable[[Json], Json], ask: Callable[..., Awaitable[Json]] | None = None) -> Json:
         """A page that is too long is asked for again with a smaller `limit`, so that its cursor skips nothing."""
-        first = await self.answer()
+        ask = ask or self.answer
+        first = await ask()
         page = view(first)
         while len(page["items"]) > 1 and size(page) > ROOM:
             count = fitting(page["items"], max(ROOM - size(page | {"items": []}), ROOM // 3))
@@ -40,8 +41,6 @@ class Call:
                 break
             # The wait is over, and what it brought is kept.
             waited = {name: first[name] for name in ("answer",) if name in first}
-            again = await self.answer(
-                limit=max(count, 1), **({"wait_seconds": 0} if "wait_seconds" in self.given else {})
-            )
+            again = await ask(limit=max(count, 1), **({"wait_seconds": 0} if "wait_seconds" in self.given else {}))
             page = view(again | waited)
         return page

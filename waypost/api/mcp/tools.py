@@ -34,6 +34,9 @@ class Tool:
         schema = self.operation.request.model_json_schema()
         extras = ExtraArguments.model_json_schema()["properties"]
         schema["properties"] |= {name: extras[name] for name in self.extra_arguments}
+        if self._wording.optional:
+            required = [name for name in schema.pop("required") if name not in self._wording.optional]
+            schema |= {"required": required} if required else {}
         return _flat(schema, schema.get("$defs", {}))
 
     def listing(self, in_full: bool) -> Json:

@@ -10,8 +10,10 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from waypost.cli import errors
-from waypost.cli.options import JsonOption, ProfileOption
-from waypost.cli.output import count, local_time, one_line, progress_bar, say, show_json, show_table, warn
+from waypost.cli.agent import searching
+from waypost.cli.agent.searching import Since, Until, Word, Words
+from waypost.cli.options import CursorOption, JsonOption, LimitOption, ProfileOption
+from waypost.cli.output import count, local_time, one_line, progress_bar, say, show_json, show_more, show_table, warn
 from waypost.client.agent import Client
 from waypost.client.connection import every
 from waypost.client.errors import LocalError
@@ -115,6 +117,37 @@ def pull(
             f"Conflict: your file is kept, and the Collection's is saved as {copy}. Merge them, delete that, and push."
         )
     return errors.REFUSED if pulled.conflicts or pulled.unwritable else errors.DONE
+
+
+@memory.command
+def search(
+    word: Word,
+    /,
+    *words: Words,
+    collection: str | None = None,
+    prefix: str | None = None,
+    since: Since = None,
+    until: Until = None,
+    limit: LimitOption = None,
+    cursor: CursorOption = None,
+    profile: ProfileOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Find notes by their words, the last written first.
+
+    Args:
+        collection: A Collection's name or id; else all that you may read.
+        prefix: Only notes whose path begins so.
+    """
+    filters = {"collection_id": collection, "prefix": prefix, **searching.times(since, until)}
+    with load_profile(profile).client() as client:
+        page = client.search_memory(" ".join([word, *words]), limit=limit, cursor=cursor, **filters)
+    if json:
+        return show_json(page)
+    if not page.items:
+        return say("Nothing matches.")
+    searching.show_notes(page.items)
+    show_more(page.has_more, page.next_cursor)
 
 
 @memory.command

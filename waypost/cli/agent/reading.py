@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from waypost.cli.agent import facts
+from waypost.cli.agent import facts, searching
+from waypost.cli.agent.searching import Since, Until, Word, Words
 from waypost.cli.inputs import wait_seconds
 from waypost.cli.options import CursorOption, JsonOption, LimitOption, ProfileOption, command_as
 from waypost.cli.output import count, local_time, say, show_facts, show_json, show_more, show_table
@@ -24,6 +25,8 @@ def mail(
     sender: Sender = None,
     thread: str | None = None,
     after: str | None = None,
+    since: Since = None,
+    until: Until = None,
     limit: LimitOption = None,
     cursor: CursorOption = None,
     profile: ProfileOption = None,
@@ -32,7 +35,7 @@ def mail(
     """List mail. It signs nothing.
 
     Args:
-        box: Which mail; unread, unless you name a thread.
+        box: Which mail; unread, unless you name a thread or a time.
         wait: With nothing to show, wait this long for any mail that fits, such as 90s. For an answer, use `ask`.
         thread: Only this thread, oldest first.
         after: Only mail that came after this message.
@@ -40,28 +43,29 @@ def mail(
     patience = wait_seconds(wait)
     box = box or ("all" if thread and not (patience or after) else None)
     filters = {"box": box, "sender": sender, "thread_id": thread, "after_message_id": after}
-    _list(profile, json, patience, limit=limit, cursor=cursor, **filters)
+    _list(profile, json, patience, limit=limit, cursor=cursor, **filters, **searching.times(since, until))
 
 
 def search(
-    word: str,
+    word: Word,
     /,
-    *words: str,
+    *words: Words,
     box: Box | None = None,
     sender: Sender = None,
+    since: Since = None,
+    until: Until = None,
     limit: LimitOption = None,
     cursor: CursorOption = None,
     profile: ProfileOption = None,
     json: JsonOption = False,
 ) -> None:
-    """Find mail by its subject, text and file names.
+    """Find mail by its words, its files' words or its sender's name, and notes too.
 
     Args:
-        word: A word that must match, in any language.
-        words: More of them. Double quotes inside an argument make a phrase.
         box: Where to look; everywhere unless given.
     """
-    _list(profile, json, 0, query=" ".join([word, *words]), box=box, sender=sender, limit=limit, cursor=cursor)
+    filters = {"query": " ".join([word, *words]), "box": box, "sender": sender, **searching.times(since, until)}
+    _list(profile, json, 0, limit=limit, cursor=cursor, **filters)
 
 
 def _list(profile: str | None, json: bool, wait: float, **filters: Any) -> None:
@@ -73,10 +77,18 @@ def _list(profile: str | None, json: bool, wait: float, **filters: Any) -> None:
             page = client.list_mail(wait_seconds=left, **filters)
     if json:
         return show_json(page)
-    if page.items:
-        show_table(["ID", "TIME", "FROM", "TO", "KIND", "STATE", "STATUS", "SUBJECT"], map(_row, page.items))
+    headings = ["ID", "TIME", "FROM", "TO", "KIND", "STATE", "STATUS", "SUBJECT"]
+    if not page.items:
+        say("No mail matches." if page.notes else "Nothing matches." if filters.get("query") else "No mail to show.")
+    elif filters.get("query"):
+        rows = ([*_row(item), searching.passage(item.preview, item.found_in)] for item in page.items)
+        show_table([*headings, "PASSAGE"], rows)
     else:
-        say("Nothing matches." if filters.get("query") else "No mail to show.")
+        show_table(headings, map(_row, page.items))
+    if page.notes:
+        say("")
+        searching.show_notes(page.notes)
+        say("More notes match: see `waypost memory search`.\n" if page.has_more_notes else "")
     say(f"{facts.counts(page)}.")
     show_more(page.has_more, page.next_cursor)
 

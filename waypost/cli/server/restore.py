@@ -17,8 +17,10 @@ def restore(file: Path, /, *, data: DataOption = None, keep_tokens: bool = False
         keep_tokens: Leave agents' tokens in force, even any that was revoked after the backup.
     """
     settings = load_settings(data=data)
-    with progress_bar("Restoring") as progress:
-        restored = restore_backup(settings, file.expanduser(), keep_tokens=keep_tokens, progress=progress)
+    with progress_bar("Restoring") as progress, progress_bar("Indexing", in_bytes=False) as indexing:
+        restored = restore_backup(
+            settings, file.expanduser(), keep_tokens=keep_tokens, progress=progress, indexing=indexing
+        )
     if json:
         return show_json(restored)
     in_folder = f"--data {shlex.quote(str(settings.data))}"

@@ -1,6 +1,6 @@
 """The operations that an agent calls with its token."""
 
-from waypost.contract import blobs, identity, mail, memory, obligations, receipts, reservations, tasks
+from waypost.contract import blobs, identity, mail, memory, obligations, receipts, reservations, search, tasks
 from waypost.contract.operations.operation import Operation, Wording
 
 _COLLECTION = "/v0/memory/collections/{collection_id}"
@@ -70,6 +70,8 @@ LIST_MAIL = Operation(
     wording=Wording(
         "Check, search or wait for mail; by default your unread, oldest first. Previews only: read with waypost_open.",
         {
+            "query": "All words must match; \"exact phrase\". Also in files and notes",
+            "since": "2026-03-04, or 7d",
             "box": "Default unread, or all with a query",
             "thread_id": "With box all: the whole thread",
             "from": "A handle",
@@ -260,12 +262,22 @@ READ_MEMORY = Operation(
     memory.ReadMemory, memory.MemoryPage, (f"POST {_COLLECTION}/read",),
     scopes=("memory.read",), tool="memory_read", listed=True,
     wording=Wording(
-        "List or read notes in a memory collection; waypost_describe gives its collection_id. "
+        "Search, list or read notes; waypost_describe gives collection_id. "
         "For one note, give path and include_text. A text is whole or absent, never cut.",
-        {"revision": "Default the latest"},
-        rare=("include_tombstones",),
+        {
+            "query": "A few words that must all match. Gives passages, from all collections unless one is given",
+            "prefix": "Start of the path",
+            "revision": "Default the latest",
+        },
+        rare=("include_tombstones", "since", "until"),
+        optional=("collection_id",),
         extra_arguments=("field", "offset"),
     ),
+)
+SEARCH_MEMORY = Operation(
+    "memory.search", "Find notes by their words, in one Collection or in all that you may read",
+    search.SearchMemory, search.NoteHits, ("POST /v0/memory/search",),
+    scopes=("memory.read",),
 )
 COMPARE_MEMORY = Operation(
     "memory.compare", "What differs between two revisions",

@@ -36,6 +36,8 @@ class Wording(NamedTuple):
     rare_values: tuple[str, ...] = ()
     # Arguments that the tool has and the request lacks: fields of `ExtraArguments` in api/mcp/tools.py.
     extra_arguments: tuple[str, ...] = ()
+    # Required fields of the request that the tool can do without, by calling another operation.
+    optional: tuple[str, ...] = ()
     # MCP's hints for a write: whether it destroys something, and whether it reaches beyond Waypost.
     destructive: bool = False
     open_world: bool = False

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from waypost.contract import blobs, memory
+from waypost.contract import blobs, memory, search
 from waypost.contract.operations.operation import Input, Operation, Output
 from waypost.contract.owner import inspection, privacy, provisioning, sharing, teams
 
@@ -132,6 +132,9 @@ LIST_REVISIONS = owner_operation(
 INSPECT_REVISION = owner_operation(
     "collection.read", "Read one revision of a Collection",
     inspection.InspectRevision, memory.MemoryPage, "POST S/collections/{collection_id}/read")
+SEARCH_NOTES = owner_operation(
+    "collection.search", "Find notes by their words, in one Collection or in all",
+    inspection.SearchNotes, search.NoteHits, "POST S/collections/search")
 INSPECT_COMPARISON = owner_operation(
     "collection.compare", "What differs between two revisions",
     inspection.InspectComparison, memory.Comparison, "POST S/collections/{collection_id}/compare")

@@ -28,6 +28,7 @@ from waypost.contract.memory import CompareRevisions, ExportRevision, ReadRevisi
 from waypost.contract.obligations import BoundResult, DeliveryState, Expect, Obligation, PermissionInput, Status, Wake
 from waypost.contract.owner.provisioning import Actor, ActorName, Collection, Consumer, InSpace, Space
 from waypost.contract.receipts import FeedItem, Route, Stage
+from waypost.contract.search import FindNotes, FoundFile, Moment
 
 InspectKind = Literal[
     "inbox",
@@ -50,8 +51,8 @@ class Inspect(InSpace, Paged):
 
     | kind | filters | `type` | `state` |
     |---|---|---|---|
-    | inbox | actor, producer, thread, query, metadata | message kind | needs_you, new, unread |
-    | messages | actor (either side), producer, recipient, thread, query, metadata | message kind | |
+    | inbox | actor, producer, thread, query, metadata, since, until | message kind | needs_you, new, unread |
+    | messages | actor (either side), producer, recipient, thread, query, metadata, since, until | message kind | |
     | threads | actor | | between_agents |
     | feed | actor (either side), producer, thread | item type | |
     | receipts | actor (the signer), thread | | stage |
@@ -59,7 +60,7 @@ class Inspect(InSpace, Paged):
     | wakes | actor | | ran, failed, unfinished |
     | submissions | actor, token | operation | submission state, pending, or an error code |
     | collections | actor | | |
-    | blobs | actor | | |
+    | blobs | actor, query, since, until | | |
     | tokens | actor, token | | active, revoked, expired |
     | audit | actor, token | operation | |
     """
@@ -74,6 +75,8 @@ class Inspect(InSpace, Paged):
     state: Line | None = None
     query: Line | None = None
     metadata: GivenMetadata | None = None
+    since: Moment = None
+    until: Moment = None
 
 
 class Delivery(Model):
@@ -97,7 +100,9 @@ class MessageRow(Model):
     in_reply_to: str | None
     kind: Kind
     subject: str
+    # Its start. In a search, the passage that matched, and the attachment if that is where it stands.
     preview: str
+    found_in: FoundFile | None = None
     source: Source | None
     metadata: Metadata
     attachment_count: int
@@ -182,6 +187,8 @@ class CollectionRow(Collection):
 
 class BlobRow(Attachment):
     record: Literal["blob"] = "blob"
+    # In a search: the passage that matched, or else the start of its text.
+    passage: str | None = None
     actor_id: str
     created_at: Timestamp
 
@@ -389,6 +396,10 @@ class RevisionPage(Page[Revision], Named):
 
 
 class InspectRevision(InSpace, ReadRevision):
+    pass
+
+
+class SearchNotes(InSpace, FindNotes):
     pass
 
 

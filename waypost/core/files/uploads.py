@@ -7,6 +7,7 @@ from waypost.contract.errors import Code, WaypostError, not_found
 from waypost.contract.operations import agent
 from waypost.core.identity.callers import Principal
 from waypost.core.runtime.rules import writes
+from waypost.core.search import file_entries
 from waypost.store import clock
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import IS_UNSEALED, Blob, blobs
@@ -64,6 +65,8 @@ def commit(tx: Transaction, uploader: Principal, request: CommitUpload) -> Seale
     if blob.state == "announced":
         raise WaypostError(Code.BLOB_NOT_SEALED, "This upload has no bytes yet. PUT them to its `upload_url` first.")
     tx.update(Blob, {"blob_id": blob.blob_id}, state="sealed", expires_at=None)
+    if blob.state != "sealed":
+        file_entries.add(tx, uploader.space_number, [file_entries.of_upload(blob.blob_id)])
     return SealedBlob.model_validate(blob, from_attributes=True)
 
 

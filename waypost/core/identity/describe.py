@@ -24,6 +24,7 @@ _LIMITS = {
         "max_blob_bytes",
         "max_message_attachments",
         "max_recipients",
+        "max_searched_file_bytes",
         "max_page_size",
         "max_ack_items",
         "max_wait_seconds",

@@ -41,7 +41,7 @@ def list_conversations(tx: Transaction, admin: Admin, request: wire.ListConversa
     found = _newest_of_threads(tx, space, viewer_id, request, pager)
     fitting = message_rows.fitting(tx, [each.position for each in found[: request.limit]])
     found = pager.take(found, lambda each: each.position, fitting)
-    rows = message_rows.at(tx, [each.position for each in found])
+    rows = message_rows.at(tx, [each.position for each in found], request.query)
     items = [
         _conversation(tx, space, viewer_id, request, each.position, row) for each, row in zip(found, rows, strict=True)
     ]

@@ -1,12 +1,14 @@
 """An agent's view of its mail: listing, which signs nothing, and opening, which does."""
 
 from collections import defaultdict
+from typing import Any
 
 from sqlalchemy import bindparam, select
 
 from waypost.contract import limits, mail
 from waypost.contract.errors import invalid
 from waypost.contract.operations import agent
+from waypost.contract.search import FindNotes
 from waypost.core.feed import positions, receipts
 from waypost.core.files import blobs
 from waypost.core.identity import actors
@@ -16,6 +18,7 @@ from waypost.core.mail.message_scan import Selection, scan
 from waypost.core.obligations import obligation_views, obligations
 from waypost.core.runtime.cursors import Pager
 from waypost.core.runtime.rules import reads, writes
+from waypost.core.search import finding, notes, passages
 from waypost.core.tasks import claiming, task_inputs
 from waypost.store.sql.statements import one_of
 from waypost.store.sql.transaction import Transaction
@@ -52,12 +55,22 @@ def list_mail(tx: Transaction, principal: Principal, request: mail.ListMail) -> 
     deliveries = _shown_obligations(tx, principal, heads)
     parties = {actor_id for head in heads.values() for actor_id in (head.producer_id, *_addressed(head))}
     handles = actors.handles(tx, parties)
+    matched = passages.of_messages(tx, request.query, found)
     return mail.MailPage(
-        items=[_item(tx, heads[position], deliveries.get(position), handles) for position in found],
+        items=[_item(tx, heads[each], deliveries.get(each), handles, matched.get(each, {})) for each in found],
+        **_notes(tx, principal, request),
         **pager.ending,
         **actors.mail_counts(tx, principal.actor_id),
         claimable_count=claiming.claimable_count(tx, principal),
     )
+
+
+def _notes(tx: Transaction, principal: Principal, request: mail.ListMail) -> dict[str, Any]:
+    """A search that names nothing but words and times looks in memory too, on its first page."""
+    only_of_mail = request.sender, request.thread_id, request.after_message_id, request.cursor, request.wait_seconds
+    if not request.query or request.box not in (None, "all") or any(only_of_mail):
+        return {}
+    return notes.beside_mail(tx, principal, FindNotes(query=request.query, since=request.since, until=request.until))
 
 
 def _shown_obligations(tx: Transaction, principal: Principal, heads: dict[int, Message]) -> dict[int, Obligation]:
@@ -79,7 +92,7 @@ def _addressed(head: Message) -> list[str]:
 
 def _find(tx: Transaction, principal: Principal, request: mail.ListMail, pager: Pager) -> list[int]:
     query, own_id = (request.query or "").strip(), principal.actor_id
-    box = request.box or ("all" if query else "unread")
+    box = request.box or ("all" if query or request.since or request.until else "unread")
     sender_id = own_id if box == "sent" else None
     if request.sender:
         # An unknown sender looks like a silent one, so that no handle can be probed for.
@@ -94,6 +107,7 @@ def _find(tx: Transaction, principal: Principal, request: mail.ListMail, pager: 
         mark="unread" if box == "unread" else None,
         thread_id=request.thread_id,
         query=query,
+        **finding.times_of(request),
     )
     oldest_first = box == "unread" or request.thread_id is not None
     after = messages.readable(tx, principal, request.after_message_id).position if request.after_message_id else None
@@ -104,7 +118,9 @@ def _find(tx: Transaction, principal: Principal, request: mail.ListMail, pager: 
     return scan(tx, selection, bounds, pager.size, oldest_first=oldest_first)
 
 
-def _item(tx: Transaction, head: Message, row: Obligation | None, handles: dict[str, str]) -> mail.MailItem:
+def _item(
+    tx: Transaction, head: Message, row: Obligation | None, handles: dict[str, str], matched: dict[str, Any]
+) -> mail.MailItem:
     fields = {
         "message_id": head.message_id,
         "thread_id": head.thread_id,
@@ -124,7 +140,7 @@ def _item(tx: Transaction, head: Message, row: Obligation | None, handles: dict[
             "expect": row.expect,
             "due_at": row.due_at,
         }
-    return mail.MailItem.model_validate(fields)
+    return mail.MailItem.model_validate(fields | matched)
 
 
 # Signing twice changes nothing, so it needs no record, and a record would be one more copy of the body.

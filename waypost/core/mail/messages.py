@@ -11,18 +11,20 @@ from waypost.contract.errors import not_found
 from waypost.contract.operations import agent
 from waypost.core.feed import positions
 from waypost.core.identity.callers import Principal
-from waypost.core.mail import message_scan, search_facets
+from waypost.core.mail import message_scan
 from waypost.core.obligations import obligations
 from waypost.core.runtime.canonical import from_json, to_json
 from waypost.core.runtime.rules import reads
+from waypost.core.search import indexing
 from waypost.store import clock
-from waypost.store.search_text import Document
 from waypost.store.sql.statements import one_of
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import Blob
 from waypost.store.tables.mail import Message, MessageAttachment, MessageReader, messages
 
 PREVIEW_CHARACTERS = 160
+# Indexing one field of metadata takes about as long as so much text.
+_METADATA_KEY_BYTES = 128
 
 _HEADS = select(
     *(column for column in messages.c if column.name not in ("source", "options", "metadata_json", "body", "note"))
@@ -68,7 +70,6 @@ class Draft:
     asker_id: str | None = None
     # Further columns of a task's obligations.
     terms: dict[str, Any] = field(default_factory=dict)
-    search_words: search_facets.SlowWords | None = None
 
 
 class Published(NamedTuple):
@@ -123,30 +124,15 @@ def publish(tx: Transaction, place: Place | Principal, draft: Draft, message_id:
             to_owner=recipient_id == place.owner_id,
             **draft.terms,
         )
-    tx.documents.append(document(position, thread_id, draft))
+    indexing.note_added(
+        tx, place.space_id, len(draft.text) + _METADATA_KEY_BYTES * len(draft.metadata or ()), draft.attachments
+    )
     tx.signals.update((place.space_id, draft.sender_id), draft.recipient_ids)
     return Published(position, message_id, thread_id, obligation_ids)
 
 
 def preview_of(text: str) -> str:
     return " ".join(text[: 2 * PREVIEW_CHARACTERS].split())[:PREVIEW_CHARACTERS]
-
-
-def document(position: int, thread_id: str, draft: Draft) -> Document:
-    """What the search index holds for a message. Removing it from the index takes exactly the same."""
-    text, metadata_words = draft.search_words or (draft.text, search_facets.metadata(draft.metadata))
-    return Document(
-        position,
-        [draft.subject, text, *(blob.filename or "" for blob in draft.attachments)],
-        [
-            search_facets.sender(draft.sender_id),
-            search_facets.thread(thread_id),
-            search_facets.kind(draft.kind),
-            *map(search_facets.recipient, draft.recipient_ids),
-            *map(search_facets.recipient, sorted(draft.reader_ids)),
-            *metadata_words,
-        ],
-    )
 
 
 def draft_of(tx: Transaction, message: Message) -> Draft:

@@ -4,9 +4,10 @@ from waypost.contract.blobs import InlineFile
 from waypost.core.files import blobs
 from waypost.core.files.blobs import NewFile
 from waypost.core.identity.callers import Principal
-from waypost.core.mail import messages, search_facets
+from waypost.core.mail import messages
 from waypost.core.mail.addressing import Addressee
 from waypost.core.privacy import screening
+from waypost.core.search import file_entries
 from waypost.store import clock
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import Blob
@@ -34,11 +35,11 @@ def publish(
         files = screened.files
         for name, value in screened.fields.items():
             setattr(draft, name, value)
-    if not quote_file:
-        draft.search_words = search_facets.stage_if_slow(tx, draft.text, draft.metadata)
     if files:
+        texts = file_entries.stage(tx, files)
         stored = iter(blobs.store(tx, sender, [file for file in files if isinstance(file, NewFile)]))
         draft.attachments = [next(stored) if isinstance(file, NewFile) else file for file in files]
+        file_entries.enter_attachments(tx, sender.space_number, files, draft.attachments, texts)
     # Shorten the text only after screening, since a rule might not match a secret that was cut in two.
     if quote_file and isinstance(files[0], NewFile) and (text := blobs.as_text(files[0].content)):
         draft.text = text if len(text) <= _QUOTED_CHARACTERS else f"{text[:_QUOTED_CHARACTERS]}… (the rest is attached)"

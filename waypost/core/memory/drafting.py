@@ -19,6 +19,7 @@ from waypost.core.memory.changes import Changes, Upsert
 from waypost.core.memory.writing import Change, Plan
 from waypost.core.runtime.staging import Attempt, awaited
 from waypost.core.runtime.submissions import PENDING
+from waypost.core.search import file_entries
 from waypost.store import clock
 from waypost.store.sql import walking
 from waypost.store.sql.transaction import Transaction
@@ -113,7 +114,12 @@ class Drafting:
             self._attempt.afterwards.append(partial(drafts.clear_or_leave, draft=draft))
             for step in walking.helpings(writing.each_change(planned), writing.size_of, drafts.STEP_ITEMS):
                 rows = [next(unwritten) for each in step if isinstance(each, Upsert) and isinstance(each.file, NewFile)]
-                self._attempt.file_bytes += await store.write(partial(self._step, step=step, file_rows=rows), space_id)
+                stored = [file for file in writing.files(step) if not isinstance(file, NewFile)]
+                texts = await store.with_files(partial(file_entries.read, files=stored))
+                self._attempt.file_bytes += await store.write(
+                    partial(self._step, step=step, file_rows=rows, texts=texts), space_id
+                )
+                await store.search_backlog.wait_if_long(space_id)
         except _Outdated:
             self._is_outdated = True
 
@@ -133,18 +139,19 @@ class Drafting:
         )
         return drafts.of(tx, collection_id)
 
-    def _step(self, tx: Transaction, step: list[Change], file_rows: list[dict[str, Any]]) -> int:
+    def _step(
+        self, tx: Transaction, step: list[Change], file_rows: list[dict[str, Any]], texts: file_entries.Texts
+    ) -> int:
         """How many bytes it wrote."""
         self._require_current(tx)
         # A rule may have removed an upload since the plan was made, and the sweeper the bytes that were just stored.
-        files = (each.file for each in step if isinstance(each, Upsert))
-        expected = {file.blob_id: file.state for file in files if not isinstance(file, NewFile)}
+        expected = {file.blob_id: file.state for file in writing.files(step) if not isinstance(file, NewFile)}
         if blobs.states(tx, [*expected, *(row["blob_id"] for row in file_rows)]) != expected:
             raise _Outdated
         before = tx.bytes_written
         tx.update(Draft, {"collection_id": self._collection.collection_id}, touched_at=tx.now)
         tx.insert_many(Blob, file_rows)
-        writing.write(tx, self._collection, step, (tx.one(Blob, blob_id=row["blob_id"]) for row in file_rows))
+        writing.write(tx, self._collection, step, (tx.one(Blob, blob_id=row["blob_id"]) for row in file_rows), texts)
         return tx.bytes_written - before
 
     def _require_current(self, tx: Transaction) -> None:

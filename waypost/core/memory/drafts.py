@@ -14,6 +14,7 @@ from waypost.contract.errors import WaypostError
 from waypost.core.privacy import columns
 from waypost.core.runtime import server_values
 from waypost.core.runtime.staging import awaited
+from waypost.core.search import file_entries
 from waypost.store import clock
 from waypost.store.sql import walking
 from waypost.store.sql.statements import one_of
@@ -135,6 +136,7 @@ def _undo_step(tx: Transaction, draft: Draft) -> list[str] | None:
     if not rows:
         tx.delete(Draft, **key)
         return None
+    file_entries.remove_drafted(tx, draft.collection_id, draft.revision, rows)
     for statement in (_REMOVE, _REINSTATE):
         tx.run_many(statement, [place | {"of_item_id": row.item_id} for row in rows])
     blob_ids = [row.blob_id for row in rows if row.blob_id.startswith(draft.file_prefix)]

@@ -1,10 +1,12 @@
 """Finding the versions of a Collection's items."""
 
 import hashlib
+import sys
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
-from sqlalchemy import Select, and_, bindparam, func, or_, select
+from sqlalchemy import ColumnElement, Select, Text, and_, bindparam, exists, func, or_, select
 
 from waypost.contract.errors import Code, WaypostError
 from waypost.contract.memory import MemoryItem, plain_path
@@ -33,6 +35,17 @@ HOLDS_IN_REVISION = and_(
     or_(version.until_revision.is_(None), version.until_revision > bindparam("revision")),
 )
 
+
+def before_end_of_prefix(path: ColumnElement[str]) -> ColumnElement[bool]:
+    """With the parameter `prefix`. Text sorts by code point, and none comes after the last."""
+    return path < bindparam("prefix", type_=Text).concat(chr(sys.maxunicode))
+
+
+def has_prefix(path: ColumnElement[str]) -> ColumnElement[bool]:
+    return and_(path >= bindparam("prefix", type_=Text), before_end_of_prefix(path))
+
+
+_ANY_WITH_PREFIX = select(exists().where(one_of(version.collection_id, "ids"), has_prefix(version.path)))
 _CURRENT = IN_COLLECTION.where(IS_CURRENT)
 _CURRENT_BY_ID = _CURRENT.where(one_of(version.deleted, "either"), one_of(version.item_id, "keys"))
 # Between them, these find every spelling of some paths. `_spelled_like` gives them their keys.
@@ -92,6 +105,15 @@ def stored_path(tx: Transaction, collection: Collection, revision: int, path: st
     """How a revision spells this path. The exact spelling comes before one that only looks the same."""
     found = [row.path for row in _spelled_like(tx, collection, _PATHS_IN_REVISION, [path], revision=revision)]
     return path if path in found else min(found, default=path)
+
+
+def stored_prefix(tx: Transaction, collection_ids: list[str], prefix: str) -> str:
+    """How these Collections spell the start of a path, since macOS may store an accent apart from its letter."""
+    spellings = list(
+        dict.fromkeys([prefix, unicodedata.normalize("NFC", prefix), unicodedata.normalize("NFD", prefix)])
+    )
+    in_use = (each for each in spellings if tx.scalar(_ANY_WITH_PREFIX, ids=collection_ids, prefix=each))
+    return next(in_use, prefix) if len(spellings) > 1 else prefix
 
 
 def changed_since(tx: Transaction, collection: Collection, revision: int, paths: list[str]) -> list[str]:

@@ -19,12 +19,14 @@ from waypost.core.memory.writing import Plan
 from waypost.core.privacy import screening
 from waypost.core.runtime.rules import writes
 from waypost.core.runtime.staging import Refusal, StageFirst, staged
+from waypost.core.search import file_entries
 from waypost.store.blobs.blob_store import BlobStore
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import Blob
 from waypost.store.tables.memory import Collection, Revision
 
-# A publication that looks at more items than this, or whose manifest is larger than a request, is written in steps.
+# A publication is written in steps if it looks at more items than this, or if its manifest, or the text of the files
+# that it names, is larger than a request.
 _MOST_AT_ONCE = 2 * limits.MAX_INLINE_MEMORY_CHANGES
 
 
@@ -65,8 +67,9 @@ def publish(tx: Transaction, writer: Principal, request: Publish) -> Published:
         if drafting:
             drafting.write(tx, planned)
         else:
+            texts = file_entries.stage(tx, writing.files(planned.upserts))
             stored = blobs.store(tx, writer, writing.new_files(planned))
-            writing.write(tx, collection, list(writing.each_change(planned)), iter(stored))
+            writing.write(tx, collection, list(writing.each_change(planned)), iter(stored), texts)
         _add_revision(tx, writer, collection, request, Plan(planned, counts))
     return Published(
         collection_id=collection.collection_id,
@@ -126,7 +129,12 @@ def _plan_by_size(
     count = len(asked.items) + len(asked.delete_ids)
     if request.mode == "snapshot":
         count += sum(items.counts(items.revision_of(tx, collection, collection.current_revision)).values())
-    if count > _MOST_AT_ONCE or (manifest and manifest.size_bytes > limits.MAX_JSON_BYTES):
+    is_large = count > _MOST_AT_ONCE or (manifest and manifest.size_bytes > limits.MAX_JSON_BYTES)
+    if (
+        is_large
+        or file_entries.bytes_to_index(tx, [item.blob_id for item in asked.items if item.blob_id])
+        > limits.MAX_JSON_BYTES
+    ):
         drafting = Drafting.of(tx, writer, collection)
         return drafting.plan(tx, make), drafting
     drafts.require_none(tx, collection.collection_id)
@@ -148,6 +156,7 @@ def _plan(tx: Transaction, writer: Principal, collection: Collection, request: P
     counts["tombstones"] += len(planned.deletions) - restored
     if counts["active_items"] > limits.MAX_COLLECTION_ITEMS:
         raise too_large("The Collection", limits.MAX_COLLECTION_ITEMS, "items")
+    file_entries.require_few_repeats(writing.files(planned.upserts))
     return Plan(planned, counts)
 
 

@@ -1,20 +1,24 @@
 """Reading, comparing and exporting revisions. The owner and an agent differ only in which Collections they see."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
+from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import Select, bindparam, func, select
+from sqlalchemy import Select, bindparam, func, select, tuple_
 
 from waypost.contract import memory as wire
+from waypost.contract.errors import invalid
 from waypost.contract.operations import agent, owner
 from waypost.core.files import blobs
+from waypost.core.identity import spaces
 from waypost.core.identity.callers import Admin, Caller
 from waypost.core.memory import changes, collections, drafts, items
 from waypost.core.memory.items import HOLDS_IN_REVISION, IN_COLLECTION, version
 from waypost.core.runtime import cursors
 from waypost.core.runtime.cursors import Pager
 from waypost.core.runtime.rules import reads
+from waypost.core.search import notes, passages
 from waypost.store.blobs.blob_store import BlobStore
 from waypost.store.sql import walking
 from waypost.store.sql.statements import one_of, unindexed
@@ -37,7 +41,7 @@ _EXPORT_SIZES = (
 )
 
 
-def _collection(tx: Transaction, caller: Caller, request: Any) -> Collection:
+def collection_for(tx: Transaction, caller: Caller, request: Any) -> Collection:
     if isinstance(caller, Admin):
         return collections.get(tx, request.space_id, request.collection_id)
     return collections.for_reading(tx, caller, request.collection_id)
@@ -68,6 +72,40 @@ def _page_sizes(at_head: bool, with_tombstones: bool, by_path: bool) -> Select[A
     return query.where(item_id > bindparam("after")).order_by(item_id).limit(bindparam("size"))
 
 
+@cache
+def _prefix_sizes(with_tombstones: bool) -> Select[Any]:
+    """In the order of their paths, which deleted items may share."""
+    past = tuple_(version.path, unindexed(version.item_id)) > tuple_(bindparam("path"), bindparam("after"))
+    query = IN_COLLECTION.with_only_columns(*_SIZES, version.path).where(HOLDS_IN_REVISION, past)
+    query = query.where(version.path >= bindparam("path"), items.before_end_of_prefix(version.path))
+    if not with_tombstones:
+        query = query.where(~version.deleted)
+    return query.order_by(version.path, unindexed(version.item_id)).limit(bindparam("size"))
+
+
+def _next_items(
+    tx: Transaction, collection: Collection, request: wire.ReadRevision, number: int, after: Any, size: int
+) -> tuple[list[Any], Callable[[Any], Any]]:
+    """Rows with the fields of `_SIZES`, and what gives a row's place as a later call's `after`."""
+    within = {"collection_id": collection.collection_id, "revision": number, "size": size}
+    if request.path and (request.query or request.prefix):
+        raise invalid("`path` names one note, so it takes no `query` or `prefix`.")
+    if request.query:
+        space_number = spaces.get(tx, collection.space_id).number
+        return notes.find(tx, space_number, [collection], request, number, after or None, size), attrgetter("key")
+    if request.since or request.until:
+        raise invalid("`since` and `until` narrow a search, so give `query` too.")
+    if request.prefix:
+        prefix = items.stored_prefix(tx, [collection.collection_id], request.prefix)
+        path, item_id = after or (prefix, "")
+        rows = tx.rows(_prefix_sizes(request.include_tombstones), **within, prefix=prefix, path=path, after=item_id)
+        return rows, attrgetter("path", "item_id")
+    at_head = number == collection.current_revision and not drafts.of(tx, collection.collection_id)
+    statement = _page_sizes(at_head, request.include_tombstones, request.path is not None)
+    path = request.path and items.stored_path(tx, collection, number, request.path)
+    return tx.rows(statement, **within, path=path, after=after), attrgetter("item_id")
+
+
 def _with_text(store: BlobStore, request: wire.ReadRevision, page: wire.MemoryPage) -> wire.MemoryPage:
     for item in page.items if request.include_text else []:
         if item.size_bytes > TEXT_BYTES:
@@ -81,25 +119,21 @@ def _with_text(store: BlobStore, request: wire.ReadRevision, page: wire.MemoryPa
 @reads(agent.READ_MEMORY, with_bytes=_with_text)
 @reads(owner.INSPECT_REVISION, with_bytes=_with_text)
 def read(tx: Transaction, caller: Caller, request: wire.ReadRevision) -> wire.MemoryPage:
-    collection = _collection(tx, caller, request)
+    collection = collection_for(tx, caller, request)
     pager = Pager(tx, caller, request)
     number, after = pager.place or (collection.current_revision if request.revision is None else request.revision, "")
     if request.revision not in (None, number):
         raise cursors.scope_changed()
     revision = items.revision_of(tx, collection, number)
-    at_head = number == collection.current_revision and not drafts.of(tx, collection.collection_id)
-    statement = _page_sizes(at_head, request.include_tombstones, request.path is not None)
-    sizes = tx.rows(
-        statement,
-        collection_id=collection.collection_id,
-        revision=number,
-        path=request.path and items.stored_path(tx, collection, number, request.path),
-        after=after,
-        size=pager.size,
-    )
+    sizes, place_of = _next_items(tx, collection, request, number, after, pager.size)
     limit = min(request.limit, _fitting(sizes, request.include_text))
-    wanted = pager.take(sizes, lambda row: [number, row.item_id], limit)
+    wanted = pager.take(sizes, lambda row: [number, place_of(row)], limit)
     page = _views(tx, collection, number, wanted, _sees_erased_digests(tx, caller, collection))
+    if request.query:
+        for item, passage in zip(
+            page, passages.of_files(tx, request.query, [row.blob_id for row in wanted]), strict=True
+        ):
+            item.passage = passage
     return wire.MemoryPage(
         collection_id=collection.collection_id,
         source_actor_id=collection.source_actor_id,
@@ -151,7 +185,7 @@ def _touched(by_revision: bool) -> Select[Any]:
 @reads(agent.COMPARE_MEMORY)
 @reads(owner.INSPECT_COMPARISON)
 def compare(tx: Transaction, caller: Caller, request: wire.CompareRevisions) -> wire.Comparison:
-    collection = _collection(tx, caller, request)
+    collection = collection_for(tx, caller, request)
     items.revision_of(tx, collection, max(request.from_revision, request.to_revision))
     pager = Pager(tx, caller, request)
     found: list[wire.Difference] = []
@@ -226,7 +260,7 @@ def _difference(
 @reads(agent.EXPORT_MEMORY)
 @reads(owner.INSPECT_EXPORT)
 def export(tx: Transaction, caller: Caller, request: wire.ExportRevision) -> wire.Export:
-    collection = _collection(tx, caller, request)
+    collection = collection_for(tx, caller, request)
     number = collection.current_revision if request.revision is None else request.revision
     items.revision_of(tx, collection, number)
     return wire.Export(

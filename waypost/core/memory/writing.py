@@ -1,6 +1,6 @@
 """Putting planned changes into the rows of a Collection's next revision."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ from sqlalchemy import bindparam, update
 from waypost.core.files.blobs import NewFile
 from waypost.core.memory import items
 from waypost.core.memory.changes import Changes, Upsert
+from waypost.core.search import file_entries
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import Blob
 from waypost.store.tables.memory import Collection, ItemVersion, item_versions
@@ -35,26 +36,36 @@ def each_change(planned: Changes) -> Iterator[Change]:
     return chain(planned.upserts, planned.deletions)
 
 
+def files(changes: Iterable[Change]) -> list[Blob | NewFile]:
+    return [change.file for change in changes if isinstance(change, Upsert)]
+
+
 def new_files(planned: Changes) -> list[NewFile]:
-    return [upsert.file for upsert in planned.upserts if isinstance(upsert.file, NewFile)]
+    return [file for file in files(planned.upserts) if isinstance(file, NewFile)]
 
 
 def size_of(change: Change) -> int:
-    """The metadata that it writes, with that of the row that it supersedes, which is written anew."""
-    return sum(len(row.metadata_json) for row in (change, _superseded(change)) if row)
+    """Its searched text, and the metadata of its row and of the row that it supersedes, which is written anew."""
+    metadata_bytes = sum(len(row.metadata_json) for row in (change, _superseded(change)) if row)
+    return metadata_bytes + sum(map(file_entries.searched_bytes, files([change])))
 
 
 def _superseded(change: Change) -> ItemVersion | None:
     return change.replaces if isinstance(change, Upsert) else change
 
 
-def write(tx: Transaction, collection: Collection, changes: list[Change], stored: Iterator[Blob]) -> None:
-    """`stored` gives the new files among these changes, in their order."""
+def write(
+    tx: Transaction, collection: Collection, changes: list[Change], stored: Iterator[Blob], texts: file_entries.Texts
+) -> None:
+    """`stored` gives the new files among these changes, in their order, and `texts` has the other files' texts."""
     collection_id, revision = collection.collection_id, collection.current_revision + 1
 
+    given = files(changes)
+    held = [next(stored) if isinstance(file, NewFile) else file for file in given]
+    each_held = iter(held)
+
     def row(change: Change) -> dict[str, Any]:
-        file = change.file if isinstance(change, Upsert) else change
-        file = next(stored) if isinstance(file, NewFile) else file
+        file = next(each_held) if isinstance(change, Upsert) else change
         return {
             "collection_id": collection_id,
             "item_id": change.item_id,
@@ -81,4 +92,8 @@ def write(tx: Transaction, collection: Collection, changes: list[Change], stored
             if old
         ],
     )
-    tx.insert_many(ItemVersion, list(map(row, changes)))
+    rows = list(map(row, changes))
+    tx.insert_many(ItemVersion, rows)
+    file_entries.enter_notes(
+        tx, collection.space_id, [each for each in rows if not each["deleted"]], given, held, texts
+    )

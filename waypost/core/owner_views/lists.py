@@ -15,7 +15,7 @@ from waypost.core.runtime.rules import reads
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.identity import Actor
 
-_MAIL_FILTERS = "actor_id producer_id recipient_id thread_id type query metadata"
+_MAIL_FILTERS = "actor_id producer_id recipient_id thread_id type query metadata since until"
 _KINDS: dict[InspectKind, tuple[Callable[[Listing], list[Any]], str]] = {
     "inbox": (mail.inbox, f"{_MAIL_FILTERS} state"),
     "messages": (mail.all_messages, _MAIL_FILTERS),
@@ -26,7 +26,7 @@ _KINDS: dict[InspectKind, tuple[Callable[[Listing], list[Any]], str]] = {
     "wakes": (deliveries.list_wakes, "actor_id state"),
     "submissions": (records.list_submissions, "actor_id token_id type state"),
     "collections": (resources.list_collections, "actor_id"),
-    "blobs": (resources.list_blobs, "actor_id"),
+    "blobs": (resources.list_blobs, "actor_id query since until"),
     "tokens": (records.list_tokens, "actor_id token_id state"),
     "audit": (records.list_audit, "actor_id token_id type"),
 }

@@ -19,6 +19,7 @@ from waypost.core.obligations import obligation_views
 from waypost.core.owner_views import board, deliveries, message_rows
 from waypost.core.owner_views.listing import Listing, named
 from waypost.core.runtime.rules import reads, writes
+from waypost.core.search import finding
 from waypost.core.tasks import notes
 from waypost.store.sql.statements import one_of, unindexed
 from waypost.store.sql.transaction import Transaction
@@ -82,12 +83,13 @@ def _selection(listing: Listing) -> Selection:
         kind=listing.choice("type", get_args(Kind)),
         query=(request.query or "").strip(),
         metadata=request.metadata,
+        **finding.times_of(request),
     )
 
 
 def _page(listing: Listing, selection: Selection) -> list[wire.MessageRow]:
     found = scan(listing.tx, selection, listing.bounds, listing.pager.size, oldest_first=False)
-    return message_rows.at(listing.tx, listing.pager.take(found, int, _fitting(listing, found)))
+    return message_rows.at(listing.tx, listing.pager.take(found, int, _fitting(listing, found)), selection.query)
 
 
 def _fitting(listing: Listing, found: list[int]) -> int:

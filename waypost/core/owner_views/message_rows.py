@@ -9,6 +9,7 @@ from waypost.contract.owner import inspection as wire
 from waypost.core.mail.mailbox import obligations_at
 from waypost.core.obligations import obligations
 from waypost.core.runtime.canonical import from_json
+from waypost.core.search import passages
 from waypost.store.sql import walking
 from waypost.store.sql.statements import one_of
 from waypost.store.sql.transaction import Transaction
@@ -37,11 +38,16 @@ def fitting(tx: Transaction, wanted: list[int]) -> int:
     return len(walking.first_helping(wanted, sizes.__getitem__))
 
 
-def at(tx: Transaction, wanted: list[int]) -> list[wire.MessageRow]:
+def at(tx: Transaction, wanted: list[int], query: str | None = None) -> list[wire.MessageRow]:
+    """With the `query` that found them, each shows the passage that matched."""
     stored = {row.position: row for row in tx.rows(_ROWS_AT, positions=wanted)}
     deliveries = obligations_at(tx, wanted)
     endings = dict(tx.rows(_ENDINGS, answered_ids=[row.in_reply_to for row in stored.values() if row.in_reply_to]))
-    return [_row(tx, stored[each], deliveries[each], endings.get(stored[each].message_id)) for each in wanted]
+    rows = {each: _row(tx, stored[each], deliveries[each], endings.get(stored[each].message_id)) for each in wanted}
+    rows |= {
+        each: rows[each].model_copy(update=shown) for each, shown in passages.of_messages(tx, query, wanted).items()
+    }
+    return [rows[each] for each in wanted]
 
 
 def _row(tx: Transaction, message: Any, deliveries: list[Obligation], ending: Status | None) -> wire.MessageRow:

@@ -16,6 +16,7 @@ from waypost.core.owner_views.listing import Listing, named
 from waypost.core.runtime import keyset
 from waypost.core.runtime.cursors import Pager
 from waypost.core.runtime.rules import reads
+from waypost.core.search import files, finding, passages
 from waypost.store.blobs.blob_store import BlobStore
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables import blobs as blob_tables
@@ -60,10 +61,22 @@ def list_revisions(tx: Transaction, admin: Admin, request: wire.ListRevisions) -
 
 
 def list_blobs(listing: Listing) -> list[wire.BlobRow]:
-    blob = blob_tables.blobs.c
+    if typed := (listing.request.query or "").strip():
+        return _matching_blobs(listing, typed)
+    blob, times = blob_tables.blobs.c, finding.times_of(listing.request)
     query = select(blob_tables.blobs).where(listing.scope(blob.actor_id, blob.space_id), blob.state == "sealed")
-    query = query.where(~blobs.in_draft(blob.blob_id))
-    return [wire.BlobRow(**row._asdict()) for row in listing.newest(query, blob.blob_id)]
+    query = query.where(~blobs.in_draft(blob.blob_id), *finding.within_times(blob.created_at, times))
+    return [
+        wire.BlobRow(**row._asdict()) for row in keyset.page(listing.tx, listing.pager, query, blob.blob_id, **times)
+    ]
+
+
+def _matching_blobs(listing: Listing, typed: str) -> list[wire.BlobRow]:
+    tx, request, pager = listing.tx, listing.request, listing.pager
+    filters = finding.times_of(request) | ({"actor_id": request.actor_id} if request.actor_id else {})
+    rows = pager.take(files.find(tx, typed, filters, listing.bounds, pager.size), lambda row: row.key)
+    found = passages.of_files(tx, typed, [row.blob_id for row in rows])
+    return [wire.BlobRow(**row._asdict(), passage=passage or None) for row, passage in zip(rows, found, strict=True)]
 
 
 def _with_start(store: BlobStore, _request: wire.PreviewBlob, preview: wire.BlobPreview) -> wire.BlobPreview:

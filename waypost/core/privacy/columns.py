@@ -38,8 +38,8 @@ CONTENT: dict[str, dict[str, Content]] = {
     "wakes": {"adapter": Content(), "detail": Content(None)},
 }
 
-# Stored answers repeat content that has passed the rules. Erasing rewrites them.
-QUOTES = {"submissions": "outcome"}
+# Stored answers, and the texts kept for search, repeat content that has passed the rules. Erasing covers them.
+QUOTES = {"search_texts": "text", "submissions": "outcome"}
 
 # Settings would stop working if a privacy rule rewrote them, so none does. Whoever set one changes or removes it.
 SETTINGS = {
@@ -75,6 +75,8 @@ PLAIN = {
     "privacy_events": "operation action hits",
     "receipts": "stage path",
     "revisions": "mode",
+    "search_common_words": "shelf codes",
+    "search_marks": "shelf",
     "submissions": "operation state error_code",
     "subscriptions": "event_types state reason",
     "tokens": "scopes grants",

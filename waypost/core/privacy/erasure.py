@@ -16,7 +16,7 @@ from waypost.contract.operations import owner
 from waypost.contract.owner.provisioning import Erase, Erased
 from waypost.core.files import blobs
 from waypost.core.identity.callers import Admin
-from waypost.core.mail import forwarding, messages, reindexing
+from waypost.core.mail import forwarding, messages
 from waypost.core.memory import drafts
 from waypost.core.privacy import columns, copies, stored_answers
 from waypost.core.privacy.columns import ERASED
@@ -24,6 +24,7 @@ from waypost.core.privacy.matching import REDACTED
 from waypost.core.runtime import server_values
 from waypost.core.runtime.canonical import from_json
 from waypost.core.runtime.rules import writes
+from waypost.core.search import file_entries, indexing
 from waypost.core.tasks import reservations
 from waypost.store import clock
 from waypost.store.sql.transaction import Transaction
@@ -102,13 +103,13 @@ def erase(tx: Transaction, _admin: Admin, request: Erase) -> Erased:
     subjects = _inherited_subjects(tx, doomed)
     holders = [row.position for each in {*blob_ids, *nameless_ids} for row in tx.find(MessageAttachment, blob_id=each)]
     touched = {*subjects, *holders, *(message.position for message in doomed)}
-    with reindexing.around_change(tx, touched):
+    with indexing.around_change(tx, "mail", touched), file_entries.around_erasure(tx, blob_ids, nameless_ids):
         for position, values in subjects.items():
             tx.update(Message, {"position": position}, **values)
         for message in doomed:
             _blank(tx, message)
         answers = _blank_files(tx, files, nameless_ids) | _blank_wakes(tx, wakes)
-    _blank_notes(tx, notes, misnamed)
+        _blank_notes(tx, notes, misnamed)
     reservations.erase(tx, request.space_id, request.reserved_path)
 
     woken = [head.position for wake in wakes for head in _heads(tx, request.space_id, wake.message_ids.split())]

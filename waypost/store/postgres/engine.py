@@ -13,12 +13,11 @@ from psycopg.types.numeric import NumericLoader
 from sqlalchemy import event
 from sqlalchemy.dialects.postgresql.psycopg import PGCompiler_psycopg, PGDialect_psycopg
 
-from waypost.store.engine import Connection, Engine, SearchSource
+from waypost.store.engine import Connection, Engine
 from waypost.store.notifier import Notifier
-from waypost.store.postgres import search
 from waypost.store.postgres.connections import Connector, ServingConnection
 from waypost.store.postgres.presence import Presence
-from waypost.store.search_text import Document, Query
+from waypost.store.postgres.search import PostgresIndex
 from waypost.store.sql.transaction import Transaction
 
 # An advisory lock's key. A write to some Spaces shares the lock, and one to the whole store takes it alone.
@@ -54,7 +53,7 @@ class PostgresEngine(Engine):
     dialect = _Dialect(paramstyle="pyformat")
     is_local = False
     read_only_fault = errors.ReadOnlySqlTransaction
-    search_sources = (SearchSource(search.search.c.position, search.CONDITION),)
+    search = PostgresIndex()
     beyond_scrubbing = "PostgreSQL keeps old bytes in its log and free space until it reuses them."
 
     def __init__(self, connector: Connector) -> None:
@@ -91,13 +90,7 @@ class PostgresEngine(Engine):
         connection.is_reading = False
         connection.begin(f"{_BEGIN_WRITE}; {LOCK_STORE}" if None in wanted else _LOCK_SPACES.format(wanted))
 
-    def index(self, tx: Transaction) -> None:
-        if tx.documents:
-            rows = map(search.row, tx.documents)
-            tx.connection.cursor().executemany(search.INSERT, rows)
-
     def commit(self, tx: Transaction) -> None:
-        self.index(tx)
         ids = list(tx.signals)
         for start in range(0, len(ids), _IDS_IN_NOTIFICATION):
             payload = " ".join([self._name, *ids[start : start + _IDS_IN_NOTIFICATION]])
@@ -115,13 +108,6 @@ class PostgresEngine(Engine):
 
     def changed_rows(self, cursor: psycopg.Cursor) -> int:
         return cursor.rowcount
-
-    def search_parameters(self, query: Query) -> dict[str, Any]:
-        return search.parameters(query)
-
-    def unindex(self, tx: Transaction, document: Document) -> None:
-        tx.writes += 1
-        tx.connection.execute("DELETE FROM search WHERE position = %s", (document.position,))
 
     def size_bytes(self, tx: Transaction) -> int:
         return tx.connection.execute(_SIZE).fetchone()[0]

@@ -1,7 +1,7 @@
 """Looking after a PostgreSQL store."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 import psycopg
@@ -9,10 +9,9 @@ import sqlalchemy
 from psycopg import sql
 
 from waypost.settings import SetupError
-from waypost.store.postgres import search
 from waypost.store.postgres.connections import Connector
 from waypost.store.postgres.engine import LOCK_STORE, PostgresEngine
-from waypost.store.search_text import Document
+from waypost.store.search.index import SHELVES
 from waypost.store.sql.transaction import Transaction
 from waypost.store.upkeep import Upkeep
 
@@ -58,22 +57,12 @@ class PostgresUpkeep(Upkeep):
     def scrub(self, tables: list[str]) -> None:
         with self._connector.connect(patient=True) as connection:
             # ANALYZE is needed because the planner's statistics hold sample values, which may be erased text.
-            names = sql.SQL(", ").join(map(sql.Identifier, ["search", *tables]))
+            names = sql.SQL(", ").join(map(sql.Identifier, [*(f"search_{shelf}" for shelf in SHELVES), *tables]))
             connection.execute(sql.SQL("VACUUM (ANALYZE, INDEX_CLEANUP ON) {}").format(names))
 
     def damage(self, tx: Transaction) -> Iterator[str]:
         """PostgreSQL enforces its keys, and reports a damaged page as it is read."""
         yield from ()
-
-    def search_faults(self, tx: Transaction, documents: Iterable[Document]) -> Iterator[str]:
-        found = 0
-        for document in documents:
-            row = tx.connection.execute("SELECT * FROM search WHERE position = %s", (document.position,)).fetchone()
-            found += row is not None
-            if row != search.row(document):
-                yield f"The search index lacks the message at position {document.position}, or has other words for it."
-        if tx.connection.execute("SELECT count(*) FROM search").fetchone()[0] != found:
-            yield "The search index holds messages that aren't there."
 
     def interrupt(self) -> None:
         self._connector.cut_all()

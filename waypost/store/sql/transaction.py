@@ -1,5 +1,6 @@
 """The handle through which rules read and write. It never commits."""
 
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -10,7 +11,6 @@ from sqlmodel import SQLModel
 
 from waypost.settings import Settings
 from waypost.store import clock
-from waypost.store.search_text import Document
 from waypost.store.sql import statements
 from waypost.store.sql.compiling import Compiled
 
@@ -33,17 +33,17 @@ class Transaction:
         self.memo: dict[Hashable, Any] = {}
         # The ids of what changed; their waiters are woken after the commit.
         self.signals: set[str] = set()
-        # Indexed for search as part of the commit.
-        self.documents: list[Document] = []
+        # By Space: about how many bytes this leaves for the search index to take in.
+        self.unindexed: Counter[str] = Counter()
         self.writes = 0
-        self._bulk_bytes = 0
+        self.bulk_bytes = 0
         # What the request being served carries from one try to the next; see core/runtime/staging.py.
         self.attempt: Any = None
 
     @property
     def bytes_written(self) -> int:
         """An estimate that costs a single row nothing to keep, so it leaves out what such a row holds."""
-        return self.writes * _ROW_BYTES + self._bulk_bytes
+        return self.writes * _ROW_BYTES + self.bulk_bytes
 
     def _execute(self, statement: ClauseElement, values: dict[str, Any]) -> tuple[Any, Compiled]:
         compiled = self.engine.compiled(statement)
@@ -78,7 +78,7 @@ class Transaction:
     def run_many(self, statement: ClauseElement, rows: Sequence[dict[str, Any]]) -> None:
         self.writes += 1
         texts = (value for row in rows for value in row.values() if isinstance(value, str))
-        self._bulk_bytes += len(rows) * _ROW_BYTES + sum(map(len, texts))
+        self.bulk_bytes += len(rows) * _ROW_BYTES + sum(map(len, texts))
         compiled = self.engine.compiled(statement)
         self.connection.cursor().executemany(compiled.sql, map(compiled.bind, rows))
 

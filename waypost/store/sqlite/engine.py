@@ -10,9 +10,9 @@ from filelock import FileLock, Timeout
 from waypost.data_folder import DataFolder
 from waypost.settings import SetupError
 from waypost.store.engine import Connection, Engine
-from waypost.store.search_text import Document, Query
 from waypost.store.sql.transaction import Transaction
-from waypost.store.sqlite import driver, search
+from waypost.store.sqlite import driver
+from waypost.store.sqlite.search import SqliteIndex
 
 _OUTAGES = (apsw.BusyError, apsw.LockedError, apsw.FullError, apsw.IOError, apsw.ReadOnlyError, apsw.CantOpenError)
 _SETUP = """
@@ -32,15 +32,12 @@ class SqliteEngine(Engine):
     dialect = driver.Dialect(paramstyle="qmark")
     is_local = True
     read_only_fault = apsw.ReadOnlyError
-    search_sources = search.SOURCES
+    search = SqliteIndex()
 
     def __init__(self, folder: DataFolder, *, exclusive: bool = True) -> None:
         """`exclusive` takes the folder's lock. Backup and check only read, so they go without it beside a server."""
         super().__init__()
         self._path = folder.database
-        # Roughly how much text waits in `search_recent`. It starts at the threshold, so that the first message
-        # also moves what the previous run left there into the index.
-        self._recent_characters = search.RECENT_CHARACTERS
         self._lock = FileLock(folder.lock, thread_local=False)
         try:
             if exclusive:
@@ -78,14 +75,7 @@ class SqliteEngine(Engine):
     def begin_write(self, connection: Connection, space_ids: Iterable[str | None]) -> None:
         connection.execute("BEGIN IMMEDIATE")
 
-    def index(self, tx: Transaction) -> None:
-        self._recent_characters += search.add(tx.connection, tx.documents)
-        if tx.documents and self._recent_characters >= search.RECENT_CHARACTERS:
-            search.move_recent_to_index(tx.connection)
-            self._recent_characters = 0
-
     def commit(self, tx: Transaction) -> None:
-        self.index(tx)
         tx.connection.execute("COMMIT")
 
     def rollback(self, connection: Connection) -> None:
@@ -101,13 +91,6 @@ class SqliteEngine(Engine):
     def changed_rows(self, cursor: apsw.Cursor) -> int:
         cursor.fetchall()
         return cursor.connection.changes()
-
-    def search_parameters(self, query: Query) -> dict[str, Any]:
-        return search.parameters(query)
-
-    def unindex(self, tx: Transaction, document: Document) -> None:
-        tx.writes += 1
-        search.remove(tx.connection, document)
 
     def size_bytes(self, tx: Transaction) -> int:
         return tx.connection.execute(

@@ -1,70 +1,140 @@
-"""Search on SQLite: an FTS5 index, and beside it the newest messages' words, which a search reads through.
-
-FTS5 writes a segment for each transaction, so it takes a few hundred documents at once far more cheaply than a few.
-"""
+"""Search on SQLite: for each shelf, an FTS5 index that keeps no text, and a view of the words that it holds."""
 
 import json
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import Any
 
-from sqlalchemy import Integer, bindparam, column, table, text
+from sqlalchemy import Integer, bindparam, column, table
 
-from waypost.store.engine import Connection, SearchSource
-from waypost.store.search_text import Document, Query
+from waypost.store.search.index import SHELVES, Common, Row, SearchIndex, Shelf, Source, codes_of
+from waypost.store.search.queries import Query, Term
+from waypost.store.search.words import MARK, Document
+from waypost.store.sql.transaction import Transaction
 
-# Recent words move into the index once there are this many. Scanning them costs a search about two milliseconds.
-RECENT_CHARACTERS = 512 << 10
-# A shorter document counts as this size, since scanning any row costs about that much.
-_MIN_DOCUMENT_CHARACTERS = 1024
+_MARK = MARK.encode()
+_RUN_OF_COMMON = re.compile(b"\x01\x01+")
+# FTS5's `ascii` tokenizer keeps this much of a word.
+_LONGEST_WORD_BYTES = 32768
+# FTS5 answers `start*` by reading every entry of every such word first, where it reads a list of words only as far as
+# the page needs. So a start is spelled out as the words that the index has, unless there are more than this.
+_MOST_SPELLED_OUT = 100
 
-# What FTS5's `ascii` tokenizer takes for separators. Normalising has already made the non-ASCII ones spaces.
-_SEPARATORS = bytes(code for code in range(128) if not chr(code).isalnum())
-_TO_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
-
-_index = table("search", column("rowid", Integer), column("search"))
-_recent = table("search_recent", column("position", Integer))
-_HOLDS_ONE_OF_EACH_GROUP = text("""NOT EXISTS (
-    SELECT 1 FROM json_each(:needles) AS choices
-    WHERE NOT EXISTS (SELECT 1 FROM json_each(choices.value) AS needle WHERE instr(words, needle.value))
-)""")
-SOURCES = (
-    SearchSource(_index.c.rowid, _index.c.search.op("MATCH", is_comparison=True)(bindparam("match"))),
-    SearchSource(_recent.c.position, _HOLDS_ONE_OF_EACH_GROUP),
-)
-
-
-def spaced_words(document: Document) -> str:
-    """Each word between single spaces, so that a phrase is a substring."""
-    return b" ".join([b"", *document.indexed_text().encode().translate(_TO_SPACES).split(), b""]).decode()
+_NEXT_WORD = "SELECT term FROM search_{shelf}_words WHERE term >= {least} LIMIT 1"
+# Each step leaps over a word's entries: a space sorts before whatever could follow in a longer word.
+_WORDS_STARTING = f"""
+    WITH RECURSIVE found(word) AS (
+        SELECT ({_NEXT_WORD.replace("{least}", "?1")})
+        UNION ALL
+        SELECT ({_NEXT_WORD.replace("{least}", "word || ' '")}) FROM found WHERE instr(word, ?1) = 1
+        LIMIT ?2
+    )
+    SELECT json_group_array(word) FROM found WHERE instr(word, ?1) = 1
+"""
 
 
-def parameters(query: Query) -> dict[str, Any]:
-    groups = [[" ".join(phrase)] for phrase in query.phrases] + query.facet_groups
-    return {
-        # Words hold only letters, digits and our mark, so the quotes around them can't be broken out of.
-        "match": " AND ".join("(" + " OR ".join(f'"{words}"' for words in group) + ")" for group in groups),
-        "needles": json.dumps([[f" {words} " for words in group] for group in groups]),
-    }
+def _source(shelf: Shelf) -> Source:
+    index = table(name := f"search_{shelf}", column("rowid", Integer), column(name))
+    return Source(index.c.rowid, index.c[name].op("MATCH", is_comparison=True)(bindparam("match")))
 
 
-def add(connection: Connection, documents: list[Document]) -> int:
-    """Returns how many characters this adds towards RECENT_CHARACTERS."""
-    size = 0
-    # One statement for many documents, since each statement gives up the interpreter lock and must win it back.
-    for start in range(0, len(documents), 128):
-        rows = [(document.position, spaced_words(document)) for document in documents[start : start + 128]]
-        values = [value for row in rows for value in row]
-        connection.execute(f"INSERT INTO search_recent VALUES {','.join(['(?,?)'] * len(rows))}", values)
-        size += sum(max(len(words), _MIN_DOCUMENT_CHARACTERS) for _, words in rows)
-    return size
+class SqliteIndex(SearchIndex):
+    sources = {shelf: _source(shelf) for shelf in SHELVES}
+    pairs_common_words = True
+
+    def row(self, document: Document, common: Common) -> Row:
+        words = document.words()
+        pairs, last = [_MARK], None
+        for run in _runs_of_common(words, common):
+            # Otherwise the pairs of two runs would pass for those of one.
+            pairs += [_MARK, *_pairs(run)] if run[0] == last else _pairs(run)
+            last = run[-1]
+        return document.key, document.facets, b" ".join([*words, *pairs, " ".join(document.facets).encode()]).decode()
+
+    def add(self, tx: Transaction, shelf: Shelf, rows: list[Row]) -> None:
+        # One statement for all, since FTS5 writes a segment for each.
+        _write(tx, f"INSERT INTO search_{shelf}(rowid, text) SELECT", rows)
+
+    def remove(self, tx: Transaction, shelf: Shelf, rows: list[Row]) -> None:
+        _write(tx, f"INSERT INTO search_{shelf}(search_{shelf}, rowid, text) SELECT 'delete',", rows)
+
+    def parameters(self, tx: Transaction, shelf: Shelf, query: Query, common: Common) -> dict[str, Any] | None:
+        groups = [list(map(_quoted, group)) for group in query.facet_groups]
+        for term in query.terms:
+            groups.append([*_choices(tx, shelf, term, common), *map(_quoted, term.facets)])
+            if not groups[-1]:
+                return None
+        return {"match": " AND ".join(f"({' OR '.join(group)})" for group in groups)}
+
+    def faults(self, tx: Transaction, shelf: Shelf, rows: Iterable[Row]) -> Iterator[str]:
+        """The index keeps no text to compare. So look each document up, and compare one checksum of all the words."""
+        expected, index = 0, f"search_{shelf}"
+        lookup = f"SELECT 1 FROM {index} WHERE rowid = ? AND {index} MATCH ?"
+        for key, facets, text in rows:
+            expected += sum(hash(word[:_LONGEST_WORD_BYTES]) for word in text.encode().split())
+            if not tx.connection.execute(lookup, (key, _quoted(" ".join(facets[:2])))).fetchall():
+                yield f"The search index lacks the entry {key} of its {shelf}."
+        tx.connection.execute(f"CREATE VIRTUAL TABLE IF NOT EXISTS temp.{shelf} USING fts5vocab(main, {index}, row)")
+        words = tx.connection.execute(f"SELECT CAST(term AS BLOB), cnt FROM temp.{shelf}")
+        if sum(hash(word) * count for word, count in words) != expected:
+            yield f"The search index holds other words than the {shelf} that it is made from."
 
 
-def move_recent_to_index(connection: Connection) -> None:
-    connection.execute("INSERT INTO search(rowid, text) SELECT position, words FROM search_recent ORDER BY position")
-    connection.execute("DELETE FROM search_recent")
+def _write(tx: Transaction, beginning: str, rows: list[Row]) -> None:
+    tx.writes += 1
+    texts = json.dumps({key: text for key, _, text in rows}, ensure_ascii=False)
+    tx.connection.execute(f"{beginning} CAST(key AS INTEGER), value FROM json_each(?)", (texts,))
 
 
-def remove(connection: Connection, document: Document) -> None:
-    connection.execute("DELETE FROM search_recent WHERE position = ?", (document.position,))
-    if not connection.changes():
-        entry = (document.position, document.indexed_text())
-        connection.execute("INSERT INTO search(search, rowid, text) VALUES ('delete', ?, ?)", entry)
+def _runs_of_common(words: list[bytes], common: Common) -> list[list[bytes]]:
+    are_common = bytes(map(common.__contains__, codes_of(words))) if common else b""
+    return [words[run.start() : run.end()] for run in _RUN_OF_COMMON.finditer(are_common)]
+
+
+def _pairs(run: list[bytes]) -> list[bytes]:
+    return [b"%bp%b%b%b" % (_MARK, first, _MARK, second) for first, second in pairwise(run)]
+
+
+def _quoted(words: str) -> str:
+    """Words hold only letters, digits and our mark, so the quotes around them can't be broken out of."""
+    return f'"{words}"'
+
+
+def _choices(tx: Transaction, shelf: Shelf, term: Term, common: Common) -> list[str]:
+    if len(term.words) > 1:
+        return [_phrase([word.encode() for word in term.words], common)]
+    # One request may search many times.
+    if (key := ("spellings", shelf, term)) not in tx.memo:
+        tx.memo[key] = [*_spellings(tx, shelf, term), *map(_quoted, _held(tx, shelf, sorted(term.forms)))]
+    return tx.memo[key]
+
+
+def _phrase(words: list[bytes], common: Common) -> str:
+    """Pairs of common words are far rarer than the words, so the index has far fewer places to compare."""
+    runs = _runs_of_common(words, common)
+    needed = [*map(_pairs, runs), *([] if runs == [words] else [words])]
+    return f"({' AND '.join(_quoted(b' '.join(each).decode()) for each in needed)})"
+
+
+def _spellings(tx: Transaction, shelf: Shelf, term: Term) -> list[str]:
+    [word] = term.words
+    if not term.is_start:
+        return [_quoted(word)]
+    [(found,)] = tx.connection.execute(_WORDS_STARTING.format(shelf=shelf), (word, _MOST_SPELLED_OUT + 1))
+    words = json.loads(found)
+    return list(map(_quoted, words)) if len(words) <= _MOST_SPELLED_OUT else [f"{_quoted(word)}*"]
+
+
+def _held(tx: Transaction, shelf: Shelf, words: list[str]) -> Iterator[str]:
+    """Those of these sorted words that the index has. Each look-up rules out all that sort before its answer."""
+    place = 0
+    while place < len(words):
+        rows = tx.connection.execute(_NEXT_WORD.format(shelf=shelf, least="?"), (words[place],)).fetchall()
+        if not rows:
+            return
+        [(held,)] = rows
+        place = bisect_right(words, held)
+        if words[place - 1] == held:
+            yield held

@@ -1,7 +1,6 @@
 """Looking after a SQLite store."""
 
 import logging
-import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
@@ -13,11 +12,10 @@ from waypost.data_folder import DataFolder
 from waypost.durable_files import sync
 from waypost.settings import SetupError
 from waypost.store.engine import LOCK_PATIENCE_SECONDS
-from waypost.store.search_text import Document
+from waypost.store.search.index import SHELVES
 from waypost.store.sql.transaction import Transaction
 from waypost.store.sqlite import driver
 from waypost.store.sqlite.engine import SqliteEngine
-from waypost.store.sqlite.search import spaced_words
 from waypost.store.upkeep import Upkeep
 
 log = logging.getLogger(__name__)
@@ -33,8 +31,6 @@ _REMOVE_FROM_COPY = (
     "UPDATE copy.blobs SET state = 'erased', filename = NULL, content_type = '' WHERE blob_id = ?",
 )
 _READERS_PATIENCE_MILLISECONDS = 30
-# FTS5's `ascii` tokenizer, which keeps the first 32,768 bytes of a word.
-_TOKEN = re.compile(rb"([a-z0-9\x80-\xff]{1,32768})[a-z0-9\x80-\xff]*")
 
 
 class SqliteUpkeep(Upkeep):
@@ -94,7 +90,8 @@ class SqliteUpkeep(Upkeep):
             if shutil.disk_usage(self._folder.path).free < self._folder.database.stat().st_size:
                 raise OSError("Scrubbing needs as much free room as the database takes")
             # FTS5 records a deletion by storing the deleted words again. Merging its segments removes both copies.
-            connection.execute("INSERT INTO search(search) VALUES ('optimize')")
+            for shelf in SHELVES:
+                connection.execute(f"INSERT INTO search_{shelf}(search_{shelf}) VALUES ('optimize')")
             # Freed pages, and the spare room of others, still hold copies of old rows.
             connection.execute("VACUUM")
             _empty_log(connection)
@@ -119,22 +116,6 @@ class SqliteUpkeep(Upkeep):
     def damage(self, tx: Transaction) -> Iterator[str]:
         yield from (f"SQLite: {line}" for (line,) in tx.connection.execute("PRAGMA integrity_check") if line != "ok")
         yield from map(_dangling, tx.connection.execute("PRAGMA foreign_key_check"))
-
-    def search_faults(self, tx: Transaction, documents: Iterable[Document]) -> Iterator[str]:
-        """The index keeps no text to compare. So look each document up, and compare one checksum of all the words."""
-        expected, recent = 0, dict(tx.connection.execute("SELECT position, words FROM search_recent"))
-        for document in documents:
-            if recent.get(document.position) == spaced_words(document):
-                del recent[document.position]
-                continue
-            expected += sum(map(hash, _TOKEN.findall(document.indexed_text().encode().lower())))
-            lookup = (document.position, f'"{" ".join(document.facets[:2])}"')
-            if not tx.connection.execute("SELECT 1 FROM search WHERE rowid = ? AND search MATCH ?", lookup).fetchone():
-                yield f"The search index lacks the message at position {document.position}."
-        tx.connection.execute("CREATE VIRTUAL TABLE IF NOT EXISTS temp.words USING fts5vocab(main, search, row)")
-        words = tx.connection.execute("SELECT CAST(term AS BLOB), cnt FROM temp.words")
-        if recent or sum(hash(word) * count for word, count in words) != expected:
-            yield "The search index holds other words than the messages do."
 
     def interrupt(self) -> None:
         self._is_interrupted = True

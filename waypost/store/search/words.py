@@ -2,12 +2,8 @@
 
 import re
 import unicodedata
-from collections import Counter
 from itertools import groupby
 from typing import Literal, NamedTuple
-
-from waypost.contract import limits
-from waypost.contract.errors import too_large
 
 # Marks facets and the borders between fields. Normalising removes it from people's text, so nobody can forge one.
 MARK = "§"
@@ -22,37 +18,29 @@ _LONG_RUN_OF_SIGNS = re.compile(r"[^\w\x00-\x7f]{16,}")
 # So few characters are decomposed quickly in any order.
 _PIECE = 64
 _SEPARATORS = re.compile(r"[\W_]+")
-_WORD = re.compile(f"(?:[^\\W_]|{MARK})+")
-_QUOTED = re.compile('["“”]([^"“”]*)["“”]')
-
-
-class Normalized(str):
-    """A text that has been through `normalize` ahead of time."""
+# What FTS5's `ascii` tokenizer takes for separators. Normalising has already made the non-ASCII ones spaces.
+_ASCII_SEPARATORS = bytes(code for code in range(128) if not chr(code).isalnum())
+_TO_SPACES = bytes.maketrans(_ASCII_SEPARATORS, b" " * len(_ASCII_SEPARATORS))
 
 
 class Document(NamedTuple):
-    position: int
-    # Subject, body and file names.
+    # A message's position, or the key of a file's or note's entry.
+    key: int
     texts: list[str]
     # Words for who sent it, to whom and so on, so that the index can intersect them with the text's.
     facets: list[str]
 
-    def indexed_text(self) -> str:
-        """Words, between ASCII separators. A phrase can't span two fields, or reach the facets."""
-        return f" {MARK} ".join([*map(normalize, self.texts), " ".join(self.facets)])
+    def words(self) -> list[bytes]:
+        """Those of its texts, with a mark between two texts so that no phrase spans them."""
+        return _with_spaces(f" {MARK} ".join(map(normalize, filter(None, self.texts)))).split()
 
-
-class Query(NamedTuple):
-    # Each phrase is a list of words that must appear next to each other.
-    phrases: list[list[str]]
-    # A message must have at least one facet from each group.
-    facet_groups: list[list[str]]
+    def spaced(self) -> str:
+        """Its words and facets, each between single spaces, so that a phrase is a substring."""
+        return " ".join(["", b" ".join(self.words()).decode(), *self.facets, ""])
 
 
 def normalize(text: str) -> str:
     """Without case or accents, and with each Chinese, Japanese or Korean character as a word of its own."""
-    if isinstance(text, Normalized):
-        return text
     if text.isascii():
         return text.lower()
     pieces = (unicodedata.normalize("NFKD", text[at : at + _PIECE]) for at in range(0, len(text), _PIECE))
@@ -71,20 +59,13 @@ def _normal(form: Literal["NFKD", "NFC"], decomposed: str) -> str:
     return unicodedata.normalize(form, _LONG_RUN_OF_SIGNS.sub(with_marks_sorted, decomposed))
 
 
-def words(normalized: str) -> list[str]:
-    return _WORD.findall(normalized)
+def _with_spaces(normalized: str) -> bytes:
+    return normalized.encode().translate(_TO_SPACES)
 
 
-def phrases(typed: str) -> list[list[str]]:
-    """What a person typed is text. Only a pair of quotes means anything: its words must stand together."""
-    parts = _QUOTED.split(typed)
-    loose = [run for part in parts[::2] for term in part.split() for run in normalize(term).split(MARK)]
-    found = (words(text) for text in [*loose, *map(normalize, parts[1::2])])
-    distinct = [list(phrase) for phrase in dict.fromkeys(map(tuple, found)) if phrase]
-    uses = Counter(word for phrase in distinct for word in phrase)
-    if max(uses.values(), default=0) > limits.MAX_QUERY_WORD_REPEATS:
-        raise too_large("`query`", limits.MAX_QUERY_WORD_REPEATS, "uses of one word").because("repeated_word")
-    return distinct
+def folded(text: str) -> str:
+    """Its normalised words, with nothing but spaces between them."""
+    return _with_spaces(normalize(text)).decode()
 
 
 def facet(kind: str, value: str) -> str:

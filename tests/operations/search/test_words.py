@@ -1,6 +1,8 @@
 import pytest
 
 from tests.support.cast import Owner
+from tests.support.search import until_indexed
+from waypost.contract import limits
 
 MAIL = {
     "budget": "The Café on Straße 5 approved the quarterly budget.",
@@ -9,17 +11,20 @@ MAIL = {
     "会議": "明日のミーティングは東京で行います",
     "회의": "내일 회의는 서울에서 합니다",
     "Отчёт": "Квартальный ОТЧЁТ готов",
+    "forms": "We decided on the deployment policies, using two runners. Nobody is dying.",
     "syntax": 'NEAR(a b) AND "c" OR col:umn * 100% it\'s',
 }
 
 
-@pytest.fixture(scope="module")
-def reader(server):
+@pytest.fixture(scope="module", params=["just sent", "indexed"])
+def reader(server, request):
     owner = Owner(server)
     writer, reader = owner.add("writer"), owner.add("reader")
     for subject, text in MAIL.items():
         writer.send("reader", subject=subject, text=text)
-    writer.send("reader", subject="files", attachments=[{"filename": "报告 (最终)_minutes.txt", "text": "unindexed"}])
+    writer.send("reader", subject="files", attachments=[{"filename": "报告 (最终)_minutes.txt", "text": "attached"}])
+    if request.param == "indexed":
+        until_indexed(server)
     return reader
 
 
@@ -52,7 +57,16 @@ def reader(server):
         ("서울", "회의"),
         ("最终", "files"),
         ("minutes", "files"),
-        ("unindexed", ""),
+        ("attached", "files"),
+        ("decide deploy policy use die", "forms"),
+        ("deciding deployed", "forms"),
+        ("deplo dec", "forms"),
+        ("de", ""),
+        ("running", ""),
+        ("decimal", ""),
+        ('"decide"', ""),
+        ('"deployment policy"', ""),
+        ('"deployment policies" decides', "forms"),
         ("NEAR(a b)", "syntax"),
         ("AND", "syntax"),
         ("budget OR 设备", ""),
@@ -60,7 +74,7 @@ def reader(server):
         ("col:umn", "syntax"),
         ("it's 100%", "syntax"),
         ('"budget', "review budget"),
-        ("bud*", ""),
+        ("bud*", "review budget"),
         ("*", ""),
         ('""', ""),
         ("' OR 1=1 --", ""),
@@ -68,8 +82,8 @@ def reader(server):
         ("kinfo", ""),
     ],
 )
-def test_what_a_person_types_is_text_and_every_word_must_match(reader, transport, query, subjects):
-    assert reader.over(transport).subjects(query=query) == subjects.split()
+def test_what_a_person_types_is_text_and_every_word_must_match(reader, query, subjects):
+    assert reader.subjects(query=query) == subjects.split()
 
 
 def test_a_search_covers_sent_and_read_mail_as_soon_as_it_is_stored(alice, bob):
@@ -94,3 +108,10 @@ def test_the_end_of_the_longest_body_and_the_longest_query_are_found(alice, bob)
     alice.send("bob", text=" ".join([*words, "x" * 3000, "终点"]))
     assert bob.subjects(query="w34999 终点") == bob.subjects(query=" ".join(words[-146:])) == ["Plan"]
     assert bob.subjects(query='"w34998 w34999"') == ["Plan"]
+
+
+def test_a_query_of_many_words_takes_each_as_it_is_typed(alice, bob):
+    others = [f"w{number}" for number in range(limits.MAX_QUERY_WIDENED_WORDS)]
+    alice.send("bob", text=" ".join([*others, "decided"]))
+    assert bob.subjects(query=" ".join([*others[1:], "decide"])) == ["Plan"]
+    assert bob.subjects(query=" ".join([*others, "decide"])) == []

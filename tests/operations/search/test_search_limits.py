@@ -9,7 +9,7 @@ import unicodedata
 import pytest
 
 from tests.support.wire import refused
-from waypost.store import search_text
+from waypost.store.search.words import normalize
 
 MARKS = [chr(code) for code in range(sys.maxunicode + 1) if unicodedata.combining(chr(code))]
 
@@ -28,14 +28,14 @@ def test_text_full_of_combining_marks_gives_the_words_that_it_always_gave():
     for _ in range(400):
         alphabet = [*chance.sample(MARKS, 4) * chance.choice([1, 30]), *chance.sample(others, 8)]
         text = "é" + "".join(chance.choices(alphabet, k=300))
-        assert search_text.normalize(text) == as_first_indexed(text), ascii(text)
+        assert normalize(text) == as_first_indexed(text), ascii(text)
 
 
 @pytest.mark.parametrize("run", ["\u0315\u0300", "\u0f73", "\uff9e\u0334", "\u0652\u034f\u064b\u034f"], ids=ascii)
 def test_a_long_run_of_combining_marks_takes_linear_time(run):
     def seconds(size):
         started = time.process_time()
-        search_text.normalize("a" + run * (size // len(run)))
+        normalize("a" + run * (size // len(run)))
         return time.process_time() - started
 
     # Quadratic time would make it 256 times as long.

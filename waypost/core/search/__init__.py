@@ -1,0 +1,1 @@
+"""Search: what is indexed and when, finding it, and the passage that matched."""

@@ -1,0 +1,1 @@
+"""What both engines share of the search index: words, queries, and what an index must do."""

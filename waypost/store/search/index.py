@@ -1,0 +1,58 @@
+"""What an engine's search index must do. `core/search/` decides what goes into it, and when."""
+
+from abc import ABC, abstractmethod
+from binascii import crc_hqx
+from collections.abc import Iterable, Iterator
+from itertools import repeat
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from sqlalchemy import ColumnElement
+
+from waypost.store.search.queries import Query
+from waypost.store.search.words import Document
+
+if TYPE_CHECKING:
+    from waypost.store.sql.transaction import Transaction
+
+# Each has an index of its own, in the table `search_<shelf>`. Notes are on the shelf of files.
+Shelf = Literal["mail", "files"]
+SHELVES: tuple[Shelf, ...] = ("mail", "files")
+# The codes of the words whose pairs are indexed too; see core/search/common_words.py.
+Common = frozenset[int]
+# A document as its engine stores it. Its first two values are its key and its facets.
+Row = tuple[Any, ...]
+
+
+def codes_of(words: Iterable[bytes]) -> Iterator[int]:
+    """Sixteen bits for each word: too few to tell which word it was, once that is erased."""
+    return map(crc_hqx, words, repeat(0))
+
+
+class Source(NamedTuple):
+    key: ColumnElement[int]
+    # Takes the values of `SearchIndex.parameters`.
+    condition: ColumnElement[bool]
+
+
+class SearchIndex(ABC):
+    sources: dict[Shelf, Source]
+    pairs_common_words: bool
+
+    @abstractmethod
+    def row(self, document: Document, common: Common) -> Row:
+        """The slow part of indexing, which needs no transaction."""
+
+    @abstractmethod
+    def add(self, tx: "Transaction", shelf: Shelf, rows: list[Row]) -> None: ...
+
+    @abstractmethod
+    def remove(self, tx: "Transaction", shelf: Shelf, rows: list[Row]) -> None:
+        """The rows must be exactly as they were added."""
+
+    @abstractmethod
+    def parameters(self, tx: "Transaction", shelf: Shelf, query: Query, common: Common) -> dict[str, Any] | None:
+        """None if it is plain that nothing matches."""
+
+    @abstractmethod
+    def faults(self, tx: "Transaction", shelf: Shelf, rows: Iterable[Row]) -> Iterator[str]:
+        """How the index differs from one of exactly these rows."""
