@@ -79,10 +79,12 @@ def test_memory_behaves_as_a_dictionary_with_a_history(owner, alice, publication
         assert (published.changed, published.revision) == (following != head, len(history) - 1)
 
     for number, revision in enumerate(history):
-        items = every(alice.memory, **collection, revision=number, include_tombstones=True, include_text=True, limit=3)
+        # Over MCP, revision 0 stands for the latest.
+        reader = alice if number else alice.over("http")
+        items = every(reader.memory, **collection, revision=number, include_tombstones=True, include_text=True, limit=3)
         read = [(i.item_id, Note(i.path, i.text, i.metadata, getattr(i, "deleted_in_revision", None))) for i in items]
         assert read == sorted(revision.items())
-        page = alice.memory(**collection, revision=number)
+        page = reader.memory(**collection, revision=number)
         assert [item.item_id for item in page.items] == sorted(live(revision))
         assert (page.active_items, page.tombstones) == (len(live(revision)), len(revision) - len(live(revision)))
 

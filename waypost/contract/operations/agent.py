@@ -246,15 +246,18 @@ PUBLISH_MEMORY = Operation(
     memory.Publish, memory.Published, (f"POST {_COLLECTION}/revisions",),
     scopes=("memory.write",), tool="memory_publish", listed=True,
     wording=Wording(
-        "Save notes in your versioned memory. Each item replaces the whole text at its path; other notes "
-        "stay. On REVISION_CONFLICT nothing changed: read again, merge, and retry.",
+        "Save notes; others stay. Give each item one of: text (the whole note), append, or old_text with new_text. "
+        "On REVISION_CONFLICT nothing changed: read again and retry.",
         {
-            "expected_revision": "The last that you read; 0 when empty",
+            "collection_id": "Or its name",
+            "expected_revision": "The one at which you read these notes; 0 when empty",
+            "old_text": "An exact passage that occurs once",
+            "merge": "Default true: newer changes to other notes are no conflict",
             "mode": "Default delta. A snapshot deletes every note it leaves out, and needs allow_deletes",
             "metadata": "Kept if left out; {} clears it",
             "delete_ids": "item_ids",
         },
-        rare=("manifest_blob_id", "item_id", "mode", "allow_deletes", "metadata"),
+        rare=("manifest_blob_id", "item_id", "mode", "allow_deletes", "metadata", "delete_ids", "merge"),
     ),
 )
 READ_MEMORY = Operation(
