@@ -113,7 +113,8 @@ Filename = Annotated[str, Field(min_length=1), at_most_bytes(1024)]
 ContentType = Annotated[
     str, Field(pattern=r"^[A-Za-z0-9!#$&^_.+-]+/[A-Za-z0-9!#$&^_.+-]+([ ;][ -~]*)?$", max_length=255)
 ]
-Cursor = Annotated[str, Field(max_length=2048)]
+# A cursor may hold a note's path, which JSON and base64 can make nearly three times as long.
+Cursor = Annotated[str, Field(max_length=4096)]
 PageSize = Annotated[int, AfterValidator(_check_page_size)]
 Count = Annotated[int, Field(ge=0, lt=2**53)]
 WaitSeconds = Annotated[float, Field(ge=0)]
