@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+import re
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -23,6 +24,14 @@ from waypost.contract.fields import (
     Sha256,
     Timestamp,
 )
+
+_IMAGE_STARTS = {
+    "image/png": rb"\x89PNG\r\n\x1a\n",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8[79]a",
+    "image/webp": rb"(?s)RIFF....WEBP",
+}
+IMAGE_SIGNATURE_BYTES = 12
 
 
 def _check_size(size: int) -> int:
@@ -115,6 +124,11 @@ class BlobInfo(Attachment):
     next_offset: int | None = None
     # Some bytes of this part were no characters, and stand in `text` as U+FFFD.
     has_stray_bytes: Annotated[bool | None, OMITTED_IF_UNSET] = None
+
+
+def image_type_of(start: bytes) -> str | None:
+    """By a file's first bytes, if it is an image that browsers and models take."""
+    return next((kind for kind, pattern in _IMAGE_STARTS.items() if re.match(pattern, start)), None)
 
 
 def guess_content_type(filename: str) -> str:

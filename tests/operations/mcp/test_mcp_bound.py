@@ -62,7 +62,7 @@ class Writer(random.Random):
     def message(self):
         return {
             "subject": self.text(limits.MAX_SUBJECT_BYTES),
-            "body": {"text": self.text(20_000), "options": self.texts(limits.MAX_OPTIONS, 1024)},
+            "body": {"text": f"needle {self.text(20_000)}", "options": self.texts(limits.MAX_OPTIONS, 1024)},
             "metadata": {"trace": self.text(9000)},
             "source": {"url": self.text(limits.MAX_URL_BYTES)},
             "attachments": [{"filename": name, "text": "A"} for name in self.texts(16, 1024)],
@@ -89,6 +89,7 @@ def exchange_mail(writer, alice, bob):
     ids = [each.message_id for each in sent]
     assert [item.message_id for item in every(bob.mail, limit=100)] == ids
     assert [item.message_id for item in every(bob.obligations, limit=100)] == ids[::-1]
+    assert [item.message_id for item in every(bob.mail, query="needle", limit=100)] == ids[::-1]
     read_whole(bob, alice, sent[0], written[0])
     bob.reply(sent[0], answer := writer.text(30_000))
     waited = alice.obligations(message_id=ids[0], wait_seconds=1).answer
@@ -125,12 +126,15 @@ def work_on_tasks(writer, alice, bob):
 
 
 def keep_notes(writer, alice):
-    notes = {path: writer.text(writer.choice([500, 9000, 20_000])) for path in writer.paths(5)}
+    notes = {path: f"needle {writer.text(writer.choice([500, 9000, 20_000]))}" for path in writer.paths(5)}
     metadata = {"trace": writer.text(9000)}
     alice.publish(0, items=[{"path": path, "text": text, "metadata": metadata} for path, text in notes.items()])
     with refused("REVISION_CONFLICT"):
         alice.publish(0, dict.fromkeys([*notes, *writer.paths(100)], "Late"))
-    listed = every(alice.memory, include_text=True, limit=100)
+    found = every(alice.memory, collection_id=None, query="needle", limit=100)
+    assert sorted(hit.path for hit in found) == sorted(notes)
+    assert alice.mail(query="needle", limit=100).notes
+    listed = every(alice.memory, include_text=True, prefix="0", limit=100)
     assert sorted(item.path for item in listed) == sorted(notes)
     for item in listed:
         parts = [item] if "text" in item else alice.memory(path=item.path, include_text=True).items

@@ -32,7 +32,10 @@ def test_what_is_not_plain_is_refused_by_name(alice, fields):
 @pytest.mark.parametrize("filler", ["", " ", "null", "None", None, [], {}])
 def test_a_filler_is_not_given(alice, bob, filler):
     alice.send("bob")
-    assert bob.mail(**dict.fromkeys(("box", "limit", "cursor", "thread_id", "wait_seconds"), filler)) == bob.mail()
+    assert (
+        bob.mail(**dict.fromkeys(("box", "limit", "cursor", "thread_id", "wait_seconds", "since"), filler))
+        == bob.mail()
+    )
 
 
 def test_a_model_that_fills_in_every_field_still_replies_and_completes(alice, bob):
@@ -63,6 +66,18 @@ def test_revision_0_reads_the_latest_but_expected_revision_0_is_meant(alice):
 def test_text_stays_text(alice, bob, text):
     message = bob.get(alice.send("bob", subject=text, body={"text": text, "options": [text]}, metadata={"n": text}))
     assert (message.subject, message.body, message.metadata) == (text, {"text": text, "options": [text]}, {"n": text})
+
+
+def test_a_note_is_edited_although_the_other_fields_are_filled_in(alice):
+    empty = dict.fromkeys(("text", "blob_id", "append", "old_text", "new_text"), "") | {"path": "a.md"}
+    steps = [
+        ({"text": "One two"}, "One two"),
+        ({"append": " three"}, "One two three"),
+        ({"old_text": " two"}, "One three"),
+    ]
+    for revision, (change, text) in enumerate(steps):
+        alice.publish(revision, items=[empty | change], delete_paths=[""], delete_ids=[])
+        assert alice.notes() == {"a.md": text}
 
 
 def test_an_empty_path_does_not_release_every_reservation(alice):

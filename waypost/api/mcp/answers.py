@@ -69,7 +69,8 @@ async def _describe(call: Call) -> Json:
 
 async def _list_mail(call: Call) -> Json:
     is_unread = call.given.get("box") == "unread" or call.given.keys() <= {"limit", "cursor", "wait_seconds"}
-    return shortened(await call.page(partial(brief.mail_page, is_unread=is_unread)), _BY_OPENING)
+    page = await call.page(partial(brief.mail_page, is_unread=is_unread))
+    return shortened(page, f"{_BY_OPENING} waypost_memory_read with this query finds all the notes.")
 
 
 async def _list_obligations(call: Call) -> Json:

@@ -17,6 +17,8 @@ _NEVER_ZERO = {"limit", "revision", "due_in_seconds", "lease_seconds"}
 _MAY_BE_EMPTY = {"text", "base64", "new_text", "subject", "body", "items", "paths"}
 # Their writer chooses these ids, so one may well be called "none".
 _OWN_NAMES = {"item_id", "collection_id"}
+# No free text, though their schemas have no pattern that says so.
+_CODES = {"cursor", "checkpoint_cursor", "since", "until"}
 _WORDS_FOR_NOTHING = {"", "null", "none", "undefined"}
 _NUMBER = re.compile(r"[-+]?\d{1,18}(\.\d{1,18})?", re.ASCII)
 _TRUTHS = {"true": True, "false": False, "1": True, "0": False}
@@ -122,7 +124,7 @@ def _is_filler(name: str, value: Any, shape: Json) -> bool:
 
 
 def _is_free_text(name: str, shape: Json) -> bool:
-    is_code = "enum" in shape or "pattern" in shape or name.endswith("cursor")
+    is_code = "enum" in shape or "pattern" in shape or name in _CODES
     return name in _OWN_NAMES or shape.get("or_text") or (shape["type"] == "string" and not is_code)
 
 

@@ -26,7 +26,7 @@ def _without(data: Json, *names: str) -> Json:
 
 
 def _page(page: Json, items: list[Json]) -> Json:
-    counts_of_none = [name for name, value in page.items() if name.endswith("_count") and not value]
+    counts_of_none = [name for name in ("owed_count", "claimable_count") if not page.get(name)]
     return {"items": items} | _without(page, "items", *counts_of_none)
 
 

@@ -1,22 +1,14 @@
 """Files and notes, in the form that a model can take in: text in parts, and an image as an image."""
 
 import base64
-import re
 
 from waypost.api.mcp.calls import Call
 from waypost.api.mcp.fitting import BY_FIELD, MARGIN, ROOM, shortened, size
 from waypost.api.mcp.tools import Json
+from waypost.contract.blobs import IMAGE_SIGNATURE_BYTES, image_type_of
 from waypost.contract.errors import invalid
 from waypost.contract.operations import agent
 
-# The formats that models take, by how their bytes begin. A model's API refuses one that is not what its type says.
-_IMAGES = {
-    "image/png": re.compile(rb"\x89PNG\r\n\x1a\n"),
-    "image/jpeg": re.compile(rb"\xff\xd8\xff"),
-    "image/gif": re.compile(rb"GIF8[79]a"),
-    "image/webp": re.compile(rb"RIFF....WEBP", re.DOTALL),
-}
-_SIGNATURE_BYTES = 12
 # 5 MB as base64, which is the most that Anthropic's API takes.
 _IMAGE_BYTES = 3_750_000
 _BASE64_BYTES = 8 << 10
@@ -31,9 +23,8 @@ async def get_blob(call: Call) -> Json:
     blob = await (call.answer(**request) if call.is_whole else _text_part(call, request))
     if "text" in blob and not blob.get("has_stray_bytes"):
         return blob
-    start = await _content(call, blob, _SIGNATURE_BYTES)
-    image_type = next((name for name, signature in _IMAGES.items() if signature.match(start)), None)
-    if image_type:
+    # A model's API refuses an image that is not what its type says, so the sender's word for it won't do.
+    if image_type := image_type_of(await _content(call, blob, IMAGE_SIGNATURE_BYTES)):
         blob = {name: value for name, value in blob.items() if name not in ("offset", "text", "has_stray_bytes")}
         blob["next_offset"] = None
         if blob["size_bytes"] > _IMAGE_BYTES:

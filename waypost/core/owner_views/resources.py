@@ -1,11 +1,10 @@
 """The owner's view of Collections and files."""
 
-import re
 from typing import Any
 
 from sqlalchemy import select
 
-from waypost.contract.blobs import Attachment
+from waypost.contract.blobs import Attachment, image_type_of
 from waypost.contract.operations import owner
 from waypost.contract.owner import inspection as wire
 from waypost.core.files import blobs
@@ -23,12 +22,6 @@ from waypost.store.tables import blobs as blob_tables
 from waypost.store.tables import memory
 
 _PREVIEW_BYTES = 128 << 10
-_IMAGE_STARTS = {
-    "image/png": rb"\x89PNG\r\n\x1a\n",
-    "image/jpeg": rb"\xff\xd8\xff",
-    "image/gif": rb"GIF8[79]a",
-    "image/webp": rb"(?s)RIFF....WEBP",
-}
 
 
 def list_collections(listing: Listing) -> list[wire.CollectionRow]:
@@ -81,7 +74,7 @@ def _matching_blobs(listing: Listing, typed: str) -> list[wire.BlobRow]:
 
 def _with_start(store: BlobStore, _request: wire.PreviewBlob, preview: wire.BlobPreview) -> wire.BlobPreview:
     start = store.read(preview.blob_id, 0, min(preview.size_bytes, _PREVIEW_BYTES))
-    preview.image_type = next((kind for kind, pattern in _IMAGE_STARTS.items() if re.match(pattern, start)), None)
+    preview.image_type = image_type_of(start)
     preview.text = blobs.as_text(start, is_whole=len(start) == preview.size_bytes)
     preview.truncated = preview.text is not None and len(start) < preview.size_bytes
     return preview
