@@ -37,7 +37,7 @@ AGENT_COMMANDS = [
     Command("reply", "agent.sending:reply", "Answer a message's sender."),
     Command("ask", "agent.asking:ask", "Ask, wait for the answer, and exit by what it is."),
     Command("mail", "agent.reading:mail", "List or wait for mail; it signs nothing."),
-    Command("search", "agent.reading:search", "Find mail by its words."),
+    Command("search", "agent.reading:search", "Find mail, files and notes by their words."),
     Command("read", "agent.reading:read", "Show a message, and sign that you read it."),
     Command("ack", "agent.reading:ack", "Sign a receipt."),
     Command("download", "agent.download:download", "Save a file, checked against its SHA-256."),

@@ -9,11 +9,10 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from waypost.cli import errors
-from waypost.cli.agent import searching
-from waypost.cli.agent.searching import Since, Until, Word, Words
+from waypost.cli import errors, searching
 from waypost.cli.options import CursorOption, JsonOption, LimitOption, ProfileOption
 from waypost.cli.output import count, local_time, one_line, progress_bar, say, show_json, show_more, show_table, warn
+from waypost.cli.searching import Since, Until, Word, Words
 from waypost.client.agent import Client
 from waypost.client.connection import every
 from waypost.client.errors import LocalError

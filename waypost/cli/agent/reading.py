@@ -5,11 +5,12 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from waypost.cli.agent import facts, searching
-from waypost.cli.agent.searching import Since, Until, Word, Words
+from waypost.cli import searching
+from waypost.cli.agent import facts
 from waypost.cli.inputs import wait_seconds
 from waypost.cli.options import CursorOption, JsonOption, LimitOption, ProfileOption, command_as
 from waypost.cli.output import count, local_time, say, show_facts, show_json, show_more, show_table
+from waypost.cli.searching import Since, Until, Word, Words
 from waypost.client.profiles import load_profile
 from waypost.contract.mail import Box, MailItem, OpenedMessage
 from waypost.contract.obligations import Obligation

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
+from waypost.cli import searching
 from waypost.cli.agent import facts
 from waypost.cli.agent.obligations import say_ended
 from waypost.cli.agent.sending import say_stored
@@ -11,6 +12,7 @@ from waypost.cli.errors import UsageError
 from waypost.cli.options import CursorOption, LimitOption
 from waypost.cli.output import count, local_time, one_line, say, show_facts, show_json, show_more, show_table
 from waypost.cli.owner.owner_access import IN_SPACE, InSpace
+from waypost.cli.searching import Since, Until, Word, Words
 from waypost.contract import permission_text
 from waypost.contract.obligations import Obligation
 from waypost.contract.owner.inbox import ConversationPage
@@ -19,6 +21,7 @@ from waypost.contract.owner.inspection import Inspection, MessageDetail, Message
 inbox = App(name="inbox")
 
 MessageId = Annotated[str, Parameter(name="ID", help="The message, as `waypost inbox` lists it.")]
+_NOTES_AFTER_MAIL = 3
 _FLAWS = {
     "redacted": "Your privacy rules redacted part of this input. Allow runs it as the agent wrote it.",
     "cut": "This input is too long to show whole. Allow runs all of it.",
@@ -63,19 +66,57 @@ def _lead_with_permissions(page: Inspection, waiting: ConversationPage) -> None:
     page.actors |= waiting.actors
 
 
-def show_mail(page: Inspection) -> None:
+def show_mail(page: Inspection, *, with_passages: bool = False) -> None:
+    def cells(row: MessageRow) -> list[str | None]:
+        head = [row.message_id, local_time(row.committed_at), page.actors[row.producer_id].handle, _kind(row)]
+        return [*head, row.subject, *([searching.passage(row.preview, row.found_in)] if with_passages else [])]
+
     rows = [row for row in page.items if isinstance(row, MessageRow)]
-    show_table(
-        ["ID", "TIME", "FROM", "KIND", "SUBJECT"],
-        (
-            [row.message_id, local_time(row.committed_at), page.actors[row.producer_id].handle, _kind(row), row.subject]
-            for row in rows
-        ),
-    )
+    show_table(["ID", "TIME", "FROM", "KIND", "SUBJECT", *(["PASSAGE"] if with_passages else [])], map(cells, rows))
 
 
 def _kind(row: MessageRow) -> str:
     return "permission" if any(each.permission_input for each in row.deliveries) else row.kind
+
+
+@inbox.command
+def search(
+    word: Word,
+    /,
+    *words: Words,
+    since: Since = None,
+    until: Until = None,
+    notes: bool = False,
+    limit: LimitOption = None,
+    cursor: CursorOption = None,
+    options: InSpace = IN_SPACE,
+) -> None:
+    """Find any mail of the Space by its words, its files' words or its sender's name, and notes too.
+
+    Args:
+        notes: Only notes, and all of them. Otherwise the first few come after the mail.
+    """
+    query, times = " ".join([word, *words]), searching.times(since, until)
+    with options.owner() as owner:
+        mail = None if notes else owner.inspect("messages", query=query, limit=limit, cursor=cursor, **times)
+        paging = {"limit": limit, "cursor": cursor} if notes else {"limit": _NOTES_AFTER_MAIL}
+        hits = None if mail and cursor else owner.search_notes(query, **paging, **times)
+    if options.json:
+        return show_json(
+            {name: page and page.model_dump(mode="json") for name, page in (("mail", mail), ("notes", hits))}
+        )
+    if not any(page and page.items for page in (mail, hits)):
+        return say("Nothing matches.")
+    if mail and mail.items:
+        show_mail(mail, with_passages=True)
+        show_more(mail.has_more, mail.next_cursor)
+        say("")
+    if hits and hits.items:
+        searching.show_notes(hits.items)
+        if notes:
+            show_more(hits.has_more, hits.next_cursor)
+        elif hits.has_more:
+            say("More notes match: add --notes.")
 
 
 @inbox.command
