@@ -26,6 +26,7 @@ def scratch_table():
         ({"name": "message.send"}, "already an operation named message.send"),
         ({"tool": "send"}, "message.fresh and message.send both have the tool send"),
         ({"routes": ("POST /v0/messages",)}, "both have the route POST /v0/messages"),
+        ({"role": "Fetch a message"}, "message.fresh declares no role"),
         ({"wording": None}, "message.fresh has a tool but no wording"),
         ({"recognises_repeats": True}, "needs a `duplicate` field"),
     ],

@@ -8,7 +8,7 @@ _COLLECTION = "/v0/memory/collections/{collection_id}"
 # fmt: off
 
 DESCRIBE = Operation(
-    "describe", "Who you are, what you may do, and whom you may write to",
+    "describe", "member", "Who you are, what you may do, and whom you may write to",
     identity.Describe, identity.Description, ("GET /v0/describe",),
     tool="describe", listed=True,
     wording=Wording(
@@ -18,7 +18,7 @@ DESCRIBE = Operation(
     ),
 )
 SEND = Operation(
-    "message.send", "Store a message for its recipients",
+    "message.send", "member", "Store a message for its recipients",
     mail.Send, mail.Sent, ("POST /v0/messages",),
     scopes=("message.send",), recognises_repeats=True, outcome_needs_no_scope=True, tool="send", listed=True,
     wording=Wording(
@@ -47,13 +47,13 @@ SEND = Operation(
     ),
 )
 GET_MESSAGE = Operation(
-    "message.get", "Fetch a message without signing anything",
+    "message.get", "member", "Fetch a message without signing anything",
     mail.GetMessage, mail.Message, ("GET /v0/messages/{message_id}",),
     any_scope=("message.read", "space.observe"), tool="message_get",
     wording=Wording("Fetch one whole message, however long, and sign nothing. To read mail, use waypost_open."),
 )
 OPEN_MESSAGE = Operation(
-    "message.open", "Read a message, and sign `read` as its recipient",
+    "message.open", "member", "Read a message, and sign `read` as its recipient",
     mail.OpenMessage, mail.OpenedMessage, ("POST /v0/messages/{message_id}/open",),
     scopes=("message.read", "receipt.write"), tool="open", listed=True,
     wording=Wording(
@@ -64,7 +64,7 @@ OPEN_MESSAGE = Operation(
     ),
 )
 LIST_MAIL = Operation(
-    "mail.list", "List, search or wait for mail; signs nothing",
+    "mail.list", "member", "List, search or wait for mail; signs nothing",
     mail.ListMail, mail.MailPage, ("POST /v0/mail",),
     scopes=("message.read",), tool="mail", listed=True,
     wording=Wording(
@@ -81,7 +81,7 @@ LIST_MAIL = Operation(
     ),
 )
 READ_FEED = Operation(
-    "inbox.read", "Follow the durable feed of messages, receipts and memory revisions",
+    "inbox.read", "member", "Follow the durable feed of messages, receipts and memory revisions",
     receipts.ReadFeed, receipts.FeedPage, ("POST /v0/inbox/read",),
     any_scope=("message.read", "space.observe"), tool="inbox",
     wording=Wording(
@@ -90,7 +90,7 @@ READ_FEED = Operation(
     ),
 )
 ACK = Operation(
-    "receipt.ack", "Sign receipts, and save a checkpoint",
+    "receipt.ack", "member", "Sign receipts, and save a checkpoint",
     receipts.Ack, receipts.Acked, ("POST /v0/receipts",),
     scopes=("receipt.write",), tool="ack", listed=True,
     wording=Wording(
@@ -101,13 +101,13 @@ ACK = Operation(
     ),
 )
 SUBMISSION_STATUS = Operation(
-    "submission.status", "What became of an earlier write",
+    "submission.status", "member", "What became of an earlier write",
     identity.AskStatus, identity.SubmissionStatus, ("POST /v0/submissions/status",),
     tool="status",
     wording=Wording("What became of a write of yours, by its request_id.", {"operation": "Such as message.send"}),
 )
 LIST_OBLIGATIONS = Operation(
-    "obligation.list", "What you owe, who owes you, and how far a message got",
+    "obligation.list", "member", "What you owe, who owes you, and how far a message got",
     obligations.ListObligations, obligations.ObligationPage, ("POST /v0/obligations/list",),
     any_scope=("message.send", "message.read"), tool="commitments", listed=True,
     wording=Wording(
@@ -118,7 +118,7 @@ LIST_OBLIGATIONS = Operation(
     ),
 )
 COMPLETE = Operation(
-    "obligation.complete", "End what you owe, binding a result",
+    "obligation.complete", "member", "End what you owe, binding a result",
     obligations.Complete, obligations.EndedObligation, ("POST /v0/obligations/{obligation_id}/complete",),
     scopes=("message.send", "receipt.write"), tool="complete", listed=True,
     wording=Wording(
@@ -132,7 +132,7 @@ COMPLETE = Operation(
     ),
 )
 REVISE = Operation(
-    "obligation.revise", "Cancel, reopen, accept or reassign what you asked for",
+    "obligation.revise", "member", "Cancel, reopen, accept or reassign what you asked for",
     obligations.Revise, obligations.RevisedObligation, ("POST /v0/obligations/{obligation_id}/revise",),
     scopes=("message.send",), tool="revise", listed=True,
     wording=Wording(
@@ -146,17 +146,18 @@ REVISE = Operation(
     ),
 )
 ASK_PERMISSION = Operation(
-    "permission.ask", "For a host's hook: put its permission prompt to the owner, as a choice of Allow or Deny",
+    "permission.ask", "owner",
+    "For a host's hook: put its permission prompt to the owner, as a choice of Allow or Deny",
     obligations.AskPermission, obligations.PermissionRequest, ("POST /v0/permissions",),
     scopes=("message.send",), outcome_needs_no_scope=True,
 )
 RENEW_PERMISSION = Operation(
-    "permission.renew", "Say that the host still waits for the owner's permission",
+    "permission.renew", "owner", "Say that the host still waits for the owner's permission",
     obligations.RenewPermission, obligations.PermissionRequest, ("POST /v0/permissions/{obligation_id}/renew",),
     scopes=("message.send",),
 )
 CLAIM = Operation(
-    "task.claim", "Take a free task of one of your groups, and open it",
+    "task.claim", "member", "Take a free task of one of your groups, and open it",
     tasks.Claim, tasks.Claimed, ("POST /v0/tasks/claim",),
     scopes=("message.send", "message.read", "receipt.write"), tool="claim", listed=True,
     wording=Wording(
@@ -167,7 +168,7 @@ CLAIM = Operation(
     ),
 )
 PROGRESS = Operation(
-    "obligation.progress", "Renew a task's lease, and leave a note that wakes nobody",
+    "obligation.progress", "member", "Renew a task's lease, and leave a note that wakes nobody",
     tasks.ReportProgress, tasks.Progress, ("POST /v0/obligations/{obligation_id}/progress",),
     scopes=("message.send", "receipt.write"), tool="progress", listed=True,
     wording=Wording(
@@ -177,12 +178,12 @@ PROGRESS = Operation(
     ),
 )
 AWAIT_OFFER = Operation(
-    "task.offer", "For a listener: wait until its idle agent is the one to wake for a free task",
+    "task.offer", "owner", "For a listener: wait until its idle agent is the one to wake for a free task",
     tasks.AwaitOffer, tasks.Offer, ("POST /v0/tasks/offer",),
     scopes=CLAIM.scopes,
 )
 RESERVE = Operation(
-    "reservation.reserve", "Reserve files and folders, all or none; or give them back",
+    "reservation.reserve", "owner", "Reserve files and folders, all or none; or give them back",
     reservations.Reserve, reservations.Reserved, ("POST /v0/reservations",),
     scopes=("message.send", "message.read"), tool="reserve", listed=True,
     wording=Wording(
@@ -192,23 +193,23 @@ RESERVE = Operation(
     ),
 )
 LIST_RESERVATIONS = Operation(
-    "reservation.list", "The Space's reservations, or those of others that some paths would run into",
+    "reservation.list", "member", "The Space's reservations, or those of others that some paths would run into",
     reservations.ListReservations, reservations.ReservationPage, ("POST /v0/reservations/list",),
     scopes=("message.read",), tool="reservations",
     wording=Wording("List reservations. With paths: only those of other agents that overlap them."),
 )
 START_WAKE = Operation(
-    "wake.start", "Record that a listener is about to wake its agent",
+    "wake.start", "owner", "Record that a listener is about to wake its agent",
     obligations.StartWake, obligations.RecordedWake, ("POST /v0/wakes",),
     scopes=("receipt.write",),
 )
 FINISH_WAKE = Operation(
-    "wake.finish", "Record how a wake ended",
+    "wake.finish", "owner", "Record how a wake ended",
     obligations.FinishWake, obligations.RecordedWake, ("POST /v0/wakes/{wake_id}/finish",),
     scopes=("receipt.write",),
 )
 PREPARE_UPLOAD = Operation(
-    "blob.prepare", "Announce a file's size and SHA-256",
+    "blob.prepare", "member", "Announce a file's size and SHA-256",
     blobs.PrepareUpload, blobs.PreparedUpload, ("POST /v0/uploads",),
     scopes=("blob.write",), tool="blob_prepare",
     wording=Wording(
@@ -217,18 +218,18 @@ PREPARE_UPLOAD = Operation(
     ),
 )
 PUT_UPLOAD = Operation(
-    "blob.put", "Send an announced file's bytes",
+    "blob.put", "member", "Send an announced file's bytes",
     blobs.PutUpload, blobs.Uploaded, ("PUT /v0/uploads/{upload_id}/content",),
     scopes=("blob.write",), transfer="upload",
 )
 COMMIT_UPLOAD = Operation(
-    "blob.commit", "Seal an uploaded file, so that it can be referred to",
+    "blob.commit", "member", "Seal an uploaded file, so that it can be referred to",
     blobs.CommitUpload, blobs.SealedBlob, ("POST /v0/uploads/{upload_id}/commit",),
     scopes=("blob.write",), tool="blob_commit",
     wording=Wording("Seal an uploaded file, so that its blob_id can be attached or bound as a result."),
 )
 GET_BLOB = Operation(
-    "blob.get", "A file's facts, and on request a part of its text",
+    "blob.get", "member", "A file's facts, and on request a part of its text",
     blobs.GetBlob, blobs.BlobInfo, ("GET /v0/blobs/{blob_id}",),
     tool="blob_get", listed=True,
     wording=Wording(
@@ -237,12 +238,12 @@ GET_BLOB = Operation(
     ),
 )
 DOWNLOAD_BLOB = Operation(
-    "blob.content", "Download a file",
+    "blob.content", "member", "Download a file",
     blobs.DownloadBlob, blobs.Attachment, ("GET /v0/blobs/{blob_id}/content",),
     transfer="blob",
 )
 PUBLISH_MEMORY = Operation(
-    "memory.publish", "Publish the next revision of a Collection",
+    "memory.publish", "member", "Publish the next revision of a Collection",
     memory.Publish, memory.Published, (f"POST {_COLLECTION}/revisions",),
     scopes=("memory.write",), tool="memory_publish", listed=True,
     wording=Wording(
@@ -261,7 +262,7 @@ PUBLISH_MEMORY = Operation(
     ),
 )
 READ_MEMORY = Operation(
-    "memory.read", "Read one revision of a Collection",
+    "memory.read", "member", "Read one revision of a Collection",
     memory.ReadMemory, memory.MemoryPage, (f"POST {_COLLECTION}/read",),
     scopes=("memory.read",), tool="memory_read", listed=True,
     wording=Wording(
@@ -278,18 +279,18 @@ READ_MEMORY = Operation(
     ),
 )
 SEARCH_MEMORY = Operation(
-    "memory.search", "Find notes by their words, in one Collection or in all that you may read",
+    "memory.search", "member", "Find notes by their words, in one Collection or in all that you may read",
     search.SearchMemory, search.NoteHits, ("POST /v0/memory/search",),
     scopes=("memory.read",),
 )
 COMPARE_MEMORY = Operation(
-    "memory.compare", "What differs between two revisions",
+    "memory.compare", "member", "What differs between two revisions",
     memory.CompareMemory, memory.Comparison, (f"POST {_COLLECTION}/compare",),
     scopes=("memory.read",), tool="memory_compare",
     wording=Wording("Which notes were added, modified, deleted or restored between two revisions."),
 )
 EXPORT_MEMORY = Operation(
-    "memory.export", "Download one revision as a ZIP",
+    "memory.export", "member", "Download one revision as a ZIP",
     memory.ExportMemory, memory.Export, (f"GET {_COLLECTION}/export",),
     scopes=("memory.read",), transfer="zip",
 )

@@ -1,13 +1,17 @@
 """What every operation declares, once."""
 
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, NamedTuple, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, TypeVar, get_args
 
 from waypost.contract.fields import Model, Request, Scope
 from waypost.contract.parsing import parse
 
 Input = TypeVar("Input", bound=Request)
 Output = TypeVar("Output", bound=Model)
+
+# From least to most. A person is a member or an owner of a Space; the admin holds the server's secret or its password.
+Role = Literal["member", "owner", "admin"]
+ROLES: tuple[Role, ...] = get_args(Role)
 
 # After this prefix, each of an agent's routes takes the admin secret or a sign-in, and acts as the owner's own Actor.
 AS_OWNER = "/admin/v0/spaces/{space_id}/as-owner"
@@ -46,6 +50,9 @@ class Wording(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Operation(Generic[Input, Output]):
     name: str
+    # The least role that a signed-in person needs, in the Space that the request is about. A token has no role: its
+    # scopes decide.
+    role: Role
     summary: str
     request: type[Input]
     result: type[Output]
@@ -71,6 +78,8 @@ class Operation(Generic[Input, Output]):
     def __post_init__(self) -> None:
         if self.name in OPERATIONS:
             raise DeclarationError(f"There is already an operation named {self.name}. Give this one another name.")
+        if self.role not in ROLES:
+            raise DeclarationError(f"{self.name} declares no role. After its name, give one of {', '.join(ROLES)}.")
         if self.tool and not self.wording:
             raise DeclarationError(f"{self.name} has a tool but no wording. Give it `wording=Wording(...)`.")
         if self.recognises_repeats and "duplicate" not in self.result.model_fields:

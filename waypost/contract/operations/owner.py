@@ -3,12 +3,13 @@
 from typing import Literal
 
 from waypost.contract import blobs, memory, search
-from waypost.contract.operations.operation import Input, Operation, Output
+from waypost.contract.operations.operation import Input, Operation, Output, Role
 from waypost.contract.owner import inspection, privacy, provisioning, sharing, teams
 
 
 def owner_operation(
     name: str,
+    role: Role,
     summary: str,
     request: type[Input],
     result: type[Output],
@@ -17,139 +18,144 @@ def owner_operation(
 ) -> Operation[Input, Output]:
     """In a route, `S/` stands for the Space's path."""
     full_routes = tuple(route.replace(" S/", " /admin/v0/spaces/{space_id}/") for route in routes)
-    return Operation(name, summary, request, result, full_routes, transfer=transfer, for_owner=True)
+    return Operation(name, role, summary, request, result, full_routes, transfer=transfer, for_owner=True)
 
 
 # fmt: off
 CREATE_SPACE = owner_operation(
-    "space.create", "Create a Space", provisioning.CreateSpace, provisioning.Space, "POST /admin/v0/spaces")
+    "space.create", "admin", "Create a Space", provisioning.CreateSpace, provisioning.Space, "POST /admin/v0/spaces")
 LIST_SPACES = owner_operation(
-    "space.list", "List Spaces, oldest first", provisioning.ListSpaces, provisioning.SpacePage, "GET /admin/v0/spaces")
+    "space.list", "member", "List Spaces, oldest first",
+    provisioning.ListSpaces, provisioning.SpacePage, "GET /admin/v0/spaces")
 CREATE_ACTOR = owner_operation(
-    "actor.create", "Create an Actor", provisioning.CreateActor, provisioning.Actor, "POST S/actors")
+    "actor.create", "owner", "Create an Actor", provisioning.CreateActor, provisioning.Actor, "POST S/actors")
 CREATE_AGENT = owner_operation(
-    "agent.create", "Create an agent with its Consumer and token",
+    "agent.create", "owner", "Create an agent with its Consumer and token",
     provisioning.CreateAgent, provisioning.CreatedAgent, "POST S/agents")
 DISABLE_ACTOR = owner_operation(
-    "actor.disable", "Refuse an Actor's calls; its history stays",
+    "actor.disable", "owner", "Refuse an Actor's calls; its history stays",
     provisioning.ChangeActor, provisioning.ActorSwitch, "POST S/actors/{actor_id}/disable")
 ENABLE_ACTOR = owner_operation(
-    "actor.enable", "Accept a disabled Actor's calls again",
+    "actor.enable", "owner", "Accept a disabled Actor's calls again",
     provisioning.ChangeActor, provisioning.ActorSwitch, "POST S/actors/{actor_id}/enable")
 CREATE_CONSUMER = owner_operation(
-    "consumer.create", "Create a reading identity for an Actor",
+    "consumer.create", "owner", "Create a reading identity for an Actor",
     provisioning.CreateConsumer, provisioning.Consumer, "POST S/consumers")
 CREATE_COLLECTION = owner_operation(
-    "collection.create", "Create a memory Collection",
+    "collection.create", "owner", "Create a memory Collection",
     provisioning.CreateCollection, provisioning.Collection, "POST S/collections")
 SHARE_COLLECTION = owner_operation(
-    "collection.share", "Let Actors or groups read a Collection, or read and write it",
+    "collection.share", "owner", "Let Actors or groups read a Collection, or read and write it",
     sharing.ShareCollection, sharing.ChangedShares, "POST S/collections/{collection_id}/share")
 UNSHARE_COLLECTION = owner_operation(
-    "collection.unshare", "Take back a Collection's shares; its notes stay",
+    "collection.unshare", "owner", "Take back a Collection's shares; its notes stay",
     sharing.ChangeShares, sharing.ChangedShares, "POST S/collections/{collection_id}/unshare")
 ISSUE_TOKEN = owner_operation(
-    "token.issue", "Issue a token, shown once", provisioning.IssueToken, provisioning.IssuedToken, "POST S/tokens")
+    "token.issue", "owner", "Issue a token, shown once",
+    provisioning.IssueToken, provisioning.IssuedToken, "POST S/tokens")
 REVOKE_TOKEN = owner_operation(
-    "token.revoke", "Revoke a token", provisioning.RevokeToken, provisioning.Revoked,
+    "token.revoke", "owner", "Revoke a token", provisioning.RevokeToken, provisioning.Revoked,
     "DELETE /admin/v0/tokens/{token_id}", "DELETE S/tokens/{token_id}")
 ROTATE_TOKEN = owner_operation(
-    "token.rotate", "Replace a token with a new one",
+    "token.rotate", "owner", "Replace a token with a new one",
     provisioning.RotateToken, provisioning.IssuedToken, "POST /admin/v0/tokens/{token_id}/rotate")
 GET_PRIMARY_ASSISTANT = owner_operation(
-    "primary_assistant.get", "The suggested default recipient for new tokens",
+    "primary_assistant.get", "owner", "The suggested default recipient for new tokens",
     provisioning.InSpace, provisioning.PrimaryAssistant, "GET S/primary-assistant")
 SET_PRIMARY_ASSISTANT = owner_operation(
-    "primary_assistant.set", "Choose the suggested default recipient; it grants nothing",
+    "primary_assistant.set", "owner", "Choose the suggested default recipient; it grants nothing",
     provisioning.SetPrimaryAssistant, provisioning.PrimaryAssistant, "PUT S/primary-assistant")
 CREATE_GROUP = owner_operation(
-    "group.create", "Create a group", teams.CreateGroup, teams.ChangedGroup, "POST S/groups")
+    "group.create", "owner", "Create a group", teams.CreateGroup, teams.ChangedGroup, "POST S/groups")
 LIST_GROUPS = owner_operation(
-    "group.list", "List groups with their members", provisioning.InSpace, teams.Groups, "GET S/groups")
+    "group.list", "owner", "List groups with their members", provisioning.InSpace, teams.Groups, "GET S/groups")
 CHANGE_GROUP = owner_operation(
-    "group.change", "Add and remove a group's members; a new one can read its earlier mail",
+    "group.change", "owner", "Add and remove a group's members; a new one can read its earlier mail",
     teams.ChangeMembers, teams.ChangedGroup, "POST S/groups/{group_id}/members")
 REMOVE_GROUP = owner_operation(
-    "group.remove", "Remove a group; its mail stays", teams.NameGroup, teams.RemovedGroup, "DELETE S/groups/{group_id}")
+    "group.remove", "owner", "Remove a group; its mail stays",
+    teams.NameGroup, teams.RemovedGroup, "DELETE S/groups/{group_id}")
 BOARD = owner_operation(
-    "task.board", "A Space's tasks by how far they are, and its reservations",
+    "task.board", "member", "A Space's tasks by how far they are, and its reservations",
     teams.GetBoard, teams.Board, "POST S/tasks")
 ADD_THREAD_MEMBER = owner_operation(
-    "thread.add_member", "Let an Actor post in a thread",
+    "thread.add_member", "owner", "Let an Actor post in a thread",
     provisioning.AddThreadMember, provisioning.ThreadMember, "POST S/threads/{thread_id}/members")
 MOVE_BACKLOG = owner_operation(
-    "backlog.move", "Hand an Actor's unread and owed mail to a successor",
+    "backlog.move", "owner", "Hand an Actor's unread and owed mail to a successor",
     provisioning.MoveBacklog, provisioning.MovedBacklog, "POST S/actors/{actor_id}/backlog/move")
 ERASE = owner_operation(
-    "erase", "Erase the content of one message, file or wake",
+    "erase", "owner", "Erase the content of one message, file or wake",
     provisioning.Erase, provisioning.Erased, "POST S/erase")
 SET_PASSWORD = owner_operation(
-    "password.set", "Set or remove the owner's password, which ends every sign-in",
+    "password.set", "admin", "Set or remove the owner's password, which ends every sign-in",
     provisioning.SetPassword, provisioning.PasswordState, "PUT /admin/v0/password")
 CREATE_SIGN_IN_LINK = owner_operation(
-    "sign_in_link.create", "A link that signs in once, within five minutes",
+    "sign_in_link.create", "member", "A link that signs in once, within five minutes",
     provisioning.CreateSignInLink, provisioning.SignInLink, "POST /admin/v0/sign-in-links")
 
 INSPECT = owner_operation(
-    "inspect", "List records of one kind, newest first", inspection.Inspect, inspection.Inspection, "POST S/inspect")
+    "inspect", "owner", "List records of one kind, newest first",
+    inspection.Inspect, inspection.Inspection, "POST S/inspect")
 OVERVIEW = owner_operation(
-    "overview", "A Space's figures", inspection.GetOverview, inspection.Overview, "GET S/overview")
+    "overview", "owner", "A Space's figures", inspection.GetOverview, inspection.Overview, "GET S/overview")
 INBOX_COUNTS = owner_operation(
-    "inbox.counts", "How much is new, needs the owner, or waits on others",
+    "inbox.counts", "member", "How much is new, needs the owner, or waits on others",
     provisioning.InSpace, inspection.InboxCounts, "GET S/inbox-counts")
 MARK_SEEN = owner_operation(
-    "inbox.mark_seen", "Clear the private `new` mark of the owner's mail; it signs nothing",
+    "inbox.mark_seen", "member", "Clear the private `new` mark of the owner's mail; it signs nothing",
     inspection.MarkSeen, inspection.InboxCounts, "POST S/seen")
 LIST_ACTORS = owner_operation(
-    "actor.list", "List Actors by handle", inspection.ListActors, inspection.ActorPage, "GET S/actors")
+    "actor.list", "owner", "List Actors by handle", inspection.ListActors, inspection.ActorPage, "GET S/actors")
 DIRECTORY = owner_operation(
-    "directory", "The names of up to 2,000 Actors, by handle",
+    "directory", "member", "The names of up to 2,000 Actors, by handle",
     provisioning.InSpace, inspection.Directory, "GET S/directory")
 GET_ACTOR = owner_operation(
-    "actor.get", "An Actor, with its Consumers, Collections and live tokens",
+    "actor.get", "owner", "An Actor, with its Consumers, Collections and live tokens",
     inspection.GetActor, inspection.ActorDetail, "GET S/actors/{actor_id}")
 LIST_CONSUMERS = owner_operation(
-    "consumer.list", "List Consumers with their progress",
+    "consumer.list", "owner", "List Consumers with their progress",
     inspection.ListConsumers, inspection.ConsumerPage, "GET S/consumers")
 INSPECT_MESSAGE = owner_operation(
-    "message.inspect", "A message, with attachments, obligations, receipts and wakes",
+    "message.inspect", "member", "A message, with attachments, obligations, receipts and wakes",
     inspection.InspectMessage, inspection.MessageDetail, "GET S/messages/{message_id}")
 INSPECT_SUBMISSION = owner_operation(
-    "submission.inspect", "A submission, with its result or error",
+    "submission.inspect", "owner", "A submission, with its result or error",
     inspection.InspectSubmission, inspection.SubmissionDetail, "GET S/submissions/{submission_id}")
 PREVIEW_BLOB = owner_operation(
-    "blob.preview", "A file's facts, and the start of its text",
+    "blob.preview", "member", "A file's facts, and the start of its text",
     inspection.PreviewBlob, inspection.BlobPreview, "GET S/blobs/{blob_id}")
 INSPECT_BLOB = owner_operation(
-    "blob.inspect", "Download a file",
+    "blob.inspect", "member", "Download a file",
     inspection.InspectBlob, blobs.Attachment, "GET S/blobs/{blob_id}/content", transfer="blob")
 GET_COLLECTION = owner_operation(
-    "collection.get", "A Collection, whom it is shared with, and whose tokens can't use it",
+    "collection.get", "owner", "A Collection, whom it is shared with, and whose tokens can't use it",
     inspection.NameCollection, sharing.SharedCollection, "GET S/collections/{collection_id}/shares")
 LIST_REVISIONS = owner_operation(
-    "collection.revisions", "A Collection's revisions, newest first",
+    "collection.revisions", "member", "A Collection's revisions, newest first",
     inspection.ListRevisions, inspection.RevisionPage, "GET S/collections/{collection_id}/revisions")
 INSPECT_REVISION = owner_operation(
-    "collection.read", "Read one revision of a Collection",
+    "collection.read", "member", "Read one revision of a Collection",
     inspection.InspectRevision, memory.MemoryPage, "POST S/collections/{collection_id}/read")
 SEARCH_NOTES = owner_operation(
-    "collection.search", "Find notes by their words, in one Collection or in all",
+    "collection.search", "member", "Find notes by their words, in one Collection or in all",
     inspection.SearchNotes, search.NoteHits, "POST S/collections/search")
 INSPECT_COMPARISON = owner_operation(
-    "collection.compare", "What differs between two revisions",
+    "collection.compare", "member", "What differs between two revisions",
     inspection.InspectComparison, memory.Comparison, "POST S/collections/{collection_id}/compare")
 INSPECT_EXPORT = owner_operation(
-    "collection.export", "Download one revision as a ZIP",
+    "collection.export", "member", "Download one revision as a ZIP",
     inspection.InspectExport, memory.Export, "GET S/collections/{collection_id}/export", transfer="zip")
 
 GET_POLICY = owner_operation(
-    "privacy.get", "The Space's privacy policy", provisioning.InSpace, privacy.Policy, "GET S/privacy")
+    "privacy.get", "owner", "The Space's privacy policy", provisioning.InSpace, privacy.Policy, "GET S/privacy")
 SET_POLICY = owner_operation(
-    "privacy.set", "Replace the Space's privacy policy", privacy.SetPolicy, privacy.PolicyUpdate, "PUT S/privacy")
+    "privacy.set", "owner", "Replace the Space's privacy policy",
+    privacy.SetPolicy, privacy.PolicyUpdate, "PUT S/privacy")
 PREVIEW_POLICY = owner_operation(
-    "privacy.preview", "What the rules would do to a text",
+    "privacy.preview", "owner", "What the rules would do to a text",
     privacy.PreviewPolicy, privacy.Preview, "POST S/privacy/preview")
 LIST_PRIVACY_EVENTS = owner_operation(
-    "privacy.audit", "What the rules redacted or blocked, never the matched text",
+    "privacy.audit", "owner", "What the rules redacted or blocked, never the matched text",
     privacy.ListPrivacyEvents, privacy.PrivacyAudit, "GET S/privacy/audit")
 # fmt: on
