@@ -3,6 +3,11 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.dashboard.relay import LINE_FAULTS, Relay
+from tests.support.cast import Owner
+from tests.support.dashboard import Tab
+from tests.support.process import wait_until
+
 pytestmark = pytest.mark.slow
 
 
@@ -42,6 +47,37 @@ def test_a_whole_view_is_marked_from_its_last_page_and_what_came_later_is_not(ta
 
     tab.button("Mark all as read").click()
     expect(tab.main).to_contain_text("Nothing is unsigned")
+
+
+def test_on_a_bad_line_only_what_the_page_showed_is_signed_and_a_restart_keeps_previous(
+    start_site, open_browser, faults
+):
+    faults.allow(LINE_FAULTS)
+    with Relay() as line:
+        site = start_site(extra_origins=line.url)
+        line.lead_to(site)
+        owner = Owner(site)
+        alice = owner.add("alice")
+        for number in range(5):
+            alice.send(subject=f"Report {number}")
+        line.lag = 0.1
+        tab = Tab(open_browser(site, base_url=line.url), owner.space_id).go(limit=2)
+
+        line.loses_answers = True
+        alice.send(subject="Never shown")
+        tab.button("Mark all as read").click()
+        wait_until(lambda: unsigned(owner) == ["Never shown"])
+        line.cut()
+        expect(subjects(tab)).to_have_text(["Never shown", "Report 4"])
+
+        for _ in range(2):
+            tab.follow("Next page")
+        site.stop()
+        site.start()
+        tab.page.reload()
+        tab.loaded().follow("Previous page")
+        expect(subjects(tab)).to_have_text(["Report 3", "Report 2"])
+        assert unsigned(owner) == ["Never shown"]
 
 
 def test_archiving_signs_nothing_keeps_what_is_owed_and_can_be_undone(tab, owner, alice):

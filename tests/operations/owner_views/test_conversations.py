@@ -1,10 +1,14 @@
 """The inbox's views, and marking and archiving them."""
 
 import random
+import tarfile
 
 import pytest
 
-from tests.support.cast import every
+from tests.released.make_sample import SECRET
+from tests.released.test_released_stores import each_sample
+from tests.support.cast import Owner, every
+from tests.support.process import ServerProcess
 
 
 def rows(owner, view="inbox", **fields):
@@ -110,3 +114,17 @@ def test_a_result_says_how_its_task_ended_even_after_a_reopening_and_no_metadata
     assert rows(owner)[0].latest.outcome == outcome
     alice.send(kind="result", metadata={"outcome": outcome})
     assert rows(owner)[0].latest.outcome is None
+
+
+@each_sample
+def test_the_mail_of_a_released_store_is_in_the_inbox(sample, tmp_path):
+    with tarfile.open(sample / "data.tar.gz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    with ServerProcess(tmp_path / "data", admin_secret=SECRET) as server:
+        owner = Owner(server)
+        received, listed = set(), set()
+        for space in owner.call("space.list").spaces:
+            owner.space_id = space.space_id
+            received |= {row.thread_id for row in owner.inspect("inbox")}
+            listed |= {row.thread_id for row in rows(owner)}
+    assert listed == received != set()
