@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 from collections.abc import Awaitable, Callable
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -18,13 +17,10 @@ from waypost.api.origins import Origins
 from waypost.contract import fields, limits
 from waypost.contract.errors import Code, WaypostError, invalid, not_found
 from waypost.contract.parsing import decode_json, parse
-from waypost.service import Admin, NewSignIn, Service
+from waypost.service import Admin, NewSignIn, Service, page_after_sign_in
 from waypost.settings import is_loopback
 
 LOGIN_PAGE = "/login"
-
-# Browsers read `//host` and `/\host` as other sites, and drop control characters before they look.
-_OWN_PAGE = re.compile(r"/(?![/\\])[^\x00-\x1f\x7f\\]*")
 
 Handler = Callable[[Request], Awaitable[Response]]
 
@@ -71,7 +67,7 @@ class SignInRoutes:
         return self._with_cookie(_described(signed_in.admin), request, signed_in)
 
     async def _by_form(self, request: Request, form: dict[str, str]) -> Response:
-        page = _own_page(form.get("next", ""))
+        page = page_after_sign_in(form.get("next", ""))
         try:
             signed_in = await self._sign_ins.start(form.get("admin_secret", ""), _address(request))
         except WaypostError as refusal:
@@ -117,10 +113,6 @@ class SignInRoutes:
 
 def _address(request: Request) -> str:
     return request.client.host if request.client else ""
-
-
-def _own_page(address: str) -> str:
-    return address if _OWN_PAGE.fullmatch(address) else "/"
 
 
 def _back_to_form(error: str, page: str = "/") -> Response:

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,6 +16,13 @@ from waypost.store.store import Store
 _FAILURES_A_MINUTE = 10
 # A sign-in also ends when it expires or the secret file is replaced. Neither signals a change, so it is polled too.
 _RECHECK_SECONDS = 1
+# Browsers read `//host` and `/\host` as other sites, and drop control characters before they look.
+_OWN_PAGE = re.compile(r"/(?![/\\])[^\x00-\x1f\x7f\\]*")
+
+
+def page_after_sign_in(wanted: str) -> str:
+    """The page that was asked for, unless it is another site's."""
+    return wanted if _OWN_PAGE.fullmatch(wanted) else "/"
 
 
 class SignIns:

@@ -1,4 +1,4 @@
-"""Spaces, the primary assistant, the password, and signing in on a phone."""
+"""Spaces, the primary assistant, and signing in on a phone."""
 
 from urllib.parse import urlsplit
 
@@ -48,14 +48,6 @@ class Settings(PageState):
             actor_id=form.optional("actor_id"),
         )
         self.toast = self._t("common.saved")
-
-    @submission
-    async def set_password(self, form: Form) -> None:
-        await self._call(owner.SET_PASSWORD, password=form["password"] or None)
-
-
-class RemovePassword(DialogState):
-    """It only asks for confirmation."""
 
 
 class PhoneLink(DialogState):

@@ -1,10 +1,13 @@
 """What a tab is told in place of any event when it has no live sign-in."""
 
 import reflex as rx
+from reflex.event import EventSpec
 
 from waypost import reflex_internals
 from waypost.locales import LANGUAGES, catalogue, translate
 from waypost.reflex_internals import BaseState, Delta, Event, StateUpdate, delta_of
+from waypost.service import page_after_sign_in
+from waypost.state.identity.password import Password
 from waypost.state.preferences import Preferences
 from waypost.state.presenter import address
 
@@ -12,11 +15,17 @@ LOGIN_PAGE = "/login"
 
 
 class Login(rx.State):
-    """No event runs on the sign-in page, so the guard's refusal fills these in."""
+    """No event runs for a visitor who is signed out, so the guard's refusal fills these in."""
 
     error: rx.Field[str] = rx.field("")
+    news: rx.Field[str] = rx.field("")
     next_address: rx.Field[str] = rx.field("")
     other_language_href: rx.Field[str] = rx.field("")
+
+    @rx.event
+    def go_on(self) -> EventSpec:
+        """The guard lets this run only for someone who is signed in already."""
+        return rx.redirect(page_after_sign_in(self.router.url.query_parameters.get("next", "")), replace=True)
 
 
 async def turn_away(state: BaseState, event: Event) -> StateUpdate:
@@ -25,8 +34,10 @@ async def turn_away(state: BaseState, event: Event) -> StateUpdate:
     stored = reflex_internals.stored_in_browser(event, Preferences, "chosen_language")
     if stored in LANGUAGES:
         preferences.chosen_language = stored
+    password = await state.get_state(Password)
+    password.change = reflex_internals.stored_in_browser(event, Password, "change") or password.change
     if url.path.rstrip("/") == LOGIN_PAGE:
-        update = StateUpdate(delta=_login_page(preferences, dict(url.query_parameters)))
+        update = StateUpdate(delta=_login_page(preferences, dict(url.query_parameters), password.change))
     else:
         wanted = f"{url.path}?{url.query}" if url.query else url.path
         target = address(LOGIN_PAGE, {"next": None if wanted == "/" else wanted})
@@ -37,16 +48,19 @@ async def turn_away(state: BaseState, event: Event) -> StateUpdate:
     return update
 
 
-def _login_page(preferences: Preferences, query: dict[str, str]) -> Delta:
+def _login_page(preferences: Preferences, query: dict[str, str], password_change: str) -> Delta:
     if query.get("language") in LANGUAGES:
         preferences.chosen_language = query["language"]
     language, error_key = preferences.language, f"login.error.{query.get('error')}"
     error = translate(language, error_key if error_key in catalogue() else "login.error.other")
+    news_key = f"login.done.{password_change}"
     return {
         **delta_of(Preferences, language=language, chosen_language=preferences.chosen_language),
+        **delta_of(Password, change=""),
         **delta_of(
             Login,
             error=error if "error" in query else "",
+            news=translate(language, news_key) if news_key in catalogue() else "",
             next_address=query.get("next", ""),
             other_language_href=address(LOGIN_PAGE, query | {"language": "en" if language == "zh" else "zh"}),
         ),

@@ -103,6 +103,7 @@ def test_an_agent_is_disabled_its_backlog_moved_and_it_is_enabled_again(tab, own
     expect(tab.go("/management/connections").main).to_contain_text("Agent disabled")
     tab.go("/agents").follow("alice")
     tab.open_dialog("Move backlog")
+    expect(tab.dialog.get_by_label("Successor")).to_have_value("")
     tab.dialog.get_by_label("Successor").select_option(label="bob (@bob)")
     tab.submit("Move backlog")
     assert bob.subjects() == ["Owed"]

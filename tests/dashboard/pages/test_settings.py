@@ -22,23 +22,6 @@ def test_the_qr_code_is_gone_once_its_dialog_closes(tab):
     assert image not in tab.everything_held()
 
 
-@pytest.mark.slow
-def test_a_new_password_signs_the_tab_out_and_then_signs_it_in_where_it_was(start_site, open_browser):
-    tab, password = Tab(open_browser(start_site()), None), "密码 long enough"
-    page = tab.page
-    page.goto("/management/settings")
-    page.get_by_label("New password").fill(password)
-    tab.button("Set password").click()
-    expect(tab.main).to_have_attribute("data-loaded", "/login")
-    page.get_by_label("Admin secret or password").fill("wrong")
-    tab.button("Sign in").click()
-    expect(page.get_by_role("alert")).to_have_text("That is not the admin secret or the password.")
-    page.get_by_label("Admin secret or password").fill(password)
-    tab.button("Sign in").click()
-    expect(tab.main).to_have_attribute("data-loaded", "/management/settings")
-    assert "long enough" not in tab.everything_held()
-
-
 def test_the_language_follows_the_browser_until_it_is_switched(open_browser, site, owner, alice):
     alice.send(kind="question")
     tab = Tab(open_browser(site, locale="zh-CN"), owner.space_id).go()

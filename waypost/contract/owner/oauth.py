@@ -18,6 +18,8 @@ class AccessRequest(Model):
     # The client's own word. Only the redirect host says who gets the access.
     client_name: str
     redirect_host: str
+    # Where its metadata document is published, if it has one. That host vouches for the name.
+    document_host: str | None = None
     expires_at: Timestamp
 
 

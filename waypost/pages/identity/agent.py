@@ -7,7 +7,7 @@ import reflex as rx
 from waypost.components.compose import compose_dialog
 from waypost.components.controls import avatar, button, callout, name_and_handle, shown_if
 from waypost.components.dialog import dialog, dialog_buttons, opens
-from waypost.components.forms import choice, field, form, group, hidden, options, select
+from waypost.components.forms import choice, field, form, group, hidden, option, options, select
 from waypost.components.frame import page, sections, title_bar
 from waypost.components.layout import card, grid, padded, tabs
 from waypost.components.submissions import submission_dialog
@@ -127,7 +127,7 @@ def _dialogs() -> rx.Component:
         rx.el.p(t("backlog.consequence")),
         field(
             t("backlog.successor"),
-            select(options(MoveBacklog.successors), name="to_actor_id", required=True),
+            select(option(t("common.choose"), ""), options(MoveBacklog.successors), name="to_actor_id", required=True),
             t("backlog.successor_hint"),
         ),
         dialog_buttons(t("backlog.action")),

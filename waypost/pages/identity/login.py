@@ -18,13 +18,14 @@ class _NativeForm(rx.el.Div):
     method: rx.Var[str]
 
 
-@rx.page(route=LOGIN_PAGE, title=f"{t('login.action')} · Waypost")
+@rx.page(route=LOGIN_PAGE, title=f"{t('login.action')} · Waypost", on_load=Login.go_on)
 def login() -> rx.Component:
     secret = rx.el.input(
         type="password", name="admin_secret", required=True, auto_focus=True, auto_complete="current-password"
     )
     form = _NativeForm.create(
         shown_if(Login.next_address, hidden("next", Login.next_address)),
+        shown_if(Login.news, callout(Login.news, glyph="circle-check", tone="good", role="status")),
         shown_if(Login.error, callout(Login.error, glyph="circle-alert", tone="danger", role="alert")),
         field(t("login.secret"), secret),
         button(t("login.action"), look="primary", type="submit"),

@@ -16,6 +16,7 @@ def _who_asks() -> rx.Component:
     name = rx.cond(Consent.client_name, rx.el.bdi(Consent.client_name), t("consent.unnamed"))
     return rx.el.dl(
         rx.el.div(rx.el.dt(t("consent.client")), rx.el.dd(name)),
+        shown_if(Consent.document_host, rx.el.div(rx.el.dt(t("consent.document")), rx.el.dd(Consent.document_host))),
         rx.el.div(rx.el.dt(t("consent.redirect")), rx.el.dd(rx.el.strong(Consent.redirect_host))),
         class_name="facts",
     )
@@ -31,7 +32,7 @@ def _decision() -> rx.Component:
         value=Consent.chosen_id,
         on_change=Consent.choose_agent,
     )
-    name = text_input("display_name", required=True, default_value=Consent.client_name, key=Consent.grant_id)
+    name = text_input("display_name", required=True, default_value=Consent.client_name)
     allow = form(
         Consent.allow,
         request,
@@ -48,6 +49,7 @@ def _decision() -> rx.Component:
             button(t("consent.allow"), look="primary", type="submit"),
             class_name="dialog-buttons",
         ),
+        key=Consent.grant_id,
     )
     return rx.fragment(allow, form(Consent.deny, request, id="deny", hidden=True, class_name=""))
 

@@ -4,12 +4,13 @@ import reflex as rx
 
 from waypost.components.controls import button, callout, shown_if
 from waypost.components.dialog import dialog, dialog_buttons, opens
-from waypost.components.forms import form, hidden, option, options, select, text_input
+from waypost.components.forms import field, form, hidden, option, options, select, text_input
 from waypost.components.frame import page, section, sections
-from waypost.components.layout import card, page_body
-from waypost.components.wording import ago, t
+from waypost.components.layout import card, grid, page_body, row
+from waypost.components.wording import Text, ago, t
 from waypost.state.display import Link
-from waypost.state.settings import PhoneLink, RemovePassword, Settings
+from waypost.state.identity.password import Password, RemovePassword
+from waypost.state.settings import PhoneLink, Settings
 
 
 @section(Settings, order=10)
@@ -47,28 +48,26 @@ def primary_assistant() -> rx.Component:
     return card(t("settings.primary"), choose, note=t("settings.primary_note"))
 
 
-@section(Settings, order=200)
+@section(Settings, state=Password, order=200)
 def password() -> rx.Component:
-    label = t("settings.new_password")
-    box = text_input(
-        "password",
-        type="password",
-        auto_complete="new-password",
-        required=True,
-        min_length=8,
-        aria_label=label,
-        placeholder=label,
+    def box(name: str, label: Text) -> rx.Component:
+        return field(
+            label, text_input(name, type="password", auto_complete="new-password", required=True, min_length=8)
+        )
+
+    boxes = grid(
+        box("password", t("settings.new_password")), box("repeated", t("settings.repeat_password")), at_least=200
     )
     remove = button(t("settings.remove_password"), look="small quiet", on_click=opens(RemovePassword))
     confirm = form(
-        Settings.set_password,
+        Password.set_password,
         rx.el.p(t("settings.remove_consequence")),
         dialog_buttons(t("settings.remove_password"), look="danger"),
     )
     return card(
         t("settings.password"),
         dialog(RemovePassword, t("settings.remove_password"), confirm),
-        form(Settings.set_password, box, button(t("settings.set_password"), type="submit"), class_name="inline-form"),
+        form(Password.set_password, boxes, row(button(t("settings.set_password"), type="submit"))),
         note=t("settings.password_note"),
         aside=remove,
     )

@@ -19,12 +19,16 @@ class Consent(PageState):
     grant_id: rx.Field[str] = rx.field("")
     client_name: rx.Field[str] = rx.field("")
     redirect_host: rx.Field[str] = rx.field("")
+    document_host: rx.Field[str] = rx.field("")
     agents: rx.Field[list[Option]] = rx.field(default_factory=list)
     # Empty for a new agent.
     chosen_id: rx.Field[str] = rx.field("")
     is_answered: rx.Field[bool] = rx.field(False)
 
     async def _fetch(self) -> None:
+        # The tab's state outlives a request. A choice holds only for the request that it was made for.
+        if self.grant_id != self._query.get("request"):
+            self.chosen_id = ""
         self.grant_id, self.is_answered = "", False
         try:
             request = await self._call(integrations.GET_ACCESS_REQUEST, grant_id=self._query.get("request"))
@@ -32,11 +36,8 @@ class Consent(PageState):
             if refusal.code in (Code.NOT_FOUND, Code.INVALID_ARGUMENT):
                 return
             raise
-        self.grant_id, self.client_name, self.redirect_host = (
-            request.grant_id,
-            request.client_name,
-            request.redirect_host,
-        )
+        self.grant_id, self.client_name = request.grant_id, request.client_name
+        self.redirect_host, self.document_host = request.redirect_host, request.document_host or ""
         say, directory = self._presenter(), (await self._call(owner.DIRECTORY)).items
         self.agents = [say.actor_option(actor) for actor in directory if actor.kind == "agent" and not actor.disabled]
         if all(agent.value != self.chosen_id for agent in self.agents):

@@ -61,6 +61,8 @@ def describe(tx: Transaction, _admin: Admin, request: wire.NameGrant) -> wire.Ac
         redirect_host=redirect.netloc
         if redirect.scheme in ("http", "https")
         else f"{redirect.scheme}://{redirect.netloc}",
+        # An id that registration gave out is no address, and has no host.
+        document_host=urlsplit(client.client_id).netloc or None,
         expires_at=grant.expires_at,
     )
 

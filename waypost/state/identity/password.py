@@ -1,0 +1,38 @@
+"""Setting and removing the password."""
+
+from collections.abc import AsyncIterator
+
+import reflex as rx
+
+from waypost.contract.errors import WaypostError, invalid
+from waypost.contract.operations import owner
+from waypost.reflex_internals import FormData
+from waypost.state.actions import Form
+from waypost.state.display import Problem
+from waypost.state.frame import DialogState, Frame
+
+
+class Password(Frame):
+    # A change ends this sign-in and closes its socket, so no answer can follow it. The browser is told beforehand, and
+    # that is taken back if the sign-in lives on. The sign-in page then says what was done.
+    change: rx.Field[str] = rx.field(rx.SessionStorage("", name="waypost.password_change"))
+
+    async def _fetch(self) -> None:
+        self.change = ""
+
+    @rx.event
+    async def set_password(self, fields: FormData[str, str]) -> AsyncIterator[None]:
+        form = Form(fields)
+        self.problem, self.toast = Problem(), ""
+        try:
+            if form["password"] != form["repeated"]:
+                raise invalid(self._t("settings.passwords_differ"))
+            self.change = "password_set" if form["password"] else "password_removed"
+            yield
+            await self._call(owner.SET_PASSWORD, password=form["password"] or None)
+        except WaypostError as refusal:
+            self.change, self.problem = "", self._presenter().problem(refusal)
+
+
+class RemovePassword(DialogState):
+    """It only asks for confirmation."""
