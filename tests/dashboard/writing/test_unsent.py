@@ -172,6 +172,16 @@ def test_words_typed_while_a_send_is_on_a_slow_line_stay_in_the_box_or_the_dialo
 
 
 @pytest.mark.slow
+def test_the_second_click_of_a_double_click_on_send_does_not_stop_the_draft(tab, line, alice):
+    tab.go().open_dialog("Compose")
+    tab.dialog.get_by_label("Subject").fill("Once")
+    line.lag = 0.5
+    tab.button("Send").dblclick(delay=50, position={"x": 15, "y": 18})
+    expect(tab.dialog).to_have_count(0)
+    assert alice.subjects() == ["Once"]
+
+
+@pytest.mark.slow
 def test_all_of_compose_outlives_escape_a_reload_and_a_restart(tab, line, server, owner, alice, bob):
     first = owner.in_person().task("alice", subject="First")
     tab.go().open_dialog("Compose")

@@ -6,7 +6,7 @@ import reflex as rx
 
 from waypost.components.controls import button, callout, icon_button, link_button, shown_if
 from waypost.components.dialog import dialog, dialog_buttons
-from waypost.components.drafts.expressions import handler
+from waypost.components.drafts.expressions import NOTHING, handler
 from waypost.components.drafts.outbox import on_each_connection
 from waypost.components.drafts.store import IS_PERSISTENT, Draft
 from waypost.components.wording import Text, t
@@ -39,7 +39,9 @@ def progress(draft: Draft) -> rx.Component:
         return callout(rx.el.span(text, class_name="grow"), *actions, **props)
 
     sending = rx.cond(has_connection_errors, t("draft.waiting"), t("draft.sending"))
-    stop = button(t("draft.stop"), look="small", on_click=handler(lambda _: draft.edit()))
+    # It can appear where Send just was, so it lets the second click of a double click pass.
+    stopping = handler(lambda click: rx.cond(click["detail"].to(int) > 1, NOTHING, draft.edit()))
+    stop = button(t("draft.stop"), look="small", on_click=stopping)
     discard = button(t("draft.discard"), look="small", on_click=handler(lambda _: draft.discard()))
     see = link_button(t("draft.see_sent"), draft.part("sent_href", "").to(str), look="small")
     return rx.el.div(

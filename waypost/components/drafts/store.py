@@ -17,8 +17,8 @@ from reflex.vars import FunctionVar
 
 from waypost.components.drafts.expressions import NOTHING, call, fields_of, function, handler, member, merged, or_else
 from waypost.reflex_internals import new_uuid, use_hook
-from waypost.state.frame import Frame
-from waypost.state.mail.drafts import DRAFTS_KEY, DraftKind
+from waypost.state.frame import DRAFTS_KEY, Frame
+from waypost.state.mail.drafts import DraftKind
 
 _STORAGE: Any = use_hook("use-session-storage-state@19.0.1", "default", DRAFTS_KEY).to(list)
 # False if the browser's storage is full or forbidden. The drafts then last only as long as the page.

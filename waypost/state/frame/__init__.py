@@ -15,6 +15,9 @@ from waypost.state.frame.dialogs import Dialogs
 from waypost.state.guard import admin_of, current_service
 from waypost.state.preferences import Preferences
 
+# Where a tab keeps its drafts, in its session storage.
+DRAFTS_KEY = "waypost.drafts"
+
 
 @dataclass(frozen=True)
 class Counts:
@@ -114,7 +117,7 @@ class Frame(Dialogs, AddressBook, Preferences):
     async def sign_out(self) -> AsyncIterator[EventSpec]:
         admin = await admin_of(self)
         # Drafts go first: ending the sign-in closes the socket.
-        yield rx.remove_session_storage("waypost.drafts")
+        yield rx.remove_session_storage(DRAFTS_KEY)
         await current_service().sign_ins.end(admin)
 
 

@@ -14,9 +14,6 @@ from waypost.contract.operations.operation import Operation
 from waypost.state.actions import Form
 from waypost.state.frame import DialogState, Frame
 
-# Where a tab keeps its drafts, in its session storage.
-DRAFTS_KEY = "waypost.drafts"
-
 
 class Blank(Exception):
     """A draft lacks something. The argument is the key of the words that say what."""
