@@ -2,17 +2,20 @@
 
 Told "greet the owner", it sends a message. Told "run [COMMAND]", it runs that in the host's shell, with whatever rights
 it must ask for. Told of unread mail by Waypost, it lists the mail and opens it. Told "take a task", it claims one.
+Told "have a subagent read the mail", it starts one and tells that of unread mail.
 It acts only through the tools that the host offers, so whatever reaches the mailbox went through the host.
 """
 
 import json
 import re
 import threading
+import time
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 GREET = "greet the owner"
 CLAIM = "take a task"
+DELEGATE = "have a subagent read the mail"
 RUN = re.compile(r"run \[([\w ./-]+)\]")
 NOTICE = re.compile(r"Waypost: [1-9]\d* unread")
 MESSAGE_ID = re.compile(r'message_id\\*"\s*:\s*\\*"([\w-]+)')
@@ -27,6 +30,12 @@ SHELLS = {
         "justification": "Do as told",
     },
 }
+# The same for the tool that starts a subagent.
+SUBAGENTS = {
+    "Agent": lambda prompt: {"description": "Do as told", "prompt": prompt, "subagent_type": "general-purpose"},
+    "spawn_agent": lambda prompt: {"message": prompt},
+}
+SUBAGENT_SECONDS = 10
 
 
 def next_step(turns):
@@ -47,7 +56,16 @@ def next_step(turns):
     return None
 
 
+def delegate(text, tool_names):
+    if any(f'"name": "{name}"' in text for name in SUBAGENTS):
+        # Codex would end the run, and its subagent with it.
+        return time.sleep(SUBAGENT_SECONDS)
+    return next(((name, SUBAGENTS[name]("Waypost: 1 unread")) for name in tool_names if name in SUBAGENTS), None)
+
+
 def choose_call(turns, tool_names):
+    if DELEGATE in (text := json.dumps(turns)):
+        return delegate(text, tool_names)
     step = next_step([json.dumps(turn) for turn in turns])
     if step and step[0] == "shell":
         return next(((name, SHELLS[name](step[1])) for name in tool_names if name in SHELLS), None)

@@ -12,6 +12,7 @@ from set_up import (
     set_up_opencode,
     trust_codex,
 )
+from stage import WAYPOST
 
 from waypost.client.profiles import read_profile
 from waypost.contract.host_setup import host_setups
@@ -48,7 +49,7 @@ def claude_code(stage):
     yield "idle after a turn, with no listener: its hook wakes it"
     stage.close_terminal()
 
-    stage.forget_project_settings()
+    stage.run(WAYPOST, "disconnect")
     stage.connect("--global")
     message_id = stage.send()
     stage.run("claude", "-p", "hello")
@@ -83,10 +84,10 @@ def codex(stage):
     stage.stop_listening()
 
     message_id = stage.send()
-    stage.run(*CODEX_EXEC, "hello")
+    stage.run(*CODEX_EXEC, "resume", "--last", "hello")
     stage.expect_opened(message_id, woken_by=None)
     yield "told of mail at a prompt, it opens it"
-    yield stage.expect_another_turn(*CODEX_EXEC, "hello")
+    yield stage.expect_another_turn(*CODEX_EXEC, "resume", "--last", "hello")
 
     stage.forget_project_settings()
     stage.connect("--global")
@@ -121,6 +122,12 @@ def gemini(stage):
     yield "open and idle in tmux: the listener wakes it"
     stage.stop_listening()
     stage.close_terminal()
+
+    settings = stage.project / ".gemini/settings.json"
+    settings.write_text(settings.read_text().replace(WAYPOST, "/gone/waypost"))
+    stage.run("gemini", "-p", "the install is gone")
+    assert stage.model.has_seen("the install is gone")
+    yield "with the install gone, its hooks block no prompt"
 
     stage.forget_project_settings()
     stage.connect("--global")

@@ -21,6 +21,7 @@ from pathlib import Path
 
 import permission_trials
 import trials
+import worktree_trials
 from stage import WAYPOST, Stage
 from team_trial import team
 
@@ -30,6 +31,7 @@ PROGRAMS = ["claude", "codex", "gemini", "opencode"]
 TRIALS = {
     **{host: (host, trial) for host, trial in trials.TRIALS.items()},
     **{f"{host}-prompts": (host, trial) for host, trial in permission_trials.TRIALS.items()},
+    **{f"{host}-worktrees": (host, trial) for host, trial in worktree_trials.TRIALS.items()},
     "team": (None, team),
 }
 

@@ -218,6 +218,7 @@ def test_the_main_checkouts_hooks_stay_while_a_worktree_needs_them(machine, chec
     assert texts(main) == texts(worktree) == {}
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=150)
 @given(
     st.dictionaries(TRICKY_TEXT, JSON, min_size=1),

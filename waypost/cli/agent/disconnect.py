@@ -34,7 +34,7 @@ def disconnect(
     """
     if team and everywhere:
         raise UsageError("Give either --team or --global, not both.")
-    hosts = [host] if host else [one for one in HOST_TITLES if everywhere or one != "claude-desktop"]
+    hosts: list[HostName] = [host] if host else [one for one in HOST_TITLES if everywhere or one != "claude-desktop"]
     news = [line for one in hosts for line in _disconnect(one, team, everywhere or one == "claude-desktop")]
     for line in news or ["Nothing was connected here."]:
         say(one_line(line))

@@ -85,7 +85,9 @@ class Adapters:
     def _hosts_adapter(self) -> AdapterName | None:
         everywhere = [host for host, name in Connections.read().everywhere.items() if name == self.profile.name]
         with Store(self.profile.state_dir()) as store:
-            hosts = [host for host in _HOSTS_ADAPTERS if host in everywhere or last_conversation(store, host).folder]
+            hosts: list[HostName] = [
+                host for host in _HOSTS_ADAPTERS if host in everywhere or last_conversation(store, host).folder
+            ]
             hosts.sort(key=lambda host: host != working_host(store))
         return _HOSTS_ADAPTERS[hosts[0]] if hosts else None
 
