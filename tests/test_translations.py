@@ -95,6 +95,7 @@ def test_every_reason_of_a_refusal_has_its_words_and_its_facts():
                 assert fields(catalogue()[key]["en"]) <= {fact.arg for fact in call.keywords}, key
                 used.add(key)
     worded = {key for key in catalogue() if key.startswith("refusal.")}
+    assert worded - used == {"refusal.field.too_large", "refusal.field.too_many"}
     assert [key for key in worded if re.search(r"`|[a-z]_[a-z]", catalogue()[key]["en"])] == []
 
 
