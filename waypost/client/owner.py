@@ -172,6 +172,7 @@ class OwnerMethods(BaseConnection):
         resource_grants: identity.Grants | Plain | None = None,
         expires_at: datetime | str | None = None,
         default_recipient_id: str | None = None,
+        label: str | None = None,
         request_id: str | None = None,
         space_id: str | None = None,
     ) -> provisioning.IssuedToken:
@@ -192,11 +193,26 @@ class OwnerMethods(BaseConnection):
         *,
         preset: provisioning.Preset | None = None,
         memory: bool = False,
+        scopes: list[Scope] | None = None,
+        resource_grants: identity.Grants | Plain | None = None,
+        default_recipient_id: str | None = None,
         keep_until_used: bool | None = None,
         request_id: str | None = None,
         space_id: str | None = None,
     ) -> provisioning.IssuedToken:
         """Replace a token. The old one ends now, or with `keep_until_used` at the new one's first call."""
+        ...
+
+    @calls(operations.LABEL_TOKEN)
+    def label_token(
+        self, token_id: str, *, label: str | None = None, request_id: str | None = None, space_id: str | None = None
+    ) -> provisioning.LabelledToken:
+        """Note where a token is used. Without `label`, remove the note."""
+        ...
+
+    @calls(operations.FIND_TOKEN)
+    def find_token(self, token: str) -> provisioning.FoundToken:
+        """Find a token by its value, in any Space."""
         ...
 
     @calls(operations.GET_PRIMARY_ASSISTANT)

@@ -1,10 +1,10 @@
 """The dialogs that make and end tokens."""
 
-from typing import get_args
+from typing import Any, cast, get_args
 
 import reflex as rx
 
-from waypost.components.controls import button, callout, copyable, folded, link_button, shown_if
+from waypost.components.controls import button, callout, folded, shown_if
 from waypost.components.dialog import dialog, dialog_buttons, opens
 from waypost.components.forms import (
     LIFETIMES,
@@ -20,17 +20,24 @@ from waypost.components.forms import (
     select,
     text_input,
 )
-from waypost.components.wording import ago, t
+from waypost.components.handover import handover
+from waypost.components.layout import row, stack
+from waypost.components.wording import t
 from waypost.contract.fields import Scope
 from waypost.contract.owner.provisioning import Preset
 from waypost.state.frame import Frame
-from waypost.state.identity.tokens import TOKEN_BOX, HostSetup, Revoke, Tokens
+from waypost.state.identity.rights import Rights
+from waypost.state.identity.tokens import FindToken, Relabel, Revoke, Tokens
 
 _purpose, _target = Frame.dialog_subject[0], Frame.dialog_subject[1]
 
 
 def connect_button(look: str = "primary") -> rx.Component:
     return button(t("connect.title"), glyph="plus", look=look, on_click=opens(Tokens, "connect"))
+
+
+def find_button() -> rx.Component:
+    return button(t("find_token.title"), glyph="search", on_click=opens(FindToken))
 
 
 def identity_fields() -> rx.Component:
@@ -72,99 +79,99 @@ def _connect_form() -> rx.Component:
     )
 
 
-def _issue_form() -> rx.Component:
+def _rights_fields() -> rx.Component:
+    rights = cast(Rights, Tokens.rights)
+    presets = (
+        button(
+            t(f"preset.{name}.title"), look="small", title=t(f"preset.{name}.hint"), on_click=Tokens.start_from(name)
+        )
+        for name in get_args(Preset)
+    )
     scopes = (
-        choice("checkbox", "scope", t(f"scope.{scope}"), scope, scope, default_checked=scope == "message.send")
+        choice(
+            "checkbox",
+            "scope",
+            t(f"scope.{scope}"),
+            scope,
+            t("issue.reading_signs") if scope == "message.read" else None,
+            default_checked=rx.Var.create(rights.scopes).contains(scope),
+        )
         for scope in get_args(Scope)
     )
     reach = (
-        choice("radio", "reach", t(f"issue.reach.{name}"), name, default_checked=name == "owner")
+        choice("radio", "reach", t(f"issue.reach.{name}"), name, default_checked=rights.reach == name)
         for name in ("owner", "everyone", "chosen")
     )
-    default = select(option(t("common.you"), ""), options(Tokens.default_recipients), name="default_recipient_id")
+    default = select(
+        option(t("common.you"), ""),
+        options(Tokens.default_recipients),
+        name="default_recipient_id",
+        default_value=rights.default_recipient_id,
+    )
+    more = folded(
+        t("issue.more"),
+        shown_if(
+            Tokens.collections,
+            group(t("issue.read_collections"), checkboxes("read_collection", Tokens.collections, rights.read_ids)),
+            group(t("issue.write_collections"), checkboxes("write_collection", Tokens.collections, rights.write_ids)),
+        ),
+        rx.el.small(t("issue.own_collections")),
+        field(t("issue.blobs"), text_input("blob_ids", default_value=rights.blob_ids)),
+        field(t("issue.default_recipient"), default),
+    )
+    return rx.fragment(
+        row(rx.el.small(t("issue.start_from")), *presets),
+        stack(
+            group(t("issue.scopes"), *scopes, look="columns"),
+            rx.el.div(
+                group(t("issue.recipients"), *reach, look="segments"),
+                checkboxes("recipient", Tokens.recipients, rights.recipient_ids),
+                class_name="reveals",
+            ),
+            more,
+            key=f"{_target} {Tokens.refills}",
+        ),
+    )
+
+
+def _label_field(**props: Any) -> rx.Component:
+    return field(t("token.label"), text_input("label", placeholder=t("token.label_example"), **props))
+
+
+def _issue_form() -> rx.Component:
     return form(
         Tokens.issue,
         hidden("actor_id", _target),
         hidden("opened_at", Tokens.opened_at),
         callout(t("issue.keeps_old")),
-        group(t("issue.scopes"), *scopes, look="columns"),
-        rx.el.div(
-            group(t("issue.recipients"), *reach, look="segments"),
-            checkboxes("recipient", Tokens.recipients),
-            class_name="reveals",
-        ),
+        _label_field(),
+        _rights_fields(),
         rx.el.div(
             field(t("issue.lifetime"), duration_select("lifetime", t("token.never"), LIFETIMES)),
             field(t("column.consumer"), select(options(Tokens.consumers), name="consumer_id", required=True)),
             class_name="side-by-side",
         ),
-        folded(
-            t("issue.more"),
-            shown_if(
-                Tokens.collections,
-                group(t("issue.read_collections"), checkboxes("read_collection", Tokens.collections)),
-                group(t("issue.write_collections"), checkboxes("write_collection", Tokens.collections)),
-            ),
-            rx.el.small(t("issue.own_collections")),
-            field(t("issue.blobs"), text_input("blob_ids")),
-            field(t("issue.default_recipient"), default),
-        ),
         dialog_buttons(t("issue.action")),
     )
 
 
-def _rotate_form() -> rx.Component:
-    same = choice("radio", "preset", t("rotate.same"), "", default_checked=True)
-    return form(
-        Tokens.rotate,
+def _replacing_fields() -> rx.Component:
+    return rx.fragment(
         hidden("token_id", _target),
         callout(t("rotate.consequence"), glyph="triangle-alert", tone="warning"),
-        group(t("connect.rights"), same, *preset_choices(""), look="cards"),
-        choice("checkbox", "memory", t("rotate.memory"), hint=t("rotate.memory_hint")),
-        dialog_buttons(t("token.rotate")),
+        choice("checkbox", "keep_until_used", t("rotate.keep"), hint=t("rotate.keep_hint")),
     )
 
 
-def _setup(setup: HostSetup) -> rx.Component:
-    def text(value: str, label: rx.Var[str]) -> rx.Component:
-        box = rx.el.textarea(value=value, read_only=True, aria_label=label, spell_check=False, rows=2)
-        return copyable(box, t("common.copy_named", name=label))
-
-    return shown_if(
-        setup.host == Tokens.host,
-        rx.el.small(setup.instruction),
-        text(setup.text, t("setup.text")),
-        rx.el.small(t("setup.with_waypost")),
-        text(setup.commands, t("setup.commands")),
-    )
-
-
-def _handover() -> rx.Component:
-    """Always in the dialog, though hidden: the input must exist before the token is put into it."""
-    box = rx.el.input(id=TOKEN_BOX, read_only=True, aria_label=t("handover.token"), placeholder=t("handover.gone"))
-    hosts = rx.foreach(Tokens.setups, lambda setup: option(setup.title, setup.host))
-    first_call = rx.cond(
-        Tokens.first_call_at,
-        callout(rx.el.strong(t("handover.seen")), " ", ago(Tokens.first_call_at), glyph="circle-check", tone="good"),
-        callout(rx.el.strong(t("handover.unseen")), " ", t("handover.unseen_hint"), glyph="circle-dashed"),
-    )
-    return rx.el.div(
-        rx.el.div(
-            rx.el.span(t("handover.token")),
-            copyable(box, t("handover.copy")),
-            rx.el.small(t("handover.once")),
-            class_name="field",
-        ),
-        field(t("setup.host"), select(hosts, default_value=Tokens.host, on_change=Tokens.choose_host)),
-        rx.el.div(rx.foreach(Tokens.setups, _setup), class_name="setup"),
-        rx.el.div(first_call, role="status"),
-        rx.el.div(
-            link_button(t("handover.open_agent"), Tokens.agent_href),
-            button(t("common.done"), look="primary", on_click=Frame.close_dialog),
-            class_name="dialog-buttons",
-        ),
-        class_name="form handover",
-        hidden=Tokens.issued_id == "",
+def _rights_form() -> rx.Component:
+    which = select(options(Tokens.tokens), value=_target, on_change=lambda token_id: opens(Tokens, "rights", token_id))
+    has_several = Tokens.tokens.length() > 1  # pyright: ignore[reportAttributeAccessIssue]
+    return form(
+        Tokens.change_rights,
+        shown_if(has_several, field(t("rights.which"), which, t("rights.others_stay"))),
+        _rights_fields(),
+        _replacing_fields(),
+        dialog_buttons(t("rights.action")),
     )
 
 
@@ -173,17 +180,31 @@ def token_dialogs() -> rx.Component:
         rx.cond(Tokens.issued_id, "issued", _purpose),
         ("issued", t("handover.title", who=Tokens.who)),
         ("issue", t("issue.title", who=Tokens.who)),
+        ("rights", t("rights.title", who=Tokens.who)),
         ("rotate", t("rotate.title", who=Tokens.who)),
         t("connect.title"),
     )
-    forms = rx.match(_purpose, ("issue", _issue_form()), ("rotate", _rotate_form()), _connect_form())
+    rotate = form(Tokens.rotate, rx.el.p(t("rotate.same")), _replacing_fields(), dialog_buttons(t("token.rotate")))
+    forms = rx.match(
+        _purpose, ("issue", _issue_form()), ("rights", _rights_form()), ("rotate", rotate), _connect_form()
+    )
+    token = hidden("token_id", Frame.dialog_subject[0])
+    relabel = form(Relabel.save, token, _label_field(default_value=Relabel.label), dialog_buttons(t("common.save")))
     revoke = form(
         Revoke.revoke,
-        hidden("token_id", Frame.dialog_subject[0]),
+        token,
+        rx.el.strong(Revoke.name),
         rx.el.p(t("revoke.consequence")),
         dialog_buttons(t("token.revoke"), look="danger"),
     )
+    find = form(
+        FindToken.find,
+        field(t("find_token.value"), text_input("token", required=True, spell_check=False), t("find_token.hint")),
+        dialog_buttons(t("find_token.action")),
+    )
     return rx.fragment(
-        dialog(Tokens, title, shown_if(Tokens.issued_id == "", forms), _handover(), wide=True),  # pyright: ignore[reportArgumentType]
+        dialog(Tokens, title, shown_if(Tokens.issued_id == "", forms), handover(), wide=True),  # pyright: ignore[reportArgumentType]
+        dialog(Relabel, t("token.label_title"), relabel),
         dialog(Revoke, t("revoke.title", who=Revoke.who), revoke),
+        dialog(FindToken, t("find_token.title"), find),
     )

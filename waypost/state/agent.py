@@ -12,7 +12,8 @@ from waypost.contract.owner.teams import Group
 from waypost.state.actions import Form, submission
 from waypost.state.display import Link, Option, Person
 from waypost.state.frame import DialogState
-from waypost.state.identity.tokens import recipients_text
+from waypost.state.identity.rights import recipients_text
+from waypost.state.identity.tokens import changeable_tokens
 from waypost.state.owner_views import records
 from waypost.state.owner_views.record_pages import RecordsState
 from waypost.state.presenter import Presenter
@@ -45,6 +46,9 @@ class Profile:
     # What its live tokens allow, taken together.
     scopes: list[Option] = field(default_factory=list)
     reach: str = ""
+    # The newest token whose rights can be changed, if there is one.
+    token_id: str = ""
+    has_app: bool = False
     counts: list[Link] = field(default_factory=list)
 
 
@@ -65,6 +69,8 @@ def _profile(say: Presenter, actor: ActorDetail, groups: list[Group]) -> Profile
         is_disabled=actor.disabled,
         scopes=[Option(scope, say.t(f"scope.{scope}")) for scope in get_args(Scope) if scope in held],
         reach=recipients_text(say, senders) if senders else "",
+        token_id=next((token.token_id for token in changeable_tokens(actor)), ""),
+        has_app=any(token.app for token in actor.tokens),
         counts=[
             Link(
                 say.t(f"column.{name}"), say.link("/management/obligations", to=actor.actor_id, state=name), count=count

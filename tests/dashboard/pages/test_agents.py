@@ -67,7 +67,7 @@ def test_a_new_token_has_the_chosen_rights_and_leaves_the_old_one_alone(tab, own
     assert owner.inspect("tokens", actor_id=alice.actor_id)[0].expires_at
     assert "message.read" in alice.describe().scopes
     tab.follow("See its connections")
-    expect(tab.rows.first).to_contain_text(f"May write to: @bob · May read: {bob.collection_id}")
+    expect(tab.rows.first).to_contain_text("May write to: @bob · No default recipient · May read: bob")
 
 
 def test_rotating_and_revoking_say_what_follows_and_then_do_it(tab, alice):
@@ -87,7 +87,7 @@ def test_rotating_and_revoking_say_what_follows_and_then_do_it(tab, alice):
     with refused("UNAUTHENTICATED"):
         rotated.describe()
     expect(tab.main).to_contain_text("it has no valid token")
-    tab.follow("What it wrote", tab.rows.last)
+    tab.follow("No label", tab.rows.last)
     tab.follow("Send a message")
     expect(tab.main).to_contain_text("Kept")
 
@@ -173,15 +173,6 @@ def test_mail_with_no_recipient_goes_to_you_if_the_form_says_so(tab, owner, alic
         tab.dialog.locator(f"[name=recipient][value={actor_id}]").check()
     tab.button("Issue a token").click()
     assert replace(alice, token=tab.new_token()).send().obligations[0].recipient_id == owner.actor_id
-
-
-@pytest.mark.parametrize("memory", [[], ["blob.write", "memory.read", "memory.write"]])
-def test_rotating_to_a_preset_keeps_memory_only_if_that_is_ticked(tab, alice, memory):
-    tab.go("/agents/alice", tab="connections").open_dialog("Rotate")
-    tab.dialog.locator("[name=preset][value=report]").check()
-    tab.dialog.locator("[name=memory]").set_checked(bool(memory))
-    tab.button("Rotate").click()
-    assert replace(alice, token=tab.new_token()).describe().scopes == [*memory, "message.send"]
 
 
 def test_agents_of_one_name_in_two_spaces_are_given_commands_with_different_profiles(tab, owner):

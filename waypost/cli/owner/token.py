@@ -1,4 +1,4 @@
-"""`token`: issue, list, rotate and revoke."""
+"""`token`: issue, list, find, label, rotate and revoke."""
 
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 from cyclopts import App, Parameter
 
 from waypost.cli.errors import UsageError
-from waypost.cli.inputs import seconds
-from waypost.cli.output import local_time, say, show_json, show_table, warn
-from waypost.cli.owner.owner_access import IN_SPACE, InSpace, find_actor
+from waypost.cli.inputs import read_secret, seconds
+from waypost.cli.output import local_time, one_line, say, show_json, show_table, warn
+from waypost.cli.owner.owner_access import IN_SPACE, ON_SERVER, InSpace, OnServer, find_actor
 from waypost.cli.owner.reissuing import oldest_consumer, rotate_with_profiles, secret_of, token_row
 from waypost.client.connection import every
 from waypost.client.owner import OwnerClient
@@ -19,13 +19,17 @@ from waypost.contract.identity import EVERYONE
 from waypost.contract.owner.inspection import TokenRow
 from waypost.contract.owner.provisioning import MEMORY_SCOPES, PRESET_SCOPES, ActorName, Preset
 
-token = App(name="token", help="Tokens. One is never edited: issue or rotate to a new one, and revoke the old.")
+token = App(
+    name="token", help="Tokens. Their rights are never edited: issue or rotate to a new one, and revoke the old."
+)
 
 
 def _require_id(_: type, typed: str) -> None:
     """Refuse a token given in place of its id: it would go into the request's URL, which proxies log."""
     if typed.strip().startswith("wp_"):
-        raise UsageError("That is a token itself. Give its id, which `waypost token list` shows.")
+        raise UsageError(
+            "That is a token itself. Give its id, which `waypost token list` or `waypost token find` shows."
+        )
 
 
 TokenId = Annotated[
@@ -51,6 +55,7 @@ def issue(
     write_collection: Annotated[list[str] | None, Several] = None,
     expires: str | None = None,
     consumer: str | None = None,
+    label: str | None = None,
     options: InSpace = IN_SPACE,
 ) -> None:
     """Issue one more token, and print it once. The agent's other tokens stay as they are.
@@ -66,6 +71,7 @@ def issue(
         write_collection: Names or ids of others' Collections that it may write.
         expires: Its lifetime, such as 12h or 30d; else it lasts until revoked.
         consumer: The Consumer that it reads as; else the agent's oldest.
+        label: Where it is used, to tell it from the agent's other tokens.
     """
     preset = preset or (None if scope else "report")
     scopes: set[Scope] = {
@@ -92,6 +98,7 @@ def issue(
             actor.actor_id,
             consumer_id=consumer or oldest_consumer(owner, actor),
             scopes=sorted(scopes),
+            label=label,
             resource_grants={
                 "recipient_ids": recipients or ([EVERYONE] if preset == "teammate" else []),
                 "memory_read_collection_ids": [*(read_collection or ()), *(write_collection or ())],
@@ -149,6 +156,34 @@ def list_tokens(
 
 
 @token.command
+def find(*, options: OnServer = ON_SERVER) -> None:
+    """Say whose a token is, in any Space. Give its value on standard input."""
+    with options.owner() as owner:
+        found = owner.find_token(read_secret("Token: "))
+        if options.json:
+            return show_json(found)
+        page = owner.inspect("tokens", token_id=found.token_id, space_id=found.space_id)
+    tokens = [row for row in page.items if isinstance(row, TokenRow)]
+    show_tokens(tokens, page.actors)
+    if tokens[0].status == "active":
+        say(f"To end it: waypost token revoke {found.token_id} --space {found.space_id}")
+
+
+@token.command(name="label")
+def set_label(token_id: TokenId, label: str, /, *, options: InSpace = IN_SPACE) -> None:
+    """Note where a token is used. The token itself stays as it is.
+
+    Args:
+        label: The note. An empty one removes it.
+    """
+    with options.owner() as owner:
+        labelled = owner.label_token(token_id, label=label.strip() or None, space_id=owner.space_id)
+    if options.json:
+        return show_json(labelled)
+    say(one_line(f"{token_id} is labelled {labelled.label}." if labelled.label else f"{token_id} has no label."))
+
+
+@token.command
 def rotate(
     token_id: TokenId,
     /,
@@ -192,9 +227,12 @@ def show_tokens(tokens: Iterable[TokenRow], actors: Mapping[str, ActorName]) -> 
             *(local_time(row.last_used_at) or "never", local_time(row.expires_at)),
             ", ".join(map(handle, row.resource_grants.recipient_ids)) or "owner",
             " ".join(row.scopes),
+            *(local_time(row.created_at), handle(row.default_recipient_id)),
+            *(row.app and (row.app.client_name or row.app.redirect_host), row.label),
         ]
         for row in tokens
     ]
     if not rows:
         return say("There is no token to show.")
-    show_table(["TOKEN", "ACTOR", "STATUS", "LAST USED", "EXPIRES", "WRITES TO", "SCOPES"], rows)
+    rights = ["TOKEN", "ACTOR", "STATUS", "LAST USED", "EXPIRES", "WRITES TO", "SCOPES"]
+    show_table([*rights, "ISSUED", "DEFAULT TO", "APP", "LABEL"], rows)

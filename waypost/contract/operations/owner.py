@@ -59,6 +59,12 @@ REVOKE_TOKEN = owner_operation(
 ROTATE_TOKEN = owner_operation(
     "token.rotate", "owner", "Replace a token with a new one",
     provisioning.RotateToken, provisioning.IssuedToken, "POST /admin/v0/tokens/{token_id}/rotate")
+LABEL_TOKEN = owner_operation(
+    "token.label", "owner", "Note where a token is used",
+    provisioning.LabelToken, provisioning.LabelledToken, "PUT /admin/v0/tokens/{token_id}/label")
+FIND_TOKEN = owner_operation(
+    "token.find", "admin", "Find a token by its value, in any Space",
+    provisioning.FindToken, provisioning.FoundToken, "POST /admin/v0/token-lookups")
 GET_PRIMARY_ASSISTANT = owner_operation(
     "primary_assistant.get", "owner", "The suggested default recipient for new tokens",
     provisioning.InSpace, provisioning.PrimaryAssistant, "GET S/primary-assistant")

@@ -26,6 +26,7 @@ from waypost.contract.identity import Grants, SubmissionStatus
 from waypost.contract.mail import Kind, Message, Source
 from waypost.contract.memory import CompareRevisions, ExportRevision, ReadRevision
 from waypost.contract.obligations import BoundResult, DeliveryState, Expect, Obligation, PermissionInput, Status, Wake
+from waypost.contract.owner.oauth import App
 from waypost.contract.owner.provisioning import Actor, ActorName, Collection, Consumer, InSpace, Space
 from waypost.contract.receipts import FeedItem, Route, Stage
 from waypost.contract.search import FindNotes, FoundFile, Moment
@@ -209,6 +210,11 @@ class TokenRow(Model):
     last_used_at: Timestamp | None
     # The token that ends, or ended, with this one's first call.
     replaces_id: str | None = None
+    label: str | None = None
+    # The OAuth client that it was given to.
+    app: App | None = None
+    # The names of the Collections and files in `resource_grants`, by id.
+    granted_names: dict[str, str] = {}
 
 
 class AuditRow(Model):

@@ -13,11 +13,14 @@ class NameGrant(Request):
     grant_id: Id
 
 
-class AccessRequest(Model):
-    grant_id: str
+class App(Model):
     # The client's own word. Only the redirect host says who gets the access.
     client_name: str
     redirect_host: str
+
+
+class AccessRequest(App):
+    grant_id: str
     # Where its metadata document is published, if it has one. That host vouches for the name.
     document_host: str | None = None
     expires_at: Timestamp

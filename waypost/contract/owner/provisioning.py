@@ -26,6 +26,7 @@ from waypost.contract.reservations import Path
 Preset = Literal["report", "assistant", "teammate"]
 View = Literal["inbox", "space_log"]
 Expiry = Annotated[AwareDatetime, Field(strict=False)]
+Scopes = Annotated[list[Scope], Field(min_length=1), at_most_items(limits.MAX_LIST_ITEMS)]
 
 _MAIL_SCOPES: list[Scope] = ["message.send", "message.read", "receipt.write", "blob.write"]
 # A teammate may write to everyone; the others, to the owner alone.
@@ -144,7 +145,9 @@ class Collection(Model):
 
 class IssueToken(ChangeActor):
     consumer_id: Id
-    scopes: Annotated[list[Scope], Field(min_length=1), at_most_items(limits.MAX_LIST_ITEMS)]
+    scopes: Scopes
+    # Says where it is used, to tell it from the Actor's other tokens.
+    label: Label | None = None
     resource_grants: Grants | None = None
     expires_at: Expiry | None = None
     default_recipient_id: Id | None = None
@@ -186,8 +189,33 @@ class RotateToken(RevokeToken):
     # Without a preset the rights stay the same. With one they are the preset's, and memory only if `memory` is set.
     preset: Preset | None = None
     memory: bool = False
+    # In place of a preset: each of these that is given replaces the old token's.
+    scopes: Scopes | None = None
+    resource_grants: Grants | None = None
+    default_recipient_id: Id | None = None
     # The old token lasts until the new one's first call, so that an agent on another machine is not locked out.
     keep_until_used: bool = False
+
+
+class LabelToken(RevokeToken):
+    # Left out, it removes the label.
+    label: Label | None = None
+
+
+class LabelledToken(Model):
+    token_id: str
+    label: str | None
+
+
+class FindToken(Request):
+    # The token's value. It may stand in other text, such as a header or a line of a log.
+    token: Line = Field(repr=False)
+
+
+class FoundToken(Model):
+    token_id: str
+    space_id: str
+    actor_id: str
 
 
 class SetPrimaryAssistant(ChangeSpace):

@@ -1,4 +1,4 @@
-"""Issuing, rotating and revoking tokens. A token is never edited, and is kept only as a digest."""
+"""Issuing, rotating and revoking tokens. A token's rights are never edited, and it is kept only as a digest."""
 
 import secrets
 from collections.abc import Iterable
@@ -14,6 +14,7 @@ from waypost.core.identity.callers import Admin
 from waypost.core.mail import addressing
 from waypost.core.memory import collections
 from waypost.core.privacy import earlier_mail
+from waypost.core.runtime import audit
 from waypost.core.runtime.rules import writes
 from waypost.store import clock
 from waypost.store.sql.transaction import Transaction
@@ -35,6 +36,7 @@ def mint(
     grants: Grants,
     default_recipient_id: str | None = None,
     expires_at: str | None = None,
+    label: str | None = None,
 ) -> wire.IssuedToken:
     token_id, token = clock.new_id("tok"), f"wp_{secrets.token_hex(32)}"
     tx.insert(
@@ -49,6 +51,7 @@ def mint(
         default_recipient_id=default_recipient_id or spaces.get(tx, consumer.space_id).owner_id,
         created_at=tx.now,
         expires_at=expires_at,
+        label=label,
     )
     return wire.IssuedToken(token_id=token_id, token=token, token_available=True)
 
@@ -64,11 +67,9 @@ def issue(tx: Transaction, _admin: Admin, request: wire.IssueToken) -> wire.Issu
     consumer = tx.get(Consumer, consumer_id=request.consumer_id, actor_id=actor.actor_id)
     if consumer is None:
         raise not_found("Consumer of this Actor")
-    grants = _with_group_ids(tx, actor.space_id, request.resource_grants or Grants())
-    grants = _with_collection_ids(tx, actor.space_id, grants)
-    _check_grants(tx, actor.space_id, grants)
-    default = _default_recipient(tx, request, grants)
-    return mint(tx, consumer, request.scopes, grants, default, _expiry(tx, request.expires_at))
+    grants = _checked_grants(tx, actor.space_id, request.resource_grants or Grants())
+    default = _default_recipient(tx, actor.space_id, request.default_recipient_id, grants)
+    return mint(tx, consumer, request.scopes, grants, default, _expiry(tx, request.expires_at), request.label)
 
 
 @writes(owner.CREATE_AGENT, quick=False)
@@ -101,25 +102,47 @@ def revoke(tx: Transaction, _admin: Admin, request: wire.RevokeToken) -> wire.Re
     return wire.Revoked(token_id=request.token_id)
 
 
-@writes(owner.ROTATE_TOKEN)
+@writes(owner.LABEL_TOKEN)
+def label(tx: Transaction, _admin: Admin, request: wire.LabelToken) -> wire.LabelledToken:
+    token = _named(tx, request)
+    tx.update(Token, {"token_id": token.token_id}, label=request.label)
+    audit.note(tx, old_label=token.label)
+    return wire.LabelledToken(token_id=token.token_id, label=request.label)
+
+
+@writes(owner.ROTATE_TOKEN, quick=False)
 def rotate(tx: Transaction, _admin: Admin, request: wire.RotateToken) -> wire.IssuedToken:
     old = _named(tx, request)
     if old.revoked_at or (old.expires_at and old.expires_at <= tx.now):
         raise invalid("This token is revoked or has expired, so it has no rights to pass on. Issue a new one.").because(
             "token_ended"
         )
+    scopes, grants, default = _next_rights(tx, old, request)
+    replaces_id = _make_way(tx, old, request.keep_until_used)
+    consumer = tx.one(Consumer, consumer_id=old.consumer_id)
+    issued = mint(tx, consumer, scopes, grants, default, old.expires_at, old.label)
+    tx.update(Token, {"token_id": issued.token_id}, replaces_id=replaces_id)
+    audit.note(tx, label=old.label, old_scopes=old.scopes.split() if scopes != set(old.scopes.split()) else None)
+    return issued
+
+
+def _next_rights(tx: Transaction, old: Token, request: wire.RotateToken) -> tuple[set[str], Grants, str | None]:
+    """The scopes, grants and default recipient of the token that replaces `old`."""
     scopes, grants, default = set(old.scopes.split()), Grants.model_validate_json(old.grants), old.default_recipient_id
     if request.preset:
+        if request.scopes or request.resource_grants or request.default_recipient_id:
+            raise invalid("Give either `preset`, or any of `scopes`, `resource_grants` and `default_recipient_id`.")
         kept_grants = _memory_grants(scopes, grants) if request.memory else {}
         scopes, recipient_ids = preset_rights(request.preset, request.memory)
-        grants = Grants(recipient_ids=recipient_ids, **kept_grants)
-        default = default if recipient_ids else None
-    elif request.memory:
+        return scopes, Grants(recipient_ids=recipient_ids, **kept_grants), default if recipient_ids else None
+    if request.memory:
         raise invalid("`memory` goes with `preset`. Leave both out for a token with the same rights.")
-    replaces_id = _make_way(tx, old, request.keep_until_used)
-    issued = mint(tx, tx.one(Consumer, consumer_id=old.consumer_id), scopes, grants, default, old.expires_at)
-    tx.update(Token, {"token_id": issued.token_id}, replaces_id=replaces_id)
-    return issued
+    if request.resource_grants:
+        grants = _checked_grants(tx, old.space_id, request.resource_grants)
+        default = None if {EVERYONE, default}.isdisjoint(grants.recipient_ids) else default
+    if request.default_recipient_id not in (None, default):
+        default = _default_recipient(tx, old.space_id, request.default_recipient_id, grants)
+    return set(request.scopes or scopes), grants, default
 
 
 def _make_way(tx: Transaction, old: Token, keep_until_used: bool) -> str | None:
@@ -171,27 +194,29 @@ def _with_collection_ids(tx: Transaction, space_id: str, grants: Grants) -> Gran
     return grants.model_copy(update=ids)
 
 
-def _check_grants(tx: Transaction, space_id: str, grants: Grants) -> None:
+def _checked_grants(tx: Transaction, space_id: str, asked: Grants) -> Grants:
+    grants = _with_collection_ids(tx, space_id, _with_group_ids(tx, space_id, asked))
     for actor_id in set(grants.recipient_ids) - {EVERYONE}:
         if actors.get(tx, space_id, actor_id).kind != "group":
             actors.get_member(tx, space_id, actor_id)
     for blob_id in grants.blob_reference_ids:
         blobs.sealed(tx, space_id, blob_id)
+    return grants
 
 
-def _default_recipient(tx: Transaction, request: wire.IssueToken, grants: Grants) -> str | None:
-    space = spaces.get(tx, request.space_id)
+def _default_recipient(tx: Transaction, space_id: str, wanted_id: str | None, grants: Grants) -> str | None:
+    space = spaces.get(tx, space_id)
     granted = grants.recipients(space.owner_id)
-    if request.default_recipient_id is None:
+    if wanted_id is None:
         # The primary assistant counts only if the token names it. A token for everyone still reports to the owner.
         return space.primary_assistant_id if space.primary_assistant_id in granted else None
-    actors.get_active(tx, space.space_id, request.default_recipient_id)
+    actors.get_active(tx, space.space_id, wanted_id)
     # The owner may always be named. If the token can't write to the owner, its unaddressed mail is refused.
-    if EVERYONE not in granted and request.default_recipient_id not in (*granted, space.owner_id):
+    if EVERYONE not in granted and wanted_id not in (*granted, space.owner_id):
         raise invalid("`default_recipient_id` must be the owner, or one of `resource_grants.recipient_ids`.").because(
             "default_recipient"
         )
-    return request.default_recipient_id
+    return wanted_id
 
 
 def _expiry(tx: Transaction, expires_at: datetime | None) -> str | None:

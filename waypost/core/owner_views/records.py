@@ -6,23 +6,30 @@ from sqlalchemy import select
 
 from waypost.contract.errors import Code, not_found
 from waypost.contract.fields import SubmissionState
+from waypost.contract.identity import Grants
 from waypost.contract.operations import agent, owner
 from waypost.contract.owner import inspection as wire
 from waypost.core.identity import access
 from waypost.core.identity.callers import Admin
+from waypost.core.integrations.oauth import requests as oauth_requests
 from waypost.core.owner_views.listing import Listing, named
 from waypost.core.runtime.canonical import from_json
 from waypost.core.runtime.rules import reads
 from waypost.core.runtime.submissions import OUR_KEY, PENDING, status_of
 from waypost.store import clock
-from waypost.store.sql.statements import unindexed
+from waypost.store.sql.statements import one_of, unindexed
 from waypost.store.sql.transaction import Transaction
+from waypost.store.tables.blobs import blobs
 from waypost.store.tables.identity import Token, tokens
-from waypost.store.tables.memory import Collection
+from waypost.store.tables.memory import Collection, collections
 from waypost.store.tables.records import IS_NOT_A_SEND, IS_UNCOMMITTED, Submission, audit_log, submissions
 
 submission = submissions.c
 _IS_PENDING = (submission.state >= min(PENDING)) & (submission.state <= max(PENDING))
+_COLLECTION_NAMES = select(*collections.c["collection_id", "display_name"]).where(
+    one_of(collections.c.collection_id, "ids")
+)
+_FILE_NAMES = select(*blobs.c["blob_id", "filename"]).where(one_of(blobs.c.blob_id, "ids"))
 
 
 def list_submissions(listing: Listing) -> list[wire.SubmissionRow]:
@@ -87,9 +94,14 @@ def list_tokens(listing: Listing) -> list[wire.TokenRow]:
 
 def token_row(tx: Transaction, token: Any) -> wire.TokenRow:
     is_expired = token.expires_at and token.expires_at <= tx.now
+    grants = Grants.model_validate_json(token.grants)
+    collection_ids = [*grants.memory_read_collection_ids, *grants.memory_write_collection_ids]
+    names = tx.rows(_COLLECTION_NAMES, ids=collection_ids) + tx.rows(_FILE_NAMES, ids=grants.blob_reference_ids)
     return wire.TokenRow(
         **token._asdict() | {"scopes": token.scopes.split()},
-        resource_grants=from_json(token.grants),
+        resource_grants=grants,
+        granted_names={id_: name for id_, name in names if name},
+        app=oauth_requests.app_of(tx, token.token_id),
         status="revoked" if token.revoked_at else "expired" if is_expired else "active",
     )
 

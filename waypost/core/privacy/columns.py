@@ -46,13 +46,14 @@ SETTINGS = {
     "actors": "handle handle_key display_name description",
     "audit_log": "details result retry_key",
     "cards": "description",
-    "collections": "scope display_name",
+    "collections": "scope display_name description",
     "consumers": "feed_filter",
     "notification_channels": "url label",
     "oauth_clients": "name registration",
     "oauth_grants": "redirect_uri client_state code_challenge",
-    "spaces": "display_name source_uri privacy_policy",
+    "spaces": "display_name description source_uri privacy_policy",
     "subscriptions": "url secret feed_filter",
+    "tokens": "label",
 }
 
 # Ids, times and digests are known by their names.
@@ -69,7 +70,7 @@ PLAIN = {
     "facts": "name value",
     "feed_events": "item_type data",
     "messages": "in_reply_to kind",
-    "notification_channels": "batch language",
+    "notification_channels": "batch language fault",
     "oauth_grants": "issuer preset",
     "obligations": "expect status path permission_input",
     "privacy_events": "operation action hits",

@@ -43,7 +43,7 @@ def commit(tx: Transaction, admin: Admin, operation: Operation[Any, Any], rule: 
 
 def note(tx: Transaction, **facts: Any) -> None:
     """For a handler: add to its entry what the request does not show, such as what it changed. Never a secret."""
-    tx.memo[_NOTED].update(facts)
+    tx.memo[_NOTED].update({name: fact for name, fact in facts.items() if fact is not None})
 
 
 def record(tx: Transaction, admin: Admin, operation: str, details: dict[str, Any], **retry: str | None) -> None:

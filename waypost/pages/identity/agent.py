@@ -97,7 +97,14 @@ def _rights() -> rx.Component:
         rx.el.ul(rx.foreach(profile.scopes, scope), class_name="chips"), shown_if(profile.reach, rx.el.p(profile.reach))
     )
     none = rx.el.p(rx.cond(profile.is_owner, t("agent.owner_rights"), t("agent.no_rights")))
-    return card(t("agent.rights"), rx.cond(profile.scopes, held, none), note=t("agent.rights_note"))
+    change = button(t("rights.action"), look="small", on_click=opens(Tokens, "rights", profile.token_id))
+    return card(
+        t("agent.rights"),
+        rx.cond(profile.scopes, held, none),
+        shown_if(profile.has_app, rx.el.small(t("rights.of_apps"))),
+        note=t("agent.rights_note"),
+        aside=shown_if(profile.token_id, change),
+    )
 
 
 def _dialogs() -> rx.Component:

@@ -8,7 +8,7 @@ from waypost.components.forms import search_box
 from waypost.components.frame import Topic, page, title_bar
 from waypost.components.submissions import submission_dialog
 from waypost.components.table import listing
-from waypost.components.tokens import connect_button, token_dialogs
+from waypost.components.tokens import connect_button, find_button, token_dialogs
 from waypost.components.wording import t
 from waypost.state.owner_views.record_pages import ManagementList
 
@@ -46,5 +46,7 @@ _list_page("audit", _HAPPENED, 16)
 _list_page("obligations", _WAITING, 30)
 _list_page("wakes", _WAITING, 32)
 _list_page("submissions", _WAITING, 34, dialogs=submission_dialog)
-_list_page("connections", _ACCESS, 60, action=connect_button, dialogs=token_dialogs)
+_list_page(
+    "connections", _ACCESS, 60, action=lambda: rx.fragment(find_button(), connect_button()), dialogs=token_dialogs
+)
 _list_page("consumers", _ACCESS, 62)

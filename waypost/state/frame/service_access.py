@@ -43,6 +43,7 @@ class ServiceAccess(Routing, mixin=True):
     # The Actor whom agents address as `owner`, and write to by default.
     _owner_id: str = ""
     _space_parameter: str = ""
+    _utc_offset_minutes: int = 0
 
     @rx.var
     def viewer_id(self) -> str:
@@ -53,7 +54,13 @@ class ServiceAccess(Routing, mixin=True):
 
     def _presenter(self, actors: Mapping[str, ActorName] | None = None) -> Presenter:
         return Presenter(
-            self.language, self.space_id, self._viewer_id, self._owner_id, self._space_parameter, actors or {}
+            self.language,
+            self.space_id,
+            self._viewer_id,
+            self._owner_id,
+            self._space_parameter,
+            actors or {},
+            self._utc_offset_minutes,
         )
 
     async def _call(self, operation: Operation[Any, Output], /, **fields: Any) -> Output:

@@ -1,41 +1,37 @@
-"""Connecting an agent, and issuing, rotating and revoking tokens. A token passes through here and is never kept."""
+"""Connecting an agent, and making, finding and ending tokens. A token passes through here and is never kept."""
 
-import shlex
 import time
-from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import get_args
+from typing import Any
 
 import reflex as rx
 from reflex.event import EventSpec
 
 from waypost.contract import limits
 from waypost.contract.errors import not_found
-from waypost.contract.fields import Scope
-from waypost.contract.host_setup import TOKEN_PLACEHOLDER, TOKEN_VARIABLE, Setup, host_setups
-from waypost.contract.identity import EVERYONE
 from waypost.contract.operations import owner
-from waypost.contract.owner.inspection import CollectionRow, TokenRow
-from waypost.contract.owner.provisioning import IssuedToken
+from waypost.contract.owner.inspection import ActorDetail, CollectionRow, TokenRow
+from waypost.contract.owner.provisioning import IssuedToken, Preset
 from waypost.state.actions import Form, submission
 from waypost.state.display import Option
 from waypost.state.frame import DialogState, Frame
 from waypost.state.guard import current_service
-from waypost.state.presenter import Presenter
+from waypost.state.identity.handover import Handover, handover
+from waypost.state.identity.rights import Rights, asked_rights, token_name
+from waypost.state.presenter import Presenter, address
 
 # The id of the input that shows a new token.
 TOKEN_BOX = "new_token"
 
 
-def scopes_text(say: Presenter, scopes: Iterable[str]) -> str:
-    return say.t("common.comma").join(say.t(f"scope.{scope}") for scope in get_args(Scope) if scope in scopes)
+def changeable_tokens(actor: ActorDetail) -> list[TokenRow]:
+    """An app can't be handed a new token, and one that is being replaced is changed through its successor."""
+    replaced_ids = {token.replaces_id for token in actor.tokens}
+    return [token for token in actor.tokens if not token.app and token.token_id not in replaced_ids]
 
 
-def recipients_text(say: Presenter, tokens: Iterable[TokenRow]) -> str:
-    granted = [actor_id for token in tokens for actor_id in token.resource_grants.recipients(say.owner_id)]
-    who = say.t("token.everyone") if EVERYONE in granted else say.handles(list(dict.fromkeys(granted)), at_most=8)
-    return say.t("token.may_write_to", who=who)
+def token_option(say: Presenter, token: TokenRow) -> Option:
+    return Option(token.token_id, f"{token_name(say, token)} · {say.moment(token.created_at)}")
 
 
 async def _find_token(state: Frame, token_id: str) -> tuple[TokenRow, Presenter]:
@@ -45,45 +41,36 @@ async def _find_token(state: Frame, token_id: str) -> tuple[TokenRow, Presenter]
     return page.items[0], state._presenter(page.actors)
 
 
-@dataclass(frozen=True)
-class HostSetup:
-    host: str
-    title: str
-    instruction: str
-    text: str
-    # The same through Waypost's command line, which also sets up hooks and waking.
-    commands: str
-
-
-def _host_setup(say: Presenter, setup: Setup, origin: str, profile_name: str) -> HostSetup:
-    place = say.t("setup.add_to", file=setup.file) if setup.file else say.t("setup.run")
-    token = say.t(f"setup.{setup.token_from}", host=setup.title, variable=TOKEN_VARIABLE, placeholder=TOKEN_PLACEHOLDER)
-    profile = f"--profile {shlex.quote(profile_name)}"
-    commands = f"waypost login {origin} {profile}\nwaypost connect {setup.host} {profile} --install"
-    return HostSetup(setup.host, setup.title, f"{place} {token}", setup.text, commands)
-
-
 class Tokens(DialogState):
-    """Its `dialog_subject` is `connect`; `issue` and an Actor's id; or `rotate` and a token's id."""
+    """Its `dialog_subject` is `connect`; `issue` and an Actor's id; or `rotate` or `rights` and a token's id."""
 
     who: rx.Field[str] = rx.field("")
     consumers: rx.Field[list[Option]] = rx.field(default_factory=list)
+    tokens: rx.Field[list[Option]] = rx.field(default_factory=list)
     recipients: rx.Field[list[Option]] = rx.field(default_factory=list)
     default_recipients: rx.Field[list[Option]] = rx.field(default_factory=list)
     collections: rx.Field[list[Option]] = rx.field(default_factory=list)
+    rights: rx.Field[Rights] = rx.field(default_factory=Rights)
+    # Goes up when `rights` is to be put into the form again.
+    refills: rx.Field[int] = rx.field(0)
     # A lifetime counts from here, so that a retry asks for the same token.
     opened_at: rx.Field[str] = rx.field("")
 
     issued_id: rx.Field[str] = rx.field("")
     agent_href: rx.Field[str] = rx.field("")
     first_call_at: rx.Field[str] = rx.field("")
-    setups: rx.Field[list[HostSetup]] = rx.field(default_factory=list)
+    old_token_works: rx.Field[bool] = rx.field(False)
+    handover: rx.Field[Handover] = rx.field(default_factory=Handover)
     host: rx.Field[str] = rx.field("claude-code")
 
     async def _fetch(self) -> None:
         match list(self.dialog_subject):
             case ["issue", actor_id]:
                 await self._offer_choices(actor_id)
+            case ["rights", token_id]:
+                token, say = await _find_token(self, token_id)
+                await self._offer_choices(token.actor_id)
+                self._start_from_token(say, token)
             case ["rotate", token_id]:
                 token, say = await _find_token(self, token_id)
                 self.who = say.handle(token.actor_id)
@@ -95,6 +82,7 @@ class Tokens(DialogState):
             Option(consumer.consumer_id, f"{say.t(f'view.{consumer.view}')} · {consumer.consumer_id}")
             for consumer in actor.consumers
         ]
+        self.tokens = [token_option(say, token) for token in changeable_tokens(actor)]
         recipients = await self._actor_options(leave_out=[actor.actor_id])
         groups = [say.actor_option(each) for each in await self._address_book() if each.kind == "group"]
         self.recipients = [*groups, *recipients]
@@ -115,21 +103,43 @@ class Tokens(DialogState):
             if isinstance(row, CollectionRow) and row.source_actor_id != actor.actor_id
         ]
 
+    def _start_from_token(self, say: Presenter, token: TokenRow) -> None:
+        """What it holds is offered even where the lists leave it out, or saving would take it away unseen."""
+
+        def with_held(offered: list[Option], held: list[Option]) -> list[Option]:
+            offered_ids = {option.value for option in offered}
+            return [*offered, *(option for option in held if option.value not in offered_ids)]
+
+        def actors(*actor_ids: str) -> list[Option]:
+            return [say.actor_option(say.actors[actor_id]) for actor_id in actor_ids if actor_id]
+
+        self.rights = rights = Rights.of(token, self._owner_id)
+        granted = [Option(id_, token.granted_names[id_]) for id_ in dict.fromkeys(rights.read_ids + rights.write_ids)]
+        self.tokens = with_held(self.tokens, [token_option(say, token)])
+        self.collections = with_held(self.collections, granted)
+        self.recipients = with_held(self.recipients, actors(*rights.recipient_ids))
+        self.default_recipients = with_held(self.default_recipients, actors(rights.default_recipient_id))
+
     async def _refresh(self) -> None:
         if self.issued_id and not self.first_call_at:
             token, _ = await _find_token(self, self.issued_id)
             self.first_call_at = token.last_used_at or ""
+            self.old_token_works = await self._is_active(token.replaces_id)
 
-    async def _hand_over(self, issued: IssuedToken) -> EventSpec | None:
+    async def _is_active(self, token_id: str | None) -> bool:
+        return token_id is not None and (await _find_token(self, token_id))[0].status == "active"
+
+    async def _hand_over(self, issued: IssuedToken, *, is_replacement: bool = False) -> EventSpec | None:
         """Show a new token by setting the page's input, so that it is never in state. A retry's answer has no token."""
         token, say = await _find_token(self, issued.token_id)
-        handle, origin = say.actors[token.actor_id].handle, current_service().settings.origin
-        self.issued_id, self.who = issued.token_id, f"@{handle}"
+        self.issued_id, self.who = issued.token_id, f"@{say.actors[token.actor_id].handle}"
         self.agent_href = say.link(f"/agents/{token.actor_id}", tab="connections")
-        # Other Spaces and servers may have the same handle, and the agent's machine may hold their profiles.
-        profile_name = f"{handle[:48]}-{token.consumer_id[-6:]}"
-        self.setups = [_host_setup(say, setup, origin, profile_name) for setup in host_setups(origin)]
+        self.handover = handover(say, token, current_service().settings.origin, is_replacement=is_replacement)
         return rx.set_value(TOKEN_BOX, issued.token) if issued.token else None
+
+    @rx.event
+    def start_from(self, preset: Preset) -> None:
+        self.rights, self.refills = self.rights.with_preset(preset), self.refills + 1
 
     @rx.event
     def choose_host(self, host: str) -> None:
@@ -157,39 +167,70 @@ class Tokens(DialogState):
             request_id=form.request_id,
             actor_id=form["actor_id"],
             consumer_id=form["consumer_id"],
-            scopes=form.all("scope"),
-            resource_grants={
-                "recipient_ids": {"everyone": [EVERYONE], "chosen": form.all("recipient")}.get(form["reach"], []),
-                "memory_read_collection_ids": form.all("read_collection"),
-                "memory_write_collection_ids": form.all("write_collection"),
-                "blob_reference_ids": form["blob_ids"].replace(",", " ").split(),
-            },
-            default_recipient_id=form.optional("default_recipient_id") or self._owner_id,
+            label=form.optional("label"),
+            **asked_rights(form, self._owner_id),
             expires_at=datetime.fromtimestamp(opened_at + lifetime, UTC).isoformat() if lifetime else None,
         )
         return await self._hand_over(issued)
 
     @submission
     async def rotate(self, form: Form) -> EventSpec | None:
-        preset = form.optional("preset")
+        return await self._replace(form)
+
+    @submission
+    async def change_rights(self, form: Form) -> EventSpec | None:
+        return await self._replace(form, **asked_rights(form, self._owner_id))
+
+    async def _replace(self, form: Form, **rights: Any) -> EventSpec | None:
+        keeps_old = bool(form["keep_until_used"])
         issued = await self._call(
             owner.ROTATE_TOKEN,
             request_id=form.request_id,
             token_id=form["token_id"],
-            preset=preset,
-            memory=bool(preset and form["memory"]),
+            keep_until_used=keeps_old,
+            **rights,
         )
-        return await self._hand_over(issued)
+        # If the token that was replaced had never been taken up, the one before it is still in use.
+        earlier_id = (await _find_token(self, issued.token_id))[0].replaces_id
+        if not keeps_old and await self._is_active(earlier_id):
+            await self._call(owner.REVOKE_TOKEN, request_id=form.request_id, token_id=earlier_id)
+        return await self._hand_over(issued, is_replacement=True)
+
+
+class Relabel(DialogState):
+    """Its `dialog_subject` is the token's id."""
+
+    label: rx.Field[str] = rx.field("")
+
+    async def _fetch(self) -> None:
+        token, _ = await _find_token(self, self.dialog_subject[0])
+        self.label = token.label or ""
+
+    @submission
+    async def save(self, form: Form) -> None:
+        await self._call(
+            owner.LABEL_TOKEN, request_id=form.request_id, token_id=form["token_id"], label=form.optional("label")
+        )
+        await self._finish("common.saved")
+
+
+class FindToken(DialogState):
+    @submission
+    async def find(self, form: Form) -> EventSpec:
+        found = await self._call(owner.FIND_TOKEN, token=form["token"])
+        await self._close_dialog()
+        return rx.redirect(address("/management/connections", {"space": found.space_id, "token": found.token_id}))
 
 
 class Revoke(DialogState):
     """Its `dialog_subject` is the token's id."""
 
     who: rx.Field[str] = rx.field("")
+    name: rx.Field[str] = rx.field("")
 
     async def _fetch(self) -> None:
         token, say = await _find_token(self, self.dialog_subject[0])
-        self.who = say.handle(token.actor_id)
+        self.who, self.name = say.handle(token.actor_id), token_option(say, token).label
 
     @submission
     async def revoke(self, form: Form) -> None:

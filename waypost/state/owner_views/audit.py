@@ -6,7 +6,7 @@ from typing import Any
 from waypost.contract.identity import EVERYONE
 from waypost.contract.owner.inspection import AuditRow
 from waypost.locales import catalogue
-from waypost.state.identity.tokens import scopes_text
+from waypost.state.identity.rights import scopes_text
 from waypost.state.presenter import Presenter, as_json
 from waypost.state.privacy.wording import rule_name
 from waypost.state.table import Cell, folded_cell, person_cell, time_cell
@@ -38,7 +38,7 @@ def _sentences(say: Presenter, facts: dict[str, Any]) -> Iterator[str]:
                 yield say.t(key)
         elif value and (key := f"audit.fact.{name}") in catalogue():
             word = _WORDS.get(name, lambda _, plain: str(plain))
-            values = value if isinstance(value, list) and name != "scopes" else [value]
+            values = value if isinstance(value, list) and not name.endswith("scopes") else [value]
             yield say.t(key, what=say.t("common.comma").join(word(say, each) for each in values))
 
 
@@ -57,7 +57,7 @@ _WHO = ("add", "remove", "member_ids", "actor_ids", "recipient_ids", "default_re
 _WORDS: dict[str, Callable[[Presenter, Any], str]] = {
     **dict.fromkeys(_WHO, _who),
     **dict.fromkeys(("rules_added", "rules_removed", "rules_changed"), _rule),
-    "scopes": scopes_text,
+    **dict.fromkeys(("scopes", "old_scopes"), scopes_text),
     "preset": lambda say, preset: say.t(f"preset.{preset}.title"),
     "expires_at": Presenter.moment,
 }

@@ -1,6 +1,5 @@
 """Pages that list records, filtered by their address."""
 
-from dataclasses import replace
 from typing import Any
 
 from waypost.contract.operations import owner
@@ -48,7 +47,7 @@ class RecordsState(TableState):
         page = await self._call(owner.INSPECT, kind=listing.kind, **request | fixed, **self._paging())
         # The audit log's details name Actors too.
         known = await self._known_actors() if listing is records.AUDIT else {}
-        say = replace(self._presenter(known | page.actors), utc_offset_minutes=self._utc_offset_minutes)
+        say = self._presenter(known | page.actors)
         chips = [
             Link(say.t(f"filter.only_{name}"), self._here(**{name: None}))
             for name in listing.narrowed_by

@@ -12,7 +12,8 @@ from waypost.contract.owner import inspection
 from waypost.contract.receipts import Stage
 from waypost.state.display import Action, Badge, Option
 from waypost.state.files.preview import Preview
-from waypost.state.identity.tokens import Revoke, Tokens, recipients_text, scopes_text
+from waypost.state.identity.rights import reach_text, scopes_text, token_name
+from waypost.state.identity.tokens import Relabel, Revoke, Tokens
 from waypost.state.mail.mail_rows import OPEN, STATES, addressees, notice_text, progress
 from waypost.state.owner_views import audit
 from waypost.state.owner_views.submissions import SubmissionDetails
@@ -168,21 +169,31 @@ def _file(say: Presenter, row: inspection.BlobRow) -> list[Cell]:
 
 
 def _connection(say: Presenter, row: inspection.TokenRow) -> list[Cell]:
-    grants = row.resource_grants
-    rights = [recipients_text(say, [row])] if "message.send" in row.scopes else []
-    granted = grants.model_dump(exclude={"recipient_ids"})
-    rights += [say.t(f"token.grant.{name}", ids=", ".join(ids)) for name, ids in granted.items() if ids]
     is_suspended = row.status == "active" and say.actors[row.actor_id].disabled
-    rotate = Action(say.t("token.rotate"), Tokens.get_name(), ["rotate", row.token_id])
-    revoke = Action(say.t("token.revoke"), Revoke.get_name(), [row.token_id])
+    app = row.app and say.t("token.app", name=row.app.client_name, host=row.app.redirect_host)
+    ends_at = row.revoked_at or row.expires_at
+    ending = "token.ends" if row.status == "active" else "token.ended"
     return [
+        title_cell(token_name(say, row), say.link("/management/submissions", token=row.token_id), app or ""),
         person_cell(say.person(row.actor_id)),
-        Cell(scopes_text(say, row.scopes), " · ".join([*rights, row.token_id]), kind="prose"),
-        badge_cell(say.badge("token_status", "suspended" if is_suspended else row.status)),
+        Cell(scopes_text(say, row.scopes), reach_text(say, row), kind="prose"),
+        badge_cell(
+            say.badge("token_status", "suspended" if is_suspended else row.status),
+            say.t(ending, time=say.moment(ends_at)) if ends_at else "",
+        ),
+        time_cell(row.created_at),
         ago_cell(row.last_used_at, say.t("agents.no_call")),
-        ago_cell(row.revoked_at or row.expires_at, say.t("token.never")),
-        Cell(say.t("token.its_writes"), href=say.link("/management/submissions", token=row.token_id)),
-        actions_cell(*([rotate, revoke] if row.status == "active" else [])),
+        actions_cell(*(_token_actions(say, row) if row.status == "active" else [])),
+    ]
+
+
+def _token_actions(say: Presenter, row: inspection.TokenRow) -> list[Action]:
+    # An app gets its token by OAuth alone, so a replacement could not be handed to it.
+    replacing = [] if row.app else [("rights.action", "rights"), ("token.rotate", "rotate")]
+    return [
+        *(Action(say.t(key), Tokens.get_name(), [purpose, row.token_id]) for key, purpose in replacing),
+        Action(say.t("token.label"), Relabel.get_name(), [row.token_id]),
+        Action(say.t("token.revoke"), Revoke.get_name(), [row.token_id]),
     ]
 
 
@@ -247,7 +258,7 @@ FILES = Listing("blobs", "blob_id", ("name", "uploader", "size", "time", "action
 CONNECTIONS = Listing(
     "tokens",
     "token_id",
-    ("actor", "rights", "status", "last_call", "ends", "writes", "actions"),
+    ("token", "actor", "rights", "status", "issued", "last_call", "actions"),
     _connection,
     states=(("token_status", ("active", "revoked", "expired")),),
     narrowed_by=("token",),

@@ -25,6 +25,7 @@ class Space(SQLModel, table=True):
     created_at: str
     # The group that `all`, `everyone` and `*` mean.
     team_id: str | None = None
+    description: str | None = None
 
 
 class Actor(SQLModel, table=True):
@@ -91,6 +92,8 @@ class Token(SQLModel, table=True):
     last_used_at: str | None = None
     # The token that ends when this one is first used.
     replaces_id: str | None = None
+    # The owner's note of where it is used. Unlike its rights, this may change.
+    label: str | None = None
 
 
 spaces = table_of(Space)

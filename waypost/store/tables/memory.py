@@ -24,6 +24,7 @@ class Collection(SQLModel, table=True):
     source_actor_id: str = Field(foreign_key="actors.actor_id")
     scope: str
     display_name: str
+    description: str | None = None
     current_revision: int = 0
     created_at: str
 

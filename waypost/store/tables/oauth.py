@@ -21,6 +21,7 @@ class OAuthClient(SQLModel, table=True):
 
 class OAuthGrant(SQLModel, table=True):
     __tablename__: ClassVar[Any] = "oauth_grants"
+    __table_args__ = (Index("oauth_grants_by_token", "token_id"),)
 
     grant_id: str = Field(primary_key=True)
     client_id: str

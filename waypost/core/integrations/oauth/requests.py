@@ -53,18 +53,27 @@ def ask(tx: Transaction, **request: Any) -> str:
 @reads(integrations.GET_ACCESS_REQUEST, quick=True)
 def describe(tx: Transaction, _admin: Admin, request: wire.NameGrant) -> wire.AccessRequest:
     grant, client = _unanswered(tx, request)
-    redirect = urlsplit(grant.redirect_uri)
     return wire.AccessRequest(
         grant_id=grant.grant_id,
         client_name=client.name,
-        # With an app's own scheme, such as cursor://, the scheme decides who gets the code, so show it too.
-        redirect_host=redirect.netloc
-        if redirect.scheme in ("http", "https")
-        else f"{redirect.scheme}://{redirect.netloc}",
+        redirect_host=_redirect_host(grant),
         # An id that registration gave out is no address, and has no host.
         document_host=urlsplit(client.client_id).netloc or None,
         expires_at=grant.expires_at,
     )
+
+
+def app_of(tx: Transaction, token_id: str) -> wire.App | None:
+    """The client that a token was given to, if it came by OAuth."""
+    grant = tx.get(OAuthGrant, token_id=token_id)
+    client = grant and tx.get(OAuthClient, client_id=grant.client_id)
+    return wire.App(client_name=client.name, redirect_host=_redirect_host(grant)) if grant and client else None
+
+
+def _redirect_host(grant: OAuthGrant) -> str:
+    """With an app's own scheme, such as cursor://, the scheme decides who gets the code, so that is shown too."""
+    redirect = urlsplit(grant.redirect_uri)
+    return redirect.netloc if redirect.scheme in ("http", "https") else f"{redirect.scheme}://{redirect.netloc}"
 
 
 @writes(integrations.ALLOW_ACCESS)
