@@ -134,9 +134,10 @@ def test_a_batch_that_was_prepared_before_an_erasure_is_made_anew(run):
         store = mailbox.service.store
         await mailbox.send(3)
         batch = await store.read(lambda tx: indexing.next_batch(tx, "mail", mailbox.writer.space_number))
+        prepared = await store.read(lambda tx: indexing.prepare(tx, "mail", list(batch.sizes)))
         await mailbox.erase(next(iter(mailbox.texts)))
         for _ in ("by this server", "and by another"):
-            await store.write(lambda tx: indexing.write(tx, batch), mailbox.space_id)
+            await store.write(lambda tx: indexing.write(tx, batch, prepared), mailbox.space_id)
 
     run(story)
 

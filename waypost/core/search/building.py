@@ -121,5 +121,5 @@ def _index(tx: Transaction, shelf: Shelf) -> Iterator[Step]:
     for number in numbers:
         while batch := indexing.next_batch(tx, shelf, number):
             indexing.write(tx, batch)
-            done += len(batch.rows)
+            done += len(batch.sizes)
             yield Step("message" if shelf == "mail" else "file or note", done, total)

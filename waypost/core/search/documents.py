@@ -73,19 +73,28 @@ def keys(tx: Transaction, shelf: Shelf, bounds: dict[str, int], size: int, *, ol
     return tx.scalars(_keys(shelf, oldest_first), **bounds, size=size)
 
 
-def helpings(tx: Transaction, shelf: Shelf, wanted: list[int], most: int | None = None) -> Iterator[list[int]]:
+def sizes(tx: Transaction, shelf: Shelf, wanted: list[int]) -> dict[int, int]:
+    """About how many bytes each is made from."""
     rows = tx.rows(_SIZES[shelf], keys=wanted) if wanted else []
     blob_ids = [blob_id for _, _, ids in rows for blob_id in ids.split()]
     of_files = dict(tx.rows(_TEXT_SIZES, ids=blob_ids)) if blob_ids else {}
-    sizes = {key: own + sum(of_files.get(blob_id, 0) for blob_id in ids.split()) for key, own, ids in rows}
-    return walking.helpings(wanted, sizes.__getitem__, most)
+    return {key: own + sum(of_files.get(blob_id, 0) for blob_id in ids.split()) for key, own, ids in rows}
+
+
+def helpings(tx: Transaction, shelf: Shelf, wanted: list[int], most: int | None = None) -> Iterator[list[int]]:
+    return walking.helpings(wanted, sizes(tx, shelf, wanted).__getitem__, most)
 
 
 def each(tx: Transaction, shelf: Shelf, wanted: list[int], at_once: int | None = None) -> Iterator[Document]:
     """In the order of `wanted`."""
     for some in helpings(tx, shelf, wanted, at_once):
-        made = {document.key: document for document in _MAKERS[shelf](tx, some)}
-        yield from map(made.__getitem__, some)
+        yield from made(tx, shelf, some)
+
+
+def made(tx: Transaction, shelf: Shelf, helping: list[int]) -> list[Document]:
+    """In the order of `helping`, without any that has gone."""
+    by_key = {document.key: document for document in _MAKERS[shelf](tx, helping)}
+    return [by_key[key] for key in helping if key in by_key]
 
 
 def files(tx: Transaction, blob_ids: list[str]) -> dict[str, File]:
@@ -98,7 +107,8 @@ def messages_with_files(tx: Transaction, wanted: list[int]) -> Iterator[tuple[An
     rows = tx.rows(_MESSAGES, keys=wanted)
     by_id = files(tx, [blob_id for row in rows for blob_id in row.attachment_ids.split()])
     for row in rows:
-        attached, room = list[File](), limits.MAX_SEARCHED_ATTACHMENT_BYTES
+        attached: list[File] = []
+        room = limits.MAX_SEARCHED_ATTACHMENT_BYTES
         for file in map(by_id.__getitem__, row.attachment_ids.split()):
             # A short result is its message's text too.
             content = b"" if file.text == row.body else file.text.encode()[:room]

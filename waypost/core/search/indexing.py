@@ -4,6 +4,7 @@ A write leaves its documents out of the index. The index follows in batches, in 
 how far it has got. A search reads through whatever lies past the mark, so a document is found as soon as it is stored.
 """
 
+import asyncio
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -14,6 +15,7 @@ from waypost.contract import limits
 from waypost.core.feed import positions
 from waypost.core.search import common_words, documents
 from waypost.store.search.index import SHELVES, Common, Row, Shelf
+from waypost.store.sql import walking
 from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store
 from waypost.store.tables.blobs import Blob
@@ -21,6 +23,7 @@ from waypost.store.tables.identity import Space
 from waypost.store.tables.search import IndexMark
 
 _MOST_IN_A_BATCH = 1024
+_STEP_DOCUMENTS, _STEP_BYTES = 32, 64 << 10
 # A shorter document counts as this size, since reading through any costs a search about that much.
 _LEAST_BYTES = 1024
 
@@ -35,9 +38,14 @@ class Batch(NamedTuple):
     space_number: int
     # As it was when the batch was prepared.
     mark: Mark
+    # By key, in order.
+    sizes: dict[int, int]
+    is_last: bool
+
+
+class Prepared(NamedTuple):
     common: Common
     rows: list[Row]
-    is_last: bool
 
 
 def mark_of(tx: Transaction, shelf: Shelf, space_number: int) -> Mark:
@@ -56,45 +64,65 @@ def note_added(tx: Transaction, space_id: str, text_bytes: int, files: Iterable[
 
 
 def next_batch(tx: Transaction, shelf: Shelf, space_number: int) -> Batch | None:
-    """It only reads, so that the work of making words holds up no writer."""
     mark = mark_of(tx, shelf, space_number)
     waiting = documents.keys(tx, shelf, positions.bounds(space_number, after=mark.through), _MOST_IN_A_BATCH)
     if not waiting:
         return None
     _, in_stretch = next(groupby(waiting, common_words.stretch_of))
-    keys = next(documents.helpings(tx, shelf, list(in_stretch)))
-    common = common_words.for_key(tx, shelf, keys[0])
-    rows = [tx.engine.search.row(document, common) for document in documents.each(tx, shelf, keys)]
-    return Batch(shelf, space_number, mark, common, rows, is_last=len(keys) == len(waiting) < _MOST_IN_A_BATCH)
+    sizes = documents.sizes(tx, shelf, stretch := list(in_stretch))
+    keys = walking.first_helping(stretch, sizes.__getitem__)
+    is_last = len(keys) == len(waiting) < _MOST_IN_A_BATCH
+    return Batch(shelf, space_number, mark, {key: sizes[key] for key in keys}, is_last)
 
 
-def write(tx: Transaction, prepared: Batch) -> bool:
-    """Returns whether the index has caught up."""
-    shelf, space_number = prepared.shelf, prepared.space_number
-    batch = prepared if mark_of(tx, shelf, space_number) == prepared.mark else next_batch(tx, shelf, space_number)
-    if batch is None:
-        return True
-    last_key = batch.rows[-1][0]
-    common_words.keep(tx, shelf, last_key, batch.common)
-    tx.engine.search.add(tx, shelf, batch.rows)
-    _set_mark(tx, shelf, space_number, batch.mark._replace(through=last_key))
+def prepare(tx: Transaction, shelf: Shelf, keys: list[int], common: Common | None = None) -> Prepared:
+    """The keys are of one stretch, whose common words may be known already."""
+    common = common_words.for_key(tx, shelf, keys[0]) if common is None else common
+    return Prepared(common, [tx.engine.search.row(document, common) for document in documents.made(tx, shelf, keys)])
+
+
+def write(tx: Transaction, batch: Batch, prepared: Prepared | None = None) -> bool:
+    """It may have been prepared in earlier transactions. Returns whether the index has caught up."""
+    shelf, space_number, keys = batch.shelf, batch.space_number, list(batch.sizes)
+    if mark_of(tx, shelf, space_number) != batch.mark:
+        # Preparing it outside again might never end, while documents keep changing.
+        anew = next_batch(tx, shelf, space_number)
+        return anew is None or write(tx, anew)
+    common, rows = prepared or prepare(tx, shelf, keys)
+    common_words.keep(tx, shelf, keys[0], common)
+    tx.engine.search.add(tx, shelf, rows)
+    _set_mark(tx, shelf, space_number, batch.mark._replace(through=keys[-1]))
     return batch.is_last
 
 
 async def catch_up(store: Store, space_id: str) -> None:
-    space = await store.read(lambda tx: tx.get(Space, space_id=space_id), quick=True)
+    space = await store.read(lambda tx: tx.one(Space, space_id=space_id), quick=True)
     for shelf in SHELVES:
-        while space and (batch := await store.read(partial(next_batch, shelf=shelf, space_number=space.number))):
-            if await store.write(partial(write, prepared=batch), space_id, alone=True):
+        while batch := await store.read(partial(next_batch, shelf=shelf, space_number=space.number), quick=True):
+            prepared = await _prepared(store, batch)
+            if await store.write(partial(write, batch=batch, prepared=prepared), space_id, alone=True):
                 break
+
+
+async def _prepared(store: Store, batch: Batch) -> Prepared:
+    """Outside the writer's turn, and mostly in short steps on the event loop.
+
+    A thread would fight the loop for the interpreter lock at each row, which costs sends more than the work itself.
+    """
+    common = await store.read(partial(common_words.for_key, shelf=batch.shelf, key=min(batch.sizes)))
+    rows: list[Row] = []
+    for keys in walking.chunks(list(batch.sizes), _STEP_DOCUMENTS):
+        is_short = sum(map(batch.sizes.__getitem__, keys)) <= _STEP_BYTES
+        rows += (await store.read(partial(prepare, shelf=batch.shelf, keys=keys, common=common), quick=is_short)).rows
+        await asyncio.sleep(0)
+    return Prepared(common, rows)
 
 
 def rows_of(tx: Transaction, shelf: Shelf, keys: list[int]) -> Iterator[list[Row]]:
     """What the index should hold for these sorted keys, a helping at a time. They must not lie past the mark."""
     for _, in_stretch in groupby(keys, common_words.stretch_of):
         for some in documents.helpings(tx, shelf, list(in_stretch)):
-            common = common_words.for_key(tx, shelf, some[0])
-            yield [tx.engine.search.row(document, common) for document in documents.each(tx, shelf, some)]
+            yield prepare(tx, shelf, some).rows
 
 
 def remove(tx: Transaction, shelf: Shelf, keys: Iterable[int]) -> list[int]:

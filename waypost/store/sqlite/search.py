@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Any
 
+from pydantic_core import to_json
 from sqlalchemy import Integer, bindparam, column, table
 
 from waypost.store.search.index import SHELVES, Common, Row, SearchIndex, Shelf, Source, codes_of
@@ -84,7 +85,7 @@ class SqliteIndex(SearchIndex):
 
 def _write(tx: Transaction, beginning: str, rows: list[Row]) -> None:
     tx.writes += 1
-    texts = json.dumps({key: text for key, _, text in rows}, ensure_ascii=False)
+    texts = to_json({key: text for key, _, text in rows}).decode()
     tx.connection.execute(f"{beginning} CAST(key AS INTEGER), value FROM json_each(?)", (texts,))
 
 
