@@ -10,10 +10,12 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from waypost.api.envelope import failure, require_small_headers
 from waypost.api.http import HttpApi
+from waypost.api.joining.join import join_route
 from waypost.api.on_demand import Loader, OnDemand
 from waypost.api.origins import Origins
 from waypost.api.sign_in import SignInRoutes
 from waypost.contract.errors import WaypostError, not_found
+from waypost.contract.invitations.joining import JOIN_PATH
 from waypost.service import Service
 
 # Each adapter is an ASGI app that is made from the service and has `running()`. It serves the paths that begin with one
@@ -24,7 +26,7 @@ ADAPTERS = {
     "waypost.api.a2a.server:A2aApi": ["a2a"],
     "waypost.api.oauth.server:OAuthApi": ["oauth"],
     "waypost.api.discovery:Discovery": [".well-known"],
-    "waypost.api.client_wheel:ClientWheel": ["client"],
+    "waypost.api.joining.client_wheel:ClientWheel": ["client"],
 }
 # Nothing under these is a page, so a client that probes them gets JSON and loads no dashboard.
 API_SEGMENTS = ["v0", "admin"]
@@ -39,6 +41,7 @@ class Assembly:
         self._origins = Origins(service.settings)
         self._http = HttpApi(service)
         self._by_path: dict[str, ASGIApp] = SignInRoutes(service, self._origins).by_path()
+        self._by_path[JOIN_PATH] = join_route(service)
         self._adapters = {target: OnDemand(self._loader_of(target)) for target in ADAPTERS}
         self._by_segment: Mapping[str, ASGIApp] = dict.fromkeys(API_SEGMENTS, _no_such_route) | {
             segment: self._adapters[target] for target, segments in ADAPTERS.items() for segment in segments
@@ -59,7 +62,7 @@ class Assembly:
         path: str = scope["path"]
         if scope["type"] == "websocket":
             return self.dashboard
-        if self._http.serves(path):
+        if self._http.serves(path) and path != JOIN_PATH:
             return self._http
         return self._by_path.get(path) or self._by_segment.get(path[1:].partition("/")[0], self.dashboard)
 

@@ -1,11 +1,15 @@
 """Reading a caller's credentials from a request. The assembly has already refused an untrusted Origin."""
 
+import os
+
 from starlette.requests import cookie_parser
-from starlette.types import Scope
+from starlette.types import ASGIApp, Scope
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from waypost.api.envelope import Headers
 from waypost.contract.errors import forbidden
 from waypost.service import Admin, Service
+from waypost.settings import Settings
 
 COOKIE = "waypost_admin"
 
@@ -13,6 +17,18 @@ COOKIE = "waypost_admin"
 def bearer(headers: Headers) -> str:
     scheme, _, credential = headers.get(b"authorization", b"").partition(b" ")
     return credential.decode(errors="replace") if scheme.lower() == b"bearer" else ""
+
+
+def with_callers_address(route: ASGIApp, settings: Settings) -> ASGIApp:
+    """Trust X-Forwarded-For only behind a proxy. Otherwise a caller could forge it to escape the limit on failures."""
+    if settings.origin.startswith("https:") and not settings.tls_cert:
+        proxies = os.environ.get("FORWARDED_ALLOW_IPS", "127.0.0.1,::1")
+        return ProxyHeadersMiddleware(route, proxies)  # pyright: ignore[reportArgumentType, reportReturnType]
+    return route
+
+
+def address_of(scope: Scope) -> str:
+    return scope["client"][0] if scope.get("client") else ""
 
 
 async def admin_of(service: Service, scope: Scope) -> Admin:

@@ -1,7 +1,6 @@
 """Signing a browser in and out: by the form, by JSON, or by a one-time link."""
 
 import math
-import os
 from collections.abc import Awaitable, Callable
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -9,16 +8,15 @@ from pydantic import Field
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
-from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
-from waypost.api.credentials import COOKIE, require_own_page
+from waypost.api.credentials import COOKIE, address_of, require_own_page, with_callers_address
 from waypost.api.envelope import read_body, success
 from waypost.api.origins import Origins
 from waypost.contract import fields, limits
 from waypost.contract.errors import Code, WaypostError, invalid, not_found
+from waypost.contract.invitations.addresses import is_loopback
 from waypost.contract.parsing import decode_json, parse
 from waypost.service import Admin, NewSignIn, Service, page_after_sign_in
-from waypost.settings import is_loopback
 
 LOGIN_PAGE = "/login"
 
@@ -50,11 +48,7 @@ class SignInRoutes:
             response.headers["cache-control"] = "no-store"
             await response(scope, receive, send)
 
-        # Trust X-Forwarded-For only behind a proxy. Otherwise a caller could forge it to escape the limit on failures.
-        if self._settings.origin.startswith("https:") and not self._settings.tls_cert:
-            proxies = os.environ.get("FORWARDED_ALLOW_IPS", "127.0.0.1,::1")
-            return ProxyHeadersMiddleware(route, proxies)  # pyright: ignore[reportArgumentType, reportReturnType]
-        return route
+        return with_callers_address(route, self._settings)
 
     async def _sign_in(self, request: Request) -> Response:
         media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
@@ -63,13 +57,13 @@ class SignInRoutes:
             return await self._by_form(request, dict(parse_qsl(body.decode(errors="replace"))))
         if media_type != "application/json":
             raise invalid("Send `admin_secret` with `content-type: application/json`.")
-        signed_in = await self._sign_ins.start(parse(SignIn, decode_json(body)).admin_secret, _address(request))
+        signed_in = await self._sign_ins.start(parse(SignIn, decode_json(body)).admin_secret, address_of(request.scope))
         return self._with_cookie(_described(signed_in.admin), request, signed_in)
 
     async def _by_form(self, request: Request, form: dict[str, str]) -> Response:
         page = page_after_sign_in(form.get("next", ""))
         try:
-            signed_in = await self._sign_ins.start(form.get("admin_secret", ""), _address(request))
+            signed_in = await self._sign_ins.start(form.get("admin_secret", ""), address_of(request.scope))
         except WaypostError as refusal:
             return _back_to_form(refusal.code, page)
         return self._with_cookie(RedirectResponse(page, 303), request, signed_in)
@@ -81,7 +75,9 @@ class SignInRoutes:
         the page is public, and its socket does send the cookie.
         """
         try:
-            signed_in = await self._sign_ins.start_by_link(request.query_params.get("code", ""), _address(request))
+            signed_in = await self._sign_ins.start_by_link(
+                request.query_params.get("code", ""), address_of(request.scope)
+            )
         except WaypostError as refusal:
             return _back_to_form("LINK_EXPIRED" if refusal.code is Code.UNAUTHENTICATED else refusal.code)
         return self._with_cookie(RedirectResponse("/", 303), request, signed_in)
@@ -109,10 +105,6 @@ class SignInRoutes:
             samesite="Strict",  # pyright: ignore[reportArgumentType]
         )
         return response
-
-
-def _address(request: Request) -> str:
-    return request.client.host if request.client else ""
 
 
 def _back_to_form(error: str, page: str = "/") -> Response:

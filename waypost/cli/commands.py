@@ -18,6 +18,8 @@ OWNER_COMMANDS = [
     Command("tasks", "owner.tasks:tasks", "Show the board; add, reassign, release and accept tasks."),
     Command("digest", "owner.digest:digest", "What happened while you were away."),
     Command("agent", "owner.agents:agent", "Add, list, change and disable agents."),
+    Command("invite", "owner.invitations:invite", "Print one line that connects an agent on another machine."),
+    Command("invitation", "owner.invitations:invitation", "List and withdraw invitations."),
     Command("group", "owner.groups:group", "Add, list and remove groups, and change their members."),
     Command("token", "owner.token:token", "Issue, list, rotate and revoke tokens."),
     Command("space", "owner.space:space", "Add and list Spaces."),
@@ -31,6 +33,7 @@ OWNER_COMMANDS = [
     Command("check", "server.check:check", "Check the database and every file's digest."),
 ]
 AGENT_COMMANDS = [
+    Command("join", "agent.identity:join", "Save a profile from an invitation's code."),
     Command("login", "agent.identity:login", "Save a profile from a token given on standard input."),
     Command("whoami", "agent.identity:whoami", "Who you are, and whom you may write to."),
     Command("send", "agent.sending:send", "Store a message for its recipients."),

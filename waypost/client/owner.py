@@ -13,8 +13,9 @@ from waypost.client.methods import Method, Plain, calls, finish
 from waypost.client.tls import Tls
 from waypost.contract import identity, memory, search, webhooks
 from waypost.contract.fields import ActorKind, Metadata, Scope
+from waypost.contract.invitations import inviting
 from waypost.contract.operations import inbox as inbox_operations
-from waypost.contract.operations import integrations
+from waypost.contract.operations import integrations, invitations
 from waypost.contract.operations import owner as operations
 from waypost.contract.operations.operation import AS_OWNER, Operation
 from waypost.contract.owner import cards, inbox, inspection, notifications, oauth, privacy, provisioning, sharing, teams
@@ -213,6 +214,57 @@ class OwnerMethods(BaseConnection):
     @calls(operations.FIND_TOKEN)
     def find_token(self, token: str) -> provisioning.FoundToken:
         """Find a token by its value, in any Space."""
+        ...
+
+    @calls(invitations.INVITE_AGENT)
+    def invite_agent(
+        self,
+        display_name: str | None = None,
+        *,
+        actor_id: str | None = None,
+        handle: str | None = None,
+        description: str | None = None,
+        team: bool | None = None,
+        preset: provisioning.Preset | None = None,
+        memory: bool = False,
+        uses: int | None = None,
+        expires_in_seconds: int | None = None,
+        request_id: str | None = None,
+        space_id: str | None = None,
+    ) -> inviting.NewInvitation:
+        """A code, shown once, by which another machine joins as a new agent, or as `actor_id`."""
+        ...
+
+    @calls(invitations.HAND_OVER_TOKEN)
+    def hand_over_token(
+        self,
+        token_id: str,
+        *,
+        expires_in_seconds: int | None = None,
+        request_id: str | None = None,
+        space_id: str | None = None,
+    ) -> inviting.NewInvitation:
+        """A code, shown once, by which one machine takes a token that was never used. Joining changes its secret."""
+        ...
+
+    @calls(invitations.LIST_INVITATIONS)
+    def list_invitations(
+        self,
+        *,
+        actor_id: str | None = None,
+        state: Literal["open", "any"] | None = None,
+        cursor: str | None = None,
+        limit: int | None = None,
+        space_id: str | None = None,
+    ) -> inviting.InvitationPage:
+        """List invitations, newest first: those that are open, unless `state` is "any"."""
+        ...
+
+    @calls(invitations.WITHDRAW_INVITATION)
+    def withdraw_invitation(
+        self, invitation_id: str, *, request_id: str | None = None, space_id: str | None = None
+    ) -> inviting.Invitation:
+        """Refuse a code from now on. Whoever has joined by it stays."""
         ...
 
     @calls(operations.GET_PRIMARY_ASSISTANT)

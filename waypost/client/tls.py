@@ -47,14 +47,14 @@ class Tls:
 
 
 def _pinned_to(certificate: str | Path) -> ssl.SSLContext:
+    from waypost.contract.invitations.code import first_certificate
+
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname = False
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
     context.load_verify_locations(certificate)
     # The file may be a whole chain, whose first certificate is the server's own.
-    text = Path(certificate).read_text("utf-8-sig")
-    first = text[text.index(ssl.PEM_HEADER) : text.index(ssl.PEM_FOOTER)] + ssl.PEM_FOOTER
-    pinned = ssl.PEM_cert_to_DER_cert(first)
+    pinned = ssl.PEM_cert_to_DER_cert(first_certificate(Path(certificate).read_text("utf-8-sig")))
 
     def check(connection: ssl.SSLSocket | ssl.SSLObject) -> None:
         # OpenSSL alone would also accept whatever the pinned certificate has signed.

@@ -61,11 +61,14 @@ MAX_RESERVED_PATHS = 200
 MAX_RESERVATIONS = 1000
 MAX_PATH_DEPTH = 64
 MAX_PRIVACY_RULES = 32
+INVITATION_SECONDS = 86400
+MAX_INVITATION_SECONDS = 365 * 86400
+MAX_INVITATION_USES = 1000
 
 # With the request's address.
 MAX_HEADER_BYTES = 64 << 10
 MAX_HEADER_LINES = 200
-# The body of a call that needs no token: signing in, and OAuth.
+# The body of a call that needs no token: signing in, joining, and OAuth.
 MAX_FORM_BYTES = 16 << 10
 MAX_SILENT_SECONDS = 30
 MAX_CONNECTIONS = 10_000

@@ -1,10 +1,11 @@
-"""Removes the bytes of uploads that expired unsealed, and what a crash left in the spool."""
+"""Removes the bytes of uploads that expired unsealed and what a crash left in the spool, and ends old invitations."""
 
 import asyncio
 import time
 from functools import partial
 
 from waypost.core.files import uploads
+from waypost.core.invitations import invitations
 from waypost.store import clock
 from waypost.store.store import Store
 
@@ -22,4 +23,6 @@ async def run(store: Store) -> None:
                 # The bytes go first: a crash in between leaves a row to sweep again, never a stray file.
                 await store.with_files(lambda blobs, blob=blob: blobs.delete(blob.blob_id))
                 await store.write(partial(uploads.mark_swept, blob=blob), blob.space_id)
+        for space_id in await store.read(invitations.spaces_with_lapsed):
+            await store.write(partial(invitations.end_lapsed, space_id=space_id), space_id)
         await asyncio.sleep(_EVERY_SECONDS)

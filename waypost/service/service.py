@@ -21,6 +21,7 @@ from waypost.service.cards import Cards
 from waypost.service.custom_tables import CustomTables
 from waypost.service.dispatcher import Dispatcher
 from waypost.service.files import Files
+from waypost.service.joining import Joining
 from waypost.service.oauth import OAuth
 from waypost.service.sign_ins import SignIns
 from waypost.service.tokens import Tokens
@@ -45,6 +46,7 @@ class Service:
         self.files = Files(self.store, self._dispatcher)
         self.tokens = Tokens(self.store)
         self.oauth = OAuth(self.store)
+        self.joining = Joining(self.store)
         self.cards = Cards(self.store)
         self.custom_tables = CustomTables(self.store)
         self._prepare_folder()

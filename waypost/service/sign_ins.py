@@ -1,19 +1,16 @@
 """Admitting the owner: by the admin secret, a password, a one-time link or a sign-in's cookie."""
 
 import asyncio
-import math
 import re
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 from waypost.contract.errors import Code, WaypostError
 from waypost.core.identity import sign_ins
 from waypost.core.identity.callers import Admin
 from waypost.core.identity.sign_ins import NewSignIn
+from waypost.service.failure_limit import FailureLimit
 from waypost.store.store import Store
 
-_FAILURES_A_MINUTE = 10
 # A sign-in also ends when it expires or the secret file is replaced. Neither signals a change, so it is polled too.
 _RECHECK_SECONDS = 1
 # Browsers read `//host` and `/\host` as other sites, and drop control characters before they look.
@@ -28,7 +25,7 @@ def page_after_sign_in(wanted: str) -> str:
 class SignIns:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._tries: dict[str, list[float]] = {}
+        self._limit = FailureLimit("failed sign-ins")
 
     async def by_secret(self, secret: str) -> Admin:
         return await self._store.read(lambda tx: sign_ins.by_secret(tx, secret), quick=True)
@@ -40,7 +37,7 @@ class SignIns:
         return await self._store.read(lambda tx: sign_ins.by_id(tx, sign_in_id), quick=True)
 
     async def start(self, secret_or_password: str, address: str) -> NewSignIn:
-        with self._limited(address):
+        with self._limit.trying(address):
             current = await self._store.read(sign_ins.credentials, quick=True)
             given = secret_or_password
             if not (current.is_secret(given) or await asyncio.to_thread(current.is_password, given)):
@@ -48,7 +45,7 @@ class SignIns:
         return await self._store.write(lambda tx: sign_ins.start(tx, current.fingerprint), None, quick=True)
 
     async def start_by_link(self, code: str, address: str) -> NewSignIn:
-        with self._limited(address):
+        with self._limit.trying(address):
             return await self._store.write(lambda tx: sign_ins.start_by_link(tx, code), None, quick=True)
 
     async def end(self, admin: Admin) -> None:
@@ -60,20 +57,3 @@ class SignIns:
         with self._store.notifier.watch([sign_ins.SIGN_INS_CHANGED]) as watch, suppress(WaypostError):
             while await self.by_id(sign_in_id):
                 await watch.changed(_RECHECK_SECONDS)
-
-    @contextmanager
-    def _limited(self, address: str) -> Iterator[None]:
-        """A try counts as failed until it succeeds, so that many at once can't slip under the limit."""
-        now = time.monotonic()
-        recent = {each: [at for at in tries if at > now - 60] for each, tries in self._tries.items()}
-        self._tries = {each: tries for each, tries in recent.items() if tries}
-        tries = self._tries.setdefault(address, [])
-        if len(tries) >= _FAILURES_A_MINUTE:
-            raise WaypostError(
-                Code.RATE_LIMITED,
-                "Too many failed sign-ins from this address. Wait a minute, then try again.",
-                retry_after_ms=math.ceil((tries[0] + 60 - now) * 1000),
-            )
-        tries.append(now)
-        yield
-        self._tries[address] = [at for at in self._tries.get(address, []) if at != now]

@@ -122,6 +122,7 @@ def test_the_owner_finds_nothing_of_one_space_through_another(owner, bob, outsid
     elsewhere = outsider.owner
     ids = things | {"token_id": bob.token_id, "submission_id": owner.inspect("submissions")[0].submission_id}
     ids["group_id"] = owner.call("group.create", handle="backend").group_id
+    ids["invitation_id"] = owner.call("agent.invite", display_name="far").invitation_id
     for name in OWNER_OPERATIONS:
         for route in OPERATIONS[name].routes:
             if route.count("{") > 1 and "{channel_id}" not in route:

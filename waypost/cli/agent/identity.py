@@ -1,5 +1,7 @@
-"""`login` and `whoami`."""
+"""`join`, `login` and `whoami`."""
 
+import sys
+from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +16,47 @@ from waypost.client.addresses import clean_url
 from waypost.client.profiles import Profile, load_profile, profile_path, saved_profiles
 from waypost.client.proxies import headers_from_environment, parse_headers
 from waypost.client.tls import Tls
+from waypost.contract.host_setup import HostName
 from waypost.contract.identity import GroupEntry
+
+
+def join(
+    code: str | None = None,
+    /,
+    *,
+    host: Annotated[HostName | None, Parameter(name="--connect")] = None,
+    profile: Annotated[str | None, Parameter(help="The name to save it under; else the agent's handle.")] = None,
+    replace: bool = False,
+    header: list[str] | None = None,
+    json: JsonOption = False,
+) -> None:
+    """Save a profile from an invitation's code. If it is cut off, run it again on the same machine.
+
+    Args:
+        code: As `waypost invite` gave it; else it is read from standard input.
+        host: Also set up this host in the current folder, as `waypost connect HOST --install` does.
+        replace: Overwrite the profile even if it is another agent's, or names another address.
+        header: `Name: value`, for a proxy in front of the server. Repeat it for more. WAYPOST_HEADERS is saved too.
+    """
+    from waypost.client.joining import joining
+    from waypost.contract.invitations.code import InvitationCode
+
+    if profile:
+        profile_path(profile)
+    headers = headers_from_environment() | parse_headers(header or ())
+    invited = InvitationCode.parse(code or read_secret("Code: "))
+    new, me, also_updated = joining.join(invited, profile, headers, may_replace=replace)
+    name = new.name or ""
+    with redirect_stdout(sys.stderr) if json else nullcontext():
+        say(f"You are {me.handle} at {new.url}. The profile `{name}` is saved in {profile_path(name)}.")
+        for other in also_updated:
+            say(f"This agent's profile `{other}` had a token that has ended, and now holds the new one too.")
+        if host:
+            from waypost.cli.agent.connect import connect
+
+            connect(host, install=True, profile=name)
+    if json:
+        show_json(me.model_dump() | {"profile": name})
 
 
 def login(

@@ -69,6 +69,7 @@ PLAIN = {
     "drafts": "file_prefix",
     "facts": "name value",
     "feed_events": "item_type data",
+    "invitations": "kind state",
     "messages": "in_reply_to kind",
     "notification_channels": "batch language fault",
     "oauth_grants": "issuer preset",

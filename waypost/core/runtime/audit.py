@@ -3,6 +3,7 @@
 from typing import Any
 
 from waypost.contract.fields import Model, Request
+from waypost.contract.invitations.inviting import NewInvitation
 from waypost.contract.operations.operation import Operation
 from waypost.contract.owner.provisioning import IssuedToken
 from waypost.core.identity.callers import Admin
@@ -77,4 +78,6 @@ def _details(request: Request, result: Model) -> dict[str, Any]:
 def _for_replay(result: Model) -> str:
     if isinstance(result, IssuedToken):
         result = result.model_copy(update={"token": None, "token_available": False})
+    if isinstance(result, NewInvitation):
+        result = result.model_copy(update={"code": None, "command": None})
     return result.model_dump_json()

@@ -1,10 +1,7 @@
 """/client: the `waypost-client` wheel that matches this server. It holds only public code, so it needs no token."""
 
-import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from importlib.util import find_spec
-from pathlib import Path
 
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import Receive, Scope, Send
@@ -13,30 +10,16 @@ from waypost.api.origins import Origins
 from waypost.contract.errors import Code, WaypostError, not_found
 from waypost.service import Service
 
-_PACKAGE = Path(__file__).parents[1]
-
-
-def _name_and_content() -> tuple[str, bytes]:
-    """An installed server carries the wheel. A checkout builds it from the source as it is now."""
-    for wheel in _PACKAGE.glob("_client/*.whl"):
-        return wheel.name, wheel.read_bytes()
-    if not find_spec("hatchling"):
-        raise WaypostError(
-            Code.NOT_FOUND, "This server runs from a checkout that can't build the client. Run `make install` there."
-        )
-    from hatchling.builders.wheel import WheelBuilder
-
-    with tempfile.TemporaryDirectory(prefix="waypost-client-") as folder:
-        [wheel] = map(
-            Path, WheelBuilder(str(_PACKAGE.parent / "client")).build(directory=folder, versions=["standard"])
-        )
-        return wheel.name, wheel.read_bytes()
-
 
 class ClientWheel:
     def __init__(self, service: Service) -> None:
         self._origins = Origins(service.settings)
-        self._name, self._content = _name_and_content()
+        if not (wheel := service.joining.client_wheel()):
+            raise WaypostError(
+                Code.NOT_FOUND,
+                "This server runs from a checkout that can't build the client. Run `make install` there.",
+            )
+        self._name, self._content = wheel
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

@@ -1,0 +1,1 @@
+"""What another machine asks for before it has a token."""

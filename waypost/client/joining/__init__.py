@@ -1,0 +1,1 @@
+"""Joining a server by an invitation's code."""

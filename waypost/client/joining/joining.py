@@ -1,0 +1,119 @@
+"""Trading a code for a token, and keeping that in the right profile."""
+
+import hashlib
+import secrets
+from contextlib import closing
+from dataclasses import replace
+from typing import NamedTuple
+
+import httpx
+from filelock import FileLock
+
+from waypost.client.addresses import Addresses
+from waypost.client.connection import CONNECT_SECONDS, data_of
+from waypost.client.errors import LocalError, NotReached
+from waypost.client.files import replacing
+from waypost.client.joining.trust import trust_for
+from waypost.client.profiles import Profile, find_profile, prepare_profiles, private_folder, saved_profiles
+from waypost.client.tls import Tls
+from waypost.contract.errors import Code, WaypostError
+from waypost.contract.identity import Description
+from waypost.contract.invitations.code import InvitationCode
+from waypost.contract.invitations.joining import JOIN_PATH, Join, Joined
+
+_AGAIN = "Run the same command again here: this machine can repeat a join, and no other can."
+
+
+class Outcome(NamedTuple):
+    profile: Profile
+    me: Description
+    # The agent's other profiles here whose token had ended, and which now hold the new one.
+    also_updated: list[str]
+
+
+def join(code: InvitationCode, name: str | None, headers: dict[str, str], *, may_replace: bool = False) -> Outcome:
+    prepare_profiles()
+    here = [saved for saved in saved_profiles() if {saved.url, *saved.fallback_urls} & set(code.addresses)]
+    # What it takes to get past the server's proxy or its TLS is the same as for any agent that is here already.
+    usual = Tls.from_environment().absolute()
+    usual = here[0].tls if here and usual == Tls() else usual
+    headers = headers or (here[0].headers if here else {})
+    joined, tls = _ask(code, usual, headers)
+    url, *fallback_urls = code.addresses
+    identity = joined.handle, joined.actor_id, joined.consumer_id, joined.token_id
+    new = Profile(name, url, joined.token, fallback_urls, tls, *identity, headers)
+    own = [saved for saved in here if saved.consumer_id == joined.consumer_id]
+    # It is saved before its first call, which ends the token that it replaces.
+    new = _save(new, _to_update(own, joined, name), may_replace)
+    with new.client() as client:
+        me = client.describe()
+    ended = [saved for saved in own if saved.name != new.name and saved.works() is False]
+    for saved in ended:
+        replace(new, name=saved.name).save()
+    return Outcome(new, me, [saved.name or "" for saved in ended])
+
+
+def _ask(code: InvitationCode, usual: Tls, headers: dict[str, str]) -> tuple[Joined, Tls]:
+    """Also returns what to trust at the code's addresses."""
+    request = Join(machine_secret=_machine_secret(code))
+
+    def attempt(http: httpx.Client) -> Joined:
+        timeout = httpx.Timeout(45, connect=CONNECT_SECONDS)
+        return Joined.model_validate(data_of(http.post(JOIN_PATH, json=request.model_dump(), timeout=timeout)))
+
+    try:
+        tls = trust_for(code, usual)
+        with closing(Addresses(code.addresses, code.secret, tls, headers)) as addresses:
+            return addresses.exchange(attempt), tls
+    except NotReached as fault:
+        raise type(fault)(f"{fault} {_only_there(code) or _AGAIN}") from fault
+    except WaypostError as refusal:
+        # Another Waypost may run on this machine, at the same loopback address.
+        if refusal.code == Code.UNAUTHENTICATED and "state" not in refusal.details:
+            refusal.message = f"{refusal.message} {_only_there(code)}".strip()
+        raise
+
+
+def _only_there(code: InvitationCode) -> str:
+    if not code.is_local_only:
+        return ""
+    return (
+        f"{code.addresses[0]} is a loopback address, so this code works only on the server's own machine. If this is "
+        "that machine, run the command again once the server answers. For any other, the owner must give the server "
+        "an address that others can reach, and invite again: see docs/other-machines.md."
+    )
+
+
+def _machine_secret(code: InvitationCode) -> str:
+    """It is on disk before the server hears it, so that a join whose answer was lost can be repeated."""
+    folder = private_folder("joins")
+    path = folder / hashlib.sha256(code.secret.encode()).hexdigest()[:32]
+    with FileLock(folder / "lock"):
+        if not path.exists():
+            with replacing(path, 0o600) as file:
+                file.write(secrets.token_hex(32).encode())
+    return path.read_text()
+
+
+def _to_update(own: list[Profile], joined: Joined, name: str | None) -> Profile | None:
+    """The agent's profile that the new token is meant for, if there is one."""
+    if name:
+        return next((saved for saved in own if saved.name == name), None)
+    return min(own, key=lambda saved: saved.token_id not in (joined.token_id, joined.replaces_id or ""), default=None)
+
+
+def _save(new: Profile, earlier: Profile | None, may_replace: bool) -> Profile:
+    if earlier:
+        fallback_urls = dict.fromkeys([*new.fallback_urls, earlier.url, *earlier.fallback_urls])
+        fallback_urls.pop(new.url, None)
+        return replace(new, name=earlier.name, fallback_urls=list(fallback_urls)).save_new()
+    # A restored copy of a server has the same ids as its original, so the same id at another address proves nothing.
+    alike = [saved for saved in saved_profiles() if saved.consumer_id == new.consumer_id]
+    held = find_profile(new.name) if new.name else next(iter(alike), None)
+    if held and not may_replace:
+        raise LocalError(
+            f"The profile `{held.name}` is {held.handle or 'an agent'} at {held.url}, and was left as it is. "
+            f"The code is now this machine's: run the command again with another --profile for {new.handle} at "
+            f"{new.url}, or with --replace, after which every project that uses `{held.name}` acts as that one."
+        )
+    return replace(new, name=held.name if held else new.name).save_new(may_replace=may_replace)

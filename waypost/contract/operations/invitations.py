@@ -1,0 +1,19 @@
+"""The operations on invitations."""
+
+from waypost.contract.invitations import inviting
+from waypost.contract.operations.owner import owner_operation
+
+# fmt: off
+INVITE_AGENT = owner_operation(
+    "agent.invite", "owner", "A code, shown once, by which another machine joins as a new or present agent",
+    inviting.InviteAgent, inviting.NewInvitation, "POST S/invitations")
+HAND_OVER_TOKEN = owner_operation(
+    "token.hand_over", "owner", "A code, shown once, by which one machine takes a token that was never used",
+    inviting.HandOverToken, inviting.NewInvitation, "POST S/tokens/{token_id}/invitation")
+LIST_INVITATIONS = owner_operation(
+    "invitation.list", "owner", "List invitations, newest first",
+    inviting.ListInvitations, inviting.InvitationPage, "GET S/invitations")
+WITHDRAW_INVITATION = owner_operation(
+    "invitation.withdraw", "owner", "Refuse a code from now on; whoever has joined by it stays",
+    inviting.WithdrawInvitation, inviting.Invitation, "DELETE S/invitations/{invitation_id}")
+# fmt: on

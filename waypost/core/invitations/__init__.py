@@ -1,0 +1,1 @@
+"""Invitations: one table for every kind, and what an agent's machine gets for one."""
