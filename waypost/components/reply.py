@@ -1,5 +1,6 @@
 """Answering the open message: the reply box, and a question's options."""
 
+from collections.abc import Callable
 from typing import Any
 
 import reflex as rx
@@ -100,12 +101,14 @@ def reply_box() -> rx.Component:
     return shown_if(answered.everyone_ids, replying)
 
 
-def option_buttons() -> rx.Component:
+def option_buttons(
+    label_of: Callable[[Any], Any] = lambda option: option, note_key: str = "reader.choice_note"
+) -> rx.Component:
     draft = Draft(CHOICE, answered.message_id)
 
     def one(text: Any) -> rx.Component:
         return rx.el.button(
-            text,
+            label_of(text),
             type="submit",
             name="option",
             value=text,
@@ -115,7 +118,7 @@ def option_buttons() -> rx.Component:
         )
 
     # Not a one-line input, in which Enter would press the first option.
-    label = t("reader.choice_note")
+    label = t(note_key)
     note = rx.el.textarea(rows=1, placeholder=label, aria_label=label, max_length=TEXT_LENGTH, **draft.text("note"))
     choosing = draft_form(
         draft,

@@ -28,7 +28,8 @@ APP_OPTIONS: dict[str, Any] = {
     "html_lang": "en",
     "reset_style": False,
     "stylesheets": [
-        f"/styles/{name}.css" for name in ("base", "controls", "frame", "table", "mail", "drafts", "pages")
+        f"/styles/{name}.css"
+        for name in ("base", "controls", "frame", "table", "mail", "drafts", "permission", "pages")
     ],
     "head_components": [rx.el.link(rel="icon", href="/icon.svg", type="image/svg+xml")],
     # Reflex's own toasts and connection banner need `eval`, and speak only English. The frame draws both.

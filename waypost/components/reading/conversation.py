@@ -21,6 +21,7 @@ from waypost.components.controls import (
 from waypost.components.dialog import action_button, opens
 from waypost.components.files import file_card, preview_dialog
 from waypost.components.forms import hidden
+from waypost.components.permission import permission_request
 from waypost.components.reading.body import message_body
 from waypost.components.reading.clearing import clearing_form, deed_button
 from waypost.components.reading.track import tracks
@@ -142,6 +143,10 @@ def _unfolded(entry: Entry) -> rx.Component:
         class_name="source",
     )
     body = message_body(cast(Body, Reader.bodies[entry.message_id]))
+    words = rx.fragment(
+        rx.cond(message.is_erased, callout(t("reader.erased"), glyph="eraser"), body),
+        rx.cond(is_current, option_buttons(), _listed_options(entry, message)),
+    )
     card = rx.el.article(
         _header(entry, message, is_current),
         shown_if(message.owed.obligation_id, _owed(message.owed)),
@@ -149,8 +154,7 @@ def _unfolded(entry: Entry) -> rx.Component:
         shown_if(entry.subject, rx.el.strong(entry.subject, class_name="own-subject", dir="auto")),
         shown_if(message.files, rx.el.div(rx.foreach(message.files, file_card), class_name="files")),
         shown_if(message.pictures, rx.el.div(rx.foreach(message.pictures, _picture), class_name="files")),
-        rx.cond(message.is_erased, callout(t("reader.erased"), glyph="eraser"), body),
-        rx.cond(is_current, option_buttons(), _listed_options(entry, message)),
+        rx.cond(message.permission.fields, permission_request(message.permission, is_current), words),
         rx.foreach(message.choices, _choice),
         needed_list(rx.cond(message.is_blocked, t("task.waits_for"), t("task.builds_on")), message.needed),
         shown_if(message.source_url, source),

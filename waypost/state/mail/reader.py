@@ -62,6 +62,7 @@ def _entry(say: Presenter, row: MessageRow, href: str, thread_subject: str, is_n
     subject, badges = subject_of(say, row, row.subject), standing(say, row)
     # A task that failed is answered with the kind `result` too, so how it ended is said instead.
     has_kind = row.kind != "info" and not (row.outcome and badges)
+    has_kind = has_kind and not any(each.permission_input for each in row.deliveries)
     return Entry(
         message_id=row.message_id,
         href=href,

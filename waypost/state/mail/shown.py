@@ -9,6 +9,7 @@ from waypost.contract.owner.inspection import MessageDetail
 from waypost.state.display import Action, Fact, Person
 from waypost.state.mail.mail_rows import OPEN, UNREAD, addressees, notice_text
 from waypost.state.mail.reply import own_obligation
+from waypost.state.obligations.permission import ShownRequest, shown_request
 from waypost.state.obligations.revising import revisions
 from waypost.state.obligations.task_facts import BoundFile, Needed, bound_file, needed_tasks
 from waypost.state.obligations.tracks import Track, track
@@ -56,6 +57,7 @@ class Shown:
     is_erased: bool = False
     is_signed: bool = False
     owed: Owed = field(default_factory=Owed)
+    permission: ShownRequest = field(default_factory=ShownRequest)
     acceptances: list[Acceptance] = field(default_factory=list)
     tracks: list[Track] = field(default_factory=list)
 
@@ -76,8 +78,11 @@ def _owed(say: Presenter, own: Obligation | None) -> Owed:
 
 
 def _choices(say: Presenter, message: MessageDetail) -> list[Fact]:
+    def option(of: Obligation) -> str | None:
+        return say.t(f"permission.{of.option}".lower()) if of.permission_input else of.option
+
     made = [
-        Fact(say.t("reader.chose", who=say.handle(each.recipient_id), option=each.option), each.note or "")
+        Fact(say.t("reader.chose", who=say.handle(each.recipient_id), option=option(each)), each.note or "")
         for each in message.obligations
         if each.option
     ]
@@ -101,7 +106,7 @@ def _has_thumbnail(file: Attachment) -> bool:
 
 def shown(say: Presenter, message: MessageDetail, task: MessageDetail, *, own_track: bool) -> Shown:
     """`task` is the one whose result this message brought, or else the message itself."""
-    own = own_obligation(say, message)
+    own, permission = own_obligation(say, message), shown_request(say, message)
     is_notice = notice_text(say, message.producer_id, message.metadata, "subject")
     about = message.metadata.get("message_id") if is_notice else None
     return Shown(
@@ -118,7 +123,9 @@ def shown(say: Presenter, message: MessageDetail, task: MessageDetail, *, own_tr
         about_href=say.message_link(about) if about else "",
         is_erased=message.erased_at is not None,
         is_signed=own is not None and own.state not in UNREAD,
-        owed=_owed(say, own),
+        # A permission request has Deny, so it needs no banner to decline it.
+        owed=Owed() if permission.fields else _owed(say, own),
+        permission=permission,
         acceptances=_acceptances(say, message, task),
         tracks=[track(say, each) for each in message.obligations if own_track or each is not own],
     )

@@ -37,7 +37,9 @@ def handle(parsed: Event, given: bytes, agent: Profile) -> str | None:
     call = _digest(event.get("tool_name"), event.get("tool_input"))
     match parsed.name:
         case "PermissionRequest" if event.get("tool_name") not in _DIALOGS:
-            patience = _PATIENCE_WITH_PROMPT_SHOWN if parsed.in_open_session else _PATIENCE_WITH_HOST_LOCKED
+            # For a subagent in the background, Claude Code shows its own prompt only once this hook has ended.
+            shows_prompt = parsed.in_open_session and not parsed.is_subagents
+            patience = _PATIENCE_WITH_PROMPT_SHOWN if shows_prompt else _PATIENCE_WITH_HOST_LOCKED
             file = waiting / f"{conversation}.{subagent}.{call}.{_digest(new_request_id())}"
             decision = asyncio.run(_ask(event, agent, file, patience))
             return _output(decision) if decision else None
