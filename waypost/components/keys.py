@@ -49,7 +49,8 @@ def button_shortcuts(button_ids: Mapping[str, str]) -> rx.Component:
         button = page["getElementById"].to(FunctionVar).call(rx.Var.create(dict(button_ids))[key]).to(dict)
         return ArgsFunctionOperation.create((), rx.cond(button.is_none(), None, button["click"].to(FunctionVar).call()))
 
-    return _ButtonShortcuts.create(on_key_down=click)
+    props: dict[str, Any] = {"on_key_down": click}
+    return _ButtonShortcuts.create(**props)
 
 
 def _submit_request(event: ObjectVar[dict[str, Any]]) -> tuple[rx.Var[bool], rx.Var[dict[str, Any]]]:

@@ -93,7 +93,7 @@ def holds(view: View) -> ColumnElement[bool]:
 
 
 @cache
-def _among(views: tuple[View, ...]) -> Select[Any]:
+def _among(views: tuple[View, ...]) -> Select[Any, Any]:
     at = one_of(_message.position, "positions")
     return select(_message.position, _message.thread_id).where(at, *map(holds, views))
 
