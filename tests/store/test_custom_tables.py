@@ -130,10 +130,10 @@ class Page:
         self.service, self.admin, self.space_id = service, admin, space_id
 
     async def read(self, work):
-        return await self.service.custom_tables.read(self.admin, work)
+        return await self.service.custom_tables.read(self.admin, self.space_id, "owner", work)
 
     async def write(self, work):
-        return await self.service.custom_tables.write(self.admin, self.space_id, work)
+        return await self.service.custom_tables.write(self.admin, self.space_id, "owner", work)
 
     async def titles(self):
         return await self.read(lambda session: session.exec(select(Note.title).order_by(Note.id)).all())

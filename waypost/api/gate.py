@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from waypost.api.credentials import COOKIE
 from waypost.contract import limits
 from waypost.contract.errors import Code, WaypostError, forbidden, invalid, not_found, too_large
-from waypost.service import Service
+from waypost.service import Admin, Service
 
 SOCKET_PATH = "/_event"
 UPLOAD_PATH = "/_upload"
@@ -61,14 +61,14 @@ class Gate:
         """A signed-out visitor is let in too, for the guard to send to the sign-in page."""
         _require_origin(scope)
         try:
-            sign_in_id = await self._sign_in_of(scope)
+            admin = await self._admin_of(scope)
         except WaypostError as refusal:
             if refusal.code is not Code.UNAUTHENTICATED:
                 raise
             await self._serve_signed_out(scope, receive, send)
         else:
-            key = _state_key(sign_in_id, HTTPConnection(scope).query_params.get("token", ""))
-            await self._serve_while_signed_in(sign_in_id, _socket_scope(sign_in_id, key, scope), receive, send)
+            key = _state_key(admin, HTTPConnection(scope).query_params.get("token", ""))
+            await self._serve_while_signed_in(admin, _socket_scope(_id_of(admin), key, scope), receive, send)
 
     async def _serve_signed_out(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Forget the tab's state when its socket closes.
@@ -85,8 +85,11 @@ class Gate:
             self._signed_out_sockets -= 1
             await self._tabs.forget(key)
 
-    async def _serve_while_signed_in(self, sign_in_id: str, scope: Scope, receive: Receive, send: Send) -> None:
-        """Closing the socket stops every kind of push at once. The tab reconnects signed out, and is wiped."""
+    async def _serve_while_signed_in(self, admin: Admin, scope: Scope, receive: Receive, send: Send) -> None:
+        """Closing the socket stops every kind of push at once.
+
+        The tab reconnects signed out, and is wiped; or with another role, and gets a new state.
+        """
         closed = False
 
         async def send_until_closed(message: Message) -> None:
@@ -96,7 +99,7 @@ class Gate:
                 await send(message)
 
         async def close_at_the_end() -> None:
-            await self._service.sign_ins.wait_for_end(sign_in_id)
+            await self._service.sign_ins.wait_for_change(admin)
             await send_until_closed({"type": "websocket.close"})
 
         watch = asyncio.create_task(close_at_the_end())
@@ -106,7 +109,7 @@ class Gate:
             watch.cancel()
 
     async def _admit_upload(self, scope: Scope, receive: Receive, send: Send) -> None:
-        sign_in_id = await self._sign_in_of(scope)
+        admin = await self._admin_of(scope)
         _require_origin(scope)
         headers = Headers(scope=scope)
         if not (length := headers.get("content-length", "")).isdecimal():
@@ -116,14 +119,17 @@ class Gate:
         tab = headers.get(_TAB_HEADER.decode(), "")
         # A duplicated tab gets a new token from Reflex itself. That token is already its state's key, so it is not
         # hashed again.
-        key = tab if self._tabs.is_open(tab) else _state_key(sign_in_id, tab)
+        key = tab if self._tabs.is_open(tab) else _state_key(admin, tab)
         await self._backend(
-            {**scope, "headers": [*_headers_for(sign_in_id, scope), (_TAB_HEADER, key.encode())]}, receive, send
+            {**scope, "headers": [*_headers_for(_id_of(admin), scope), (_TAB_HEADER, key.encode())]}, receive, send
         )
 
-    async def _sign_in_of(self, scope: Scope) -> str:
-        admin = await self._service.sign_ins.by_cookie(HTTPConnection(scope).cookies.get(COOKIE, ""))
-        return admin.sign_in_id or SIGNED_OUT
+    async def _admin_of(self, scope: Scope) -> Admin:
+        return await self._service.sign_ins.by_cookie(HTTPConnection(scope).cookies.get(COOKIE, ""))
+
+
+def _id_of(admin: Admin) -> str:
+    return admin.sign_in_id or SIGNED_OUT
 
 
 def _saying_little(receive: Receive) -> Receive:
@@ -145,9 +151,12 @@ def _require_origin(scope: Scope) -> None:
         raise forbidden("This needs an Origin header, as a browser sends from the dashboard.")
 
 
-def _state_key(sign_in_id: str, tab_token: str) -> str:
-    """The key includes the sign-in, so that someone who learns a tab's token can't use it to reach its state."""
-    return hashlib.sha256(f"{sign_in_id}\0{tab_token}".encode()).hexdigest()
+def _state_key(admin: Admin, tab_token: str) -> str:
+    """The key includes the sign-in, so that someone who learns a tab's token can't use it to reach its state.
+
+    It includes her roles too, so that what a tab read under one role is never sent to it under another.
+    """
+    return hashlib.sha256(f"{admin.sign_in_id}\0{admin.standings}\0{tab_token}".encode()).hexdigest()
 
 
 def _socket_scope(sign_in_id: str, key: str, scope: Scope) -> Scope:

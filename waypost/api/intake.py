@@ -78,7 +78,7 @@ class Visit:
 
     def admit(self, caller: Caller) -> None:
         self._caller = caller
-        self._share = self._intake.shares[caller.token_id if isinstance(caller, Principal) else None]
+        self._share = self._intake.shares[_share_key(caller)]
         self._count("requests")
 
     def count_as_transfer(self) -> None:
@@ -174,6 +174,13 @@ class Visit:
             asyncio.get_running_loop().call_later(min(busy, _LONGEST_REST_SECONDS), lane.leave, weight)
         elif weight:
             lane.leave(weight)
+
+
+def _share_key(caller: Caller) -> str | None:
+    """Each token has a share, and so has each person. The admin's is under None."""
+    if isinstance(caller, Principal):
+        return caller.admin.person_id if caller.admin else caller.token_id
+    return caller.person_id
 
 
 def _busy(*, is_own_doing: bool) -> WaypostError:

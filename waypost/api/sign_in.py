@@ -1,7 +1,8 @@
-"""Signing a browser in and out: by the form, by JSON, or by a one-time link."""
+"""Signing a browser in and out: by the form, by JSON, by a one-time link, or by an invitation."""
 
 import math
 from collections.abc import Awaitable, Callable
+from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from pydantic import Field
@@ -15,6 +16,7 @@ from waypost.api.origins import Origins
 from waypost.contract import fields, limits
 from waypost.contract.errors import Code, WaypostError, invalid, not_found
 from waypost.contract.invitations.addresses import is_loopback
+from waypost.contract.invitations.inviting import INVITATION_PAGE, Accept
 from waypost.contract.parsing import decode_json, parse
 from waypost.service import Admin, NewSignIn, Service, page_after_sign_in
 
@@ -25,6 +27,11 @@ Handler = Callable[[Request], Awaitable[Response]]
 
 class SignIn(fields.Request):
     admin_secret: str = Field(repr=False)
+
+
+class PersonsSignIn(fields.Request):
+    name: fields.Label
+    password: str = Field(repr=False)
 
 
 class SignInRoutes:
@@ -38,6 +45,7 @@ class SignInRoutes:
             "/admin/session": self._route(POST=self._sign_in, GET=self._report, DELETE=self._sign_out),
             # HEAD is refused, because a chat app's link preview may send it and would use the link up.
             "/admin/sign-in": self._route(GET=self._follow_link),
+            "/admin/invitation": self._route(POST=self._accept),
         }
 
     def _route(self, **by_method: Handler) -> ASGIApp:
@@ -51,21 +59,41 @@ class SignInRoutes:
         return with_callers_address(route, self._settings)
 
     async def _sign_in(self, request: Request) -> Response:
-        media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-        body = await read_body(request.receive, dict(request.headers.raw), limits.MAX_FORM_BYTES)
-        if media_type == "application/x-www-form-urlencoded":
-            return await self._by_form(request, dict(parse_qsl(body.decode(errors="replace"))))
-        if media_type != "application/json":
-            raise invalid("Send `admin_secret` with `content-type: application/json`.")
-        signed_in = await self._sign_ins.start(parse(SignIn, decode_json(body)).admin_secret, address_of(request.scope))
+        given, is_form = await _fields_of(request, "`admin_secret`, or `name` and `password`,")
+        if is_form:
+            return await self._by_form(request, given)
+        if "name" in given:
+            person = parse(PersonsSignIn, given)
+            signed_in = await self._sign_ins.start(person.password, address_of(request.scope), person.name)
+        else:
+            signed_in = await self._sign_ins.start(parse(SignIn, given).admin_secret, address_of(request.scope))
         return self._with_cookie(_described(signed_in.admin), request, signed_in)
+
+    async def _accept(self, request: Request) -> Response:
+        given, is_form = await _fields_of(request, "`code`, `name` and `password`")
+        if not is_form:
+            signed_in = await self._sign_ins.start_by_invitation(parse(Accept, given), address_of(request.scope))
+            return self._with_cookie(_described(signed_in.admin), request, signed_in)
+        try:
+            if given.pop("repeated", "") != given.get("password"):
+                raise invalid("The passwords differ.").because("passwords_differ")
+            accept = parse(Accept, given)
+            space_id = (await self._sign_ins.offer(accept.code)).space_id
+            signed_in = await self._sign_ins.start_by_invitation(accept, address_of(request.scope))
+        except WaypostError as refusal:
+            query = {name: given.get(name, "") for name in ("code", "name")} | {"error": refusal.reason or refusal.code}
+            return RedirectResponse(f"{INVITATION_PAGE}?{urlencode(query)}", 303)
+        page = f"/?space={space_id}" if len(signed_in.admin.standings) > 1 else "/"
+        return self._with_cookie(RedirectResponse(page, 303), request, signed_in)
 
     async def _by_form(self, request: Request, form: dict[str, str]) -> Response:
         page = page_after_sign_in(form.get("next", ""))
         try:
-            signed_in = await self._sign_ins.start(form.get("admin_secret", ""), address_of(request.scope))
+            signed_in = await self._sign_ins.start(
+                form.get("admin_secret", ""), address_of(request.scope), form.get("name", "")
+            )
         except WaypostError as refusal:
-            return _back_to_form(refusal.code, page)
+            return _back_to_form(refusal.reason or refusal.code, page)
         return self._with_cookie(RedirectResponse(page, 303), request, signed_in)
 
     async def _follow_link(self, request: Request) -> Response:
@@ -105,6 +133,17 @@ class SignInRoutes:
             samesite="Strict",  # pyright: ignore[reportArgumentType]
         )
         return response
+
+
+async def _fields_of(request: Request, wanted: str) -> tuple[dict[str, Any], bool]:
+    """And whether a form sent them."""
+    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    body = await read_body(request.receive, dict(request.headers.raw), limits.MAX_FORM_BYTES)
+    if media_type == "application/x-www-form-urlencoded":
+        return dict(parse_qsl(body.decode(errors="replace"))), True
+    if media_type != "application/json":
+        raise invalid(f"Send {wanted} with `content-type: application/json`.")
+    return decode_json(body), False
 
 
 def _back_to_form(error: str, page: str = "/") -> Response:

@@ -17,8 +17,20 @@ from waypost.contract.invitations import inviting
 from waypost.contract.operations import inbox as inbox_operations
 from waypost.contract.operations import integrations, invitations
 from waypost.contract.operations import owner as operations
+from waypost.contract.operations import people as people_operations
 from waypost.contract.operations.operation import AS_OWNER, Operation
-from waypost.contract.owner import cards, inbox, inspection, notifications, oauth, privacy, provisioning, sharing, teams
+from waypost.contract.owner import (
+    cards,
+    inbox,
+    inspection,
+    notifications,
+    oauth,
+    people,
+    privacy,
+    provisioning,
+    sharing,
+    teams,
+)
 
 AgentClient = TypeVar("AgentClient", bound=AgentMethods)
 
@@ -245,6 +257,59 @@ class OwnerMethods(BaseConnection):
         space_id: str | None = None,
     ) -> inviting.NewInvitation:
         """A code, shown once, by which one machine takes a token that was never used. Joining changes its secret."""
+        ...
+
+    @calls(invitations.INVITE_PERSON)
+    def invite_person(
+        self,
+        name: str,
+        *,
+        role: people.SpaceRole | None = None,
+        expires_in_seconds: int | None = None,
+        request_id: str | None = None,
+        space_id: str | None = None,
+    ) -> inviting.NewInvitation:
+        """A link, shown once, by which a person joins. She is a member unless `role` says otherwise."""
+        ...
+
+    @calls(invitations.RESET_PASSWORD)
+    def reset_password(
+        self,
+        actor_id: str,
+        *,
+        expires_in_seconds: int | None = None,
+        request_id: str | None = None,
+        space_id: str | None = None,
+    ) -> inviting.NewInvitation:
+        """End a person's password, and give a link by which she sets another."""
+        ...
+
+    @calls(people_operations.LIST_PEOPLE)
+    def list_people(
+        self, *, cursor: str | None = None, limit: int | None = None, space_id: str | None = None
+    ) -> people.PeoplePage:
+        """The people of a Space, with their roles."""
+        ...
+
+    @calls(people_operations.SET_ROLE)
+    def set_role(
+        self, actor_id: str, role: people.SpaceRole, *, request_id: str | None = None, space_id: str | None = None
+    ) -> people.Person:
+        """Change a person's role, at once."""
+        ...
+
+    @calls(people_operations.REMOVE_PERSON)
+    def remove_person(
+        self, actor_id: str, *, request_id: str | None = None, space_id: str | None = None
+    ) -> people.RemovedPerson:
+        """Shut a person out of a Space, at once. Her mail stays."""
+        ...
+
+    @calls(operations.LIST_COLLECTIONS)
+    def list_collections(
+        self, *, cursor: str | None = None, limit: int | None = None, space_id: str | None = None
+    ) -> sharing.CollectionPage:
+        """The Collections that you may read, newest first."""
         ...
 
     @calls(invitations.LIST_INVITATIONS)

@@ -46,6 +46,8 @@ Status = Literal[
     "cancelled",
     "reopened",
     "moved",
+    # Of a question to a group of people: someone else was first.
+    "answered_by_another",
 ]
 WakeOutcome = Literal["ran", "failed"]
 PermissionInput = Literal["whole", "redacted", "cut", "redacted_and_cut"]
@@ -104,6 +106,8 @@ class Obligation(Model):
     # Of a choice: what was chosen, and by whom.
     option: Annotated[str | None, OMITTED_IF_UNSET] = None
     chosen_by: Annotated[str | None, OMITTED_IF_UNSET] = None
+    # With the status `answered_by_another`: who was first.
+    answered_by: Annotated[str | None, OMITTED_IF_UNSET] = None
     # The choice's note, or the latest note on a task.
     note: Annotated[str | None, OMITTED_IF_UNSET] = None
     # A task's latest notes, oldest first. Only where one message is opened or asked about.

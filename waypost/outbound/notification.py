@@ -9,9 +9,13 @@ from typing import Any
 
 from anyio import to_thread
 
-from waypost.contract.errors import invalid
+from waypost.contract.errors import forbidden, invalid
 from waypost.contract.owner.notifications import SEND_SECONDS, Fault
 
+# Apprise calls each of these services at its own fixed host; and the others at the host in the address.
+_HOSTED = ("tgram", "slack", "discord", "pover", "feishu", "lark", "wecombot", "dingtalk", "schan")
+_SELF_HOSTED = ("ntfy", "gotify", "bark", "json", "mailto")
+_PUBLIC_HOSTS = ("ntfy.sh", "api.day.app")
 # Apprise's services report an HTTP status as `error=404`, and an SMTP reply as `(535, …)`. The first that fits counts.
 _SIGNS: dict[Fault, str] = {
     "sign_in": r"error=40[13]\b|\(53[045], ",
@@ -23,6 +27,19 @@ _SIGNS: dict[Fault, str] = {
     "timeout": "timed out",
     "unreachable": "Socket Exception",
 }
+
+
+def require_outside(url: str, allowed_hosts: list[str]) -> None:
+    """For anyone but the admin. Apprise calls any host that an address names, and its options can name local files."""
+    service, scheme = _service_at(url), url.partition("://")[0].lower()
+    hosts = {*_PUBLIC_HOSTS, *(host.lower() for host in allowed_hosts)}
+    host = str(service.host).lower()
+    is_listed = scheme.removesuffix("s") in _SELF_HOSTED and not hosts.isdisjoint((host, f"{host}:{service.port}"))
+    if "?" in url or not (scheme in _HOSTED or is_listed):
+        raise forbidden(
+            f"Your address can have no `?` options, and must be at {', '.join(_PUBLIC_HOSTS)}, at a host that the "
+            f"admin lists in WAYPOST_WEBHOOK_ALLOW_HOSTS, or begin with one of {', '.join(_HOSTED)}."
+        ).because("address_not_listed", hosts=", ".join(_PUBLIC_HOSTS), services=", ".join(_HOSTED))
 
 
 def label_of(url: str) -> str:

@@ -65,14 +65,14 @@ class Dispatcher:
 
     def _run(self, caller: Caller, operation: Operation[Any, Any], rule: Rule, request: Any) -> Awaitable[Any]:
         if not rule.writes:
-            return self._read(caller, rule, request)
+            return self._read(caller, operation, rule, request)
         if isinstance(caller, Principal) and rule.recorded:
             return self._submit(caller, operation, rule, request)
         return self._change(caller, operation, rule, request)
 
-    async def _read(self, caller: Caller, rule: Rule, request: Any) -> Any:
+    async def _read(self, caller: Caller, operation: Operation[Any, Any], rule: Rule, request: Any) -> Any:
         def work(tx: Transaction) -> Any:
-            authority.require_in_force(tx, caller, request)
+            authority.require_in_force(tx, caller, operation, request)
             return rule.handler(tx, caller, request)
 
         return await self._store.read(work, quick=rule.is_quick(caller, request))
@@ -107,7 +107,7 @@ class Dispatcher:
 
         attempt = Attempt(operation.name)
         try:
-            return await self._write(caller, rule, request, attempt, commit)
+            return await self._write(caller, operation, request, attempt, commit)
         except Refusal as refusal:
             if refusal.trace:
                 await self._store.write(refusal.trace, authority.space_of(caller, request))
@@ -122,12 +122,12 @@ class Dispatcher:
         prepare = partial(submissions.Write, principal, operation, rule, request)
         write = prepare() if size <= _QUICK_TO_DIGEST_BYTES else await asyncio.to_thread(prepare)
         attempt = write.attempt
-        # Short of room or of budget, a retry still gets its first answer, and the owner may still write.
+        # Short of room or of budget, a retry still gets its first answer, and the admin may still write.
         over_budget = self.budgets.refusal(principal, size)
-        has_room = principal.admin or self._store.has_room()
+        has_room = principal.role == "admin" or self._store.has_room()
         commit = partial(write.commit, barred_by=over_budget if has_room else no_room())
         try:
-            result = await self._write(principal, rule, request, attempt, commit, write)
+            result = await self._write(principal, operation, request, attempt, commit, write)
         except WaypostError as error:
             if error is over_budget:
                 await self.budgets.tell_owner(principal)
@@ -149,21 +149,21 @@ class Dispatcher:
     async def _write(
         self,
         caller: Caller,
-        rule: Rule,
+        operation: Operation[Any, Any],
         request: Any,
         attempt: Attempt,
         commit: Callable[[Transaction], Any],
         submission: submissions.Write | None = None,
     ) -> Any:
         def work(tx: Transaction) -> Any:
-            authority.require_in_force(tx, caller, request)
+            authority.require_in_force(tx, caller, operation, request)
             tx.attempt = attempt
             before = tx.bytes_written
             result = commit(tx)
             attempt.row_bytes = tx.bytes_written - before
             return result
 
-        space_id, quick = authority.space_of(caller, request), rule.is_quick(caller, request)
+        space_id, quick = authority.space_of(caller, request), RULES[operation].is_quick(caller, request)
         for _ in range(_MAX_RUNS - 1):
             try:
                 return await self._store.write(work, space_id, quick=quick)

@@ -1,4 +1,4 @@
-"""A limit on wrong guesses at a secret, for each address that they come from."""
+"""A limit on wrong guesses at a secret, for each address that they come from or name that they try."""
 
 import math
 import time
@@ -7,12 +7,10 @@ from contextlib import contextmanager
 
 from waypost.contract.errors import Code, WaypostError
 
-_FAILURES_A_MINUTE = 10
-
 
 class FailureLimit:
-    def __init__(self, failures: str) -> None:
-        self._failures = failures
+    def __init__(self, failures: str, a_minute: int = 10, counted: str = "from this address") -> None:
+        self._failures, self._a_minute = f"{failures} {counted}", a_minute
         self._tries: dict[str, list[float]] = {}
 
     @contextmanager
@@ -22,10 +20,10 @@ class FailureLimit:
         recent = {each: [at for at in tries if at > now - 60] for each, tries in self._tries.items()}
         self._tries = {each: tries for each, tries in recent.items() if tries}
         tries = self._tries.setdefault(address, [])
-        if len(tries) >= _FAILURES_A_MINUTE:
+        if len(tries) >= self._a_minute:
             raise WaypostError(
                 Code.RATE_LIMITED,
-                f"Too many {self._failures} from this address. Wait a minute, then try again.",
+                f"Too many {self._failures}. Wait a minute, then try again.",
                 retry_after_ms=math.ceil((tries[0] + 60 - now) * 1000),
             )
         tries.append(now)

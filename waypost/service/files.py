@@ -41,7 +41,7 @@ class Files:
         authority.require_allowed(uploader, agent.PUT_UPLOAD, request)
 
         def find(tx: Transaction) -> Blob:
-            authority.require_in_force(tx, uploader, request)
+            authority.require_in_force(tx, uploader, agent.PUT_UPLOAD, request)
             return uploads.awaiting_bytes(tx, uploader, request.upload_id)
 
         blob = await self._store.read(find, quick=True)
@@ -60,7 +60,7 @@ class Files:
             await self._check(blob, chunks, lambda _chunk: None)
 
         def record(tx: Transaction) -> bool:
-            authority.require_in_force(tx, uploader, request)
+            authority.require_in_force(tx, uploader, agent.PUT_UPLOAD, request)
             return uploads.mark_uploaded(tx, uploader, request.upload_id)
 
         try:

@@ -107,7 +107,8 @@ class Service:
             raise
 
     async def as_owner(self, admin: Admin, space_id: str) -> Principal:
-        return access.as_owner(admin, await self.store.read(lambda tx: spaces.get(tx, space_id), quick=True))
+        """The caller as her own Actor in that Space. The admin's is its `owner`."""
+        return access.in_person(admin, await self.store.read(lambda tx: spaces.get(tx, space_id), quick=True))
 
     async def recheck(self, caller: Caller) -> None:
         """Raise if the caller's token or sign-in has ended."""

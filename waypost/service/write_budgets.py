@@ -14,7 +14,7 @@ _HOUR = 3600
 
 
 class WriteBudgets:
-    """A budget holds an hour's bytes, and refills evenly. The owner at the dashboard has none."""
+    """A budget holds an hour's bytes, and refills evenly. The server's admin has none."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -25,7 +25,7 @@ class WriteBudgets:
 
     def refusal(self, writer: Principal, size: int) -> WaypostError | None:
         """A write larger than the whole budget passes when the budget is full, and is paid off afterwards."""
-        if writer.admin or not self._limit:
+        if writer.role == "admin" or not self._limit:
             return None
         until_full = self._full_at.get(writer.actor_id, 0) - time.monotonic()
         wait = until_full - _HOUR * max(1 - size / self._limit, 0)
@@ -40,7 +40,7 @@ class WriteBudgets:
 
     def spend(self, writer: Principal, size: int) -> None:
         """A negative size gives back what was spent ahead and not used."""
-        if self._limit and not writer.admin:
+        if self._limit and writer.role != "admin":
             full_at = max(self._full_at.get(writer.actor_id, 0), time.monotonic())
             self._full_at[writer.actor_id] = full_at + _HOUR * size / self._limit
 

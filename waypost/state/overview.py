@@ -49,14 +49,14 @@ def _attention(say: Presenter, figures: Figures) -> list[Figure]:
 
 
 def _totals(say: Presenter, figures: Figures) -> list[Figure]:
+    of_server = {"overview.database": figures.database_bytes, "overview.free": figures.free_bytes}
     return [
         Figure(say.t("nav.agents"), f"{figures.agent_count:,}", say.link("/agents")),
         Figure(say.t("nav.consumers"), f"{figures.consumer_count:,}", say.link("/management/consumers")),
         Figure(say.t("resources.collections"), f"{figures.collection_count:,}", say.link("/resources")),
         Figure(say.t("overview.messages"), f"{figures.message_count:,}", say.link("/management/messages")),
         Figure(say.t("overview.files"), file_size(figures.blob_bytes), say.link("/resources", tab="files")),
-        Figure(say.t("overview.database"), file_size(figures.database_bytes)),
-        Figure(say.t("overview.free"), file_size(figures.free_bytes)),
+        *(Figure(say.t(key), file_size(size)) for key, size in of_server.items() if size is not None),
     ]
 
 

@@ -129,6 +129,7 @@ def test_the_owner_finds_nothing_of_one_space_through_another(owner, bob, outsid
                 method, path = route.format(**ids, space_id=elsewhere.space_id).split()
                 bodies = {
                     "thread.add_member": {"actor_id": outsider.actor_id},
+                    "person.set_role": {"role": "owner"},
                     "backlog.move": {"to_actor_id": outsider.actor_id},
                     "collection.share": {"actor_ids": [outsider.actor_id]},
                     "collection.unshare": {"actor_ids": [outsider.actor_id]},

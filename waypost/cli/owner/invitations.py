@@ -7,6 +7,7 @@ from cyclopts import App, Parameter
 from waypost.cli.errors import UsageError
 from waypost.cli.inputs import seconds
 from waypost.cli.output import count, local_time, say, show_json, show_table, warn
+from waypost.cli.owner import people
 from waypost.cli.owner.owner_access import IN_SPACE, InSpace, find_actor
 from waypost.client.connection import every
 from waypost.client.owner import OwnerClient
@@ -14,6 +15,7 @@ from waypost.contract import limits
 from waypost.contract.errors import Code, WaypostError
 from waypost.contract.host_setup import HOST_TITLES
 from waypost.contract.invitations.inviting import NewInvitation
+from waypost.contract.owner.people import SpaceRole
 from waypost.contract.owner.provisioning import Preset
 
 invitation = App(name="invitation", help="Invitations that `waypost invite` made. Their codes are stored nowhere.")
@@ -23,6 +25,8 @@ def invite(
     name: str,
     /,
     *,
+    person: bool = False,
+    role: SpaceRole | None = None,
     preset: Preset | None = None,
     memory: bool = False,
     no_team: bool = False,
@@ -32,10 +36,12 @@ def invite(
     expires: str = "1d",
     options: InSpace = IN_SPACE,
 ) -> None:
-    """Print one line that connects an agent on another machine.
+    """Print one line that connects an agent on another machine, or a link by which a person joins.
 
     Args:
         name: A new agent's name, in any script; or an agent that exists, to give it one more machine.
+        person: Invite a person of this name, who signs in to the dashboard.
+        role: With --person: a member, the default, sees only her own mail; an owner has the whole Space.
         preset: Its rights: report only writes to you, assistant also reads, teammate also writes to other agents.
             Left out, they are those that the agent has, or else report.
         memory: Also let it use memory. A new agent gets a Collection.
@@ -48,6 +54,12 @@ def invite(
     lifetime = seconds(expires) or 0
     if not 0 < lifetime <= limits.MAX_INVITATION_SECONDS:
         raise UsageError(f"--expires must be from one second to {limits.MAX_INVITATION_SECONDS // 86400} days.")
+    if person:
+        if preset or memory or no_team or handle or description or uses != 1:
+            raise UsageError("Only --role and --expires go with --person. The other options are for an agent.")
+        return people.invite(name, role or "member", lifetime, options)
+    if role:
+        raise UsageError("--role goes with --person. An agent's rights are chosen with --preset.")
     if not 0 < uses <= limits.MAX_INVITATION_USES:
         raise UsageError(f"--uses must be from 1 to {limits.MAX_INVITATION_USES}.")
     with options.owner() as owner:
@@ -118,11 +130,11 @@ def list_invitations(*, ended: Annotated[bool, Parameter(name="--all")] = False,
     if not found:
         return say(f"There is no {'' if ended else 'open '}invitation. Make one with `waypost invite NAME`.")
     show_table(
-        ["INVITATION", "FOR", "STATE", "USED", "EXPIRES", "SCOPES"],
+        ["INVITATION", "FOR", "STATE", "USED", "EXPIRES", "RIGHTS"],
         (
             [
                 *(each.invitation_id, each.handle, each.state, f"{each.used} of {each.uses}"),
-                *(local_time(each.expires_at), " ".join(each.scopes)),
+                *(local_time(each.expires_at), " ".join(each.scopes) or each.role or "a new password"),
             ]
             for each in found
         ),

@@ -14,7 +14,7 @@ def restore(file: Path, /, *, data: DataOption = None, keep_tokens: bool = False
 
     Args:
         file: What `waypost backup` wrote.
-        keep_tokens: Leave agents' tokens in force, even any that was revoked after the backup.
+        keep_tokens: Leave tokens and people's passwords in force, even any that was ended after the backup.
     """
     settings = load_settings(data=data)
     with progress_bar("Restoring") as progress, progress_bar("Indexing", in_bytes=False) as indexing:
@@ -33,4 +33,9 @@ def restore(file: Path, /, *, data: DataOption = None, keep_tokens: bool = False
         say(f"Revoked {revoked}, since some may have been revoked after the backup.")
         say(f"Once it runs, give each agent a new one: waypost agent set NAME --preset PRESET {in_folder}")
         say("Add --memory for an agent that uses memory.")
+    if restored.manifest.rows.get("people") and keep_tokens:
+        say("People sign in as they did then: remove again anyone whom you have removed since.")
+    elif restored.manifest.rows.get("people"):
+        say("Nobody but the admin can sign in, since some people may have been removed after the backup.")
+        say(f"Once it runs, give each a link to set a password: waypost person reset NAME {in_folder}")
     say(f"Start it with: waypost serve {in_folder}")

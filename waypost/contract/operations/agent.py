@@ -193,7 +193,7 @@ RESERVE = Operation(
     ),
 )
 LIST_RESERVATIONS = Operation(
-    "reservation.list", "member", "The Space's reservations, or those of others that some paths would run into",
+    "reservation.list", "owner", "The Space's reservations, or those of others that some paths would run into",
     reservations.ListReservations, reservations.ReservationPage, ("POST /v0/reservations/list",),
     scopes=("message.read",), tool="reservations",
     wording=Wording("List reservations. With paths: only those of other agents that overlap them."),

@@ -63,18 +63,20 @@ WITHDRAW_CARD = owner_operation(
 
 GET_ACCESS_REQUEST = owner_operation(
     "oauth.request", "owner", "Which OAuth client asks for access",
-    oauth.NameGrant, oauth.AccessRequest, f"GET {_GRANT}")
+    oauth.NameGrant, oauth.AccessRequest, f"GET {_GRANT}",
+    spaceless=True)
 ALLOW_ACCESS = owner_operation(
     "oauth.allow", "owner", "Let an OAuth client act as an agent",
     oauth.Consent, oauth.Decision, f"POST {_GRANT}/allow")
 DENY_ACCESS = owner_operation(
-    "oauth.deny", "owner", "Turn an OAuth client away", oauth.NameGrant, oauth.Decision, f"POST {_GRANT}/deny")
+    "oauth.deny", "owner", "Turn an OAuth client away", oauth.NameGrant, oauth.Decision, f"POST {_GRANT}/deny",
+    spaceless=True)
 
 LIST_CHANNELS = owner_operation(
-    "channel.list", "member", "Where the owner is notified of a Space's mail",
+    "channel.list", "member", "Where you are notified of your mail in a Space",
     provisioning.InSpace, notifications.Channels, "GET S/notifications")
 ADD_CHANNEL = owner_operation(
-    "channel.add", "member", "Notify the owner at an Apprise address",
+    "channel.add", "member", "Be notified at an Apprise address",
     notifications.AddChannel, notifications.Channel, "POST S/notifications")
 CHANGE_CHANNEL = owner_operation(
     "channel.change", "member", "Change what an address is told, and how often",

@@ -7,6 +7,12 @@ from waypost.contract.operations.owner import owner_operation
 INVITE_AGENT = owner_operation(
     "agent.invite", "owner", "A code, shown once, by which another machine joins as a new or present agent",
     inviting.InviteAgent, inviting.NewInvitation, "POST S/invitations")
+INVITE_PERSON = owner_operation(
+    "person.invite", "owner", "A link, shown once, by which a person joins with a role",
+    inviting.InvitePerson, inviting.NewInvitation, "POST S/people")
+RESET_PASSWORD = owner_operation(
+    "person.reset_password", "admin", "End a person's password, and give a link by which she sets another",
+    inviting.ResetPassword, inviting.NewInvitation, "POST S/people/{actor_id}/password-reset")
 HAND_OVER_TOKEN = owner_operation(
     "token.hand_over", "owner", "A code, shown once, by which one machine takes a token that was never used",
     inviting.HandOverToken, inviting.NewInvitation, "POST S/tokens/{token_id}/invitation")

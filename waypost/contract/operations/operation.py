@@ -74,6 +74,8 @@ class Operation(Generic[Input, Output]):
     transfer: Literal["upload", "blob", "zip"] | None = None
     # Called with the admin secret or a sign-in, never a token. With a `space_id` field it acts on that Space.
     for_owner: bool = False
+    # Whether it is about no Space, and needs its role in any one. Otherwise such a request is the admin's alone.
+    spaceless: bool = False
 
     def __post_init__(self) -> None:
         if self.name in OPERATIONS:

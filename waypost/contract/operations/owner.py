@@ -1,4 +1,4 @@
-"""The operations that the owner calls with the admin secret or a sign-in."""
+"""The operations that are called with the admin secret or a sign-in."""
 
 from typing import Literal
 
@@ -15,18 +15,21 @@ def owner_operation(
     result: type[Output],
     *routes: str,
     transfer: Literal["blob", "zip"] | None = None,
+    spaceless: bool = False,
 ) -> Operation[Input, Output]:
     """In a route, `S/` stands for the Space's path."""
     full_routes = tuple(route.replace(" S/", " /admin/v0/spaces/{space_id}/") for route in routes)
-    return Operation(name, role, summary, request, result, full_routes, transfer=transfer, for_owner=True)
+    return Operation(
+        name, role, summary, request, result, full_routes, transfer=transfer, for_owner=True, spaceless=spaceless
+    )
 
 
 # fmt: off
 CREATE_SPACE = owner_operation(
     "space.create", "admin", "Create a Space", provisioning.CreateSpace, provisioning.Space, "POST /admin/v0/spaces")
 LIST_SPACES = owner_operation(
-    "space.list", "member", "List Spaces, oldest first",
-    provisioning.ListSpaces, provisioning.SpacePage, "GET /admin/v0/spaces")
+    "space.list", "member", "List your Spaces, oldest first",
+    provisioning.ListSpaces, provisioning.SpacePage, "GET /admin/v0/spaces", spaceless=True)
 CREATE_ACTOR = owner_operation(
     "actor.create", "owner", "Create an Actor", provisioning.CreateActor, provisioning.Actor, "POST S/actors")
 CREATE_AGENT = owner_operation(
@@ -63,8 +66,8 @@ LABEL_TOKEN = owner_operation(
     "token.label", "owner", "Note where a token is used",
     provisioning.LabelToken, provisioning.LabelledToken, "PUT /admin/v0/tokens/{token_id}/label")
 FIND_TOKEN = owner_operation(
-    "token.find", "admin", "Find a token by its value, in any Space",
-    provisioning.FindToken, provisioning.FoundToken, "POST /admin/v0/token-lookups")
+    "token.find", "owner", "Find a token by its value, in any Space that you own",
+    provisioning.FindToken, provisioning.FoundToken, "POST /admin/v0/token-lookups", spaceless=True)
 GET_PRIMARY_ASSISTANT = owner_operation(
     "primary_assistant.get", "owner", "The suggested default recipient for new tokens",
     provisioning.InSpace, provisioning.PrimaryAssistant, "GET S/primary-assistant")
@@ -74,7 +77,7 @@ SET_PRIMARY_ASSISTANT = owner_operation(
 CREATE_GROUP = owner_operation(
     "group.create", "owner", "Create a group", teams.CreateGroup, teams.ChangedGroup, "POST S/groups")
 LIST_GROUPS = owner_operation(
-    "group.list", "owner", "List groups with their members", provisioning.InSpace, teams.Groups, "GET S/groups")
+    "group.list", "member", "List groups with their members", provisioning.InSpace, teams.Groups, "GET S/groups")
 CHANGE_GROUP = owner_operation(
     "group.change", "owner", "Add and remove a group's members; a new one can read its earlier mail",
     teams.ChangeMembers, teams.ChangedGroup, "POST S/groups/{group_id}/members")
@@ -94,11 +97,11 @@ ERASE = owner_operation(
     "erase", "owner", "Erase the content of one message, file or wake",
     provisioning.Erase, provisioning.Erased, "POST S/erase")
 SET_PASSWORD = owner_operation(
-    "password.set", "admin", "Set or remove the owner's password, which ends every sign-in",
+    "password.set", "admin", "Set or remove the admin's password, which ends the admin's sign-ins",
     provisioning.SetPassword, provisioning.PasswordState, "PUT /admin/v0/password")
 CREATE_SIGN_IN_LINK = owner_operation(
-    "sign_in_link.create", "member", "A link that signs in once, within five minutes",
-    provisioning.CreateSignInLink, provisioning.SignInLink, "POST /admin/v0/sign-in-links")
+    "sign_in_link.create", "member", "A link that signs you in once, within five minutes",
+    provisioning.CreateSignInLink, provisioning.SignInLink, "POST /admin/v0/sign-in-links", spaceless=True)
 
 INSPECT = owner_operation(
     "inspect", "owner", "List records of one kind, newest first",
@@ -137,6 +140,9 @@ INSPECT_BLOB = owner_operation(
 GET_COLLECTION = owner_operation(
     "collection.get", "owner", "A Collection, whom it is shared with, and whose tokens can't use it",
     inspection.NameCollection, sharing.SharedCollection, "GET S/collections/{collection_id}/shares")
+LIST_COLLECTIONS = owner_operation(
+    "collection.list", "member", "The Collections that you may read, newest first",
+    sharing.ListCollections, sharing.CollectionPage, "GET S/collections")
 LIST_REVISIONS = owner_operation(
     "collection.revisions", "member", "A Collection's revisions, newest first",
     inspection.ListRevisions, inspection.RevisionPage, "GET S/collections/{collection_id}/revisions")

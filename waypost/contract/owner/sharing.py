@@ -4,9 +4,9 @@ from typing import Annotated
 
 from pydantic import Field
 
-from waypost.contract.fields import CollectionName, Model, Scope
+from waypost.contract.fields import CollectionName, Model, Page, Paged, Scope
 from waypost.contract.owner.inspection import CollectionRow, Named
-from waypost.contract.owner.provisioning import ChangeSpace
+from waypost.contract.owner.provisioning import ChangeSpace, InSpace
 from waypost.contract.owner.teams import Members
 
 
@@ -37,3 +37,11 @@ class ChangedShares(SharedCollection):
     # Collection's source, by another share, or by a token's own grant.
     still_reading_ids: list[str]
     still_writing_ids: list[str]
+
+
+class ListCollections(InSpace, Paged):
+    pass
+
+
+class CollectionPage(Page[CollectionRow], Named):
+    pass

@@ -126,7 +126,7 @@ def readable(tx: Transaction, principal: Principal, blob_id: str) -> Blob:
     return blob
 
 
-def _shown(tx: Transaction, principal: Principal, blob_id: str) -> Attachment:
+def shown(tx: Transaction, principal: Principal, blob_id: str) -> Attachment:
     is_erased = stands_for_erased(tx, principal.space_id, blob_id)
     if is_erased and (blob_id == ERASED.blob_id or _is_shared_with(tx, principal, blob_id)):
         return ERASED
@@ -244,10 +244,10 @@ def is_blank(chunks: Iterable[bytes]) -> bool:
 
 @reads(agent.GET_BLOB, quick=True, with_bytes=text_parts.with_text)
 def get(tx: Transaction, principal: Principal, request: GetBlob) -> BlobInfo:
-    blob = _shown(tx, principal, request.blob_id)
+    blob = shown(tx, principal, request.blob_id)
     return BlobInfo(**blob.model_dump(), download_url=f"{tx.settings.origin}/v0/blobs/{blob.blob_id}/content")
 
 
 @reads(agent.DOWNLOAD_BLOB, quick=True)
 def download(tx: Transaction, principal: Principal, request: DownloadBlob) -> Attachment:
-    return _shown(tx, principal, request.blob_id)
+    return shown(tx, principal, request.blob_id)

@@ -10,14 +10,15 @@ from waypost.contract.errors import Code, WaypostError, forbidden, not_found
 from waypost.contract.fields import Scope
 from waypost.contract.identity import EVERYONE, Grants
 from waypost.contract.operations.operation import Operation
-from waypost.contract.owner.provisioning import FeedFilter
+from waypost.contract.owner.provisioning import PRESET_SCOPES, FeedFilter
 from waypost.core.identity import sign_ins
 from waypost.core.identity.callers import Admin, Caller, Principal
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.identity import Space, actors, consumers, spaces, tokens
 from waypost.store.tables.oauth import oauth_earlier_secrets
 
-OWNER_HANDLE = "owner"
+# A member is held to what an agent with these scopes could see and do, by the same rules.
+_MEMBER_SCOPES = frozenset(PRESET_SCOPES["teammate"])
 
 # A statement that uses this needs the parameter `now`.
 TOKEN_IS_LIVE = and_(
@@ -94,23 +95,38 @@ def _principal(row: Any) -> Principal:
     )
 
 
-def as_owner(admin: Admin, space: Space) -> Principal:
-    """The owner Actor with its default Consumer, who may write to everyone."""
+def in_person(admin: Admin, space: Space) -> Principal:
+    """The Actor of whoever is signed in, who may write to everyone. The admin's is the Space's `owner`."""
+    standing = admin.standing_in(space)
     return Principal(
         space_id=space.space_id,
         space_number=space.number,
         owner_id=space.owner_id,
-        actor_id=admin.actor_in(space),
+        actor_id=standing.actor_id,
         actor_kind="user",
-        handle=OWNER_HANDLE,
-        consumer_id=space.owner_consumer_id,
+        handle=standing.handle,
+        consumer_id=standing.consumer_id,
         view="inbox",
         feed_filter=None,
-        scopes=frozenset(get_args(Scope)),
+        scopes=_MEMBER_SCOPES if standing.role == "member" else frozenset(get_args(Scope)),
         grants=Grants(recipient_ids=[EVERYONE]),
         default_recipient_id=space.owner_id,
         admin=admin,
     )
+
+
+def viewer(tx: Transaction, admin: Admin, space_id: str) -> Principal:
+    return in_person(admin, tx.one(Space, space_id=space_id))
+
+
+def limited_to(tx: Transaction, caller: Caller, in_space: Any) -> Principal | None:
+    """The Principal whose rights decide which files and notes the caller sees. None if it sees all of the Space's.
+
+    `in_space` is a request or a row with a `space_id`.
+    """
+    if isinstance(caller, Principal):
+        return caller
+    return viewer(tx, caller, in_space.space_id) if caller.role_in(in_space.space_id) == "member" else None
 
 
 def recheck(tx: Transaction, caller: Caller) -> None:

@@ -10,14 +10,16 @@ from sqlalchemy import bindparam, exists, literal_column, or_, select
 from waypost.contract.errors import forbidden, invalid, not_found
 from waypost.contract.operations import owner
 from waypost.contract.owner import provisioning as wire
-from waypost.core.identity.access import OWNER_HANDLE, TOKEN_IS_LIVE
-from waypost.core.identity.callers import Admin
+from waypost.core.identity.access import TOKEN_IS_LIVE
+from waypost.core.identity.callers import OWNER_HANDLE, Admin
+from waypost.core.identity.sign_ins import SIGN_INS_CHANGED
 from waypost.core.runtime.canonical import from_json
 from waypost.core.runtime.rules import writes
 from waypost.store import clock
 from waypost.store.sql.statements import one_of
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.identity import Actor, Consumer, actors, tokens
+from waypost.store.tables.people import memberships
 
 SYSTEM_HANDLE = "waypost"
 # Each means the Space's team, unless an Actor from before there were groups has that handle.
@@ -26,9 +28,13 @@ MAX_HANDLE_LENGTH = 64
 
 # A literal, since SQLite plans a LIKE anew each time that its pattern is a parameter.
 READS_MAIL = tokens.c.scopes.like(literal_column("'%message.read%'"))
-# The owner reads mail in the dashboard; anyone else needs a live token. It needs the parameter `now`.
+# Whether someone signs in as this Actor.
+IS_PERSON = (actors.c.kind == literal_column("'user'")) & or_(
+    actors.c.handle_key == OWNER_HANDLE, exists().where(memberships.c.actor_id == actors.c.actor_id)
+)
+# A person reads mail in the dashboard; anyone else needs a live token. It needs the parameter `now`.
 CAN_READ = or_(
-    actors.c.handle_key == OWNER_HANDLE,
+    IS_PERSON,
     exists().where(tokens.c.actor_id == actors.c.actor_id, TOKEN_IS_LIVE, READS_MAIL),
 ).label("can_read")
 _NAMES = select(*actors.c["actor_id", "handle", "display_name", "kind", "disabled"]).where(
@@ -122,7 +128,7 @@ def add(tx: Transaction, request: wire.NewActor, kind: str) -> Actor:
     if len(request.description.splitlines()) > 1:
         raise invalid("`description` must be one line.").because("one_line")
     if request.handle:
-        handle = _checked_handle(tx, request.space_id, request.handle)
+        handle = _free_handle(tx, request.space_id, request.handle)
     else:
         handle = _derived_handle(tx, request.space_id, request.display_name, kind)
     actor_id = clock.new_id("act")
@@ -167,12 +173,16 @@ def _is_taken(tx: Transaction, space_id: str, handle: str) -> bool:
     )
 
 
-def _checked_handle(tx: Transaction, space_id: str, handle: str) -> str:
-    if len(handle) > MAX_HANDLE_LENGTH or not handle[0].isalnum() or not all(map(_fits_handle, handle)):
+def require_well_formed(handle: str) -> None:
+    if len(handle) > MAX_HANDLE_LENGTH or not handle[:1].isalnum() or not all(map(_fits_handle, handle)):
         raise invalid(
             f"`handle` must start with a letter or digit, and be at most {MAX_HANDLE_LENGTH} letters, digits, "
             "`.`, `_` or `-`, in any script."
         ).because("bad_handle", limit=MAX_HANDLE_LENGTH)
+
+
+def _free_handle(tx: Transaction, space_id: str, handle: str) -> str:
+    require_well_formed(handle)
     if _is_taken(tx, space_id, handle):
         raise invalid(f"The handle @{handle} is taken in this Space. Pick another.").because(
             "handle_taken", handle=handle
@@ -197,15 +207,15 @@ def disable(tx: Transaction, _admin: Admin, request: wire.ChangeActor) -> wire.A
     actor = get_member(tx, request.space_id, request.actor_id)
     if actor.handle_key == OWNER_HANDLE:
         raise forbidden("The owner can't be disabled.").because("owner_stays")
-    return _switch(tx, actor, disabled=True)
+    return switch(tx, actor.actor_id, disabled=True)
 
 
 @writes(owner.ENABLE_ACTOR)
 def enable(tx: Transaction, _admin: Admin, request: wire.ChangeActor) -> wire.ActorSwitch:
-    return _switch(tx, get_member(tx, request.space_id, request.actor_id), disabled=False)
+    return switch(tx, get_member(tx, request.space_id, request.actor_id).actor_id, disabled=False)
 
 
-def _switch(tx: Transaction, actor: Actor, disabled: bool) -> wire.ActorSwitch:
-    tx.update(Actor, {"actor_id": actor.actor_id}, disabled=disabled)
-    tx.signals.add(actor.actor_id)
-    return wire.ActorSwitch(actor_id=actor.actor_id, disabled=disabled)
+def switch(tx: Transaction, actor_id: str, disabled: bool) -> wire.ActorSwitch:
+    tx.update(Actor, {"actor_id": actor_id}, disabled=disabled)
+    tx.signals.update((actor_id, SIGN_INS_CHANGED))
+    return wire.ActorSwitch(actor_id=actor_id, disabled=disabled)

@@ -119,12 +119,16 @@ def remove(tx: Transaction, _admin: Admin, request: wire.NameGroup) -> wire.Remo
 
 
 @reads(owner.LIST_GROUPS)
-def list_groups(tx: Transaction, _admin: Admin, request: InSpace) -> wire.Groups:
+def list_groups(tx: Transaction, admin: Admin, request: InSpace) -> wire.Groups:
     space = spaces.get(tx, request.space_id)
     answer = wire.Groups(
         items=[wire.Group(**_fields(tx, space, group)) for group in groups.named(tx, space.space_id)],
         outside_team_ids=tx.scalars(_TEAMMATES_OUTSIDE, space_id=space.space_id, team_id=space.team_id, now=tx.now),
     )
+    if admin.role_in(space.space_id) == "member":
+        answer.outside_team_ids = []
+        for group in answer.items:
+            group.member_ids = [member.actor_id for member in addressing.members(tx, group.group_id)]
     named(tx, answer).actors |= actors.names(tx, answer.outside_team_ids)
     return answer
 

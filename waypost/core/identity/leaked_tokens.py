@@ -17,7 +17,7 @@ _VALUE = re.compile(r"wp_[0-9a-f]{64}|wpr_[0-9a-f]{32}")
 
 
 @reads(owner.FIND_TOKEN, quick=True)
-def find(tx: Transaction, _admin: Admin, request: FindToken) -> FoundToken:
+def find(tx: Transaction, admin: Admin, request: FindToken) -> FoundToken:
     values = set(_VALUE.findall(request.token))
     if len(values) != 1:
         raise invalid("`token` must hold one whole token, which begins with wp_ or wpr_.").because("not_one_token")
@@ -25,6 +25,6 @@ def find(tx: Transaction, _admin: Admin, request: FindToken) -> FoundToken:
     token = tx.get(Token, digest=access.digest_of(value))
     if token is None and (grant := exchange.by_access_token(tx, value) or exchange.by_refresh_token(tx, value)):
         token = tx.get(Token, token_id=grant.token_id)
-    if token is None:
+    if token is None or admin.role_in(token.space_id) not in ("owner", "admin"):
         raise WaypostError(Code.NOT_FOUND, "This server knows no token with that value.").because("unknown_token")
     return FoundToken(token_id=token.token_id, space_id=token.space_id, actor_id=token.actor_id)

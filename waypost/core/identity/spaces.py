@@ -8,12 +8,12 @@ from waypost.contract.errors import Code, WaypostError, invalid, not_found
 from waypost.contract.operations import owner
 from waypost.contract.owner import provisioning as wire
 from waypost.core.identity import actors
-from waypost.core.identity.access import OWNER_HANDLE
-from waypost.core.identity.callers import Admin
+from waypost.core.identity.callers import OWNER_HANDLE, Admin
 from waypost.core.runtime import keyset, server_values
 from waypost.core.runtime.cursors import Pager
 from waypost.core.runtime.rules import reads, writes
 from waypost.store import clock
+from waypost.store.sql.statements import one_of
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.identity import Space, spaces
 
@@ -83,7 +83,9 @@ def create(tx: Transaction, _admin: Admin, request: wire.CreateSpace) -> wire.Sp
 @reads(owner.LIST_SPACES, quick=True)
 def list_spaces(tx: Transaction, admin: Admin, request: wire.ListSpaces) -> wire.SpacePage:
     pager = Pager(tx, admin, request)
-    rows = keyset.page(tx, pager, select(spaces), spaces.c.number, descending=False)
+    query = select(spaces).where(one_of(spaces.c.space_id, "own_ids")) if admin.person_id else select(spaces)
+    own_ids = [each.space_id for each in admin.standings]
+    rows = keyset.page(tx, pager, query, spaces.c.number, descending=False, own_ids=own_ids)
     return wire.SpacePage(spaces=[view(space) for space in rows], **pager.ending)
 
 

@@ -13,6 +13,7 @@ from waypost.core.identity import access, actors, group_changes, spaces
 from waypost.core.identity.callers import Admin
 from waypost.core.mail import addressing
 from waypost.core.memory import collections
+from waypost.core.people import roles
 from waypost.core.privacy import earlier_mail
 from waypost.core.runtime import audit
 from waypost.core.runtime.rules import writes
@@ -62,8 +63,9 @@ def end(tx: Transaction, token: Token) -> None:
 
 
 @writes(owner.ISSUE_TOKEN, quick=False)
-def issue(tx: Transaction, _admin: Admin, request: wire.IssueToken) -> wire.IssuedToken:
+def issue(tx: Transaction, admin: Admin, request: wire.IssueToken) -> wire.IssuedToken:
     actor = actors.get_active(tx, request.space_id, request.actor_id)
+    roles.require_may_speak_for(tx, admin, actor.space_id, actor.actor_id)
     consumer = tx.get(Consumer, consumer_id=request.consumer_id, actor_id=actor.actor_id)
     if consumer is None:
         raise not_found("Consumer of this Actor")
@@ -111,8 +113,9 @@ def label(tx: Transaction, _admin: Admin, request: wire.LabelToken) -> wire.Labe
 
 
 @writes(owner.ROTATE_TOKEN, quick=False)
-def rotate(tx: Transaction, _admin: Admin, request: wire.RotateToken) -> wire.IssuedToken:
+def rotate(tx: Transaction, admin: Admin, request: wire.RotateToken) -> wire.IssuedToken:
     old = _named(tx, request)
+    roles.require_may_speak_for(tx, admin, old.space_id, old.actor_id)
     if old.revoked_at or (old.expires_at and old.expires_at <= tx.now):
         raise invalid("This token is revoked or has expired, so it has no rights to pass on. Issue a new one.").because(
             "token_ended"

@@ -11,7 +11,7 @@ from waypost.contract.operations import inbox
 from waypost.contract.owner import inbox as wire
 from waypost.core.feed import positions, receipts
 from waypost.core.identity import access, spaces
-from waypost.core.identity.callers import Admin
+from waypost.core.identity.callers import Admin, Principal
 from waypost.core.inbox.conversations import is_listed
 from waypost.core.inbox.views import Found, Walk, holds
 from waypost.core.mail import messages
@@ -63,8 +63,8 @@ _UNARCHIVE = (
 @writes(inbox.MARK_READ, recorded=False, quick=False)
 def mark_read(tx: Transaction, admin: Admin, request: wire.ChangeMail) -> wire.ChangedMail:
     space, pager = spaces.get(tx, request.space_id), Pager(tx, admin, request)
-    signer = access.as_owner(admin, space)
-    found = _next_part(tx, space, signer.actor_id, "unsigned", request, pager)
+    signer = access.in_person(admin, space)
+    found = _next_part(tx, space, signer, "unsigned", request, pager)
     for head in messages.heads_at(tx, [each.position for each in found]).values():
         receipts.sign(tx, signer, receipts.Item.of_message(head), "read")
     return _changed(tx, space, pager, len(found), _threads(found))
@@ -74,7 +74,7 @@ def mark_read(tx: Transaction, admin: Admin, request: wire.ChangeMail) -> wire.C
 def archive(tx: Transaction, admin: Admin, request: wire.Archive) -> wire.ChangedMail:
     space, pager = spaces.get(tx, request.space_id), Pager(tx, admin, request)
     viewer_id = admin.actor_in(space)
-    thread_ids = _threads(_next_part(tx, space, viewer_id, "inbox", request, pager))
+    thread_ids = _threads(_next_part(tx, space, access.in_person(admin, space), "inbox", request, pager))
     kept = [each for each in thread_ids if tx.scalar(_NEEDS_VIEWER, thread_id=each, viewer_id=viewer_id)]
     archived = [each for each in thread_ids if each not in kept]
     values = {"viewer_id": viewer_id, "under": request.archive_id, "before": _first_after_looking(space, request)}
@@ -92,7 +92,8 @@ def unarchive(tx: Transaction, admin: Admin, request: wire.Unarchive) -> wire.Ch
         rows = tx.rows(_ARCHIVED_UNDER, under=request.archive_id, viewer_id=viewer_id, size=pager.size, **bounds)
         found = pager.take(rows, lambda row: row.position)
     else:
-        found = _take(Walk(tx, viewer_id, ["archived"], bounds, thread_ids=request.thread_ids), pager)
+        walk = Walk(tx, access.in_person(admin, space), ["archived"], bounds, thread_ids=request.thread_ids)
+        found = _take(walk, pager)
     tx.run(_UNARCHIVE, positions=[each.position for each in found], viewer_id=viewer_id)
     return _changed(tx, space, pager, len(found), _threads(found))
 
@@ -102,14 +103,14 @@ def _first_after_looking(space: Space, request: wire.ChangeMail) -> int:
 
 
 def _next_part(
-    tx: Transaction, space: Space, viewer_id: str, to_change: wire.View, request: wire.ChangeMail, pager: Pager
+    tx: Transaction, space: Space, viewer: Principal, to_change: wire.View, request: wire.ChangeMail, pager: Pager
 ) -> list[Found]:
     if not (request.view or request.thread_ids):
         raise invalid("Say which mail is meant, with `view` or `thread_ids`.")
     bounds = positions.bounds(space.number, before=pager.place or _first_after_looking(space, request))
     views: list[wire.View] = [to_change, request.view] if request.view else [to_change]
-    found = _take(Walk(tx, viewer_id, views, bounds, request.query, request.thread_ids), pager)
-    listed = {each for each in _threads(found) if is_listed(tx, space, viewer_id, request.view, each)}
+    found = _take(Walk(tx, viewer, views, bounds, request.query, request.thread_ids), pager)
+    listed = {each for each in _threads(found) if is_listed(tx, viewer, request.view, each)}
     return [each for each in found if each.thread_id in listed]
 
 

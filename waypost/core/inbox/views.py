@@ -8,7 +8,9 @@ from sqlalchemy import ColumnElement, Select, and_, bindparam, exists, or_, sele
 
 from waypost.contract.owner.inbox import View
 from waypost.core.feed import positions
-from waypost.core.mail.message_scan import Selection, scan
+from waypost.core.identity.callers import Principal
+from waypost.core.mail.message_scan import Selection, involves_party, scan
+from waypost.core.people import roles
 from waypost.store.sql.statements import one_of, unindexed
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables import mail
@@ -98,6 +100,17 @@ def _among(views: tuple[View, ...]) -> Select[Any, Any]:
     return select(_message.position, _message.thread_id).where(at, *map(holds, views))
 
 
+@cache
+def _of_party(statement: Select[Any]) -> Select[Any]:
+    return statement.where(involves_party())
+
+
+def readable_rows(tx: Transaction, viewer: Principal, statement: Select[Any], **values: Any) -> list[Any]:
+    """Run a statement on `messages`, over those alone that the viewer may read."""
+    narrowed = _of_party(statement) if viewer.party_id else statement
+    return tx.rows(narrowed, viewer_id=viewer.actor_id, party_id=viewer.party_id, **values)
+
+
 class Found(NamedTuple):
     position: int
     thread_id: str
@@ -109,13 +122,15 @@ class Walk:
     def __init__(
         self,
         tx: Transaction,
-        viewer_id: str,
+        viewer: Principal,
         views: Sequence[View],
         bounds: dict[str, int],
         query: str | None = None,
         thread_ids: Sequence[str] | None = None,
     ) -> None:
-        self._tx, self._viewer_id, self._views, self._bounds = tx, viewer_id, tuple(views), bounds
+        if "agents" in views:
+            roles.require(viewer.role, "owner")
+        self._tx, self._viewer, self._views, self._bounds = tx, viewer, tuple(views), bounds
         self._query, self._thread_ids = (query or "").strip(), thread_ids
         # Where to go on from, if it gave up before the end.
         self.stopped_at: int | None = None
@@ -124,7 +139,7 @@ class Walk:
         bounds = dict(self._bounds)
         for _ in range(_BATCHES):
             batch = self._batch(bounds)
-            passing = self._tx.rows(_among(self._views), positions=batch, viewer_id=self._viewer_id)
+            passing = readable_rows(self._tx, self._viewer, _among(self._views), positions=batch)
             yield from sorted((Found(*row) for row in passing), reverse=True)
             if len(batch) < _BATCH:
                 return
@@ -139,13 +154,16 @@ class Walk:
     def _batch(self, bounds: dict[str, int]) -> list[int]:
         if not (self._query or self._thread_ids):
             return self._newest(self._views[0], bounds, _BATCH)
-        selections = [Selection(query=self._query, thread_id=each) for each in self._thread_ids or [None]]
+        selections = [
+            Selection(query=self._query, thread_id=each, party_id=self._viewer.party_id)
+            for each in self._thread_ids or [None]
+        ]
         found = {
             position for each in selections for position in scan(self._tx, each, bounds, _BATCH, oldest_first=False)
         }
         return sorted(found, reverse=True)[:_BATCH]
 
     def _newest(self, view: View, bounds: dict[str, int], size: int) -> list[int]:
-        values = {"viewer_id": self._viewer_id, "size": size, **bounds}
+        values = {"viewer_id": self._viewer.actor_id, "size": size, **bounds}
         found = [position for source in _SOURCES[view] for position in self._tx.scalars(source.newest, **values)]
         return sorted(found, reverse=True)[:size]

@@ -15,6 +15,7 @@ from waypost.contract.owner.provisioning import CreateAgent, FeedFilter
 from waypost.core.identity import access, actors, tokens
 from waypost.core.identity.callers import Admin
 from waypost.core.invitations import invitations, one_line, reach
+from waypost.core.people import roles
 from waypost.core.runtime.rules import Followup, writes
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables import identity
@@ -46,10 +47,11 @@ def invite(tx: Transaction, admin: Admin, request: wire.InviteAgent) -> wire.New
 
 
 @writes(operations.HAND_OVER_TOKEN, quick=False, afterwards=_add_command)
-def hand_over(tx: Transaction, _admin: Admin, request: wire.HandOverToken) -> wire.NewInvitation:
+def hand_over(tx: Transaction, admin: Admin, request: wire.HandOverToken) -> wire.NewInvitation:
     token = tx.get(Token, token_id=request.token_id)
     if token is None or token.space_id != request.space_id:
         raise not_found("token")
+    roles.require_may_speak_for(tx, admin, token.space_id, token.actor_id)
     if token.last_used_at or token.secret_expires_at or not access.by_token_id(tx, token.token_id):
         raise invalid(
             "Only a live token that was never used can be handed over. Rotate this one, and hand over the new one."

@@ -119,6 +119,12 @@ def withdraw_for(tx: Transaction, token: Token) -> bool:
     return bool(earlier and earlier.owns_token)
 
 
+def withdraw_people(tx: Transaction, space_id: str, **columns: str) -> None:
+    """Those for people whose columns have these values."""
+    for invitation in tx.find(Invitation, state="open", space_id=space_id, kind="person", **columns):
+        _end(tx, invitation, "withdrawn" if invitation.expires_at > tx.now else "expired")
+
+
 def withdraw_all(tx: Transaction) -> None:
     for invitation in tx.rows(_STORED_AS_OPEN, now=tx.now):
         _end(tx, invitation, "withdrawn" if invitation.state == "open" else invitation.state)

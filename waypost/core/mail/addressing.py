@@ -8,7 +8,7 @@ from sqlalchemy import bindparam, select
 from waypost.contract.errors import Code, WaypostError, forbidden
 from waypost.contract.identity import EVERYONE
 from waypost.core.identity import groups
-from waypost.core.identity.actors import CAN_READ, TEAM_HANDLES, handle_key
+from waypost.core.identity.actors import CAN_READ, IS_PERSON, TEAM_HANDLES, handle_key
 from waypost.core.identity.callers import Principal
 from waypost.store.sql.statements import one_of, unindexed
 from waypost.store.sql.transaction import Transaction
@@ -23,6 +23,7 @@ class Addressee(NamedTuple):
     disabled: bool
     can_read: bool
     last_read_at: str | None
+    is_person: bool = False
 
     @property
     def is_group(self) -> bool:
@@ -34,7 +35,9 @@ class Addressee(NamedTuple):
 
 
 _IN_SPACE = actors.c.space_id == bindparam("space_id")
-_ANYONE = select(*actors.c["actor_id", "handle", "kind", "disabled"], CAN_READ, actors.c.last_read_at)
+_ANYONE = select(
+    *actors.c["actor_id", "handle", "kind", "disabled"], CAN_READ, actors.c.last_read_at, IS_PERSON.label("is_person")
+)
 _ADDRESSEE = _ANYONE.where(_IN_SPACE)
 _MEMBERS = _ANYONE.where(
     group_members.c.group_id == bindparam("group_id"), actors.c.actor_id == group_members.c.actor_id
@@ -63,8 +66,18 @@ def find(tx: Transaction, space_id: str, address: str) -> Addressee | None:
         row = row or tx.row(_BY_HANDLE, space_id=space_id, name=handle_key(name), now=tx.now)
         if row is None and handle_key(name) in TEAM_HANDLES:
             row = tx.row(_BY_ID, space_id=space_id, name=tx.one(Space, space_id=space_id).team_id, now=tx.now)
-        tx.memo[key] = Addressee(*row) if row else None
+        tx.memo[key] = _remembered(tx, row) if row else None
     return tx.memo[key]
+
+
+def _remembered(tx: Transaction, row: Any) -> Addressee:
+    """Publishing asks about each recipient again, by its id, and this spares it the statement."""
+    addressee = tx.memo["addressee", row.actor_id] = Addressee(*row)
+    return addressee
+
+
+def is_person(tx: Transaction, space_id: str, actor_id: str) -> bool:
+    return (tx.memo.get(("addressee", actor_id)) or by_id(tx, space_id, actor_id)).is_person
 
 
 def by_id(tx: Transaction, space_id: str, actor_id: str) -> Addressee:
@@ -80,7 +93,7 @@ def members(tx: Transaction, group_id: str) -> list[Addressee]:
 
 def readers_in(tx: Transaction, group_id: str) -> list[Addressee]:
     """All its members, as the privacy rules count them: a disabled one can read the group's mail once it is enabled."""
-    return [Addressee(*row) for row in tx.rows(_MEMBERS, group_id=group_id, now=tx.now)]
+    return [_remembered(tx, row) for row in tx.rows(_MEMBERS, group_id=group_id, now=tx.now)]
 
 
 def may_reach(tx: Transaction, sender: Principal, addressee: Addressee, owed_id: str | None) -> bool:

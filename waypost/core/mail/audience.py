@@ -8,6 +8,7 @@ from waypost.core.identity import groups
 from waypost.core.identity.callers import Principal
 from waypost.core.mail import addressing, messages, threads
 from waypost.core.mail.addressing import Addressee
+from waypost.core.people import roles
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.mail import Message, Obligation
 
@@ -26,6 +27,8 @@ class Audience:
     group_id: str | None = None
     # The members of that group, if it is a pool that has yet to be made.
     new_pool: dict[str, str] = field(default_factory=dict)
+    # For a question to people: whether the first answer ends it for them all.
+    is_answered_once: bool = False
 
     def address(self, draft: messages.Draft) -> None:
         group_ids = [each.actor_id for each in self.named if each.is_group]
@@ -59,7 +62,10 @@ def of_send(
         named, _expanded(tx, sender, named), thread_id, [each.actor_id for each in invited], not_reached
     )
     has_group = any(each.is_group for each in named)
-    if request.assign == "any" or (request.assign is None and has_group and expect == "result"):
+    is_for_any = request.assign == "any" or (request.assign is None and has_group)
+    is_to_people = bool(audience.reached) and all(each.is_person for each in audience.reached)
+    audience.is_answered_once = is_for_any and is_to_people and expect in ("reply", "choice")
+    if is_for_any and not audience.is_answered_once and (request.assign or expect == "result"):
         _assign_to_any(tx, sender, audience, expect)
     elif not audience.reached:
         raise invalid(f"@{named[0].handle} has no enabled member besides you, so nothing was stored.").because(
@@ -99,7 +105,11 @@ def _thread(
 
 
 def _may_post(tx: Transaction, sender: Principal, actor_id: str, members: list[str]) -> bool:
-    return actor_id in (*members, sender.owner_id) or not set(members).isdisjoint(groups.ids_of(tx, actor_id))
+    return (
+        actor_id in (*members, sender.owner_id)
+        or not set(members).isdisjoint(groups.ids_of(tx, actor_id))
+        or roles.is_an_owner(tx, sender.owner_id, actor_id)
+    )
 
 
 def _require_members(tx: Transaction, sender: Principal, recipients: list[Addressee], members: list[str]) -> None:

@@ -11,7 +11,7 @@ from waypost.contract.errors import not_found
 from waypost.contract.operations import agent
 from waypost.core.feed import positions
 from waypost.core.identity.callers import Principal
-from waypost.core.mail import message_scan
+from waypost.core.mail import addressing, message_scan
 from waypost.core.obligations import obligations
 from waypost.core.runtime.canonical import from_json, to_json
 from waypost.core.runtime.rules import reads
@@ -43,7 +43,6 @@ class Place(NamedTuple):
 
     space_id: str
     space_number: int
-    owner_id: str
 
 
 @dataclass(slots=True)
@@ -121,7 +120,7 @@ def publish(tx: Transaction, place: Place | Principal, draft: Draft, message_id:
             asker_id=draft.asker_id or draft.sender_id,
             expect=draft.expect,
             due_at=draft.due_at,
-            to_owner=recipient_id == place.owner_id,
+            to_person=addressing.is_person(tx, place.space_id, recipient_id),
             **draft.terms,
         )
     indexing.note_added(

@@ -10,7 +10,7 @@ from waypost.store.tables.identity import Space
 
 
 def place_of(space: Space) -> messages.Place:
-    return messages.Place(space.space_id, space.number, space.owner_id)
+    return messages.Place(space.space_id, space.number)
 
 
 def send(

@@ -54,6 +54,8 @@ def send(tx: Transaction, sender: Principal, request: mail.Send) -> mail.Sent:
     needed = dependencies.checked(tx, sender, request.after, len(draft.recipient_ids)) if request.after else []
     if expect == "result":
         draft.terms = _terms(request, to, needed)
+    elif to.is_answered_once:
+        draft.terms = {"answered_once": True}
     send_limit.check(tx, sender)
 
     published = outgoing.publish(tx, sender, to.reached, draft, request.attachments or [])
@@ -204,6 +206,8 @@ def _sent(
 
 def _note(sender: Principal, to: Audience, draft: messages.Draft, owed: Obligation | None) -> str:
     note = "Stored. Nobody has claimed it yet." if to.group_id else "Stored. Nobody has collected or read it yet."
+    if to.is_answered_once and len(to.reached) > 1:
+        note += " The first of these people to answer ends it for them all."
     if draft.terms.get("status") == "blocked":
         note += " It is blocked until the tasks in `after` are done."
     if not to.group_id:

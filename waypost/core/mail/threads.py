@@ -36,8 +36,8 @@ def member_ids(tx: Transaction, space_id: str, thread_id: str) -> list[str]:
     )
 
 
-def is_between_agents(space: Space, members: list[str]) -> bool:
-    return len(set(members) - {space.owner_id, space.system_id}) > 1
+def is_between_others(space: Space, viewer_id: str, members: list[str]) -> bool:
+    return len(set(members) - {viewer_id, space.system_id}) > 1
 
 
 def join(tx: Transaction, thread_id: str, actor_id: str, history_through: int = 0) -> None:

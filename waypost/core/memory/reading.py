@@ -11,8 +11,8 @@ from waypost.contract import memory as wire
 from waypost.contract.errors import invalid
 from waypost.contract.operations import agent, owner
 from waypost.core.files import blobs
-from waypost.core.identity import spaces
-from waypost.core.identity.callers import Admin, Caller
+from waypost.core.identity import access, spaces
+from waypost.core.identity.callers import Caller
 from waypost.core.memory import changes, collections, drafts, items
 from waypost.core.memory.items import HOLDS_IN_REVISION, IN_COLLECTION, version
 from waypost.core.runtime import cursors
@@ -42,14 +42,15 @@ _EXPORT_SIZES = (
 
 
 def collection_for(tx: Transaction, caller: Caller, request: Any) -> Collection:
-    if isinstance(caller, Admin):
-        return collections.get(tx, request.space_id, request.collection_id)
-    return collections.for_reading(tx, caller, request.collection_id)
+    if reader := access.limited_to(tx, caller, request):
+        return collections.for_reading(tx, reader, request.collection_id)
+    return collections.get(tx, request.space_id, request.collection_id)
 
 
 def _sees_erased_digests(tx: Transaction, caller: Caller, collection: Collection) -> bool:
     """A short text can be guessed from its digest, so a mere reader is not told it."""
-    return isinstance(caller, Admin) or collections.access(tx, caller, collection).can_write
+    reader = access.limited_to(tx, caller, collection)
+    return reader is None or collections.access(tx, reader, collection).can_write
 
 
 def _mark_erased(tx: Transaction, views: list[wire.MemoryItem], with_digests: bool) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 from waypost.contract import search as wire
 from waypost.contract.errors import invalid
 from waypost.contract.operations import agent, owner
-from waypost.core.identity import spaces
+from waypost.core.identity import access, spaces
 from waypost.core.identity.callers import Admin, Caller
 from waypost.core.memory import collections, items, reading
 from waypost.core.runtime.cursors import Pager
@@ -24,7 +24,8 @@ def search(tx: Transaction, caller: Caller, request: Any) -> wire.NoteHits:
     elif request.revision is not None:
         raise invalid("A `revision` is of one Collection, so give `collection_id` too.")
     else:
-        among = None if isinstance(caller, Admin) else collections.readable(tx, caller)
+        reader = access.limited_to(tx, caller, request)
+        among = collections.readable(tx, reader) if reader else None
     pager = Pager(tx, caller, request)
     rows = notes.find(tx, space.number, among, request, request.revision, pager.place, pager.size)
     return wire.NoteHits(items=notes.hits(tx, request.query, pager.take(rows, lambda row: row.key)), **pager.ending)

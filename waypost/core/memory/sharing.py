@@ -73,8 +73,8 @@ def _shared(tx: Transaction, collection: Collection) -> wire.SharedCollection:
     needed: dict[str, set[Scope]] = {}
     for each in row.shares:
         for person in _people(tx, addressing.by_id(tx, collection.space_id, each.actor_id)):
-            # The owner sees every Collection in the dashboard.
-            if not person.disabled and person.handle != access.OWNER_HANDLE:
+            # A person needs no token: she reads it in the dashboard.
+            if not person.disabled and not person.is_person:
                 scopes = needed.setdefault(person.actor_id, {"memory.read"})
                 if each.can_write:
                     scopes.add("memory.write")

@@ -31,5 +31,15 @@ def end(tx: Transaction, space_id: str, obligation: Obligation, status: Status, 
         leases.renew_all(tx, obligation.asker_id)
     elif obligation.expect in leases.QUESTIONS:
         leases.follow_question(tx, obligation.asker_id, obligation.position)
+    if obligation.answered_once and status == "closed":
+        _end_for_the_others(tx, space_id, ended)
     tx.signals.update((space_id, obligation.asker_id))
     return ended
+
+
+def _end_for_the_others(tx: Transaction, space_id: str, answered: Obligation) -> None:
+    first = tx.one(Obligation, obligation_id=obligations.origin_of(answered))
+    for asked in tx.find(Obligation, position=first.position):
+        other = obligations.current(tx, asked)
+        if other.status == "open":
+            end(tx, space_id, other, "answered_by_another", successor_id=answered.obligation_id, unseen_by_owner=False)

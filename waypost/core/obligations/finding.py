@@ -10,6 +10,7 @@ from waypost.store.tables.mail import Message, Obligation
 SUPERSEDED = {
     "reopened": "It was asked again, in a message of its own.",
     "moved": "It was given to another.",
+    "answered_by_another": "Another of those who were asked answered it first.",
 }
 
 
@@ -25,9 +26,9 @@ def for_worker(tx: Transaction, worker: Principal, given_id: str) -> Obligation:
 
 
 def for_asker(tx: Transaction, asker: Principal, given_id: str) -> Obligation:
-    """One that the caller asked for. The owner, signed in, may stand in for any asker."""
+    """One that the caller asked for. An owner, signed in, may stand in for any asker."""
     rows = _named(tx, asker, given_id)
-    asked = [row for row in rows if asker.admin or row.asker_id == asker.actor_id]
+    asked = [row for row in rows if asker.runs_space or row.asker_id == asker.actor_id]
     if len(asked) > 1:
         raise invalid(
             f"This message has {len(asked)} recipients, each with an obligation of its own. Give the `obligation_id` "

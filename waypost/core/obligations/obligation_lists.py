@@ -157,7 +157,7 @@ def _of_message(
     message = messages.in_space(tx, principal.space_id, message_id)
     found = [named] if named else tx.find(Obligation, position=message.position)
     every = sorted(found, key=lambda row: row.recipient_id)
-    asked = [row for row in every if principal.actor_id in (row.asker_id, message.producer_id)]
+    asked = [row for row in every if obligation_views.is_as_asker(principal, message.producer_id, row)]
     # An asker need not have written the message: the owner may have reopened the task for it.
     if not (asked or message.producer_id == principal.actor_id or messages.can_read(tx, principal, message)):
         raise not_found("message")
@@ -165,12 +165,11 @@ def _of_message(
         raise invalid(
             "`wait_seconds` waits for the answer to a question or task of your own, and this message is none."
         )
-    as_recipient = request.side != "owed_to_me" and principal.reads_mail
     rows = [
         row
         for row in every
-        if (request.side != "owed_by_me" and principal.actor_id in (row.asker_id, message.producer_id))
-        or (as_recipient and (row.recipient_id == principal.actor_id or row.group_id))
+        if (request.side != "owed_by_me" and obligation_views.is_as_asker(principal, message.producer_id, row))
+        or (request.side != "owed_to_me" and obligation_views.is_as_recipient(principal, row))
     ]
     rows = pager.take([row for row in rows if row.recipient_id > (pager.place or "")], lambda row: row.recipient_id)
     return wire.ObligationPage(

@@ -100,13 +100,37 @@ def answer_fields(tx: Transaction, obligation: Obligation, *, with_results: bool
     return fields | {"note": None, "option": None}
 
 
-def with_notes(tx: Transaction, principal: Principal, rows: list[Obligation]) -> list[wire.Obligation]:
-    """The obligations of one message that is opened or asked about, as this caller may see them."""
+def is_as_asker(principal: Principal, producer_id: str, row: Obligation) -> bool:
+    return principal.actor_id in (row.asker_id, producer_id)
+
+
+def is_as_recipient(principal: Principal, row: Obligation) -> bool:
+    """Of a group's task, everyone who may read it sees how far it is."""
+    return principal.reads_mail and (row.recipient_id == principal.actor_id or row.group_id is not None)
+
+
+def shown_among(principal: Principal, producer_id: str, rows: list[Obligation]) -> list[Obligation]:
+    """Those of a readable message's obligations that someone who is signed in may see."""
+    return [
+        row
+        for row in rows
+        if principal.observes or is_as_asker(principal, producer_id, row) or is_as_recipient(principal, row)
+    ]
+
+
+def fields_for(tx: Transaction, principal: Principal, rows: list[Obligation]) -> list[dict[str, Any]]:
     views = fields_of(tx, rows, with_results=principal.reads_mail)
     for row, fields in zip(rows, views, strict=True):
         if not (principal.observes or principal.actor_id in (row.asker_id, row.recipient_id)):
             # A task's result is for its asker, not for its whole group.
             fields["result"] = None
+    return views
+
+
+def with_notes(tx: Transaction, principal: Principal, rows: list[Obligation]) -> list[wire.Obligation]:
+    """The obligations of one message that is opened or asked about, as this caller may see them."""
+    views = fields_for(tx, principal, rows)
+    for row, fields in zip(rows, views, strict=True):
         if fields.get("note") and not fields.get("option"):
             fields["notes"] = notes.views(tx, notes.latest(tx, row))
     return [wire.Obligation(**fields) for fields in views]
@@ -122,6 +146,9 @@ def _details(tx: Transaction, row: Obligation, handles: dict[str, str], may_read
         reply = tx.one(Message, message_id=row.closed_by_message_id)
         if option := choices.option_in(reply.body, tx.one(Message, position=row.position)):
             details = {"option": option, "note": reply.note, "chosen_by": handles[row.recipient_id]}
+    if row.status == "answered_by_another":
+        first_id = tx.one(Obligation, obligation_id=row.successor_id).recipient_id
+        details["answered_by"] = actors.handles(tx, [first_id])[first_id]
     details["permission_input"] = row.permission_input
     if row.expect == "result":
         needed = messages.heads_at(tx, [each.position for each in dependencies.needed_by(tx, row.position)])

@@ -46,11 +46,11 @@ def create(
     asker_id: str,
     expect: str,
     due_at: str | None,
-    to_owner: bool,
+    to_person: bool,
     status: str | None = None,
     **terms: Any,
 ) -> None:
-    """`terms` are further columns, which only tasks have."""
+    """`terms` are further columns, which ordinary mail does without."""
     status = status or ("closed" if expect == "nothing" else "open")
     is_unread = status in ("open", "closed")
     tx.insert(
@@ -62,8 +62,8 @@ def create(
         expect=expect,
         status=status,
         out_of_unread=not is_unread,
-        unseen_by_owner=to_owner,
-        in_inbox=to_owner,
+        unseen_by_owner=to_person,
+        in_inbox=to_person,
         due_at=due_at,
         notice_due_at=due_at,
         **terms,

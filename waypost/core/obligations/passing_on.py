@@ -19,6 +19,7 @@ def terms_of_successor(tx: Transaction, obligation: Obligation, group_id: str | 
         "origin_id": obligations.origin_of(obligation),
         "group_id": group_id,
         "needs_acceptance": obligation.needs_acceptance,
+        "answered_once": obligation.answered_once,
     }
 
 

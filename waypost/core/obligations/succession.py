@@ -18,6 +18,7 @@ from waypost.core.identity import actors, spaces
 from waypost.core.identity.callers import Admin
 from waypost.core.mail import addressing, message_scan, messages, notices, sharing, threads
 from waypost.core.obligations import obligations, passing_on
+from waypost.core.people import roles
 from waypost.core.privacy import earlier_mail
 from waypost.core.runtime.canonical import from_json, to_json
 from waypost.core.runtime.rules import Followup, writes
@@ -93,10 +94,11 @@ async def _finish(after: Followup) -> None:
 
 
 @writes(owner.MOVE_BACKLOG, quick=False, afterwards=_finish)
-def move_backlog(tx: Transaction, _admin: Admin, request: MoveBacklog) -> MovedBacklog:
+def move_backlog(tx: Transaction, admin: Admin, request: MoveBacklog) -> MovedBacklog:
     space = spaces.get(tx, request.space_id)
     former = actors.get_member(tx, space.space_id, request.actor_id)
     successor = actors.get_active(tx, space.space_id, request.to_actor_id)
+    roles.require_may_speak_for(tx, admin, space.space_id, former.actor_id)
     _require_fit(tx, former, successor)
     parties = {"former_id": former.actor_id, "successor_id": successor.actor_id}
     # Fixed at the handler's first run, so that the privacy rules have seen all that will be moved.

@@ -1,17 +1,18 @@
-"""The owner's board of tasks."""
+"""The board of tasks: a Space's for an owner, and for a member her own and her groups'."""
 
+from functools import cache
 from typing import Any
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import Select, bindparam, exists, func, or_, select
 
 from waypost.contract.obligations import Obligation as ObligationView
 from waypost.contract.operations import owner
 from waypost.contract.owner import teams as wire
 from waypost.contract.owner.inspection import NeededTask
 from waypost.core.feed import positions
-from waypost.core.identity import spaces
-from waypost.core.identity.callers import Admin
-from waypost.core.mail import messages
+from waypost.core.identity import access
+from waypost.core.identity.callers import Admin, Principal
+from waypost.core.mail import message_scan, messages
 from waypost.core.obligations import obligation_views, obligations
 from waypost.core.owner_views.listing import named
 from waypost.core.runtime.rules import reads
@@ -44,6 +45,9 @@ _LATEST_DONE = (
     select(mail.obligations).where(*_ENDED).order_by(_obligation.ended_position.desc()).limit(bindparam("size"))
 )
 _DONE_COUNT = select(func.count()).select_from(mail.obligations).where(*_ENDED)
+# A member's `done` column is looked for among this many of the Space's tasks, the last to end.
+_ENDED_SCAN = 5000
+_START_OF_SCAN = _LATEST_DONE.with_only_columns(_obligation.ended_position).offset(_ENDED_SCAN)
 _LAST_BEFORE = (
     select(mail.messages.c.position)
     .where(mail.messages.c.space_id == bindparam("space_id"), mail.messages.c.committed_at < bindparam("since"))
@@ -52,40 +56,55 @@ _LAST_BEFORE = (
 )
 
 
+@cache
+def _of_party(statement: Select[Any]) -> Select[Any]:
+    """Narrowed to the tasks of `party_id` and of its groups, as far as it may read them."""
+    party_id = bindparam("party_id")
+    sides = (unindexed(side) == party_id for side in _obligation["asker_id", "recipient_id"])
+    is_readable = exists().where(mail.messages.c.position == _obligation.position, message_scan.involves_party())
+    return statement.where(or_(*sides, _obligation.group_id.is_not(None)), is_readable.correlate(mail.obligations))
+
+
 @reads(owner.BOARD)
-def board(tx: Transaction, _admin: Admin, request: wire.GetBoard) -> wire.Board:
-    space = spaces.get(tx, request.space_id)
-    bounds, size = positions.bounds(space.number), request.limit + 1
+def board(tx: Transaction, admin: Admin, request: wire.GetBoard) -> wire.Board:
+    viewer = access.viewer(tx, admin, request.space_id)
+    bounds, size = positions.bounds(viewer.space_number), request.limit + 1
+
+    def seen(statement: Select[Any], **values: Any) -> list[Any]:
+        return tx.rows(_of_party(statement) if viewer.party_id else statement, party_id=viewer.party_id, **values)
 
     def column(rows: list[Any], count: int | None) -> wire.Column:
-        items = [ObligationView(**fields) for fields in obligation_views.fields_of(tx, rows[: request.limit])]
+        items = [ObligationView(**fields) for fields in obligation_views.fields_for(tx, viewer, rows[: request.limit])]
         return wire.Column(items=items, has_more=len(rows) > request.limit, count=count)
 
     columns = {
         name: column(
-            [row for status in statuses for row in tx.rows(_OLDEST, status=status, size=size, **bounds)],
-            sum(tx.scalar(_COUNT, status=status, **bounds) for status in statuses),
+            [row for status in statuses for row in seen(_OLDEST, status=status, size=size, **bounds)],
+            sum(seen(_COUNT, status=status, **bounds)[0][0] for status in statuses),
         )
         for name, statuses in _COLUMNS.items()
     }
     since = clock.timestamp(request.since.timestamp()) if request.since else ""
     # A task that ended since then did so at or after the last message from before then.
-    last_before = tx.scalar(_LAST_BEFORE, space_id=space.space_id, since=since)
-    ended = positions.bounds(space.number, after=last_before and last_before - 1) | {"since": since}
-    done = column(tx.rows(_LATEST_DONE, **ended, size=size), tx.scalar(_DONE_COUNT, **ended) if since else None)
-    blocked = messages.heads_by_id(tx, space.space_id, [task.message_id for task in columns["blocked"].items])
-    held = reservations.page(tx, space.space_id, 101)
+    last_before = tx.scalar(_LAST_BEFORE, space_id=viewer.space_id, since=since)
+    ended = positions.bounds(viewer.space_number, after=last_before and last_before - 1) | {"since": since}
+    if viewer.party_id:
+        ended["after"] = tx.scalar(_START_OF_SCAN, **ended, size=1) or ended["after"]
+    done = column(seen(_LATEST_DONE, **ended, size=size), seen(_DONE_COUNT, **ended)[0][0] if since else None)
+    blocked = messages.heads_by_id(tx, viewer.space_id, [task.message_id for task in columns["blocked"].items])
+    held = reservations.page(tx, viewer.space_id, 101) if viewer.observes else []
     answer = wire.Board(
         **columns,  # pyright: ignore[reportArgumentType]
         done=done,
-        needed={message_id: needed_tasks(tx, head.position) for message_id, head in blocked.items()},
+        needed={message_id: needed_tasks(tx, viewer, head.position) for message_id, head in blocked.items()},
         reservations=reservations.views(tx, held[:100]),
         reservations_has_more=len(held) > 100,
     )
     return named(tx, answer)
 
 
-def needed_tasks(tx: Transaction, position: int) -> list[NeededTask]:
+def needed_tasks(tx: Transaction, viewer: Principal, position: int) -> list[NeededTask]:
+    """One that the viewer may not read is left out."""
     needed = sorted(dependencies.needed_by(tx, position), key=lambda task: task.position)
     heads = messages.heads_at(tx, [task.position for task in needed])
     return [
@@ -93,7 +112,13 @@ def needed_tasks(tx: Transaction, position: int) -> list[NeededTask]:
             message_id=heads[task.position].message_id,
             subject=heads[task.position].subject,
             status=obligations.status_of(tx, task),
-            result=obligation_views.bound_result(tx, task),
+            result=obligation_views.bound_result(tx, task) if _may_read_result(tx, viewer, task) else None,
         )
         for task in needed
+        if messages.can_read(tx, viewer, heads[task.position])
     ]
+
+
+def _may_read_result(tx: Transaction, viewer: Principal, task: mail.Obligation) -> bool:
+    results = messages.heads_by_id(tx, viewer.space_id, [task.closed_by_message_id or ""]).values()
+    return any(messages.can_read(tx, viewer, result) for result in results)

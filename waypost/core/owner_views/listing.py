@@ -11,6 +11,7 @@ from waypost.contract.errors import invalid
 from waypost.contract.owner.inspection import Inspect, Named
 from waypost.core.feed import positions
 from waypost.core.identity import actors
+from waypost.core.identity.callers import Principal
 from waypost.core.runtime import keyset
 from waypost.core.runtime.cursors import Pager
 from waypost.store.sql.transaction import Transaction
@@ -33,8 +34,8 @@ _ACTOR_LISTS = {"recipient_ids", "addressed_ids", "member_ids", "producer_ids"}
 class Listing:
     tx: Transaction
     space: Space
-    # The Actor of whoever is looking.
-    viewer_id: str
+    # Whoever is looking.
+    viewer: Principal
     request: Inspect
     pager: Pager
 

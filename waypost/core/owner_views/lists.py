@@ -6,7 +6,7 @@ from typing import Any
 from waypost.contract.errors import invalid
 from waypost.contract.operations import owner
 from waypost.contract.owner.inspection import Inspect, Inspection, InspectKind
-from waypost.core.identity import spaces
+from waypost.core.identity import access, spaces
 from waypost.core.identity.callers import Admin
 from waypost.core.owner_views import deliveries, mail, records, resources
 from waypost.core.owner_views.listing import Listing, named
@@ -39,7 +39,7 @@ def inspect(tx: Transaction, admin: Admin, request: Inspect) -> Inspection:
     if unusable := sorted(given.keys() - filters.split()):
         raise invalid(f"`{unusable[0]}` does not filter the kind `{request.kind}`. Its filters are: {filters}.")
     space = spaces.get(tx, request.space_id)
-    listing = Listing(tx, space, admin.actor_in(space), request, Pager(tx, admin, request))
+    listing = Listing(tx, space, access.in_person(admin, space), request, Pager(tx, admin, request))
     actor_ids = filter(None, (request.actor_id, request.producer_id, request.recipient_id))
     in_space = all(tx.get(Actor, actor_id=actor_id, space_id=request.space_id) for actor_id in actor_ids)
     return named(tx, Inspection(items=list_rows(listing) if in_space else [], **listing.pager.ending))

@@ -11,7 +11,7 @@ from waypost.contract.owner import inspection as wire
 from waypost.contract.owner.provisioning import InSpace
 from waypost.core.feed import positions
 from waypost.core.files import blobs
-from waypost.core.identity import spaces
+from waypost.core.identity import access, spaces
 from waypost.core.identity.callers import Admin
 from waypost.core.mail import messages, threads
 from waypost.core.mail.message_scan import Mark, Selection, scan
@@ -51,6 +51,7 @@ _COUNTS = select(
         }.items()
     )
 )
+_OWN_OVERDUE = select(deliveries.OVERDUE_COUNT).where(_to_viewer, IS_OPEN)
 _MARK_SEEN = (
     update(tables.obligations)
     .where(_to_viewer, one_of(_obligation.position, "positions"), IS_UNSEEN)
@@ -59,7 +60,7 @@ _MARK_SEEN = (
 
 
 def inbox(listing: Listing) -> list[wire.MessageRow]:
-    viewer_id, state = listing.viewer_id, listing.choice("state", _MARKS)
+    viewer_id, state = listing.viewer.actor_id, listing.choice("state", _MARKS)
     if listing.request.recipient_id not in (None, viewer_id):
         return []
     selection = _selection(listing)._replace(recipient_id=viewer_id, mark=_MARKS.get(state))
@@ -89,7 +90,8 @@ def _selection(listing: Listing) -> Selection:
 
 def _page(listing: Listing, selection: Selection) -> list[wire.MessageRow]:
     found = scan(listing.tx, selection, listing.bounds, listing.pager.size, oldest_first=False)
-    return message_rows.at(listing.tx, listing.pager.take(found, int, _fitting(listing, found)), selection.query)
+    taken = listing.pager.take(found, int, _fitting(listing, found))
+    return message_rows.at(listing.tx, listing.viewer, taken, selection.query)
 
 
 def _fitting(listing: Listing, found: list[int]) -> int:
@@ -115,10 +117,11 @@ def live_threads(listing: Listing) -> list[wire.ThreadRow]:
         ends += [
             (end, members[end.thread_id])
             for end in found
-            if not only_agents or threads.is_between_agents(space, members[end.thread_id])
+            if not only_agents or threads.is_between_others(space, listing.viewer.actor_id, members[end.thread_id])
         ]
         before, scanned = recent[-1], scanned + len(recent)
     ends = pager.take(ends, lambda entry: entry[0].position, _fitting(listing, [end.position for end, _ in ends]))
+    rows = message_rows.at(tx, listing.viewer, [end.position for end, _ in ends])
     return [
         wire.ThreadRow(
             thread_id=latest.thread_id,
@@ -127,29 +130,37 @@ def live_threads(listing: Listing) -> list[wire.ThreadRow]:
             message_count=tx.scalar(_THREAD_SIZE, thread_id=latest.thread_id),
             latest=latest,
         )
-        for (_, member_ids), latest in zip(ends, message_rows.at(tx, [end.position for end, _ in ends]), strict=True)
+        for (_, member_ids), latest in zip(ends, rows, strict=True)
     ]
 
 
 @reads(owner.INSPECT_MESSAGE)
-def detail(tx: Transaction, _admin: Admin, request: wire.InspectMessage) -> wire.MessageDetail:
-    message = messages.in_space(tx, request.space_id, request.message_id)
+def detail(tx: Transaction, admin: Admin, request: wire.InspectMessage) -> wire.MessageDetail:
+    viewer = access.viewer(tx, admin, request.space_id)
+    message = messages.readable(tx, viewer, request.message_id)
     places = {actor_id: place for place, actor_id in enumerate(message.recipient_ids.split())}
     # The holder of a group's task is not among the message's recipients.
     owed = sorted(tx.find(Obligation, position=message.position), key=lambda row: places.get(row.recipient_id, 0))
-    wake_ids = sorted((row.wake_id for row in tx.find(WokenMessage, position=message.position)), reverse=True)
+    owed = obligation_views.shown_among(viewer, message.producer_id, owed)
+    signer_ids = {viewer.actor_id, *(row.recipient_id for row in owed)}
+    signed = [
+        row for row in tx.find(Receipt, position=message.position) if viewer.observes or row.actor_id in signer_ids
+    ]
+    # A wake names all the messages that it was for.
+    woken = tx.find(WokenMessage, position=message.position) if viewer.observes else []
+    wake_ids = sorted((row.wake_id for row in woken), reverse=True)
     answer = wire.MessageDetail(
         **messages.fields_of(tx, message),
         attachments=[blobs.view(blob) for blob in messages.fetchable(tx, message)],
         obligations=[
             ObligationView(**fields, notes=notes.views(tx, notes.latest(tx, row)) if fields.get("note") else None)
-            for row, fields in zip(owed, obligation_views.fields_of(tx, owed), strict=True)
+            for row, fields in zip(owed, obligation_views.fields_for(tx, viewer, owed), strict=True)
         ],
-        needed=board.needed_tasks(tx, message.position),
-        receipts=deliveries.receipt_rows(tx, tx.find(Receipt, position=message.position)),
+        needed=board.needed_tasks(tx, viewer, message.position),
+        receipts=deliveries.receipt_rows(tx, signed),
         wakes=[deliveries.wake_row(tx.one(Wake, wake_id=wake_id)) for wake_id in wake_ids[:100]],
         member_ids=threads.member_ids(tx, request.space_id, message.thread_id),
-        is_new=any(row.unseen_by_owner for row in owed),
+        is_new=message_rows.is_new(viewer, owed),
         erased_at=message.erased_at,
     )
     return named(tx, answer)
@@ -159,11 +170,15 @@ def detail(tx: Transaction, _admin: Admin, request: wire.InspectMessage) -> wire
 def inbox_counts(tx: Transaction, admin: Admin, request: InSpace) -> wire.InboxCounts:
     space = spaces.get(tx, request.space_id)
     viewer = tx.one(Actor, actor_id=admin.actor_in(space))
+    if admin.role_in(space.space_id) == "member":
+        overdue_count = tx.scalar(_OWN_OVERDUE, viewer_id=viewer.actor_id, now=tx.now)
+    else:
+        overdue_count = deliveries.open_and_overdue(tx, space)[1]
     return wire.InboxCounts(
         **tx.row(_COUNTS, viewer_id=viewer.actor_id)._asdict(),
         unread_count=viewer.unread_count,
         needs_you_count=viewer.owed_count,
-        overdue_count=deliveries.open_and_overdue(tx, space)[1],
+        overdue_count=overdue_count,
     )
 
 

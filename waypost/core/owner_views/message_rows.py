@@ -6,8 +6,9 @@ from sqlalchemy import func, select
 
 from waypost.contract.obligations import Status
 from waypost.contract.owner import inspection as wire
+from waypost.core.identity.callers import Principal
 from waypost.core.mail.mailbox import obligations_at
-from waypost.core.obligations import obligations
+from waypost.core.obligations import obligation_views, obligations
 from waypost.core.runtime.canonical import from_json
 from waypost.core.search import passages
 from waypost.store.sql import walking
@@ -38,19 +39,27 @@ def fitting(tx: Transaction, wanted: list[int]) -> int:
     return len(walking.first_helping(wanted, sizes.__getitem__))
 
 
-def at(tx: Transaction, wanted: list[int], query: str | None = None) -> list[wire.MessageRow]:
-    """With the `query` that found them, each shows the passage that matched."""
+def at(tx: Transaction, viewer: Principal, wanted: list[int], query: str | None = None) -> list[wire.MessageRow]:
+    """They must be readable by the viewer. With the `query` that found them, each shows the passage that matched."""
     stored = {row.position: row for row in tx.rows(_ROWS_AT, positions=wanted)}
     deliveries = obligations_at(tx, wanted)
     endings = dict(tx.rows(_ENDINGS, answered_ids=[row.in_reply_to for row in stored.values() if row.in_reply_to]))
-    rows = {each: _row(tx, stored[each], deliveries[each], endings.get(stored[each].message_id)) for each in wanted}
+    rows = {
+        each: _row(tx, viewer, stored[each], deliveries[each], endings.get(stored[each].message_id)) for each in wanted
+    }
     rows |= {
         each: rows[each].model_copy(update=shown) for each, shown in passages.of_messages(tx, query, wanted).items()
     }
     return [rows[each] for each in wanted]
 
 
-def _row(tx: Transaction, message: Any, deliveries: list[Obligation], ending: Status | None) -> wire.MessageRow:
+def is_new(viewer: Principal, deliveries: list[Obligation]) -> bool:
+    return any(row.unseen_by_owner and row.recipient_id == viewer.actor_id for row in deliveries)
+
+
+def _row(
+    tx: Transaction, viewer: Principal, message: Any, deliveries: list[Obligation], ending: Status | None
+) -> wire.MessageRow:
     metadata = from_json(message.metadata_json) or {}
     return wire.MessageRow.model_validate(
         message._asdict()
@@ -60,11 +69,11 @@ def _row(tx: Transaction, message: Any, deliveries: list[Obligation], ending: St
             "source": from_json(message.source),
             "metadata": metadata,
             "attachment_count": len(message.attachment_ids.split()),
-            "is_new": any(row.unseen_by_owner for row in deliveries),
+            "is_new": is_new(viewer, deliveries),
             "outcome": _outcome(ending, metadata),
             "deliveries": [
                 row._asdict() | {"state": obligations.STATES[row.progress], "status": obligations.status_of(tx, row)}  # pyright: ignore[reportAttributeAccessIssue]
-                for row in deliveries
+                for row in obligation_views.shown_among(viewer, message.producer_id, deliveries)
             ],
         }
     )

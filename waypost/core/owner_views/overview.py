@@ -75,7 +75,7 @@ _RECENT_THREADS = (
 
 
 @reads(owner.OVERVIEW)
-def overview(tx: Transaction, _admin: Admin, request: wire.GetOverview) -> wire.Overview:
+def overview(tx: Transaction, admin: Admin, request: wire.GetOverview) -> wire.Overview:
     space = spaces.get(tx, request.space_id)
     bounds = positions.bounds(space.number)
     recent = feed.merged(tx, deliveries.feed_sources(), bounds, _RECENT_ITEMS, oldest_first=False)
@@ -98,8 +98,8 @@ def overview(tx: Transaction, _admin: Admin, request: wire.GetOverview) -> wire.
         delivery_states={state: tx.scalar(_IN_STATE, progress=n, **bounds) for n, state in enumerate(STATES)},
         busiest_threads=_busiest_threads(tx, bounds),
         busiest_threads_window=_BUSIEST_WINDOW,
-        database_bytes=tx.engine.size_bytes(tx),
-        free_bytes=shutil.disk_usage(tx.settings.data).free,
+        database_bytes=None if admin.person_id else tx.engine.size_bytes(tx),
+        free_bytes=None if admin.person_id else shutil.disk_usage(tx.settings.data).free,
     )
     return named(tx, answer)
 

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import bindparam, exists, func, select
 
 from waypost.contract.errors import not_found
 from waypost.contract.operations import owner
 from waypost.contract.owner import inspection as wire
 from waypost.contract.owner.provisioning import InSpace
 from waypost.core.feed import positions
-from waypost.core.identity import actors
+from waypost.core.identity import access, actors
 from waypost.core.identity.access import TOKEN_IS_LIVE
 from waypost.core.identity.callers import Admin
 from waypost.core.mail import addressing
@@ -19,6 +19,7 @@ from waypost.core.owner_views.listing import named
 from waypost.core.runtime import keyset
 from waypost.core.runtime.cursors import Pager
 from waypost.core.runtime.rules import reads
+from waypost.store.sql.statements import unindexed
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables import identity, mail
 from waypost.store.tables.identity import Actor, Consumer, consumers, tokens
@@ -31,6 +32,13 @@ _actor = identity.actors.c
 _ACTORS = select(identity.actors, actors.CAN_READ).where(_actor.space_id == bindparam("space_id"))
 _MEMBERS = _ACTORS.where(_actor.kind != "system", _actor.kind != "group")
 _DIRECTORY = _MEMBERS.order_by(_actor.handle_key).limit(_DIRECTORY_SIZE + 1)
+# A member sees a disabled Actor only while she owes it an answer.
+_is_owed = exists().where(
+    mail.obligations.c.recipient_id == bindparam("viewer_id"),
+    mail.IS_OPEN,
+    unindexed(mail.obligations.c.asker_id) == _actor.actor_id,
+)
+_MEMBERS_DIRECTORY = _DIRECTORY.where(~_actor.disabled | _is_owed)
 _ONE_ACTOR = _ACTORS.where(_actor.actor_id == bindparam("actor_id"))
 _owed_by = mail.obligations.c.recipient_id == bindparam("actor_id")
 _UNREAD = select(func.count()).where(_owed_by, mail.IS_UNREAD)
@@ -48,8 +56,10 @@ _LAST_RECEIPT = (
 
 
 @reads(owner.DIRECTORY)
-def directory(tx: Transaction, _admin: Admin, request: InSpace) -> wire.Directory:
-    rows = tx.rows(_DIRECTORY, space_id=request.space_id, now=tx.now)
+def directory(tx: Transaction, admin: Admin, request: InSpace) -> wire.Directory:
+    viewer = access.viewer(tx, admin, request.space_id)
+    statement = _DIRECTORY if viewer.observes else _MEMBERS_DIRECTORY
+    rows = tx.rows(statement, space_id=request.space_id, viewer_id=viewer.actor_id, now=tx.now)
     entries = [wire.DirectoryEntry.model_validate(row, from_attributes=True) for row in rows[:_DIRECTORY_SIZE]]
     return wire.Directory(items=entries, has_more=len(rows) > _DIRECTORY_SIZE)
 

@@ -108,8 +108,9 @@ def token_row(tx: Transaction, token: Any) -> wire.TokenRow:
 
 def list_audit(listing: Listing) -> list[wire.AuditRow]:
     request, entry = listing.request, audit_log.c
-    # Changes to the whole server show in every Space.
-    query = select(audit_log).where((entry.space_id == request.space_id) | (entry.space_id == ""))
+    in_space = entry.space_id == request.space_id
+    # The admin sees changes to the whole server in every Space.
+    query = select(audit_log).where(in_space | (entry.space_id == "") if listing.viewer.role == "admin" else in_space)
     filters = ((entry.actor_id, request.actor_id), (entry.token_id, request.token_id), (entry.operation, request.type))
     query = query.where(*(column == value for column, value in filters if value))
     return [_audit_row(listing.tx, row) for row in listing.newest(query, entry.audit_id)]
@@ -120,7 +121,7 @@ def _audit_row(tx: Transaction, entry: Any) -> wire.AuditRow:
     collection = details.get("collection_id") and tx.get(Collection, collection_id=details["collection_id"])
     return wire.AuditRow(
         **entry._asdict() | {"details": details},
-        by=entry.sign_in_id or "admin secret",
+        by=f"@{entry.made_by}" if entry.made_by else entry.sign_in_id or "admin secret",
         signed_in_at=entry.sign_in_id and clock.made_at(entry.sign_in_id),
         collection_name=collection.display_name if collection else None,
     )

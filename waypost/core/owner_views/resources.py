@@ -7,16 +7,18 @@ from sqlalchemy import select
 from waypost.contract.blobs import Attachment, image_type_of
 from waypost.contract.operations import owner
 from waypost.contract.owner import inspection as wire
+from waypost.contract.owner.sharing import CollectionPage, ListCollections
 from waypost.core.files import blobs
-from waypost.core.identity import spaces
+from waypost.core.identity import access, spaces
 from waypost.core.identity.callers import Admin
-from waypost.core.memory import collections, items
+from waypost.core.memory import collections, items, reading
 from waypost.core.owner_views.listing import Listing, named
 from waypost.core.runtime import keyset
 from waypost.core.runtime.cursors import Pager
 from waypost.core.runtime.rules import reads
 from waypost.core.search import files, finding, passages
 from waypost.store.blobs.blob_store import BlobStore
+from waypost.store.sql.statements import one_of
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables import blobs as blob_tables
 from waypost.store.tables import memory
@@ -30,7 +32,19 @@ def list_collections(listing: Listing) -> list[wire.CollectionRow]:
     return [collection_row(listing.tx, row) for row in listing.newest(query, collection.collection_id)]
 
 
-def collection_row(tx: Transaction, collection: Any) -> wire.CollectionRow:
+@reads(owner.LIST_COLLECTIONS)
+def list_readable(tx: Transaction, admin: Admin, request: ListCollections) -> CollectionPage:
+    pager, reader, collection = Pager(tx, admin, request), access.limited_to(tx, admin, request), memory.collections.c
+    query = select(memory.collections).where(collection.space_id == request.space_id)
+    if reader:
+        query = query.where(one_of(collection.collection_id, "ids"))
+    ids = collections.readable_ids(tx, reader) if reader else []
+    rows = keyset.page(tx, pager, query, collection.collection_id, ids=ids)
+    listed = [collection_row(tx, row, with_shares=reader is None) for row in rows]
+    return named(tx, CollectionPage(items=listed, **pager.ending))
+
+
+def collection_row(tx: Transaction, collection: Any, *, with_shares: bool = True) -> wire.CollectionRow:
     head = items.revision_of(tx, collection, collection.current_revision)
     shares = sorted(
         tx.find(memory.CollectionShare, collection_id=collection.collection_id), key=lambda row: row.actor_id
@@ -39,18 +53,19 @@ def collection_row(tx: Transaction, collection: Any) -> wire.CollectionRow:
         **collection._asdict(),
         **items.counts(head),
         updated_at=head.committed_at if head else None,
-        shares=[wire.Share(actor_id=row.actor_id, can_write=row.can_write) for row in shares],
+        shares=[wire.Share(actor_id=row.actor_id, can_write=row.can_write) for row in shares if with_shares],
     )
 
 
 @reads(owner.LIST_REVISIONS)
 def list_revisions(tx: Transaction, admin: Admin, request: wire.ListRevisions) -> wire.RevisionPage:
-    collection = collections.get(tx, request.space_id, request.collection_id)
+    collection = reading.collection_for(tx, admin, request)
     pager, revision = Pager(tx, admin, request), memory.revisions.c
     query = select(memory.revisions).where(revision.collection_id == collection.collection_id)
     rows = keyset.page(tx, pager, query, revision.revision)
     revisions = [wire.Revision(**row._asdict(), parent_revision=row.revision - 1) for row in rows]
-    return named(tx, wire.RevisionPage(collection=collection_row(tx, collection), items=revisions, **pager.ending))
+    shown = collection_row(tx, collection, with_shares=access.limited_to(tx, admin, request) is None)
+    return named(tx, wire.RevisionPage(collection=shown, items=revisions, **pager.ending))
 
 
 def list_blobs(listing: Listing) -> list[wire.BlobRow]:
@@ -81,8 +96,8 @@ def _with_start(store: BlobStore, _request: wire.PreviewBlob, preview: wire.Blob
 
 
 @reads(owner.PREVIEW_BLOB, quick=True, with_bytes=_with_start)
-def preview(tx: Transaction, _admin: Admin, request: wire.PreviewBlob) -> wire.BlobPreview:
-    if blobs.stands_for_erased(tx, request.space_id, request.blob_id):
+def preview(tx: Transaction, admin: Admin, request: wire.PreviewBlob) -> wire.BlobPreview:
+    if download(tx, admin, request) is blobs.ERASED:
         space = spaces.get(tx, request.space_id)
         return named(tx, wire.BlobPreview(**dict(blobs.ERASED), actor_id=space.system_id, created_at=space.created_at))
     blob = blobs.sealed(tx, request.space_id, request.blob_id)
@@ -90,7 +105,9 @@ def preview(tx: Transaction, _admin: Admin, request: wire.PreviewBlob) -> wire.B
 
 
 @reads(owner.INSPECT_BLOB, quick=True)
-def download(tx: Transaction, _admin: Admin, request: wire.InspectBlob) -> Attachment:
+def download(tx: Transaction, admin: Admin, request: wire.InspectBlob) -> Attachment:
+    if reader := access.limited_to(tx, admin, request):
+        return blobs.shown(tx, reader, request.blob_id)
     if blobs.stands_for_erased(tx, request.space_id, request.blob_id):
         return blobs.ERASED
     return blobs.view(blobs.sealed(tx, request.space_id, request.blob_id))

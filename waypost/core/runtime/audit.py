@@ -1,4 +1,4 @@
-"""The owner's changes: each is logged, and a retry is recognised by its entry."""
+"""The changes made with the admin secret or a sign-in: each is logged, and a retry is recognised by its entry."""
 
 from typing import Any
 
@@ -12,6 +12,7 @@ from waypost.core.runtime.rules import Rule
 from waypost.store import clock
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.identity import Token
+from waypost.store.tables.people import Person
 from waypost.store.tables.records import AuditEntry
 
 _NOTED = "noted for the audit log"
@@ -20,6 +21,9 @@ _NOTED = "noted for the audit log"
 def commit(tx: Transaction, admin: Admin, operation: Operation[Any, Any], rule: Rule, request: Request) -> Any:
     request_id = getattr(request, "request_id", None)
     retry_key = request_id and f"{getattr(request, 'space_id', None) or ''} {operation.name} {request_id}"
+    if retry_key and admin.person_id:
+        # Otherwise one person could be given the answer to another's request.
+        retry_key += f" {admin.person_id}"
     content_digest = request_id and canonical.digest(canonical.content_of(request))
     if retry_key and (earlier := tx.get(AuditEntry, retry_key=retry_key)):
         if earlier.content_digest != content_digest:
@@ -56,6 +60,7 @@ def record(tx: Transaction, admin: Admin, operation: str, details: dict[str, Any
         space_id=space_id,
         operation=operation,
         sign_in_id=admin.sign_in_id,
+        made_by=_name_of(tx, admin, space_id),
         actor_id=token.actor_id if token else details.get("actor_id", details.get("source_actor_id")),
         token_id=details.get("token_id"),
         details=canonical.to_json(details),
@@ -63,6 +68,13 @@ def record(tx: Transaction, admin: Admin, operation: str, details: dict[str, Any
         **retry,
     )
     tx.signals.add(space_id)
+
+
+def _name_of(tx: Transaction, admin: Admin, space_id: str) -> str | None:
+    if admin.person_id is None:
+        return None
+    handle = next((each.handle for each in admin.standings if each.space_id == space_id), None)
+    return handle or tx.one(Person, person_id=admin.person_id).name
 
 
 def _details(request: Request, result: Model) -> dict[str, Any]:
@@ -79,5 +91,5 @@ def _for_replay(result: Model) -> str:
     if isinstance(result, IssuedToken):
         result = result.model_copy(update={"token": None, "token_available": False})
     if isinstance(result, NewInvitation):
-        result = result.model_copy(update={"code": None, "command": None})
+        result = result.model_copy(update={"code": None, "command": None, "url": None})
     return result.model_dump_json()

@@ -12,7 +12,7 @@ from waypost.contract.operations import agent
 from waypost.core.feed import receipts
 from waypost.core.identity import actors, groups
 from waypost.core.identity.callers import Principal
-from waypost.core.mail import messages
+from waypost.core.mail import addressing, messages
 from waypost.core.obligations import finding, obligations
 from waypost.core.runtime.rules import Followup, writes
 from waypost.core.tasks import dependencies, leases, notes
@@ -146,6 +146,7 @@ def take(tx: Transaction, member: Principal, task: Obligation, lease_seconds: in
         progress=progress,
         path=path,
         out_of_unread=False,
+        in_inbox=addressing.is_person(tx, member.space_id, member.actor_id),
         claimed_at=tx.now,
         holder_called_at=tx.now,
         last_holder_id=None,

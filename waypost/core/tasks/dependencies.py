@@ -10,6 +10,7 @@ from waypost.core.identity import spaces
 from waypost.core.identity.callers import Principal
 from waypost.core.mail import addressing, messages, notices, sharing
 from waypost.core.obligations import obligations
+from waypost.core.people import roles
 from waypost.core.privacy import policy as policies
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.identity import Space
@@ -57,7 +58,7 @@ def _require_usable(tx: Transaction, sender: Principal, message_id: str, needed:
     result = _result_message(tx, needed)
     # Watching a whole Space with `space.observe` gives no right to pass on what one sees.
     is_own = messages.involves(tx, sender.actor_id, result) if result else is_party
-    if not (sender.reads_mail and (is_own or sender.actor_id == sender.owner_id)):
+    if not (sender.reads_mail and (is_own or roles.is_an_owner(tx, sender.owner_id, sender.actor_id))):
         raise forbidden(
             f"`after` names {message_id}, whose result you may not read or pass on. Name only tasks that you asked."
         )
@@ -93,7 +94,8 @@ def results_for(tx: Transaction, task: Obligation) -> list[tuple[Obligation, Mes
         return []
     head = messages.heads_at(tx, [task.position])[task.position]
     passers = {head.producer_id, task.asker_id}
-    sees_all = spaces.get(tx, head.space_id).owner_id in passers
+    owner_id = spaces.get(tx, head.space_id).owner_id
+    sees_all = any(roles.is_an_owner(tx, owner_id, actor_id) for actor_id in passers)
     return [
         (needed, result)
         for needed in done
@@ -174,7 +176,8 @@ def _unblock(tx: Transaction, space: Space, task: Obligation) -> None:
     obligations.change(tx, task, status="open", out_of_unread=False)
     share_unscreened_results(tx, space.space_id, task)
     # It is unread now. But whatever follows the feed has already passed it, and wakes its agent only for new mail.
-    if task.progress or task.recipient_id == space.owner_id or tx.find(Subscription, actor_id=task.recipient_id):
+    is_person = addressing.is_person(tx, space.space_id, task.recipient_id)
+    if task.progress or is_person or tx.find(Subscription, actor_id=task.recipient_id):
         message = messages.heads_at(tx, [task.position])[task.position]
         notices.send(
             tx,

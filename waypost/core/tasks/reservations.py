@@ -54,8 +54,8 @@ _OPENED_TASKS = (
 def reserve(tx: Transaction, holder: Principal, request: wire.Reserve) -> wire.Reserved:
     """Taking or giving back twice changes nothing, so it needs no record for retries."""
     own = [row for row in tx.find(Reservation, actor_id=holder.actor_id) if row.ends_at > tx.now]
-    if request.release and holder.admin and request.paths:
-        # The owner, signed in, may end anyone's.
+    if request.release and holder.runs_space and request.paths:
+        # An owner, signed in, may end anyone's.
         own += [row for row in page(tx, holder.space_id, _ALL) if row not in own]
     if request.release:
         return _release(tx, holder, request, own)

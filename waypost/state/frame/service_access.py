@@ -77,11 +77,11 @@ class ServiceAccess(Routing, mixin=True):
 
     async def _read_tables(self, work: Callable[[Session], Result]) -> Result:
         """Query the tables of waypost/custom/. `work` runs in a thread, and sees one snapshot."""
-        return await current_service().custom_tables.read(await admin_of(self), work)
+        return await current_service().custom_tables.read(await admin_of(self), self.space_id, "owner", work)
 
     async def _write_tables(self, work: Callable[[Session], Result]) -> Result:
         """Change them. It all commits when `work` returns, and none of it if `work` raises."""
-        return await current_service().custom_tables.write(await admin_of(self), self.space_id, work)
+        return await current_service().custom_tables.write(await admin_of(self), self.space_id, "owner", work)
 
     async def _all_spaces(self) -> list[Space]:
         page = await self._call(owner.LIST_SPACES, limit=limits.MAX_PAGE_SIZE)

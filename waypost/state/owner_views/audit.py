@@ -18,7 +18,10 @@ def cells(say: Presenter, row: AuditRow) -> list[Cell]:
     record = as_json(({"token_id": row.token_id} if row.token_id else {}) | row.details | {"by": row.by})
     by = Cell(say.t("audit.by_secret"))
     if row.signed_in_at:
-        by = Cell(say.t("audit.by_sign_in"), say.t("audit.signed_in", time=say.moment(row.signed_in_at)))
+        by = Cell(
+            row.by if row.by.startswith("@") else say.t("audit.by_sign_in"),
+            say.t("audit.signed_in", time=say.moment(row.signed_in_at)),
+        )
     return [
         folded_cell(say.term("operation", row.operation), record),
         Cell(" · ".join(_sentences(say, facts)), kind="prose"),
@@ -58,6 +61,7 @@ _WORDS: dict[str, Callable[[Presenter, Any], str]] = {
     **dict.fromkeys(_WHO, _who),
     **dict.fromkeys(("rules_added", "rules_removed", "rules_changed"), _rule),
     **dict.fromkeys(("scopes", "old_scopes"), scopes_text),
+    "role": lambda say, role: say.t(f"role.{role}.title"),
     "preset": lambda say, preset: say.t(f"preset.{preset}.title"),
     "expires_at": Presenter.moment,
 }

@@ -27,6 +27,10 @@ class Invitation(SQLModel, table=True):
     token_id: str | None = None
     # Whether nobody was shown that token, so that it ends with the invitation.
     owns_token: bool = False
+    # Of a person's: the role that it gives, or else whose reset password it sets; and the person who made it, if any.
+    role: str | None = None
+    person_id: str | None = None
+    inviter_id: str | None = None
     uses: int
     used: int = 0
     created_at: str

@@ -143,6 +143,8 @@ class Obligation(SQLModel, table=True):
 
     # Set only on a permission request, whose `timer_at` says when it is withdrawn: whether its input is shown whole.
     permission_input: str | None = None
+    # Set on each obligation of a question to a group of people: the first answer ends them all.
+    answered_once: bool = Field(default=False, sa_column_kwargs={"server_default": false()})
 
 
 class ThreadMember(SQLModel, table=True):

@@ -1,4 +1,4 @@
-"""Where the owner is told of new mail. Each channel tracks its own progress, so one's retry repeats no other."""
+"""Where a person is told of new mail. Each channel tracks its own progress, so one's retry repeats no other."""
 
 from typing import Any, ClassVar
 
@@ -12,6 +12,8 @@ class Channel(SQLModel, table=True):
 
     channel_id: str = Field(primary_key=True)
     space_id: str
+    # The Actor whose mail it tells of.
+    actor_id: str = Field(sa_column_kwargs={"server_default": ""})
     url: str
     label: str
     batch: str

@@ -49,6 +49,8 @@ class AuditEntry(SQLModel, table=True):
     space_id: str
     operation: str
     sign_in_id: str | None
+    # The handle of the person who made the change, or her name if it is in no Space. None for the admin.
+    made_by: str | None = None
     actor_id: str | None
     token_id: str | None
     details: str

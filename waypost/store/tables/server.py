@@ -1,4 +1,4 @@
-"""What belongs to the whole server: its keys and the owner's sign-ins."""
+"""What belongs to the whole server: its keys and its sign-ins."""
 
 from typing import Any, ClassVar
 
@@ -23,6 +23,8 @@ class AdminSession(SQLModel, table=True):
     created_at: str
     expires_at: str
     revoked_at: str | None = None
+    # None for the admin's.
+    person_id: str | None = None
 
 
 class SignInLink(SQLModel, table=True):
@@ -31,6 +33,8 @@ class SignInLink(SQLModel, table=True):
     code_digest: str = Field(primary_key=True)
     admin_secret_fingerprint: str
     expires_at: str
+    # Whom it signs in. None for the admin.
+    person_id: str | None = None
 
 
 server_values = table_of(ServerValue)

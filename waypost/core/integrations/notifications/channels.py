@@ -1,4 +1,4 @@
-"""Adding, changing, testing and removing the addresses at which the owner is notified."""
+"""Adding, changing, testing and removing the addresses at which a person is notified. Each has her own."""
 
 from itertools import count
 from typing import Any
@@ -31,23 +31,25 @@ def record_try(tx: Transaction, channel: Channel, fault: wire.Fault | None, **va
 
 
 @reads(integrations.LIST_CHANNELS, quick=True)
-def list_channels(tx: Transaction, _admin: Admin, request: InSpace) -> wire.Channels:
-    found = sorted(tx.find(Channel, space_id=request.space_id), key=lambda channel: channel.channel_id)
+def list_channels(tx: Transaction, admin: Admin, request: InSpace) -> wire.Channels:
+    found = sorted(tx.find(Channel, **_own(tx, admin, request)), key=lambda channel: channel.channel_id)
     return wire.Channels(channels=[_view(channel) for channel in found])
 
 
 @writes(integrations.ADD_CHANNEL)
-def add(tx: Transaction, _admin: Admin, request: wire.AddChannel) -> wire.Channel:
-    from waypost.outbound.notification import label_of
+def add(tx: Transaction, admin: Admin, request: wire.AddChannel) -> wire.Channel:
+    from waypost.outbound.notification import label_of, require_outside
 
-    url, others = request.url.strip(), tx.find(Channel, space_id=request.space_id)
+    url, others = request.url.strip(), tx.find(Channel, **_own(tx, admin, request))
     if any(other.url == url for other in others):
-        raise invalid("This address is already notified of this Space's mail.").because("address_known")
+        raise invalid("This address is already notified of your mail in this Space.").because("address_known")
     if len(others) >= MAX_CHANNELS:
-        message = f"This Space has {MAX_CHANNELS} addresses, which is the limit. Remove one first."
+        message = f"You have {MAX_CHANNELS} addresses here, which is the limit. Remove one first."
         raise WaypostError(Code.RESOURCE_LIMIT, message, limit=MAX_CHANNELS).because(
             "too_many_addresses", limit=MAX_CHANNELS
         )
+    if admin.person_id:
+        staged(tx, "host", lambda _: require_outside(url, tx.settings.webhook_allow_hosts))
     service_name = staged(tx, "label", lambda _: label_of(url))
     taken = {other.label for other in others}
     numbered = (service_name if number == 1 else f"{service_name} {number}" for number in count(1))
@@ -55,6 +57,7 @@ def add(tx: Transaction, _admin: Admin, request: wire.AddChannel) -> wire.Channe
     tx.insert(
         Channel,
         **request.model_dump(exclude={"request_id", "url", "label"}),
+        actor_id=_own(tx, admin, request)["actor_id"],
         channel_id=channel_id,
         url=url,
         label=request.label or next(label for label in numbered if label not in taken),
@@ -69,25 +72,25 @@ def add(tx: Transaction, _admin: Admin, request: wire.AddChannel) -> wire.Channe
 
 
 @writes(integrations.CHANGE_CHANNEL)
-def change_options(tx: Transaction, _admin: Admin, request: wire.ChangeChannel) -> wire.Channel:
-    channel = _named(tx, request)
+def change_options(tx: Transaction, admin: Admin, request: wire.ChangeChannel) -> wire.Channel:
+    channel = _named(tx, admin, request)
     if given := request.model_dump(include={"label", "batch", "include_subject", "language"}, exclude_none=True):
         change(tx, channel, **given)
-    return _view(_named(tx, request))
+    return _view(_named(tx, admin, request))
 
 
 @writes(integrations.REMOVE_CHANNEL)
 def remove(tx: Transaction, admin: Admin, request: wire.NameChannel) -> wire.Channels:
-    tx.delete(Channel, channel_id=_named(tx, request).channel_id)
+    tx.delete(Channel, channel_id=_named(tx, admin, request).channel_id)
     tx.signals.add(request.channel_id)
     return list_channels(tx, admin, request)
 
 
 @writes(integrations.TEST_CHANNEL)
-def send_test(tx: Transaction, _admin: Admin, request: wire.NameChannel) -> wire.ChannelTest:
+def send_test(tx: Transaction, admin: Admin, request: wire.NameChannel) -> wire.ChannelTest:
     from waypost.outbound.notification import send
 
-    channel = _named(tx, request)
+    channel = _named(tx, admin, request)
     notification = wording.of_test(tx, channel)
 
     async def send_it(_store: object) -> wire.ChannelTest:
@@ -101,8 +104,12 @@ def send_test(tx: Transaction, _admin: Admin, request: wire.NameChannel) -> wire
     return tried
 
 
-def _named(tx: Transaction, request: wire.NameChannel) -> Channel:
-    channel = tx.get(Channel, channel_id=request.channel_id, space_id=request.space_id)
+def _own(tx: Transaction, admin: Admin, request: InSpace) -> dict[str, str]:
+    return {"space_id": request.space_id, "actor_id": admin.actor_in(spaces.get(tx, request.space_id))}
+
+
+def _named(tx: Transaction, admin: Admin, request: wire.NameChannel) -> Channel:
+    channel = tx.get(Channel, channel_id=request.channel_id, **_own(tx, admin, request))
     if channel is None:
         raise not_found("notification address")
     return channel

@@ -1,6 +1,6 @@
 """Which notification each address is due next.
 
-A channel's place in the owner's inbox moves on only once its service has accepted the notification.
+A channel's place in its person's inbox moves on only once its service has accepted the notification.
 """
 
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from waypost.core.integrations.notifications.channels import change, record_try
 from waypost.core.mail import messages
 from waypost.core.mail.message_scan import Selection, scan
 from waypost.core.obligations import obligations
+from waypost.core.people import roles
 from waypost.core.runtime.canonical import from_json
 from waypost.store import clock
 from waypost.store.sql.transaction import Transaction
@@ -47,7 +48,7 @@ def every_channel(tx: Transaction) -> dict[str, Channel]:
 
 
 def signals(tx: Transaction, channel: Channel) -> list[str]:
-    return [channel.channel_id, spaces.get(tx, channel.space_id).owner_id]
+    return [channel.channel_id, channel.actor_id]
 
 
 def next_due_at(tx: Transaction, channel_id: str) -> str | None:
@@ -83,11 +84,11 @@ def end(tx: Transaction, claim: Claim, fault: Fault | None) -> None:
 
 def _urgent(tx: Transaction, channel: Channel) -> _Due | None:
     space = spaces.get(tx, channel.space_id)
-    new = _unseen_after(tx, space, channel.urgent_position, _URGENT_SCAN)
-    urgent = [head for head in new if head.producer_id != space.owner_id and _is_urgent(tx, space, head)]
+    new = _unseen_after(tx, space, channel, channel.urgent_position, _URGENT_SCAN)
+    urgent = [head for head in new if head.producer_id != channel.actor_id and _is_urgent(tx, space, channel, head)]
     if not urgent and len(new) < _URGENT_SCAN:
         return None
-    if request := next((head for head in urgent if _asks_permission(tx, space, head)), None):
+    if request := next((head for head in urgent if _asks_permission(tx, channel, head)), None):
         # It is told alone, so that its link leads to its buttons.
         if request is urgent[0]:
             return _Due(wording.of_permission(tx, channel, request), {"urgent_position": request.position})
@@ -105,27 +106,29 @@ def _batch(tx: Transaction, channel: Channel) -> _Due | None:
     if _batch_due_at(tx, channel) > tx.now:
         return None
     space = spaces.get(tx, channel.space_id)
-    new = _unseen_after(tx, space, channel.batch_position, _BATCH_SCAN)
-    rest = [head for head in new if head.producer_id != space.owner_id and not _is_urgent(tx, space, head)]
+    new = _unseen_after(tx, space, channel, channel.batch_position, _BATCH_SCAN)
+    rest = [head for head in new if head.producer_id != channel.actor_id and not _is_urgent(tx, space, channel, head)]
     notification = wording.of_batch(tx, channel, rest, is_all=len(new) < _BATCH_SCAN) if rest else None
     return _Due(notification, {"batch_position": positions.last(tx, space.number), "last_batch_at": tx.now})
 
 
-def _unseen_after(tx: Transaction, space: Space, position: int, size: int) -> list[Message]:
-    """What the owner has already looked at needs no notification."""
-    unseen = Selection(recipient_id=space.owner_id, mark="unseen")
+def _unseen_after(tx: Transaction, space: Space, channel: Channel, position: int, size: int) -> list[Message]:
+    """What she has already looked at needs no notification, and someone who can't sign in is told nothing."""
+    if channel.actor_id != space.owner_id and not roles.can_sign_in(tx, channel.actor_id):
+        return []
+    unseen = Selection(recipient_id=channel.actor_id, mark="unseen")
     found = scan(tx, unseen, positions.bounds(space.number, after=position), size, oldest_first=True)
     heads = messages.heads_at(tx, found)
     return [heads[each] for each in found]
 
 
-def _asks_permission(tx: Transaction, space: Space, head: Message) -> bool:
-    owed = obligations.get(tx, head.position, space.owner_id)
+def _asks_permission(tx: Transaction, channel: Channel, head: Message) -> bool:
+    owed = obligations.get(tx, head.position, channel.actor_id)
     return bool(owed and owed.permission_input)
 
 
-def _is_urgent(tx: Transaction, space: Space, head: Message) -> bool:
+def _is_urgent(tx: Transaction, space: Space, channel: Channel, head: Message) -> bool:
     if head.producer_id != space.system_id:
-        owed = obligations.get(tx, head.position, space.owner_id)
+        owed = obligations.get(tx, head.position, channel.actor_id)
         return head.kind in ("question", "task") or bool(owed and owed.expect == "choice")
     return (from_json(tx.one(Message, position=head.position).metadata_json) or {}).get("notice") == "overdue"
