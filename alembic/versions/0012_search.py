@@ -24,7 +24,8 @@ def upgrade() -> None:
             f'CREATE TABLE {index} (key bigint PRIMARY KEY, facets text[] COLLATE "C" NOT NULL,'
             ' words tsvector NOT NULL, in_order text COLLATE "C" NOT NULL)'
         )
-        op.execute(f"ALTER TABLE {index} ALTER facets SET STATISTICS 1000")
+        # With fewer statistics, the planner takes a rare word for a fairly common one, and reads the whole table.
+        op.execute(f"ALTER TABLE {index} ALTER facets SET STATISTICS 1000, ALTER words SET STATISTICS 2000")
         op.execute(f"CREATE INDEX {index}_by_word ON {index} USING gin (facets, words)")
 
     op.create_table(

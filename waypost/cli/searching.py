@@ -1,7 +1,7 @@
 """What the commands that search share: their options, and how they show what they found."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -14,7 +14,7 @@ Since = Annotated[str | None, Parameter(help="Only from this date or time on, or
 Until = Annotated[str | None, Parameter(help="Only up to this date or time.")]
 
 
-def times(since: str | None, until: str | None) -> dict[str, str | None]:
+def times(since: str | None, until: str | None) -> dict[str, Any]:
     """A date typed here means this machine's day. An age is passed on as it is, so that `--cursor` still fits."""
     given = {"since": since, "until": until}
     return {

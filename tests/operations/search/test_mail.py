@@ -62,9 +62,10 @@ def test_a_file_is_searched_up_to_the_stated_size(alice, bob):
         (f"Alpha is alone. {FILLER}So alpha meets beta.", "beta alpha", "…So alpha meets beta."),
         (f"{'Größe ﬁn é ' * 200}. Die STRAßE ist frei.", "strasse", "…Die STRAßE ist frei."),
         (f"{'今天没有新的情况。' * 200}我们决定，周五发布。", '"决定，周五"', "…我们决定，周五发布。"),
+        (f"\x1b[32m{FILLER}\x1b[0m\x1b[1;31mERROR\x1b[0m disk full", '"error disk"', "…ERROR disk full"),
         (f"Only its subject matches. {FILLER}", "plan", f"Only its subject matches. {FILLER}"[:160]),
     ],
-    ids=["short", "most terms", "accents", "Chinese", "subject"],
+    ids=["short", "most terms", "accents", "Chinese", "colours", "subject"],
 )
 def test_the_preview_is_the_passage_that_matched(alice, bob, text, query, passage):
     alice.send("bob", text=text)
@@ -133,8 +134,10 @@ def test_the_owners_list_of_files_takes_a_query(server, owner, alice, bob, outsi
     report, note = ("report.txt", "Quarterly figures"), ("notes.md", "Report the figures.")
     for _ in ("before it is indexed", "and after"):
         assert found("report") == [note, ("reports.txt", None), report]
+        assert found("report", type="attachment") == [report]
         assert found("figure") == [note, report]
         assert found("report", actor_id=alice.actor_id, since="1h") == [report]
         assert found("report", until="1h") == found("?") == []
         until_indexed(server)
     assert (len(owner.inspect("blobs", since="1h")), owner.inspect("blobs", until="1h")) == (3, [])
+    assert [row.filename for row in owner.inspect("blobs", type="attachment")] == ["report.txt"]

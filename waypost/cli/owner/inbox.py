@@ -1,6 +1,6 @@
 """`inbox`: the owner's mail. Looking signs nothing."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import App, Parameter
 
@@ -99,7 +99,7 @@ def search(
     query, times = " ".join([word, *words]), searching.times(since, until)
     with options.owner() as owner:
         mail = None if notes else owner.inspect("messages", query=query, limit=limit, cursor=cursor, **times)
-        paging = {"limit": limit, "cursor": cursor} if notes else {"limit": _NOTES_AFTER_MAIL}
+        paging: dict[str, Any] = {"limit": limit, "cursor": cursor} if notes else {"limit": _NOTES_AFTER_MAIL}
         hits = None if mail and cursor else owner.search_notes(query, **paging, **times)
     if options.json:
         return show_json(

@@ -61,7 +61,7 @@ class Inspect(InSpace, Paged):
     | wakes | actor | | ran, failed, unfinished |
     | submissions | actor, token | operation | submission state, pending, or an error code |
     | collections | actor | | |
-    | blobs | actor, query, since, until | | |
+    | blobs | actor, query, since, until | attachment | |
     | tokens | actor, token | | active, revoked, expired |
     | audit | actor, token | operation | |
     """

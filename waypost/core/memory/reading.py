@@ -74,7 +74,7 @@ def _page_sizes(at_head: bool, with_tombstones: bool, by_path: bool) -> Select[A
 
 
 @cache
-def _prefix_sizes(with_tombstones: bool) -> Select[Any]:
+def _prefix_sizes(with_tombstones: bool) -> Select[Any, Any, Any, Any]:
     """In the order of their paths, which deleted items may share."""
     past = tuple_(version.path, unindexed(version.item_id)) > tuple_(bindparam("path"), bindparam("after"))
     query = IN_COLLECTION.with_only_columns(*_SIZES, version.path).where(HOLDS_IN_REVISION, past)

@@ -26,7 +26,7 @@ _KINDS: dict[InspectKind, tuple[Callable[[Listing], list[Any]], str]] = {
     "wakes": (deliveries.list_wakes, "actor_id state"),
     "submissions": (records.list_submissions, "actor_id token_id type state"),
     "collections": (resources.list_collections, "actor_id"),
-    "blobs": (resources.list_blobs, "actor_id query since until"),
+    "blobs": (resources.list_blobs, "actor_id type query since until"),
     "tokens": (records.list_tokens, "actor_id token_id state"),
     "audit": (records.list_audit, "actor_id token_id type"),
 }

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import exists, select
 
 from waypost.contract.blobs import Attachment, image_type_of
 from waypost.contract.operations import owner
@@ -22,6 +22,7 @@ from waypost.store.sql.statements import one_of
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables import blobs as blob_tables
 from waypost.store.tables import memory
+from waypost.store.tables.mail import message_attachments
 
 _PREVIEW_BYTES = 128 << 10
 
@@ -69,20 +70,25 @@ def list_revisions(tx: Transaction, admin: Admin, request: wire.ListRevisions) -
 
 
 def list_blobs(listing: Listing) -> list[wire.BlobRow]:
+    only_attached = bool(listing.choice("type", ["attachment"]))
     if typed := (listing.request.query or "").strip():
-        return _matching_blobs(listing, typed)
+        return _matching_blobs(listing, typed, only_attached)
     blob, times = blob_tables.blobs.c, finding.times_of(listing.request)
     query = select(blob_tables.blobs).where(listing.scope(blob.actor_id, blob.space_id), blob.state == "sealed")
     query = query.where(~blobs.in_draft(blob.blob_id), *finding.within_times(blob.created_at, times))
+    if only_attached:
+        query = query.where(exists().where(message_attachments.c.blob_id == blob.blob_id))
     return [
         wire.BlobRow(**row._asdict()) for row in keyset.page(listing.tx, listing.pager, query, blob.blob_id, **times)
     ]
 
 
-def _matching_blobs(listing: Listing, typed: str) -> list[wire.BlobRow]:
+def _matching_blobs(listing: Listing, typed: str, only_attached: bool) -> list[wire.BlobRow]:
     tx, request, pager = listing.tx, listing.request, listing.pager
     filters = finding.times_of(request) | ({"actor_id": request.actor_id} if request.actor_id else {})
-    rows = pager.take(files.find(tx, typed, filters, listing.bounds, pager.size), lambda row: row.key)
+    rows = pager.take(
+        files.find(tx, typed, filters, listing.bounds, pager.size, only_attached=only_attached), lambda row: row.key
+    )
     found = passages.of_files(tx, typed, [row.blob_id for row in rows])
     return [wire.BlobRow(**row._asdict(), passage=passage or None) for row, passage in zip(rows, found, strict=True)]
 

@@ -147,8 +147,8 @@ def _of_files(tx: Transaction, wanted: list[int]) -> Iterator[Document]:
     for entry in entries:
         file, path = by_id[entry.blob_id], entry.path or ""
         name = "" if path.rpartition("/")[2] == file.filename else file.filename or ""
-        of_note = [facets.collection(entry.collection_id)] if entry.collection_id else []
-        yield Document(entry.key, [path, name, file.text], [facets.FILE, *of_note])
+        place = facets.collection(entry.collection_id) if entry.collection_id else facets.ATTACHMENT
+        yield Document(entry.key, [path, name, file.text], [place])
 
 
 _MAKERS = {"mail": _of_messages, "files": _of_files}

@@ -11,7 +11,7 @@ sender = partial(facet, "s")
 recipient = partial(facet, "r")
 kind = partial(facet, "k")
 collection = partial(facet, "c")
-FILE = facet("f", "")
+ATTACHMENT = facet("f", "")
 
 
 def thread(thread_id: str) -> str:

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Select, bindparam, exists, select
 
 from waypost.core.feed import positions
 from waypost.core.files import blobs
-from waypost.core.search import finding
+from waypost.core.search import facets, finding
 from waypost.store.search import queries
 from waypost.store.search.index import Source
 from waypost.store.search.queries import Query
@@ -29,15 +29,14 @@ def _listed(given: frozenset[str]) -> list[ColumnElement[bool]]:
 
 
 @cache
-def _statement(given: frozenset[str], source: Source | None) -> Select[Any]:
-    """A file that several notes hold has an entry for each, and its first stands for it."""
+def _statement(given: frozenset[str], only_attached: bool, source: Source | None) -> Select[Any]:
+    # A file has an entry for each note that holds it, and one if it is attached. Its first stands for it.
+    has_earlier = exists().where(_earlier.blob_id == _entry.blob_id, unindexed(_earlier.key) < _entry.key)
     return finding.entries_where(
         source,
         ~_entry.is_unused,
         exists().where(_blob.blob_id == _entry.blob_id, *_listed(given)).correlate(file_entries),
-        ~exists()
-        .where(_earlier.blob_id == _entry.blob_id, unindexed(_earlier.key) < _entry.key)
-        .correlate(file_entries),
+        _entry.item_id.is_(None) if only_attached else ~has_earlier.correlate(file_entries),
     )
 
 
@@ -46,13 +45,16 @@ def _unused(given: frozenset[str]) -> Select[Any]:
     return _WITH_KEYS.where(IS_UNUSED, positions.between_bounds(_entry.key), *_listed(given))
 
 
-def find(tx: Transaction, typed: str, filters: dict[str, str], bounds: dict[str, int], size: int) -> list[Any]:
+def find(
+    tx: Transaction, typed: str, filters: dict[str, str], bounds: dict[str, int], size: int, *, only_attached: bool
+) -> list[Any]:
     """Rows of `blobs`, each with its `key`. `filters` may have `actor_id`, `since` and `until`."""
-    query, given = Query(queries.terms_of(typed), []), frozenset(filters)
+    query, given = Query(queries.terms_of(typed), [[facets.ATTACHMENT]] if only_attached else []), frozenset(filters)
     if not query.terms:
         return []
-    keys = finding.keys(tx, "files", query, partial(_statement, given), filters, bounds, size)
+    keys = finding.keys(tx, "files", query, partial(_statement, given, only_attached), filters, bounds, size)
     # Uploads that nothing refers to are not in the index. They are few, and are found by their names alone.
-    unused = tx.rows(_unused(given), **filters, **bounds | ({"after": keys[-1]} if len(keys) == size else {}))
+    within = bounds | ({"after": keys[-1]} if len(keys) == size else {})
+    unused = [] if only_attached else tx.rows(_unused(given), **filters, **within)
     named = [row for row in unused if query.matches(Document(row.key, [row.filename or ""], []))]
     return sorted([*tx.rows(_AT, keys=keys), *named], reverse=True)[:size]

@@ -43,7 +43,7 @@ def _spaced(*names: str) -> str:
     return "".join(f" {' '.join(folded(name).split())} " for name in names)
 
 
-def times_of(request: Any) -> dict[str, str]:
+def times_of(request: Any) -> dict[str, Any]:
     """The values for `within_times`, from a request's `since` and `until`."""
     given = {"since": request.since, "until": request.until}
     return {name: moment(text, is_end=name == "until") for name, text in given.items() if text}

@@ -22,7 +22,6 @@ from waypost.store.tables.blobs import Blob
 from waypost.store.tables.identity import Space
 from waypost.store.tables.search import IndexMark
 
-_MOST_IN_A_BATCH = 1024
 _STEP_DOCUMENTS, _STEP_BYTES = 32, 64 << 10
 # A shorter document counts as this size, since reading through any costs a search about that much.
 _LEAST_BYTES = 1024
@@ -64,14 +63,14 @@ def note_added(tx: Transaction, space_id: str, text_bytes: int, files: Iterable[
 
 
 def next_batch(tx: Transaction, shelf: Shelf, space_number: int) -> Batch | None:
-    mark = mark_of(tx, shelf, space_number)
-    waiting = documents.keys(tx, shelf, positions.bounds(space_number, after=mark.through), _MOST_IN_A_BATCH)
+    mark, most = mark_of(tx, shelf, space_number), tx.engine.search.most_in_a_batch
+    waiting = documents.keys(tx, shelf, positions.bounds(space_number, after=mark.through), most)
     if not waiting:
         return None
     _, in_stretch = next(groupby(waiting, common_words.stretch_of))
     sizes = documents.sizes(tx, shelf, stretch := list(in_stretch))
     keys = walking.first_helping(stretch, sizes.__getitem__)
-    is_last = len(keys) == len(waiting) < _MOST_IN_A_BATCH
+    is_last = len(keys) == len(waiting) < most
     return Batch(shelf, space_number, mark, {key: sizes[key] for key in keys}, is_last)
 
 

@@ -10,7 +10,7 @@ from waypost.contract.search import FoundFile
 from waypost.core.search import documents
 from waypost.store.search import queries
 from waypost.store.search.queries import Term
-from waypost.store.search.words import MARK, folded
+from waypost.store.search.words import MARK, folded, without_colours
 from waypost.store.sql import walking
 from waypost.store.sql.transaction import Transaction
 
@@ -78,6 +78,8 @@ def _of_message(terms: list[Term], own_texts: list[str], files: list[documents.F
 
 
 def _best(terms: list[Term], text: str) -> _Best:
+    """Its `start` counts in the text without colours."""
+    text = without_colours(text)
     # Folding leaves each character of ASCII in its place.
     parts = (text[at : at + _PIECE].translate(_FOLDS) for at in range(0, len(text), _PIECE))
     pieces = [folded(text)] if text.isascii() else list(parts)
@@ -110,6 +112,7 @@ def _traced_back(text: str, pieces: list[str], place: int) -> int:
 
 def _passage(text: str, start: int) -> str:
     """From the start of that sentence if it is near, and otherwise from a little before."""
+    text = without_colours(text)
     lead = text[max(start - _LEAD_BYTES, 0) : start].encode()[-_LEAD_BYTES:].decode(errors="ignore")
     is_cut = len(lead) < start
     if sentences := list(_SENTENCE_START.finditer(lead)):

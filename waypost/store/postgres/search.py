@@ -52,6 +52,7 @@ def _source(shelf: Shelf) -> Source:
 class PostgresIndex(SearchIndex):
     sources = {shelf: _source(shelf) for shelf in SHELVES}
     pairs_common_words = False
+    most_in_a_batch = 128
 
     def row(self, document: Document, common: Common) -> Row:
         in_order = document.spaced()
@@ -74,7 +75,7 @@ class PostgresIndex(SearchIndex):
         # At most one group has several facets: "sent by, sent to or shown to this Actor", or "in these Collections".
         [choice] = [group for group in query.facet_groups if len(group) > 1] or [[]]
         many_forms = [term for term in query.terms if len(term.forms) > _MOST_FORMS_SHOWN]
-        by_text = [term for term in query.terms if len(term.words) > 1 or len(term.words[0]) >= _LONGEST_WORD]
+        by_text = [term for term in query.terms if len(term.words) > 1 or len("".join(term.words)) >= _LONGEST_WORD]
         wanted = {
             "all_facets": [group[0] for group in query.facet_groups if len(group) == 1],
             "any_facets": choice,

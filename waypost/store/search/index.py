@@ -37,6 +37,8 @@ class Source(NamedTuple):
 class SearchIndex(ABC):
     sources: dict[Shelf, Source]
     pairs_common_words: bool
+    # The documents that one transaction adds, while other writes wait.
+    most_in_a_batch: int
 
     @abstractmethod
     def row(self, document: Document, common: Common) -> Row:

@@ -17,6 +17,7 @@ _ACCENTS = re.compile("[\u0300-\u036f]+")
 _LONG_RUN_OF_SIGNS = re.compile(r"[^\w\x00-\x7f]{16,}")
 # So few characters are decomposed quickly in any order.
 _PIECE = 64
+_TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _SEPARATORS = re.compile(r"[\W_]+")
 # What FTS5's `ascii` tokenizer takes for separators. Normalising has already made the non-ASCII ones spaces.
 _ASCII_SEPARATORS = bytes(code for code in range(128) if not chr(code).isalnum())
@@ -39,8 +40,14 @@ class Document(NamedTuple):
         return " ".join(["", b" ".join(self.words()).decode(), *self.facets, ""])
 
 
+def without_colours(text: str) -> str:
+    """In a log, a terminal's colour code would otherwise run into the next word, as in `31mERROR`."""
+    return _TERMINAL_CODE.sub(" ", text) if "\x1b" in text else text
+
+
 def normalize(text: str) -> str:
     """Without case or accents, and with each Chinese, Japanese or Korean character as a word of its own."""
+    text = without_colours(text)
     if text.isascii():
         return text.lower()
     pieces = (unicodedata.normalize("NFKD", text[at : at + _PIECE]) for at in range(0, len(text), _PIECE))

@@ -44,6 +44,7 @@ def _source(shelf: Shelf) -> Source:
 class SqliteIndex(SearchIndex):
     sources = {shelf: _source(shelf) for shelf in SHELVES}
     pairs_common_words = True
+    most_in_a_batch = 1024
 
     def row(self, document: Document, common: Common) -> Row:
         words = document.words()
