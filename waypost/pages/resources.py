@@ -2,10 +2,10 @@
 
 import reflex as rx
 
-from waypost.components.controls import button
+from waypost.components.controls import button, shown_if
 from waypost.components.dialog import dialog, dialog_buttons, opens
 from waypost.components.files import preview_dialog
-from waypost.components.forms import field, form, options, select, text_input
+from waypost.components.forms import field, form, options, search_box, select, text_input
 from waypost.components.frame import page, title_bar
 from waypost.components.layout import tabs
 from waypost.components.table import listing
@@ -15,7 +15,8 @@ from waypost.state.resources import NewCollection, Resources
 
 def _header() -> rx.Component:
     create = button(t("collection.new"), glyph="plus", look="primary", on_click=opens(NewCollection))
-    return title_bar(t("nav.resources"), create)
+    search = shown_if(Resources.search_label, search_box(Resources.search_label, Resources.search_text))
+    return title_bar(t("nav.resources"), search, create)
 
 
 @page("/resources", title=t("nav.resources"), state=Resources, icon="library", order=30, header=_header)

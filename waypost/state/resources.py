@@ -3,8 +3,10 @@
 import reflex as rx
 
 from waypost.contract.operations import owner
+from waypost.contract.search import NoteHits
 from waypost.state.actions import Form, submission
 from waypost.state.display import Link, Option
+from waypost.state.files import found
 from waypost.state.frame import DialogState
 from waypost.state.owner_views import records
 from waypost.state.owner_views.record_pages import RecordsState
@@ -12,10 +14,24 @@ from waypost.state.owner_views.record_pages import RecordsState
 
 class Resources(RecordsState):
     tabs: rx.Field[list[Link]] = rx.field(default_factory=list)
+    # Empty on a tab that has no search.
+    search_label: rx.Field[str] = rx.field("")
 
     async def _fetch(self) -> None:
-        tab, self.tabs = self._tabs("tab", {name: self._t(f"resources.{name}") for name in ("collections", "files")})
-        await self._list(records.FILES if tab == "files" else records.COLLECTIONS)
+        titles = {"collections": "resources.collections"} | found.TITLES
+        tab, self.tabs = self._tabs("tab", {name: self._t(title) for name, title in titles.items()})
+        self.search_label = self._t(f"search.in_{tab}") if tab in found.TITLES else ""
+        if tab == "notes":
+            await self._list_notes()
+        else:
+            await self._list(records.FILES if tab == "files" else records.COLLECTIONS)
+
+    async def _list_notes(self) -> None:
+        say, page = self._presenter(), NoteHits(items=[], next_cursor=None, has_more=False)
+        if typed := self._query.get("q"):
+            page = await self._call(owner.SEARCH_NOTES, query=typed, **self._paging())
+        rows = [found.note_row(say, hit) for hit in page.items]
+        self._show(page, map(say.t, found.NOTE_COLUMNS), rows, say.t("search.type_to_find"))
 
 
 class NewCollection(DialogState):

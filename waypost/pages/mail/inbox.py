@@ -31,6 +31,7 @@ from waypost.components.reading.conversation import (
     is_in_view,
     reader_dialogs,
 )
+from waypost.components.reading.found import found_group
 from waypost.components.reply import reply_box, reply_shortcut
 from waypost.components.tokens import connect_button, token_dialogs
 from waypost.components.wording import ago, t, when
@@ -110,7 +111,7 @@ def _is_on(*tabs: str) -> rx.Var[bool]:
 def _whole_view() -> rx.Component:
     has_other_pages = rx.Var.create(Inbox.pager.previous_href) | Inbox.pager.next_href
     may_be_unsigned = Inbox.rows.filter(lambda row: row.is_unsigned).bool() | has_other_pages
-    can_mark = ~_is_on("sent", "waiting", "agents") & (Frame.counts.unsigned > 0) & may_be_unsigned
+    can_mark = ~_is_on("sent", "waiting", "agents") & (Frame.counts.unsigned != 0) & may_be_unsigned
     return clearing_form(
         Inbox.through,
         hidden("view", Inbox.tab),
@@ -139,7 +140,8 @@ def _list() -> rx.Component:
     return rx.el.section(
         rx.el.div(
             rx.cond(Inbox.rows, rows, empty("inbox", Inbox.empty.title, rx.el.p(Inbox.empty.detail))),
-            class_name="scroll",
+            rx.foreach(Inbox.also_found, found_group),
+            class_name=rx.cond(Inbox.search_text, "scroll searching", "scroll"),
             key=Inbox.list_href,
         ),
         rx.el.footer(

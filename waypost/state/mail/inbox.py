@@ -9,6 +9,7 @@ from waypost.contract.errors import WaypostError
 from waypost.contract.operations import inbox, owner
 from waypost.contract.owner.inbox import View
 from waypost.state.display import Link, Pager, Problem
+from waypost.state.files import found
 from waypost.state.mail.mail_rows import MailRow, conversation_row
 from waypost.state.mail.reader import Reader
 from waypost.state.page import PageState
@@ -24,6 +25,7 @@ class Inbox(PageState):
     pager: rx.Field[Pager] = rx.field(default_factory=Pager)
     empty: rx.Field[Problem] = rx.field(default_factory=Problem)
     has_agents: rx.Field[bool] = rx.field(True)
+    also_found: rx.Field[list[found.Found]] = rx.field(default_factory=list)
     wider_search: rx.Field[Link] = rx.field(default_factory=Link)
     # Marking or archiving the view leaves alone what came after this.
     through: rx.Field[int] = rx.field(0)
@@ -81,6 +83,9 @@ class Inbox(PageState):
         self.empty = Problem(say.t(f"inbox.empty.{situation}.title"), say.t(f"inbox.empty.{situation}.text"))
         everywhere = Link(say.t("inbox.search_everywhere"), say.link("/management/messages", q=self.search_text))
         self.wider_search = everywhere if self.search_text else Link()
+        shown_ids = {each.latest.found_in.blob_id for each in page.items if each.latest.found_in}
+        is_wanted = self.search_text and is_first_page
+        self.also_found = await found.beside_mail(self._call, say, self.search_text, shown_ids) if is_wanted else []
 
     def _keep_open_row(self, rows: list[MailRow], thread_id: str) -> None:
         """Reading or answering takes a thread out of New or Needs you. It keeps its place until the viewer moves on."""

@@ -96,6 +96,8 @@ def subject_of(say: Presenter, row: MessageRow, subject: str) -> str:
 
 
 def preview_of(say: Presenter, row: MessageRow) -> str:
+    if row.found_in:
+        return f"[{row.found_in.filename or row.found_in.blob_id}] {row.preview}"
     return notice_text(say, row.producer_id, row.metadata, "text") or row.preview
 
 

@@ -14,7 +14,7 @@ from waypost.state.display import Action, Badge, Option
 from waypost.state.files.preview import Preview
 from waypost.state.identity.rights import reach_text, scopes_text, token_name
 from waypost.state.identity.tokens import Relabel, Revoke, Tokens
-from waypost.state.mail.mail_rows import OPEN, STATES, addressees, notice_text, progress
+from waypost.state.mail.mail_rows import OPEN, STATES, addressees, notice_text, preview_of, progress
 from waypost.state.owner_views import audit
 from waypost.state.owner_views.submissions import SubmissionDetails
 from waypost.state.presenter import Presenter, file_size
@@ -61,10 +61,9 @@ def term_options(say: Presenter, groups: tuple[Terms, ...]) -> list[Option]:
 
 def _message(say: Presenter, row: inspection.MessageRow) -> list[Cell]:
     subject = notice_text(say, row.producer_id, row.metadata, "subject") or say.subject(row.subject)
-    preview = notice_text(say, row.producer_id, row.metadata, "text") or row.preview
     *late, state = progress(say, row.deliveries) or [Badge()]
     return [
-        title_cell(subject, say.message_link(row.message_id), preview),
+        title_cell(subject, say.message_link(row.message_id), preview_of(say, row)),
         person_cell(say.person(row.producer_id)),
         Cell(say.handles(addressees(row), at_most=2)),
         Cell(say.t(f"kind.{row.kind}")),
@@ -160,7 +159,7 @@ def _collection(say: Presenter, row: inspection.CollectionRow) -> list[Cell]:
 
 def _file(say: Presenter, row: inspection.BlobRow) -> list[Cell]:
     return [
-        title_cell(row.filename or row.blob_id, note=row.content_type),
+        title_cell(row.filename or row.blob_id, note=row.passage or row.content_type),
         person_cell(say.person(row.actor_id)),
         Cell(file_size(row.size_bytes)),
         time_cell(row.created_at),
@@ -254,7 +253,7 @@ SUBMISSIONS = Listing(
 COLLECTIONS = Listing(
     "collections", "collection_id", ("name", "source", "shared_with", "items", "latest", "updated"), _collection
 )
-FILES = Listing("blobs", "blob_id", ("name", "uploader", "size", "time", "actions"), _file)
+FILES = Listing("blobs", "blob_id", ("name", "uploader", "size", "time", "actions"), _file, narrowed_by=("q",))
 CONNECTIONS = Listing(
     "tokens",
     "token_id",
