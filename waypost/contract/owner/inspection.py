@@ -186,8 +186,20 @@ class CollectionRow(Collection):
     shares: list[Share] = []
 
 
+class FileHolder(Model):
+    """A message, by its subject; or a Collection, by its name, with the note's path unless the file is a manifest."""
+
+    name: str
+    message_id: str | None = None
+    collection_id: str | None = None
+    path: str | None = None
+    revision: int | None = None
+
+
 class BlobRow(Attachment):
     record: Literal["blob"] = "blob"
+    # In a list: up to two messages and two notes that hold it.
+    holders: list[FileHolder] = []
     # In a search: the passage that matched, or else the start of its text.
     passage: str | None = None
     actor_id: str
@@ -365,8 +377,11 @@ class InspectBlob(InSpace):
     blob_id: Id
 
 
+MAX_PREVIEW_BYTES = 4 << 20
+
+
 class PreviewBlob(InspectBlob):
-    pass
+    max_bytes: Annotated[int, Field(ge=0, le=MAX_PREVIEW_BYTES)] = 128 << 10
 
 
 class BlobPreview(BlobRow, Named):

@@ -12,6 +12,7 @@ from waypost.core.files import blobs
 from waypost.core.identity import access, spaces
 from waypost.core.identity.callers import Admin
 from waypost.core.memory import collections, items, reading
+from waypost.core.owner_views import file_holders
 from waypost.core.owner_views.listing import Listing, named
 from waypost.core.runtime import keyset
 from waypost.core.runtime.cursors import Pager
@@ -23,8 +24,6 @@ from waypost.store.sql.transaction import Transaction
 from waypost.store.tables import blobs as blob_tables
 from waypost.store.tables import memory
 from waypost.store.tables.mail import message_attachments
-
-_PREVIEW_BYTES = 128 << 10
 
 
 def list_collections(listing: Listing) -> list[wire.CollectionRow]:
@@ -70,9 +69,14 @@ def list_revisions(tx: Transaction, admin: Admin, request: wire.ListRevisions) -
 
 
 def list_blobs(listing: Listing) -> list[wire.BlobRow]:
-    only_attached = bool(listing.choice("type", ["attachment"]))
-    if typed := (listing.request.query or "").strip():
-        return _matching_blobs(listing, typed, only_attached)
+    typed, only_attached = (listing.request.query or "").strip(), bool(listing.choice("type", ["attachment"]))
+    rows = _matching_blobs(listing, typed, only_attached) if typed else _newest_blobs(listing, only_attached)
+    for row in rows:
+        row.holders = file_holders.of(listing.tx, row.blob_id)
+    return rows
+
+
+def _newest_blobs(listing: Listing, only_attached: bool) -> list[wire.BlobRow]:
     blob, times = blob_tables.blobs.c, finding.times_of(listing.request)
     query = select(blob_tables.blobs).where(listing.scope(blob.actor_id, blob.space_id), blob.state == "sealed")
     query = query.where(~blobs.in_draft(blob.blob_id), *finding.within_times(blob.created_at, times))
@@ -93,8 +97,8 @@ def _matching_blobs(listing: Listing, typed: str, only_attached: bool) -> list[w
     return [wire.BlobRow(**row._asdict(), passage=passage or None) for row, passage in zip(rows, found, strict=True)]
 
 
-def _with_start(store: BlobStore, _request: wire.PreviewBlob, preview: wire.BlobPreview) -> wire.BlobPreview:
-    start = store.read(preview.blob_id, 0, min(preview.size_bytes, _PREVIEW_BYTES))
+def _with_start(store: BlobStore, request: wire.PreviewBlob, preview: wire.BlobPreview) -> wire.BlobPreview:
+    start = store.read(preview.blob_id, 0, min(preview.size_bytes, request.max_bytes))
     preview.image_type = image_type_of(start)
     preview.text = blobs.as_text(start, is_whole=len(start) == preview.size_bytes)
     preview.truncated = preview.text is not None and len(start) < preview.size_bytes
