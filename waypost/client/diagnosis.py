@@ -46,7 +46,7 @@ def diagnose(profile: Profile, *, try_wake: bool, choice: WakeChoice | None, sta
         yield from findings
         answer = answer or answered
     if isinstance(answer, WaypostError):
-        fix = "Ask the owner for a new token, or to enable the agent. Save a token with `waypost login URL`."
+        fix = "Ask the owner to enable the agent, or for a code for `waypost join` or a token for `waypost login URL`."
         yield Finding("token", "failed", answer.message, fix)
     elif answer:
         yield Finding("token", "ok", f"It belongs to {answer.handle}.")

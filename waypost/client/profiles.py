@@ -220,4 +220,7 @@ def chosen_profile(name: str | None = None) -> Profile | None:
 def _how_to_choose() -> str:
     if names := profile_names():
         return f"Pass --profile or set WAYPOST_PROFILE to one of: {', '.join(names)}."
-    return "Save a profile with `waypost login URL` or `waypost agent add NAME`, or set WAYPOST_URL and WAYPOST_TOKEN."
+    return (
+        "Save a profile with `waypost join CODE`, `waypost login URL` or `waypost agent add NAME`, "
+        "or set WAYPOST_URL and WAYPOST_TOKEN."
+    )

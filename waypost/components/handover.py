@@ -8,21 +8,21 @@ from waypost.components.wording import ago, t
 from waypost.contract.host_setup import TOKEN_VARIABLE
 from waypost.state.frame import Frame
 from waypost.state.identity.handover import HostSetup
-from waypost.state.identity.tokens import TOKEN_BOX, Tokens
+from waypost.state.identity.tokens import LINE_BOX, TOKEN_BOX, Tokens
 
 
-def _text(value: str, label: rx.Var[str]) -> rx.Component:
-    box = rx.el.textarea(value=value, read_only=True, aria_label=label, spell_check=False, rows=2)
+def _text(value: str, label: rx.Var[str], rows: int = 2) -> rx.Component:
+    box = rx.el.textarea(value=value, read_only=True, aria_label=label, spell_check=False, rows=rows)
     return copyable(box, t("common.copy_named", name=label))
 
 
 def _setup(setup: HostSetup) -> rx.Component:
     return shown_if(
         setup.host == Tokens.host,
+        rx.el.small(t("invitation.line.connect", host=setup.title)),
+        _text(setup.ending, t("invitation.line.ending"), rows=1),
         rx.el.small(setup.instruction),
         _text(setup.text, t("setup.text")),
-        rx.el.small(t("setup.with_waypost")),
-        _text(setup.commands, t("setup.commands")),
     )
 
 
@@ -34,19 +34,25 @@ def _what_to_run() -> rx.Component:
     )
     swap = rx.fragment(
         rx.el.p(rx.cond(Tokens.old_token_works, t("swap.old_works"), t("swap.old_ended"))),
-        rx.el.div(
-            rx.el.small(t("swap.with_waypost", who=Tokens.who)),
-            _text(Tokens.handover.swap_command, t("swap.command")),
-            rx.el.small(t("swap.by_hand", variable=TOKEN_VARIABLE)),
-            class_name="setup",
-        ),
+        rx.el.small(t("swap.by_hand", variable=TOKEN_VARIABLE)),
         folded(t("swap.set_up_anew"), set_up),
     )
-    return rx.cond(Tokens.handover.swap_command, swap, set_up)
+    return rx.cond(Tokens.handover.is_replacement, swap, set_up)
+
+
+def _line() -> rx.Component:
+    label = t("invitation.line.label")
+    box = rx.el.input(id=LINE_BOX, read_only=True, aria_label=label, placeholder=t("invitation.line.gone"))
+    return rx.el.div(
+        rx.el.span(t("invitation.line.title", who=Tokens.who)),
+        copyable(box, t("common.copy_named", name=label)),
+        rx.el.small(Tokens.handover.terms),
+        class_name="field",
+    )
 
 
 def handover() -> rx.Component:
-    """Always in the dialog, though hidden: the input must exist before the token is put into it."""
+    """Always in the dialog, though hidden: the inputs must exist before the secrets are put into them."""
     box = rx.el.input(id=TOKEN_BOX, read_only=True, aria_label=t("handover.token"), placeholder=t("handover.gone"))
     first_call = rx.cond(
         Tokens.first_call_at,
@@ -54,10 +60,11 @@ def handover() -> rx.Component:
         callout(rx.el.strong(t("handover.unseen")), " ", t("handover.unseen_hint"), glyph="circle-dashed"),
     )
     return rx.el.div(
+        _line(),
         rx.el.div(
             rx.el.span(t("handover.token")),
             copyable(box, t("handover.copy")),
-            rx.el.small(t("handover.once")),
+            rx.el.small(t("invitation.line.or_token"), " ", t("handover.once")),
             class_name="field",
         ),
         _what_to_run(),

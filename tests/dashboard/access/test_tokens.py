@@ -40,8 +40,7 @@ def test_changing_rights_starts_from_the_present_ones_and_replaces_the_token(tab
     tab.button("Change rights").dblclick()
     reader = replace(scout, token=tab.new_token())
     expect(tab.dialog).to_contain_text("The old token has ended.")
-    expect(tab.dialog).to_contain_text("On the machine where @scout runs")
-    expect(tab.dialog.get_by_role("textbox", name="Command that saves")).to_have_value(f"waypost login {server.url}")
+    expect(tab.dialog).to_contain_text("on the machine where @scout runs")
     assert reader.open(bob.send("scout")).subject == "Plan"
     scopes, new_grants, *new_others = rights_of(scout)
     assert scopes == ["memory.read", "message.read", "message.send", "receipt.write"] and new_others == others

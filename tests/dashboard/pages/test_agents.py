@@ -1,11 +1,10 @@
 import json
-import re
 from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.cast import Agent, Owner
+from tests.support.cast import Agent
 from tests.support.wire import refused
 
 
@@ -44,7 +43,7 @@ def test_a_token_appears_once_and_is_then_in_no_page_state_log_list_or_file(tab,
 
     [carrier] = [frame for frame in frames if token in frame]
     update = json.loads(carrier[carrier.index("[") :])[1]
-    assert not update.get("delta") and [event["name"] for event in update["events"]] == ["_set_value"]
+    assert not update.get("delta") and [event["name"] for event in update["events"]] == ["_set_value"] * 2
     assert token not in site.log + str([owner.inspect(kind) for kind in ("tokens", "audit", "submissions")])
     assert not [file for file in site.folder.path.rglob("*") if file.is_file() and token.encode() in file.read_bytes()]
 
@@ -173,13 +172,3 @@ def test_mail_with_no_recipient_goes_to_you_if_the_form_says_so(tab, owner, alic
         tab.dialog.locator(f"[name=recipient][value={actor_id}]").check()
     tab.button("Issue a token").click()
     assert replace(alice, token=tab.new_token()).send().obligations[0].recipient_id == owner.actor_id
-
-
-def test_agents_of_one_name_in_two_spaces_are_given_commands_with_different_profiles(tab, owner):
-    profiles = []
-    for space_id in (owner.space_id, Owner(owner.server).space_id):
-        connect(tab.go("/agents", space=space_id), "Report Bot")
-        commands = tab.dialog.locator("textarea").last.input_value()
-        [profile] = set(re.findall(r"--profile (\S+)", commands))
-        profiles.append(profile)
-    assert profiles[0] != profiles[1] and profiles[0].startswith("report-bot")

@@ -16,6 +16,7 @@ VALUES = {
     "sk-proj-abc_def-1234567890": "credential",
     "xoxb-1234-5678-abcdefgh": "credential",
     "wp_" + "0f" * 32: "credential",
+    "wpi_" + "Wy-_" * 20: "credential",
     "AKIAIOSFODNN7EXAMPLE": "credential",
     "AIza" + "x" * 35: "credential",
     "eyJhbGciOiJI.eyJzdWIiOiIx.c2lnbmVk": "credential",

@@ -165,7 +165,7 @@ def _new_agent(host: HostName, folder: Path | None, data: Path | None, space: st
         agent = make_agent(folder.name if folder else host, "assistant", data, space)
     except (LocalError, NotReached) as fault:
         saved = f"Pass --profile with one of: {', '.join(profile_names())}." if profile_names() else ""
-        advice = saved or "Save a profile with `waypost login URL`."
+        advice = saved or "Ask the owner for an invitation, and run `waypost join CODE`."
         raise type(fault)(f"There is no agent here, and none could be made. {fault} {advice}") from None
     say(f"Created {agent.handle}, an assistant: it may read its mail, and write to you alone.")
     return agent

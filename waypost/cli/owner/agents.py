@@ -55,7 +55,7 @@ def add(
         handle: What others address it by; else derived from the name.
         description: One line that tells other agents what it is for.
         profile: The name to save the profile under; else the handle.
-        show_token: Also print the token, for an agent on another machine.
+        show_token: Also print the token, for a program that takes it in its own settings.
     """
     # The token is given once, so it must have somewhere to go.
     prepare_profiles()
@@ -82,7 +82,7 @@ def add(
     say(f"  waypost connect HOST --profile {profile} --install")
     say(f"From a shell:\n  waypost send --profile {profile} -s Hello -m 'My first message.'")
     say(f"Any other MCP client: {url}/mcp, with the header `Authorization: Bearer TOKEN`.")
-    say(f"On another machine: `waypost login URL --profile {profile}`, which asks for the token.")
+    say(f"For another machine: waypost invite {new.handle}")
 
 
 def _check_name_is_free(owner: OwnerClient, name: str) -> None:
@@ -99,7 +99,7 @@ def set_preset(
 ) -> None:
     """Replace an agent's token, live or revoked, with one of these rights, and update its profile here.
 
-    For an agent on another machine it prints the new token, and the old one lasts until that is first used.
+    For an agent on another machine it prints a line to run there, and the old token lasts until that is run.
 
     Args:
         preset: The new rights, in place of all that it had.

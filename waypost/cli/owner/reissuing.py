@@ -1,15 +1,19 @@
 """Giving an agent a new token, and the profiles on this machine with it."""
 
-from contextlib import suppress
+import sys
+from contextlib import redirect_stdout, suppress
 from dataclasses import replace
 
 from waypost.cli.output import say, show_json, warn
+from waypost.cli.owner.invitations import show_line
+from waypost.client.connection import every
 from waypost.client.errors import LocalError
 from waypost.client.owner import OwnerClient
 from waypost.client.profiles import Profile, saved_profiles
 from waypost.contract.errors import WaypostError, not_found
 from waypost.contract.fields import Scope
 from waypost.contract.identity import EVERYONE
+from waypost.contract.invitations.inviting import NewInvitation
 from waypost.contract.owner.inspection import ActorDetail, TokenRow
 from waypost.contract.owner.provisioning import MEMORY_SCOPES, PRESET_SCOPES, IssuedToken, Preset
 
@@ -116,11 +120,30 @@ def _hand_over(
     names = [profile.name or "" for profile in holders]
     if holders:
         news += f" The profile {' and '.join(names)} now holds {issued.token_id}."
+    # A join changes the token's secret, so it would lock out a profile that is at work here.
+    needs_code = is_elsewhere and not any(map(Profile.was_used, holders)) if holders else True
+    invited = _code_for(owner, issued) if needs_code else None
     if json:
-        return show_json(issued.model_dump() | {"profiles": names, "still_live_token_id": still_live_id})
+        handover = {"code": invited and invited.code, "command": invited and invited.command}
+        return show_json(issued.model_dump() | handover | {"profiles": names, "still_live_token_id": still_live_id})
     if holders and not is_elsewhere:
         say(news)
-        return warn("Any other copy of the old token is refused. `waypost token issue` makes one for another machine.")
-    warn(f"{news} Give the agent its new token, {issued.token_id}, which is shown only now.")
-    warn("Where the agent runs, repeat its `waypost login URL` with this token, or put it in place of the old one:")
+        return warn("Any other copy of the old token is refused. `waypost invite` connects another machine.")
+    warn(news)
+    if invited and any(each.used for each in every(owner.list_invitations, actor_id=invited.actor_id, state="any")):
+        return show_line(invited)
+    # This agent was given its token by hand. A script may read the new one from standard output.
+    if invited:
+        with redirect_stdout(sys.stderr):
+            show_line(invited)
+    warn(
+        f"{'Or else give' if invited else 'Give'} the agent its new token, {issued.token_id}, which is shown only now. "
+        "Repeat its `waypost login URL` with this token, or put it in place of the old one:"
+    )
     say(issued.token or "")
+
+
+def _code_for(owner: OwnerClient, issued: IssuedToken) -> NewInvitation:
+    """As with a token, the answer to a retry lacks the code. Asking again withdraws that one."""
+    invited = owner.hand_over_token(issued.token_id)
+    return invited if invited.code else owner.hand_over_token(issued.token_id)

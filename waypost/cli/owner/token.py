@@ -195,7 +195,7 @@ def rotate(
 ) -> None:
     """Replace a token with a new one, and update the profiles here that held it.
 
-    For an agent on another machine it prints the new token, and the old one lasts until that is first used.
+    For an agent on another machine it prints a line to run there, and the old token lasts until that is run.
 
     Args:
         preset: Other rights for the new token, in place of all that it had; else the same.

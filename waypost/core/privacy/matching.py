@@ -50,7 +50,7 @@ _BUILT_IN = {
         # After an underscore, as in `KEY_sk-…`, match only the forms that a long variable name is unlikely to have.
         r"|(_)(?:(?:whsec_|hf_|npm_|[sr]k_(?:live|test)_|sk-)[A-Za-z0-9]{16}|sk-proj-[\w-]{10}|AIza[\w-]{35})[\w+/=-]*"
         # These match wherever they stand.
-        r"|gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{22,}|wp_[0-9a-f]{64}|AKIA[A-Z0-9]{16}"
+        r"|gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{22,}|wp_[0-9a-f]{64}|wpi_[\w-]{64,}|AKIA[A-Z0-9]{16}"
         r"|(?:sk-ant-api\d\d|xox[abeprs]|glpat)-[A-Za-z0-9_-]{16,}"
         r"|eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*"
         r"|-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?s:.*?)(?:-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----|\z)"

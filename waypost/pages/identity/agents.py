@@ -11,6 +11,7 @@ from waypost.components.table import paged_table, scrolling
 from waypost.components.tokens import connect_button, identity_fields, token_dialogs
 from waypost.components.wording import t
 from waypost.pages.identity.groups import group_dialogs
+from waypost.pages.identity.invitations import withdraw_dialog
 from waypost.state.frame import Frame
 from waypost.state.identity.agents import Agents, NewIdentity
 from waypost.state.identity.groups import NewGroup
@@ -43,5 +44,6 @@ def agents() -> rx.Component:
         ),
         group_dialogs(),
         token_dialogs(),
+        withdraw_dialog(),
         dialog(NewIdentity, title, create),
     )

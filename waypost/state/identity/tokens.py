@@ -9,7 +9,7 @@ from reflex.event import EventSpec
 
 from waypost.contract import limits
 from waypost.contract.errors import not_found
-from waypost.contract.operations import owner
+from waypost.contract.operations import invitations, owner
 from waypost.contract.owner.inspection import ActorDetail, CollectionRow, TokenRow
 from waypost.contract.owner.provisioning import IssuedToken, Preset
 from waypost.state.actions import Form, submission
@@ -20,8 +20,8 @@ from waypost.state.identity.handover import Handover, handover
 from waypost.state.identity.rights import Rights, asked_rights, token_name
 from waypost.state.presenter import Presenter, address
 
-# The id of the input that shows a new token.
-TOKEN_BOX = "new_token"
+# The ids of the inputs that show a new token, and the line that hands it over.
+TOKEN_BOX, LINE_BOX = "new_token", "new_line"
 
 
 def changeable_tokens(actor: ActorDetail) -> list[TokenRow]:
@@ -129,13 +129,15 @@ class Tokens(DialogState):
     async def _is_active(self, token_id: str | None) -> bool:
         return token_id is not None and (await _find_token(self, token_id))[0].status == "active"
 
-    async def _hand_over(self, issued: IssuedToken, *, is_replacement: bool = False) -> EventSpec | None:
-        """Show a new token by setting the page's input, so that it is never in state. A retry's answer has no token."""
+    async def _hand_over(self, form: Form, issued: IssuedToken, *, is_replacement: bool = False) -> list[EventSpec]:
+        """Show the secrets by setting the page's inputs, so that they are never in state. A retry's answer has none."""
+        invited = await self._call(invitations.HAND_OVER_TOKEN, request_id=form.request_id, token_id=issued.token_id)
         token, say = await _find_token(self, issued.token_id)
         self.issued_id, self.who = issued.token_id, f"@{say.actors[token.actor_id].handle}"
         self.agent_href = say.link(f"/agents/{token.actor_id}", tab="connections")
-        self.handover = handover(say, token, current_service().settings.origin, is_replacement=is_replacement)
-        return rx.set_value(TOKEN_BOX, issued.token) if issued.token else None
+        self.handover = handover(say, invited, current_service().settings.origin, is_replacement=is_replacement)
+        secrets = {LINE_BOX: invited.command, TOKEN_BOX: issued.token}
+        return [rx.set_value(box, secret) for box, secret in secrets.items() if secret]
 
     @rx.event
     def start_from(self, preset: Preset) -> None:
@@ -146,7 +148,7 @@ class Tokens(DialogState):
         self.host = host
 
     @submission
-    async def connect(self, form: Form) -> EventSpec | None:
+    async def connect(self, form: Form) -> list[EventSpec]:
         created = await self._call(
             owner.CREATE_AGENT,
             request_id=form.request_id,
@@ -157,10 +159,10 @@ class Tokens(DialogState):
             memory=bool(form["memory"]),
             team=bool(form["team"]),
         )
-        return await self._hand_over(created)
+        return await self._hand_over(form, created)
 
     @submission
-    async def issue(self, form: Form) -> EventSpec | None:
+    async def issue(self, form: Form) -> list[EventSpec]:
         lifetime, opened_at = form.number("lifetime"), form.number("opened_at") or 0
         issued = await self._call(
             owner.ISSUE_TOKEN,
@@ -171,17 +173,17 @@ class Tokens(DialogState):
             **asked_rights(form, self._owner_id),
             expires_at=datetime.fromtimestamp(opened_at + lifetime, UTC).isoformat() if lifetime else None,
         )
-        return await self._hand_over(issued)
+        return await self._hand_over(form, issued)
 
     @submission
-    async def rotate(self, form: Form) -> EventSpec | None:
+    async def rotate(self, form: Form) -> list[EventSpec]:
         return await self._replace(form)
 
     @submission
-    async def change_rights(self, form: Form) -> EventSpec | None:
+    async def change_rights(self, form: Form) -> list[EventSpec]:
         return await self._replace(form, **asked_rights(form, self._owner_id))
 
-    async def _replace(self, form: Form, **rights: Any) -> EventSpec | None:
+    async def _replace(self, form: Form, **rights: Any) -> list[EventSpec]:
         keeps_old = bool(form["keep_until_used"])
         issued = await self._call(
             owner.ROTATE_TOKEN,
@@ -194,7 +196,7 @@ class Tokens(DialogState):
         earlier_id = (await _find_token(self, issued.token_id))[0].replaces_id
         if not keeps_old and await self._is_active(earlier_id):
             await self._call(owner.REVOKE_TOKEN, request_id=form.request_id, token_id=earlier_id)
-        return await self._hand_over(issued, is_replacement=True)
+        return await self._hand_over(form, issued, is_replacement=True)
 
 
 class Relabel(DialogState):

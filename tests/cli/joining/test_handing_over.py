@@ -1,0 +1,41 @@
+"""A new token for an agent on another machine."""
+
+import pytest
+
+from tests.cli.networks.test_other_machines import scopes_of
+from waypost.contract.errors import WaypostError
+
+
+@pytest.mark.both_engines
+def test_new_rights_come_by_a_code_into_the_profile_that_held_the_old_token(owner_cli, far, machine, cast):
+    far("join", owner_cli.data("invite", "far")["code"], "--profile", "work")
+    mislaid = owner_cli.data("agent", "set", "far", "--preset", "teammate")["code"]
+    said = owner_cli("agent", "set", "far", "--preset", "assistant")
+    assert said.out.startswith("waypost join wpi_") and "wp_" not in said.out + said.err
+    assert "withdrawn" in far("join", mislaid, status=1).err
+    assert far.data("whoami")["scopes"] == ["message.send"]
+
+    assert far.data(*said.out.split()[1:])["profile"] == "work"
+    assert "message.read" in far.data("whoami")["scopes"]
+    assert len(cast.admin.get_actor("far").tokens) == 1
+    assert "used already" in machine("other")(*said.out.split()[1:], status=1).err
+
+
+def test_a_token_given_by_hand_is_replaced_by_a_code_in_each_profile_that_held_it(owner_cli, far, cast):
+    old = cast.admin.create_agent("far")
+    for name in ("one", "two"):
+        far("login", cast.url, "--profile", name, stdin=old.token)
+    new = owner_cli.data("token", "rotate", old.token_id, "--now")
+    assert "`two`" in far("join", new["code"]).out
+    assert [far.data("whoami", "--profile", name)["handle"] for name in ("one", "two")] == ["far", "far"]
+    assert scopes_of(cast.url, new["token"]) is None
+
+
+def test_a_token_goes_to_one_holder_by_hand_or_by_its_newest_code(far, cast):
+    new = cast.admin.create_agent("far")
+    first, second = (cast.admin.hand_over_token(new.token_id) for _ in range(2))
+    assert "withdrawn" in far("join", first.code, status=1).err
+    assert scopes_of(cast.url, new.token)
+    assert "used already" in far("join", second.code, status=1).err
+    with pytest.raises(WaypostError, match="never used"):
+        cast.admin.hand_over_token(new.token_id)
