@@ -19,11 +19,12 @@ def team(main):
         claude = stages.enter_context(closing(Stage("claude-code", main.folder / "author", home=main.home)))
         codex = stages.enter_context(closing(Stage("codex", main.folder / "reviewer", home=main.home)))
         # One worktree is there before the team, and the other comes after.
-        claude.project, codex.project = main.folder / "author/author", main.folder / "reviewer/reviewer"
+        claude.project = claude.folder / "author"
         main.run("git", "worktree", "add", claude.project)
         yield f"{set_up_claude_code(claude, main.project)}, {set_up_codex(codex)}"
         for host in ("claude-code", "codex"):
             main.run(WAYPOST, "connect", host, "--install", "--team", "--approve", "--ask-owner")
+        codex.project = codex.folder / "reviewer"
         main.run("git", "worktree", "add", codex.project)
         yield from _work(main, claude, codex)
 
@@ -82,11 +83,12 @@ def _work(main, claude, codex):
 def _allow_in_dashboard(main, folder):
     link = re.search(r"http\S+", main.run(WAYPOST, "open", "--no-browser"))[0]
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+        browser = playwright.chromium.launch(executable_path=program)
         page = browser.new_page(viewport={"width": 390, "height": 844})
         page.set_default_timeout(PATIENCE_SECONDS * 1000)
         page.goto(link)
-        page.get_by_role("link", name="Needs you").click()
+        page.get_by_role("link", name="Needs you").first.click()
         page.get_by_role("link", name="touch allowed").click()
         page.get_by_role("article").get_by_text(str(folder)).wait_for()
         page.get_by_role("button", name="Allow", exact=True).click()

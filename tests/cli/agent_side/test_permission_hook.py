@@ -1,13 +1,15 @@
 """`waypost hook --ask-owner`, given the events that Claude Code and Codex were seen to send."""
 
 import json
+import re
 import signal
+import subprocess
 from contextlib import closing
 
 import pytest
 
 from tests.cli.agent_side.scene import hook, result
-from tests.support.process import wait_until
+from tests.support.process import WAYPOST, wait_until
 from waypost.contract import limits
 
 CALL = {"session_id": "session-1", "cwd": "/work/shop", "tool_name": "Bash", "tool_input": {"command": "make deploy"}}
@@ -104,16 +106,16 @@ def test_no_fault_decides_anything(scene, dead_url):
 @pytest.mark.slow
 def test_it_waits_through_a_restart_a_new_token_and_a_sleep_of_its_machine(scene_of_own_server, own_server):
     scene = scene_of_own_server
-    waiting, lapsing_id = prompt(scene)
+    (_, kept_id), (waiting, lapsing_id) = prompt(scene, session_id="session-2"), prompt(scene)
     own_server.restart()
     scene.rotate_token()
-    assert open_ids(scene) == [lapsing_id]
+    assert open_ids(scene) == [lapsing_id, kept_id]
     waiting.send_signal(signal.SIGSTOP)
     try:
-        wait_until(lambda: not open_ids(scene), seconds=4 * limits.PERMISSION_LEASE_SECONDS)
+        wait_until(lambda: open_ids(scene) == [kept_id], seconds=4 * limits.PERMISSION_LEASE_SECONDS)
     finally:
         waiting.send_signal(signal.SIGCONT)
-    [asked_again] = wait_until(lambda: open_ids(scene))
+    [asked_again] = wait_until(lambda: set(open_ids(scene)) - {kept_id})
     answer(scene, asked_again, "Allow")
     assert decision(waiting) == {"behavior": "allow"}
 
@@ -128,3 +130,19 @@ def test_connect_keeps_asking_until_it_is_told_to_stop(scene):
         assert ("--ask-owner" in plain, "--ask-owner" in asking, settings(host, name)) == (False, True, asking)
         assert json.loads(settings(host, name, "--no-ask-owner")) == json.loads(plain)
     assert "not for Gemini CLI" in scene.run("connect", "gemini", "--install", "--ask-owner").stderr
+
+
+@pytest.mark.slow
+def test_the_owners_commands_list_it_first_warn_of_its_flaws_and_settle_it(scene, server):
+    def waypost(*words):
+        variables = {"WAYPOST_URL": scene.url, "WAYPOST_ADMIN_SECRET": server.secret}
+        command = [WAYPOST, *words, "--space", scene.owner.space_id]
+        return scene.start(*command, variables=variables, stdout=subprocess.PIPE).communicate()[0]
+
+    (allowed, allowed_id), (cancelled, cancelled_id) = prompt(scene, tool_input={"command": "ls\x1b[2K"}), prompt(scene)
+    scene.alice.send(kind="question", subject="Later", body="?")
+    assert re.findall(r"permission|question", waypost("inbox")) == ["permission", "permission", "question"]
+    assert re.search(r"ls⟨U\+001B⟩\[2K.*hidden or control", waypost("inbox", "show", allowed_id), re.DOTALL)
+    waypost("inbox", "answer", allowed_id, "allow")
+    waypost("tasks", "cancel", cancelled_id)
+    assert (decision(allowed), decision(cancelled)) == ({"behavior": "allow"}, None)

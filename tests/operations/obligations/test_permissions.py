@@ -2,7 +2,6 @@ import random
 
 import pytest
 
-from tests.support.cast import Owner
 from tests.support.process import wait_until
 from tests.support.timing import at_once
 from tests.support.wire import refused
@@ -136,20 +135,3 @@ def test_a_lease_does_not_run_while_its_holder_waits_for_permission(owner, alice
     assert alice.delivery(task).lease_paused
     owner.in_person().reply(asked, "Allow")
     wait_until(lambda: alice.delivery(task).status == "unclaimed")
-
-
-@pytest.mark.slow
-def test_a_request_that_is_not_renewed_lapses_and_its_askers_lease_runs_again(start_server, transport):
-    owner = Owner(start_server(), transport)
-    lead, worker = owner.add("lead"), owner.add("worker")
-    task = lead.task("team")
-    worker.claim(lease_seconds=60)
-    forgotten, kept = ask(worker), ask(lead)
-    worker.progress(task, lease_seconds=1)
-
-    def has_lapsed():
-        lead.call("permission.renew", obligation_id=kept.obligation_id)
-        return lead.delivery(task).status == "unclaimed"
-
-    wait_until(has_lapsed, seconds=4 * limits.PERMISSION_LEASE_SECONDS)
-    assert (worker.delivery(forgotten).status, lead.delivery(kept).status) == ("cancelled", "open")

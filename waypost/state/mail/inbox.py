@@ -67,6 +67,8 @@ class Inbox(PageState):
         )
         say, is_first_page = self._presenter(page.actors), "cursor" not in self._query
         rows = [conversation_row(say, each, self._href(each.start_id)) for each in page.items]
+        if self.tab == "needs_you" and is_first_page and not self.search_text:
+            rows = await self._led_by_permissions(rows)
         if self._href(None) == self.list_href:
             self._keep_open_row(rows, open_thread_id)
         self.rows, self.list_href, self.pager = rows, self._href(None), self._pager(page, m=None)
@@ -86,6 +88,13 @@ class Inbox(PageState):
         shown_ids = {each.latest.found_in.blob_id for each in page.items if each.latest.found_in}
         is_wanted = self.search_text and is_first_page
         self.also_found = await found.beside_mail(self._call, say, self.search_text, shown_ids) if is_wanted else []
+
+    async def _led_by_permissions(self, rows: list[MailRow]) -> list[MailRow]:
+        """A host stands still while it waits for one."""
+        page = await self._call(inbox.LIST_CONVERSATIONS, view="permissions")
+        say = self._presenter(page.actors)
+        leading = {each.thread_id: conversation_row(say, each, self._href(each.start_id)) for each in page.items}
+        return [*leading.values(), *(row for row in rows if row.thread_id not in leading)]
 
     def _keep_open_row(self, rows: list[MailRow], thread_id: str) -> None:
         """Reading or answering takes a thread out of New or Needs you. It keeps its place until the viewer moves on."""

@@ -79,6 +79,8 @@ def progress(say: Presenter, deliveries: Sequence[Delivery | ObligationRow]) -> 
 def standing(say: Presenter, row: MessageRow) -> list[Badge]:
     """What a message needs of the viewer; or what became of the request that it made, or that it ended."""
     own = own_delivery(say, row)
+    if own and own.status in OPEN and own.permission_input:
+        return [Badge(say.t("permission.badge"), "warning")]
     if own and own.status in OPEN:
         overdue = [say.badge("status", "overdue")] if own.status == "overdue" else []
         return [Badge(say.t(f"needs.{own.expect}"), "accent"), *overdue]

@@ -116,7 +116,7 @@ class PromptRelay:
 
     async def _prompt(self, server: httpx.AsyncClient, asked: Json) -> Prompt:
         """The prompt holds only a summary. The tool's input is with its call, which may be stored a moment later."""
-        permission, call = asked["permission"], asked.get("tool")
+        permission, call = asked["permission"], asked.get("tool") or {}
         for _ in range(_INPUT_TRIES if call else 0):
             message = await self._call(server, "GET", f"/session/{asked['sessionID']}/message/{call['messageID']}")
             for part in message["parts"]:
