@@ -12,6 +12,9 @@ from waypost.contract.errors import WaypostError, invalid, too_large
 
 Parsed = TypeVar("Parsed", bound=BaseModel)
 
+# What models write in a field that they mean to leave out.
+WORDS_FOR_NOTHING = {"", "null", "none", "undefined"}
+
 
 def decode_json(
     raw: bytes, what: str = "The request body", most_values: int = limits.MAX_JSON_VALUES

@@ -74,6 +74,21 @@ def test_a_result_is_a_file_only_when_it_is_an_object(scene):
         assert host.call("blob_get", blob_id=scene.delivery(task).result.blob_id, path="")["text"] == text
 
 
+def test_a_bare_path_is_attached_unless_it_is_hidden_or_a_file_of_keys(scene):
+    root, _ = git_project(scene.folder)
+    secrets = [".env", "src/.env.local", ".aws/credentials", "prod.env", "server.KEY", "id_ed25519"]
+    for name in (*secrets, "a.diff"):
+        (root / name).parent.mkdir(exist_ok=True)
+        (root / name).write_bytes(DIFF)
+    (root / "plain").symlink_to(".env")
+    host = Host(scene, root)
+    for path in (*secrets, "plain"):
+        assert "credential" in refusal(host, "send", subject="S", body="B", attachments=[path]), path
+    for given, names in ((["a.diff"], ["a.diff"]), ("a.diff", ["a.diff"]), ("null", [])):
+        sent = host.call("send", recipient_ids=["alice"], subject=repr(given), body="B", attachments=given)
+        assert [file.filename for file in scene.alice.open_message(sent["message_id"]).attachments] == names
+
+
 def test_nothing_outside_the_project_is_read_or_written(scene):
     root, _ = git_project(scene.folder)
     outside = scene.folder / "shop-private"

@@ -88,3 +88,8 @@ def test_an_empty_path_does_not_release_every_reservation(alice):
 
 def test_gemini_clis_own_argument_is_ignored(alice, bob):
     assert bob.open(alice.send("bob", wait_for_previous=True), wait_for_previous=True).body.text == "Ready?"
+
+
+def test_a_path_that_only_the_bridge_takes_is_refused_with_what_to_do(alice, bob):
+    with refused("INVALID_ARGUMENT", "give `filename` and `text`"):
+        alice.send("bob", attachments=[{"path": "fix.diff"}])

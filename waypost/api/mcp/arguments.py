@@ -6,8 +6,8 @@ from typing import Any
 import jiter
 
 from waypost.api.mcp.tools import ExtraArguments, Json, Tool
-from waypost.contract.errors import WaypostError
-from waypost.contract.parsing import parse, require_few_values
+from waypost.contract.errors import WaypostError, invalid
+from waypost.contract.parsing import WORDS_FOR_NOTHING, parse, require_few_values
 
 # Gemini CLI adds this to a call, for its own scheduler.
 _HOSTS_OWN = ("wait_for_previous",)
@@ -19,7 +19,6 @@ _MAY_BE_EMPTY = {"text", "base64", "new_text", "subject", "body", "items", "path
 _OWN_NAMES = {"item_id", "collection_id"}
 # No free text, though their schemas have no pattern that says so.
 _CODES = {"cursor", "checkpoint_cursor", "since", "until"}
-_WORDS_FOR_NOTHING = {"", "null", "none", "undefined"}
 _NUMBER = re.compile(r"[-+]?\d{1,18}(\.\d{1,18})?", re.ASCII)
 _TRUTHS = {"true": True, "false": False, "1": True, "0": False}
 
@@ -33,11 +32,18 @@ def fields_and_extras(tool: Tool, arguments: Json) -> tuple[Json, Json]:
     fields = _fit_to_schema(arguments, tool.shape)
     # JSON that came inside strings was not counted with the request.
     require_few_values(fields)
+    if any(isinstance(file, dict) and "path" in file for file in _files_in(fields)):
+        raise invalid("This server can't read your files, so give `filename` and `text`. `waypost mcp` takes a `path`.")
     if fields.get("subject") == "" and fields.keys() & {"in_reply_to", "forward_id"}:
         del fields["subject"]
     if extras := {name: fields.pop(name) for name in tool.extra_arguments if name in fields}:
         parse(ExtraArguments, extras)
     return fields, extras
+
+
+def _files_in(fields: Json) -> list[Any]:
+    attachments = fields.get("attachments")
+    return [fields.get("result"), *(attachments if isinstance(attachments, list) else [])]
 
 
 def _object_in(text: str, shape: Json) -> Json:
@@ -117,7 +123,7 @@ def _is_filler(name: str, value: Any, shape: Json) -> bool:
     if isinstance(value, list) and "items" in shape and name not in _MAY_BE_EMPTY:
         return all(_is_filler(name, member, shape["items"]) for member in value)
     if isinstance(value, str) and not _is_free_text(name, shape):
-        return value.strip().lower() in _WORDS_FOR_NOTHING
+        return value.strip().lower() in WORDS_FOR_NOTHING
     # An empty `metadata` clears a note's, and what it holds is the caller's own business.
     is_metadata = isinstance(value, dict) and shape["type"] == "object" and "properties" not in shape
     return name not in _MAY_BE_EMPTY and not is_metadata and _is_blank(value)

@@ -17,7 +17,7 @@ from waypost.contract import limits
 from waypost.contract.blobs import Attachment
 from waypost.contract.errors import WaypostError, invalid, too_large
 from waypost.contract.fields import Line, Request
-from waypost.contract.parsing import parse
+from waypost.contract.parsing import WORDS_FOR_NOTHING, parse
 
 # Up to this much goes inside the call itself, which as base64 leaves room for the longest body.
 _INLINE_BYTES = 256 << 10
@@ -133,7 +133,9 @@ def _take_path(holder: Json) -> str | None:
 
 
 def _object_in(file: Any) -> Any:
-    """The server takes an object as JSON text too."""
+    """The server takes an object as JSON text too. Any other text is a path."""
+    if isinstance(file, str) and not file.lstrip().startswith("{"):
+        return file if file.strip().lower() in WORDS_FOR_NOTHING else {"path": file}
     try:
         return json.loads(file) if isinstance(file, str) else file
     except (ValueError, RecursionError):

@@ -5,6 +5,7 @@ The bridge runs outside the host's sandbox and permission prompts, and mail may 
 
 import os
 import stat
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from waypost.client.files import sha256_of
@@ -15,6 +16,11 @@ from waypost.contract.errors import forbidden, invalid, too_large
 
 # Don't follow a link that was put there after the check, and don't wait on a pipe. Windows has only the last flag.
 _OPENING = sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
+_FILES_OF_SECRETS = ("*.env", ".env*", "*.pem", "*.key", "*.p12", "*.pfx", "id_rsa", "id_ecdsa", "id_ed25519")
+
+
+def _holds_secrets(file: Path) -> bool:
+    return any(fnmatchcase(file.name.lower(), pattern) for pattern in _FILES_OF_SECRETS)
 
 
 class Project:
@@ -26,6 +32,11 @@ class Project:
 
     def read(self, path: str) -> bytes:
         place = self._inside(path)
+        if self._is_hidden(place) or _holds_secrets(place) or _holds_secrets(Path(path)):
+            raise forbidden(
+                f"`path` {path[:200]!r} is hidden, or named like a file of keys, so it may hold a credential. "
+                "If your user wants it sent, give its `filename` and `text`."
+            )
         if not place.is_file():
             raise invalid(f"There is no file at `path` {path[:200]!r}. Paths count from {self._folder}.")
         with os.fdopen(os.open(place, os.O_RDONLY | _OPENING), "rb") as file:
@@ -42,7 +53,7 @@ class Project:
         """Where to save content with this digest. Its folder is made."""
         place = self._inside(path)
         # Hosts, editors and shells run what they find in files such as .mcp.json, .claude/ and .envrc.
-        if any(name.startswith(".") for name in place.relative_to(self._root).parts):
+        if self._is_hidden(place):
             raise forbidden(f"`path` {path[:200]!r} is hidden, and settings live there. Choose a plain name.")
         if place.is_dir() or path.endswith(("/", os.sep)):
             raise invalid(f"`path` {path[:200]!r} is a folder. Name the file to save.")
@@ -50,6 +61,9 @@ class Project:
             raise invalid(f"`path` {path[:200]!r} exists, with other content. Choose another name.")
         place.parent.mkdir(parents=True, exist_ok=True)
         return place
+
+    def _is_hidden(self, place: Path) -> bool:
+        return any(name.startswith(".") for name in place.relative_to(self._root).parts)
 
     def _inside(self, path: str) -> Path:
         # Some hosts start the bridge in the home folder or at the top of the disk.
