@@ -87,6 +87,11 @@ def test_a_sender_is_found_by_the_name_that_it_has_now(server, owner, alice, bob
     assert bob.subjects(query="ada") == ["about her"]
 
 
+def test_times_in_the_wrong_order_are_refused(bob):
+    with refused("INVALID_ARGUMENT", "Swap"):
+        bob.mail(since="1d", until="7d")
+
+
 def test_since_and_until_narrow_a_search_and_a_list(owner, alice, bob):
     sent = []
     while len(sent) < 3:

@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, bindparam, exists, select
 
+from waypost.contract.errors import invalid
 from waypost.contract.search import moment
 from waypost.core.feed import positions
 from waypost.core.search import common_words, documents, facets, indexing
@@ -46,7 +47,10 @@ def _spaced(*names: str) -> str:
 def times_of(request: Any) -> dict[str, Any]:
     """The values for `within_times`, from a request's `since` and `until`."""
     given = {"since": request.since, "until": request.until}
-    return {name: moment(text, is_end=name == "until") for name, text in given.items() if text}
+    times = {name: moment(text, is_end=name == "until") for name, text in given.items() if text}
+    if len(times) == len(given) and times["since"] > times["until"]:
+        raise invalid(f"`since` ({times['since']}) is later than `until` ({times['until']}). Swap them.")
+    return times
 
 
 def within_times(time: ColumnElement[str], given: Container[str]) -> list[ColumnElement[bool]]:
