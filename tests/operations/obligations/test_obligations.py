@@ -31,6 +31,14 @@ def test_one_call_says_what_i_owe_and_who_owes_me(alice, bob):
     assert (listed.due_at, listed.last_wake, listed.closed_by_message_id, listed.result) == (None,) * 4
 
 
+def test_a_blank_reply_leaves_a_question_open_and_a_file_alone_answers_it(alice, bob):
+    question = alice.send("bob", kind="question")
+    assert "You still owe the answer" in bob.reply(question, " \n\u3000").honest_note
+    assert alice.delivery(question).status == "open"
+    bob.reply(question, "", attachments=[RESULT])
+    assert alice.delivery(question).status == "closed"
+
+
 def test_the_sender_sees_every_recipient_and_a_recipient_only_itself(owner, alice, bob):
     sent = alice.send("bob", "owner", kind="task")
     assert subjects(alice) == subjects(alice, message_id=sent.message_id) == ["Plan", "Plan"]
@@ -107,6 +115,7 @@ def test_done_needs_a_sealed_file_of_ones_own_that_holds_something(alice, bob, t
         ("RESULT_REF_NOT_FOUND", {"result_ref": unsealed.blob_id}),
         ("RESULT_REF_EMPTY", {"result_ref": bob.upload(b"").blob_id}),
         ("RESULT_REF_EMPTY", {"result_ref": bob.upload("\ufeff \r\n\u3000".encode()).blob_id}),
+        ("RESULT_REF_EMPTY", {"result_ref": bob.upload("\r\n".encode("utf-16")).blob_id}),
         ("RESULT_REF_EMPTY", {"result": {"filename": "a", "text": " \n"}}),
         ("RESULT_REF_EMPTY", {"result": {"filename": "a", "base64": ""}}),
         ("INVALID_ARGUMENT", {"result": RESULT, "result_ref": shared.blob_id}),

@@ -62,7 +62,7 @@ def send(tx: Transaction, sender: Principal, request: mail.Send) -> mail.Sent:
     audience.record(tx, sender.space_id, to, published.thread_id)
     if needed:
         _add_dependencies(tx, sender, published, needed)
-    is_answer = is_choice or (owed and owed.expect == "reply" and request.kind != "question")
+    is_answer = is_choice or (owed and owed.expect == "reply" and request.kind != "question" and not _is_blank(draft))
     if owed and is_answer and owed.asker_id in draft.recipient_ids:
         owed = closing.end(tx, sender.space_id, owed, "closed", closed_by_message_id=published.message_id)
         if owed.permission_input:
@@ -72,6 +72,10 @@ def send(tx: Transaction, sender: Principal, request: mail.Send) -> mail.Sent:
     if expect in leases.QUESTIONS and to.thread_id:
         leases.follow_question(tx, sender.actor_id, published.position)
     return _sent(tx, sender, to, draft, published, owed)
+
+
+def _is_blank(draft: messages.Draft) -> bool:
+    return not (draft.text.strip() or draft.attachments or draft.options or draft.metadata or draft.source)
 
 
 def _answered(tx: Transaction, sender: Principal, request: mail.Send) -> tuple[Message | None, Obligation | None]:
@@ -220,6 +224,8 @@ def _note(sender: Principal, to: Audience, draft: messages.Draft, owed: Obligati
         note += f" You still owe the result: only `complete` closes {owed.obligation_id}."
     if owed and owed.expect == "choice" and owed.status == "open":
         note += " You still owe the choice: only a reply to its asker whose text is one of its options closes it."
+    if owed and owed.expect == "reply" and owed.status == "open" and _is_blank(draft):
+        note += " You still owe the answer: a reply with no text and no file closes nothing."
     if draft.expect in ("reply", "result") and not sender.reads_mail:
         note += " Your token can't read the answer; obligation.list shows whether one came."
     return note
