@@ -181,3 +181,14 @@ def test_utf16_and_a_log_with_stray_bytes_read_as_text(alice, content, text):
             parts.append(reader.call("blob.get", blob_id=blob_id, offset=parts[-1].next_offset, length=length))
         assert "".join(part.text for part in parts) == text
         assert ["has_stray_bytes" in part for part in parts] == ["\ufffd" in part.text for part in parts]
+
+
+def test_the_owner_previews_what_a_model_reads_as_text(owner, alice):
+    def preview(content):
+        return owner.call("blob.preview", blob_id=alice.upload(content).blob_id)
+
+    assert preview("错误 at line 3\r\n".encode("utf-16")).text == "错误 at line 3\r\n"
+    assert (preview(b"caf\xe9 noir").text, preview(BYTES).text) == ("caf\ufffd noir", None)
+    for encoding in ("utf-8-sig", "utf-16"):
+        long = preview(("🎉" * 100_000).encode(encoding))
+        assert (long.truncated, set(long.text)) == (True, {"🎉"})

@@ -160,7 +160,7 @@ def test_retries_are_compared_before_filtering(owner, alice):
     assert [event.action for event in events(owner)] == ["redacted"]
 
 
-@pytest.mark.parametrize("content", [b"\x89PNG\xff", ADDRESS.encode("utf-16"), ADDRESS.encode("utf-16-le")])
+@pytest.mark.parametrize("content", [b"\x89PNG\xff", "the 密码 is 机密".encode("gbk"), ADDRESS.encode("utf-16-le")])
 def test_a_file_that_cannot_be_inspected_is_refused_unless_allowed(owner, alice, bob, content):
     blob_id = alice.upload(content, content_type="text/plain").blob_id
     owner.set_privacy("email")
@@ -169,6 +169,27 @@ def test_a_file_that_cannot_be_inspected_is_refused_unless_allowed(owner, alice,
     owner.set_privacy("email", allow_uninspected_attachments=True)
     blob_id = alice.upload(content, content_type="text/plain").blob_id
     assert bob.get(alice.send("bob", attachment_ids=[blob_id])).attachment_ids == [blob_id]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_file_with_a_byte_order_mark_is_redacted_in_its_own_encoding(owner, alice, bob, encoding):
+    for is_allowed in (False, True):
+        owner.set_privacy("email", ("regex", "^机密"), allow_uninspected_attachments=is_allowed)
+        log = alice.upload(f"\ufeff机密 for {ADDRESS} 🎉\r\n".encode(encoding))
+        [copy_id] = bob.get(alice.send("bob", attachment_ids=[log.blob_id])).attachment_ids
+        assert bob.download(copy_id) == "\ufeff[REDACTED] for [REDACTED] 🎉\r\n".encode(encoding)
+    assert (len(bob.subjects(query="redacted")), bob.subjects(query="example")) == (2, [])
+
+
+@pytest.mark.parametrize("start", [b"caf\xe9 ", "PS C:\\> ".encode("utf-16")])
+def test_a_match_that_is_readable_but_cannot_be_taken_out_refuses_the_file(owner, alice, bob, start):
+    owner.set_privacy("email", allow_uninspected_attachments=True)
+    blob_id = alice.upload(start + ADDRESS.encode()).blob_id
+    with refused("PRIVACY_BLOCKED", "can't be redacted"):
+        alice.send("bob", attachment_ids=[blob_id])
+    with refused("NOT_FOUND"):
+        alice.call("blob.get", blob_id=blob_id)
+    assert bob.subjects() == []
 
 
 @pytest.mark.parametrize("item", [{"text": ADDRESS}, {"path": ADDRESS}, {"metadata": {"to": ADDRESS}}])

@@ -385,7 +385,7 @@ class PreviewBlob(InspectBlob):
 
 
 class BlobPreview(BlobRow, Named):
-    # The start of the file, if it is UTF-8.
+    # The start of the file, if it is text.
     text: str | None = None
     truncated: bool = False
     # Set only where the bytes really begin as PNG, JPEG, GIF or WebP.

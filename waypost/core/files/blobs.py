@@ -1,8 +1,6 @@
 """Sealed files: who may read or attach one, and storing small ones in the same call."""
 
-import codecs
 import hashlib
-from collections.abc import Iterable
 from functools import partial
 from typing import Any, NamedTuple, Self
 
@@ -229,17 +227,13 @@ def new_rows(tx: Transaction, owner: Principal, submission_id: str, files: list[
     ]
 
 
-def as_text(content: bytes, *, is_whole: bool = True) -> str | None:
-    """The text of UTF-8 bytes, or None. A part may end inside a character, which is then left out."""
+def as_text(content: bytes) -> str | None:
+    """The text of UTF-8 bytes, or None."""
     try:
-        text = codecs.getincrementaldecoder("utf-8")().decode(content, final=is_whole)
+        text = content.decode()
     except UnicodeDecodeError:
         return None
     return None if "\0" in text else text
-
-
-def is_blank(chunks: Iterable[bytes]) -> bool:
-    return not any(text.strip() for text in codecs.iterdecode(chunks, "utf-8-sig", errors="replace"))
 
 
 @reads(agent.GET_BLOB, quick=True, with_bytes=text_parts.with_text)

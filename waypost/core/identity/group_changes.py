@@ -14,7 +14,7 @@ from waypost.core.identity.access import TOKEN_IS_LIVE
 from waypost.core.identity.callers import Admin
 from waypost.core.mail import addressing
 from waypost.core.owner_views.listing import named
-from waypost.core.privacy import earlier_mail
+from waypost.core.privacy import earlier_mail, earlier_notes
 from waypost.core.runtime.rules import reads, writes
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables import identity, mail
@@ -84,6 +84,7 @@ def change_members(tx: Transaction, _admin: Admin, request: wire.ChangeMembers) 
     if both := [actor for actor in added if actor in leaving]:
         raise invalid(f"@{both[0].handle} is in both `add` and `remove`. Name it in one.")
     joining = [actor for actor in added if not groups.has_member(tx, group.actor_id, actor.actor_id)]
+    earlier_notes.require_clean_in_group(tx, group.actor_id, joining)
     withheld = {actor.actor_id: earlier_mail.withheld_in_group(tx, space, group.actor_id, actor) for actor in joining}
     if (total := sum(map(len, withheld.values()))) > earlier_mail.MAX_WITHHELD and len(joining) > 1:
         raise too_large(

@@ -14,7 +14,7 @@ from waypost.core.identity.callers import Admin
 from waypost.core.mail import addressing
 from waypost.core.memory import collections
 from waypost.core.people import roles
-from waypost.core.privacy import earlier_mail
+from waypost.core.privacy import earlier_mail, earlier_notes
 from waypost.core.runtime import audit
 from waypost.core.runtime.rules import writes
 from waypost.store import clock
@@ -69,7 +69,7 @@ def issue(tx: Transaction, admin: Admin, request: wire.IssueToken) -> wire.Issue
     consumer = tx.get(Consumer, consumer_id=request.consumer_id, actor_id=actor.actor_id)
     if consumer is None:
         raise not_found("Consumer of this Actor")
-    grants = _checked_grants(tx, actor.space_id, request.resource_grants or Grants())
+    grants = _checked_grants(tx, actor.space_id, actor.actor_id, request.resource_grants or Grants())
     default = _default_recipient(tx, actor.space_id, request.default_recipient_id, grants)
     return mint(tx, consumer, request.scopes, grants, default, _expiry(tx, request.expires_at), request.label)
 
@@ -79,6 +79,8 @@ def create_agent(tx: Transaction, _admin: Admin, request: wire.CreateAgent) -> w
     space = spaces.get(tx, request.space_id)
     team_id = space.team_id if request.team and request.preset == "teammate" else None
     # It has no id yet, so only a policy for all agents can select it.
+    if team_id:
+        earlier_notes.require_clean_in_group(tx, team_id, [_NEW_AGENT])
     withheld = earlier_mail.withheld_in_group(tx, space, team_id, _NEW_AGENT) if team_id else []
     actor = actors.add(tx, request, "agent")
     if team_id:
@@ -141,7 +143,7 @@ def _next_rights(tx: Transaction, old: Token, request: wire.RotateToken) -> tupl
     if request.memory:
         raise invalid("`memory` goes with `preset`. Leave both out for a token with the same rights.")
     if request.resource_grants:
-        grants = _checked_grants(tx, old.space_id, request.resource_grants)
+        grants = _checked_grants(tx, old.space_id, old.actor_id, request.resource_grants)
         default = None if {EVERYONE, default}.isdisjoint(grants.recipient_ids) else default
     if request.default_recipient_id not in (None, default):
         default = _default_recipient(tx, old.space_id, request.default_recipient_id, grants)
@@ -197,13 +199,16 @@ def _with_collection_ids(tx: Transaction, space_id: str, grants: Grants) -> Gran
     return grants.model_copy(update=ids)
 
 
-def _checked_grants(tx: Transaction, space_id: str, asked: Grants) -> Grants:
+def _checked_grants(tx: Transaction, space_id: str, holder_id: str, asked: Grants) -> Grants:
     grants = _with_collection_ids(tx, space_id, _with_group_ids(tx, space_id, asked))
     for actor_id in set(grants.recipient_ids) - {EVERYONE}:
         if actors.get(tx, space_id, actor_id).kind != "group":
             actors.get_member(tx, space_id, actor_id)
     for blob_id in grants.blob_reference_ids:
         blobs.sealed(tx, space_id, blob_id)
+    holder = addressing.by_id(tx, space_id, holder_id)
+    for collection_id in grants.memory_read_collection_ids:
+        earlier_notes.require_clean(tx, collections.get(tx, space_id, collection_id), [holder])
     return grants
 
 

@@ -14,6 +14,7 @@ from waypost.core.mail.addressing import Addressee
 from waypost.core.memory import collections
 from waypost.core.owner_views.listing import named
 from waypost.core.owner_views.resources import collection_row
+from waypost.core.privacy import earlier_notes
 from waypost.core.runtime.rules import reads, writes
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.identity import Token
@@ -28,6 +29,7 @@ def share(tx: Transaction, _admin: Admin, request: wire.ShareCollection) -> wire
             raise invalid(f"This Collection is @{sharer.handle}'s own, so it needs no share.").because(
                 "own_collection", handle=sharer.handle
             )
+    earlier_notes.require_clean(tx, collection, (person for sharer in sharers for person in _people(tx, sharer)))
     for sharer in sharers:
         key = {"collection_id": collection.collection_id, "actor_id": sharer.actor_id}
         tx.upsert(CollectionShare, key, can_write=request.write)

@@ -4,6 +4,7 @@ from waypost.contract import limits
 from waypost.contract.errors import Code, WaypostError, invalid, too_large
 from waypost.contract.obligations import Complete, EndedObligation, Status
 from waypost.contract.operations import agent
+from waypost.contract.text import is_blank
 from waypost.core.feed import receipts
 from waypost.core.files import blobs
 from waypost.core.identity.callers import Principal
@@ -81,7 +82,7 @@ def _evidence(tx: Transaction, recipient: Principal, request: Complete, is_requi
     if request.result and request.result_ref:
         raise invalid("Give one of `result_ref` and `result`, not both.")
     if request.result:
-        _require_content(not blobs.is_blank([request.result.content()]))
+        _require_content(not is_blank([request.result.content()]))
     if not request.result_ref:
         if is_required and not request.result:
             raise WaypostError(
@@ -96,9 +97,7 @@ def _evidence(tx: Transaction, recipient: Principal, request: Complete, is_requi
             Code.RESULT_REF_NOT_FOUND,
             "`result_ref` is no sealed file of yours. Upload and commit it, then give its blob_id.",
         )
-    _require_content(
-        not staged(tx, "blank", lambda store: blobs.is_blank(store.chunks(blob.blob_id, 0, blob.size_bytes)))
-    )
+    _require_content(not staged(tx, "blank", lambda store: is_blank(store.chunks(blob.blob_id, 0, blob.size_bytes))))
     return [blob]
 
 

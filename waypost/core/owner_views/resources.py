@@ -8,7 +8,7 @@ from waypost.contract.blobs import Attachment, image_type_of
 from waypost.contract.operations import owner
 from waypost.contract.owner import inspection as wire
 from waypost.contract.owner.sharing import CollectionPage, ListCollections
-from waypost.core.files import blobs
+from waypost.core.files import blobs, text_parts
 from waypost.core.identity import access, spaces
 from waypost.core.identity.callers import Admin
 from waypost.core.memory import collections, items, reading
@@ -100,7 +100,7 @@ def _matching_blobs(listing: Listing, typed: str, only_attached: bool) -> list[w
 def _with_start(store: BlobStore, request: wire.PreviewBlob, preview: wire.BlobPreview) -> wire.BlobPreview:
     start = store.read(preview.blob_id, 0, min(preview.size_bytes, request.max_bytes))
     preview.image_type = image_type_of(start)
-    preview.text = blobs.as_text(start, is_whole=len(start) == preview.size_bytes)
+    preview.text = text_parts.start_of(start, is_whole=len(start) == preview.size_bytes)
     preview.truncated = preview.text is not None and len(start) < preview.size_bytes
     return preview
 

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from sqlalchemy import bindparam, exists, select
 
-from waypost.contract import limits
+from waypost.contract import limits, text
 from waypost.contract.errors import WaypostError
 from waypost.contract.manifests import read_manifest
 from waypost.contract.owner.privacy import Policy
 from waypost.core.files import blobs
+from waypost.core.privacy import file_text
 from waypost.core.privacy import policy as policies
 from waypost.core.privacy.matching import REDACTED, Redactor
 from waypost.core.privacy.screening import MAX_INSPECTED_BYTES
@@ -130,16 +131,20 @@ def _originals(store: BlobStore, policy: Policy, redaction: _Redaction) -> list[
     copied = _read(store, copy, copy.size_bytes) if redaction.under_other_rules and copy.state == "sealed" else None
     for upload in redaction.uploads:
         content, redactor = _read(store, upload, upload.size_bytes), Redactor(policy.rules)
-        text = blobs.as_text(content)
         with suppress(WaypostError):
             redactor.value([upload.filename, upload.content_type], "filename")
-            filtered = content if text is None else redactor.text(text, "attachment").encode()
+            filtered = file_text.filtered(redactor, content).content or b""
             if redactor.hits and hashlib.sha256(filtered).hexdigest() == copy.sha256:
                 exact.append(upload)
         differs = (upload.sha256, upload.filename) != (copy.sha256, copy.filename)
-        if copied is not None and differs and _could_become(content, copied):
+        if copied is not None and differs and _could_become(_in_utf8(content), _in_utf8(copied)):
             fitting.append(upload)
     return exact or fitting[-1:]
+
+
+def _in_utf8(content: bytes) -> bytes:
+    exact = text.exactly(content)
+    return exact.text.encode() if exact else content
 
 
 def _could_become(original: bytes, redacted: bytes) -> bool:

@@ -75,11 +75,8 @@ def require_clean(tx: Transaction, space: Space, readers: Iterable[Reader], want
 
 def withheld_in_group(tx: Transaction, space: Space, group_id: str, joiner: Reader) -> list[int]:
     """The group's messages that must be kept from a new member. Mail that comes while they are matched is added."""
-    newest: int = tx.scalar(_NEWEST, group_id=group_id) or 0
-    marks: list[int] = tx.attempt.outcomes.setdefault(("newest in", group_id), [0])
-    marks += [newest] if newest > marks[-1] else []
     withheld: list[int] = []
-    for after, through in pairwise(marks):
+    for after, through in spans_up_to(tx, group_id, tx.scalar(_NEWEST, group_id=group_id) or 0):
         wanted = partial(_group_mail, group_id=group_id, after=after, through=through)
         withheld += matches(tx, space, [joiner], wanted, (group_id, through))
     if len(withheld) > MAX_WITHHELD:
@@ -89,6 +86,13 @@ def withheld_in_group(tx: Transaction, space: Space, group_id: str, joiner: Read
             "they select can join it. Make a new group, and leave new agents out of this one.",
         ).because("group_closed")
     return withheld
+
+
+def spans_up_to(tx: Transaction, history_id: str, newest: int) -> Iterable[tuple[int, int]]:
+    """A growing history, as (after, through). Each run of the handler adds one span, so nothing is matched twice."""
+    marks: list[int] = tx.attempt.outcomes.setdefault(("newest in", history_id), [0])
+    marks += [newest] if newest > marks[-1] else []
+    return pairwise(marks)
 
 
 async def _group_mail(store: Store, **span: str | int) -> list[int]:

@@ -16,8 +16,8 @@ from waypost.core.identity.callers import Principal
 from waypost.core.mail import addressing, messages
 from waypost.core.mail.addressing import Addressee
 from waypost.core.memory import collections
-from waypost.core.memory.changes import Changes
-from waypost.core.privacy import columns
+from waypost.core.memory.changes import Changes, Upsert
+from waypost.core.privacy import columns, file_text
 from waypost.core.privacy import policy as policies
 from waypost.core.privacy.discarding import Matched
 from waypost.core.privacy.matching import Redactor
@@ -33,6 +33,7 @@ from waypost.store.tables.records import PrivacyEvent
 
 MAX_INSPECTED_BYTES = 8 << 20
 _MOST_PATHS_NAMED = 10
+_UNINSPECTED = f"a file can't be inspected: it is not valid UTF-8 or UTF-16 of at most {MAX_INSPECTED_BYTES >> 20} MiB"
 TOO_SLOW = "they take too long on this content"
 File = Blob | NewFile
 
@@ -68,24 +69,23 @@ class Screened:
         """The file itself if no rule matches, and else a filtered copy."""
         filename = file.filename and redactor.text(file.filename, "filename")
         content = _content(store, file)
-        text = None if content is None else blobs.as_text(content)
-        if text is None and not self.policy.allow_uninspected_attachments:
-            self.obstacle = (
-                f"a file can't be inspected: it is not UTF-8 text of at most {MAX_INSPECTED_BYTES >> 20} MiB"
-            )
+        filtered = file_text.filtered(redactor, content)
+        if not (filtered.is_inspected or self.policy.allow_uninspected_attachments):
+            self.obstacle = _UNINSPECTED
             if not isinstance(file, NewFile):
                 self.uninspected.append(file)
-        filtered = text and redactor.text(text, "attachment")
+        if filtered.still_matches:
+            self.obstacle = "a rule matches in a file that has stray bytes or two encodings, so it can't be redacted"
         is_type_clean = redactor.text(file.content_type, "content_type") == file.content_type
-        if is_type_clean and (filtered, filename) == (text, file.filename):
+        if is_type_clean and not filtered.still_matches and (filtered.content, filename) == (content, file.filename):
             return file
         if not isinstance(file, NewFile):
             self.matched.add(file, in_name=filename != file.filename, in_type=not is_type_clean)
-        if content is None:
+        if filtered.content is None:
             self.obstacle = "a rule matches the name or type of a file that is too large to copy"
             return file
         content_type = file.content_type if is_type_clean else "application/octet-stream"
-        return NewFile(content if filtered is None else filtered.encode(), filename, content_type)
+        return NewFile(filtered.content, filename, content_type)
 
     def record(self, tx: Transaction, message_id: str | None = None, *, is_blocked: bool = False) -> None:
         """Audit a refusal or a redaction."""
@@ -173,9 +173,7 @@ def screen_memory(
             found_before = redactor.count + len(screened.uninspected)
             if upsert.has_chosen_id:
                 redactor.text(upsert.item_id, "item_id")
-            for column, name in columns.fields(ItemVersion).items():
-                value = getattr(upsert, column)
-                redactor.value(from_json(value) if column.endswith("_json") else value, name)
+            match_note(redactor, upsert)
             if isinstance(upsert.file, NewFile) or upsert.file.state == "sealed":
                 screened.filter_file(redactor, store, upsert.file)
             if redactor.count + len(screened.uninspected) > found_before and len(screened.paths) < _MOST_PATHS_NAMED:
@@ -186,6 +184,13 @@ def screen_memory(
     depends_on = fault, *_ids(upsert.file for upsert in planned.upserts), *replaced
     screened = _screen(tx, policy, writer.space_id, writer.actor_id, depends_on, inspect)
     refuse_unless_passed(tx, screened, writer, may_redact=False)
+
+
+def match_note(redactor: Redactor, note: Upsert | ItemVersion) -> None:
+    """Run the rules over what a note holds beside its file."""
+    for column, name in columns.fields(ItemVersion).items():
+        value = getattr(note, column)
+        redactor.value(from_json(value) if column.endswith("_json") else value, name)
 
 
 def screen_public(tx: Transaction, writer: Principal, note: str | None, names: list[str]) -> str | None:
