@@ -39,3 +39,9 @@ def test_a_token_goes_to_one_holder_by_hand_or_by_its_newest_code(far, cast):
     assert "used already" in far("join", second.code, status=1).err
     with pytest.raises(WaypostError, match="never used"):
         cast.admin.hand_over_token(new.token_id)
+
+
+def test_a_code_is_said_to_last_no_longer_than_its_token(owner_cli, cast):
+    issued = owner_cli.data("token", "issue", "alice", "--expires", "1h")
+    [token] = cast.admin.inspect("tokens", token_id=issued["token_id"]).items
+    assert cast.admin.hand_over_token(token.token_id).expires_at == token.expires_at

@@ -90,6 +90,7 @@ def invite(
     if not (preset or actor_id):
         warn("So it may write to you, and can't read mail. For more, use --preset assistant or teammate.")
     show_line(new)
+    warn("Where Waypost is installed, its last three words are enough.")
     warn(f"Add `--connect HOST` to set up a host in the folder where it runs: {', '.join(HOST_TITLES)}.")
 
 

@@ -21,15 +21,17 @@ from waypost.store.tables.invitations import Invitation, invitations
 
 _invitation, _token, _actor = invitations.c, identity.tokens.c, identity.actors.c
 # An invitation lasts no longer than its token, and is spent if that token was put to use by hand.
+_EXPIRES_AT = case((_token.expires_at < _invitation.expires_at, _token.expires_at), else_=_invitation.expires_at)
 _STATE = case(
     (_invitation.state != "open", _invitation.state),
     (_token.last_used_at.is_not(None), "used"),
     (_token.revoked_at.is_not(None), "withdrawn"),
-    ((_invitation.expires_at <= bindparam("now")) | (_token.expires_at <= bindparam("now")), "expired"),
+    (bindparam("now") >= _EXPIRES_AT, "expired"),
     else_="open",
 )
 _ROWS = select(
-    *(column for column in _invitation if column.name != "state"), _STATE.label("state"), _token.scopes, _actor.handle
+    *(column for column in _invitation if column.name not in ("state", "expires_at")),
+    *(_STATE.label("state"), _EXPIRES_AT.label("expires_at"), _token.scopes, _actor.handle),
 ).select_from(
     invitations.outerjoin(identity.tokens, _token.token_id == _invitation.token_id).outerjoin(
         identity.actors, _actor.actor_id == _invitation.actor_id

@@ -86,7 +86,7 @@ def _actor_for(tx: Transaction, request: wire.InvitePerson) -> str:
 
 def _with_link(tx: Transaction, request: wire.Invite, actor_id: str, **columns: str | None) -> wire.NewInvitation:
     invitations.withdraw_people(tx, request.space_id, actor_id=actor_id)
-    invitation, secret = invitations.add(tx, request, "person", actor_id=actor_id, **columns)
+    invitation, secret = invitations.add(tx, request, "person", uses=1, actor_id=actor_id, **columns)
     origin = tx.settings.dashboard_origin
     url = f"{origin}{wire.INVITATION_PAGE}?{urlencode({'code': secret})}"
     return wire.NewInvitation(
