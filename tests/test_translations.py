@@ -18,6 +18,7 @@ from waypost.contract.operations.owner import CREATE_SPACE, SET_PASSWORD
 from waypost.contract.owner.privacy import RuleKind
 from waypost.contract.owner.provisioning import Preset, View
 from waypost.contract.receipts import Route, Stage
+from waypost.contract.webhooks import Fault
 from waypost.locales import LANGUAGES, catalogue, translate
 from waypost.state.display import Problem
 from waypost.state.frame.service_access import worded_for_people
@@ -95,7 +96,8 @@ def test_every_reason_of_a_refusal_has_its_words_and_its_facts():
                 assert fields(catalogue()[key]["en"]) <= {fact.arg for fact in call.keywords}, key
                 used.add(key)
     worded = {key for key in catalogue() if key.startswith("refusal.")}
-    assert worded - used == {"refusal.field.too_large", "refusal.field.too_many"}
+    faults = {f"refusal.webhook_fault.{fault}" for fault in get_args(Fault)}
+    assert worded - used == {"refusal.field.too_large", "refusal.field.too_many", *faults}
     assert [key for key in worded if re.search(r"`|[a-z]_[a-z]", catalogue()[key]["en"])] == []
 
 

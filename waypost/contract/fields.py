@@ -102,7 +102,7 @@ RequestId = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.:-]{1,128}$")]
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-fA-F]{64}$"), AfterValidator(lambda digest: digest.lower())]
 # An actor_id, a handle, @handle or actor:// with either.
 Address = Annotated[str, Field(min_length=1, max_length=256)]
-Label = Annotated[str, Field(pattern=r"\S"), at_most_bytes(256)]
+Label = Annotated[str, Field(pattern=r"\S"), at_most_bytes(limits.MAX_LABEL_BYTES)]
 # A Collection's id or its name.
 CollectionName = Label
 Line = Annotated[str, at_most_bytes(1024)]

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from waypost.contract import limits
 from waypost.contract.fields import (
+    OMITTED_IF_UNSET,
     ActorKind,
     AgentRequest,
     CollectionName,
@@ -44,6 +45,7 @@ class CollectionAccess(Model):
     source_actor_id: str
     scope: str
     display_name: str
+    description: Annotated[str | None, OMITTED_IF_UNSET] = None
     current_revision: int
     can_read: bool
     can_write: bool

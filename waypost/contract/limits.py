@@ -18,6 +18,7 @@ MAX_PAGE_SIZE = 100
 MAX_ACK_ITEMS = 100
 # Any list with no limit of its own.
 MAX_LIST_ITEMS = 1000
+MAX_LABEL_BYTES = 256
 MAX_URL_BYTES = 8192
 # A search walks a word's index entries again each time that a phrase repeats it.
 MAX_QUERY_WORD_REPEATS = 16

@@ -22,7 +22,7 @@ from waypost.contract.fields import (
     Url,
     at_most_items,
 )
-from waypost.contract.owner.provisioning import FeedFilter, InSpace
+from waypost.contract.owner.provisioning import ChangeSpace, FeedFilter, InSpace
 
 EventType = Literal[
     "waypost.message.committed.v1", "waypost.receipt.updated.v1", "waypost.memory.revision.published.v1"
@@ -38,6 +38,7 @@ Reason = Literal["refused", "token_ended", "gone", "unsubscribed"]
 # Why a try got no answer.
 Fault = Literal["timeout", "unreachable", "not_public"]
 DAY_SECONDS = 86400
+OWNERS_USUAL_SECONDS = 30 * DAY_SECONDS
 # How long a receiver has to answer.
 TRY_SECONDS = 10
 
@@ -47,9 +48,13 @@ def _check_url(text: str) -> str:
     try:
         url = HttpUrl(text)
     except ValueError:
-        raise invalid("`delivery.url` must be an address such as https://example.com/hook.") from None
+        raise invalid("`delivery.url` must be an address such as https://example.com/hook.").because(
+            "webhook_address"
+        ) from None
     if url.username or url.password or url.fragment:
-        raise invalid("`delivery.url` may hold no user, password or fragment. Check each event's signature instead.")
+        raise invalid(
+            "`delivery.url` may hold no user, password or fragment. Check each event's signature instead."
+        ).because("webhook_address")
     return str(url)
 
 
@@ -59,18 +64,25 @@ def _check_secret(secret: str) -> str:
     except ValueError:
         key = b""
     if not (secret.startswith("whsec_") and 24 <= len(key) <= 64):
-        raise invalid("`delivery.secret` must be `whsec_` followed by the base64 of 24 to 64 random bytes.")
+        raise invalid("`delivery.secret` must be `whsec_` followed by the base64 of 24 to 64 random bytes.").because(
+            "webhook_secret"
+        )
     return secret
+
+
+Address = Annotated[Url, AfterValidator(_check_url)]
+Secret = Annotated[Line, AfterValidator(_check_secret)]
+EventTypes = Annotated[list[EventType], Field(min_length=1), at_most_items(limits.MAX_LIST_ITEMS)]
 
 
 class Delivery(Request):
     mode: Literal["webhook"] = "webhook"
-    url: Annotated[Url, AfterValidator(_check_url)]
-    secret: Annotated[Line, AfterValidator(_check_secret)] = Field(repr=False)
+    url: Address
+    secret: Secret = Field(repr=False)
 
 
 class Subscribe(AgentWrite):
-    event_types: Annotated[list[EventType], Field(min_length=1), at_most_items(limits.MAX_LIST_ITEMS)]
+    event_types: EventTypes
     filter: FeedFilter | None = None
     delivery: Delivery
     ttl_seconds: Annotated[int, Field(ge=1, le=7 * DAY_SECONDS)] = DAY_SECONDS
@@ -127,3 +139,38 @@ class Unsubscribe(AgentWrite):
 class Unsubscribed(Committed):
     subscription_id: str
     stopped: bool = True
+
+
+class OwnersTerm(ChangeSpace):
+    # Longer than an agent may ask for, since a person renews it by hand.
+    ttl_seconds: Annotated[int, Field(ge=1, le=365 * DAY_SECONDS)] = OWNERS_USUAL_SECONDS
+
+
+class AddSubscription(OwnersTerm):
+    # The webhook is sent what this token may read, and pauses when it ends.
+    token_id: Id
+    # An address may hold a secret too, so only its host is audited.
+    url: Address = Field(repr=False)
+    secret: Secret = Field(repr=False)
+    event_types: EventTypes
+    filter: FeedFilter | None = None
+
+
+class RemoveSubscription(ChangeSpace):
+    subscription_id: Id
+
+
+class RenewSubscription(OwnersTerm):
+    subscription_id: Id
+
+
+class Started(Model):
+    subscription_id: str
+    expires_at: Timestamp
+    # Whether it begins at the feed's end, so that nothing from before now is sent.
+    is_fresh: bool
+
+
+class Removed(Model):
+    subscription_id: str
+    removed: bool = True

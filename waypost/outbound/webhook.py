@@ -20,14 +20,14 @@ class Target(GuardedAddress):
         body = to_json({"type": "verification", "challenge": challenge})
         answer = await self.post(secret, f"verification_{secrets.token_hex(12)}", body, "application/json")
         if answer.fault:
-            raise invalid(f"`delivery.url` {FAULT_WORDING[answer.fault]}.")
+            raise invalid(f"`delivery.url` {FAULT_WORDING[answer.fault]}.").because(f"webhook_fault.{answer.fault}")
         with suppress(WaypostError):
             if 200 <= (answer.http_status or 0) < 300 and decode_json(answer.body).get("challenge") == challenge:
                 return
         raise invalid(
             f"`delivery.url` answered the verification with HTTP {answer.http_status}, and did not pass it. "
             'It must answer 2xx with {"challenge": …}, repeating the value that it was sent.'
-        )
+        ).because("webhook_unverified", status=answer.http_status)
 
     async def post(self, secret: str, event_id: str, body: bytes, content_type: str) -> Answer:
         now = datetime.now(UTC)

@@ -147,16 +147,11 @@ def test_a_collection_is_found_by_its_name(owner, alice, name):
         assert owner.call(operation, collection_id=name).items
 
 
-def test_a_name_counts_among_the_callers_collections_and_two_of_one_name_are_refused(owner, alice, bob, notes):
+def test_a_name_counts_only_among_the_callers_collections(owner, bob, notes):
     with refused("NOT_FOUND", "Yours include 'bob'"):
         bob.memory(collection_id="Notes")
-    twin = owner.call("collection.create", source_actor_id=bob.actor_id, scope="project", display_name="notes")
-    assert bob.memory(collection_id="Notes").collection_id == twin.collection_id
-    with refused("INVALID_ARGUMENT", rf"2 Collections .*{notes} \(of @alice\)"):
-        share(owner, "bob")
-    share(owner, "bob", collection_id=notes)
-    with refused("INVALID_ARGUMENT", twin.collection_id):
-        bob.publish(0, {"a.md": "A"}, collection_id="Notes")
+    share(owner, "bob")
+    assert bob.memory(collection_id="notes").collection_id == notes
 
 
 def test_a_grant_and_a_feeds_filter_take_a_name_and_keep_the_id(owner, bob, notes):

@@ -36,6 +36,15 @@ UNSUBSCRIBE = Operation(
 INSPECT_SUBSCRIPTIONS = owner_operation(
     "subscription.inspect", "owner", "An Actor's webhooks, with their last tries",
     webhooks.InspectSubscriptions, webhooks.SubscriptionPage, "GET S/actors/{actor_id}/subscriptions")
+ADD_SUBSCRIPTION = owner_operation(
+    "subscription.add", "owner", "Start a webhook for what a token may read",
+    webhooks.AddSubscription, webhooks.Started, "POST S/subscriptions")
+RENEW_SUBSCRIPTION = owner_operation(
+    "subscription.renew", "owner", "Extend, resume or restart a webhook",
+    webhooks.RenewSubscription, webhooks.Started, "POST S/subscriptions/{subscription_id}/renew")
+REMOVE_SUBSCRIPTION = owner_operation(
+    "subscription.remove", "owner", "Stop a webhook, and forget its address, secret and tries",
+    webhooks.RemoveSubscription, webhooks.Removed, "DELETE S/subscriptions/{subscription_id}")
 
 # These have no route of their own: A2A's methods call them.
 GET_TASK = Operation(

@@ -30,11 +30,17 @@ CREATE_SPACE = owner_operation(
 LIST_SPACES = owner_operation(
     "space.list", "member", "List your Spaces, oldest first",
     provisioning.ListSpaces, provisioning.SpacePage, "GET /admin/v0/spaces", spaceless=True)
+EDIT_SPACE = owner_operation(
+    "space.edit", "owner", "Rename or describe a Space",
+    provisioning.Edit, provisioning.Space, "PATCH /admin/v0/spaces/{space_id}")
 CREATE_ACTOR = owner_operation(
     "actor.create", "owner", "Create an Actor", provisioning.CreateActor, provisioning.Actor, "POST S/actors")
 CREATE_AGENT = owner_operation(
     "agent.create", "owner", "Create an agent with its Consumer and token",
     provisioning.CreateAgent, provisioning.CreatedAgent, "POST S/agents")
+EDIT_ACTOR = owner_operation(
+    "actor.edit", "owner", "Rename or describe an Actor; its handle stays",
+    provisioning.EditActor, provisioning.Actor, "PATCH S/actors/{actor_id}")
 DISABLE_ACTOR = owner_operation(
     "actor.disable", "owner", "Refuse an Actor's calls; its history stays",
     provisioning.ChangeActor, provisioning.ActorSwitch, "POST S/actors/{actor_id}/disable")
@@ -47,6 +53,9 @@ CREATE_CONSUMER = owner_operation(
 CREATE_COLLECTION = owner_operation(
     "collection.create", "owner", "Create a memory Collection",
     provisioning.CreateCollection, provisioning.Collection, "POST S/collections")
+EDIT_COLLECTION = owner_operation(
+    "collection.edit", "owner", "Rename or describe a Collection",
+    provisioning.EditCollection, provisioning.Collection, "PATCH S/collections/{collection_id}")
 SHARE_COLLECTION = owner_operation(
     "collection.share", "owner", "Let Actors or groups read a Collection, or read and write it",
     sharing.ShareCollection, sharing.ChangedShares, "POST S/collections/{collection_id}/share")

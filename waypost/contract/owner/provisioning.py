@@ -7,6 +7,7 @@ from pydantic import AwareDatetime, Field
 from waypost.contract import limits
 from waypost.contract.fields import (
     ActorKind,
+    CollectionName,
     Count,
     Id,
     ItemType,
@@ -46,13 +47,27 @@ class ChangeSpace(InSpace, Retryable):
     pass
 
 
-class CreateSpace(Retryable):
+class NewName(Request):
     display_name: Label
+    # A name that is taken gets a number, as in "Notes (2)". With this it is refused instead.
+    exact_name: bool = False
+
+
+class Edit(ChangeSpace):
+    """What is left out stays as it is. An empty description removes it."""
+
+    display_name: Label | None = None
+    description: Line | None = None
+
+
+class CreateSpace(Retryable, NewName):
+    pass
 
 
 class Space(Model):
     space_id: str
     display_name: str
+    description: str | None = None
     source_uri: str
     default_actor_id: str
     default_consumer_id: str
@@ -69,8 +84,7 @@ class SpacePage(Model):
     has_more: bool
 
 
-class NewActor(ChangeSpace):
-    display_name: Label
+class NewActor(ChangeSpace, NewName):
     handle: Label | None = None
     description: Line = ""
 
@@ -94,6 +108,10 @@ class Actor(ActorName):
 
 
 class ChangeActor(ChangeSpace):
+    actor_id: Id
+
+
+class EditActor(Edit):
     actor_id: Id
 
 
@@ -127,10 +145,13 @@ class Consumer(Model):
     created_at: Timestamp
 
 
-class CreateCollection(ChangeSpace):
+class CreateCollection(ChangeSpace, NewName):
     source_actor_id: Id
     scope: Label
-    display_name: Label
+
+
+class EditCollection(Edit):
+    collection_id: CollectionName
 
 
 class Collection(Model):
@@ -139,6 +160,7 @@ class Collection(Model):
     source_actor_id: str
     scope: str
     display_name: str
+    description: str | None = None
     current_revision: int
     created_at: Timestamp
 

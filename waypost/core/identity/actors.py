@@ -10,6 +10,7 @@ from sqlalchemy import bindparam, exists, literal_column, or_, select
 from waypost.contract.errors import forbidden, invalid, not_found
 from waypost.contract.operations import owner
 from waypost.contract.owner import provisioning as wire
+from waypost.core.identity import naming
 from waypost.core.identity.access import TOKEN_IS_LIVE
 from waypost.core.identity.callers import OWNER_HANDLE, Admin
 from waypost.core.identity.sign_ins import SIGN_INS_CHANGED
@@ -39,6 +40,9 @@ CAN_READ = or_(
 ).label("can_read")
 _NAMES = select(*actors.c["actor_id", "handle", "display_name", "kind", "disabled"]).where(
     one_of(actors.c.actor_id, "ids")
+)
+_DISPLAY_NAMES = select(actors.c.display_name).where(
+    actors.c.space_id == bindparam("space_id"), actors.c.kind != "group", actors.c.kind != "system"
 )
 _COUNTS = select(*actors.c["unread_count", "owed_count"]).where(actors.c.actor_id == bindparam("actor_id"))
 
@@ -125,14 +129,16 @@ def insert(
 
 
 def add(tx: Transaction, request: wire.NewActor, kind: str) -> Actor:
-    if len(request.description.splitlines()) > 1:
-        raise invalid("`description` must be one line.").because("one_line")
+    naming.require_one_line(request.description)
     if request.handle:
         handle = _free_handle(tx, request.space_id, request.handle)
     else:
         handle = _derived_handle(tx, request.space_id, request.display_name, kind)
-    actor_id = clock.new_id("act")
-    insert(tx, request.space_id, actor_id, kind, handle, request.display_name, request.description)
+    actor_id, name = clock.new_id("act"), request.display_name
+    # A group is known by its handle alone.
+    if kind != "group":
+        name = naming.free_name(name, tx.scalars(_DISPLAY_NAMES, space_id=request.space_id), exact=request.exact_name)
+    insert(tx, request.space_id, actor_id, kind, handle, name, request.description)
     return tx.one(Actor, actor_id=actor_id)
 
 
@@ -197,22 +203,19 @@ def _derived_handle(tx: Transaction, space_id: str, display_name: str, kind: str
     return next(handle for handle in candidates if not _is_taken(tx, space_id, handle))
 
 
-@writes(owner.CREATE_ACTOR)
+@writes(owner.CREATE_ACTOR, quick=False)
 def create(tx: Transaction, _admin: Admin, request: wire.CreateActor) -> wire.Actor:
     return view(add(tx, request, request.kind))
 
 
-@writes(owner.DISABLE_ACTOR)
-def disable(tx: Transaction, _admin: Admin, request: wire.ChangeActor) -> wire.ActorSwitch:
+@writes(owner.EDIT_ACTOR, quick=False)
+def edit(tx: Transaction, _admin: Admin, request: wire.EditActor) -> wire.Actor:
     actor = get_member(tx, request.space_id, request.actor_id)
-    if actor.handle_key == OWNER_HANDLE:
-        raise forbidden("The owner can't be disabled.").because("owner_stays")
-    return switch(tx, actor.actor_id, disabled=True)
-
-
-@writes(owner.ENABLE_ACTOR)
-def enable(tx: Transaction, _admin: Admin, request: wire.ChangeActor) -> wire.ActorSwitch:
-    return switch(tx, get_member(tx, request.space_id, request.actor_id).actor_id, disabled=False)
+    taken = tx.scalars(_DISPLAY_NAMES, space_id=actor.space_id)
+    tx.update(
+        Actor, {"actor_id": actor.actor_id}, **naming.edited(tx, request, actor.display_name, actor.description, taken)
+    )
+    return view(get(tx, actor.space_id, actor.actor_id))
 
 
 def switch(tx: Transaction, actor_id: str, disabled: bool) -> wire.ActorSwitch:

@@ -73,6 +73,7 @@ def describe(tx: Transaction, principal: Principal, _request: Describe) -> Descr
                 source_actor_id=collection.source_actor_id,
                 scope=collection.scope,
                 display_name=collection.display_name,
+                description=collection.description or None,
                 current_revision=collection.current_revision,
                 can_read=can_read,
                 can_write=can_write,

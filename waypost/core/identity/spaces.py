@@ -7,7 +7,7 @@ from sqlalchemy import func, select
 from waypost.contract.errors import Code, WaypostError, invalid, not_found
 from waypost.contract.operations import owner
 from waypost.contract.owner import provisioning as wire
-from waypost.core.identity import actors
+from waypost.core.identity import actors, naming
 from waypost.core.identity.callers import OWNER_HANDLE, Admin
 from waypost.core.runtime import keyset, server_values
 from waypost.core.runtime.cursors import Pager
@@ -18,6 +18,7 @@ from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.identity import Space, spaces
 
 _LAST_NUMBER = select(func.max(spaces.c.number))
+_NAMES = select(spaces.c.display_name)
 
 
 def get(tx: Transaction, space_id: str) -> Space:
@@ -38,6 +39,7 @@ def view(space: Space) -> wire.Space:
     return wire.Space(
         space_id=space.space_id,
         display_name=space.display_name,
+        description=space.description or None,
         source_uri=space.source_uri,
         default_actor_id=space.owner_id,
         default_consumer_id=space.owner_consumer_id,
@@ -75,9 +77,17 @@ def _create(tx: Transaction, display_name: str) -> Space:
     return get(tx, space_id)
 
 
-@writes(owner.CREATE_SPACE)
+@writes(owner.CREATE_SPACE, quick=False)
 def create(tx: Transaction, _admin: Admin, request: wire.CreateSpace) -> wire.Space:
-    return view(_create(tx, request.display_name))
+    return view(_create(tx, naming.free_name(request.display_name, tx.scalars(_NAMES), exact=request.exact_name)))
+
+
+@writes(owner.EDIT_SPACE, quick=False)
+def edit(tx: Transaction, _admin: Admin, request: wire.Edit) -> wire.Space:
+    space = get(tx, request.space_id)
+    columns = naming.edited(tx, request, space.display_name, space.description, tx.scalars(_NAMES))
+    tx.update(Space, {"space_id": space.space_id}, **columns)
+    return view(get(tx, space.space_id))
 
 
 @reads(owner.LIST_SPACES, quick=True)

@@ -1,6 +1,5 @@
 """Collections: finding one by its id or name, and who may read or write it."""
 
-import unicodedata
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
@@ -9,8 +8,10 @@ from sqlalchemy import bindparam, select
 from waypost.contract.errors import Code, WaypostError, forbidden, invalid, not_found
 from waypost.contract.operations import owner
 from waypost.contract.owner import provisioning as wire
-from waypost.core.identity import actors
+from waypost.core.identity import actors, naming
 from waypost.core.identity.callers import Admin, Principal
+from waypost.core.identity.naming import name_key
+from waypost.core.runtime import audit
 from waypost.core.runtime.rules import writes
 from waypost.store import clock
 from waypost.store.sql.statements import one_of
@@ -38,6 +39,7 @@ _OWN_OR_GRANTED = (
     .union(select(collections).where(one_of(collections.c.collection_id, "granted")))
     .order_by("collection_id")
 )
+_NAMES = select(collections.c.display_name).where(collections.c.space_id == bindparam("space_id"))
 
 
 class Access(NamedTuple):
@@ -115,11 +117,6 @@ def _by_id(tx: Transaction, space_id: str, collection_id: str) -> Collection | N
     return collection if collection and collection.space_id == space_id else None
 
 
-def name_key(name: str) -> str:
-    """Two names are the same if they differ only in case, in Unicode form, or in spaces at their ends."""
-    return unicodedata.normalize("NFKC", name).casefold().strip()
-
-
 def _by_name(tx: Transaction, name: str, among: Iterable[Collection]) -> Collection | None:
     found = [collection for collection in among if name_key(collection.display_name) == name_key(name)]
     if len(found) > 1:
@@ -152,7 +149,7 @@ def for_writing(tx: Transaction, principal: Principal, id_or_name: str) -> Colle
     return collection
 
 
-def add(tx: Transaction, source: Actor, scope: str, display_name: str) -> Collection:
+def add(tx: Transaction, source: Actor, scope: str, display_name: str, *, exact_name: bool = False) -> Collection:
     collection_id = clock.new_id("col")
     tx.insert(
         Collection,
@@ -160,13 +157,23 @@ def add(tx: Transaction, source: Actor, scope: str, display_name: str) -> Collec
         space_id=source.space_id,
         source_actor_id=source.actor_id,
         scope=scope,
-        display_name=display_name,
+        display_name=naming.free_name(display_name, tx.scalars(_NAMES, space_id=source.space_id), exact=exact_name),
         created_at=tx.now,
     )
     return tx.one(Collection, collection_id=collection_id)
 
 
-@writes(owner.CREATE_COLLECTION)
+@writes(owner.CREATE_COLLECTION, quick=False)
 def create(tx: Transaction, _admin: Admin, request: wire.CreateCollection) -> wire.Collection:
     source = actors.get_active(tx, request.space_id, request.source_actor_id)
-    return wire.Collection.model_validate(add(tx, source, request.scope, request.display_name), from_attributes=True)
+    added = add(tx, source, request.scope, request.display_name, exact_name=request.exact_name)
+    return wire.Collection.model_validate(added, from_attributes=True)
+
+
+@writes(owner.EDIT_COLLECTION, quick=False)
+def edit(tx: Transaction, _admin: Admin, request: wire.EditCollection) -> wire.Collection:
+    collection = get(tx, request.space_id, request.collection_id)
+    key, taken = {"collection_id": collection.collection_id}, tx.scalars(_NAMES, space_id=collection.space_id)
+    tx.update(Collection, key, **naming.edited(tx, request, collection.display_name, collection.description, taken))
+    audit.note(tx, **key)
+    return wire.Collection.model_validate(tx.one(Collection, **key), from_attributes=True)

@@ -1,0 +1,25 @@
+"""Refusing an Actor's calls, and accepting them again."""
+
+from waypost.contract.errors import forbidden
+from waypost.contract.operations import owner
+from waypost.contract.owner import provisioning as wire
+from waypost.core.identity import actors
+from waypost.core.identity.callers import OWNER_HANDLE, Admin
+from waypost.core.integrations.webhooks import subscriptions
+from waypost.core.runtime.rules import writes
+from waypost.store.sql.transaction import Transaction
+
+
+@writes(owner.DISABLE_ACTOR)
+def disable(tx: Transaction, _admin: Admin, request: wire.ChangeActor) -> wire.ActorSwitch:
+    actor = actors.get_member(tx, request.space_id, request.actor_id)
+    if actor.handle_key == OWNER_HANDLE:
+        raise forbidden("The owner can't be disabled.").because("owner_stays")
+    return actors.switch(tx, actor.actor_id, disabled=True)
+
+
+@writes(owner.ENABLE_ACTOR)
+def enable(tx: Transaction, _admin: Admin, request: wire.ChangeActor) -> wire.ActorSwitch:
+    switched = actors.switch(tx, actors.get_member(tx, request.space_id, request.actor_id).actor_id, disabled=False)
+    subscriptions.resume(tx, switched.actor_id)
+    return switched
