@@ -14,6 +14,8 @@ class DataFolder:
         self.spool = path / "spool"
         self.lock = path / "server.lock"
         self.secret_file = path / "admin-secret"
+        # The certificate that the server shows, if it does its own TLS. The owner's commands trust it.
+        self.certificate_file = path / "server-certificate.pem"
         self._address_file = path / "address"
 
     def address(self) -> str | None:
@@ -23,6 +25,12 @@ class DataFolder:
     def record_address(self, url: str) -> None:
         if self.address() != url:
             replace_file(self._address_file, f"{url}\n".encode())
+
+    def record_certificate(self, pem: str | None) -> None:
+        if pem is None:
+            self.certificate_file.unlink(missing_ok=True)
+        elif _read_line(self.certificate_file) != pem.strip():
+            replace_file(self.certificate_file, pem.encode())
 
     def admin_secret(self) -> str | None:
         return _read_line(self.secret_file)

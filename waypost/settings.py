@@ -37,6 +37,13 @@ def _check_listen(address: str) -> str:
     return address
 
 
+def _check_seats(address: str) -> str:
+    """Other machines are given it as part of a URL, and a certificate names it."""
+    if not re.fullmatch(r"([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\]):[0-9]+", address):
+        raise ValueError("write it as HOST:PORT, such as 0.0.0.0:8788")
+    return _check_listen(address.lower())
+
+
 def _as_origin(url: str) -> str:
     """An origin as a browser writes it: lower case, with no default port."""
     parts = urlsplit(url.lower())
@@ -63,6 +70,7 @@ def _check_secret(secret: SecretStr) -> SecretStr:
 
 
 Origin = Annotated[str, AfterValidator(_as_origin)]
+SeatsAddress = Annotated[str, AfterValidator(_check_seats)]
 # Absolute, because the server leaves the working folder before it loads Reflex.
 AbsolutePath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 
@@ -78,6 +86,8 @@ class Settings(BaseSettings):
 
     data: AbsolutePath
     listen: Annotated[str, AfterValidator(_check_listen)] = "127.0.0.1:8787"
+    seats: SeatsAddress | None = None
+    seats_addresses: Annotated[list[SeatsAddress], NoDecode, BeforeValidator(_split_commas), Field(max_length=8)] = []
     admin_secret: Annotated[SecretStr, AfterValidator(_check_secret)] | None = None
     public_origin: Annotated[str, AfterValidator(_as_public_address)] | None = None
     extra_origins: Annotated[list[Origin], NoDecode, BeforeValidator(_split_commas)] = []

@@ -10,12 +10,14 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from waypost.api.envelope import failure, require_small_headers
 from waypost.api.http import HttpApi
+from waypost.api.joining import seats
 from waypost.api.joining.join import join_route
 from waypost.api.on_demand import Loader, OnDemand
 from waypost.api.origins import Origins
 from waypost.api.sign_in import SignInRoutes
 from waypost.contract.errors import WaypostError, not_found
 from waypost.contract.invitations.joining import JOIN_PATH
+from waypost.contract.invitations.seats import RENEW_PATH
 from waypost.service import Service
 
 # Each adapter is an ASGI app that is made from the service and has `running()`. It serves the paths that begin with one
@@ -41,7 +43,7 @@ class Assembly:
         self._origins = Origins(service.settings)
         self._http = HttpApi(service)
         self._by_path: dict[str, ASGIApp] = SignInRoutes(service, self._origins).by_path()
-        self._by_path[JOIN_PATH] = join_route(service)
+        self._by_path |= {JOIN_PATH: join_route(service), RENEW_PATH: seats.renew_route(service)}
         self._adapters = {target: OnDemand(self._loader_of(target)) for target in ADAPTERS}
         self._by_segment: Mapping[str, ASGIApp] = dict.fromkeys(API_SEGMENTS, _no_such_route) | {
             segment: self._adapters[target] for target, segments in ADAPTERS.items() for segment in segments
@@ -58,11 +60,20 @@ class Assembly:
             else:
                 await failure(refusal)(scope, receive, send)
 
+    async def for_seats(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """The ASGI app of the seats listener."""
+        try:
+            require_small_headers(scope)
+            seats.admit(scope)
+            await self._route(scope)(scope, receive, send)
+        except WaypostError as refusal:
+            await failure(refusal)(scope, receive, send)
+
     def _route(self, scope: Scope) -> ASGIApp:
         path: str = scope["path"]
         if scope["type"] == "websocket":
             return self.dashboard
-        if self._http.serves(path) and path != JOIN_PATH:
+        if self._http.serves(path) and path not in self._by_path:
             return self._http
         return self._by_path.get(path) or self._by_segment.get(path[1:].partition("/")[0], self.dashboard)
 

@@ -8,15 +8,21 @@ from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from waypost.api.envelope import Headers
 from waypost.contract.errors import forbidden
-from waypost.service import Admin, Service
+from waypost.service import Admin, Arrival, Service
 from waypost.settings import Settings
 
 COOKIE = "waypost_admin"
+# The key in a request's scope under which the seats listener, and nothing else, puts its `Arrival`.
+ARRIVAL = "waypost_arrival"
 
 
 def bearer(headers: Headers) -> str:
     scheme, _, credential = headers.get(b"authorization", b"").partition(b" ")
     return credential.decode(errors="replace") if scheme.lower() == b"bearer" else ""
+
+
+def arrival_of(scope: Scope) -> Arrival | None:
+    return scope.get(ARRIVAL)
 
 
 def with_callers_address(route: ASGIApp, settings: Settings) -> ASGIApp:

@@ -55,7 +55,8 @@ class HttpApi:
             return success({"status": "ok", "api_version": "0.1"})
         if path == "/openapi.json":
             return JsonAnswer(self._openapi)
-        presumed = self._service.tokens.recent_holder(credentials.bearer(headers)) if method == "POST" else None
+        token, arrival = credentials.bearer(headers), credentials.arrival_of(scope)
+        presumed = self._service.tokens.recent_holder(token, arrival) if method == "POST" else None
         if presumed is None or not path.startswith("/v0/"):
             return await self._call(await self._caller(scope, headers), scope, headers, visit, fields)
         try:
@@ -90,7 +91,7 @@ class HttpApi:
 
     async def _caller(self, scope: Scope, headers: Headers) -> Caller:
         if scope["path"].startswith("/v0/"):
-            return await self._service.authenticate(credentials.bearer(headers))
+            return await self._service.authenticate(credentials.bearer(headers), credentials.arrival_of(scope))
         admin = await credentials.admin_of(self._service, scope)
         credentials.require_own_page(admin, scope["method"], headers)
         return admin

@@ -4,6 +4,7 @@ from urllib.parse import urlsplit
 
 from starlette.types import Scope
 
+from waypost.api import credentials
 from waypost.contract.errors import forbidden
 from waypost.settings import Settings, is_loopback
 
@@ -39,4 +40,6 @@ class Origins:
 
     def of(self, scope: Scope) -> str:
         """The trusted origin that the request came to, with the path that a proxy serves it under."""
+        if arrival := credentials.arrival_of(scope):
+            return arrival.origin
         return self._by_host.get(dict(scope["headers"]).get(b"host", b"").lower(), self._default)

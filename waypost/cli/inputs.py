@@ -1,23 +1,42 @@
 """What people type, paste and pipe in."""
 
+import json
 import re
 import sys
 from getpass import getpass
 from io import StringIO
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from waypost.cli.errors import UsageError
 from waypost.cli.output import warn
 from waypost.client.errors import LocalError
 from waypost.contract import limits
-from waypost.contract.errors import too_large
+from waypost.contract.errors import invalid, too_large
 from waypost.contract.text import STRAY_BYTE, decode, is_readable
 
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _DURATION_PART = re.compile(r"(\d{1,12}(?:\.\d+)?)([smhdw])")
 # Room for a longest text in UTF-16 whose every line ends in CRLF.
 _MOST_TEXT_BYTES = 4 * limits.MAX_BODY_BYTES + 16
+
+
+def json_object(text: str, option: str) -> dict[str, Any]:
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(fields := dict(pairs)) < len(pairs):
+            raise ValueError("a key is given twice")
+        return fields
+
+    def no_number(word: str) -> None:
+        raise ValueError(f"{word} is no number")
+
+    try:
+        data = json.loads(text.removeprefix("\ufeff"), object_pairs_hook=without_repeats, parse_constant=no_number)
+    except (ValueError, RecursionError) as fault:
+        raise invalid(f"{option} is not valid JSON: {str(fault)[:200]}.") from None
+    if not isinstance(data, dict):
+        raise invalid(f"{option} must be a JSON object.")
+    return data
 
 
 def seconds(duration: str | None) -> int | None:

@@ -4,7 +4,8 @@ import ssl
 import sys
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import Any, Literal, TypeVar
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import httpx
 
@@ -12,8 +13,14 @@ from waypost.client.errors import LocalError, NotReached, SignInWanted
 from waypost.client.methods import finish
 from waypost.client.proxies import checked_headers, proxy_for
 from waypost.client.tls import Tls
+from waypost.contract.errors import WaypostError
+
+if TYPE_CHECKING:
+    from waypost.client.renewal import Renewal
 
 Answer = TypeVar("Answer")
+# Runs an exchange with the pool of one address, whether that blocks or is awaited.
+_RunAt = Callable[[str, Callable[[Any], Any]], Awaitable[Any]]
 
 # How long a fallback that answered stays first, so that not every call waits on a dead direct address.
 FALLBACK_SECONDS = 30
@@ -47,31 +54,35 @@ class Addresses:
         self._headers[b"authorization"] = b"Bearer " + credential.encode()
         self._proxies: dict[str, httpx.Proxy | None] = {}
         self._tls = tls
-        self._pools: dict[str, httpx.Client] = {}
-        self._async_pools: dict[str, httpx.AsyncClient] = {}
+        self._pools: dict[tuple[str, int], httpx.Client] = {}
+        self._async_pools: dict[tuple[str, int], httpx.AsyncClient] = {}
         self._direct_failed_at = -float("inf")
+        self.route: Literal["direct", "fallback"] = "direct"
+        self._renewal: Renewal | None = None
+        if tls.is_seat:
+            from waypost.client import renewal
 
-    @property
-    def route(self) -> Literal["direct", "fallback"]:
-        return "direct" if self.answered in (None, self.urls[0]) else "fallback"
+            self._renewal = renewal.Renewal(tls.client_cert or "")
+        # Pools are known by their address and this count. Earlier ones show an old certificate, and may be in use.
+        self._certificates_ended = 0
 
     def exchange(self, attempt: Callable[[httpx.Client], Answer]) -> Answer:
         """Run `attempt`, which must be safe to repeat, against each address until Waypost answers it."""
 
-        async def attempt_at(url: str) -> Answer:
-            if url not in self._pools:
-                self._pools[url] = httpx.Client(**self._pool_settings(url))
-            return attempt(self._pools[url])
+        async def run_at(url: str, work: Callable[[httpx.Client], Any]) -> Any:
+            if (pool := (url, self._certificates_ended)) not in self._pools:
+                self._pools[pool] = httpx.Client(**self._pool_settings(url))
+            return work(self._pools[pool])
 
-        return finish(self._first_answer(attempt_at))
+        return finish(self._first_answer(run_at, attempt))
 
     async def exchange_async(self, attempt: Callable[[httpx.AsyncClient], Awaitable[Answer]]) -> Answer:
-        async def attempt_at(url: str) -> Answer:
-            if url not in self._async_pools:
-                self._async_pools[url] = httpx.AsyncClient(**self._pool_settings(url))
-            return await attempt(self._async_pools[url])
+        async def run_at(url: str, work: Callable[[httpx.AsyncClient], Awaitable[Any]]) -> Any:
+            if (pool := (url, self._certificates_ended)) not in self._async_pools:
+                self._async_pools[pool] = httpx.AsyncClient(**self._pool_settings(url))
+            return await work(self._async_pools[pool])
 
-        return await self._first_answer(attempt_at)
+        return await self._first_answer(run_at, attempt)
 
     def close(self) -> None:
         while self._pools:
@@ -81,14 +92,14 @@ class Addresses:
         while self._async_pools:
             await self._async_pools.popitem()[1].aclose()
 
-    async def _first_answer(self, attempt_at: Callable[[str], Awaitable[Answer]]) -> Answer:
+    async def _first_answer(self, run_at: _RunAt, attempt: Callable[[Any], Any]) -> Any:
         reasons, faults = [], []
         for url in self._in_order():
             try:
                 try:
-                    answer = await attempt_at(url)
+                    answer = await self._with_certificate(run_at, url, attempt)
                 except _DROPPED:
-                    answer = await attempt_at(url)
+                    answer = await self._with_certificate(run_at, url, attempt)
             except _network_faults() as fault:
                 way = f" through the proxy {proxy.url.netloc.decode()}" if (proxy := self._proxies.get(url)) else ""
                 reasons.append(f"{url}{way} ({str(fault).rstrip('.') or type(fault).__name__})")
@@ -96,12 +107,31 @@ class Addresses:
                 if url == self.urls[0]:
                     self._direct_failed_at = time.monotonic()
             else:
-                self.answered = url
+                self.answered, self.route = url, "direct" if url == self.urls[0] else "fallback"
+                await self._renew_if_due(run_at, url)
                 return answer
         message = f"Can't reach Waypost at {' or '.join(reasons)}."
         if any(isinstance(fault, SignInWanted) for fault in faults):
             raise SignInWanted(f"{message} {SignInWanted.ADVICE}") from faults[0]
         raise NotReached(message) from faults[0]
+
+    async def _with_certificate(self, run_at: _RunAt, url: str, attempt: Callable[[Any], Any]) -> Any:
+        """A seat whose certificate has ended gets a new one, and tries again."""
+        ended_before = self._certificates_ended
+        try:
+            return await run_at(url, attempt)
+        except WaypostError as refusal:
+            if not (self._renewal and self._renewal.mends(refusal)):
+                raise
+        self.urls = self._renewal.keep_answer(await run_at(url, self._renewal.ask), url)
+        self._certificates_ended = max(self._certificates_ended, ended_before + 1)
+        return await run_at(url, attempt)
+
+    async def _renew_if_due(self, run_at: _RunAt, url: str) -> None:
+        if self._renewal and self._renewal.is_due(by_fallback=self.route == "fallback"):
+            # The caller's answer is in hand, and the certificate has weeks left: a later call tries again.
+            with suppress(WaypostError, LocalError, *_network_faults()):
+                self.urls = self._renewal.keep_answer(await run_at(url, self._renewal.ask), url)
 
     def _in_order(self) -> list[str]:
         if time.monotonic() - self._direct_failed_at < FALLBACK_SECONDS:

@@ -40,11 +40,12 @@ class Finding(NamedTuple):
 
 def diagnose(profile: Profile, *, try_wake: bool, choice: WakeChoice | None, start_seconds: float) -> Iterator[Finding]:
     """`start_seconds` is how long this command took to start, as a hook would."""
-    answer = None
-    for url in (profile.url, *profile.fallback_urls):
-        findings, answered = _address(replace(profile, url=url, fallback_urls=[]))
+    tried = [_address(replace(profile, url=url, fallback_urls=[])) for url in (profile.url, *profile.fallback_urls)]
+    answer = next((answered for _, answered in tried if answered), None)
+    for findings, answered in tried:
+        if profile.tls.is_seat and not answered:
+            findings = [_for_a_seat(finding, is_reached=bool(answer)) for finding in findings]
         yield from findings
-        answer = answer or answered
     if isinstance(answer, WaypostError):
         fix = "Ask the owner to enable the agent, or for a code for `waypost join` or a token for `waypost login URL`."
         yield Finding("token", "failed", answer.message, fix)
@@ -78,6 +79,18 @@ def _address(profile: Profile) -> tuple[list[Finding], Description | WaypostErro
     tls = "The certificate is trusted." if secure else "None: plain HTTP is safe only within this machine."
     found = [Finding("address", "ok", f"{profile.url} answers."), Finding("TLS", "ok" if secure else "note", tls)]
     return found, answer
+
+
+def _for_a_seat(failure: Finding, *, is_reached: bool) -> Finding:
+    """A seat is given all of its server's addresses, and some may be on networks that it is not on."""
+    if is_reached:
+        return Finding(failure.check, "note", f"{failure.fact} Another address answers.")
+    if failure.check == "profile":
+        return failure._replace(fix="Ask the owner for a new invitation, and run `waypost join`.")
+    return failure._replace(
+        fix="Check that the server runs with --seats, and that no firewall or proxy is in the way. "
+        "If it has moved or has a new store, ask the owner for a new invitation."
+    )
 
 
 def _not_reached(fault: NotReached) -> Finding:

@@ -28,6 +28,7 @@ from waypost.contract.owner import (
     people,
     privacy,
     provisioning,
+    seats,
     sharing,
     teams,
 )
@@ -330,6 +331,11 @@ class OwnerMethods(BaseConnection):
         self, invitation_id: str, *, request_id: str | None = None, space_id: str | None = None
     ) -> inviting.Invitation:
         """Refuse a code from now on. Whoever has joined by it stays."""
+        ...
+
+    @calls(invitations.LIST_SEATS)
+    def list_seats(self, actor_id: str, *, space_id: str | None = None) -> seats.Seats:
+        """The machines that an agent's live tokens are bound to, newest first."""
         ...
 
     @calls(operations.GET_PRIMARY_ASSISTANT)

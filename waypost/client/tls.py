@@ -18,10 +18,16 @@ class Tls:
     pinned_cert: str | Path | None = None
     client_cert: str | Path | None = None
     client_key: str | Path | None = None
+    # A Waypost server's own authority. It vouches for no other server, so any address of that one will do.
+    seat_authority: str | Path | None = None
+
+    @property
+    def is_seat(self) -> bool:
+        return bool(self.seat_authority and self.client_cert)
 
     @staticmethod
     def from_environment() -> "Tls":
-        """WAYPOST_CA_CERT, WAYPOST_PINNED_CERT, WAYPOST_CLIENT_CERT and WAYPOST_CLIENT_KEY."""
+        """WAYPOST_CA_CERT, WAYPOST_PINNED_CERT, WAYPOST_CLIENT_CERT, WAYPOST_CLIENT_KEY and WAYPOST_SEAT_AUTHORITY."""
         return Tls(*(os.environ.get(f"WAYPOST_{setting.name.upper()}") or None for setting in fields(Tls)))
 
     def absolute(self) -> "Tls":
@@ -32,7 +38,10 @@ class Tls:
         import httpx
 
         try:
-            if self.pinned_cert:
+            if self.seat_authority:
+                context = ssl.create_default_context(cafile=self.seat_authority)
+                context.check_hostname = False
+            elif self.pinned_cert:
                 context = _pinned_to(self.pinned_cert)
             elif self.ca_cert:
                 context = ssl.create_default_context(cafile=self.ca_cert)

@@ -3,7 +3,6 @@
 import math
 from typing import Any, TypeVar
 
-import jiter
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
@@ -19,6 +18,9 @@ WORDS_FOR_NOTHING = {"", "null", "none", "undefined"}
 def decode_json(
     raw: bytes, what: str = "The request body", most_values: int = limits.MAX_JSON_VALUES
 ) -> dict[str, Any]:
+    # Only the server calls this, so the small client, which holds this module, does without the library.
+    import jiter
+
     if not raw:
         return {}
     try:

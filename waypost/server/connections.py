@@ -15,7 +15,7 @@ from waypost.contract.errors import Code, WaypostError
 # Requests sent ahead on one connection, before the first is answered.
 _MOST_PIPELINED = 32
 # Each may hold a block of headers, and anyone can open one.
-_MOST_UNFINISHED = 2048
+MOST_UNFINISHED = 2048
 _SPARE_FILES = 256
 _LOOK_EVERY_SECONDS = 5
 
@@ -37,10 +37,10 @@ class Connection(HttpToolsProtocol):
         self._next_look = self.loop.call_later(_LOOK_EVERY_SECONDS, self._close_if_stalled)
         self._unfinished[self] = None
         # The longest silent makes room, so that silent connections shut nobody out.
-        is_full = len(self.connections) > _most_connections()
+        is_full = len(self.connections) > most_connections()
         if is_full and len(self._idle) >= len(self._unfinished):
             next(iter(self._idle))._refuse(None)
-        elif is_full or len(self._unfinished) > _MOST_UNFINISHED:
+        elif is_full or len(self._unfinished) > MOST_UNFINISHED:
             busy = WaypostError(Code.STORAGE_UNAVAILABLE, "The server has too many connections. Try again.")
             next(iter(self._unfinished))._refuse(busy)
 
@@ -139,7 +139,7 @@ class Connection(HttpToolsProtocol):
 
 
 @cache
-def _most_connections() -> int:
+def most_connections() -> int:
     """Fewer where the system allows few files, since the store must be able to open its own."""
     files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
     if files == resource.RLIM_INFINITY:

@@ -24,7 +24,8 @@ def check_exposure(settings: Settings, *, in_container: bool = False) -> None:
     if not in_container:
         raise SetupError(
             f"Listening on {settings.listen} would send tokens over the network in the clear: set WAYPOST_TLS_CERT "
-            "and WAYPOST_TLS_KEY, or put an HTTPS proxy in front and name it in WAYPOST_PUBLIC_ORIGIN."
+            "and WAYPOST_TLS_KEY, or put an HTTPS proxy in front and name it in WAYPOST_PUBLIC_ORIGIN. "
+            "For agents on other machines, --seats in place of --listen needs neither."
         )
     if not public.scheme:
         raise SetupError(
@@ -56,14 +57,23 @@ def tls_context(settings: Settings) -> ssl.SSLContext | None:
     return context
 
 
-def bind(settings: Settings) -> socket.socket:
-    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+def bind(address: str, flag: str, *, with_ipv4: bool = False) -> socket.socket:
+    """`flag` is the option that chooses this address. `with_ipv4` has a listener on `::` take IPv4 too."""
+    parts = urlsplit(f"//{address}")
+    host = parts.hostname or ""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    both = with_ipv4 and host == "::" and socket.has_dualstack_ipv6()
     try:
-        return socket.create_server((settings.host, settings.port), family=family, backlog=BACKLOG)
+        return socket.create_server((host, parts.port), family=family, backlog=BACKLOG, dualstack_ipv6=both)
     except OSError as fault:
         if fault.errno == errno.EADDRINUSE:
             raise SetupError(
-                f"{settings.listen} is already in use: stop what listens there, or choose another port with --listen."
+                f"{address} is already in use: stop what listens there, or choose another port with {flag}."
             ) from None
         reason = str(fault.strerror).partition(" (while")[0]
-        raise SetupError(f"Can't listen on {settings.listen}: {reason}.") from None
+        raise SetupError(f"Can't listen on {address}: {reason}.") from None
+
+
+def as_bound(address: str, listener: socket.socket) -> str:
+    """With the port that the system chose, if it was given as 0."""
+    return f"{address.rpartition(':')[0]}:{listener.getsockname()[1]}"

@@ -1,5 +1,6 @@
 """`waypost serve`: the assembly straight on uvicorn, with Reflex loaded behind it when a browser first comes."""
 
+import asyncio
 import gc
 import logging
 import os
@@ -10,16 +11,19 @@ import ssl
 import sys
 import threading
 from collections.abc import Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, suppress
+from contextlib import AbstractAsyncContextManager, ExitStack, suppress
+from typing import cast
 
 import uvicorn
 import uvloop
 from starlette.types import ASGIApp
+from uvicorn.config import WSProtocolType
 
 from waypost.api.app import Assembly
 from waypost.contract import limits
-from waypost.server import network
+from waypost.server import network, seats
 from waypost.server.connections import Connection
+from waypost.server.handshakes import Handshakes
 from waypost.server.logs import keep_content_out_of_logs
 from waypost.service import Service
 from waypost.settings import Settings
@@ -46,20 +50,44 @@ def run(settings: Settings, *, in_container: bool, greet: Greeting) -> None:
     tls = network.tls_context(settings)
     keep_content_out_of_logs()
     _allow_many_connections()
-    with network.bind(settings) as listener:
-        if settings.port == 0:
-            address = f"{settings.listen.rpartition(':')[0]}:{listener.getsockname()[1]}"
-            settings = settings.model_copy(update={"listen": address})
-        uvloop.run(_serve(Service(settings), listener, tls, greet))
+    with ExitStack() as listeners:
+        main, for_seats = listeners.enter_context(network.bind(settings.listen, "--listen")), None
+        bound = {"listen": network.as_bound(settings.listen, main)}
+        if settings.seats:
+            for_seats = listeners.enter_context(network.bind(settings.seats, "--seats", with_ipv4=True))
+            bound["seats"] = network.as_bound(settings.seats, for_seats)
+        uvloop.run(_serve(Service(settings.model_copy(update=bound)), main, tls, for_seats, greet))
 
 
-async def _serve(service: Service, listener: socket.socket, tls: ssl.SSLContext | None, greet: Greeting) -> None:
+async def _serve(
+    service: Service, main: socket.socket, tls: ssl.SSLContext | None, for_seats: socket.socket | None, greet: Greeting
+) -> None:
     assembly = Assembly(service, lambda: _load_dashboard(service))
-    config = uvicorn.Config(
-        assembly,
+    server = _Server(_config(assembly, Connection, "websockets-sansio"), service)
+    # uvicorn raises a signal again when it is done, which by default would end the process before the writer is.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, server.handle_exit)
+    async with assembly.running():
+        if tls:
+            server.add_tls_listener(main, tls, server.config)
+        if for_seats:
+            # A websocket leads only to the dashboard, so this listener has none.
+            config = _config(assembly.for_seats, seats.SeatConnection, "none")
+            server.add_tls_listener(for_seats, await seats.tls_context(service), config)
+        await greet(assembly)
+        # The objects made during start-up live until exit, so the garbage collector can skip them.
+        gc.freeze()
+        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+        sys.setswitchinterval(THREAD_SWITCH_SECONDS)
+        await server.serve([] if tls else [main])
+
+
+def _config(app: ASGIApp, connection: type[Connection], websockets: WSProtocolType) -> uvicorn.Config:
+    return uvicorn.Config(
+        app,
         interface="asgi3",
-        http=Connection,
-        ws="websockets-sansio",
+        http=connection,
+        ws=websockets,
         ws_max_size=limits.MAX_JSON_BYTES,
         lifespan="off",
         log_config=None,
@@ -69,32 +97,35 @@ async def _serve(service: Service, listener: socket.socket, tls: ssl.SSLContext 
         backlog=network.BACKLOG,
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=GRACE_SECONDS,
-        ssl_context_factory=(lambda *_: tls) if tls else None,
     )
-    server = _Server(config, service)
-    # uvicorn raises a signal again when it is done, which by default would end the process before the writer is.
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, server.handle_exit)
-    async with assembly.running():
-        await greet(assembly)
-        # The objects made during start-up live until exit, so the garbage collector can skip them.
-        gc.freeze()
-        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
-        sys.setswitchinterval(THREAD_SWITCH_SECONDS)
-        await server.serve([listener])
 
 
 class _Server(uvicorn.Server):
+    """All listeners share its state, and so its limits on connections and its stop."""
+
     def __init__(self, config: uvicorn.Config, service: Service) -> None:
         super().__init__(config)
         self._service = service
+        self._handshakes = Handshakes(self.server_state.connections)
+        self._tls_listeners: list[tuple[socket.socket, ssl.SSLContext, Callable[[], asyncio.Protocol]]] = []
+
+    def add_tls_listener(self, listener: socket.socket, tls: ssl.SSLContext, config: uvicorn.Config) -> None:
+        connection = cast(type[Connection], config.http)
+        self._tls_listeners.append((listener, tls, lambda: connection(config, self.server_state, {})))
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        self._accepting = [asyncio.create_task(self._handshakes.accept(*each)) for each in self._tls_listeners]
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         deadline = threading.Timer(STOP_SECONDS, _leave_unfinished)
         deadline.daemon = True
         deadline.start()
         self._service.release_waiters()
-        await super().shutdown(sockets)
+        for task in self._accepting:
+            task.cancel()
+        await asyncio.gather(*self._accepting, return_exceptions=True)
+        await super().shutdown([*(sockets or ()), *(listener for listener, *_ in self._tls_listeners)])
 
 
 def _leave_unfinished() -> None:

@@ -8,12 +8,14 @@ from contextlib import asynccontextmanager
 from waypost import core
 from waypost.contract import operations
 from waypost.contract.errors import WaypostError
+from waypost.contract.invitations.code import first_certificate
 from waypost.contract.operations.operation import Input, Operation, Output
 from waypost.core.identity import access, spaces
 from waypost.core.identity.callers import Admin, Caller, Principal
 from waypost.core.identity.sign_ins import admin_secret, credentials
 from waypost.core.runtime import rules
 from waypost.core.search import building
+from waypost.core.seats.binding import Arrival
 from waypost.core.tasks import lapsing
 from waypost.jobs import runner
 from waypost.service import refused_uploads
@@ -23,6 +25,7 @@ from waypost.service.dispatcher import Dispatcher
 from waypost.service.files import Files
 from waypost.service.joining import Joining
 from waypost.service.oauth import OAuth
+from waypost.service.seats import Seats
 from waypost.service.sign_ins import SignIns
 from waypost.service.tokens import Tokens
 from waypost.settings import MIN_SECRET_LENGTH, Settings, SetupError
@@ -47,6 +50,7 @@ class Service:
         self.tokens = Tokens(self.store)
         self.oauth = OAuth(self.store)
         self.joining = Joining(self.store)
+        self.seats = Seats(self.store)
         self.cards = Cards(self.store)
         self.custom_tables = CustomTables(self.store)
         self._prepare_folder()
@@ -58,6 +62,8 @@ class Service:
             # The owner's commands call this address. Our own certificate is valid only for the public name. Without
             # one, the local port is nearer than any proxy.
             folder.record_address(self.settings.origin if self.settings.tls_cert else self.settings.local_origin)
+            own = self.settings.tls_cert
+            folder.record_certificate(own and first_certificate(own.read_text("latin-1")))
         except (OSError, UnicodeDecodeError) as fault:
             raise SetupError(f"Can't use the files in the data folder {folder.path}: {fault}.") from None
         if len(secret) < MIN_SECRET_LENGTH:
@@ -114,5 +120,5 @@ class Service:
         """Raise if the caller's token or sign-in has ended."""
         await self.store.read(lambda tx: access.recheck(tx, caller), quick=True)
 
-    async def authenticate(self, token: str) -> Principal:
-        return await self.tokens.authenticate(token)
+    async def authenticate(self, token: str, arrival: Arrival | None = None) -> Principal:
+        return await self.tokens.authenticate(token, arrival)

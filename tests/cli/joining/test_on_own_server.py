@@ -72,7 +72,8 @@ def test_a_certificate_that_the_machine_trusts_is_not_pinned_and_a_pinned_one_is
 def test_the_line_installs_the_client_that_has_its_hash_and_joins(shell, private_tls, tmp_path, monkeypatch):
     # This server has only a loopback address, for which it would give the short line.
     monkeypatch.setattr(InvitationCode, "is_local_only", False)
-    line = one_line.for_joining(InvitationCode.parse(shell.data("invite", "far", "--preset", "assistant")["code"]))
+    code = InvitationCode.parse(shell.data("invite", "far", "--preset", "assistant")["code"])
+    line = one_line.for_joining(code, is_seat=False)
     home, programs = tmp_path / "the home", tmp_path / "bin"
     programs.mkdir()
     (programs / "python3").symlink_to(os.path.realpath(sys.executable))

@@ -29,7 +29,13 @@ class Endpoint:
         wants_card = scope["path"].endswith(CARD_PATH)
         if wants_card and scope["method"] in ("GET", "HEAD"):
             key = await self._service.cards.signing_key()
-            await JsonAnswer(to_json(signed_card(card, key, self._service.settings.origin)))(scope, receive, send)
+            origin = self._service.settings.origin
+            if arrival := credentials.arrival_of(scope):
+                card, origin = (
+                    card._replace(endpoint=arrival.origin + card.endpoint.removeprefix(origin)),
+                    arrival.origin,
+                )
+            await JsonAnswer(to_json(signed_card(card, key, origin)))(scope, receive, send)
         elif not wants_card and scope["method"] == "POST":
             with Visit(self._service, receive) as visit:
                 answer = await self._call(card, scope, visit)
@@ -39,7 +45,7 @@ class Endpoint:
 
     async def _call(self, card: PublishedCard, scope: Scope, visit: Visit) -> ASGIApp:
         headers = dict(scope["headers"])
-        caller = await self._service.authenticate(credentials.bearer(headers))
+        caller = await self._service.authenticate(credentials.bearer(headers), credentials.arrival_of(scope))
         if caller.space_id != card.space_id:
             raise no_card()
         visit.admit(caller)

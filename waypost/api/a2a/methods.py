@@ -102,7 +102,7 @@ class Methods(RequestHandler):
         with self._refusals():
             query = integrations.LIST_TASKS.parse(fields)
             page = await self._visit.call(integrations.LIST_TASKS, query, is_long_read=True)
-            presenter = Presenter(self._service, with_artifacts=params.include_artifacts)
+            presenter = Presenter(self._service, self._caller, with_artifacts=params.include_artifacts)
             return a2a.ListTasksResponse(
                 tasks=[await presenter.task(task) for task in page.tasks],
                 next_page_token=page.next_cursor,
@@ -141,7 +141,7 @@ class Methods(RequestHandler):
             raise not_found("task") from None
 
     async def _present(self, task: Task) -> a2a.Task:
-        return await Presenter(self._service, with_artifacts=True).task(task)
+        return await Presenter(self._service, self._caller, with_artifacts=True).task(task)
 
     @contextmanager
     def _refusals(self, when_not_found: type[errors.A2AError] = errors.TaskNotFoundError) -> Iterator[None]:

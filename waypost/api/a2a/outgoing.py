@@ -6,7 +6,7 @@ from a2a import types as a2a
 
 from waypost.contract.a2a import Task, TaskMessage
 from waypost.contract.blobs import Attachment
-from waypost.service import Service
+from waypost.service import Principal, Service
 
 # How many bytes of results one answer carries in all. Further files are given as links that need the caller's token.
 _MAX_INLINE_BYTES = 1 << 20
@@ -14,8 +14,9 @@ _METADATA = {"state", "status", "honest_note", "message_id", "thread_id", "due_a
 
 
 class Presenter:
-    def __init__(self, service: Service, with_artifacts: bool) -> None:
+    def __init__(self, service: Service, caller: Principal, with_artifacts: bool) -> None:
         self._service = service
+        self._origin = caller.origin or service.settings.origin
         self._with_artifacts = with_artifacts
         self._room = _MAX_INLINE_BYTES
 
@@ -55,7 +56,7 @@ class Presenter:
         return shown
 
     def _link(self, file: Attachment) -> a2a.Part:
-        url = f"{self._service.settings.origin}/v0/blobs/{file.blob_id}/content"
+        url = f"{self._origin}/v0/blobs/{file.blob_id}/content"
         return a2a.Part(url=url, filename=file.filename, media_type=file.content_type)
 
     async def _content(self, file: Attachment) -> a2a.Part:

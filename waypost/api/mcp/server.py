@@ -2,8 +2,9 @@
 
 import json
 import logging
-from collections.abc import Container
+from collections.abc import Awaitable, Callable, Container
 from contextlib import AbstractAsyncContextManager
+from functools import partial
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
@@ -33,7 +34,7 @@ _CODEX_META = "x-codex-turn-metadata"
 
 
 class Exchange(NamedTuple):
-    token: str
+    authenticate: Callable[[], Awaitable[Principal]]
     caller: Principal
     visit: Visit
     # What strict JSON found wrong with the body. It is the answer to any tool call in it.
@@ -74,20 +75,21 @@ class McpApi:
 
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = dict(scope["headers"])
-        token = credentials.bearer(headers)
-        caller = self._service.tokens.recent_holder(token) or await self._service.authenticate(token)
+        token, arrival = credentials.bearer(headers), credentials.arrival_of(scope)
+        authenticate = partial(self._service.authenticate, token, arrival)
+        caller = self._service.tokens.recent_holder(token, arrival) or await authenticate()
         with Visit(self._service, receive) as visit:
             visit.admit(caller)
             body = await visit.read_body(headers)
             message, fault = _read(body)
             is_program = QueryParams(scope["query_string"]).get("tools") == "all"
             if call := scope["method"] == "POST" and plain_calls.recognise(scope, message):
-                exchange = Exchange(token, caller, visit, fault, is_program)
+                exchange = Exchange(authenticate, caller, visit, fault, is_program)
                 result = await self._result(exchange, call.tool, call.arguments, call.meta)
                 result |= self._modern_fields if call.is_modern else {}
                 await JsonAnswer(to_json({"jsonrpc": "2.0", "id": call.rpc_id, "result": result}))(scope, receive, send)
             else:
-                exchange = Exchange(token, await self._service.authenticate(token), visit, fault, is_program)
+                exchange = Exchange(authenticate, await authenticate(), visit, fault, is_program)
                 require_few_values(message)
                 await self._sdk.handle_request(
                     {**scope, "waypost": exchange}, _replaying(body, receive), _kept_private(send)
@@ -103,7 +105,7 @@ class McpApi:
         except WaypostError as error:
             if not error.retryable:
                 # The token may have come from memory, unchecked. If it has ended, answer HTTP 401 instead.
-                await self._service.authenticate(exchange.token)
+                await exchange.authenticate()
             answer = {"ok": False, "error": error.to_wire() if is_whole else answers.refusal(error)}
         except Exception:
             log.exception("The tool %s failed", tool.name)
@@ -129,7 +131,7 @@ class McpApi:
 
     def _refusal(self, scope: Scope, error: WaypostError) -> ASGIApp:
         answer = envelope.failure(error)
-        if error.code is Code.UNAUTHENTICATED and self._service.settings.oauth:
+        if error.code is Code.UNAUTHENTICATED and self._service.settings.oauth and not credentials.arrival_of(scope):
             metadata = f"{self._origins.of(scope)}/.well-known/oauth-protected-resource/mcp"
             challenge = {b"www-authenticate": f'Bearer resource_metadata="{metadata}"'.encode()}
             answer.headers = list((dict(answer.headers) | challenge).items())

@@ -96,6 +96,8 @@ def login(
     headers = headers_from_environment() | parse_headers(header or ())
     if not (token := read_secret("Token: ").strip().removeprefix("Bearer ").strip()):
         raise UsageError("Give the token on standard input: `waypost login URL < token.txt`.")
+    if tls == Tls() and (seat := _seat_for(url, token)):
+        tls, fallback_urls = seat.tls, [each for each in (seat.url, *seat.fallback_urls) if each != url] + fallback_urls
     with Profile(None, url, token, fallback_urls, tls, headers=headers).client() as client:
         me = client.describe()
     earlier = [saved for saved in saved_profiles() if saved.consumer_id == me.consumer_id]
@@ -112,6 +114,12 @@ def login(
         elif old.name != name and old.url == url and old.works() is False:
             say(f"This agent's profile `{old.name}` has a token that has ended. If a project still uses it, run:")
             say(f"  waypost login {url} --profile {old.name}")
+
+
+def _seat_for(url: str, token: str) -> Profile | None:
+    """A token that replaces a seat's needs that seat's key. Any seat there knows which server to trust."""
+    seats = [saved for saved in saved_profiles() if saved.tls.is_seat and url in (saved.url, *saved.fallback_urls)]
+    return min(seats, key=lambda seat: not Profile(None, url, token, tls=seat.tls).works(), default=None)
 
 
 def whoami(*, profile: ProfileOption = None, json: JsonOption = False) -> None:

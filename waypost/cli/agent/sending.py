@@ -10,7 +10,7 @@ from cyclopts import Parameter
 
 from waypost.cli import errors
 from waypost.cli.errors import UsageError
-from waypost.cli.inputs import given_text, on_terminal, read_text, seconds
+from waypost.cli.inputs import given_text, json_object, on_terminal, read_text, seconds
 from waypost.cli.options import JsonOption, ProfileOption, command_as
 from waypost.cli.output import count, local_time, one_line, progress_bar, say, show_json, warn
 from waypost.client.connection import new_request_id
@@ -21,7 +21,6 @@ from waypost.client.waiting import is_passing
 from waypost.contract.errors import WaypostError
 from waypost.contract.mail import Kind, Sent
 from waypost.contract.obligations import Expect
-from waypost.contract.parsing import decode_json
 
 Subject = Annotated[str | None, Parameter(alias="-s")]
 
@@ -62,7 +61,7 @@ class Draft:
             "kind": self.kind,
             "expect": self.expect,
             "due_in_seconds": seconds(self.due),
-            "metadata": decode_json(self.metadata.encode(errors="replace"), "--metadata") if self.metadata else None,
+            "metadata": json_object(self.metadata, "--metadata") if self.metadata else None,
             "invite": self.invite,
             "forward_id": self.forward,
             "request_id": self.request_id,

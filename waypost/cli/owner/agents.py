@@ -152,8 +152,9 @@ def show(name: Name, /, *, options: InSpace = IN_SPACE) -> None:
     """An agent's identity, activity and current rights."""
     with options.owner() as owner:
         actor = find_actor(owner, name)
+        seats = owner.list_seats(actor.actor_id).items
     if options.json:
-        return show_json(actor)
+        return show_json(actor.model_dump() | {"seats": [seat.model_dump() for seat in seats]})
     show_facts(
         {
             "Handle": actor.handle + (" (disabled)" if actor.disabled else ""),
@@ -169,6 +170,15 @@ def show(name: Name, /, *, options: InSpace = IN_SPACE) -> None:
     )
     say()
     show_tokens(actor.tokens, {actor.actor_id: actor, **actor.actors})
+    if seats:
+        say()
+        show_table(
+            ["SEAT'S TOKEN", "LAST CALLED FROM", "LAST CALL", "JOINED"],
+            (
+                [each.token_id, each.last_address, *map(local_time, (each.last_call_at, each.joined_at))]
+                for each in seats
+            ),
+        )
 
 
 @agent.command

@@ -49,8 +49,9 @@ class OnServer:
         secret = settings.admin_secret.get_secret_value() if settings.admin_secret else folder.admin_secret()
         if not secret:
             raise LocalError(f"{settings.data} holds no admin secret. Set WAYPOST_ADMIN_SECRET as for the server.")
-        if settings.tls_cert and not (url or tls.ca_cert or tls.pinned_cert):
-            tls = replace(tls, pinned_cert=settings.tls_cert)
+        is_direct = not url or _loosely(url) == _loosely(address)
+        if is_direct and folder.certificate_file.exists() and not (tls.ca_cert or tls.pinned_cert):
+            tls = replace(tls, pinned_cert=folder.certificate_file)
         return clean_url(url or address), secret, tls
 
     @contextmanager

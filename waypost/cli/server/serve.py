@@ -18,6 +18,10 @@ def serve(
     *,
     data: DataOption = None,
     listen: Annotated[str | None, Parameter(help="HOST:PORT; else WAYPOST_LISTEN, or 127.0.0.1:8787.")] = None,
+    seats: Annotated[
+        str | None,
+        Parameter(help="HOST:PORT of a second listener, for agents on other machines; else WAYPOST_SEATS, or none."),
+    ] = None,
     in_container: Annotated[
         bool, Parameter(help="Allow plain HTTP on every interface, for a port that is published on loopback only.")
     ] = False,
@@ -28,12 +32,14 @@ def serve(
     # It imports modules that Windows lacks.
     from waypost.server import serving
 
-    serving.run(load_settings(data=data, listen=listen), in_container=in_container, greet=_greet)
+    serving.run(load_settings(data=data, listen=listen, seats=seats), in_container=in_container, greet=_greet)
 
 
 async def _greet(assembly: Assembly) -> None:
     service, settings = assembly.service, assembly.service.settings
     say(f"Waypost is serving on {settings.origin}\nData folder: {settings.data}")
+    if addresses := service.seats.addresses():
+        say(f"Seats for agents on other machines: {', '.join(addresses)}\nInvite one with `waypost invite NAME`.")
     if settings.is_under_a_path:
         say(f"That address is for agents. The dashboard can't be under a path, and is at {settings.dashboard_origin}")
     if not BUILT_FRONTEND.exists():

@@ -1,6 +1,6 @@
 """Run by an invitation's line, out of the wheel that it has downloaded and checked, on any Python 3.
 
-Its arguments are the wheel's address, its SHA-256, and the `waypost` command to run. Nothing of Waypost is installed
+Its arguments are the wheel's addresses, its SHA-256, and the `waypost` command to run. Nothing of Waypost is installed
 yet, so this uses only the standard library.
 """
 
@@ -18,15 +18,19 @@ from pathlib import Path
 _PROGRAM = "Scripts/waypost.exe" if os.name == "nt" else "bin/waypost"
 
 
-def install_and_run(wheel: bytes, words: list[str]) -> int:
+def install_and_run(wheel: bytes, words: list[str], is_seat: bool) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit(f"Waypost needs Python 3.11 or later, and this is {sys.version.split()[0]}. Begin the line with one.")
     folder = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "waypost-client"
     program = next(filter(_can_join, (shutil.which("waypost"), folder / _PROGRAM)), None)
     if not program:
-        _install(wheel, folder)
+        _make_environment(folder)
+        _install(wheel, folder, is_seat)
         program = folder / _PROGRAM
         _put_on_path(program)
+    elif is_seat and Path(program).resolve() == (folder / _PROGRAM).resolve():
+        # An earlier line may have installed it for no seat.
+        _install(wheel, folder, is_seat)
     return subprocess.call([program, *words])
 
 
@@ -38,17 +42,20 @@ def _succeeds(*command: str | Path) -> bool:
     return subprocess.run(command, capture_output=True).returncode == 0
 
 
-def _install(wheel: bytes, folder: Path) -> None:
-    """Into an environment of its own, since a system's Python may not be installed into."""
+def _make_environment(folder: Path) -> None:
+    """The client gets its own, since a system's Python may not be installed into."""
     print(f"Installing waypost-client in {folder}", file=sys.stderr, flush=True)
     if subprocess.call([sys.executable, "-I", "-m", "venv", "--clear", folder], stdout=sys.stderr):
         sys.exit("Python could not make an environment, so nothing was installed. On Debian, it needs python3-venv.")
+
+
+def _install(wheel: bytes, folder: Path, is_seat: bool) -> None:
     release = next(name for name in zipfile.ZipFile(io.BytesIO(wheel)).namelist() if ".dist-info/" in name)
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch, f"{release.partition('.dist-info/')[0]}-py3-none-any.whl")
         file.write_bytes(wheel)
         pip = [(folder / _PROGRAM).with_name("python"), "-I", "-m", "pip", "--disable-pip-version-check"]
-        if subprocess.call([*pip, "install", "--quiet", file], stdout=sys.stderr):
+        if subprocess.call([*pip, "install", "--quiet", f"{file}[seats]" if is_seat else file], stdout=sys.stderr):
             sys.exit("pip could not install the client's libraries. The code is unused: run this line again.")
 
 
@@ -63,5 +70,5 @@ def _put_on_path(program: Path) -> None:
 
 
 if __name__ == "__main__":
-    # The line keeps the wheel's bytes in `w`.
-    sys.exit(install_and_run(globals()["w"], sys.argv[4:]))
+    # The line keeps the wheel's bytes in `w`, and sets `seat` if the code is for one.
+    sys.exit(install_and_run(globals()["w"], sys.argv[4:], "seat" in globals()))

@@ -2,8 +2,10 @@
 
 import hashlib
 import secrets
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 import httpx
@@ -13,8 +15,10 @@ from waypost.client.addresses import Addresses
 from waypost.client.connection import CONNECT_SECONDS, data_of
 from waypost.client.errors import LocalError, NotReached
 from waypost.client.files import replacing
+from waypost.client.joining import seat_key
 from waypost.client.joining.trust import trust_for
 from waypost.client.profiles import Profile, find_profile, prepare_profiles, private_folder, saved_profiles
+from waypost.client.renewal import Renewal
 from waypost.client.tls import Tls
 from waypost.contract.errors import Code, WaypostError
 from waypost.contract.identity import Description
@@ -36,10 +40,9 @@ def join(code: InvitationCode, name: str | None, headers: dict[str, str], *, may
     here = [saved for saved in saved_profiles() if {saved.url, *saved.fallback_urls} & set(code.addresses)]
     # What it takes to get past the server's proxy or its TLS is the same as for any agent that is here already.
     usual = Tls.from_environment().absolute()
-    usual = here[0].tls if here and usual == Tls() else usual
+    usual = next((saved.tls for saved in here if not saved.tls.is_seat), usual) if usual == Tls() else usual
     headers = headers or (here[0].headers if here else {})
-    joined, tls = _ask(code, usual, headers)
-    url, *fallback_urls = code.addresses
+    joined, tls, (url, *fallback_urls) = _ask(code, usual, headers)
     identity = joined.handle, joined.actor_id, joined.consumer_id, joined.token_id
     new = Profile(name, url, joined.token, fallback_urls, tls, *identity, headers)
     own = [saved for saved in here if saved.consumer_id == joined.consumer_id]
@@ -53,18 +56,24 @@ def join(code: InvitationCode, name: str | None, headers: dict[str, str], *, may
     return Outcome(new, me, [saved.name or "" for saved in ended])
 
 
-def _ask(code: InvitationCode, usual: Tls, headers: dict[str, str]) -> tuple[Joined, Tls]:
-    """Also returns what to trust at the code's addresses."""
-    request = Join(machine_secret=_machine_secret(code))
+def _ask(code: InvitationCode, usual: Tls, headers: dict[str, str]) -> tuple[Joined, Tls, list[str]]:
+    """Also returns the certificates and the addresses for the profile."""
+    machine_secret = _kept(code, lambda: secrets.token_hex(32).encode(), "joins").read_text()
+    request = Join(machine_secret=machine_secret)
 
     def attempt(http: httpx.Client) -> Joined:
         timeout = httpx.Timeout(45, connect=CONNECT_SECONDS)
-        return Joined.model_validate(data_of(http.post(JOIN_PATH, json=request.model_dump(), timeout=timeout)))
+        return Joined.model_validate(
+            data_of(http.post(JOIN_PATH, json=request.model_dump(exclude_none=True), timeout=timeout))
+        )
 
     try:
         tls = trust_for(code, usual)
+        key_file = _kept(code, seat_key.new, "seats", suffix=".key") if tls.seat_authority else None
+        if key_file:
+            request = Join(machine_secret=machine_secret, certificate_request=seat_key.certificate_request(key_file))
         with closing(Addresses(code.addresses, code.secret, tls, headers)) as addresses:
-            return addresses.exchange(attempt), tls
+            joined = addresses.exchange(attempt)
     except NotReached as fault:
         raise type(fault)(f"{fault} {_only_there(code) or _AGAIN}") from fault
     except WaypostError as refusal:
@@ -72,6 +81,11 @@ def _ask(code: InvitationCode, usual: Tls, headers: dict[str, str]) -> tuple[Joi
         if refusal.code == Code.UNAUTHENTICATED and "state" not in refusal.details:
             refusal.message = f"{refusal.message} {_only_there(code)}".strip()
         raise
+    if not (key_file and joined.seat):
+        return joined, tls, code.addresses
+    certificate = key_file.with_suffix(".pem")
+    urls = Renewal(certificate).keep(joined.seat, addresses.answered or "")
+    return joined, replace(tls, client_cert=certificate, client_key=key_file), urls
 
 
 def _only_there(code: InvitationCode) -> str:
@@ -84,15 +98,15 @@ def _only_there(code: InvitationCode) -> str:
     )
 
 
-def _machine_secret(code: InvitationCode) -> str:
-    """It is on disk before the server hears it, so that a join whose answer was lost can be repeated."""
-    folder = private_folder("joins")
-    path = folder / hashlib.sha256(code.secret.encode()).hexdigest()[:32]
+def _kept(code: InvitationCode, make: Callable[[], bytes], kind: str, suffix: str = "") -> Path:
+    """A secret for this code, on disk before the server is asked, so that a join with a lost answer can be repeated."""
+    folder = private_folder(kind)
+    path = folder / (hashlib.sha256(code.secret.encode()).hexdigest()[:32] + suffix)
     with FileLock(folder / "lock"):
         if not path.exists():
             with replacing(path, 0o600) as file:
-                file.write(secrets.token_hex(32).encode())
-    return path.read_text()
+                file.write(make())
+    return path
 
 
 def _to_update(own: list[Profile], joined: Joined, name: str | None) -> Profile | None:
@@ -104,7 +118,9 @@ def _to_update(own: list[Profile], joined: Joined, name: str | None) -> Profile 
 
 def _save(new: Profile, earlier: Profile | None, may_replace: bool) -> Profile:
     if earlier:
-        fallback_urls = dict.fromkeys([*new.fallback_urls, earlier.url, *earlier.fallback_urls])
+        # A seat's token is refused at any address but the seats listener's, which the server has just listed.
+        known = [] if new.tls.is_seat or earlier.tls.is_seat else [earlier.url, *earlier.fallback_urls]
+        fallback_urls = dict.fromkeys([*new.fallback_urls, *known])
         fallback_urls.pop(new.url, None)
         return replace(new, name=earlier.name, fallback_urls=list(fallback_urls)).save_new()
     # A restored copy of a server has the same ids as its original, so the same id at another address proves nothing.

@@ -39,7 +39,7 @@ def trust_for(code: InvitationCode, usual: Tls) -> Tls:
         # Only the first was checked.
         file.write(first_certificate(certificate.pem).encode())
     if certificate.is_authority:
-        return replace(usual, ca_cert=path, pinned_cert=None)
+        return Tls(seat_authority=path)
     return replace(usual, ca_cert=None, pinned_cert=path)
 
 

@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from waypost.contract.fields import Model, Request
+from waypost.contract.invitations.seats import Renewed
 
 # POST takes a `Join`, with the code's secret as Bearer. GET gives the `Certificate`, to anyone.
 JOIN_PATH = "/v0/join"
@@ -13,6 +14,8 @@ JOIN_PATH = "/v0/join"
 class Join(Request):
     # Random, and kept by the machine before it asks. The same one gets the same answer again.
     machine_secret: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$", repr=False)]
+    # PKCS #10 in PEM, for a P-256 key. With one, the machine becomes a seat: its token works only with that key.
+    certificate_request: Annotated[str | None, Field(max_length=2048)] = None
 
 
 class Joined(Model):
@@ -23,6 +26,7 @@ class Joined(Model):
     consumer_id: str
     # The token that ends at this one's first call.
     replaces_id: str | None
+    seat: Renewed | None = None
 
 
 class Certificate(Model):

@@ -1,7 +1,8 @@
-"""The operations on invitations."""
+"""The operations on invitations, and the seats that they make."""
 
 from waypost.contract.invitations import inviting
 from waypost.contract.operations.owner import owner_operation
+from waypost.contract.owner import inspection, seats
 
 # fmt: off
 INVITE_AGENT = owner_operation(
@@ -22,4 +23,7 @@ LIST_INVITATIONS = owner_operation(
 WITHDRAW_INVITATION = owner_operation(
     "invitation.withdraw", "owner", "Refuse a code from now on; whoever has joined by it stays",
     inviting.WithdrawInvitation, inviting.Invitation, "DELETE S/invitations/{invitation_id}")
+LIST_SEATS = owner_operation(
+    "seat.list", "owner", "An agent's live tokens that are bound to a machine's key, and where each last called from",
+    inspection.GetActor, seats.Seats, "GET S/actors/{actor_id}/seats")
 # fmt: on

@@ -239,7 +239,8 @@ def as_text(content: bytes) -> str | None:
 @reads(agent.GET_BLOB, quick=True, with_bytes=text_parts.with_text)
 def get(tx: Transaction, principal: Principal, request: GetBlob) -> BlobInfo:
     blob = shown(tx, principal, request.blob_id)
-    return BlobInfo(**blob.model_dump(), download_url=f"{tx.settings.origin}/v0/blobs/{blob.blob_id}/content")
+    origin = principal.origin or tx.settings.origin
+    return BlobInfo(**blob.model_dump(), download_url=f"{origin}/v0/blobs/{blob.blob_id}/content")
 
 
 @reads(agent.DOWNLOAD_BLOB, quick=True)

@@ -38,7 +38,7 @@ def prepare(tx: Transaction, uploader: Principal, request: PrepareUpload) -> Pre
     return PreparedUpload(
         upload_id=upload_id,
         blob_id=blob_id,
-        upload_url=f"{tx.settings.origin}/v0/uploads/{upload_id}/content",
+        upload_url=f"{uploader.origin or tx.settings.origin}/v0/uploads/{upload_id}/content",
         expires_at=expires_at,
         required_headers={"content-type": request.content_type},
     )

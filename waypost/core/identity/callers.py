@@ -81,6 +81,8 @@ class Principal:
     # Exactly one is set: the token that it called with, or whoever is signed in and acts as her own Actor.
     token_id: str | None = None
     admin: Admin | None = None
+    # The address that it called, if that is the seats listener's. Its links to files lead there.
+    origin: str | None = None
 
     @property
     def reads_mail(self) -> bool:

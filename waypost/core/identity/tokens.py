@@ -17,6 +17,7 @@ from waypost.core.people import roles
 from waypost.core.privacy import earlier_mail, earlier_notes
 from waypost.core.runtime import audit
 from waypost.core.runtime.rules import writes
+from waypost.core.seats import binding
 from waypost.store import clock
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.identity import Consumer, Token
@@ -127,6 +128,7 @@ def rotate(tx: Transaction, admin: Admin, request: wire.RotateToken) -> wire.Iss
     consumer = tx.one(Consumer, consumer_id=old.consumer_id)
     issued = mint(tx, consumer, scopes, grants, default, old.expires_at, old.label)
     tx.update(Token, {"token_id": issued.token_id}, replaces_id=replaces_id)
+    binding.pass_on(tx, old.token_id, issued.token_id)
     audit.note(tx, label=old.label, old_scopes=old.scopes.split() if scopes != set(old.scopes.split()) else None)
     return issued
 

@@ -17,6 +17,7 @@ from waypost.core.identity.callers import Admin
 from waypost.core.invitations import invitations, one_line, reach
 from waypost.core.people import roles
 from waypost.core.runtime.rules import Followup, writes
+from waypost.core.seats import binding
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables import identity
 from waypost.store.tables.identity import Actor, Consumer, Token
@@ -31,7 +32,8 @@ _LIVE_TOKENS = (
 async def _add_command(followup: Followup) -> None:
     new: wire.NewInvitation = followup.result
     if new.code:
-        new.command = await asyncio.to_thread(one_line.for_joining, InvitationCode.parse(new.code))
+        code, is_seat = InvitationCode.parse(new.code), bool(followup.store.settings.seats)
+        new.command = await asyncio.to_thread(one_line.for_joining, code, is_seat=is_seat)
 
 
 @writes(operations.INVITE_AGENT, quick=False, afterwards=_add_command)
@@ -110,7 +112,9 @@ def join(tx: Transaction, secret: str, request: Join) -> Joined:
     """The token is derived from both secrets. So it is stored nowhere, and only the same machine gets it again."""
     invitation = invitations.by_secret(tx, secret, "agent")
     given = "wp_" + hmac.new(secret.strip().encode(), request.machine_secret.encode(), "sha256").hexdigest()
-    if (token := tx.get(Token, digest=access.digest_of(given))) is None:
+    token = tx.get(Token, digest=access.digest_of(given))
+    is_repeat = token is not None
+    if token is None:
         invitations.require_open(invitation)
         token = tx.one(Token, token_id=invitation.token_id)
         actor, token_id = actors.get_active(tx, token.space_id, token.actor_id), token.token_id
@@ -133,4 +137,5 @@ def join(tx: Transaction, secret: str, request: Join) -> Joined:
         actor_id=token.actor_id,
         consumer_id=token.consumer_id,
         replaces_id=token.replaces_id,
+        seat=binding.seat(tx, token.token_id, request.certificate_request, is_repeat=is_repeat),
     )

@@ -82,6 +82,7 @@ PLAIN = {
     "revisions": "mode",
     "search_common_words": "shelf codes",
     "search_marks": "shelf",
+    "seats": "last_address",
     "submissions": "operation state error_code",
     "subscriptions": "event_types state reason",
     "tokens": "scopes grants",

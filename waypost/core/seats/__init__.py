@@ -1,0 +1,1 @@
+"""Seats: machines whose token works only with a key that never leaves them."""
