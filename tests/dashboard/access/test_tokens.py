@@ -100,7 +100,7 @@ def test_a_leaked_value_finds_its_token_in_another_space_and_is_kept_nowhere(tab
         find(value)
         expect(tab.dialog.get_by_role("alert")).to_contain_text(refusal)
     find(f"Authorization: Bearer {leaked['access_token']} ")
-    expect(tab.rows).to_contain_text(["App: Cloud assistant (app.test)"])
+    expect(tab.rows).to_contain_text(["App at app.test: Cloud assistant"])
     expect(tab.rows.get_by_role("button")).to_have_text(["Label", "Revoke"])
     tab.open_dialog("Revoke")
     tab.submit("Revoke")

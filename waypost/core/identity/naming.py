@@ -24,7 +24,7 @@ def free_name(wanted: str, taken: Iterable[str], *, exact: bool) -> str:
     if name_key(wanted) not in keys:
         return wanted
     if exact:
-        raise invalid(f"The name {wanted!r} is taken. Pick another.").because("name_taken", name=wanted)
+        raise invalid(f"The name {wanted!r} is taken. Pick another.").because("display_name_taken", name=wanted)
     # Leave room for the number, since a name must fit in a request that refers to it.
     stem = wanted.encode()[: limits.MAX_LABEL_BYTES - 12].decode(errors="ignore").strip()
     numbered = (f"{stem} ({number})" for number in itertools.count(2))

@@ -10,6 +10,7 @@ from waypost.components.dialog import dialog, dialog_buttons, opens
 from waypost.components.forms import choice, field, form, group, hidden, option, options, select
 from waypost.components.frame import page, sections, title_bar
 from waypost.components.layout import card, grid, padded, tabs
+from waypost.components.renaming import rename_button, rename_dialog
 from waypost.components.submissions import submission_dialog
 from waypost.components.table import filter_bar, paged_table, scrolling
 from waypost.components.tokens import token_dialogs
@@ -46,7 +47,9 @@ def _actions() -> rx.Component:
         button(t("agent.disable"), glyph="ban", on_click=opens(Disable)),
     )
     others = rx.cond(profile.is_disabled, rx.fragment(enable, move), while_enabled)
-    return rx.el.div(rx.cond(profile.is_owner, issue, others), class_name="actions")
+    return rx.el.div(
+        rx.cond(profile.is_owner, issue, others), rename_button("actor", profile.actor_id), class_name="actions"
+    )
 
 
 def _identity() -> rx.Component:
@@ -143,6 +146,7 @@ def _dialogs() -> rx.Component:
         dialog(Disable, t("agent.disable_title", who=who), disable),
         dialog(AddConsumer, t("consumer.add"), add_consumer),
         dialog(MoveBacklog, t("backlog.action"), move),
+        rename_dialog("actor"),
         token_dialogs(),
         compose_dialog(),
         submission_dialog(),
