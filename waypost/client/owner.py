@@ -77,7 +77,9 @@ class OwnerMethods(BaseConnection):
         )
 
     @calls(operations.CREATE_SPACE)
-    def create_space(self, display_name: str, *, request_id: str | None = None) -> provisioning.Space:
+    def create_space(
+        self, display_name: str, *, exact_name: bool | None = None, request_id: str | None = None
+    ) -> provisioning.Space:
         """Create a Space."""
         ...
 
@@ -86,12 +88,25 @@ class OwnerMethods(BaseConnection):
         """List Spaces, oldest first."""
         ...
 
+    @calls(operations.EDIT_SPACE)
+    def edit_space(
+        self,
+        *,
+        display_name: str | None = None,
+        description: str | None = None,
+        request_id: str | None = None,
+        space_id: str | None = None,
+    ) -> provisioning.Space:
+        """Rename or describe a Space."""
+        ...
+
     @calls(operations.CREATE_ACTOR)
     def create_actor(
         self,
         display_name: str,
         *,
         kind: Literal["user", "agent", "client"],
+        exact_name: bool | None = None,
         handle: str | None = None,
         description: str | None = None,
         request_id: str | None = None,
@@ -110,10 +125,24 @@ class OwnerMethods(BaseConnection):
         preset: provisioning.Preset | None = None,
         memory: bool = False,
         team: bool | None = None,
+        exact_name: bool | None = None,
         request_id: str | None = None,
         space_id: str | None = None,
     ) -> provisioning.CreatedAgent:
         """Create an agent with its Consumer and token."""
+        ...
+
+    @calls(operations.EDIT_ACTOR)
+    def edit_actor(
+        self,
+        actor_id: str,
+        *,
+        display_name: str | None = None,
+        description: str | None = None,
+        request_id: str | None = None,
+        space_id: str | None = None,
+    ) -> provisioning.Actor:
+        """Rename or describe an Actor; its handle stays."""
         ...
 
     @calls(operations.DISABLE_ACTOR)
@@ -150,10 +179,24 @@ class OwnerMethods(BaseConnection):
         *,
         scope: str,
         display_name: str,
+        exact_name: bool | None = None,
         request_id: str | None = None,
         space_id: str | None = None,
     ) -> provisioning.Collection:
         """Create a memory Collection."""
+        ...
+
+    @calls(operations.EDIT_COLLECTION)
+    def edit_collection(
+        self,
+        collection_id: str,
+        *,
+        display_name: str | None = None,
+        description: str | None = None,
+        request_id: str | None = None,
+        space_id: str | None = None,
+    ) -> provisioning.Collection:
+        """Rename or describe a Collection. Its name serves as its id."""
         ...
 
     @calls(operations.SHARE_COLLECTION)
@@ -705,6 +748,41 @@ class OwnerMethods(BaseConnection):
         self, actor_id: str, *, cursor: str | None = None, limit: int | None = None, space_id: str | None = None
     ) -> webhooks.SubscriptionPage:
         """An Actor's webhooks, with their last tries."""
+        ...
+
+    @calls(integrations.ADD_SUBSCRIPTION)
+    def add_subscription(
+        self,
+        token_id: str,
+        *,
+        url: str,
+        secret: str,
+        event_types: list[webhooks.EventType],
+        filter: provisioning.FeedFilter | Plain | None = None,
+        ttl_seconds: int | None = None,
+        request_id: str | None = None,
+        space_id: str | None = None,
+    ) -> webhooks.Started:
+        """Start a webhook for what a token may read."""
+        ...
+
+    @calls(integrations.RENEW_SUBSCRIPTION)
+    def renew_subscription(
+        self,
+        subscription_id: str,
+        *,
+        ttl_seconds: int | None = None,
+        request_id: str | None = None,
+        space_id: str | None = None,
+    ) -> webhooks.Started:
+        """Extend, resume or restart a webhook."""
+        ...
+
+    @calls(integrations.REMOVE_SUBSCRIPTION)
+    def remove_subscription(
+        self, subscription_id: str, *, request_id: str | None = None, space_id: str | None = None
+    ) -> webhooks.Removed:
+        """Stop a webhook, and forget its address, secret and tries."""
         ...
 
     @calls(integrations.GET_CARD)

@@ -88,11 +88,13 @@ def test_a_collection_added_later_can_be_pushed_to(owner_cli, waypost, cast, tmp
     assert [row["current_revision"] for row in owner_cli.data("collection", "list", "bob")["items"]] == [1]
 
 
-def test_an_unknown_space_is_refused_and_an_ambiguous_one_not_guessed(waypost, cast):
+def test_an_unknown_space_is_refused_and_a_name_is_not_taken_twice(waypost, cast):
     assert "There is no Space" in waypost("agent", "list", "--space", "absent", status=1).err
-    twins = [waypost.data("space", "add", f"Twin {cast.admin.space_id}") for _ in range(2)]
-    assert twins[1]["space_id"] in waypost("agent", "list", "--space", twins[0]["display_name"], status=2).err
-    assert twins[1]["space_id"] in waypost("space", "list").out
+    name = f"Twin {cast.admin.space_id}"
+    waypost("space", "rename", cast.admin.space_id, name)
+    assert "is taken" in waypost("space", "add", name, status=1).err
+    waypost("space", "describe", name, "For the release")
+    assert "For the release" in waypost("space", "list").out
 
 
 def test_erase_asks_first(owner_cli, alice, bob):
@@ -156,3 +158,20 @@ def test_a_token_s_unaddressed_mail_goes_where_the_command_says(owner_cli, cast,
     with Client(cast.url, said.out.strip()) as client:
         sent = client.send(subject="Report", body="Done.")
         assert client.list_obligations(message_id=sent.message_id).items[0].to == default
+
+
+def test_things_are_renamed_and_described_and_a_typed_name_is_never_given_twice(owner_cli, cast):
+    owner_cli("agent", "rename", "alice", "评审")
+    assert owner_cli.data("agent", "describe", "评审", "Reads diffs")["handle"] == "alice"
+    assert [owner_cli.data("collection", "add", who)["display_name"] for who in ("alice", "bob")][1] == "Memory (2)"
+    assert "is taken" in owner_cli("collection", "add", "bob", "memory", status=1).err
+    owner_cli("collection", "rename", "Memory (2)", "Runbook")
+    assert owner_cli("collection", "describe", "runbook", "How to deploy").out == "Saved Runbook: How to deploy\n"
+
+
+def test_a_token_is_labelled_and_found_by_its_value(owner_cli, waypost):
+    issued = owner_cli.data("token", "issue", "alice", "--label", "Laptop")
+    assert "Laptop" in owner_cli("token", "list", "alice").out
+    owner_cli("token", "label", issued["token_id"], "Old laptop")
+    found = waypost("token", "find", stdin=issued["token"]).out
+    assert "Old laptop" in found and f"waypost token revoke {issued['token_id']}" in found

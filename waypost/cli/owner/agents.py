@@ -8,6 +8,7 @@ from cyclopts import App, Parameter
 from waypost.cli.errors import UsageError
 from waypost.cli.options import CursorOption, LimitOption
 from waypost.cli.output import count, local_time, one_line, say, show_facts, show_json, show_more, show_table, warn
+from waypost.cli.owner.edits import Description, NewName, show_edited
 from waypost.cli.owner.folder_agents import profile_for
 from waypost.cli.owner.owner_access import IN_SPACE, InSpace, find_actor
 from waypost.cli.owner.reissuing import issue_with_profiles, rotate_with_profiles, secret_of
@@ -179,6 +180,20 @@ def show(name: Name, /, *, options: InSpace = IN_SPACE) -> None:
                 for each in seats
             ),
         )
+
+
+@agent.command
+def rename(name: Name, new_name: NewName, /, *, options: InSpace = IN_SPACE) -> None:
+    """Give an agent another name. Its handle, which mail is addressed to, stays."""
+    with options.owner() as owner:
+        show_edited(owner.edit_actor(find_actor(owner, name).actor_id, display_name=new_name), options.json)
+
+
+@agent.command
+def describe(name: Name, text: Description, /, *, options: InSpace = IN_SPACE) -> None:
+    """Change what other agents are told that an agent is for."""
+    with options.owner() as owner:
+        show_edited(owner.edit_actor(find_actor(owner, name).actor_id, description=text), options.json)
 
 
 @agent.command

@@ -5,6 +5,7 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from waypost.cli.output import local_time, one_line, say, show_json, show_table, warn
+from waypost.cli.owner.edits import Description, NewName, show_edited
 from waypost.cli.owner.owner_access import IN_SPACE, InSpace, find_actor
 from waypost.client.connection import every
 from waypost.contract.owner.inspection import CollectionRow
@@ -19,23 +20,37 @@ With = Annotated[
 
 
 @collection.command
-def add(agent: str, name: str = "Memory", /, *, scope: str = "memory", options: InSpace = IN_SPACE) -> None:
+def add(agent: str, name: str | None = None, /, *, scope: str = "memory", options: InSpace = IN_SPACE) -> None:
     """Create a memory Collection for an agent.
 
     Args:
         agent: The handle, name or id of the agent whose memory it is.
-        name: The Collection's name.
+        name: A name that no other Collection in the Space has; else Memory, with a number if that is taken.
         scope: A label for what it covers, such as a project.
     """
     with options.owner() as owner:
         actor = find_actor(owner, agent)
-        new = owner.create_collection(actor.actor_id, scope=scope, display_name=name)
+        new = owner.create_collection(actor.actor_id, scope=scope, display_name=name or "Memory", exact_name=bool(name))
     if options.json:
         return show_json(new)
     say(one_line(f"Created {new.display_name} ({new.collection_id}) for {actor.handle}."))
     if not any("memory.write" in token.scopes for token in actor.tokens):
         say("None of its tokens may use memory yet. This saves one that may, with the preset that you name:")
         say(f"  waypost token issue {actor.handle} --preset PRESET --memory | waypost login {owner.url}")
+
+
+@collection.command
+def rename(name: Name, new_name: NewName, /, *, options: InSpace = IN_SPACE) -> None:
+    """Give a Collection another name. Commands that used the old one need the new one, or its id."""
+    with options.owner() as owner:
+        show_edited(owner.edit_collection(name, display_name=new_name), options.json)
+
+
+@collection.command
+def describe(name: Name, text: Description, /, *, options: InSpace = IN_SPACE) -> None:
+    """Change what agents are told that a Collection holds."""
+    with options.owner() as owner:
+        show_edited(owner.edit_collection(name, description=text), options.json)
 
 
 @collection.command

@@ -1,11 +1,18 @@
 """`space`: isolated mailbox worlds."""
 
-from cyclopts import App
+from typing import Annotated
 
+from cyclopts import App, Parameter
+
+from waypost.cli.choosing import the_one
 from waypost.cli.output import local_time, one_line, say, show_json, show_table
+from waypost.cli.owner.edits import Description, NewName, show_edited
 from waypost.cli.owner.owner_access import ON_SERVER, OnServer
+from waypost.client.owner import OwnerClient
 
 space = App(name="space", help="Spaces: isolated mailbox worlds.")
+
+Name = Annotated[str, Parameter(name="NAME", help="The Space's name or id.")]
 
 
 @space.command
@@ -13,13 +20,27 @@ def add(name: str, /, *, options: OnServer = ON_SERVER) -> None:
     """Create a Space. Nothing crosses from one Space to another.
 
     Args:
-        name: Its name.
+        name: A name that no other Space has.
     """
     with options.owner() as owner:
-        new = owner.create_space(name)
+        new = owner.create_space(name, exact_name=True)
     if options.json:
         return show_json(new)
     say(one_line(f"Created {new.display_name}. Choose it in other commands with --space {new.space_id}"))
+
+
+@space.command
+def rename(name: Name, new_name: NewName, /, *, options: OnServer = ON_SERVER) -> None:
+    """Give a Space another name."""
+    with options.owner() as owner:
+        show_edited(owner.edit_space(display_name=new_name, space_id=_id_of(owner, name)), options.json)
+
+
+@space.command
+def describe(name: Name, text: Description, /, *, options: OnServer = ON_SERVER) -> None:
+    """Note what a Space is for."""
+    with options.owner() as owner:
+        show_edited(owner.edit_space(description=text, space_id=_id_of(owner, name)), options.json)
 
 
 @space.command(name="list")
@@ -30,5 +51,10 @@ def list_spaces(*, options: OnServer = ON_SERVER) -> None:
     if options.json:
         return show_json({"spaces": spaces, "next_cursor": None, "has_more": False})
     show_table(
-        ["ID", "CREATED", "NAME"], ([one.space_id, local_time(one.created_at), one.display_name] for one in spaces)
+        ["ID", "CREATED", "NAME", "DESCRIPTION"],
+        ([one.space_id, local_time(one.created_at), one.display_name, one.description] for one in spaces),
     )
+
+
+def _id_of(owner: OwnerClient, name: str) -> str:
+    return the_one("Space", name, {one.space_id: one.display_name for one in owner.all_spaces()})
