@@ -106,7 +106,8 @@ def test_a_public_address_gets_the_long_line_with_its_checks_on_and_no_loopback_
         None,
     )
     digest = hashlib.sha256(http.get(f"{server.url}/client").content).hexdigest()
-    assert new.command.endswith(f'"https://mail.example.com/waypost/client" {digest} waypost join {new.code}')
+    sources = "https://mail.example.com/waypost/client https://other.example.com/client"
+    assert new.command.endswith(f'"{sources}" {digest} waypost join {new.code}')
     assert "unverified" not in new.command and not new.local_only
 
 

@@ -14,7 +14,7 @@ from cryptography import x509
 
 from tests.cli.seats.conftest import https, join, profile_on, same_seats, seats_url
 from tests.support import forking
-from tests.support.process import environment
+from tests.support.process import environment, wait_until
 from tests.support.timing import at_once, clock_ahead
 
 DAY = 24 * 3600
@@ -92,6 +92,25 @@ def test_processes_that_share_a_profile_renew_at_once(start_server, far):
     assert "waypost_send" in bridge.stdout
     assert profile_on(far) == seat.profile and seat.profile.works()
     assert "1 unread" in run("hook", "claude-code", stdin='{"hook_event_name": "UserPromptSubmit"}')().stdout
+
+
+@pytest.mark.slow
+def test_the_outbox_and_the_listener_carry_on_after_the_end_date(start_server, far, tmp_path):
+    server = start_server(seats="127.0.0.1:0")
+    seat, woken = join(server, far), tmp_path / "woken"
+    settings = same_seats(server) | clock_ahead(31 * DAY)
+    command = [forking.WAYPOST, "listen", "--wake-command", f"touch {woken}"]
+    with forking.Popen(command, env=environment(config_dir=far.config)) as listener:
+        try:
+            server.stop()
+            assert "queued" in far("send", "owner", "-s", "Offline", "-m", "Hi", status=None).err.lower()
+            server.start(**settings)
+            with seat.admin.as_actor() as owner:
+                wait_until(lambda: [item.subject for item in owner.list_mail().items] == ["Offline"])
+                owner.send(["far"], subject="Wake up", body="Hello")
+            wait_until(woken.exists)
+        finally:
+            listener.terminate()
 
 
 def test_a_seat_that_needed_a_fallback_learns_the_servers_addresses(start_server, far, on_far):

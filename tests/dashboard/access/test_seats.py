@@ -21,6 +21,7 @@ def test_an_agents_page_shows_each_seat_from_its_join_until_its_token_ends(tab, 
     expect(seats).to_have_count(0)
     far("join", invited.code)
     expect(seats).to_contain_text("127.0.0.1")
-    expect(seats).to_contain_text(invited.token_id)
-    owner.call("token.revoke", token_id=invited.token_id)
+    seats.get_by_role("button", name="Revoke").click()
+    tab.submit("Revoke")
     expect(seats).to_have_count(0)
+    assert "revoked" in far("whoami", status=1).err
