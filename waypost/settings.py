@@ -1,6 +1,5 @@
 """The server's settings: flags, then the environment, then `.env` in the data folder."""
 
-import ipaddress
 import os
 import re
 from functools import cached_property
@@ -12,18 +11,13 @@ import platformdirs
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from waypost.contract.invitations.addresses import is_loopback as is_loopback
+
 MIN_SECRET_LENGTH = 32
 
 
 class SetupError(Exception):
     """The server or its store can't start as set up. The message is one sentence for the operator."""
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _split_commas(value: Any) -> Any:

@@ -6,7 +6,8 @@ from starlette.types import Scope
 
 from waypost.api import credentials
 from waypost.contract.errors import forbidden
-from waypost.settings import Settings, is_loopback
+from waypost.contract.invitations.addresses import is_loopback
+from waypost.settings import Settings
 
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")
 

@@ -5,7 +5,8 @@ import socket
 import ssl
 from urllib.parse import urlsplit
 
-from waypost.settings import Settings, SetupError, is_loopback
+from waypost.contract.invitations.addresses import is_loopback
+from waypost.settings import Settings, SetupError
 
 BACKLOG = 2048
 

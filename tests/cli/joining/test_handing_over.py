@@ -11,14 +11,14 @@ def test_new_rights_come_by_a_code_into_the_profile_that_held_the_old_token(owne
     far("join", owner_cli.data("invite", "far")["code"], "--profile", "work")
     mislaid = owner_cli.data("agent", "set", "far", "--preset", "teammate")["code"]
     said = owner_cli("agent", "set", "far", "--preset", "assistant")
-    assert said.out.startswith("waypost join wpi_") and "wp_" not in said.out + said.err
+    assert " waypost join wpi_" in said.out and "wp_" not in said.out + said.err
     assert "withdrawn" in far("join", mislaid, status=1).err
     assert far.data("whoami")["scopes"] == ["message.send"]
 
-    assert far.data(*said.out.split()[1:])["profile"] == "work"
+    assert far.data(*said.out.split()[-2:])["profile"] == "work"
     assert "message.read" in far.data("whoami")["scopes"]
     assert len(cast.admin.get_actor("far").tokens) == 1
-    assert "used already" in machine("other")(*said.out.split()[1:], status=1).err
+    assert "used already" in machine("other")(*said.out.split()[-2:], status=1).err
 
 
 def test_a_token_given_by_hand_is_replaced_by_a_code_in_each_profile_that_held_it(owner_cli, far, cast):
@@ -29,6 +29,15 @@ def test_a_token_given_by_hand_is_replaced_by_a_code_in_each_profile_that_held_i
     assert "`two`" in far("join", new["code"]).out
     assert [far.data("whoami", "--profile", name)["handle"] for name in ("one", "two")] == ["far", "far"]
     assert scopes_of(cast.url, new["token"]) is None
+
+
+def test_a_profile_with_another_live_token_of_the_agent_is_left_alone(owner_cli, far, cast):
+    old = cast.admin.create_agent("far")
+    far("login", cast.url, "--profile", "old", stdin=old.token)
+    far("login", cast.url, "--profile", "full", stdin=owner_cli("token", "issue", "far", "--preset", "teammate").out)
+    far("join", owner_cli.data("token", "rotate", old.token_id)["code"])
+    assert "message.read" in far.data("whoami", "--profile", "full")["scopes"]
+    assert far.data("whoami", "--profile", "old")["scopes"] == ["message.send"]
 
 
 def test_a_token_goes_to_one_holder_by_hand_or_by_its_newest_code(far, cast):

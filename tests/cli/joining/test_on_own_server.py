@@ -15,7 +15,6 @@ from tests.support.process import ServerProcess, environment, wait_until
 from tests.support.timing import clock_ahead
 from tests.support.wire import http
 from waypost.contract.invitations.code import InvitationCode
-from waypost.core.invitations import one_line
 
 
 @pytest.fixture
@@ -63,17 +62,14 @@ def test_a_certificate_that_the_machine_trusts_is_not_pinned_and_a_pinned_one_is
     trusting("whoami")
     pinning("whoami", status=75)
     token_id = shell.data("invitation", "list", "--all")["items"][0]["token_id"]
-    pinning("join", shell.data("token", "rotate", token_id)["code"])
+    pinning("join", shell.data("token", "rotate", token_id, "--now")["code"])
     pinning("whoami")
 
 
 @pytest.mark.shipping
 @pytest.mark.timeout(900)
-def test_the_line_installs_the_client_that_has_its_hash_and_joins(shell, private_tls, tmp_path, monkeypatch):
-    # This server has only a loopback address, for which it would give the short line.
-    monkeypatch.setattr(InvitationCode, "is_local_only", False)
-    code = InvitationCode.parse(shell.data("invite", "far", "--preset", "assistant")["code"])
-    line = one_line.for_joining(code, is_seat=False)
+def test_the_line_installs_the_client_that_has_its_hash_and_joins(shell, private_tls, tmp_path):
+    line = shell("invite", "far", "--preset", "assistant").out.strip()
     home, programs = tmp_path / "the home", tmp_path / "bin"
     programs.mkdir()
     (programs / "python3").symlink_to(os.path.realpath(sys.executable))
@@ -92,6 +88,9 @@ def test_the_line_installs_the_client_that_has_its_hash_and_joins(shell, private
     assert run('"$HOME/.local/bin/waypost" send -s Hello -m Hi').returncode == 0
     again = run(line)
     assert (again.returncode, again.stderr) == (0, "")
+    private_tls.stop()
+    unreached = run(line).stderr
+    assert "refused" in unreached and "loopback address" in unreached and "Traceback" not in unreached
 
 
 @pytest.mark.slow

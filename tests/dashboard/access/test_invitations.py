@@ -17,7 +17,7 @@ def line_in(tab):
 @pytest.mark.slow
 def test_the_line_connects_an_agent_and_brings_its_next_token_unless_it_is_withdrawn(tab, owner, site, tmp_path):
     def there(line):
-        words = [forking.WAYPOST, *line.split()[1:], "--json"]
+        words = [forking.WAYPOST, *line.rpartition("waypost ")[2].split(), "--json"]
         return forking.run(words, env=environment(config_dir=tmp_path), text=True)
 
     tab.go("/agents").open_dialog("Connect an agent")

@@ -4,7 +4,7 @@ from mcp.server.auth.provider import RegistrationError
 from mcp.shared.auth import OAuthClientInformationFull
 from pydantic import AnyUrl
 
-from waypost.settings import is_loopback
+from waypost.contract.invitations.addresses import is_loopback
 
 # Schemes that a browser handles itself, where a redirect could run script, read a file or leak the code. Any other
 # scheme belongs to an installed app.

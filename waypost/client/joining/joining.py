@@ -46,13 +46,19 @@ def join(code: InvitationCode, name: str | None, headers: dict[str, str], *, may
     identity = joined.handle, joined.actor_id, joined.consumer_id, joined.token_id
     new = Profile(name, url, joined.token, fallback_urls, tls, *identity, headers)
     own = [saved for saved in here if saved.consumer_id == joined.consumer_id]
-    # It is saved before its first call, which ends the token that it replaces.
-    new = _save(new, _to_update(own, joined, name), may_replace)
+    meant = next((saved for saved in own if _is_meant(saved, joined, name)), None)
+    # It is saved before its first call, which ends the token that it replaces. But a profile from `login` doesn't know
+    # its token's id, and only that call shows which of those it was.
+    is_known = bool(meant or name or not own)
+    if is_known:
+        new = _save(new, meant, may_replace)
     with new.client() as client:
         me = client.describe()
-    ended = [saved for saved in own if saved.name != new.name and saved.works() is False]
+    ended = [saved for saved in own if saved.name != new.name and _has_ended(saved, new)]
+    if not is_known:
+        new = _save(new, ended.pop(0) if ended else None, may_replace)
     for saved in ended:
-        replace(new, name=saved.name).save()
+        _save(new, saved, may_replace)
     return Outcome(new, me, [saved.name or "" for saved in ended])
 
 
@@ -109,11 +115,16 @@ def _kept(code: InvitationCode, make: Callable[[], bytes], kind: str, suffix: st
     return path
 
 
-def _to_update(own: list[Profile], joined: Joined, name: str | None) -> Profile | None:
-    """The agent's profile that the new token is meant for, if there is one."""
+def _is_meant(saved: Profile, joined: Joined, name: str | None) -> bool:
     if name:
-        return next((saved for saved in own if saved.name == name), None)
-    return min(own, key=lambda saved: saved.token_id not in (joined.token_id, joined.replaces_id or ""), default=None)
+        return saved.name == name
+    return saved.token_id is not None and saved.token_id in (joined.token_id, joined.replaces_id)
+
+
+def _has_ended(saved: Profile, new: Profile) -> bool:
+    works = saved.works()
+    # It may trust a certificate that the server no longer has, so its token is also tried by the new way in.
+    return (replace(new, token=saved.token).works() if works is None else works) is False
 
 
 def _save(new: Profile, earlier: Profile | None, may_replace: bool) -> Profile:

@@ -15,6 +15,8 @@ from waypost.state.table import Cell, Row, Table, actions_cell, time_cell, title
 def _row(say: Presenter, invitation: Invitation) -> Row:
     who = f"@{invitation.handle}"
     rights = " · ".join(say.term("scope", scope) for scope in invitation.scopes)
+    if invitation.role:
+        rights = say.t(f"role.{invitation.role}.title")
     cells = [
         title_cell(who, say.link(f"/agents/{invitation.actor_id}", tab="connections"), rights),
         Cell(say.t("invitation.used_of", used=invitation.used, uses=invitation.uses)),
