@@ -151,13 +151,19 @@ def default_values() -> Delta:
     return compile_state(rx.State)
 
 
-def delta_of(state: type[BaseState], **values: str) -> Delta:
+def delta_of(state: type[BaseState], **values: str | bool) -> Delta:
     return {state.get_full_name(): {name + FIELD_MARKER: value for name, value in values.items()}}
 
 
 def stored_in_browser(event: Event, state: type[BaseState], name: str) -> Any:
     """The value that a tab's first event brings from its local storage."""
     return (event.payload.get("vars") or {}).get(f"{state.get_full_name()}.{name}{FIELD_MARKER}")
+
+
+def state_of(event: Event) -> type[BaseState] | None:
+    """The state whose handler it names. None for Reflex's own, which hydrate a tab and start a page's loading."""
+    state = rx.State.get_class_substate(event.name.rpartition(".")[0])
+    return None if state.__module__.startswith("reflex.") else state
 
 
 def drop_unsent_changes(state: BaseState) -> None:

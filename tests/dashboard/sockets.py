@@ -36,7 +36,7 @@ class Tab:
     def __exit__(self, *fault):
         self._connection.__exit__(*fault)
 
-    def send(self, name, path="/", *, router=None, **payload):
+    def send(self, name, /, path="/", *, router=None, **payload):
         router_data = {"pathname": path.partition("?")[0], "asPath": path} | (router or {})
         event = {"name": name, "payload": payload, "router_data": router_data}
         self._socket.send(f"42/_event,{json.dumps(['event', event])}")

@@ -37,6 +37,15 @@ def text_input(name: str, **props: Any) -> rx.Component:
     return rx.el.input(name=name, **{"type": "text", "auto_complete": "off", **props})
 
 
+def new_password_fields(label: Text) -> list[rx.Component]:
+    """They are sent as `password` and `repeated`."""
+    props = {"type": "password", "auto_complete": "new-password", "required": True, "min_length": 8}
+    return [
+        field(label, text_input("password", **props)),
+        field(t("settings.repeat_password"), text_input("repeated", **props)),
+    ]
+
+
 def text_area(name: str, **props: Any) -> rx.Component:
     return submitting_text_area(name=name, max_length=TEXT_LENGTH, **props)
 

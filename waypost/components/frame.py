@@ -1,20 +1,31 @@
 """The `page` decorator, and the frame that it puts around a page."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import reflex as rx
 
-from waypost.components.controls import current_page, empty, icon, icon_button, link_button, plain_link, shown_if
+from waypost.components.controls import (
+    current_page,
+    empty,
+    icon,
+    icon_button,
+    icon_link,
+    link_button,
+    plain_link,
+    shown_if,
+)
 from waypost.components.dialog import problem_text
 from waypost.components.drafts.outbox import outbox
 from waypost.components.forms import options, select
 from waypost.components.wording import Moment, Text, language_tag, t
+from waypost.contract.operations.operation import ROLES, Role, covers
 from waypost.reflex_internals import has_connection_errors
 from waypost.state.frame import Frame
-from waypost.state.page import SECTION_STATES, PageState
+from waypost.state.page import PAGE_ROLES, SECTION_STATES, PageState
+from waypost.state.roles import needs, role_of
 
 Draw = Callable[[], rx.Component]
 
@@ -37,7 +48,7 @@ class _Entry:
 
 
 _ENTRIES: list[_Entry] = []
-_SECTIONS: defaultdict[type[PageState], list[tuple[int, Draw]]] = defaultdict(list)
+_SECTIONS: defaultdict[type[PageState], list[tuple[int, Role, Draw]]] = defaultdict(list)
 
 
 def page(
@@ -51,11 +62,14 @@ def page(
     order: int = 100,
     listed: bool = True,
     header: Draw | None = None,
+    role: Role | None = None,
 ) -> Callable[[Draw], Draw]:
     """Give a page its route, title, loader, frame and side-bar entry.
 
-    `under` is the route of the entry that it belongs to. `header` replaces the plain title bar.
+    `under` is the route of the entry that it belongs to. `header` replaces the plain title bar. `role` is the least
+    that opens it: by default, that of an owner.
     """
+    PAGE_ROLES[route] = _least_role(role, state)
 
     def register(draw: Draw) -> Draw:
         if listed and "[" not in route:
@@ -73,11 +87,14 @@ def page(
     return register
 
 
-def section(host: type[PageState], *, state: type[Frame] | None = None, order: int = 100) -> Callable[[Draw], Draw]:
-    """Add a part to the page of `host`. Its `state` is loaded and refreshed with that page."""
+def section(
+    host: type[PageState], *, state: type[Frame] | None = None, order: int = 100, role: Role | None = None
+) -> Callable[[Draw], Draw]:
+    """Add a part to the page of `host`. Its `state` is loaded and refreshed with that page. `role` is as for a page."""
+    least = _least_role(role, state)
 
     def register(draw: Draw) -> Draw:
-        _SECTIONS[host].append((order, draw))
+        _SECTIONS[host].append((order, least, draw))
         if state:
             SECTION_STATES[host.get_name()].append(state.get_name())
         return draw
@@ -86,7 +103,22 @@ def section(host: type[PageState], *, state: type[Frame] | None = None, order: i
 
 
 def sections(host: type[PageState]) -> rx.Component:
-    return rx.fragment(*(draw() for _, draw in sorted(_SECTIONS[host], key=lambda entry: entry[0])))
+    ordered = sorted(_SECTIONS[host], key=lambda entry: entry[0])
+    return rx.fragment(*(for_role(role, draw()) for _, role, draw in ordered))
+
+
+def _least_role(named: Role | None, state: type[Frame] | None) -> Role:
+    if named and state:
+        needs(named)(state)
+    return named or ("admin" if state and role_of(state) == "admin" else "owner")
+
+
+def for_role(role: Role, *children: rx.Component) -> rx.Component:
+    """Draw these only for someone who has the role. That keeps nothing from her: states and operations do."""
+    enough = [each for each in ROLES if covers(each, role)]
+    return (
+        rx.fragment(*children) if role == "member" else shown_if(rx.Var.create(enough).contains(Frame.role), *children)
+    )
 
 
 def in_space(path: str) -> rx.Var[str]:
@@ -107,11 +139,13 @@ def _entries(under: str | None) -> list[_Entry]:
     return sorted((entry for entry in _ENTRIES if entry.under == under), key=lambda entry: entry.order)
 
 
-def _links(links: Iterable[tuple[str, Text, bool]], **props: Any) -> rx.Component:
-    return rx.el.nav(
-        *(rx.el.a(title, href=in_space(path), aria_current=current_page(is_open)) for path, title, is_open in links),
-        **props,
-    )
+def _links(links: list[tuple[str, Text, bool]], **props: Any) -> rx.Component:
+    def link(path: str, title: Text, is_open: bool) -> rx.Component:
+        anchor = rx.el.a(title, href=in_space(path), aria_current=current_page(is_open))
+        return for_role(PAGE_ROLES.get(path, "owner"), anchor)
+
+    least = min((PAGE_ROLES.get(path, "owner") for path, _, _ in links), key=ROLES.index)
+    return for_role(least, rx.el.nav(*(link(*each) for each in links), **props))
 
 
 def _by_topic(parent: str) -> list[list[_Entry]]:
@@ -150,7 +184,8 @@ def _navigation(route: str, parent: str) -> rx.Component:
             # The page's code is fetched ahead, so that a click waits only for its data.
             custom_attrs={"prefetch": "render"},
         )
-        items.append(rx.el.li(link, *(_sub_entries(route, parent, "sub-entries") if is_open else [])))
+        item = rx.el.li(link, *(_sub_entries(route, parent, "sub-entries") if is_open else []))
+        items.append(for_role(PAGE_ROLES[entry.route], item))
     return rx.el.nav(rx.el.ul(*items), class_name="entries", aria_label=t("nav.main"))
 
 
@@ -184,7 +219,10 @@ def _preferences() -> rx.Component:
         class_name="button quiet grow",
     )
     sign_out = icon_button(t("nav.sign_out"), "log-out", on_click=Frame.sign_out)
-    return rx.el.div(other_language, theme_button(), sign_out, class_name="preferences")
+    account = icon_link(t("account.link", name=Frame.account_name), "circle-user", in_space("/account"))
+    return rx.el.div(
+        other_language, theme_button(), shown_if(Frame.account_name, account), sign_out, class_name="preferences"
+    )
 
 
 def _failure() -> rx.Component:

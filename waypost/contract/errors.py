@@ -93,3 +93,9 @@ def too_large(what: str, limit: int, unit: str) -> WaypostError:
     )
     reason = "field.too_large" if unit.startswith("bytes") else "field.too_many"
     return refusal.because(reason, field=what.strip("`"), limit=limit)
+
+
+def role_too_low(needed: str) -> WaypostError:
+    if needed == "admin":
+        return forbidden("Only the server's admin may do this.").because("needs_admin")
+    return forbidden("Only an owner of the Space may do this.").because("needs_owner")

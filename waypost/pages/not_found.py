@@ -8,6 +8,6 @@ from waypost.components.wording import t
 from waypost.state.page import PageState
 
 
-@page("/404", title=t("common.not_found"), state=PageState, listed=False)
+@page("/404", title=t("common.not_found"), state=PageState, listed=False, role="member")
 def not_found() -> rx.Component:
     return empty("signpost", t("common.no_such_page"), link_button(t("nav.inbox"), in_space("/")))

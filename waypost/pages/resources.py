@@ -6,7 +6,7 @@ from waypost.components.controls import button, shown_if
 from waypost.components.dialog import dialog, dialog_buttons, opens
 from waypost.components.files import preview_dialog
 from waypost.components.forms import field, form, options, search_box, select, text_input
-from waypost.components.frame import page, title_bar
+from waypost.components.frame import for_role, page, title_bar
 from waypost.components.layout import tabs
 from waypost.components.table import listing
 from waypost.components.wording import t
@@ -16,10 +16,10 @@ from waypost.state.resources import NewCollection, Resources
 def _header() -> rx.Component:
     create = button(t("collection.new"), glyph="plus", look="primary", on_click=opens(NewCollection))
     search = shown_if(Resources.search_label, search_box(Resources.search_label, Resources.search_text))
-    return title_bar(t("nav.resources"), search, create)
+    return title_bar(t("nav.resources"), search, for_role("owner", create))
 
 
-@page("/resources", title=t("nav.resources"), state=Resources, icon="library", order=30, header=_header)
+@page("/resources", title=t("nav.resources"), state=Resources, icon="library", order=30, header=_header, role="member")
 def resources() -> rx.Component:
     source = select(options(NewCollection.sources), name="source_actor_id")
     create = form(

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from waypost.contract.errors import not_found
+from waypost.contract.errors import not_found, role_too_low
 from waypost.contract.operations.operation import Operation, Role
 from waypost.core.identity import access, sign_ins, spaces
 from waypost.core.identity.callers import Admin, Caller, Principal
@@ -46,4 +46,4 @@ def _role_for(tx: Transaction, admin: Admin, operation: Operation[Any, Any], req
         if token and (role := admin.role_in(token.space_id)):
             return role
         raise not_found("token")
-    raise roles.too_low("admin")
+    raise role_too_low("admin")

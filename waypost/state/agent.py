@@ -17,6 +17,7 @@ from waypost.state.identity.tokens import changeable_tokens
 from waypost.state.owner_views import records
 from waypost.state.owner_views.record_pages import RecordsState
 from waypost.state.presenter import Presenter
+from waypost.state.roles import needs
 
 # Each tab's list, and the filter that holds it to this Actor.
 _TABS = {
@@ -80,6 +81,7 @@ def _profile(say: Presenter, actor: ActorDetail, groups: list[Group]) -> Profile
     )
 
 
+@needs("owner")
 class AgentPage(RecordsState):
     profile: rx.Field[Profile] = rx.field(default_factory=Profile)
     tab: rx.Field[str] = rx.field("")
@@ -102,6 +104,7 @@ class AgentPage(RecordsState):
         self.toast = self._t("agent.enabled")
 
 
+@needs("owner")
 class Disable(DialogState):
     @submission
     async def disable(self, form: Form) -> None:
@@ -109,6 +112,7 @@ class Disable(DialogState):
         await self._finish("agent.disabled")
 
 
+@needs("owner")
 class AddConsumer(DialogState):
     @submission
     async def add(self, form: Form) -> None:
@@ -122,6 +126,7 @@ class AddConsumer(DialogState):
         await self._finish("consumer.added")
 
 
+@needs("owner")
 class MoveBacklog(DialogState):
     """Its `dialog_subject` is the Actor's id."""
 

@@ -1,10 +1,12 @@
-"""No event runs without a live sign-in, whichever page or state it belongs to."""
+"""No event runs without a live sign-in and its state's role, whichever page it belongs to."""
 
 import reflex as rx
 
 from waypost.contract.errors import Code, WaypostError
-from waypost.reflex_internals import BaseState, Event, StateUpdate
+from waypost.contract.operations.operation import covers
+from waypost.reflex_internals import BaseState, Event, StateUpdate, state_of
 from waypost.service import Admin, Service
+from waypost.state.roles import role_of
 
 _service: Service | None = None
 
@@ -33,7 +35,7 @@ async def admin_of(state: BaseState) -> Admin:
 class SignInGuard(rx.Middleware):
     async def preprocess(self, app: rx.App, state: BaseState, event: Event) -> StateUpdate | None:
         try:
-            await admin_of(state)
+            admin = await admin_of(state)
         except WaypostError as refusal:
             if refusal.code is not Code.UNAUTHENTICATED:
                 # The database is unreachable, and the gate is closing this socket. Raising would make Reflex send an
@@ -44,4 +46,15 @@ class SignInGuard(rx.Middleware):
 
             return await turn_away(state, event)
         # Drop `setvar`, which Reflex adds to every state: it would let the browser set any variable.
-        return StateUpdate() if event.name.endswith(".setvar") else None
+        return StateUpdate() if event.name.endswith(".setvar") or not await _may_run(admin, state, event) else None
+
+
+async def _may_run(admin: Admin, root: BaseState, event: Event) -> bool:
+    # Imported here, since it imports this module.
+    from waypost.state.frame import Frame
+
+    handling = state_of(event) if admin.person_id else None
+    # Whoever is signed in is a member somewhere, and the service checks the Space of each call.
+    if handling is None or role_of(handling) == "member":
+        return True
+    return covers(admin.role_in((await root.get_state(Frame)).space_id), role_of(handling))

@@ -11,6 +11,7 @@ from waypost.state.mail.reader import Reader
 from waypost.state.owner_views import records
 from waypost.state.page import PageState
 from waypost.state.presenter import as_json
+from waypost.state.roles import needs
 from waypost.state.table import Row, Table, code_cell, person_cell, time_cell
 
 
@@ -73,6 +74,7 @@ class MessagePage(PageState):
         self.original = "" if is_as_stored else f"{message.subject}\n\n{message.body.text}"
 
 
+@needs("owner")
 class AddMember(DialogState):
     """Its `dialog_subject` is the thread's id, and that of a message in it."""
 

@@ -10,6 +10,7 @@ from waypost.state.mail.mail_rows import STATES, UNREAD
 from waypost.state.owner_views import records
 from waypost.state.page import PageState
 from waypost.state.presenter import Presenter, file_size
+from waypost.state.roles import needs
 from waypost.state.table import Table
 
 
@@ -73,6 +74,7 @@ def _submissions(say: Presenter, figures: Figures) -> list[Figure]:
     ]
 
 
+@needs("owner")
 class Overview(PageState):
     attention: rx.Field[list[Figure]] = rx.field(default_factory=list)
     days: rx.Field[list[Figure]] = rx.field(default_factory=list)

@@ -10,14 +10,19 @@ import reflex as rx
 from waypost.contract import limits
 from waypost.contract.errors import invalid
 from waypost.contract.fields import Page
+from waypost.contract.operations.operation import ROLES, Role
 from waypost.state.display import Link, Pager
 from waypost.state.frame import Frame
+from waypost.state.roles import needs, role_of
 
 # For each page's state, the states of the sections that other modules have added to it, all by name.
 SECTION_STATES: defaultdict[str, list[str]] = defaultdict(list)
+# By route. The browser says which page it loads, so its state's role is checked too.
+PAGE_ROLES: dict[str, Role] = {}
 _PAGES_KEPT = 200
 
 
+@needs("member")
 class PageState(Frame):
     """Override `_fetch`. It runs when the page opens, and again whenever the Space changes."""
 
@@ -37,6 +42,8 @@ class PageState(Frame):
             self._renew_form_id()
         self._address = wanted
         self._views = [state_name, *SECTION_STATES.get(state_name, ())]
+        page_state = type(await self._state_named(state_name))
+        self._page_role = max(PAGE_ROLES.get(route, "owner"), role_of(page_state), key=ROLES.index)
         await self._load_views()
         self.route, self.loaded = route, wanted
 

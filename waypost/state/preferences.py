@@ -3,8 +3,10 @@
 import reflex as rx
 
 from waypost.locales import LANGUAGES
+from waypost.state.roles import needs
 
 
+@needs("member")
 class Preferences(rx.State):
     chosen_language: rx.Field[str] = rx.field(rx.LocalStorage("", name="waypost.language"))
     body_format: rx.Field[str] = rx.field(rx.LocalStorage("plain", name="waypost.body_format"))

@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from waypost.contract.errors import WaypostError
+from waypost.contract.operations.operation import Role, covers
 from waypost.contract.owner.provisioning import ActorName
 from waypost.locales import catalogue, translate
 from waypost.state.display import Badge, Option, Person, Problem, Tone
@@ -73,6 +74,15 @@ class Presenter:
     space_parameter: str
     actors: Mapping[str, ActorName] = field(default_factory=dict)
     utc_offset_minutes: int = 0
+    role: Role = "admin"
+
+    @property
+    def runs_space(self) -> bool:
+        return covers(self.role, "owner")
+
+    def owners_link(self, path: str, /, **query: Any) -> str:
+        """To a page that only owners may open. Empty for a member."""
+        return self.link(path, **query) if self.runs_space else ""
 
     def t(self, key: str, /, **facts: Any) -> str:
         return translate(self.language, key, **facts)
@@ -103,7 +113,7 @@ class Presenter:
         return subject if subject and subject.strip() else self.t("mail.no_subject")
 
     def person(self, actor_id: str) -> Person:
-        href = self.link(f"/agents/{actor_id}")
+        href = self.owners_link(f"/agents/{actor_id}")
         if actor_id == self.viewer_id:
             you = self.t("common.you")
             return Person(name=you, initial=you[0], look="avatar owner", href=href)

@@ -1,5 +1,7 @@
 """The lists of Collections and files."""
 
+from typing import Any
+
 import reflex as rx
 
 from waypost.contract.operations import owner
@@ -10,6 +12,8 @@ from waypost.state.files import found
 from waypost.state.frame import DialogState
 from waypost.state.owner_views import records
 from waypost.state.owner_views.record_pages import RecordsState
+from waypost.state.roles import needs
+from waypost.state.table import Row
 
 
 class Resources(RecordsState):
@@ -19,12 +23,28 @@ class Resources(RecordsState):
 
     async def _fetch(self) -> None:
         titles = {"collections": "resources.collections"} | found.TITLES
+        if not self._has_role("owner"):
+            del titles["files"]
         tab, self.tabs = self._tabs("tab", {name: self._t(title) for name, title in titles.items()})
         self.search_label = self._t(f"search.in_{tab}") if tab in found.TITLES else ""
         if tab == "notes":
             await self._list_notes()
-        else:
+        elif self._has_role("owner"):
             await self._list(records.FILES if tab == "files" else records.COLLECTIONS)
+        else:
+            await self._list_shared()
+
+    async def _list_shared(self) -> None:
+        page = await self._call(owner.LIST_COLLECTIONS, **self._paging())
+        say = self._presenter(page.actors)
+        listing, hidden = records.COLLECTIONS, records.COLLECTIONS.headings(say).index(say.t("column.shared_with"))
+
+        def shown(cells: list[Any]) -> list[Any]:
+            """A member is not told whom a Collection is shared with."""
+            return [cell for place, cell in enumerate(cells) if place != hidden]
+
+        rows = [Row(each.collection_id, shown(listing.row(say, each).cells)) for each in page.items]
+        self._show(page, shown(listing.headings(say)), rows, say.t("people.no_collections"))
 
     async def _list_notes(self) -> None:
         say, page = self._presenter(), NoteHits(items=[], next_cursor=None, has_more=False)
@@ -34,6 +54,7 @@ class Resources(RecordsState):
         self._show(page, map(say.t, found.NOTE_COLUMNS), rows, say.t("search.type_to_find"))
 
 
+@needs("owner")
 class NewCollection(DialogState):
     sources: rx.Field[list[Option]] = rx.field(default_factory=list)
 

@@ -10,11 +10,13 @@ from waypost.contract.operations import owner
 from waypost.settings import is_loopback
 from waypost.state.actions import Form, submission
 from waypost.state.display import Link, Option
-from waypost.state.frame import DialogState
+from waypost.state.frame import DialogState, Frame
 from waypost.state.page import PageState
 from waypost.state.presenter import address
+from waypost.state.roles import needs
 
 
+@needs("owner")
 class Settings(PageState):
     space_links: rx.Field[list[Link]] = rx.field(default_factory=list)
     assistants: rx.Field[list[Option]] = rx.field(default_factory=list)
@@ -35,11 +37,6 @@ class Settings(PageState):
         self.primary_revision = primary.revision
 
     @submission
-    async def create_space(self, form: Form) -> EventSpec:
-        space = await self._call(owner.CREATE_SPACE, request_id=form.request_id, display_name=form["name"].strip())
-        return rx.redirect(address("/", {"space": space.space_id}))
-
-    @submission
     async def choose_primary(self, form: Form) -> None:
         await self._call(
             owner.SET_PRIMARY_ASSISTANT,
@@ -50,6 +47,15 @@ class Settings(PageState):
         self.toast = self._t("common.saved")
 
 
+@needs("admin")
+class NewSpace(Frame):
+    @submission
+    async def create(self, form: Form) -> EventSpec:
+        space = await self._call(owner.CREATE_SPACE, request_id=form.request_id, display_name=form["name"].strip())
+        return rx.redirect(address("/", {"space": space.space_id}))
+
+
+@needs("member")
 class PhoneLink(DialogState):
     """A one-time sign-in link as a QR code. It is held only while the dialog is open."""
 

@@ -4,21 +4,27 @@ import reflex as rx
 from reflex.event import EventSpec
 
 from waypost import reflex_internals
+from waypost.contract.invitations.inviting import INVITATION_PAGE
 from waypost.locales import LANGUAGES, catalogue, translate
 from waypost.reflex_internals import BaseState, Delta, Event, StateUpdate, delta_of
 from waypost.service import page_after_sign_in
+from waypost.state.guard import current_service
 from waypost.state.identity.password import Password
+from waypost.state.people.invited import Invited, invitation_page
 from waypost.state.preferences import Preferences
 from waypost.state.presenter import address
+from waypost.state.roles import needs
 
 LOGIN_PAGE = "/login"
 
 
+@needs("member")
 class Login(rx.State):
     """No event runs for a visitor who is signed out, so the guard's refusal fills these in."""
 
     error: rx.Field[str] = rx.field("")
     news: rx.Field[str] = rx.field("")
+    has_people: rx.Field[bool] = rx.field(False)
     next_address: rx.Field[str] = rx.field("")
     other_language_href: rx.Field[str] = rx.field("")
 
@@ -36,8 +42,17 @@ async def turn_away(state: BaseState, event: Event) -> StateUpdate:
         preferences.chosen_language = stored
     password = await state.get_state(Password)
     password.change = reflex_internals.stored_in_browser(event, Password, "change") or password.change
-    if url.path.rstrip("/") == LOGIN_PAGE:
-        update = StateUpdate(delta=_login_page(preferences, dict(url.query_parameters), password.change))
+    path, query = url.path.rstrip("/"), dict(url.query_parameters)
+    if path in (LOGIN_PAGE, INVITATION_PAGE):
+        if query.get("language") in LANGUAGES:
+            preferences.chosen_language = query["language"]
+        language = preferences.language
+        delta = delta_of(Preferences, language=language, chosen_language=preferences.chosen_language)
+        if path == LOGIN_PAGE:
+            delta |= await _login_page(language, query, password.change)
+        else:
+            delta |= delta_of(Invited, **await invitation_page(language, query))
+        update = StateUpdate(delta=delta)
     else:
         wanted = f"{url.path}?{url.query}" if url.query else url.path
         target = address(LOGIN_PAGE, {"next": None if wanted == "/" else wanted})
@@ -48,19 +63,17 @@ async def turn_away(state: BaseState, event: Event) -> StateUpdate:
     return update
 
 
-def _login_page(preferences: Preferences, query: dict[str, str], password_change: str) -> Delta:
-    if query.get("language") in LANGUAGES:
-        preferences.chosen_language = query["language"]
-    language, error_key = preferences.language, f"login.error.{query.get('error')}"
+async def _login_page(language: str, query: dict[str, str], password_change: str) -> Delta:
+    error_key = f"login.error.{query.get('error')}"
     error = translate(language, error_key if error_key in catalogue() else "login.error.other")
     news_key = f"login.done.{password_change}"
     return {
-        **delta_of(Preferences, language=language, chosen_language=preferences.chosen_language),
         **delta_of(Password, change=""),
         **delta_of(
             Login,
             error=error if "error" in query else "",
             news=translate(language, news_key) if news_key in catalogue() else "",
+            has_people=await current_service().sign_ins.has_people(),
             next_address=query.get("next", ""),
             other_language_href=address(LOGIN_PAGE, query | {"language": "en" if language == "zh" else "zh"}),
         ),

@@ -12,6 +12,7 @@ from waypost.contract.operations import owner
 from waypost.state.display import Action, Badge, Link, Option, Pager, Person
 from waypost.state.page import PageState
 from waypost.state.presenter import address
+from waypost.state.roles import needs
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,7 @@ class Filter:
     partial_href: str
 
 
+@needs("member")
 class TableState(PageState):
     """A page that shows one list, which `components.table.listing` draws. All such pages share these vars."""
 

@@ -20,6 +20,10 @@ AS_OWNER = "/admin/v0/spaces/{space_id}/as-owner"
 OPERATIONS: dict[str, "Operation[Any, Any]"] = {}
 
 
+def covers(held: Role | None, needed: Role) -> bool:
+    return held is not None and ROLES.index(held) >= ROLES.index(needed)
+
+
 class DeclarationError(Exception):
     """A mistake in how an operation or its handler is declared. It is raised on import."""
 

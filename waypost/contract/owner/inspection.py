@@ -109,7 +109,7 @@ class MessageRow(Model):
     attachment_count: int
     committed_at: Timestamp
     deliveries: list[Delivery]
-    # Sent to the owner, and not yet looked at in the dashboard. No agent can see this.
+    # Sent to the caller, and not yet looked at in the dashboard. No agent can see this.
     is_new: bool
     # If this message ended a question or task: how. `submitted` means that the result has yet to be accepted.
     outcome: Status | None = None
@@ -233,7 +233,7 @@ class AuditRow(Model):
     record: Literal["audit"] = "audit"
     audit_id: str
     operation: str
-    # "admin secret", or the id of the sign-in.
+    # "admin secret", the id of the admin's sign-in, or a person as "@handle".
     by: str
     signed_in_at: Timestamp | None = None
     # Of the Collection that `details` names.
@@ -467,7 +467,7 @@ class Overview(Named):
     # Counted among the newest `busiest_threads_window` messages.
     busiest_threads: list[BusyThread]
     busiest_threads_window: int
-    # This Space's files; the whole database; the data folder's disk.
+    # This Space's files; the whole database; the data folder's disk. The last two are only for the admin.
     blob_bytes: int
-    database_bytes: int
-    free_bytes: int
+    database_bytes: int | None
+    free_bytes: int | None

@@ -4,6 +4,7 @@ import re
 
 from waypost.contract.errors import Code, WaypostError, invalid
 from waypost.contract.operations import owner
+from waypost.contract.operations.operation import covers
 from waypost.contract.owner.provisioning import FindToken, FoundToken
 from waypost.core.identity import access
 from waypost.core.identity.callers import Admin
@@ -25,6 +26,6 @@ def find(tx: Transaction, admin: Admin, request: FindToken) -> FoundToken:
     token = tx.get(Token, digest=access.digest_of(value))
     if token is None and (grant := exchange.by_access_token(tx, value) or exchange.by_refresh_token(tx, value)):
         token = tx.get(Token, token_id=grant.token_id)
-    if token is None or admin.role_in(token.space_id) not in ("owner", "admin"):
+    if token is None or not covers(admin.role_in(token.space_id), "owner"):
         raise WaypostError(Code.NOT_FOUND, "This server knows no token with that value.").because("unknown_token")
     return FoundToken(token_id=token.token_id, space_id=token.space_id, actor_id=token.actor_id)

@@ -7,7 +7,7 @@ from sqlalchemy import bindparam, func, select
 from waypost.contract.operations import inbox
 from waypost.contract.owner import inbox as wire
 from waypost.core.feed import positions
-from waypost.core.identity import access, spaces
+from waypost.core.identity import access
 from waypost.core.identity.callers import Admin, Principal
 from waypost.core.inbox.views import Found, Walk, holds, readable_rows
 from waypost.core.mail import messages, threads
@@ -83,7 +83,7 @@ def is_listed(tx: Transaction, viewer: Principal, view: wire.View | None, thread
         return not _has_mail_in(tx, viewer, "inbox", thread_id)
     if view == "agents":
         members = threads.member_ids(tx, viewer.space_id, thread_id)
-        return threads.is_between_others(spaces.get(tx, viewer.space_id), viewer.actor_id, members)
+        return threads.is_between_agents(tx, viewer.space_id, members)
     return True
 
 

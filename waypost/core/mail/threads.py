@@ -4,8 +4,8 @@ from typing import Any
 
 from sqlalchemy import bindparam, select
 
+from waypost.core.mail import addressing
 from waypost.store.sql.transaction import Transaction
-from waypost.store.tables.identity import Space
 from waypost.store.tables.mail import ThreadMember, messages, thread_members
 
 _FIRST = (
@@ -36,8 +36,9 @@ def member_ids(tx: Transaction, space_id: str, thread_id: str) -> list[str]:
     )
 
 
-def is_between_others(space: Space, viewer_id: str, members: list[str]) -> bool:
-    return len(set(members) - {viewer_id, space.system_id}) > 1
+def is_between_agents(tx: Transaction, space_id: str, members: list[str]) -> bool:
+    parties = (addressing.by_id(tx, space_id, each) for each in members)
+    return sum(not each.is_person and each.kind != "system" for each in parties) > 1
 
 
 def join(tx: Transaction, thread_id: str, actor_id: str, history_through: int = 0) -> None:

@@ -117,7 +117,7 @@ def live_threads(listing: Listing) -> list[wire.ThreadRow]:
         ends += [
             (end, members[end.thread_id])
             for end in found
-            if not only_agents or threads.is_between_others(space, listing.viewer.actor_id, members[end.thread_id])
+            if not only_agents or threads.is_between_agents(tx, space.space_id, members[end.thread_id])
         ]
         before, scanned = recent[-1], scanned + len(recent)
     ends = pager.take(ends, lambda entry: entry[0].position, _fitting(listing, [end.position for end, _ in ends]))

@@ -2,8 +2,8 @@
 
 from sqlalchemy import bindparam, select
 
-from waypost.contract.errors import WaypostError, forbidden, not_found
-from waypost.contract.operations.operation import ROLES, Role
+from waypost.contract.errors import forbidden, not_found, role_too_low
+from waypost.contract.operations.operation import Role, covers
 from waypost.core.identity.callers import Admin, Standing
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.identity import Space, actors
@@ -37,14 +37,8 @@ def require(held: Role | None, needed: Role) -> None:
     """A Space in which the caller has no role looks like one that does not exist."""
     if held is None:
         raise not_found("Space")
-    if ROLES.index(held) < ROLES.index(needed):
-        raise too_low(needed)
-
-
-def too_low(needed: Role) -> WaypostError:
-    if needed == "admin":
-        return forbidden("Only the server's admin may do this.").because("needs_admin")
-    return forbidden("Only an owner of the Space may do this.").because("needs_owner")
+    if not covers(held, needed):
+        raise role_too_low(needed)
 
 
 def is_an_owner(tx: Transaction, owner_id: str, actor_id: str) -> bool:

@@ -1,4 +1,4 @@
-"""The part of Settings where the owner says where to be notified."""
+"""Where to be notified: a part of the admin's Settings, and of a person's account."""
 
 from typing import get_args
 
@@ -13,6 +13,7 @@ from waypost.components.wording import ago, t, when
 from waypost.contract.owner.notifications import Batch
 from waypost.state.frame import Frame
 from waypost.state.integrations.notifications import ChannelRow, EditChannel, Notifications, RemoveChannel
+from waypost.state.people.account import Account
 from waypost.state.settings import Settings
 
 
@@ -76,7 +77,8 @@ def _dialogs() -> rx.Component:
     )
 
 
-@section(Settings, state=Notifications, order=100)
+@section(Account, state=Notifications, order=100, role="member")
+@section(Settings, state=Notifications, order=100, role="admin")
 def notifications() -> rx.Component:
     add = button(t("notify.add"), glyph="plus", on_click=opens(EditChannel))
     channels = rx.cond(Notifications.channels, rx.foreach(Notifications.channels, _channel), rx.el.p(t("notify.none")))

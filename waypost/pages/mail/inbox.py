@@ -20,7 +20,7 @@ from waypost.components.controls import (
 )
 from waypost.components.dialog import opens
 from waypost.components.forms import hidden, search_box
-from waypost.components.frame import page, title_bar
+from waypost.components.frame import for_role, page, title_bar
 from waypost.components.keys import button_shortcuts, shortcuts
 from waypost.components.reading.clearing import clearing_form, deed_button, undo_notice
 from waypost.components.reading.conversation import (
@@ -57,7 +57,11 @@ def _tabs() -> rx.Component:
             parts.append(shown_if(count, rx.el.span(count, class_name="count")))
         return rx.el.a(*parts, href=Inbox.tab_hrefs[name], aria_current=current_page(Inbox.tab == name), data_tab=name)
 
-    return rx.el.nav(*map(tab, TABS), class_name="tabs mail-tabs", aria_label=t("inbox.views"))
+    return rx.el.nav(
+        *(for_role("owner" if name == "agents" else "member", tab(name)) for name in TABS),
+        class_name="tabs mail-tabs",
+        aria_label=t("inbox.views"),
+    )
 
 
 def _row_link(row: MailRow, **props: Any) -> rx.Component:
@@ -201,7 +205,7 @@ def _shortcuts() -> rx.Component:
     return shown_if(Frame.dialog == "", shortcuts(moves), buttons, shown_if(Reader.message_id, reply_shortcut()))
 
 
-@page("/", title=t("nav.inbox"), state=Inbox, icon="inbox", order=10, header=_header)
+@page("/", title=t("nav.inbox"), state=Inbox, icon="inbox", order=10, header=_header, role="member")
 def inbox() -> rx.Component:
     panes = rx.el.div(_list(), _pane(), class_name=rx.cond(Inbox.open_id, "panes reading", "panes"))
     welcome = empty("mailbox", t("inbox.welcome"), rx.el.p(t("inbox.welcome_text")), connect_button())

@@ -14,7 +14,7 @@ from waypost.components.controls import (
 )
 from waypost.components.dialog import dialog, dialog_buttons, opens
 from waypost.components.forms import choice, field, form, hidden, options, select
-from waypost.components.frame import page, sections, title_bar
+from waypost.components.frame import for_role, page, sections, title_bar
 from waypost.components.layout import card
 from waypost.components.reading.conversation import conversation, conversation_actions, format_switch, reader_dialogs
 from waypost.components.reply import reply_box
@@ -36,14 +36,17 @@ def _members() -> rx.Component:
         return link_button(link.label, link.href, look="small")
 
     add = opens(AddMember, Reader.thread.thread_id, Reader.message_id)
+    records = rx.el.div(
+        rx.el.small(t("member.records")), rx.foreach(MessagePage.thread_links, record), class_name="actions"
+    )
     return card(
         t("member.title"),
         rx.el.ul(
             rx.foreach(MessagePage.members, lambda member: rx.el.li(avatar(member), person_link(member))),
             class_name="people",
         ),
-        rx.el.div(rx.el.small(t("member.records")), rx.foreach(MessagePage.thread_links, record), class_name="actions"),
-        aside=button(t("member.add"), glyph="user-plus", look="small", on_click=add),
+        for_role("owner", records),
+        aside=for_role("owner", button(t("member.add"), glyph="user-plus", look="small", on_click=add)),
     )
 
 
@@ -78,7 +81,7 @@ def _add_member_dialog() -> rx.Component:
     )
 
 
-@page("/messages/[id]", title=t("message.title"), state=MessagePage, under="/", header=_header)
+@page("/messages/[id]", title=t("message.title"), state=MessagePage, under="/", header=_header, role="member")
 def message() -> rx.Component:
     content = rx.el.div(
         conversation(),

@@ -19,7 +19,7 @@ from waypost.components.controls import (
 from waypost.components.dialog import opens
 from waypost.components.files import preview_dialog
 from waypost.components.forms import options, select
-from waypost.components.frame import page, title_bar
+from waypost.components.frame import for_role, page, title_bar
 from waypost.components.layout import padded, tabs
 from waypost.components.table import paged_table, scrolling
 from waypost.components.wording import Text, t, when
@@ -40,7 +40,7 @@ def _header() -> rx.Component:
     download = link_button(t("collection.download"), heading.export_href, glyph="download", **DOWNLOAD)
     share = button(t("sharing.share"), glyph="share-2", look="primary", on_click=opens(Share, heading.collection_id))
     title = rx.cond(is_shown, heading.name, t("collection.title"))
-    return title_bar(title, shown_if(is_shown, download, share), back_to="/resources")
+    return title_bar(title, shown_if(is_shown, download, for_role("owner", share)), back_to="/resources")
 
 
 def _revision_select(label: Text, value: Any, partial_href: Any) -> rx.Component:
@@ -72,7 +72,7 @@ def _change(change: Change) -> rx.Component:
     )
 
 
-@page(_ROUTE, title=t("collection.title"), state=CollectionPage, under="/resources", header=_header)
+@page(_ROUTE, title=t("collection.title"), state=CollectionPage, under="/resources", header=_header, role="member")
 def collection() -> rx.Component:
     state = CollectionPage
     base = _revision_select(t("collection.compared_with"), state.base, state.base_partial_href)

@@ -9,7 +9,7 @@ from waypost.components.controls import avatar, badge, button, callout, person_l
 from waypost.components.dialog import action_button, dialog, dialog_buttons, opens
 from waypost.components.files import file_card, preview_dialog
 from waypost.components.forms import form, hidden
-from waypost.components.frame import page, title_bar
+from waypost.components.frame import for_role, page, title_bar
 from waypost.components.layout import card, page_body
 from waypost.components.table import data_table
 from waypost.components.tasks import lease_watch, needed_list, revise_dialog, timed
@@ -17,7 +17,7 @@ from waypost.components.wording import t
 from waypost.contract.identity import EVERYONE
 from waypost.state.frame import Frame
 from waypost.state.mail.compose import Compose
-from waypost.state.obligations.board import Board, Column, EndReservation, TaskCard
+from waypost.state.obligations.board import Board, Column, EndReservation, TakeTask, TaskCard
 
 
 def _header() -> rx.Component:
@@ -74,7 +74,18 @@ def _end_dialog() -> rx.Component:
     return dialog(EndReservation, t("reservation.end_title", path=path), end)
 
 
-@page("/tasks", title=t("nav.tasks"), state=Board, icon="square-kanban", order=15, header=_header)
+def _take_dialog() -> rx.Component:
+    take = form(
+        TakeTask.take,
+        hidden("message_id", Frame.dialog_subject[0]),
+        rx.el.p(t("task.take_consequence")),
+        dialog_buttons(t("task.take")),
+        class_name="form confirming",
+    )
+    return dialog(TakeTask, t("task.take"), take)
+
+
+@page("/tasks", title=t("nav.tasks"), state=Board, icon="square-kanban", order=15, header=_header, role="member")
 def tasks() -> rx.Component:
     reservations = card(
         t("reservation.title"),
@@ -84,10 +95,11 @@ def tasks() -> rx.Component:
     )
     board = rx.el.div(rx.foreach(Board.columns, _column), class_name="board")
     return rx.fragment(
-        page_body(board, reservations),
+        page_body(board, for_role("owner", reservations)),
         lease_watch(),
         compose_dialog("task"),
         revise_dialog(),
         preview_dialog(),
         _end_dialog(),
+        _take_dialog(),
     )

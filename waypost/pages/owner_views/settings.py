@@ -4,13 +4,14 @@ import reflex as rx
 
 from waypost.components.controls import button, callout, shown_if
 from waypost.components.dialog import dialog, dialog_buttons, opens
-from waypost.components.forms import field, form, hidden, option, options, select, text_input
-from waypost.components.frame import page, section, sections
+from waypost.components.forms import form, hidden, new_password_fields, option, options, select, text_input
+from waypost.components.frame import for_role, page, section, sections
 from waypost.components.layout import card, grid, page_body, row
-from waypost.components.wording import Text, ago, t
+from waypost.components.wording import ago, t
 from waypost.state.display import Link
 from waypost.state.identity.password import Password, RemovePassword
-from waypost.state.settings import PhoneLink, Settings
+from waypost.state.people.account import Account
+from waypost.state.settings import NewSpace, PhoneLink, Settings
 
 
 @section(Settings, order=10)
@@ -20,10 +21,11 @@ def spaces() -> rx.Component:
         return rx.el.li(rx.el.a(rx.el.bdi(link.label), current, href=link.href))
 
     name = text_input("name", required=True, aria_label=t("settings.space_name"), placeholder=t("settings.space_name"))
+    create = button(t("settings.create_space"), type="submit")
     return card(
         t("settings.spaces"),
         rx.el.ul(rx.foreach(Settings.space_links, space), class_name="figures"),
-        form(Settings.create_space, name, button(t("settings.create_space"), type="submit"), class_name="inline-form"),
+        for_role("admin", form(NewSpace.create, name, create, class_name="inline-form")),
         note=t("settings.spaces_note"),
     )
 
@@ -48,16 +50,9 @@ def primary_assistant() -> rx.Component:
     return card(t("settings.primary"), choose, note=t("settings.primary_note"))
 
 
-@section(Settings, state=Password, order=200)
+@section(Settings, state=Password, order=200, role="admin")
 def password() -> rx.Component:
-    def box(name: str, label: Text) -> rx.Component:
-        return field(
-            label, text_input(name, type="password", auto_complete="new-password", required=True, min_length=8)
-        )
-
-    boxes = grid(
-        box("password", t("settings.new_password")), box("repeated", t("settings.repeat_password")), at_least=200
-    )
+    boxes = grid(*new_password_fields(t("settings.new_password")), at_least=200)
     remove = button(t("settings.remove_password"), look="small quiet", on_click=opens(RemovePassword))
     confirm = form(
         Password.set_password,
@@ -73,7 +68,8 @@ def password() -> rx.Component:
     )
 
 
-@section(Settings, order=210)
+@section(Account, order=210, role="member")
+@section(Settings, order=210, role="admin")
 def phone() -> rx.Component:
     show = button(t("settings.show_code"), glyph="qr-code", on_click=opens(PhoneLink))
     code = dialog(

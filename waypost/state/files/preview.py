@@ -6,8 +6,10 @@ from waypost.contract.operations import owner
 from waypost.state.display import Fact
 from waypost.state.frame import DialogState
 from waypost.state.presenter import file_size
+from waypost.state.roles import needs
 
 
+@needs("member")
 class Preview(DialogState):
     """Its `dialog_subject` is the Blob's id, and a name to show in place of its own."""
 

@@ -9,6 +9,7 @@ from waypost.state.display import Problem
 from waypost.state.frame import Frame
 from waypost.state.guard import admin_of, current_service
 from waypost.state.presenter import file_size
+from waypost.state.roles import needs
 
 _UPLOADS_KEPT = 20
 
@@ -30,6 +31,7 @@ class Uploaded:
     missing: list[str]
 
 
+@needs("member")
 class Uploads(Frame):
     # The browser moves each into the draft that waits for it.
     finished: rx.Field[list[Uploaded]] = rx.field(default_factory=list)

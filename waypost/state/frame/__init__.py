@@ -8,12 +8,14 @@ import reflex as rx
 from reflex.event import EventSpec
 
 from waypost.contract.errors import Code, WaypostError
-from waypost.contract.operations import owner
+from waypost.contract.operations import owner, people
+from waypost.contract.operations.operation import Role
 from waypost.state.display import Problem
 from waypost.state.frame.address_book import AddressBook
 from waypost.state.frame.dialogs import Dialogs
 from waypost.state.guard import admin_of, current_service
 from waypost.state.preferences import Preferences
+from waypost.state.roles import needs, role_of
 
 # Where a tab keeps its drafts, in its session storage.
 DRAFTS_KEY = "waypost.drafts"
@@ -29,16 +31,20 @@ class Counts:
 
 
 # Reflex takes a class whose bases are all mixins for a mixin too, so the parent state is named again.
+@needs("member")
 class Frame(Dialogs, AddressBook, Preferences):
     counts: rx.Field[Counts] = rx.field(default_factory=Counts)
     # Why the page could not load.
     failure: rx.Field[Problem] = rx.field(default_factory=Problem)
     restart_href: rx.Field[str] = rx.field("/")
+    # What a person signs in with. Empty for the admin.
+    account_name: rx.Field[str] = rx.field("")
 
     _utc_offset_minutes: int = 0
     _is_hidden: bool = False
     # The states of the page and its sections, by name.
     _views: list[str] = []
+    _page_role: Role = "owner"
 
     def __setattr__(self, name: str, value: Any) -> None:
         # Reflex sends whatever is assigned. Most refreshes change little, so an equal value is dropped here.
@@ -47,9 +53,10 @@ class Frame(Dialogs, AddressBook, Preferences):
 
     async def _load_views(self) -> None:
         try:
-            await self._enter_space()
-            for name in self._views:
-                await (await self._state_named(name))._fetch()
+            await self._follow_account()
+            await self._enter_space(self._page_role)
+            for state in await self._allowed(self._views):
+                await state._fetch()
             await self._count()
         except WaypostError as refusal:
             say = self._presenter()
@@ -68,12 +75,22 @@ class Frame(Dialogs, AddressBook, Preferences):
             await self._load_views()
             return
         try:
-            for name in [] if self._is_hidden else filter(None, [*self._views, self.dialog]):
-                await (await self._state_named(name))._refresh()
+            for state in [] if self._is_hidden else await self._allowed([*self._views, self.dialog]):
+                await state._refresh()
             await self._count()
         except WaypostError as refusal:
             if refusal.code is not Code.UNAUTHENTICATED:
                 self.problem = self._presenter().problem(refusal)
+
+    async def _allowed(self, names: list[str]) -> list[Dialogs]:
+        states = [await self._state_named(name) for name in names if name]
+        return [state for state in states if self._has_role(role_of(type(state)))]
+
+    async def _follow_account(self) -> None:
+        """A person's language goes with her to every browser. The admin's is the browser's own."""
+        if (await admin_of(self)).person_id:
+            account = await self._call(people.GET_ACCOUNT)
+            self.account_name, self.chosen_language = account.name, account.language or self.chosen_language
 
     async def _count(self) -> None:
         counts = await self._call(owner.INBOX_COUNTS)
@@ -111,6 +128,8 @@ class Frame(Dialogs, AddressBook, Preferences):
     async def switch_language(self) -> None:
         self.chosen_language = "en" if self.language == "zh" else "zh"
         self.toast = ""
+        if self.account_name:
+            await self._call(people.SET_LANGUAGE, language=self.chosen_language)
         await self._load_views()
 
     @rx.event
@@ -121,6 +140,7 @@ class Frame(Dialogs, AddressBook, Preferences):
         await current_service().sign_ins.end(admin)
 
 
+@needs("member")
 class DialogState(Frame):
     """A dialog. `_fetch` runs when it opens, with `dialog_subject` set; its vars are reset when it closes."""
 

@@ -7,6 +7,7 @@ import reflex as rx
 from waypost.contract.errors import WaypostError
 from waypost.state.display import Problem
 from waypost.state.frame.notices import Notices
+from waypost.state.roles import role_of
 
 
 class Dialogs(Notices, mixin=True):
@@ -33,7 +34,9 @@ class Dialogs(Notices, mixin=True):
         await self._close_dialog()
         self.dialog_subject = subject
         try:
-            await (await self._state_named(name))._fetch()
+            state = await self._state_named(name)
+            self._require_role(role_of(type(state)))
+            await state._fetch()
         except WaypostError as refusal:
             self.problem = self._presenter().problem(refusal)
         else:

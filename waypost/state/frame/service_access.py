@@ -8,15 +8,16 @@ import reflex as rx
 from sqlmodel import Session
 
 from waypost.contract import limits
-from waypost.contract.errors import WaypostError, not_found
+from waypost.contract.errors import WaypostError, not_found, role_too_low
 from waypost.contract.operations import owner
-from waypost.contract.operations.operation import Operation, Output
-from waypost.contract.owner.provisioning import ActorName, Space
+from waypost.contract.operations.operation import Operation, Output, Role, covers
+from waypost.contract.owner.provisioning import ActorName
 from waypost.locales import translate
 from waypost.state.display import Option
 from waypost.state.frame.routing import Routing
 from waypost.state.guard import admin_of, current_service
 from waypost.state.presenter import UNWORDED, Presenter, address
+from waypost.state.roles import role_of
 
 Result = TypeVar("Result")
 
@@ -37,6 +38,8 @@ class ServiceAccess(Routing, mixin=True):
     space_id: rx.Field[str] = rx.field("")
     # The query to add to a link so that it stays in this Space: `?space=ID`, or nothing for the first Space.
     space_query: rx.Field[str] = rx.field("")
+    # The viewer's, in this Space. It decides only what is drawn and asked for: the service checks each call.
+    role: rx.Field[Role] = rx.field("admin")
 
     # The Actor of whoever is signed in: "you" on every page.
     _viewer_id: str = ""
@@ -61,6 +64,7 @@ class ServiceAccess(Routing, mixin=True):
             self._space_parameter,
             actors or {},
             self._utc_offset_minutes,
+            self.role,
         )
 
     async def _call(self, operation: Operation[Any, Output], /, **fields: Any) -> Output:
@@ -77,28 +81,42 @@ class ServiceAccess(Routing, mixin=True):
 
     async def _read_tables(self, work: Callable[[Session], Result]) -> Result:
         """Query the tables of waypost/custom/. `work` runs in a thread, and sees one snapshot."""
-        return await current_service().custom_tables.read(await admin_of(self), self.space_id, "owner", work)
+        tables = current_service().custom_tables
+        return await tables.read(await admin_of(self), self.space_id, role_of(type(self)), work)
 
     async def _write_tables(self, work: Callable[[Session], Result]) -> Result:
         """Change them. It all commits when `work` returns, and none of it if `work` raises."""
-        return await current_service().custom_tables.write(await admin_of(self), self.space_id, "owner", work)
+        tables = current_service().custom_tables
+        return await tables.write(await admin_of(self), self.space_id, role_of(type(self)), work)
 
-    async def _all_spaces(self) -> list[Space]:
-        page = await self._call(owner.LIST_SPACES, limit=limits.MAX_PAGE_SIZE)
-        spaces = list(page.spaces)
+    async def _every(self, operation: Operation[Any, Any], field: str = "items") -> list[Any]:
+        """All pages of a list that is known to be short."""
+        page = await self._call(operation, limit=limits.MAX_PAGE_SIZE)
+        found = list(getattr(page, field))
         while page.has_more:
-            page = await self._call(owner.LIST_SPACES, limit=limits.MAX_PAGE_SIZE, cursor=page.next_cursor)
-            spaces += page.spaces
-        return spaces
+            page = await self._call(operation, limit=limits.MAX_PAGE_SIZE, cursor=page.next_cursor)
+            found += getattr(page, field)
+        return found
 
-    async def _enter_space(self) -> None:
-        spaces = await self._all_spaces()
-        wanted = self._query.get("space", spaces[0].space_id)
+    def _has_role(self, needed: Role) -> bool:
+        return covers(self.role, needed)
+
+    def _require_role(self, needed: Role) -> None:
+        if not self._has_role(needed):
+            raise role_too_low(needed)
+
+    async def _enter_space(self, needed: Role) -> None:
+        """An address that names no Space means the viewer's first in which she has the role that the page needs."""
+        spaces, admin = await self._every(owner.LIST_SPACES, "spaces"), await admin_of(self)
+        usual = next((space for space in spaces if covers(admin.role_in(space.space_id), needed)), spaces[0])
+        wanted = self._query.get("space", usual.space_id)
         space = next((space for space in spaces if space.space_id == wanted), spaces[0])
         self.spaces = [Option(space.space_id, space.display_name) for space in spaces]
         self.space_id, self._owner_id = space.space_id, space.default_actor_id
-        self._viewer_id = (await current_service().as_owner(await admin_of(self), space.space_id)).actor_id
+        viewer = await current_service().as_owner(admin, space.space_id)
+        self._viewer_id, self.role = viewer.actor_id, viewer.role or "member"
         self._space_parameter = "" if space is spaces[0] else space.space_id
         self.space_query = address("", {"space": self._space_parameter})
         if space.space_id != wanted:
             raise not_found("Space")
+        self._require_role(needed)

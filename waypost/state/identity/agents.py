@@ -10,6 +10,7 @@ from waypost.state.display import Badge, Link
 from waypost.state.frame import DialogState
 from waypost.state.identity.groups import group_row
 from waypost.state.presenter import Presenter
+from waypost.state.roles import needs
 from waypost.state.table import Cell, Row, TableState, ago_cell, badge_cell, number_cell, person_cell
 
 _KINDS = ("agent", "user", "client", "group")
@@ -37,6 +38,7 @@ def _row(say: Presenter, actor: ActorSummary) -> Row:
     return Row(actor.actor_id, cells)
 
 
+@needs("owner")
 class Agents(TableState):
     tabs: rx.Field[list[Link]] = rx.field(default_factory=list)
     kind: rx.Field[str] = rx.field("agent")
@@ -60,6 +62,7 @@ class Agents(TableState):
         self._show(page, [say.t(f"column.{name}") for name in columns], rows, say.t(f"agents.empty.{kind}"))
 
 
+@needs("owner")
 class NewIdentity(DialogState):
     """Its `dialog_subject` is `user` or `client`."""
 

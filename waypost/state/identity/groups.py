@@ -11,6 +11,7 @@ from waypost.state.actions import Form, submission
 from waypost.state.display import Action, Option
 from waypost.state.frame import DialogState, Frame
 from waypost.state.presenter import Presenter
+from waypost.state.roles import needs
 from waypost.state.table import Cell, Row, actions_cell, title_cell
 
 
@@ -28,6 +29,7 @@ def group_row(say: Presenter, group: Group) -> Row:
     return Row(group.group_id, cells)
 
 
+@needs("owner")
 class Joining(Frame):
     """Above the list of agents: who could join the team, and what the last to join a group were not shown."""
 
@@ -68,6 +70,7 @@ class Joining(Frame):
         self.toast = self._t("common.saved")
 
 
+@needs("owner")
 class NewGroup(DialogState):
     candidates: rx.Field[list[Option]] = rx.field(default_factory=list)
 
@@ -86,6 +89,7 @@ class NewGroup(DialogState):
         await self._finish("group.created")
 
 
+@needs("owner")
 class Members(DialogState):
     """Its `dialog_subject` is the group's id and name."""
 
@@ -112,6 +116,7 @@ class Members(DialogState):
         await self._finish("common.saved")
 
 
+@needs("owner")
 class RemoveGroup(DialogState):
     """Its `dialog_subject` is the group's id and name."""
 

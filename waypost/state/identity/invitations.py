@@ -9,6 +9,7 @@ from waypost.state.actions import Form, submission
 from waypost.state.display import Action
 from waypost.state.frame import DialogState, Frame
 from waypost.state.presenter import Presenter
+from waypost.state.roles import needs
 from waypost.state.table import Cell, Row, Table, actions_cell, time_cell, title_cell
 
 
@@ -26,6 +27,7 @@ def _row(say: Presenter, invitation: Invitation) -> Row:
     return Row(invitation.invitation_id, cells)
 
 
+@needs("owner")
 class OpenInvitations(Frame):
     invitations: rx.Field[Table] = rx.field(default_factory=Table)
     has_more: rx.Field[bool] = rx.field(False)
@@ -39,6 +41,7 @@ class OpenInvitations(Frame):
         self.invitations, self.has_more = Table(columns, [_row(say, each) for each in page.items]), page.has_more
 
 
+@needs("owner")
 class Withdraw(DialogState):
     """Its `dialog_subject` is the invitation's id, and whom it is for."""
 

@@ -10,8 +10,10 @@ from waypost.reflex_internals import FormData
 from waypost.state.actions import Form
 from waypost.state.display import Problem
 from waypost.state.frame import DialogState, Frame
+from waypost.state.roles import needs
 
 
+@needs("admin")
 class Password(Frame):
     # A change ends this sign-in and closes its socket, so no answer can follow it. The browser is told beforehand, and
     # that is taken back if the sign-in lives on. The sign-in page then says what was done.
@@ -34,5 +36,6 @@ class Password(Frame):
             self.change, self.problem = "", self._presenter().problem(refusal)
 
 
+@needs("admin")
 class RemovePassword(DialogState):
     """It only asks for confirmation."""

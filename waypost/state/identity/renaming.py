@@ -8,6 +8,7 @@ from waypost.contract.operations import owner
 from waypost.contract.operations.operation import Operation
 from waypost.state.actions import Form, submission
 from waypost.state.frame import DialogState
+from waypost.state.roles import needs
 
 _EDITS: dict[str, Operation[Any, Any]] = {
     "space": owner.EDIT_SPACE,
@@ -16,6 +17,7 @@ _EDITS: dict[str, Operation[Any, Any]] = {
 }
 
 
+@needs("owner")
 class Rename(DialogState):
     """Its `dialog_subject` is `space`, `actor` or `collection`, and that one's id."""
 
@@ -29,7 +31,8 @@ class Rename(DialogState):
             case ["collection", collection_id]:
                 named = (await self._call(owner.GET_COLLECTION, collection_id=collection_id)).collection
             case _:
-                named = next(space for space in await self._all_spaces() if space.space_id == self.space_id)
+                spaces = await self._every(owner.LIST_SPACES, "spaces")
+                named = next(space for space in spaces if space.space_id == self.space_id)
         self.name, self.description = named.display_name, named.description or ""
 
     @submission

@@ -9,11 +9,13 @@ from waypost.state.display import Action
 from waypost.state.frame import Frame
 from waypost.state.identity.tokens import Revoke
 from waypost.state.presenter import Presenter
+from waypost.state.roles import needs
 from waypost.state.table import Row, Table, actions_cell, ago_cell, code_cell, time_cell, title_cell
 
 _KEY_DIGITS_SHOWN = 16
 
 
+@needs("owner")
 class Seats(Frame):
     seats: rx.Field[Table] = rx.field(default_factory=Table)
 

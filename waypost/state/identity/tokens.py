@@ -19,6 +19,7 @@ from waypost.state.guard import current_service
 from waypost.state.identity.handover import Handover, handover
 from waypost.state.identity.rights import Rights, asked_rights, token_name
 from waypost.state.presenter import Presenter, address
+from waypost.state.roles import needs
 
 # The ids of the inputs that show a new token, and the line that hands it over.
 TOKEN_BOX, LINE_BOX = "new_token", "new_line"
@@ -41,6 +42,7 @@ async def _find_token(state: Frame, token_id: str) -> tuple[TokenRow, Presenter]
     return page.items[0], state._presenter(page.actors)
 
 
+@needs("owner")
 class Tokens(DialogState):
     """Its `dialog_subject` is `connect`; `issue` and an Actor's id; or `rotate` or `rights` and a token's id."""
 
@@ -199,6 +201,7 @@ class Tokens(DialogState):
         return await self._hand_over(form, issued, is_replacement=True)
 
 
+@needs("owner")
 class Relabel(DialogState):
     """Its `dialog_subject` is the token's id."""
 
@@ -216,6 +219,7 @@ class Relabel(DialogState):
         await self._finish("common.saved")
 
 
+@needs("owner")
 class FindToken(DialogState):
     @submission
     async def find(self, form: Form) -> EventSpec:
@@ -224,6 +228,7 @@ class FindToken(DialogState):
         return rx.redirect(address("/management/connections", {"space": found.space_id, "token": found.token_id}))
 
 
+@needs("owner")
 class Revoke(DialogState):
     """Its `dialog_subject` is the token's id."""
 

@@ -11,12 +11,14 @@ from waypost.state.agent import AgentPage
 from waypost.state.display import Badge, Tone
 from waypost.state.frame import Frame
 from waypost.state.presenter import Presenter
+from waypost.state.roles import needs
 from waypost.state.table import Row, Table, badge_cell, number_cell, time_cell, title_cell
 
 _TONES: dict[str, Tone] = {"active": "good", "paused": "warning", "pending": "warning", "failed": "danger"}
 _ITEM_TYPES = {event_type: item_type for item_type, event_type in webhooks.EVENT_TYPES.items()}
 
 
+@needs("owner")
 class AgentCard(Frame):
     card_url: rx.Field[str] = rx.field("")
     card_description: rx.Field[str] = rx.field("")
@@ -50,6 +52,7 @@ class Webhook:
     last_tries: Table
 
 
+@needs("owner")
 class Webhooks(Frame):
     webhooks: rx.Field[list[Webhook]] = rx.field(default_factory=list)
 

@@ -12,8 +12,10 @@ from waypost.contract.owner.oauth import Decision
 from waypost.state.actions import Form, submission
 from waypost.state.display import Option
 from waypost.state.page import PageState
+from waypost.state.roles import needs
 
 
+@needs("owner")
 class Consent(PageState):
     # Empty when the address names no request that is still open.
     grant_id: rx.Field[str] = rx.field("")

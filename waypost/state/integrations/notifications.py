@@ -12,6 +12,7 @@ from waypost.state.actions import Form, submission
 from waypost.state.display import Badge, Problem
 from waypost.state.frame import DialogState, Frame
 from waypost.state.presenter import Presenter
+from waypost.state.roles import needs
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ def _row(say: Presenter, channel: Channel) -> ChannelRow:
     )
 
 
+@needs("member")
 class Notifications(Frame):
     channels: rx.Field[list[ChannelRow]] = rx.field(default_factory=list)
 
@@ -61,6 +63,7 @@ class Notifications(Frame):
             self.problem = Problem(self._t("notify.test_failed"), self._t(f"notify.fault.{tried.fault}"))
 
 
+@needs("member")
 class EditChannel(DialogState):
     """Its `dialog_subject` is the channel's id, or nothing for a new one."""
 
@@ -95,6 +98,7 @@ class EditChannel(DialogState):
         await self._finish("common.saved")
 
 
+@needs("member")
 class RemoveChannel(DialogState):
     @submission
     async def remove(self, form: Form) -> None:

@@ -13,6 +13,7 @@ from waypost.contract.owner.inbox import ChangedMail
 from waypost.state.actions import Form, submission
 from waypost.state.frame import Frame
 from waypost.state.mail.inbox import Inbox
+from waypost.state.roles import needs
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class _Total:
     kept_thread_ids: set[str] = field(default_factory=set)
 
 
+@needs("member")
 class Clearing(Frame):
     # The last archiving, while it is offered to be undone.
     archived: rx.Field[Archived] = rx.field(default_factory=Archived)

@@ -11,10 +11,12 @@ from waypost.state.display import Option
 from waypost.state.frame import DialogState
 from waypost.state.mail.drafts import Blank, DraftDialog, DraftKind, words
 from waypost.state.mail.recipients import Recipient, recipient
+from waypost.state.roles import needs
 
 _AFTER_OFFERED = 50
 
 
+@needs("member")
 class Compose(DraftDialog, DialogState):
     """Its `dialog_subject` is the recipients to start with; `*` is the team."""
 

@@ -84,7 +84,7 @@ class Inbox(PageState):
         situation = "page" if page.has_more or not is_first_page else "search" if self.search_text else self.tab
         self.empty = Problem(say.t(f"inbox.empty.{situation}.title"), say.t(f"inbox.empty.{situation}.text"))
         everywhere = Link(say.t("inbox.search_everywhere"), say.link("/management/messages", q=self.search_text))
-        self.wider_search = everywhere if self.search_text else Link()
+        self.wider_search = everywhere if self.search_text and say.runs_space else Link()
         shown_ids = {each.latest.found_in.blob_id for each in page.items if each.latest.found_in}
         is_wanted = self.search_text and is_first_page
         self.also_found = await found.beside_mail(self._call, say, self.search_text, shown_ids) if is_wanted else []

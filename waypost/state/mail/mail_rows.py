@@ -90,7 +90,8 @@ def standing(say: Presenter, row: MessageRow) -> list[Badge]:
         return [Badge(say.t("needs.acceptance"), "accent")]
     # Of a request to several, one's own part counts. Otherwise only what is true of them all can be said.
     statuses = {own.status} if own else {delivery.status for delivery in row.deliveries}
-    return [say.badge("status", each) for each in (*_UNFULFILLED, "reopened", "moved", "blocked") if statuses == {each}]
+    told = (*_UNFULFILLED, "reopened", "moved", "answered_by_another", "blocked")
+    return [say.badge("status", each) for each in told if statuses == {each}]
 
 
 def subject_of(say: Presenter, row: MessageRow, subject: str) -> str:

@@ -16,6 +16,7 @@ from waypost.state.mail.drafts import Blank, DraftDialog, DraftKind, committed, 
 from waypost.state.mail.reply import CHOICE, REPLY
 from waypost.state.obligations.closing import COMPLETION
 from waypost.state.obligations.revising import REVISION
+from waypost.state.roles import needs
 
 _KINDS = {kind.name: kind for kind in (MESSAGE, REPLY, CHOICE, COMPLETION, REVISION)}
 _ANSWERS_KEPT = 20
@@ -44,6 +45,7 @@ class Answer:
     href: str = ""
 
 
+@needs("member")
 class Outbox(Frame):
     answers: rx.Field[list[Answer]] = rx.field(default_factory=list)
 

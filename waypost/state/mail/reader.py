@@ -19,6 +19,7 @@ from waypost.state.mail.markdown import as_html
 from waypost.state.mail.reply import Reply
 from waypost.state.mail.shown import Shown, shown
 from waypost.state.presenter import Presenter
+from waypost.state.roles import needs
 
 # Each is read again whenever the Space changes.
 _UNFOLDED_AT_MOST = 8
@@ -77,6 +78,7 @@ def _entry(say: Presenter, row: MessageRow, href: str, thread_subject: str, is_n
     )
 
 
+@needs("member")
 class Reader(Frame):
     # The message that the address names, and that a reply answers.
     message_id: rx.Field[str] = rx.field("")

@@ -33,5 +33,5 @@ def recipient(say: Presenter, actor: DirectoryEntry, *, awaits: str = "") -> Rec
         offered_as=say.actor_option(actor).label if is_offered else "",
         is_group=is_group,
         warning="" if actor.can_read and not actor.disabled else say.t(reason, who=label),
-        href="" if is_group else say.link(f"/agents/{actor.actor_id}", tab="connections"),
+        href="" if is_group else say.owners_link(f"/agents/{actor.actor_id}", tab="connections"),
     )

@@ -14,6 +14,7 @@ from waypost.state.mail.drafts import Blank, DraftKind, committed, recorded_trie
 from waypost.state.mail.mail_rows import OPEN, UNREAD, addressees
 from waypost.state.mail.recipients import Recipient, recipient
 from waypost.state.presenter import Presenter
+from waypost.state.roles import needs
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ def _start_ids(say: Presenter, message: MessageDetail, everyone_ids: list[str]) 
     return addressees(message) if message.producer_id == say.viewer_id else [message.producer_id, *everyone_ids]
 
 
+@needs("member")
 class Reply(Frame):
     answered: rx.Field[Answered] = rx.field(default_factory=Answered)
     book: rx.Field[dict[str, Recipient]] = rx.field(default_factory=dict)

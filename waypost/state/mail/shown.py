@@ -86,6 +86,9 @@ def _choices(say: Presenter, message: MessageDetail) -> list[Fact]:
         for each in message.obligations
         if each.option
     ]
+    own = own_obligation(say, message)
+    if own and own.answered_by:
+        made = [Fact(say.t("reader.answered_first", who=f"@{own.answered_by}"), ""), *made]
     return [*made, Fact(say.t("reader.note"), message.note)] if message.note else made
 
 

@@ -157,7 +157,11 @@ class CollectionPage(TableState):
                 say.link(path, revision=revision, base=max(revision - 1, 0)),
                 base is not None,
             ),
-            *(Link(say.t(key), say.link(path, tab=tab), tab == self.tab) for tab, key in _LIST_TABS.items()),
+            *(
+                Link(say.t(key), say.link(path, tab=tab), tab == self.tab)
+                for tab, key in _LIST_TABS.items()
+                if tab != "sharing" or say.runs_space
+            ),
         ]
         others = self._here(revision=None, item=None)
         self.revision_partial_href = f"{others}{'&' if '?' in others else '?'}revision="

@@ -8,6 +8,7 @@ from waypost.state.actions import Form, submission
 from waypost.state.display import Action, Option
 from waypost.state.frame import DialogState
 from waypost.state.presenter import Presenter
+from waypost.state.roles import needs
 from waypost.state.table import Cell, Row, actions_cell, person_cell
 
 _MOST_NAMED = 12
@@ -41,6 +42,7 @@ async def _report(dialog: DialogState, changed: ChangedShares, done_key: str) ->
         await dialog._finish(done_key)
 
 
+@needs("owner")
 class Share(DialogState):
     """Its `dialog_subject` is the Collection's id."""
 
@@ -68,6 +70,7 @@ class Share(DialogState):
         return rx.redirect(self._presenter().link(f"/resources/{changed.collection.collection_id}", tab="sharing"))
 
 
+@needs("owner")
 class StopSharing(DialogState):
     """Its `dialog_subject` is the Collection's id, and the id and name of the Actor or group."""
 

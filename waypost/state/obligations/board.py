@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import reflex as rx
 
+from waypost.contract import limits
 from waypost.contract.obligations import Obligation
 from waypost.contract.operations import agent, owner
 from waypost.contract.owner import teams
@@ -23,6 +24,7 @@ from waypost.state.obligations.task_facts import (
 )
 from waypost.state.page import PageState
 from waypost.state.presenter import Presenter
+from waypost.state.roles import needs
 from waypost.state.table import Cell, Row, Table, actions_cell, ago_cell, person_cell, title_cell
 
 # Each column, and the status of most of its tasks. A task in any other status is marked with it.
@@ -68,7 +70,8 @@ class Column:
     rest: list[Link]
 
 
-def _card(say: Presenter, board: teams.Board, column: str, task: Obligation) -> TaskCard:
+def _card(say: Presenter, board: teams.Board, column: str, task: Obligation, claimable_ids: set[str]) -> TaskCard:
+    take = Action(say.t("task.take"), TakeTask.get_name(), [task.message_id], "primary")
     badges = [] if task.status == _USUAL_STATUS[column] else [say.badge("status", task.status)]
     if task.status in OPEN and task.state in UNREAD:
         badges.append(say.delivery_badge(task.state, task.recipient_id))
@@ -90,11 +93,11 @@ def _card(say: Presenter, board: teams.Board, column: str, task: Obligation) -> 
         due_at="" if task.ended_at else task.due_at or "",
         ended=say.t("task.submitted" if task.status == "submitted" else "task.ended"),
         ended_at=task.ended_at or "",
-        actions=revisions(say, task),
+        actions=[*([take] if task.obligation_id in claimable_ids else []), *revisions(say, task)],
     )
 
 
-def _column(say: Presenter, board: teams.Board, name: str) -> Column:
+def _column(say: Presenter, board: teams.Board, name: str, claimable_ids: set[str]) -> Column:
     column: teams.Column = getattr(board, name)
 
     def listed(status: str | None) -> Link:
@@ -109,9 +112,9 @@ def _column(say: Presenter, board: teams.Board, name: str) -> Column:
         remark, rest = say.t("board.more", count=f"{column.count - len(column.items):,}"), [listed(_USUAL_STATUS[name])]
         if column.items[-1].status == "stalled":
             rest.insert(0, listed("stalled"))
-    cards = [_card(say, board, name, task) for task in column.items]
+    cards = [_card(say, board, name, task, claimable_ids) for task in column.items]
     count = "" if column.count is None else f"{column.count:,}"
-    return Column(name, say.t(f"board.{name}.title"), count, cards, remark, rest)
+    return Column(name, say.t(f"board.{name}.title"), count, cards, remark, rest if say.runs_space else [])
 
 
 def _reservation(say: Presenter, held: Reservation) -> Row:
@@ -137,7 +140,9 @@ class Board(PageState):
     async def _fetch(self) -> None:
         board = await self._call(owner.BOARD)
         say = self._presenter(board.actors)
-        self.columns = [_column(say, board, name) for name in _USUAL_STATUS]
+        claimable = await self._call(agent.LIST_OBLIGATIONS, side="claimable", limit=limits.MAX_PAGE_SIZE)
+        claimable_ids = {task.obligation_id for task in claimable.items}
+        self.columns = [_column(say, board, name, claimable_ids) for name in _USUAL_STATUS]
         headings = ("column.path", "reservation.project", "reservation.holder", "kind.task", "column.ends")
         self.reservations = Table(
             [say.t(key) for key in (*headings, "column.actions")],
@@ -148,6 +153,18 @@ class Board(PageState):
         self.more_reservations = say.t("reservation.more", count=shown) if board.reservations_has_more else ""
 
 
+@needs("member")
+class TakeTask(DialogState):
+    """Its `dialog_subject` is the id of a free task's message."""
+
+    @submission
+    async def take(self, form: Form) -> None:
+        # No listener renews a person's lease, so it is the longest that there is.
+        await self._call(agent.CLAIM, message_id=form["message_id"], lease_seconds=limits.MAX_LEASE_SECONDS)
+        await self._finish("task.taken")
+
+
+@needs("owner")
 class EndReservation(DialogState):
     """Its `dialog_subject` is the path and the project."""
 

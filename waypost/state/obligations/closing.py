@@ -6,8 +6,10 @@ from waypost.contract.operations import agent
 from waypost.state.actions import Form
 from waypost.state.frame import DialogState
 from waypost.state.mail.drafts import DraftDialog, DraftKind, words
+from waypost.state.roles import needs
 
 
+@needs("member")
 class Complete(DraftDialog, DialogState):
     """Its `dialog_subject` is the obligation's id, what it expects, and the outcome to start with."""
 

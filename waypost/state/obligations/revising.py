@@ -12,6 +12,7 @@ from waypost.state.display import Action, Option
 from waypost.state.frame import DialogState
 from waypost.state.mail.drafts import Blank, DraftDialog, DraftKind, words
 from waypost.state.presenter import Presenter
+from waypost.state.roles import needs
 
 _VERBS_BY_STATUS = {
     **dict.fromkeys(("blocked", "unclaimed"), ("reassign", "cancel")),
@@ -22,9 +23,9 @@ _VERBS_BY_STATUS = {
 
 
 def revisions(say: Presenter, obligation: Obligation) -> list[Action]:
-    """What the owner may do now: to anyone's task, and to the owner's own other requests."""
+    """What the viewer may do now: to her own requests, and as an owner to anyone's task."""
     is_task = obligation.expect == "result"
-    if not is_task and (obligation.expect == "nothing" or obligation.asker_id != say.viewer_id):
+    if obligation.expect == "nothing" or not (obligation.asker_id == say.viewer_id or (is_task and say.runs_space)):
         return []
     applies = {"release": obligation.group is not None, "reassign": is_task}
     return [
@@ -39,6 +40,7 @@ def revisions(say: Presenter, obligation: Obligation) -> list[Action]:
     ]
 
 
+@needs("member")
 class Revise(DraftDialog, DialogState):
     """Its `dialog_subject` is the obligation's id, the verb, and the message's id."""
 

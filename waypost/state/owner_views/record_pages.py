@@ -9,6 +9,7 @@ from waypost.state.display import Link
 from waypost.state.owner_views import records
 from waypost.state.owner_views.records import Listing, term_options
 from waypost.state.presenter import Presenter, as_json
+from waypost.state.roles import needs
 from waypost.state.table import Cell, Row, TableState, ago_cell, code_cell, person_cell
 
 _FIELD_OF = {"thread": "thread_id", "token": "token_id", "q": "query"}
@@ -28,6 +29,7 @@ def _consumer_row(say: Presenter, consumer: ConsumerProgress) -> Row:
     return Row(consumer.consumer_id, cells)
 
 
+@needs("member")
 class RecordsState(TableState):
     async def _list(self, listing: Listing, **fixed: Any) -> None:
         """Show `listing`. Without `fixed` filters, the viewer may choose an Actor."""
@@ -81,6 +83,7 @@ MANAGEMENT_LISTINGS = {
 }
 
 
+@needs("owner")
 class ManagementList(RecordsState):
     async def _fetch(self) -> None:
         if self._path_id == "consumers":

@@ -7,8 +7,10 @@ from waypost.contract.operations import owner
 from waypost.state.display import Fact
 from waypost.state.frame import DialogState
 from waypost.state.presenter import as_json
+from waypost.state.roles import needs
 
 
+@needs("owner")
 class SubmissionDetails(DialogState):
     """Its `dialog_subject` is the submission's id."""
 

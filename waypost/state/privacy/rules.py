@@ -14,6 +14,7 @@ from waypost.state.display import Badge, Option, Problem
 from waypost.state.frame import DialogState, Frame
 from waypost.state.presenter import Presenter
 from waypost.state.privacy.wording import READY_MADE_RULES, rule_name
+from waypost.state.roles import needs
 from waypost.state.table import Cell, Row, TableState, badge_cell, person_cell, time_cell, title_cell
 
 
@@ -107,6 +108,7 @@ async def _try(state: Frame, text: str, **tried: Any) -> Trial:
     return Trial(state._t(f"privacy.{outcome}", count=matches), preview.filtered_text)
 
 
+@needs("owner")
 class Privacy(TableState):
     standing: rx.Field[Badge] = rx.field(default_factory=Badge)
     is_enabled: rx.Field[bool] = rx.field(False)
@@ -156,6 +158,7 @@ class Privacy(TableState):
         await _save(self, await self._call(owner.GET_POLICY), enabled=form["enabled"] == "yes")
 
 
+@needs("owner")
 class AddRule(DialogState):
     trial: rx.Field[Trial] = rx.field(default_factory=Trial)
 
@@ -175,6 +178,7 @@ class AddRule(DialogState):
         await self._finish("privacy.saved")
 
 
+@needs("owner")
 class ChangeReach(DialogState):
     revision: rx.Field[int] = rx.field(0)
     all_agents: rx.Field[bool] = rx.field(True)

@@ -1,0 +1,1 @@
+"""People: an owner's list of them, and each one's own account."""
