@@ -157,9 +157,22 @@ def _collection(say: Presenter, row: inspection.CollectionRow) -> list[Cell]:
     ]
 
 
+def _holder(say: Presenter, holders: list[inspection.FileHolder]) -> Cell:
+    if not holders:
+        return Cell(note=say.t("resources.unused"))
+    first, *others = holders
+    more = [say.t("resources.elsewhere_too")] if others else []
+    if first.message_id:
+        return Cell(say.subject(first.name), " · ".join(more), say.message_link(first.message_id))
+    where = " · ".join([first.path or say.t("resources.manifest"), *more])
+    return Cell(first.name, where, say.link(f"/resources/{first.collection_id}", revision=first.revision))
+
+
 def _file(say: Presenter, row: inspection.BlobRow) -> list[Cell]:
+    name = row.filename or next((holder.path for holder in row.holders if holder.path), None)
     return [
-        title_cell(row.filename or row.blob_id, note=row.passage or row.content_type),
+        title_cell(name or say.t("resources.unnamed"), note=row.passage or row.content_type),
+        _holder(say, row.holders),
         person_cell(say.person(row.actor_id)),
         Cell(file_size(row.size_bytes)),
         time_cell(row.created_at),
@@ -253,7 +266,9 @@ SUBMISSIONS = Listing(
 COLLECTIONS = Listing(
     "collections", "collection_id", ("name", "source", "shared_with", "items", "latest", "updated"), _collection
 )
-FILES = Listing("blobs", "blob_id", ("name", "uploader", "size", "time", "actions"), _file, narrowed_by=("q",))
+FILES = Listing(
+    "blobs", "blob_id", ("name", "held_in", "uploader", "size", "time", "actions"), _file, narrowed_by=("q",)
+)
 CONNECTIONS = Listing(
     "tokens",
     "token_id",
