@@ -28,7 +28,7 @@ def test_a_comparison_finds_a_line_appended_to_a_long_file_and_passes_over_an_er
     alice.publish(0, {"log.md": log, "key.md": "old key"})
     alice.publish(1, {"log.md": f"A heading\n{log}The last line\n", "key.md": "new key"})
     items = owner.call("collection.read", collection_id=alice.collection_id).items
-    owner.call("erase", blob_id=next(item.blob_id for item in items if item.path == "key.md"))
+    owner.call("erase", reason="A leaked key", blob_id=next(item.blob_id for item in items if item.path == "key.md"))
     tab.go(f"/resources/{alice.collection_id}", base=1)
     expect(tab.main.locator(".diff ins")).to_have_text(["A heading", "The last line"])
     expect(tab.main.locator(".diff del")).to_have_count(0)
