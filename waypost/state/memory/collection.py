@@ -5,17 +5,18 @@ Its other tabs list its revisions and its shares.
 
 import asyncio
 from dataclasses import dataclass, field
+from itertools import islice
 
 import reflex as rx
 
 from waypost.contract import limits
 from waypost.contract.memory import Difference, MemoryItem
 from waypost.contract.operations import owner
-from waypost.contract.owner.inspection import Revision
+from waypost.contract.owner.inspection import MAX_PREVIEW_BYTES, Revision
 from waypost.state.display import Action, Badge, Link, Option, Pager, Person
 from waypost.state.files.preview import Preview
 from waypost.state.memory import sharing
-from waypost.state.memory.diffs import DiffLine, line_diff
+from waypost.state.memory.diffs import MAX_LINES, DiffLine, line_diff
 from waypost.state.presenter import Presenter, address, as_json, file_size
 from waypost.state.table import (
     Cell,
@@ -35,6 +36,7 @@ from waypost.state.table import (
 # The first few changes come with the start of their diff; any one can be asked for in full.
 _DIFFS_AT_FIRST = 8
 _LINES_AT_FIRST = 60
+_LINES_AT_MOST = 2400
 _LIST_TABS = {"revisions": "collection.revisions", "sharing": "sharing.title"}
 
 
@@ -233,7 +235,9 @@ class CollectionPage(TableState):
         if before and after and before.metadata != after.metadata:
             old, new = (as_json(side.metadata, indent=None) or "{}" for side in (before, after))
             notes.append(say.t("collection.metadata_changed", before=old, after=new))
-        differs = not (before and after and before.sha256 == after.sha256)
+        is_erased = any(side and side.erased_sha256 for side in (before, after))
+        notes += [say.t("collection.erased")] if is_erased else []
+        differs = not is_erased and not (before and after and before.sha256 == after.sha256)
         if differs and lines_at_most != 0:
             lines, caveat = await self._diff(before, after)
             notes += [say.t(caveat)] if caveat else []
@@ -245,13 +249,17 @@ class CollectionPage(TableState):
 
     async def _diff(self, before: MemoryItem | None, after: MemoryItem | None) -> tuple[list[DiffLine], str]:
         """The differing lines, and the key of a caveat if they don't tell the whole story."""
-        texts, caveat = [], ""
+        sides: list[list[str]] = []
         for item in (before, after):
-            blob = item and await self._call(owner.PREVIEW_BLOB, blob_id=item.blob_id)
+            if item and item.size_bytes > MAX_PREVIEW_BYTES:
+                return [], "collection.too_long"
+            blob = item and await self._call(owner.PREVIEW_BLOB, blob_id=item.blob_id, max_bytes=item.size_bytes)
             if blob and blob.text is None:
                 return [], "collection.not_text"
-            texts.append(blob.text if blob else "")
-            caveat = "collection.diff_cut" if blob and blob.truncated else caveat
-        lines, is_whole = await asyncio.to_thread(line_diff, *texts)
-        caveat = caveat if is_whole else "collection.diff_cut"
-        return lines, caveat or ("collection.only_line_ends" if before and after and not lines else "")
+            sides.append((blob.text or "").splitlines() if blob else [])
+        if max(map(len, sides)) > MAX_LINES:
+            return [], "collection.too_long"
+        lines = await asyncio.to_thread(lambda: list(islice(line_diff(*sides), _LINES_AT_MOST + 1)))
+        if len(lines) > _LINES_AT_MOST:
+            return lines[:-1], "collection.diff_cut"
+        return lines, "collection.only_line_ends" if before and after and not lines else ""

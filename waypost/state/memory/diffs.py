@@ -1,13 +1,16 @@
 """The lines that differ between two texts."""
 
 import difflib
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import takewhile
-from typing import Literal
+from itertools import groupby
+from typing import Any, Literal
 
+from rapidfuzz.distance import Levenshtein
+
+# Two texts of this many lines, with nothing in common, take about a fifth of a second.
+MAX_LINES = 50_000
 _CONTEXT_LINES = 3
-# Matching takes quadratic time at worst, so it stops this many lines after the first difference.
-_MATCHED_LINES_AT_MOST = 1200
 
 
 @dataclass(frozen=True)
@@ -18,35 +21,34 @@ class DiffLine:
     after: str = ""
 
 
-def _shared_start(old: list[str], new: list[str]) -> int:
-    """How many lines can be skipped before the context of the first difference."""
-    same = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(old, new, strict=False)))
-    return max(same - _CONTEXT_LINES, 0)
+class _Matcher(difflib.SequenceMatcher[str]):
+    """difflib's grouping into hunks, over RapidFuzz's matching: difflib's own takes minutes on a long file."""
+
+    def __init__(self, old: list[str], new: list[str]) -> None:
+        super().__init__()
+        # RapidFuzz compares the items of a list by their hashes, so give each distinct line a number.
+        numbers: dict[str, int] = {}
+        self._sides = [[numbers.setdefault(line, len(numbers)) for line in side] for side in (old, new)]
+
+    def get_opcodes(self) -> list[Any]:
+        opcodes = []
+        for is_same, run in groupby(Levenshtein.opcodes(*self._sides, score_hint=64), lambda step: step.tag == "equal"):
+            steps = list(run)
+            span = steps[0].src_start, steps[-1].src_end, steps[0].dest_start, steps[-1].dest_end
+            opcodes.append(("equal" if is_same else "replace", *span))
+        return opcodes
 
 
-def line_diff(before: str, after: str) -> tuple[list[DiffLine], bool]:
-    """The differing lines with some context, and whether the texts were compared to their ends."""
-    old, new = before.splitlines(), after.splitlines()
-    skipped = _shared_start(old, new)
-    old, new = old[skipped:], new[skipped:]
-    tail = _shared_start(old[::-1], new[::-1])
-    is_whole = max(len(old), len(new)) - tail <= _MATCHED_LINES_AT_MOST
-    old, new = (side[: min(len(side) - tail, _MATCHED_LINES_AT_MOST)] for side in (old, new))
-
-    lines: list[DiffLine] = []
-    for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT_LINES):
-        if lines:
-            lines.append(DiffLine("gap"))
-        for tag, old_start, old_end, new_start, new_end in group:
-            olds = [(old[place], str(skipped + place + 1)) for place in range(old_start, old_end)]
-            news = [(new[place], str(skipped + place + 1)) for place in range(new_start, new_end)]
+def line_diff(old: list[str], new: list[str]) -> Iterator[DiffLine]:
+    """The differing lines, with some context."""
+    for place, hunk in enumerate(_Matcher(old, new).get_grouped_opcodes(_CONTEXT_LINES)):
+        if place:
+            yield DiffLine("gap")
+        for tag, old_start, old_end, new_start, new_end in hunk:
+            olds, news = range(old_start, old_end), range(new_start, new_end)
             if tag == "equal":
-                lines += [DiffLine("same", text, was, now) for (text, was), (_, now) in zip(olds, news, strict=True)]
+                for was, now in zip(olds, news, strict=True):
+                    yield DiffLine("same", old[was], str(was + 1), str(now + 1))
             else:
-                lines += [DiffLine("removed", text, before=number) for text, number in olds]
-                lines += [DiffLine("added", text, after=number) for text, number in news]
-    if not is_whole and any(line.kind == "same" for line in lines[_CONTEXT_LINES:]):
-        # What follows the last match may differ only because the two were cut at different places.
-        while lines[-1].kind != "same":
-            lines.pop()
-    return lines, is_whole
+                yield from (DiffLine("removed", old[was], before=str(was + 1)) for was in olds)
+                yield from (DiffLine("added", new[now], after=str(now + 1)) for now in news)

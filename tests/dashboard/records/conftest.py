@@ -1,0 +1,3 @@
+from tests.dashboard.pages.conftest import server, tab
+
+__all__ = ["server", "tab"]
