@@ -114,3 +114,13 @@ def test_a_collection_is_shared_shows_its_authors_and_is_taken_back(tab, owner, 
         expect(tab.main.get_by_role("button", name="Stop sharing")).to_have_count(remaining)
     with refused("FORBIDDEN"):
         bob.memory(**target)
+
+
+@pytest.mark.slow
+def test_a_share_that_the_privacy_rules_refuse_names_the_note(tab, owner, alice, bob):
+    alice.publish(0, {"keys.md": "hunter2"})
+    owner.set_privacy(("literal", "hunter2"))
+    tab.go(f"/resources/{alice.collection_id}").open_dialog("Share")
+    tab.dialog.get_by_label("Agent or group").select_option(bob.actor_id)
+    tab.dialog.get_by_role("button", name="Share", exact=True).click()
+    expect(tab.dialog).to_contain_text("earlier versions of them: 'keys.md'")

@@ -13,6 +13,7 @@ from waypost.contract import limits
 from waypost.contract.memory import Difference, MemoryItem
 from waypost.contract.operations import owner
 from waypost.contract.owner.inspection import MAX_PREVIEW_BYTES, Revision
+from waypost.contract.text import STRAY_BYTE
 from waypost.state.display import Action, Badge, Link, Option, Pager, Person
 from waypost.state.files.preview import Preview
 from waypost.state.memory import sharing
@@ -254,7 +255,8 @@ class CollectionPage(TableState):
             if item and item.size_bytes > MAX_PREVIEW_BYTES:
                 return [], "collection.too_long"
             blob = item and await self._call(owner.PREVIEW_BLOB, blob_id=item.blob_id, max_bytes=item.size_bytes)
-            if blob and blob.text is None:
+            # Stray bytes all read alike, so a change among them would not show.
+            if blob and (blob.text is None or STRAY_BYTE in blob.text):
                 return [], "collection.not_text"
             sides.append((blob.text or "").splitlines() if blob else [])
         if max(map(len, sides)) > MAX_LINES:
