@@ -1,3 +1,3 @@
-from tests.dashboard.pages.conftest import server, tab
+"""Pages of records: files, Collections and privacy rules."""
 
-__all__ = ["server", "tab"]
+from tests.dashboard.pages.conftest import server, tab  # noqa: F401
