@@ -55,7 +55,7 @@ def test_a_comparison_tells_added_modified_deleted_and_restored_apart(tab, alice
     ids = {item.path: item.item_id for item in alice.memory().items}
     alice.publish(1, delete_ids=[ids["back.md"]])
     restored = {"item_id": ids["back.md"], "path": "back.md", "text": "b"}
-    picture = {"path": "new.png", "blob_id": alice.upload(b"\x89PNG\xff").blob_id}
+    picture = {"path": "new.png", "blob_id": alice.upload(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR").blob_id}
     alice.publish(
         2, items=[restored, picture, {"path": "edited.md", "text": "same\nnew\n"}], delete_ids=[ids["gone.md"]]
     )
