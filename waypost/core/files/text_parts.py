@@ -44,7 +44,8 @@ def with_text(blob_store: BlobStore, request: GetBlob, info: BlobInfo) -> BlobIn
 def start_of(content: bytes, *, is_whole: bool) -> str | None:
     """The text of a file's first bytes, for a person to read. None if it is no text."""
     part, _used = _whole_characters(text.decode(content[:_LONGEST_CHARACTER]).encoding, content, is_last=is_whole)
-    return part.removeprefix(text.BYTE_ORDER_MARK) if text.is_readable(part) else None
+    part = part.removeprefix(text.BYTE_ORDER_MARK)
+    return part if text.is_readable(part) else None
 
 
 def _whole_characters(encoding: codecs.CodecInfo, content: bytes, *, is_last: bool) -> tuple[str, int]:
