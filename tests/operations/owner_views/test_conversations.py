@@ -104,6 +104,23 @@ def test_archiving_signs_nothing_keeps_what_is_owed_and_is_undone_by_new_mail_or
     assert subjects(owner, "new") == ["Report", "Late", "Count", "Which?", "Other"]
 
 
+@pytest.mark.slow
+def test_a_long_thread_is_archived_in_parts_and_whole_though_only_its_end_is_found(owner, alice):
+    alice.send(subject="Older needle")
+    first = alice.send(subject="Log")
+    for _ in range(1100):
+        alice.reply(first, recipient_ids=["owner"])
+    alice.reply(first, recipient_ids=["owner"], body={"text": "needle"})
+    alice.send(subject="Spared")
+    wanted = {"view": "inbox", "query": "needle", "through": looked(owner), "archive_id": "all"}
+
+    parts = [owner.call("inbox.archive", **wanted)]
+    while parts[-1].has_more:
+        parts.append(owner.call("inbox.archive", **wanted, cursor=parts[-1].next_cursor))
+    assert [part.message_count for part in parts] == [1000, 102, 1]
+    assert (subjects(owner), subjects(owner, "archived")) == (["Spared"], ["Log", "Older needle"])
+
+
 @pytest.mark.parametrize("outcome", ["failed", "declined"])
 def test_a_result_says_how_its_task_ended_even_after_a_reopening_and_no_metadata_can_claim_it(owner, alice, outcome):
     me = owner.in_person()
