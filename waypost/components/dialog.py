@@ -1,5 +1,6 @@
 """Modal dialogs. Which one is open is state, so a form closes its dialog only by succeeding."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import reflex as rx
@@ -33,28 +34,33 @@ def problem_text() -> rx.Component:
     return rx.fragment(rx.el.strong(Frame.problem.title), shown_if(Frame.problem.detail, rx.el.p(Frame.problem.detail)))
 
 
-def dialog_buttons(label: Text, *before: rx.Component, look: str = "primary", **props: Any) -> rx.Component:
+def dialog_buttons(
+    label: Text, *before: rx.Component, look: str = "primary", before_closing: Sequence[Any] = (), **props: Any
+) -> rx.Component:
     """The end of a dialog's form: why it was refused, if it was, and its buttons."""
     return rx.fragment(
         shown_if(Frame.problem.title, callout(problem_text(), glyph="circle-alert", tone="danger", role="alert")),
         rx.el.div(
             rx.el.div(*before, class_name="grow"),
-            button(t("common.cancel"), on_click=Frame.close_dialog),
+            button(t("common.cancel"), on_click=[*before_closing, Frame.close_dialog]),
             button(label, look=look, type="submit", **props),
             class_name="dialog-buttons",
         ),
     )
 
 
-def dialog(state: type[Frame], title: Text, *children: Any, wide: bool = False) -> rx.Component:
+def dialog(
+    state: type[Frame], title: Text, *children: Any, wide: bool = False, before_closing: Sequence[Any] = ()
+) -> rx.Component:
+    close = [*before_closing, Frame.close_dialog()]
     panel = _FocusScope.create(
         rx.el.h2(title),
         *children,
-        icon_button(t("common.close"), "x", on_click=Frame.close_dialog),
+        icon_button(t("common.close"), "x", on_click=close),
         trapped=True,
         loop=True,
         class_name="dialog wide" if wide else "dialog",
         custom_attrs={"role": "dialog", "aria-modal": "true", "aria-label": title},
     )
-    backdrop = rx.el.div(panel, shortcuts({"Escape": Frame.close_dialog()}), class_name="backdrop")
+    backdrop = rx.el.div(panel, shortcuts({"Escape": close}), class_name="backdrop")
     return shown_if(Frame.dialog == state.get_name(), backdrop)

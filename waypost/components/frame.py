@@ -19,6 +19,7 @@ from waypost.components.controls import (
 )
 from waypost.components.dialog import problem_text
 from waypost.components.drafts.outbox import outbox
+from waypost.components.drafts.unsent import dialog_reopener, unsent_drafts
 from waypost.components.forms import options, select
 from waypost.components.wording import Moment, Text, language_tag, t
 from waypost.contract.operations.operation import ROLES, Role, covers
@@ -271,7 +272,13 @@ def _frame(route: str, parent: str, header: rx.Component, body: rx.Component) ->
     is_loaded = Frame.route == route
     return rx.el.div(
         plain_link(t("nav.skip"), href="#content", class_name="skip"),
-        rx.el.aside(_space_switcher(route, parent), _navigation(route, parent), _preferences(), class_name="side-bar"),
+        rx.el.aside(
+            _space_switcher(route, parent),
+            _navigation(route, parent),
+            unsent_drafts(),
+            _preferences(),
+            class_name="side-bar",
+        ),
         rx.el.main(
             header,
             *_sub_entries(route, parent, "tabs sub-tabs"),
@@ -284,6 +291,7 @@ def _frame(route: str, parent: str, header: rx.Component, body: rx.Component) ->
         rx.el.div(class_name="progress", hidden=rx.State.is_hydrated),
         _notices(),
         outbox(),
+        shown_if(is_loaded, dialog_reopener()),
         _browser_reports(),
         class_name=rx.cond(Frame.space_id, "app", "app starting"),
         lang=language_tag(),

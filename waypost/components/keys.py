@@ -23,10 +23,14 @@ class _Shortcuts(WindowEventListener):
 
 
 def shortcuts(events: Mapping[str, Any]) -> rx.Component:
-    """The listener is attached once, so an event's arguments must not depend on state."""
+    """A key has an event or a list of them. The listener is attached once, so they go by the state of that moment."""
 
     def event_for(key: rx.Var[str]) -> list[Any]:
-        return [rx.cond(key == wanted, event, rx.noop()) for wanted, event in events.items()]
+        return [
+            rx.cond(key == wanted, event, rx.noop())
+            for wanted, given in events.items()
+            for event in (given if isinstance(given, list) else [given])
+        ]
 
     return _Shortcuts.create(on_key_down=event_for)
 

@@ -7,10 +7,10 @@ import reflex as rx
 
 from waypost.components.controls import button, shown_if
 from waypost.components.drafts.attachments import attach_button, attached_files, files_of
-from waypost.components.drafts.expressions import handler, member, or_else
+from waypost.components.drafts.expressions import handler, member
 from waypost.components.drafts.form import draft_form, progress, send_props
 from waypost.components.drafts.recipients import Recipients
-from waypost.components.drafts.store import Draft, own_drafts, values_in
+from waypost.components.drafts.store import Draft, own_drafts, typed_in
 from waypost.components.forms import TEXT_LENGTH, choice, hidden, text_area
 from waypost.components.keys import shortcuts
 from waypost.components.wording import t
@@ -49,15 +49,12 @@ def _invitations(to: Recipients) -> rx.Component:
 def _other_replies(draft: Draft) -> rx.Component:
     """A reply belongs to one message. One that was begun to another in this thread must not seem lost."""
 
-    def field_of(other: Any, name: str) -> Any:
-        return values_in(or_else(other["fields"], []), name).join("")
-
     def link(other: Any) -> rx.Component:
-        words = t("draft.other_reply", text=field_of(other, "text")[:_QUOTED_CHARACTERS])
-        return rx.el.a(words, href=field_of(other, "href"), class_name="other-reply")
+        words = t("draft.other_reply", text=typed_in(other, "text")[:_QUOTED_CHARACTERS])
+        return rx.el.a(words, href=typed_in(other, "href"), class_name="other-reply")
 
-    in_thread = own_drafts().filter(lambda other: field_of(other, "thread_id") == answered.thread_id)
-    others = in_thread.filter(lambda other: (other["name"] != draft.name) & (field_of(other, "text") != ""))
+    in_thread = own_drafts().filter(lambda other: typed_in(other, "thread_id") == answered.thread_id)
+    others = in_thread.filter(lambda other: (other["name"] != draft.name) & (typed_in(other, "text") != ""))
     return rx.fragment(hidden("thread_id", answered.thread_id), hidden("href", answered.href), rx.foreach(others, link))
 
 

@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
 import reflex as rx
@@ -38,21 +39,27 @@ class Form:
         return int(self[name]) if self[name] else None
 
 
+@asynccontextmanager
+async def submitting(state: Frame) -> AsyncIterator[None]:
+    """What surrounds every `submission`. A handler that yields, to show its progress, uses this itself."""
+    state.problem, state.toast = Problem(), ""
+    try:
+        yield
+    except WaypostError as refusal:
+        state.problem = state._presenter().problem(refusal)
+        if refusal.code in _RECORDED:
+            state._renew_form_id()
+    else:
+        state._renew_form_id()
+        await state._refresh_views()
+
+
 def submission(handler: Callable[[State, Form], Awaitable[Any]]) -> Any:
     """Make `handler(self, form)` the event that a `components.forms.form` submits to."""
 
     async def submit(self: State, fields: FormData[str, str]) -> Any:
-        self.problem, self.toast = Problem(), ""
-        try:
-            events = await handler(self, Form(fields))
-        except WaypostError as refusal:
-            self.problem = self._presenter().problem(refusal)
-            if refusal.code in _RECORDED:
-                self._renew_form_id()
-            return None
-        self._renew_form_id()
-        await self._refresh_views()
-        return events
+        async with submitting(self):
+            return await handler(self, Form(fields))
 
     submit.__name__, submit.__qualname__ = handler.__name__, handler.__qualname__
     return rx.event(submit)

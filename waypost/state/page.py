@@ -29,6 +29,8 @@ class PageState(Frame):
     # A cursor only leads forward, so for "Previous" this keeps the cursor that came before each, as a query string.
     # The browser holds it, where it outlasts a reload and a restart.
     earlier_cursors: rx.Field[str] = rx.field(rx.SessionStorage("", name="waypost.earlier_cursors"))
+    # The copy of whichever tab paged last, for an address that is opened in a new one.
+    shared_cursors: rx.Field[str] = rx.field(rx.LocalStorage("", name="waypost.earlier_cursors"))
 
     @rx.event
     async def load(self, route: str, state_name: str) -> None:
@@ -69,9 +71,10 @@ class PageState(Frame):
         return {"cursor": self._query.get("cursor"), "limit": limit}
 
     def _pager(self, page: Page[Any], **kept: Any) -> Pager:
-        cursor, earlier = self._query.get("cursor"), dict(parse_qsl(self.earlier_cursors))
+        cursor, earlier = self._query.get("cursor"), dict(parse_qsl(f"{self.shared_cursors}&{self.earlier_cursors}"))
         if cursor and page.next_cursor:
             self.earlier_cursors = urlencode(list((earlier | {page.next_cursor: cursor}).items())[-_PAGES_KEPT:])
+            self.shared_cursors = self.earlier_cursors
         return Pager(
             previous_href=self._here(cursor=earlier.get(cursor), **kept) if cursor else "",
             next_href=self._here(cursor=page.next_cursor, **kept) if page.has_more else "",

@@ -1,5 +1,7 @@
 """Getting through an inbox: marking, archiving, searching and paging."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -47,6 +49,18 @@ def test_a_whole_view_is_marked_from_its_last_page_and_what_came_later_is_not(ta
 
     tab.button("Mark all as read").click()
     expect(tab.main).to_contain_text("Nothing is unsigned")
+
+
+def test_marking_more_than_one_part_says_how_far_it_has_got(tab, alice):
+    for _ in range(250):
+        alice.send()
+    heard = []
+    tab.page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: heard.append(frame)))
+    tab.go().button("Mark all as read").click()
+    expect(tab.page.get_by_text("Signed 250 read receipts")).to_be_visible()
+    # Each count may be on the screen for less than a frame.
+    assert re.findall(r"(\d+) messages so far", "".join(heard)) == ["100", "200"]
+    expect(tab.page.get_by_text("so far")).to_have_count(0)
 
 
 def test_on_a_bad_line_only_what_the_page_showed_is_signed_and_a_restart_keeps_previous(
@@ -143,6 +157,12 @@ def test_previous_works_after_a_reload_and_back_and_the_keys_cross_pages(tab, al
         expect(rows).to_contain_text(["Report 2", "Report 1"])
         tab.follow("Previous page")
         expect(rows).to_contain_text(["Report 4", "Report 3"])
+
+    tab.follow("Next page")
+    pasted = Tab(tab.page.context.new_page(), tab.space_id)
+    pasted.page.goto(tab.page.url)
+    pasted.loaded().follow("Previous page")
+    expect(pasted.rows).to_contain_text(["Report 4", "Report 3"])
 
     tab.go(limit=2)
     for key, number in zip("jjjjjkkk", (6, 5, 4, 3, 2, 3, 4, 5), strict=True):

@@ -50,6 +50,16 @@ def test_a_long_thread_is_one_row_that_opens_at_its_question_and_unfolds_in_plac
     assert alice.delivery(sent[60]).state == "DELIVERY_PENDING"
 
 
+def test_the_other_recipients_steps_do_not_hide_the_next_message(tab, alice, bob):
+    first = alice.send("owner", "bob", subject="For both")
+    alice.reply(first, "The next one.", recipient_ids=["owner"])
+    tab.open(first)
+    expect(tab.page.get_by_role("article").get_by_text("The next one.")).to_be_in_viewport()
+    expect(tab.page.locator(".steps")).to_be_hidden()
+    tab.page.locator(".track summary").click()
+    expect(tab.page.locator(".steps")).to_be_visible()
+
+
 def test_badges_say_how_a_request_ended_and_a_reopened_question_has_its_options(tab, owner, alice):
     me = owner.in_person()
     for outcome, label in (("failed", "Reported as failed"), ("declined", "Declined")):

@@ -1,5 +1,6 @@
 """Nothing typed is lost, and nothing is sent twice."""
 
+import re
 from datetime import datetime
 
 import pytest
@@ -204,7 +205,7 @@ def test_all_of_compose_outlives_escape_a_reload_and_a_restart(tab, line, server
     server.restart()
     line.up()
     tab.page.reload()
-    tab.loaded().open_dialog("Compose")
+    expect(tab.dialog).to_be_visible()
     tab.submit("Send")
 
     [task] = owner.inspect("messages", query="Count")
@@ -231,7 +232,9 @@ def test_notes_outlive_a_reload_and_a_completion_is_made_once(tab, line, owner, 
     tab.open(task).open_dialog("Decline")
     tab.dialog.get_by_label("Note").fill("Forty-two")
     tab.page.reload()
-    tab.loaded().open_dialog("Complete")
+    expect(tab.dialog.get_by_role("radio", name="Declined")).to_be_checked()
+    tab.submit("Cancel")
+    tab.open_dialog("Complete")
     expect(tab.dialog.get_by_role("radio", name="Done")).to_be_checked()
     line.loses_answers = True
     tab.button("Send").click()
@@ -241,8 +244,80 @@ def test_notes_outlive_a_reload_and_a_completion_is_made_once(tab, line, owner, 
     expect(tab.page.get_by_role("alert")).to_have_count(0)
     assert alice.download(alice.delivery(task).result.blob_id) == b"Forty-two"
 
-    tab.open(asked).open_dialog("Cancel request")
-    expect(tab.dialog.get_by_label("Note")).to_have_value("Not needed")
+    expect(tab.open(asked).dialog.get_by_label("Note")).to_have_value("Not needed")
+
+
+@pytest.mark.slow
+def test_typing_goes_on_where_it_was_after_a_restart_and_sets_off_no_shortcut(tab, server, alice):
+    alice.send(subject="Other")
+    box_of(tab.open(alice.send(subject="Open"))).fill("I it")
+    keyboard = tab.page.keyboard
+
+    def type_across_a_restart(field):
+        keyboard.press("Home")
+        keyboard.press("ArrowRight")
+        keyboard.type(" s")
+        server.restart()
+        catch_up(tab, alice)
+        expect(field).to_be_focused()
+        keyboard.type("ee")
+        expect(field).to_have_value("I see it")
+
+    type_across_a_restart(box_of(tab))
+    tab.open_dialog("Compose")
+    tab.dialog.get_by_label("Text").fill("I it")
+    type_across_a_restart(tab.dialog.get_by_label("Text"))
+    expect(tab.page.locator(".subject h2")).to_have_text("Open")
+
+
+@pytest.mark.slow
+def test_a_draft_that_was_left_with_back_does_not_catch_the_keys_that_pass_it(tab, alice):
+    oldest, _, newest = (alice.send(subject=name) for name in ("Oldest", "Middle", "Newest"))
+    tab.open(newest).follow("Middle")
+    box_of(tab).fill("Later")
+    tab.page.go_back()
+    tab.loaded().page.keyboard.press("j")
+    expect(box_of(tab)).to_have_value("Later")
+    tab.loaded().page.keyboard.press("j")
+    expect(tab.page).to_have_url(re.compile(oldest.message_id))
+
+
+@pytest.mark.slow
+def test_drafts_out_of_sight_are_listed_on_every_page_and_lead_back_to_their_forms(tab, line, alice):
+    drafts = tab.page.get_by_role("navigation", name="Drafts").get_by_role("link")
+    task = alice.task(subject="Count")
+    box_of(tab.open(alice.send())).fill("Half a thought")
+    expect(drafts).to_have_count(0)
+    tab.open_dialog("Compose")
+    tab.dialog.get_by_label("Subject").fill("Plan B")
+    tab.submit("Close")
+
+    # This completion gets through, and so its button is gone by the time that the changed note is wanted.
+    tab.follow("Count")
+    tab.open_dialog("Complete")
+    tab.dialog.get_by_label("Note").fill("Forty-two")
+    line.loses_answers = True
+    tab.button("Send").click()
+    wait_until(lambda: alice.delivery(task).status == "closed")
+    tab.dialog.get_by_label("Note").fill("Forty-three")
+    tab.page.keyboard.press("Escape")
+    line.cut()
+    expect(tab.button("Complete")).to_have_count(0)
+    expect(tab.dialog).to_have_count(0)
+
+    tab.go("/agents")
+    expect(drafts).to_have_text(["Half a thought", "Plan B", "Forty-three"])
+    tab.follow("Forty-three")
+    expect(tab.dialog).to_contain_text(OVERTAKEN)
+    expect(tab.dialog.get_by_label("Note")).to_have_value("Forty-three")
+    tab.button("Discard this").click()
+    tab.page.keyboard.press("Escape")
+    tab.follow("Plan B")
+    expect(tab.dialog.get_by_label("Subject")).to_have_value("Plan B")
+    tab.submit("Send")
+    box_of(tab).fill("")
+    tab.follow("Agents")
+    expect(drafts).to_have_count(0)
 
 
 @pytest.mark.slow

@@ -42,6 +42,15 @@ def or_else(value: Any, default: Any) -> Any:
     return rx.cond(value.is_not_none(), value, default)
 
 
+def in_turn(*steps: Any) -> Any:
+    """Works out each step, and has the value of the last."""
+    return rx.Var.create(list(steps))[len(steps) - 1]
+
+
+def form_named(name: Any) -> Any:
+    return call(member(rx.Var("document"), "forms"), "namedItem", name)
+
+
 def fields_of(form: Any, *pressed_button: Any) -> Any:
     """What the form would submit, as pairs of name and value."""
     data = call(rx.Var("Reflect"), "construct", rx.Var("FormData"), [form, *pressed_button])

@@ -6,9 +6,9 @@ import reflex as rx
 
 from waypost.components.controls import button, callout, icon_button, link_button, shown_if
 from waypost.components.dialog import dialog, dialog_buttons
-from waypost.components.drafts.expressions import NOTHING, handler
+from waypost.components.drafts.expressions import NOTHING, call, form_named, function, handler, in_turn, member
 from waypost.components.drafts.outbox import on_each_connection
-from waypost.components.drafts.store import IS_PERSISTENT, Draft
+from waypost.components.drafts.store import CONNECTION_ID, IS_PERSISTENT, Draft, amend
 from waypost.components.wording import Text, t
 from waypost.reflex_internals import has_connection_errors
 from waypost.state.frame import Frame
@@ -24,10 +24,26 @@ class _Form(rx.el.Div):
     on_submit: rx.EventHandler[lambda event: ()]  # pyright: ignore[reportInvalidTypeForm]
 
 
+def _caret_keeper(draft: Draft) -> rx.Component:
+    """A restart draws the page anew. Without the keyboard back in its field, the next letters would be shortcuts."""
+    caret = draft.part("caret", {}).to(dict)
+    control = call(member(form_named(draft.name), "elements"), "namedItem", caret["field"])
+    restored = in_turn(call(control, "focus"), call(control, "setSelectionRange", caret["at"], caret["at"]))
+    was_interrupted = caret["field"].bool() & (caret["connection"] != CONNECTION_ID)
+    # As an event it comes after whatever else takes the focus on mounting.
+    restore = rx.call_function(function(lambda: rx.cond(was_interrupted, restored, NOTHING)))
+    return rx.el.span(on_mount=restore, hidden=True)
+
+
+def _putting_aside(draft: Draft) -> Any:
+    """For when its dialog is closed on purpose, so that it is not opened again."""
+    return rx.call_function(function(lambda: amend(draft.name, is_open=False)))
+
+
 def draft_form(draft: Draft, *children: Any, **props: Any) -> rx.Component:
     """Tie its fields to the draft with `draft.text` and `draft.tick`."""
     on_submit = [rx.prevent_default, handler(draft.send)]
-    return _Form.create(*children, name=draft.name, key=draft.name, on_submit=on_submit, **props)
+    return _Form.create(_caret_keeper(draft), *children, name=draft.name, key=draft.name, on_submit=on_submit, **props)
 
 
 def send_props(draft: Draft) -> dict[str, Any]:
@@ -59,15 +75,17 @@ def draft_buttons(draft: Draft, label: Text, *before: rx.Component) -> rx.Compon
     # A draft that may have got through can't be promised to be gone.
     can_discard = draft.exists & (draft.stage == "")
     tools = rx.el.div(*before, shown_if(can_discard, discard), class_name="actions")
-    return rx.fragment(progress(draft), dialog_buttons(label, tools, **send_props(draft)))
+    buttons = dialog_buttons(label, tools, before_closing=[_putting_aside(draft)], **send_props(draft))
+    return rx.fragment(progress(draft), buttons)
 
 
 def draft_dialog(
     state: type[DraftDialog], title: Text, draft: Draft, *fields: Any, look: str = "", wide: bool = False
 ) -> rx.Component:
     """Closing it keeps the draft."""
+    form = draft_form(draft, *fields, class_name=f"form {look}")
     return rx.cond(
         (state.sent_draft == draft.name) & ~draft.exists,
         on_each_connection(rx.el.span(on_mount=Frame.close_dialog)),
-        dialog(state, title, draft_form(draft, *fields, class_name=f"form {look}"), wide=wide),
+        dialog(state, title, form, wide=wide, before_closing=[_putting_aside(draft)]),
     )

@@ -6,8 +6,18 @@ from typing import Any
 import reflex as rx
 
 from waypost.components.controls import shown_if
-from waypost.components.drafts.expressions import NOTHING, call, function, handler, member, merged, or_else
-from waypost.components.drafts.store import own_drafts, rewrite
+from waypost.components.drafts.expressions import (
+    NOTHING,
+    call,
+    form_named,
+    function,
+    handler,
+    in_turn,
+    member,
+    merged,
+    or_else,
+)
+from waypost.components.drafts.store import CONNECTION_ID, own_drafts, rewrite
 from waypost.reflex_internals import new_uuid
 from waypost.state.files.uploads import Uploaded, Uploads
 from waypost.state.mail.outbox import Answer, Outbox
@@ -15,7 +25,7 @@ from waypost.state.mail.outbox import Answer, Outbox
 
 def on_each_connection(component: rx.Component) -> rx.Component:
     """Mounts it anew when the page has loaded over a new socket. An event that the old one carried may be lost."""
-    return shown_if(rx.State.is_hydrated, rx.el.div(component, key=rx.State.router.session.session_id, hidden=True))
+    return shown_if(rx.State.is_hydrated, rx.el.div(component, key=CONNECTION_ID, hidden=True))
 
 
 def _rewriting(name: Any, change: Callable[[Any], Any]) -> rx.Component:
@@ -35,8 +45,8 @@ def draft_delivery(draft: rx.Var[dict[str, Any]]) -> rx.Component:
 def draft_answer(answer: rx.Var[Answer]) -> rx.Component:
     name, outcome = member(answer, "name"), member(answer, "outcome")
     # Once a reply has gone, its box gives the keyboard back to the inbox's shortcuts.
-    focused = call(call(member(rx.Var("document"), "forms"), "namedItem", name), "querySelector", ":focus")
-    cleared = rx.Var.create([call(focused, "blur"), NOTHING])[1]
+    focused = call(form_named(name), "querySelector", ":focus")
+    cleared = in_turn(call(focused, "blur"), NOTHING)
 
     def answered(draft: Any) -> Any:
         is_unchanged = draft["press"] == member(answer, "press")

@@ -42,9 +42,12 @@ def deed_button(deed: str, label: Text, look: str = "quiet", **props: Any) -> rx
     return _DeedButton.create(icon(_GLYPHS[deed]), rx.el.span(label), title=hint, **props)
 
 
-def undo_notice() -> rx.Component:
+def clearing_notices() -> rx.Component:
+    """How far a long job has got, and then the offer to undo an archiving."""
+    under_way = rx.el.div(icon("clock"), Clearing.under_way, class_name="toast undo under-way")
     notice = form(
-        Clearing.undo,
+        Clearing.clear,
+        hidden("deed", "unarchive"),
         hidden("archive_id", Clearing.archived.archive_id),
         rx.el.span(Clearing.archived.text),
         button(t("clearing.undo"), id="undo", look="small", type="submit"),
@@ -52,4 +55,5 @@ def undo_notice() -> rx.Component:
         class_name="toast undo",
         key=Clearing.archived.archive_id,
     )
-    return rx.el.div(shown_if(Clearing.archived.archive_id, notice), aria_live="polite", on_unmount=Clearing.dismiss)
+    shown = rx.cond(Clearing.under_way, under_way, shown_if(Clearing.archived.archive_id, notice))
+    return rx.el.div(shown, aria_live="polite", on_unmount=Clearing.dismiss)

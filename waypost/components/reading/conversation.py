@@ -163,7 +163,7 @@ def _unfolded(entry: Entry) -> rx.Component:
         class_name="message",
         aria_current=rx.cond(is_current, "true", "false"),
     )
-    return rx.fragment(card, tracks(message.tracks))
+    return rx.fragment(card, tracks(message.tracks, message.are_tracks_unfolded))
 
 
 def _entry(entry: Entry) -> rx.Component:

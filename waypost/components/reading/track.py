@@ -11,8 +11,6 @@ from waypost.components.tasks import lease_watch, timed
 from waypost.components.wording import ago, t, when
 from waypost.state.obligations.tracks import Note, Step, Track
 
-_UNFOLDED_AT_MOST = 3
-
 
 def _step(step: Step) -> rx.Component:
     return rx.el.li(
@@ -69,7 +67,7 @@ def _track(track: Track, is_open: Any) -> rx.Component:
     )
 
 
-def tracks(of_message: Any) -> rx.Component:
+def tracks(of_message: Any, are_unfolded: Any) -> rx.Component:
     heading = rx.el.header(rx.el.h3(t("track.title")), rx.el.small(t("track.claims")))
-    each = rx.foreach(of_message, lambda track: _track(track, of_message.length() <= _UNFOLDED_AT_MOST))
+    each = rx.foreach(of_message, lambda track: _track(track, are_unfolded))
     return shown_if(of_message, rx.el.section(heading, each, class_name="tracks"))

@@ -19,10 +19,11 @@ from waypost.components.controls import (
     shown_if,
 )
 from waypost.components.dialog import opens
+from waypost.components.drafts.unsent import is_free_of_dialogs
 from waypost.components.forms import hidden, search_box
 from waypost.components.frame import for_role, page, title_bar
 from waypost.components.keys import button_shortcuts, shortcuts
-from waypost.components.reading.clearing import clearing_form, deed_button, undo_notice
+from waypost.components.reading.clearing import clearing_form, clearing_notices, deed_button
 from waypost.components.reading.conversation import (
     conversation,
     conversation_actions,
@@ -202,7 +203,7 @@ def _pane() -> rx.Component:
 def _shortcuts() -> rx.Component:
     moves = {"j": Inbox.step(1), "k": Inbox.step(-1), "/": rx.set_focus("q").prevent_default}
     buttons = button_shortcuts({"e": "archive", "z": "undo"})
-    return shown_if(Frame.dialog == "", shortcuts(moves), buttons, shown_if(Reader.message_id, reply_shortcut()))
+    return shown_if(is_free_of_dialogs(), shortcuts(moves), buttons, shown_if(Reader.message_id, reply_shortcut()))
 
 
 @page("/", title=t("nav.inbox"), state=Inbox, icon="inbox", order=10, header=_header, role="member")
@@ -212,7 +213,7 @@ def inbox() -> rx.Component:
     return rx.fragment(
         rx.cond(Inbox.has_agents, rx.fragment(_tabs(), panes), welcome),
         _shortcuts(),
-        undo_notice(),
+        clearing_notices(),
         compose_dialog(),
         reader_dialogs(),
         token_dialogs(),

@@ -18,6 +18,7 @@ from waypost.state.presenter import Presenter
 _PICTURE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 # A larger picture loads only when it is asked for.
 _THUMBNAIL_BYTES = 4 << 20
+_TRACKS_UNFOLDED_AT_MOST = 3
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ class Shown:
     permission: ShownRequest = field(default_factory=ShownRequest)
     acceptances: list[Acceptance] = field(default_factory=list)
     tracks: list[Track] = field(default_factory=list)
+    are_tracks_unfolded: bool = False
 
 
 def _web_address(url: str | None) -> str:
@@ -131,4 +133,6 @@ def shown(say: Presenter, message: MessageDetail, task: MessageDetail, *, own_tr
         permission=permission,
         acceptances=_acceptances(say, message, task),
         tracks=[track(say, each) for each in message.obligations if own_track or each is not own],
+        # In mail to the viewer, the other recipients' steps would push the rest of the conversation off the screen.
+        are_tracks_unfolded=(own_track or own is None) and len(message.obligations) <= _TRACKS_UNFOLDED_AT_MOST,
     )
