@@ -68,6 +68,7 @@ class NewCollection(DialogState):
             request_id=form.request_id,
             source_actor_id=form["source_actor_id"],
             display_name=form["display_name"].strip(),
+            exact_name=True,
             scope=form["scope"].strip(),
         )
         await self._finish("collection.created")

@@ -1,5 +1,6 @@
 """Spaces, the primary assistant, and signing in on a phone."""
 
+from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 import reflex as rx
@@ -9,24 +10,37 @@ from reflex.event import EventSpec
 from waypost.contract.operations import owner
 from waypost.settings import is_loopback
 from waypost.state.actions import Form, submission
-from waypost.state.display import Link, Option
+from waypost.state.display import Option
 from waypost.state.frame import DialogState, Frame
 from waypost.state.page import PageState
 from waypost.state.presenter import address
 from waypost.state.roles import needs
 
 
+@dataclass(frozen=True)
+class SpaceLink:
+    name: str
+    description: str
+    href: str
+    is_current: bool
+
+
 @needs("owner")
 class Settings(PageState):
-    space_links: rx.Field[list[Link]] = rx.field(default_factory=list)
+    space_links: rx.Field[list[SpaceLink]] = rx.field(default_factory=list)
     assistants: rx.Field[list[Option]] = rx.field(default_factory=list)
     primary_id: rx.Field[str] = rx.field("")
     primary_revision: rx.Field[int] = rx.field(0)
 
     async def _fetch(self) -> None:
         self.space_links = [
-            Link(space.label, address("/", {"space": space.value}), space.value == self.space_id)
-            for space in self.spaces
+            SpaceLink(
+                space.display_name,
+                space.description or "",
+                address("/", {"space": space.space_id}),
+                space.space_id == self.space_id,
+            )
+            for space in await self._every(owner.LIST_SPACES, "spaces")
         ]
         primary, say = await self._call(owner.GET_PRIMARY_ASSISTANT), self._presenter()
         directory = (await self._call(owner.DIRECTORY)).items
@@ -51,7 +65,9 @@ class Settings(PageState):
 class NewSpace(Frame):
     @submission
     async def create(self, form: Form) -> EventSpec:
-        space = await self._call(owner.CREATE_SPACE, request_id=form.request_id, display_name=form["name"].strip())
+        space = await self._call(
+            owner.CREATE_SPACE, request_id=form.request_id, display_name=form["name"].strip(), exact_name=True
+        )
         return rx.redirect(address("/", {"space": space.space_id}))
 
 

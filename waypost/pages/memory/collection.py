@@ -21,6 +21,7 @@ from waypost.components.files import preview_dialog
 from waypost.components.forms import options, select
 from waypost.components.frame import for_role, page, title_bar
 from waypost.components.layout import padded, tabs
+from waypost.components.renaming import rename_button, rename_dialog
 from waypost.components.table import paged_table, scrolling
 from waypost.components.wording import Text, t, when
 from waypost.pages.memory.sharing import sharing_dialogs
@@ -40,7 +41,8 @@ def _header() -> rx.Component:
     download = link_button(t("collection.download"), heading.export_href, glyph="download", **DOWNLOAD)
     share = button(t("sharing.share"), glyph="share-2", look="primary", on_click=opens(Share, heading.collection_id))
     title = rx.cond(is_shown, heading.name, t("collection.title"))
-    return title_bar(title, shown_if(is_shown, download, for_role("owner", share)), back_to="/resources")
+    rename = rename_button("collection", heading.collection_id)
+    return title_bar(title, shown_if(is_shown, download, for_role("owner", rename, share)), back_to="/resources")
 
 
 def _revision_select(label: Text, value: Any, partial_href: Any) -> rx.Component:
@@ -104,6 +106,7 @@ def collection() -> rx.Component:
     return rx.fragment(
         tabs(t("collection.title"), state.tabs),
         scrolling(
+            shown_if(heading.description, rx.el.p(heading.description, dir="auto", class_name="padded above-list")),
             shown_if(state.tab == "", bar),
             shown_if(state.warning, padded(callout(state.warning, glyph="circle-alert", tone="warning"))),
             rx.el.div(shown_if(state.newer.href, newer), role="status", class_name="padded flush"),
@@ -111,4 +114,5 @@ def collection() -> rx.Component:
         ),
         preview_dialog(),
         sharing_dialogs(),
+        rename_dialog("collection"),
     )

@@ -7,18 +7,20 @@ from waypost.components.dialog import dialog, dialog_buttons, opens
 from waypost.components.forms import form, hidden, new_password_fields, option, options, select, text_input
 from waypost.components.frame import for_role, page, section, sections
 from waypost.components.layout import card, grid, page_body, row
+from waypost.components.renaming import rename_button, rename_dialog
 from waypost.components.wording import ago, t
-from waypost.state.display import Link
 from waypost.state.identity.password import Password, RemovePassword
 from waypost.state.people.account import Account
-from waypost.state.settings import NewSpace, PhoneLink, Settings
+from waypost.state.settings import NewSpace, PhoneLink, Settings, SpaceLink
 
 
 @section(Settings, order=10)
 def spaces() -> rx.Component:
-    def space(link: Link) -> rx.Component:
+    def space(link: SpaceLink) -> rx.Component:
         current = shown_if(link.is_current, rx.el.span(t("settings.current"), class_name="badge accent"))
-        return rx.el.li(rx.el.a(rx.el.bdi(link.label), current, href=link.href))
+        return rx.el.li(
+            rx.el.a(rx.el.span(rx.el.bdi(link.name), " ", rx.el.small(link.description)), current, href=link.href)
+        )
 
     name = text_input("name", required=True, aria_label=t("settings.space_name"), placeholder=t("settings.space_name"))
     create = button(t("settings.create_space"), type="submit")
@@ -26,7 +28,9 @@ def spaces() -> rx.Component:
         t("settings.spaces"),
         rx.el.ul(rx.foreach(Settings.space_links, space), class_name="figures"),
         for_role("admin", form(NewSpace.create, name, create, class_name="inline-form")),
+        rename_dialog("space"),
         note=t("settings.spaces_note"),
+        aside=rename_button("space", Settings.space_id, "small"),
     )
 
 

@@ -40,7 +40,6 @@ class Frame(Dialogs, AddressBook, Preferences):
     # What a person signs in with. Empty for the admin.
     account_name: rx.Field[str] = rx.field("")
 
-    _utc_offset_minutes: int = 0
     _is_hidden: bool = False
     # The states of the page and its sections, by name.
     _views: list[str] = []

@@ -73,6 +73,7 @@ class NewIdentity(DialogState):
             request_id=form.request_id,
             kind=form["kind"],
             display_name=form["display_name"].strip(),
+            exact_name=True,
             handle=form.optional("handle"),
             description=form.optional("description"),
         )

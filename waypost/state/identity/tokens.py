@@ -155,6 +155,7 @@ class Tokens(DialogState):
             owner.CREATE_AGENT,
             request_id=form.request_id,
             display_name=form["display_name"].strip(),
+            exact_name=True,
             handle=form.optional("handle"),
             description=form.optional("description"),
             preset=form["preset"],

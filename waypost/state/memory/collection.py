@@ -46,6 +46,7 @@ class Heading:
     collection_id: str = ""
     name: str = ""
     scope: str = ""
+    description: str = ""
     source: Person = field(default_factory=Person)
     summary: str = ""
     published_at: str = ""
@@ -130,6 +131,7 @@ class CollectionPage(TableState):
             collection_id=page.collection_id,
             name=history.collection.display_name,
             scope=history.collection.scope,
+            description=history.collection.description or "",
             source=self._presenter(history.actors).person(page.source_actor_id),
             summary=say.t("collection.summary", count=page.active_items, tombstones=page.tombstones),
             published_at=page.published_at or "",

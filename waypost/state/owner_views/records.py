@@ -146,7 +146,7 @@ def _collection(say: Presenter, row: inspection.CollectionRow) -> list[Cell]:
     path, head = f"/resources/{row.collection_id}", row.current_revision
     changes = say.link(path, revision=head, base=head - 1)
     return [
-        title_cell(row.display_name, say.link(path), row.scope),
+        title_cell(row.display_name, say.link(path), row.description or row.scope),
         person_cell(say.person(row.source_actor_id)),
         Cell(say.handles([share.actor_id for share in row.shares]), href=say.link(path, tab="sharing"))
         if row.shares

@@ -1,15 +1,14 @@
-"""The parts of an Actor's page that show its Agent Card and its webhooks."""
+"""The part of an Actor's page that shows its Agent Card."""
 
 import reflex as rx
 
-from waypost.components.controls import badge, button, copyable, shown_if
+from waypost.components.controls import button, copyable, shown_if
 from waypost.components.forms import form, hidden, text_input
 from waypost.components.frame import section
 from waypost.components.layout import card
-from waypost.components.table import data_table
-from waypost.components.wording import t, when
+from waypost.components.wording import t
 from waypost.state.agent import AgentPage
-from waypost.state.integrations.agent_reach import AgentCard, Webhook, Webhooks
+from waypost.state.integrations.agent_card import AgentCard
 
 profile = AgentPage.profile
 
@@ -42,22 +41,4 @@ def agent_card() -> rx.Component:
             note=rx.cond(AgentCard.is_published, t("card.published_note"), t("card.note")),
             aside=shown_if(AgentCard.is_published, withdraw),
         ),
-    )
-
-
-@section(AgentPage, state=Webhooks, order=20)
-def webhooks() -> rx.Component:
-    def one(webhook: Webhook) -> rx.Component:
-        address = rx.el.code(webhook.url, overflow_wrap="anywhere")
-        expiry = shown_if(webhook.expires_at, rx.el.span(" · ", t("webhook.until"), " ", when(webhook.expires_at)))
-        return rx.el.div(
-            rx.el.div(badge(webhook.state), address, class_name="byline"),
-            rx.el.small(webhook.summary, expiry),
-            data_table(table=webhook.last_tries),
-            class_name="field",
-            key=webhook.subscription_id,
-        )
-
-    return shown_if(
-        Webhooks.webhooks, card(t("webhook.title"), rx.foreach(Webhooks.webhooks, one), note=t("webhook.note"))
     )
