@@ -59,13 +59,16 @@ def sections():
     routed = sorted((each for each in OPERATIONS.values() if each.routes), key=lambda each: each.name)
     yield "## An agent's operations"
     yield "A tool's name begins with `waypost_`. `GET /health`, `GET /openapi.json` and `GET /client` need no token."
+    for_owners = ", ".join(f"`{op.name}`" for op in routed if not op.for_owner and op.role != "member")
+    yield f"A token needs only the scope. Under `as-owner`, a [member](people.md) may call all but {for_owners}."
     yield table(
         ["Operation", "HTTP", "Tool", "Scope", "Does"],
         [[op.name, route_of(op), tool_of(op), scopes_of(op), op.summary] for op in routed if not op.for_owner],
     )
     yield "## The owner's operations"
     yield "`S` is `/admin/v0/spaces/{space_id}`. Creations take a `request_id`, and every change is in the audit log."
-    yield table(["HTTP", "Does"], [[route_of(op), op.summary] for op in routed if op.for_owner])
+    yield "The admin secret has every role. A [person](people.md) needs at least the one that is given."
+    yield table(["HTTP", "Role", "Does"], [[route_of(op), op.role, op.summary] for op in routed if op.for_owner])
     yield "### Kinds and filters of `inspect`"
     yield inspect.cleandoc(Inspect.__doc__)
     yield "## Errors"

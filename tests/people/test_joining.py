@@ -48,6 +48,8 @@ def test_a_link_lets_one_person_in_once_and_she_finds_the_mail_that_waited(serve
     for name, password in [("dana", server.secret), ("nobody", PASSWORD), ("owner", PASSWORD)]:
         with refused("UNAUTHENTICATED"):
             sign_in(server, name, password)
+    by_form = request("POST", f"{server.url}/admin/session", data={"name": "da\0na", "admin_secret": PASSWORD})
+    assert by_form.headers["location"] == "/login?error=wrong_name"
 
 
 def test_an_owner_cannot_take_over_someone_who_is_in_another_space_too(server, owner):

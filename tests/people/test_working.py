@@ -75,6 +75,19 @@ def test_a_member_takes_her_groups_task_and_only_an_owner_stands_in_for_its_aske
     assert bob.reply(erin.send("bob", in_reply_to=alice.send("bob").message_id)).thread_id
 
 
+def test_a_member_reads_a_collection_for_as_long_as_any_share_reaches_her(owner, alice, dana, erin):
+    alice.publish(0, {"plan.md": "Friday"})
+    notes = {"collection_id": alice.collection_id}
+    assert owner.call("collection.share", actor_ids=["dana", "leads"], **notes).lacking == []
+    assert owner.call("collection.unshare", actor_ids=["dana"], **notes).still_reading_ids == [dana.actor_id]
+    [note] = dana.call("collection.read", include_text=True, **notes).items
+    assert note.text == "Friday"
+    owner.call("collection.unshare", actor_ids=["leads"], **notes)
+    assert dana.call("collection.list").items == []
+    with refused("NOT_FOUND"):
+        dana.call("blob.preview", blob_id=note.blob_id)
+
+
 def test_a_permission_prompt_is_answered_only_by_the_one_addressed(owner, alice):
     olga = Person(owner, "olga", "owner")
     asked = alice.call("permission.ask", tool="Bash", folder="/", input={})

@@ -7,7 +7,8 @@ from typing import get_args
 
 import pytest
 
-from waypost.contract.operations import agent, inbox, owner
+from waypost.contract.invitations.inviting import Accept
+from waypost.contract.operations import agent, inbox, invitations, owner
 from waypost.contract.owner.inbox import View
 from waypost.core.search import indexing
 from waypost.service import Service
@@ -82,6 +83,13 @@ CASES = [
         for view in get_args(View)
         for search in ({}, {"query": "routine"}, {"query": "设备"})
     ),
+    *(
+        ("member", inbox.LIST_CONVERSATIONS, {"view": view, **search})
+        for view in ("inbox", "needs_you", "sent", "archived")
+        for search in ({}, {"query": "routine"})
+    ),
+    ("member", inbox.GET_CONVERSATION, {"message_id": "<to member>"}),
+    ("member", owner.LIST_COLLECTIONS, {}),
     ("admin", inbox.GET_CONVERSATION, {"message_id": "<message>"}),
     ("admin", inbox.MARK_READ, {"view": "needs_you", "through": 10**9}),
     ("admin", inbox.ARCHIVE, {"view": "inbox", "through": 10**9, "archive_id": "all"}),
@@ -116,6 +124,10 @@ class Mailbox:
             self.callers[name] = await self.service.authenticate(created.token)
             self.ids[f"<{name}>"] = created.actor_id
             self.ids[f"<{name} memory>"] = created.collection_id
+        code = (await self.call("admin", invitations.INVITE_PERSON, name="dana")).code
+        accepted = Accept(code=code, name="dana", password="long enough")
+        self.callers["member"] = (await self.service.sign_ins.start_by_invitation(accepted, "")).admin
+        self.ids["<to member>"] = (await self.send("other", "dana", "routine", kind="question")).message_id
         self.note_id = await self.service.files.upload(
             self.callers["busy"], "note", "text/plain", io.BytesIO(b"A note")
         )

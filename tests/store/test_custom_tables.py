@@ -18,7 +18,8 @@ from sqlmodel import Field, Relationship, SQLModel, func, select, text
 
 from tests.support.data import Place
 from waypost.contract.errors import WaypostError
-from waypost.contract.operations import owner
+from waypost.contract.invitations.inviting import Accept
+from waypost.contract.operations import invitations, owner
 from waypost.maintenance.backup import back_up
 from waypost.maintenance.check import check
 from waypost.maintenance.restore import restore
@@ -179,6 +180,24 @@ def test_a_session_commits_rolls_back_and_follows_relationships_as_usual(setting
         assert await page.titles() == ["From the migration", "Parent", "Child", "Committed on return"]
         assert await page.read(lambda session: session.get(Note, parent.id).children[0].title) == "Child"
         assert await page.read(lambda session: session.exec(select(func.avg(Note.id))).one()) > 2
+
+    serve(settings, story)
+
+
+def test_a_person_reaches_the_tables_only_with_the_pages_role_in_that_space(settings):
+    async def story(page):
+        service, invite = page.service, invitations.INVITE_PERSON
+        code = (await service.call(page.admin, invite, invite.parse({"space_id": page.space_id, "name": "dana"}))).code
+        dana = (
+            await service.sign_ins.start_by_invitation(Accept(code=code, name="dana", password="12345678"), "")
+        ).admin
+        tables = service.custom_tables
+        for way_in in (tables.read, tables.write):
+            assert await way_in(dana, page.space_id, "member", lambda _: "reached") == "reached"
+            with pytest.raises(WaypostError, match="Only an owner"):
+                await way_in(dana, page.space_id, "owner", lambda _: None)
+            with pytest.raises(WaypostError, match="Space"):
+                await way_in(dana, "spc_another", "member", lambda _: None)
 
     serve(settings, story)
 

@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 
 from tests.support.cast import Owner
 from tests.support.dashboard import Tab
+from tests.support.people import Person
 from waypost.server.build import CHECKOUT
 
 EXAMPLE_FILE = re.compile(r"```python\n# (waypost/\S+\.py)\n(.*?)```", re.DOTALL)
@@ -49,6 +50,15 @@ def test_new_files_give_live_pages_with_frame_entry_guard_and_a_table_of_their_o
     visitor.goto(tab.page.url)
     expect(visitor).to_have_url(re.compile("/login"))
     assert "Launch date" not in visitor.content()
+
+    # A page that names no role is for owners only.
+    member = Tab(open_browser(site, signed_in=False), owner.space_id)
+    member.page.context.add_cookies([{"name": "waypost_admin", "value": Person(owner, "dana").cookie, "url": site.url}])
+    for path in ("/projects", "/reminders"):
+        expect(member.go(path).main).to_contain_text("Only an owner of this Space")
+    expect(member.go("/workload").main).to_contain_text("Who is here")
+    entries = member.page.get_by_role("navigation", name="Main").get_by_role("link")
+    expect(entries).to_have_text(["Inbox", "Tasks", "Resources", "Workload"])
 
     tab.follow("Workload", tab.page.get_by_role("navigation", name="Main"))
     expect(tab.main).to_contain_text(re.compile("Waiting for you0.*Overdue0.*Who is here.*alice"))

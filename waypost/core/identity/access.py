@@ -12,10 +12,11 @@ from waypost.contract.identity import EVERYONE, Grants
 from waypost.contract.operations.operation import Operation
 from waypost.contract.owner.provisioning import PRESET_SCOPES, FeedFilter
 from waypost.core.identity import sign_ins
-from waypost.core.identity.callers import Admin, Caller, Principal
+from waypost.core.identity.callers import Admin, Caller, Principal, Standing
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.identity import Space, actors, consumers, spaces, tokens
 from waypost.store.tables.oauth import oauth_earlier_secrets
+from waypost.store.tables.people import Membership
 
 # A member is held to what an agent with these scopes could see and do, by the same rules.
 _MEMBER_SCOPES = frozenset(PRESET_SCOPES["teammate"])
@@ -117,6 +118,15 @@ def in_person(admin: Admin, space: Space) -> Principal:
 
 def viewer(tx: Transaction, admin: Admin, space_id: str) -> Principal:
     return in_person(admin, tx.one(Space, space_id=space_id))
+
+
+def as_member(tx: Transaction, actor_id: str) -> Principal | None:
+    """To work out what a member could see once she signs in. No call can be made with it."""
+    membership = tx.get(Membership, actor_id=actor_id, role="member")
+    if membership is None:
+        return None
+    standing = Standing(membership.space_id, "member", actor_id, "", membership.consumer_id)
+    return viewer(tx, Admin("", person_id=membership.person_id, standings=(standing,)), membership.space_id)
 
 
 def limited_to(tx: Transaction, caller: Caller, in_space: Any) -> Principal | None:

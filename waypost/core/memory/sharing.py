@@ -70,6 +70,10 @@ def _live_tokens(tx: Transaction, actor_id: str) -> Iterable[Principal]:
     return filter(None, (access.by_token_id(tx, token.token_id) for token in unrevoked))
 
 
+def _ways_in(tx: Transaction, actor_id: str) -> Iterable[Principal]:
+    return filter(None, [*_live_tokens(tx, actor_id), access.as_member(tx, actor_id)])
+
+
 def _shared(tx: Transaction, collection: Collection) -> wire.SharedCollection:
     row = collection_row(tx, collection)
     needed: dict[str, set[Scope]] = {}
@@ -96,7 +100,7 @@ def _changed(
         # That the source keeps its own Collection, although it is in the group, is no news.
         actor_ids = [actor_id for actor_id in actor_ids if actor_id != collection.source_actor_id]
     rights = {
-        actor_id: [collections.access(tx, principal, collection) for principal in _live_tokens(tx, actor_id)]
+        actor_id: [collections.access(tx, principal, collection) for principal in _ways_in(tx, actor_id)]
         for actor_id in actor_ids
     }
     reading = [actor_id for actor_id in actor_ids if any(each.can_read for each in rights[actor_id])]

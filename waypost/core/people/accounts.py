@@ -26,7 +26,8 @@ def name_key(name: str) -> str:
 
 
 def named(tx: Transaction, name: str) -> Person | None:
-    return tx.get(Person, name_key=name_key(name))
+    # A form may send anything, and PostgreSQL takes no NUL.
+    return tx.get(Person, name_key=name_key(name)) if name.isprintable() else None
 
 
 def credentials_of(tx: Transaction, name: str) -> Credentials:
