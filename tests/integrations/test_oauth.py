@@ -215,13 +215,15 @@ def test_time_ends_secrets_requests_and_codes_and_a_copied_refresh_token_ends_th
     other = app.refresh(shared)
     assert all(map(app.works, (shared, one, other)))
 
+    own_server.restart(**clock_ahead(75))
+    assert app.refresh(copied)["error"] == app.refresh(successor)["error"] == "invalid_grant"
+
     own_server.restart(**clock_ahead(3700))
     with refused("NOT_FOUND"):
         app.allow(unanswered)
     assert app.redeem(unused_code)["error"] == "invalid_grant"
     for issued in (idle, one, other):
         assert not app.works(issued) and app.works(app.refresh(issued))
-    assert app.refresh(copied)["error"] == app.refresh(successor)["error"] == "invalid_grant"
 
 
 def test_strangers_fill_no_table_and_push_out_no_connected_client(owner, app):

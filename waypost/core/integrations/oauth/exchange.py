@@ -20,7 +20,7 @@ SECRET_SECONDS = 3600
 # since one client may have sent two requests at once.
 _RACE_SECONDS = 10
 # Conversations that share a login each use its refresh token. Used again after this time, it counts as stolen.
-_SHARING_SECONDS = 300
+_SHARING_SECONDS = 60
 MAX_EARLIER_SECRETS = 50
 
 
