@@ -11,7 +11,7 @@ import httpx
 
 from waypost.client.errors import LocalError, NotReached, SignInWanted
 from waypost.client.methods import finish
-from waypost.client.proxies import checked_headers, proxy_for
+from waypost.client.proxies import checked_headers, proxy_for, time_socks_handshake, time_socks_handshake_async
 from waypost.client.tls import Tls
 from waypost.contract.errors import WaypostError
 
@@ -71,7 +71,7 @@ class Addresses:
 
         async def run_at(url: str, work: Callable[[httpx.Client], Any]) -> Any:
             if (pool := (url, self._certificates_ended)) not in self._pools:
-                self._pools[pool] = httpx.Client(**self._pool_settings(url))
+                self._pools[pool] = httpx.Client(**self._pool_settings(url, time_socks_handshake))
             return work(self._pools[pool])
 
         return finish(self._first_answer(run_at, attempt))
@@ -79,7 +79,7 @@ class Addresses:
     async def exchange_async(self, attempt: Callable[[httpx.AsyncClient], Awaitable[Answer]]) -> Answer:
         async def run_at(url: str, work: Callable[[httpx.AsyncClient], Awaitable[Any]]) -> Any:
             if (pool := (url, self._certificates_ended)) not in self._async_pools:
-                self._async_pools[pool] = httpx.AsyncClient(**self._pool_settings(url))
+                self._async_pools[pool] = httpx.AsyncClient(**self._pool_settings(url, time_socks_handshake_async))
             return await work(self._async_pools[pool])
 
         return await self._first_answer(run_at, attempt)
@@ -138,7 +138,7 @@ class Addresses:
             return sorted(self.urls, key=lambda url: url != self.answered)
         return self.urls
 
-    def _pool_settings(self, url: str) -> dict[str, Any]:
+    def _pool_settings(self, url: str, before_proxy: Callable[[httpx.Request], object]) -> dict[str, Any]:
         address = httpx.URL(url)
         self._proxies[url] = proxy_for(address)
         return {
@@ -147,6 +147,7 @@ class Addresses:
             # Loading the authorities takes longer than a call, so plain HTTP gets a context that trusts nobody.
             "verify": self._tls.context() if address.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
             "proxy": self._proxies[url],
+            "event_hooks": {"request": [before_proxy] if self._proxies[url] else []},
             "trust_env": False,
             # Each wait holds a connection, so under httpx's limit of 100 they could hold up every other call.
             "limits": httpx.Limits(max_connections=None, max_keepalive_connections=20),

@@ -5,6 +5,8 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import partial
+from typing import Any
 from urllib.request import getproxies
 
 import httpx
@@ -35,6 +37,24 @@ def proxy_for(address: httpx.URL) -> httpx.Proxy | None:
             f"{scheme.upper()}_PROXY is no http://, https:// or socks5:// address: "
             f"mend it, or add {address.host} to NO_PROXY"
         ) from None
+
+
+def time_socks_handshake(request: httpx.Request) -> None:
+    """A request hook. httpcore reads a SOCKS proxy's first answers with no timeout, so a silent one would hang it."""
+    request.extensions["trace"] = partial(_limit_reads, request)
+
+
+async def time_socks_handshake_async(request: httpx.Request) -> None:
+    async def trace(step: str, facts: dict[str, Any]) -> None:
+        _limit_reads(request, step, facts)
+
+    request.extensions["trace"] = trace
+
+
+def _limit_reads(request: httpx.Request, step: str, facts: dict[str, Any]) -> None:
+    if step.endswith(".setup_socks5_connection.started"):
+        # Only a default: each read after the handshake names its own timeout.
+        facts["stream"].read = partial(facts["stream"].read, timeout=request.extensions["timeout"]["connect"])
 
 
 def _covers(entry: str, address: httpx.URL) -> bool:

@@ -1,5 +1,6 @@
 """The machine's own proxy. The only proxies that are connected to are the test's, on loopback."""
 
+import asyncio
 import socket
 import socketserver
 import subprocess
@@ -10,6 +11,7 @@ import httpx
 import pytest
 
 from tests.support.process import WAYPOST
+from waypost.client import AsyncClient, Client, NotReached
 from waypost.client.proxies import proxy_for
 
 SOCKS = "socks5://proxy.test:1080"
@@ -100,3 +102,17 @@ def test_a_proxy_that_cannot_be_used_is_named_without_its_password_and_mail_wait
         monkeypatch.setenv("ALL_PROXY", proxy.replace("//", "//me:hunter2@"))
         said = far("doctor", status=75).out
     assert "through the proxy 127.0.0.1" in said and "NO_PROXY" in said and "hunter2" not in said
+
+
+# httpcore leaves the socket of a failed handshake to the garbage collector.
+@pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
+def test_a_socks_proxy_that_never_answers_is_given_up(monkeypatch):
+    async def describe_async():
+        async with AsyncClient("http://mail.test", "token", timeout=0.2) as client:
+            await client.describe()
+
+    with socket.create_server(("127.0.0.1", 0)) as silent, Client("http://mail.test", "token", timeout=0.2) as client:
+        monkeypatch.setenv("ALL_PROXY", f"socks5h://127.0.0.1:{silent.getsockname()[1]}")
+        for describe in (client.describe, lambda: asyncio.run(describe_async())):
+            with pytest.raises(NotReached, match="through the proxy"):
+                describe()
