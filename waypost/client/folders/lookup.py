@@ -20,7 +20,12 @@ def agent_for_command() -> str | None:
     if len(names := set(agents.values())) > 1:
         each = ", ".join(f"{name} for {host}" for host, name in agents.items())
         raise LocalError(f"This folder has several agents: {each}. Choose one with --profile.")
-    if not names and connections.team_at(folder):
+    if not names and (team := connections.team_at(folder)):
         # The only saved profile would be another worktree's.
-        raise LocalError("This worktree has no agent yet. Start a host in it, or choose one with --profile.")
+        if any(connections.awaits_teammate(folder, host) for host in team.hosts):
+            raise LocalError("This worktree has no agent yet. Start a host in it, or choose one with --profile.")
+        raise LocalError(
+            f"This worktree was disconnected. Run `waypost connect {team.hosts[0]} --install` in it, "
+            "or choose an agent with --profile."
+        )
     return next(iter(names), None)

@@ -89,6 +89,8 @@ def end_team(checkout: Checkout, host: HostName) -> tuple[list[Path], list[Setti
         if not (team := connections.team_at(checkout.root)) or host not in team.hosts:
             return [], []
         worktrees = [Path(one) for one in connections.folders if connections.team_at(Path(one)) is team]
+        # The main checkout goes last, since it keeps its hooks while another worktree is connected.
+        worktrees.sort(key=lambda one: main_root_around(one) is None)
         team.hosts.remove(host)
         connections.teams = {mark: one for mark, one in connections.teams.items() if one.hosts}
         files = _users_files_unless_needed(connections, host)
