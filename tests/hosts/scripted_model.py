@@ -2,7 +2,7 @@
 
 Told "greet the owner", it sends a message. Told "run [COMMAND]", it runs that in the host's shell, with whatever rights
 it must ask for. Told of unread mail by Waypost, it lists the mail and opens it. Told "take a task", it claims one.
-Told "have a subagent read the mail", it starts one and tells that of unread mail.
+Told "have a subagent read the mail", it starts one and tells that of unread mail, or passes on a "run [COMMAND]".
 It acts only through the tools that the host offers, so whatever reaches the mailbox went through the host.
 """
 
@@ -60,7 +60,8 @@ def delegate(text, tool_names):
     if any(f'"name": "{name}"' in text for name in SUBAGENTS):
         # Codex would end the run, and its subagent with it.
         return time.sleep(SUBAGENT_SECONDS)
-    return next(((name, SUBAGENTS[name]("Waypost: 1 unread")) for name in tool_names if name in SUBAGENTS), None)
+    prompt = found[0] if (found := RUN.search(text)) else "Waypost: 1 unread"
+    return next(((name, SUBAGENTS[name](prompt)) for name in tool_names if name in SUBAGENTS), None)
 
 
 def choose_call(turns, tool_names):

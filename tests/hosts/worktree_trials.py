@@ -56,6 +56,10 @@ def two_checkouts(stage, open_host, close_host, one_off):
     stage.run(*one_off, "write a commit message")
     stage.run(*one_off, DELEGATE)
     assert stage.model.has_seen("only the main conversation may open")
+    if stage.host == "claude-code":
+        stage.run(*one_off, f"{DELEGATE}: run [{WAYPOST} read {message_id}]", "--allowedTools", "Bash")
+        about_shell = [text for text in map(str, stage.model.requests) if f"read {message_id}" in text]
+        assert any("only the main conversation may open" in text for text in about_shell)
     assert stage.asker.list_obligations(message_id=message_id).items[0].state == "DELIVERY_PENDING"
     yield "neither a one-off run nor a subagent takes the mail"
 

@@ -1,4 +1,5 @@
 import json
+import os
 import socket
 import subprocess
 from contextlib import suppress
@@ -7,7 +8,7 @@ import pytest
 
 from tests.cli.agent_side.scene import OPEN_SESSION, STOP, hook, notice, result
 from tests.support.process import WAYPOST, wait_until
-from waypost.client.hosts.hooks import Event
+from waypost.client.hosts.hooks.events import Event
 from waypost.client.listener.conversation import hook_will_wake, last_conversation
 from waypost.client.listener.store import Store
 from waypost.client.profiles import read_profile
@@ -178,3 +179,13 @@ def test_it_loads_no_heavy_library(scene):
     loaded = {line.rpartition("|")[2].strip() for line in ended.stderr.splitlines()}
     assert "httpx" in loaded
     assert not loaded & {"reflex", "sqlalchemy", "mcp", "rich", "tomlkit", "filelock"}
+
+
+@pytest.mark.parametrize(("name", "options"), [("PreToolUse", []), ("PostToolUse", ["--ask-owner"])])
+def test_a_tools_event_that_needs_no_server_loads_no_client(scene, name, options):
+    event = {"hook_event_name": name, "session_id": "session-1", "tool_name": "mcp__waypost__waypost_open"}
+    command = [WAYPOST, "hook", "claude-code", "--profile", "bob", *options]
+    variables = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    ended = subprocess.run(command, input=json.dumps(event), env=variables, capture_output=True, text=True)
+    loaded = {line.rpartition("|")[2].strip() for line in ended.stderr.splitlines()}
+    assert "waypost.client.hosts.hooks.events" in loaded and not loaded & {"httpx", "pydantic"}

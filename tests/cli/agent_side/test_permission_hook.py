@@ -4,13 +4,13 @@ import json
 import re
 import signal
 import subprocess
+import sys
 from contextlib import closing
 
 import pytest
 
-from tests.cli.agent_side.scene import hook, result
+from tests.cli.agent_side.scene import Scene, hook, result
 from tests.support.process import WAYPOST, wait_until
-from waypost.contract import limits
 
 CALL = {"session_id": "session-1", "cwd": "/work/shop", "tool_name": "Bash", "tool_input": {"command": "make deploy"}}
 
@@ -103,21 +103,48 @@ def test_no_fault_decides_anything(scene, dead_url):
     assert (status, printed, "leaves this prompt to its host" in warned, "Traceback" in warned) == (0, "", True, False)
 
 
+@pytest.fixture
+def hasty(start_server, tmp_path):
+    """A server at which a request lapses sooner, and its scene."""
+    shorten = "from waypost.contract import limits; limits.PERMISSION_LEASE_SECONDS = 9"
+    program = [sys.executable, "-c", f"{shorten}; from waypost.cli.main import main; main()"]
+    with closing(Scene(server := start_server(program=program, fresh=True), tmp_path)) as scene:
+        yield server, scene
+
+
 @pytest.mark.slow
-def test_it_waits_through_a_restart_a_new_token_and_a_sleep_of_its_machine(scene_of_own_server, own_server):
-    scene = scene_of_own_server
+def test_it_waits_through_a_restart_a_new_token_and_a_sleep_of_its_machine(hasty):
+    own_server, scene = hasty
     (_, kept_id), (waiting, lapsing_id) = prompt(scene, session_id="session-2"), prompt(scene)
     own_server.restart()
     scene.rotate_token()
     assert open_ids(scene) == [lapsing_id, kept_id]
     waiting.send_signal(signal.SIGSTOP)
     try:
-        wait_until(lambda: open_ids(scene) == [kept_id], seconds=4 * limits.PERMISSION_LEASE_SECONDS)
+        wait_until(lambda: open_ids(scene) == [kept_id])
     finally:
         waiting.send_signal(signal.SIGCONT)
     [asked_again] = wait_until(lambda: set(open_ids(scene)) - {kept_id})
     answer(scene, asked_again, "Allow")
     assert decision(waiting) == {"behavior": "allow"}
+
+
+def test_the_owner_hears_of_a_prompt_that_the_privacy_rules_block(scene):
+    rules = [{"kind": "credential"}]
+    scene.owner.set_policy(scene.owner.get_policy().revision, enabled=True, mode="block", all_agents=True, rules=rules)
+    assert decision(run_hook(scene, "PermissionRequest", tool_input={"command": f"login ghp_{'a' * 36}"})) is None
+    [told] = scene.owner.list_conversations("needs_you").items
+    assert (told.latest.subject, open_ids(scene)) == ("A permission prompt could not be shown here", [])
+
+
+def test_connect_says_that_a_project_cannot_turn_off_what_the_users_settings_turn_on(scene):
+    def connect(*options):
+        ended = scene.run("connect", "claude-code", "--install", *options)
+        return ended.stdout + ended.stderr
+
+    assert "still holds" not in connect("--no-ask-owner")
+    assert connect("--global", "--approve", "--ask-owner").count("holds in every folder") == 2
+    assert "still holds here" in connect("--no-ask-owner")
 
 
 def test_connect_keeps_asking_until_it_is_told_to_stop(scene):

@@ -108,9 +108,19 @@ def test_a_worktree_can_leave_the_team_and_the_team_can_end(machine, team, check
     agent_in(worktree)
     machine.waypost(worktree, "disconnect")
     assert (agent_in(worktree), agent_in(worktree, "codex"), agent_in(main)) == (None, None, "shop")
+    assert "was disconnected" in machine.waypost(worktree, "whoami", status=1)
     machine.waypost(main, "disconnect", "codex", "--team")
     assert (agent_in(main, "codex"), agent_in(main)) == (None, "shop")
     machine.waypost(main, "disconnect", "--team")
     git(main, "worktree", "add", tmp_path / "late")
     assert (agent_in(main), agent_in(tmp_path / "late"), texts(home)) == (None, None, {})
     assert not Connections.read().folders
+
+
+def test_ending_a_team_leaves_no_hook_in_the_main_checkout(machine, owners_machine, checkouts):
+    main, worktree = checkouts
+    machine.connect(main, "alice", "claude-code", "--approve")
+    said = machine.waypost(worktree, "connect", "claude-code", "--install", "--team", *owners_machine)
+    assert "fix is a teammate" in said
+    machine.waypost(main, "disconnect", "--team")
+    assert texts(main) == {}

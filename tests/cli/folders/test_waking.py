@@ -12,6 +12,7 @@ from tests.cli.agent_side.scene import notice
 from tests.cli.agent_side.test_connect import write
 from tests.cli.folders.machine import ONE_OFF, git
 from tests.support.process import WAYPOST, wait_until
+from waypost.client.hosts.hooks.subagents import signs_for_parent
 from waypost.client.listener.conversation import Conversation, note_conversation
 from waypost.client.listener.every_agent import agents_here
 from waypost.client.listener.resuming import resumption
@@ -73,6 +74,23 @@ def test_a_subagent_may_not_open_its_parents_mail(machine, checkouts):
     machine.connect(main, "bob")
     assert machine.hook(main, **OPENS) == ""
     assert json.loads(machine.hook(main, **OPENS, agent_id="a1"))["hookSpecificOutput"]["permissionDecision"] == "deny"
+    reply = OPENS | {"tool_name": "mcp__waypost__waypost_send", "tool_input": {"in_reply_to": "msg_1"}}
+    assert (machine.hook(main, **reply), "deny" in machine.hook(main, **reply, agent_id="a1")) == ("", True)
+
+
+def test_a_subagent_is_refused_only_what_signs_for_its_parent():
+    def refused(tool, **arguments):
+        return signs_for_parent(tool, arguments, "bob")
+
+    assert refused("mcp__waypost__waypost_complete") and not refused("mcp__waypost__waypost_send", subject="News")
+    signing = ("waypost read msg_1", "cd x && A=1 .venv/bin/waypost --profile bob claim", "X=$(uv run waypost reply 1)")
+    harmless = (
+        "waypost mail",
+        "grep 'waypost read' docs",
+        "waypost read msg_1 --profile reviewer",
+        "waypost reserve a",
+    )
+    assert [command for command in signing + harmless if refused("Bash", command=command)] == list(signing)
 
 
 def test_a_wake_follows_a_moved_worktree_keeps_out_of_anothers_and_fails_for_a_removed_one(

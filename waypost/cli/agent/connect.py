@@ -5,7 +5,7 @@ import sys
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -118,6 +118,7 @@ def _show(wiring: Wiring, agent: Profile) -> None:
 def _advise(agent: Profile, wiring: Wiring) -> None:
     if _lacks_approval(wiring):
         say("Add --approve to let it call Waypost's tools without asking, which it needs when nobody is watching.")
+    _say_what_holds_everywhere(wiring)
     if wiring.ask_owner:
         say(f"Its permission prompts go to the owner's inbox. {_WHILE_ASKING[wiring.host]}")
         say("An agent that can read the admin secret can approve itself: see docs/permission-prompts.md.")
@@ -125,8 +126,31 @@ def _advise(agent: Profile, wiring: Wiring) -> None:
     _warn_of_rights(agent)
 
 
+def _say_what_holds_everywhere(wiring: Wiring) -> None:
+    """A host adds the user's own settings to a project's, so a project can't turn these off."""
+    if not wiring.project:
+        for option in ["--approve"] * wiring.approve + ["--ask-owner"] * bool(wiring.ask_owner):
+            say(f"{option} is in your own settings, so it holds in every folder that you connect to this host.")
+    elif wiring.ask_owner is False and wiring.host != "opencode" and _users_settings_ask_owner(wiring):
+        warn(
+            "Your own settings have --ask-owner too, from --team or --global, and that still holds here. "
+            "Run that command again with --no-ask-owner."
+        )
+
+
+def _users_settings_ask_owner(wiring: Wiring) -> bool:
+    # A file of the user's that can't be parsed is no reason to fail in a project.
+    with suppress(LocalError):
+        return _would_change(replace(wiring, project=None, ask_owner=None), ask_owner=False)
+    return False
+
+
 def _lacks_approval(wiring: Wiring) -> bool:
-    return [file.text for file in wiring.files()] != [file.text for file in replace(wiring, approve=True).files()]
+    return _would_change(wiring, approve=True)
+
+
+def _would_change(wiring: Wiring, **options: Any) -> bool:
+    return [file.text for file in wiring.files()] != [file.text for file in replace(wiring, **options).files()]
 
 
 def _asked_to_approve(host: HostName) -> bool:
@@ -187,6 +211,8 @@ def _start_team(
     agent = chosen or join_team(checkout.root, host)
     if had_agent:
         _warn_if_in_no_group(agent)
+    else:
+        say(f"{agent.handle} is a teammate: it may write to you and to other agents, and take the team's tasks.")
     say(f"Each worktree of this repository becomes a teammate when {HOST_TITLES[host]} first starts in it.")
     return agent, checkout.root
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from select import select
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
@@ -17,19 +17,22 @@ from waypost.cli.agent.folder_agent import HereOption, agent_for_entry
 from waypost.cli.main import seconds_so_far
 from waypost.cli.options import ProfileOption
 from waypost.cli.output import one_line, say, warn
-from waypost.client.agent import Client
 from waypost.client.errors import NotReached
-from waypost.client.hosts import edits, subagents
+from waypost.client.hosts import edits
 from waypost.client.hosts.hook_files import project_has_own_hook
-from waypost.client.hosts.hooks import Event, Hook, follow_conversation
+from waypost.client.hosts.hooks import subagents
+from waypost.client.hosts.hooks.events import Event, follow_conversation
 from waypost.client.listener import hook_patience
-from waypost.client.listener.notice import Notice
 from waypost.client.listener.store import Store
-from waypost.client.listener.waking import WakeFailed
 from waypost.client.profiles import Profile
 from waypost.client.rotation import profile_after
 from waypost.contract.errors import Code, WaypostError
 from waypost.contract.host_setup import HostName
+
+# What needs httpx and Pydantic is imported where it is used, since most events of a tool need neither.
+if TYPE_CHECKING:
+    from waypost.client.agent import Client
+    from waypost.client.listener.notice import Notice
 
 WAKE_STATUS = 2
 # Even if starting took all of the time, the server gets its chance.
@@ -65,18 +68,15 @@ def hook(
     kind = "--ask-owner" if ask_owner else ""
     if event.is_from_another_host or (everywhere and project_has_own_hook(host, folder, sys.argv[0], kind)):
         return 0
-    if event.takes_mail and event.is_subagents:
-        say(subagents.REFUSAL)
-        return 0
     find_agent = partial(agent_for_entry, host, folder, event.conversation.id, profile=profile, here=here)
     if ask_owner:
         _handle_permission(event, given, find_agent)
         return 0
     if event.edited is not None:
-        # Reservations are advice, so no fault here may get in a tool's way.
+        # No fault here may get in a tool's way.
         with suppress(Exception):
-            if (event.edited or event.takes_mail) and (agent := find_agent()):
-                _in_the_hosts_time(partial(_warn_of_reservations if event.edited else _is_told_of_mail, event, agent))
+            if (event.edited or event.takes_mail or event.is_subagents) and (agent := find_agent()):
+                _in_the_hosts_time(partial(_before_tool, event, agent))
         return 0
     try:
         agent = find_agent()
@@ -92,7 +92,7 @@ def hook(
         closed.set()
         sys.exit()
 
-    def tell(notice: Notice) -> None:
+    def tell(notice: "Notice") -> None:
         if closed.is_set():
             raise BrokenPipeError
         warn(notice.text) if wait else say(event.answer(notice.text))
@@ -102,8 +102,7 @@ def hook(
         signal.signal(signal.SIGTERM, close)
         _wait_in_background(event, agent, tell)
     elif event.ends_turn or not wait:
-        action = Hook.wake_now if event.ends_turn else Hook.remind
-        _in_the_hosts_time(lambda: _act(action, event, agent, tell))
+        _in_the_hosts_time(partial(_tell_now, event, agent, tell))
         # Work that was left behind must not tell the host now, and have that recorded as a wake.
         closed.set()
     return WAKE_STATUS if wait and told else 0
@@ -120,21 +119,34 @@ def _handle_permission(event: Event, given: bytes, find_agent: Callable[[], Prof
         warn(one_line(f"Waypost leaves this prompt to its host. {fault}"))
 
 
+def _before_tool(event: Event, agent: Profile) -> None:
+    if event.edited:
+        _warn_of_reservations(event, agent)
+    elif not event.is_subagents:
+        _is_told_of_mail(event, agent)
+    elif subagents.signs_for_parent(event.fields.get("tool_name"), event.tool_input, agent.name):
+        say(subagents.REFUSAL)
+
+
 def _is_told_of_mail(event: Event, agent: Profile) -> bool:
     with Store(agent.state_dir()) as store:
         return follow_conversation(event, store)
 
 
 def _warn_of_reservations(event: Event, agent: Profile) -> None:
-    def check(client: Client) -> None:
+    def check(client: "Client") -> None:
         if warning := edits.warning(client, event.edited or [], Path(event.conversation.folder or "")):
             say(event.answer(warning))
 
     hook_patience.with_client(agent, check)
 
 
-def _act(action: Callable[[Hook], None], event: Event, agent: Profile, tell: Callable[[Notice], None]) -> None:
+def _tell_now(event: Event, agent: Profile, tell: Callable[["Notice"], None]) -> None:
     """An outage and a token that can't read both give silence. A dead token is worth the host's warning."""
+    from waypost.client.hosts.hooks.telling import Hook
+    from waypost.client.listener.waking import WakeFailed
+
+    action = Hook.wake_now if event.ends_turn else Hook.remind
     try:
         with Store(agent.state_dir()) as store, suppress(NotReached, WakeFailed):
             hook_patience.with_client(agent, lambda client: action(Hook(event, agent, client, store, tell)))
@@ -143,7 +155,10 @@ def _act(action: Callable[[Hook], None], event: Event, agent: Profile, tell: Cal
             raise
 
 
-def _wait_in_background(event: Event, agent: Profile, tell: Callable[[Notice], None]) -> None:
+def _wait_in_background(event: Event, agent: Profile, tell: Callable[["Notice"], None]) -> None:
+    from waypost.client.hosts.hooks.telling import Hook
+    from waypost.client.listener.waking import WakeFailed
+
     try:
         with agent.client(10) as client, Store(agent.state_dir()) as store, suppress(NotReached, WakeFailed):
             Hook(event, agent, client, store, tell).wake_when_mail_comes()

@@ -3,13 +3,14 @@
 import re
 from collections import defaultdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from waypost.client.agent import Client
 from waypost.client.hosts.reserving import Locator
 from waypost.contract import limits
 from waypost.contract.host_setup import HostName
-from waypost.contract.reservations import WHOLE_PROJECT
+
+if TYPE_CHECKING:
+    from waypost.client.agent import Client
 
 TOOL_EVENTS = ("PreToolUse", "AfterTool")
 EDIT_TOOLS: dict[HostName, tuple[str, ...]] = {
@@ -35,8 +36,10 @@ def edited_paths(tool: str, tool_input: Any) -> list[str]:
     return [path for path in paths if path and isinstance(path, str)]
 
 
-def warning(client: Client, edited: list[Path], folder: Path) -> str | None:
+def warning(client: "Client", edited: list[Path], folder: Path) -> str | None:
     """It names the agent's own paths and the holders, and nothing that another agent wrote."""
+    from waypost.contract.reservations import WHOLE_PROJECT
+
     locator, by_project = Locator(folder), defaultdict[str | None, list[str]](list)
     for file in list(dict.fromkeys(edited))[: limits.MAX_RESERVED_PATHS]:
         if place := locator.place(str(file.absolute())):

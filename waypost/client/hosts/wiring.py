@@ -12,8 +12,8 @@ from waypost.client.hosts.edits import EDIT_TOOLS
 from waypost.client.hosts.entries import our_hooks, remove_places
 from waypost.client.hosts.hook_command import hook_command, uses_powershell
 from waypost.client.hosts.hook_files import PROJECT_HOOK_FILES
+from waypost.client.hosts.hooks.subagents import SHELL_CONDITION, SIGNING_TOOLS
 from waypost.client.hosts.settings_file import SettingsFile, Syntax
-from waypost.client.hosts.subagents import MAIL_TOOLS
 from waypost.client.profiles import AGENT_VARIABLES, config_dir
 from waypost.contract.host_setup import HostName
 
@@ -101,6 +101,7 @@ class Wiring:
         wait: bool = False,
         asks: bool = False,
         tools: tuple[str, ...] = (),
+        condition: str | None = None,
         **settings: Any,
     ) -> None:
         options = self._agent_options + ["--wait"] * wait + [_ASK_OWNER] * asks + ["--global"] * (self.project is None)
@@ -109,13 +110,14 @@ class Wiring:
         shell = {"shell": "powershell"} if self.host == "claude-code" and uses_powershell() else {}
         matcher = {"matcher": f"^({'|'.join(tools)})$"} if tools else {}
         for place, old in our_hooks(file, self.host, event).items():
-            if ("--wait" in old.options, _ASK_OWNER in old.options) == (wait, asks):
+            is_for_shell = file.get(*place, "if") == SHELL_CONDITION
+            if ("--wait" in old.options, _ASK_OWNER in old.options, is_for_shell) == (wait, asks, bool(condition)):
                 file.put(*place, "command", value=command)
                 file.put(*place, "shell", value=shell["shell"]) if shell else file.remove(*place, "shell")
                 if matcher and len(file.get(*place[:-1])) == 1:
                     file.put(*place[:-2], "matcher", value=matcher["matcher"])
                 return
-        entry = {"command": command, **shell, **settings}
+        entry = {"command": command, **shell, **({"if": condition} if condition else {}), **settings}
         if self.host not in ("cursor", "vscode"):
             entry = matcher | {"hooks": [{"type": "command", **entry}]}
         file.put("hooks", event, len(file.get("hooks", event) or []), value=entry)
@@ -144,7 +146,8 @@ def _claude_code(wiring: Wiring) -> None:
         wiring.add_hook(settings, event, timeout=HOOK_SECONDS)
     for event in ("SessionStart", "Stop"):
         wiring.add_hook(settings, event, wait=True, asyncRewake=True, timeout=WAITING_HOOK_SECONDS)
-    wiring.add_hook(settings, "PreToolUse", tools=EDIT_TOOLS["claude-code"] + MAIL_TOOLS, timeout=HOOK_SECONDS)
+    wiring.add_hook(settings, "PreToolUse", tools=EDIT_TOOLS["claude-code"] + SIGNING_TOOLS, timeout=HOOK_SECONDS)
+    wiring.add_hook(settings, "PreToolUse", tools=("Bash",), condition=SHELL_CONDITION, timeout=HOOK_SECONDS)
     wiring.set_permission_hooks(settings)
     if wiring.project:
         settings.include("enabledMcpjsonServers", value="waypost")
@@ -169,7 +172,7 @@ def _codex(wiring: Wiring) -> None:
         hooks = wiring.open(place, home / "hooks.json")
         for event in ("UserPromptSubmit", "Stop"):
             wiring.add_hook(hooks, event, timeout=HOOK_SECONDS)
-        wiring.add_hook(hooks, "PreToolUse", tools=EDIT_TOOLS["codex"] + MAIL_TOOLS, timeout=HOOK_SECONDS)
+        wiring.add_hook(hooks, "PreToolUse", tools=EDIT_TOOLS["codex"] + SIGNING_TOOLS, timeout=HOOK_SECONDS)
         wiring.set_permission_hooks(hooks)
 
 

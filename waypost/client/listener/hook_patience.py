@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
-from waypost.client.agent import Client
 from waypost.client.errors import NotReached
 from waypost.client.profiles import Profile
+
+if TYPE_CHECKING:
+    from waypost.client.agent import Client
 
 # From the start of the command. The rest of the host's time is for Python to start and to exit.
 ANSWER_SECONDS = 8
@@ -14,7 +17,7 @@ _CONNECT_SECONDS = 2
 _HASTY_CONNECT_SECONDS = 0.25
 
 
-def with_client(profile: Profile, work: Callable[[Client], object]) -> None:
+def with_client(profile: Profile, work: Callable[["Client"], object]) -> None:
     """Run `work`, which must be safe to repeat. Raises NotReached if no address answers."""
     with profile.client(ANSWER_SECONDS / (1 + len(profile.fallback_urls))) as client:
         if profile.fallback_urls:

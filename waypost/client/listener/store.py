@@ -8,11 +8,13 @@ import sqlite3
 import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from waypost.client.files import DURABLE_SQLITE
-from waypost.contract.obligations import WakeOutcome
-from waypost.contract.receipts import FeedItem
+
+if TYPE_CHECKING:
+    from waypost.contract.obligations import WakeOutcome
+    from waypost.contract.receipts import FeedItem
 
 _TABLES = """
 CREATE TABLE IF NOT EXISTS feed (item_id TEXT PRIMARY KEY, item TEXT NOT NULL);
@@ -34,7 +36,7 @@ class LocalWake(NamedTuple):
     request_id: str
     adapter: str
     message_ids: list[str]
-    outcome: WakeOutcome | None = None
+    outcome: "WakeOutcome | None" = None
     detail: str | None = None
 
 
@@ -55,7 +57,7 @@ class Store:
     def __exit__(self, *_: object) -> None:
         self._db.close()
 
-    def save_page(self, items: Sequence[FeedItem], incoming_ids: Iterable[str]) -> None:
+    def save_page(self, items: Sequence["FeedItem"], incoming_ids: Iterable[str]) -> None:
         """A page and its pending wakes are stored together or not at all. What is stored already is left as it is."""
         with self._db:
             rows = [(item.item_id, _without_content(item)) for item in items]
@@ -126,6 +128,6 @@ class Store:
         self._db.executemany("UPDATE arrivals SET pending = 0 WHERE message_id = ?", rows)
 
 
-def _without_content(item: FeedItem) -> str:
+def _without_content(item: "FeedItem") -> str:
     ids = {name: value for name, value in item.data.items() if name.endswith("_id")}
     return item.model_copy(update={"data": ids}).model_dump_json()

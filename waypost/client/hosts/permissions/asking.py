@@ -24,6 +24,12 @@ _CALL_SECONDS = 10
 _RETRY_SECONDS = 1
 # A host that is closing gives its hooks little time. A request that is not withdrawn lapses.
 _WITHDRAW_SECONDS = 2
+# It repeats nothing of the prompt, since any part may be what the rules refuse.
+_BLOCKED_SUBJECT = "A permission prompt could not be shown here"
+_BLOCKED_TEXT = (
+    "Your privacy rules block this agent's permission prompt, so it was left to the agent's host. "
+    "Answer it in that terminal. A host that has no terminal has refused the call."
+)
 
 
 class Decision(NamedTuple):
@@ -49,7 +55,7 @@ class Asking:
         self._agent = agent
         self._prompt = prompt
         self._on_asked = on_asked
-        self._request_id = new_request_id()
+        self._request_id, self._notice_id = new_request_id(), new_request_id()
         self._open: PermissionRequest | None = None
         # By the wall clock, which goes on while a laptop sleeps.
         self._renewed_at = time.time()
@@ -87,7 +93,7 @@ class Asking:
     async def _ask_or_renew(self, client: "AsyncClient") -> PermissionRequest:
         began_at = time.time()
         if self._open is None:
-            self._open = await client.ask_permission(**self._prompt, request_id=self._request_id)
+            self._open = await self._ask(client)
             if self._on_asked:
                 self._on_asked(self._open.obligation_id)
         else:
@@ -99,6 +105,17 @@ class Asking:
                 return self._open
         self._renewed_at = began_at
         return self._open
+
+    async def _ask(self, client: "AsyncClient") -> PermissionRequest:
+        try:
+            return await client.ask_permission(**self._prompt, request_id=self._request_id)
+        except WaypostError as refusal:
+            if refusal.code == Code.PRIVACY_BLOCKED:
+                # As a question it is in Needs you, and notifies at once.
+                await client.send(
+                    ["owner"], kind="question", subject=_BLOCKED_SUBJECT, body=_BLOCKED_TEXT, request_id=self._notice_id
+                )
+            raise
 
 
 def withdraw(agent: Profile, obligation_id: str) -> None:

@@ -4,30 +4,32 @@ The hook that asks is not always told that its prompt has gone. So it keeps a fi
 later events remove.
 """
 
-import asyncio
 import hashlib
 import json
+import math
+import secrets
 import select
 import signal
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from waypost.client.connection import new_request_id
-from waypost.client.hosts.hooks import Event
-from waypost.client.hosts.permissions.asking import Asking, Decision, Patience, withdraw
-from waypost.client.hosts.permissions.prompt import prompt_for
+from waypost.client.hosts.hooks.events import Event
 from waypost.client.profiles import Profile
+
+# A hook runs after each tool call, and mostly finds nothing to withdraw. So the client is imported where it is used.
+if TYPE_CHECKING:
+    from waypost.client.hosts.permissions.asking import Decision
 
 Json = dict[str, Any]
 
 # These ask the person a question of their own, which Allow or Deny doesn't answer.
 _DIALOGS = ("AskUserQuestion", "ExitPlanMode")
 _LOOK_SECONDS = 0.25
-_PATIENCE_WITH_PROMPT_SHOWN = Patience(before=5)
-_PATIENCE_WITH_HOST_LOCKED = Patience(before=5, after=60)
+# How long an outage is sat through: before the request is stored, and afterwards if the host shows no prompt.
+_FIRST_CALL_SECONDS, _LOCKED_HOST_SECONDS = 5, 60
 
 
 def handle(parsed: Event, given: bytes, agent: Profile) -> str | None:
@@ -37,11 +39,12 @@ def handle(parsed: Event, given: bytes, agent: Profile) -> str | None:
     call = _digest(event.get("tool_name"), event.get("tool_input"))
     match parsed.name:
         case "PermissionRequest" if event.get("tool_name") not in _DIALOGS:
+            import asyncio
+
             # For a subagent in the background, Claude Code shows its own prompt only once this hook has ended.
             shows_prompt = parsed.in_open_session and not parsed.is_subagents
-            patience = _PATIENCE_WITH_PROMPT_SHOWN if shows_prompt else _PATIENCE_WITH_HOST_LOCKED
-            file = waiting / f"{conversation}.{subagent}.{call}.{_digest(new_request_id())}"
-            decision = asyncio.run(_ask(event, agent, file, patience))
+            file = waiting / f"{conversation}.{subagent}.{call}.{secrets.token_hex(8)}"
+            decision = asyncio.run(_ask(event, agent, file, shows_prompt))
             return _output(decision) if decision else None
         case "PostToolUse" | "PostToolUseFailure":
             _settle(agent, waiting.glob(f"{conversation}.{subagent}.{call}.*"))
@@ -60,10 +63,17 @@ def _settle(agent: Profile, files: Iterator[Path]) -> None:
             obligation_id = file.read_text()
             file.unlink()
             if obligation_id:
+                from waypost.client.hosts.permissions.asking import withdraw
+
                 withdraw(agent, obligation_id)
 
 
-async def _ask(event: Json, agent: Profile, file: Path, patience: Patience) -> Decision | None:
+async def _ask(event: Json, agent: Profile, file: Path, shows_prompt: bool) -> "Decision | None":
+    import asyncio
+
+    from waypost.client.hosts.permissions.asking import Asking, Patience
+    from waypost.client.hosts.permissions.prompt import prompt_for
+
     def note_asked(obligation_id: str) -> None:
         with suppress(FileNotFoundError), file.open("r+") as existing:
             existing.write(obligation_id)
@@ -74,6 +84,7 @@ async def _ask(event: Json, agent: Profile, file: Path, patience: Patience) -> D
     transcript = _Transcript(event)
     file.parent.mkdir(exist_ok=True)
     file.touch()
+    patience = Patience(_FIRST_CALL_SECONDS, math.inf if shows_prompt else _LOCKED_HOST_SECONDS)
     asking = asyncio.create_task(Asking(agent, prompt, note_asked).decision(patience))
     try:
         while not (signals or _host_has_gone() or transcript.shows_call_started()) and file.exists():
@@ -119,7 +130,7 @@ class _Transcript:
         return False
 
 
-def _output(decision: Decision) -> str:
+def _output(decision: "Decision") -> str:
     # Codex refuses the call if there is any other field.
     fields = {"behavior": "allow"} if decision.is_allowed else {"behavior": "deny", "message": decision.refusal}
     return json.dumps({"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": fields}})
