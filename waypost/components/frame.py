@@ -1,7 +1,7 @@
 """The `page` decorator, and the frame that it puts around a page."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -140,12 +140,12 @@ def _entries(under: str | None) -> list[_Entry]:
     return sorted((entry for entry in _ENTRIES if entry.under == under), key=lambda entry: entry.order)
 
 
-def _links(links: list[tuple[str, Text, bool]], **props: Any) -> rx.Component:
+def _links(links: Sequence[tuple[str, Text, bool]], **props: Any) -> rx.Component:
     def link(path: str, title: Text, is_open: bool) -> rx.Component:
         anchor = rx.el.a(title, href=in_space(path), aria_current=current_page(is_open))
         return for_role(PAGE_ROLES.get(path, "owner"), anchor)
 
-    least = min((PAGE_ROLES.get(path, "owner") for path, _, _ in links), key=ROLES.index)
+    least = ROLES[min(ROLES.index(PAGE_ROLES.get(path, "owner")) for path, _, _ in links)]
     return for_role(least, rx.el.nav(*(link(*each) for each in links), **props))
 
 
@@ -158,7 +158,7 @@ def _by_topic(parent: str) -> list[list[_Entry]]:
 
 
 def _sub_entries(route: str, parent: str, class_name: str) -> list[rx.Component]:
-    links = [(parent, t("nav.overview"), route == parent)]
+    links: list[tuple[str, Text, bool]] = [(parent, t("nav.overview"), route == parent)]
     for pages in _by_topic(parent):
         first, is_open = pages[0], any(each.route == route for each in pages)
         links.append((first.route, first.topic.question if first.topic else first.title, is_open))

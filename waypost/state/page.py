@@ -10,7 +10,7 @@ import reflex as rx
 from waypost.contract import limits
 from waypost.contract.errors import invalid
 from waypost.contract.fields import Page
-from waypost.contract.operations.operation import ROLES, Role
+from waypost.contract.operations.operation import Role, covers
 from waypost.state.display import Link, Pager
 from waypost.state.frame import Frame
 from waypost.state.roles import needs, role_of
@@ -44,8 +44,8 @@ class PageState(Frame):
             self._renew_form_id()
         self._address = wanted
         self._views = [state_name, *SECTION_STATES.get(state_name, ())]
-        page_state = type(await self._state_named(state_name))
-        self._page_role = max(PAGE_ROLES.get(route, "owner"), role_of(page_state), key=ROLES.index)
+        of_route, of_state = PAGE_ROLES.get(route, "owner"), role_of(type(await self._state_named(state_name)))
+        self._page_role = of_route if covers(of_route, of_state) else of_state
         await self._load_views()
         self.route, self.loaded = route, wanted
 

@@ -45,7 +45,7 @@ class Admin:
 
     @property
     def highest_role(self) -> Role:
-        return max((each.role for each in self.standings), key=ROLES.index) if self.person_id else "admin"
+        return ROLES[max(ROLES.index(each.role) for each in self.standings)] if self.person_id else "admin"
 
     def standing_in(self, space: Space) -> Standing:
         if self.person_id is None:

@@ -101,11 +101,11 @@ def _among(views: tuple[View, ...]) -> Select[Any, Any]:
 
 
 @cache
-def _of_party(statement: Select[Any]) -> Select[Any]:
+def _of_party(statement: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
     return statement.where(involves_party())
 
 
-def readable_rows(tx: Transaction, viewer: Principal, statement: Select[Any], **values: Any) -> list[Any]:
+def readable_rows(tx: Transaction, viewer: Principal, statement: Select[*tuple[Any, ...]], **values: Any) -> list[Any]:
     """Run a statement on `messages`, over those alone that the viewer may read."""
     narrowed = _of_party(statement) if viewer.party_id else statement
     return tx.rows(narrowed, viewer_id=viewer.actor_id, party_id=viewer.party_id, **values)
