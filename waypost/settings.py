@@ -11,8 +11,6 @@ import platformdirs
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from waypost.contract.invitations.addresses import is_loopback as is_loopback
-
 MIN_SECRET_LENGTH = 32
 
 

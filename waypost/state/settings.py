@@ -7,8 +7,8 @@ import reflex as rx
 import segno
 from reflex.event import EventSpec
 
+from waypost.contract.invitations.addresses import is_loopback
 from waypost.contract.operations import owner
-from waypost.settings import is_loopback
 from waypost.state.actions import Form, submission
 from waypost.state.display import Option
 from waypost.state.frame import DialogState, Frame
