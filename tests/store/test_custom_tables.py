@@ -293,7 +293,7 @@ def test_a_waypost_without_the_migrations_keeps_the_table_but_does_not_restore_i
 def test_a_migration_that_could_collide_with_a_later_waypost_is_refused(settings, add_migration):
     serve(settings, Page.titles)
     for step, advice in {
-        "op.create_table('people', sa.Column('id', sa.Text()))": "as custom_people",
+        "op.create_table('pets', sa.Column('id', sa.Text()))": "as custom_pets",
         "op.create_index('by_day', 'custom_notes', ['day'])": "as custom_by_day",
         "op.create_table('custom_x', sa.Column('id', sa.Text(), sa.ForeignKey('spaces.space_id')))": "plain column",
     }.items():

@@ -75,7 +75,7 @@ class AgentMethods(WaitingMethods):
 
     @calls(operations.OPEN_MESSAGE)
     def open_message(
-        self, message_id: str, *, offset: int | None = None, request_id: str | None = None
+        self, message_id: str, *, offset: int | None = None, sign: bool = True, request_id: str | None = None
     ) -> mail.OpenedMessage:
         """Read a message, and sign `read` as its recipient."""
         ...
@@ -172,6 +172,7 @@ class AgentMethods(WaitingMethods):
         wait_seconds: float | None = None,
         lease_seconds: int | None = None,
         offset: int | None = None,
+        sign: bool = True,
         request_id: str | None = None,
     ) -> tasks.Claimed:
         """Take a free task of one of your groups, and open it. `task` is None if there is none."""
@@ -279,7 +280,7 @@ class AgentMethods(WaitingMethods):
         ...
 
     @calls(operations.GET_BLOB)
-    def get_blob(self, blob_id: str, *, offset: int | None = None) -> blobs.BlobInfo:
+    def get_blob(self, blob_id: str, *, offset: int | None = None, length: int | None = None) -> blobs.BlobInfo:
         """A file's facts, and on request a part of its text."""
         ...
 

@@ -635,7 +635,9 @@ class OwnerMethods(BaseConnection):
         ...
 
     @calls(operations.PREVIEW_BLOB)
-    def preview_blob(self, blob_id: str, *, space_id: str | None = None) -> inspection.BlobPreview:
+    def preview_blob(
+        self, blob_id: str, *, max_bytes: int | None = None, space_id: str | None = None
+    ) -> inspection.BlobPreview:
         """A file's facts, and the start of its text."""
         ...
 

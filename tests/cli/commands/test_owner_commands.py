@@ -117,7 +117,8 @@ def test_the_demo_shows_every_state_and_status_in_a_space_of_its_own(waypost, ca
 
     obligations = list(every(cast.admin.inspect, kind="obligations", space_id=space["space_id"]))
     assert {obligation.state for obligation in obligations} == set(get_args(DeliveryState))
-    assert {obligation.status for obligation in obligations} == set(get_args(Status))
+    # The demo invites no people, and only they can answer for each other.
+    assert {obligation.status for obligation in obligations} == set(get_args(Status)) - {"answered_by_another"}
     assert {wake.outcome for wake in cast.admin.inspect("wakes", space_id=space["space_id"]).items} == {"ran", "failed"}
 
 

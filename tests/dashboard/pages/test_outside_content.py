@@ -83,7 +83,7 @@ def test_an_agent_named_like_the_owner_shows_its_true_handle_and_kind(tab, owner
 
 
 def test_a_file_is_previewed_by_what_it_holds_and_downloads_whole(tab, alice):
-    files = {"dot.bin": PIXEL, "drawing.svg": b"<svg onload='alert(1)'/>", "fake.png": b"\xff\xfe\x00"}
+    files = {"dot.bin": PIXEL, "drawing.svg": b"<svg onload='alert(1)'/>", "fake.png": b"\x7fELF\x00"}
     attachments = [
         {"filename": name, "base64": base64.b64encode(content).decode(), "content_type": "image/png"}
         for name, content in files.items()

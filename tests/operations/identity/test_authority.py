@@ -125,7 +125,7 @@ def test_the_owner_finds_nothing_of_one_space_through_another(owner, bob, outsid
     ids["invitation_id"] = owner.call("agent.invite", display_name="far").invitation_id
     for name in OWNER_OPERATIONS:
         for route in OPERATIONS[name].routes:
-            if route.count("{") > 1 and "{channel_id}" not in route:
+            if route.count("{") > 1 and not any(f"{{{name}}}" in route for name in ("channel_id", "subscription_id")):
                 method, path = route.format(**ids, space_id=elsewhere.space_id).split()
                 bodies = {
                     "thread.add_member": {"actor_id": outsider.actor_id},

@@ -8,6 +8,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 from tests.support.cast import Owner, every
 from tests.support.wire import refused
+from waypost.contract.owner.provisioning import PRESET_SCOPES
 
 CAST = {"alice": "http", "bob": "mcp", "carol": "http"}
 NAMES = st.sampled_from(list(CAST))
@@ -125,7 +126,7 @@ class Mailbox(RuleBasedStateMachine):
     @rule(name=NAMES)
     def swap_token(self, name):
         old = self.agents[name]
-        self.agents[name] = self.owner.token_for(old)
+        self.agents[name] = self.owner.token_for(old, list(PRESET_SCOPES["teammate"]))
         self.owner.revoke(old)
         with refused("UNAUTHENTICATED"):
             old.mail()

@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.cast import MAIL_SCOPES, Owner
 from tests.support.wire import refused
+from waypost.contract.owner.provisioning import PRESET_SCOPES
 
 
 @pytest.fixture
@@ -57,4 +58,4 @@ def test_a_cursor_survives_a_restart_a_token_swap_and_a_new_admin_secret(start_s
     server.stop()
     server.folder.rotate_admin_secret()
     server.start()
-    assert owner.token_for(reader).subjects(cursor=cursor) == ["2"]
+    assert owner.token_for(reader, list(PRESET_SCOPES["teammate"])).subjects(cursor=cursor) == ["2"]

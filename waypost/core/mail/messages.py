@@ -120,7 +120,8 @@ def publish(tx: Transaction, place: Place | Principal, draft: Draft, message_id:
             asker_id=draft.asker_id or draft.sender_id,
             expect=draft.expect,
             due_at=draft.due_at,
-            to_person=addressing.is_person(tx, place.space_id, recipient_id),
+            # A group is among the readers, and one that is made for this task has no row yet.
+            to_person=recipient_id not in draft.reader_ids and addressing.is_person(tx, place.space_id, recipient_id),
             **draft.terms,
         )
     indexing.note_added(
