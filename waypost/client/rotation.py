@@ -1,8 +1,8 @@
-"""For programs that run for days: the token may be replaced under them."""
+"""For programs that run for days: the token or the addresses may be replaced under them."""
 
 import time
 
-from waypost.client.profiles import Profile, load_profile
+from waypost.client.profiles import Profile, find_profile, load_profile
 from waypost.contract.errors import Code, WaypostError
 
 
@@ -15,3 +15,9 @@ def profile_after(refusal: WaypostError, old: Profile) -> Profile:
                 return new
             time.sleep(0.3)
     raise refusal
+
+
+def profile_now(old: Profile) -> Profile:
+    """For when no address answers: a join, another process's renewal or the user may have saved others since."""
+    new = find_profile(old.name) if old.name else None
+    return new if new and new.consumer_id == old.consumer_id else old

@@ -204,6 +204,26 @@ def test_it_takes_up_a_rotated_token_and_stops_at_a_revoked_one(scene):
     assert "UNAUTHENTICATED" in listener.said() and "Traceback" not in listener.said()
 
 
+def test_it_never_goes_on_waking_once_collecting_has_ended(scene):
+    program = """
+import threading
+from waypost.cli.main import main
+from waypost.client.listener import service
+
+def new_token_comes_too_late_for_collecting(refusal, old):
+    if threading.current_thread() is not threading.main_thread():
+        raise refusal
+    return old
+
+service.profile_after = new_token_comes_too_late_for_collecting
+service.Waker.wake = lambda *_: None
+main()
+"""
+    scene.owner.revoke_token(read_profile("bob").token_id)
+    listener = scene.listen("--wake-command", scene.note_wake, program=[sys.executable, "-c", program])
+    assert listener.wait() == 1 and "UNAUTHENTICATED" in listener.said()
+
+
 def test_a_stop_signal_that_lands_in_a_finalizer_still_stops_it(scene):
     program = """
 import signal

@@ -25,7 +25,7 @@ from waypost.client.hosts.hooks.events import Event, follow_conversation
 from waypost.client.listener import hook_patience
 from waypost.client.listener.store import Store
 from waypost.client.profiles import Profile
-from waypost.client.rotation import profile_after
+from waypost.client.rotation import profile_after, profile_now
 from waypost.contract.errors import Code, WaypostError
 from waypost.contract.host_setup import HostName
 
@@ -160,8 +160,10 @@ def _wait_in_background(event: Event, agent: Profile, tell: Callable[["Notice"],
     from waypost.client.listener.waking import WakeFailed
 
     try:
-        with agent.client(10) as client, Store(agent.state_dir()) as store, suppress(NotReached, WakeFailed):
+        with agent.client(10) as client, Store(agent.state_dir()) as store, suppress(WakeFailed):
             Hook(event, agent, client, store, tell).wake_when_mail_comes()
+    except NotReached:
+        _wait_in_background(event, profile_now(agent), tell)
     except WaypostError as refusal:
         if refusal.code == Code.UNAUTHENTICATED:
             _wait_in_background(event, profile_after(refusal, agent), tell)

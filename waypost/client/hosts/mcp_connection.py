@@ -13,9 +13,10 @@ import httpx
 
 from waypost.client.addresses import Addresses
 from waypost.client.connection import CONNECT_SECONDS
+from waypost.client.errors import NotReached
 from waypost.client.profiles import Profile, read_profile
 from waypost.client.proxies import foreign_answer
-from waypost.client.rotation import profile_after
+from waypost.client.rotation import profile_after, profile_now
 from waypost.contract import limits
 from waypost.contract.errors import WaypostError
 
@@ -60,10 +61,14 @@ class McpConnection:
         await self._addresses.aclose()
 
     async def _with_current_token(self, attempt: Callable[[], Awaitable[Outcome]]) -> Outcome:
-        """A token that was rotated meanwhile is taken from the profile."""
+        """A token that was rotated meanwhile is taken from the profile, and so are new addresses for the next try."""
         tried = self._profile
         try:
             return await attempt()
+        except NotReached:
+            if (saved := profile_now(self._profile)) != self._profile:
+                self._use(saved)
+            raise
         except WaypostError as refusal:
             self._use(await asyncio.to_thread(profile_after, refusal, tried))
             return await attempt()

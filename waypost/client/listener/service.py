@@ -19,7 +19,7 @@ from waypost.client.listener.store import Store
 from waypost.client.listener.waking import WakeFailed, Waker
 from waypost.client.outbox import Outbox
 from waypost.client.profiles import Profile
-from waypost.client.rotation import profile_after
+from waypost.client.rotation import profile_after, profile_now
 from waypost.contract.errors import Code, WaypostError
 
 # Mail that comes within QUIET_SECONDS of the last is one burst, for up to BURST_SECONDS.
@@ -53,6 +53,7 @@ class Listener:
         self._choice = choice
         self._report = report
         self._fatal: SimpleQueue[BaseException] = SimpleQueue()
+        self._is_ending = False
 
     def run(self, wakes_per_hour: int | None = None) -> NoReturn:
         """Until it is interrupted, or the token stops working."""
@@ -136,7 +137,7 @@ class Listener:
             yield HELD_SECONDS if outcome == "held" else 0.25
 
     def _keep(self, job: Job, pause: Callable[[float], None]) -> NoReturn:
-        """Run a job through outages and changes of token."""
+        """Run a job through outages, and changes of token or address."""
         profile, setbacks = self._profile, 0
         while True:
             try:
@@ -145,6 +146,9 @@ class Listener:
                         setbacks = 0
                         pause(seconds)
             except (NotReached, WaypostError) as fault:
+                if self._is_ending:
+                    # Another job has ended. Going on without it would look like listening, and collect nothing.
+                    raise
                 if isinstance(fault, WaypostError) and not (fault.retryable or fault.code in _PASSING):
                     profile = profile_after(fault, profile)
                     continue
@@ -152,6 +156,7 @@ class Listener:
                     self._report(f"{fault} Trying again until it works.")
                 setbacks += 1
                 pause(min(setbacks, MAX_RECONNECT_SECONDS))
+                profile = profile_now(profile)
 
     def _keep_beside(self, job: Job) -> None:
         try:
@@ -161,7 +166,9 @@ class Listener:
 
     def _pause_unless_fatal(self, seconds: float) -> None:
         with suppress(Empty):
-            raise self._fatal.get(timeout=seconds)
+            reason = self._fatal.get(timeout=seconds)
+            self._is_ending = True
+            raise reason
 
 
 def _burst_goes_on(store: Store) -> bool:

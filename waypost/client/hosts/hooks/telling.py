@@ -14,6 +14,7 @@ from waypost.client.listener.notice import Notice
 from waypost.client.listener.store import Store
 from waypost.client.listener.waking import Adapter, WakeFailed, Waker
 from waypost.client.profiles import Profile
+from waypost.client.rotation import profile_now
 from waypost.contract.errors import WaypostError
 
 WAIT_SECONDS = 20
@@ -61,8 +62,8 @@ class Hook:
             while not self._woke and self._store.note(post) == me:
                 leave_waking_to_hook(self._store, 3 * WAIT_SECONDS)
                 self._wake_or_wait(lambda: self._store.note(post) == me)
-        except WaypostError:
-            # If its token was replaced, it is back with the new one in a moment.
+        except (NotReached, WaypostError):
+            # If its token or address was replaced, it is back with the new one in a moment.
             stand_back = _NEW_TOKEN_SECONDS
             raise
         finally:
@@ -82,8 +83,11 @@ class Hook:
             if has_unread:
                 mail = {"box": "inbox", "after_message_id": newest[0].message_id if newest else None}
             offers.wait(self._profile, self._store, is_on_duty, seconds=WAIT_SECONDS, or_mail=mail)
-        except (NotReached, WaypostError) as fault:
-            if isinstance(fault, WaypostError) and not fault.retryable:
+        except NotReached:
+            if profile_now(self._profile) != self._profile:
+                raise
+        except WaypostError as refusal:
+            if not refusal.retryable:
                 raise
         time.sleep(BURST_SECONDS)
 

@@ -11,7 +11,7 @@ from waypost.client.connection import new_request_id
 from waypost.client.errors import NotReached
 from waypost.client.hosts.permissions.prompt import Prompt
 from waypost.client.profiles import Profile
-from waypost.client.rotation import profile_after
+from waypost.client.rotation import profile_after, profile_now
 from waypost.client.waiting import is_passing
 from waypost.contract.errors import Code, WaypostError
 from waypost.contract.obligations import Answer, PermissionRequest
@@ -73,6 +73,7 @@ class Asking:
                     elif not is_passing(fault) or self._silence > (patience.after if self._open else patience.before):
                         raise
                 await asyncio.sleep(_RETRY_SECONDS)
+                self._agent = profile_now(self._agent)
         finally:
             if self._open:
                 await asyncio.to_thread(withdraw, self._agent, self._open.obligation_id)
