@@ -8,9 +8,17 @@ from pydantic.json_schema import models_json_schema
 
 from waypost.api.routes import Route, all_routes
 from waypost.contract.errors import Code
+from waypost.contract.invitations.joining import JOIN_PATH, Certificate, Join, Joined
+from waypost.contract.invitations.seats import RENEW_PATH, Renewed
 
 Schema = dict[str, Any]
 _BYTES = {"schema": {"type": "string", "format": "binary"}}
+# These come before there is a caller, so the table of operations lacks them.
+_JOINING = (
+    (JOIN_PATH, "get", "join.certificate", "The certificate that a code's fingerprint names", None, None, Certificate),
+    (JOIN_PATH, "post", "join", "Trade an invitation's secret for a token", "invitationSecret", Join, Joined),
+    (RENEW_PATH, "post", "seat.renew", "A new certificate for the key that the caller shows", "token", None, Renewed),
+)
 
 
 def _envelope(ok: bool, name: str, content: Schema) -> Schema:
@@ -34,6 +42,7 @@ def document() -> Schema:
     routes = list(all_routes())
     models: list[Any] = [(route.operation.request, "validation") for route in routes]
     models += [(route.operation.result, "serialization") for route in routes]
+    models += [(Join, "validation"), *((result, "serialization") for result in (Certificate, Joined, Renewed))]
     references, definitions = models_json_schema(
         list(dict.fromkeys(models)), ref_template="#/components/schemas/{model}"
     )
@@ -43,6 +52,17 @@ def document() -> Schema:
         request = schemas[references[route.operation.request, "validation"]["$ref"].rpartition("/")[2]]
         result = references[route.operation.result, "serialization"]
         paths[route.path][route.method.lower()] = _operation(route, request, result)
+    for path, method, name, summary, scheme, body, answer in _JOINING:
+        paths[path][method] = {
+            "operationId": name,
+            "summary": summary,
+            "tags": ["joining"],
+            "security": [{scheme: []}] if scheme else [],
+            "responses": _responses(_envelope(True, "data", references[answer, "serialization"])),
+        }
+        if body:
+            content = {"application/json": {"schema": references[body, "validation"]}}
+            paths[path][method]["requestBody"] = {"required": True, "content": content}
     health = {"description": "Up", "content": _envelope(True, "data", {"type": "object"})}
     paths["/health"]["get"] = {
         "operationId": "health",
@@ -56,7 +76,9 @@ def document() -> Schema:
         "components": {
             "schemas": schemas,
             "responses": {"Refusal": {"description": "A refusal", "content": _envelope(False, "error", _ERROR)}},
-            "securitySchemes": {name: {"type": "http", "scheme": "bearer"} for name in ("token", "adminSecret")},
+            "securitySchemes": {
+                name: {"type": "http", "scheme": "bearer"} for name in ("token", "adminSecret", "invitationSecret")
+            },
         },
     }
 
@@ -77,13 +99,7 @@ def _operation(route: Route, request: Schema, result: Schema) -> Schema:
         "tags": ["owner" if operation.for_owner else "agent"],
         "security": [{"adminSecret" if operation.for_owner else "token": []}],
         "parameters": parameters,
-        "responses": {
-            "200": {
-                "description": "Done",
-                "content": {"*/*": _BYTES} if is_download else _envelope(True, "data", result),
-            },
-            "default": {"$ref": "#/components/responses/Refusal"},
-        },
+        "responses": _responses({"*/*": _BYTES} if is_download else _envelope(True, "data", result)),
     }
     if operation.transfer == "upload":
         described["requestBody"] = {"content": {"application/octet-stream": _BYTES}}
@@ -96,6 +112,10 @@ def _operation(route: Route, request: Schema, result: Schema) -> Schema:
         body = request | {"properties": fields, "required": required}
         described["requestBody"] = {"required": bool(required), "content": {"application/json": {"schema": body}}}
     return described
+
+
+def _responses(content: Schema) -> Schema:
+    return {"200": {"description": "Done", "content": content}, "default": {"$ref": "#/components/responses/Refusal"}}
 
 
 def _scopes(route: Route) -> str:

@@ -27,6 +27,7 @@ OWNER_COMMANDS = [
     Command("collection", "owner.collection:collection", "Add, share and list memory Collections."),
     Command("password", "owner.sign_in:password", "Set or remove the dashboard's password."),
     Command("rotate-secret", "owner.sign_in:rotate_secret", "Replace the admin secret, and clear the password."),
+    Command("rotate-authority", "owner.invitations:rotate_authority", "Replace the authority that seats trust."),
     Command("erase", "owner.erase:erase", "Erase one message's or file's content for good."),
     Command("demo", "owner.demo:demo", "Fill a separate Space with sample data."),
     Command("backup", "server.backup:backup", "Write a consistent backup, while serving too."),

@@ -381,6 +381,11 @@ class OwnerMethods(BaseConnection):
         """The machines that an agent's live tokens are bound to, newest first."""
         ...
 
+    @calls(invitations.ROTATE_AUTHORITY)
+    def rotate_authority(self) -> seats.RotatedAuthority:
+        """Replace the seats listener's authority. Then restart the server, and rotate each seat's token."""
+        ...
+
     @calls(operations.GET_PRIMARY_ASSISTANT)
     def get_primary_assistant(self, *, space_id: str | None = None) -> provisioning.PrimaryAssistant:
         """The suggested default recipient for new tokens."""

@@ -20,4 +20,4 @@ class Joining:
     async def join(self, secret: str, request: Join, address: str) -> Joined:
         with self._limit.trying(address):
             space_id = await self._store.read(lambda tx: agents.space_of(tx, secret), quick=True)
-        return await self._store.write(lambda tx: agents.join(tx, secret, request), space_id)
+        return await self._store.write(lambda tx: agents.join(tx, secret, request, address), space_id)

@@ -113,7 +113,7 @@ def test_the_same_agents_profile_for_another_address_is_replaced_only_when_asked
 
 def test_both_ends_say_that_a_loopback_address_reaches_no_other_machine(owner_cli, far, relay):
     said = owner_cli("invite", "far")
-    assert "No other machine can reach this server" in said.err
+    assert "No other machine can use this code" in said.err and "--seats 0.0.0.0:8788" in said.err
     relay.stop()
     refused = far("join", altered(said.out.split()[-1], addresses=[relay.url]), status=75)
     relay.start()
@@ -162,3 +162,14 @@ def test_a_damaged_code_is_refused_and_never_read_as_another():
     for each in set(damaged) - {text}:
         with pytest.raises(WaypostError, match="code"):
             InvitationCode.parse(each)
+
+
+def test_a_saved_profiles_headers_go_to_no_address_that_it_does_not_name(owner_cli, far, relay):
+    def headers_after_joining(name, *options, more=()):
+        code = owner_cli.data("invite", name)["code"]
+        far("join", altered(code, addresses=[*more, *InvitationCode.parse(code).addresses]), *options)
+        return json.loads((far.config / "profiles" / f"{name}.json").read_text())["headers"]
+
+    saved = headers_after_joining("first", "--header", "X-Proxy: secret")
+    assert saved and headers_after_joining("second") == saved
+    assert headers_after_joining("third", more=[relay.url]) == {}

@@ -56,7 +56,7 @@ def test_a_certificate_that_the_machine_trusts_is_not_pinned_and_a_pinned_one_is
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("WAYPOST_CA_CERT", str(tmp_path / "ca.pem"))
         trusting("join", code)
-    pinning("join", code)
+    assert "is pinned" in pinning("join", code).out
     private_tls.renew()
     private_tls.restart()
     trusting("whoami")
@@ -64,6 +64,20 @@ def test_a_certificate_that_the_machine_trusts_is_not_pinned_and_a_pinned_one_is
     token_id = shell.data("invitation", "list", "--all")["items"][0]["token_id"]
     pinning("join", shell.data("token", "rotate", token_id, "--now")["code"])
     pinning("whoami")
+
+
+@pytest.mark.slow
+def test_a_chain_that_ends_in_its_authority_outlasts_a_renewal(shell, private_tls, far, tmp_path):
+    def renew_with_chain():
+        private_tls.renew()
+        with (tmp_path / "both.pem").open("a") as chain:
+            chain.write((tmp_path / "ca.pem").read_text())
+        private_tls.restart()
+
+    renew_with_chain()
+    assert "is pinned" not in far("join", shell.data("invite", "far")["code"]).out
+    renew_with_chain()
+    far("whoami")
 
 
 @pytest.mark.shipping

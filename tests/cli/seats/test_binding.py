@@ -142,3 +142,38 @@ def test_servers_on_one_database_share_the_authority(new_shared_store, far, tmp_
         seat = join(one, far)
         assert replace(seat.profile, url=seats_url(two)).works()
         assert https(replace(seat.profile, url=seats_url(two))).get("/v0/describe").status_code == 401
+
+
+def test_a_seats_rotated_token_is_not_handed_over_without_a_key(seat, far):
+    code = seat.admin.hand_over_token(seat.admin.rotate_token(seat.profile.token_id).token_id).code
+    secret = bearer(InvitationCode.parse(code).secret)
+    answer = https(seat.profile).post("/v0/join", headers=secret, json={"machine_secret": "0" * 64})
+    assert answer.status_code == 400 and "replaces a seat's token" in answer.json()["error"]["message"]
+    far("join", code)
+
+
+@pytest.mark.slow
+def test_a_join_is_audited_once_with_an_address_that_the_caller_can_not_choose(start_server, far):
+    seat = join(start_server(seats="127.0.0.1:0", public_origin="https://mail.example.com"), far)
+    invited = seat.admin.invite_agent("next")
+    for _ in range(2):
+        far("join", invited.code, "--header", "X-Forwarded-For: 203.0.113.9")
+    entry, first = seat.admin.inspect("audit", type="agent.join").items
+    assert (entry.by, entry.actor_id, entry.token_id) == ("@next", invited.actor_id, invited.token_id)
+    assert entry.details == {"invitation_id": invited.invitation_id, "caller_address": "127.0.0.1", "is_seat": True}
+    assert first.by == "@far"
+
+
+@pytest.mark.slow
+@pytest.mark.both_engines
+def test_a_replaced_authority_is_trusted_no_more_once_a_seat_has_joined_again(start_server, far, shell):
+    server = start_server(seats="127.0.0.1:0")
+    seat = join(server, far)
+    here, unused = ("--data", server.folder.path), seat.admin.invite_agent("next")
+    assert f"token rotate {seat.profile.token_id}" in shell("rotate-authority", *here).out
+    server.restart(**same_seats(server))
+    assert "CERTIFICATE_VERIFY_FAILED" in far("whoami", status=75).err
+    assert not seat.admin.list_invitations(actor_id=unused.actor_id).items
+    far("join", shell.data("token", "rotate", seat.profile.token_id, *here, "--space", seat.admin.space_id)["code"])
+    assert "message.read" in far.data("whoami")["scopes"]
+    assert profile_on(far).tls.seat_authority != seat.profile.tls.seat_authority

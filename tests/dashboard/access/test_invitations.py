@@ -24,7 +24,7 @@ def test_the_line_connects_an_agent_and_brings_its_next_token_unless_it_is_withd
     tab.dialog.get_by_label("Name", exact=True).fill("Scout")
     tab.button("Create agent").click()
     line, token = line_in(tab), tab.new_token()
-    expect(tab.dialog).to_contain_text("No other machine can reach this server")
+    expect(tab.dialog).to_contain_text("No other machine can use this line")
     assert json.loads(there(line).stdout)["handle"] == "scout"
     expect(tab.dialog).to_contain_text("First call seen")
     with refused("UNAUTHENTICATED"), site.agent(token) as by_hand:

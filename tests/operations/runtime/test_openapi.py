@@ -12,6 +12,7 @@ from tests.support.cast import ALL_SCOPES, Owner
 from tests.support.probes import AGENT_OPERATIONS, OWNER_OPERATIONS, things_of
 from tests.support.process import ServerProcess
 from tests.support.wire import bearer, http
+from waypost.contract.invitations.code import InvitationCode
 
 # These would contact a generated address. Their own tests give them receivers on loopback.
 OUTGOING = {"subscription.upsert", "channel.add"}
@@ -31,6 +32,14 @@ def document(server):
 
 def test_the_document_is_valid_openapi(document):
     document.validate()
+
+
+def test_a_join_is_as_the_document_says(server, document):
+    with server.owner(space_id=Owner(server).space_id) as owner:
+        secret = InvitationCode.parse(owner.invite_agent("far").code).secret
+    case = document.find_operation_by_id("join").Case(body={"machine_secret": "0" * 64}, media_type="application/json")
+    answer = case.call_and_validate(base_url=server.url, headers=bearer(secret), checks=[response_schema_conformance])
+    assert answer.status_code == 200
 
 
 @pytest.mark.parametrize("name", sorted((AGENT_OPERATIONS | OWNER_OPERATIONS) - OUTGOING))

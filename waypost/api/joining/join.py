@@ -16,7 +16,9 @@ def join_route(service: Service) -> ASGIApp:
         headers = dict(scope["headers"])
         if scope["method"] == "POST":
             request = parse(Join, decode_json(await read_body(receive, headers, limits.MAX_FORM_BYTES)))
-            answer = await service.joining.join(credentials.bearer(headers), request, credentials.address_of(scope))
+            # No proxy can add a header inside the seats listener's TLS, so X-Forwarded-For counts for nothing there.
+            address = came.address if (came := credentials.arrival_of(scope)) else credentials.address_of(scope)
+            answer = await service.joining.join(credentials.bearer(headers), request, address)
         elif scope["method"] != "GET":
             raise not_found("route")
         elif not (answer := await service.joining.certificate()):

@@ -49,6 +49,11 @@ def join(
     name = new.name or ""
     with redirect_stdout(sys.stderr) if json else nullcontext():
         say(f"You are {me.handle} at {new.url}. The profile `{name}` is saved in {profile_path(name)}.")
+        if new.tls.pinned_cert:
+            say(
+                "No authority here vouches for the server, so its certificate is pinned: once that is renewed, this "
+                "machine needs a new code. To avoid it, run this again with WAYPOST_CA_CERT naming its authority."
+            )
         for other in also_updated:
             say(f"This agent's profile `{other}` had a token that has ended, and now holds the new one too.")
         if host:

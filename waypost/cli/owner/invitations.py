@@ -1,4 +1,4 @@
-"""`invite` and `invitation`: a code by which another machine joins."""
+"""`invite` and `invitation`: a code by which another machine joins. And the authority that a code names."""
 
 from typing import Annotated
 
@@ -8,7 +8,7 @@ from waypost.cli.errors import UsageError
 from waypost.cli.inputs import seconds
 from waypost.cli.output import count, local_time, say, show_json, show_table, warn
 from waypost.cli.owner import people
-from waypost.cli.owner.owner_access import IN_SPACE, InSpace, find_actor
+from waypost.cli.owner.owner_access import IN_SPACE, ON_SERVER, InSpace, OnServer, find_actor
 from waypost.client.connection import every
 from waypost.client.owner import OwnerClient
 from waypost.contract import limits
@@ -87,7 +87,7 @@ def invite(
         return show_json(new)
     news = f"{new.handle} exists already, and keeps its other tokens." if actor_id else f"Created {new.handle}."
     warn(f"{news} Whoever joins with this code acts as it, with {', '.join(new.scopes)}.")
-    if not (preset or actor_id):
+    if not preset and new.scopes == ["message.send"]:
         warn("So it may write to you, and can't read mail. For more, use --preset assistant or teammate.")
     show_line(new)
     warn("Where Waypost is installed, its last three words are enough.")
@@ -108,8 +108,8 @@ def show_line(new: NewInvitation) -> None:
     terms = f"It works {'once' if new.uses == 1 else f'on {new.uses} machines'}, until {local_time(new.expires_at)}"
     if new.local_only:
         warn(
-            f"No other machine can reach this server: its only address is {new.addresses[0]}. To change that, see "
-            "docs/other-machines.md, and invite again."
+            f"No other machine can use this code: its only address is {new.addresses[0]}. To change that, start the "
+            "server with `--seats 0.0.0.0:8788`, and invite again. docs/other-machines.md has the other ways."
         )
         warn(f"Run this on the server's own machine. {terms}, and is shown only now:")
     else:
@@ -159,3 +159,16 @@ def withdraw(invitation_id: str, /, *, options: InSpace = IN_SPACE) -> None:
     say(f"{ended.invitation_id} is {ended.state}: its code is refused.")
     if ended.used:
         say(f"It was used {count(ended.used, 'time')} before. `waypost token list` shows the tokens, which still work.")
+
+
+def rotate_authority(*, options: OnServer = ON_SERVER) -> None:
+    """Replace the seats listener's authority, as after a backup has leaked. Every seat must then join again."""
+    with options.owner() as owner:
+        rotated = owner.rotate_authority()
+    if options.json:
+        return show_json(rotated)
+    say("The authority is replaced, and agents' open invitations are withdrawn. Restart the server now.")
+    if rotated.token_ids:
+        say("Then give each seat a new line, with --space if it is not in the oldest Space:")
+    for token_id in rotated.token_ids:
+        say(f"  waypost token rotate {token_id}")

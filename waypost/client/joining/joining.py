@@ -41,7 +41,9 @@ def join(code: InvitationCode, name: str | None, headers: dict[str, str], *, may
     # What it takes to get past the server's proxy or its TLS is the same as for any agent that is here already.
     usual = Tls.from_environment().absolute()
     usual = next((saved.tls for saved in here if not saved.tls.is_seat), usual) if usual == Tls() else usual
-    headers = headers or (here[0].headers if here else {})
+    # But a proxy's headers are secrets, so they go to no address that their profile doesn't name.
+    naming_all = (saved for saved in here if {saved.url, *saved.fallback_urls}.issuperset(code.addresses))
+    headers = headers or next((saved.headers for saved in naming_all), {})
     joined, tls, (url, *fallback_urls) = _ask(code, usual, headers)
     identity = joined.handle, joined.actor_id, joined.consumer_id, joined.token_id
     new = Profile(name, url, joined.token, fallback_urls, tls, *identity, headers)

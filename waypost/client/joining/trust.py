@@ -3,6 +3,7 @@
 import ssl
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import httpx
 
@@ -34,13 +35,23 @@ def trust_for(code: InvitationCode, usual: Tls) -> Tls:
     if not certificate.is_authority and _is_trusted(code, usual):
         # A pin would break at the certificate's next renewal.
         return usual
-    path = private_folder("certificates") / f"{code.fingerprint}.pem"
+    if certificate.is_authority:
+        return Tls(seat_authority=_saved(certificate.pem))
+    pinned = replace(usual, ca_cert=None, pinned_cert=_saved(certificate.pem))
+    # The fingerprint doesn't cover the authority, so that is taken only from a server which has proved its key.
+    if authority := certificate.authority_pem and _fetch(code, pinned).authority_pem:
+        by_authority = replace(usual, ca_cert=_saved(authority), pinned_cert=None)
+        if _is_trusted(code, by_authority):
+            return by_authority
+    return pinned
+
+
+def _saved(pem: str) -> Path:
+    path = private_folder("certificates") / f"{fingerprint_of(pem)}.pem"
     with replacing(path) as file:
         # Only the first was checked.
-        file.write(first_certificate(certificate.pem).encode())
-    if certificate.is_authority:
-        return Tls(seat_authority=path)
-    return replace(usual, ca_cert=None, pinned_cert=path)
+        file.write(first_certificate(pem).encode())
+    return path
 
 
 def _fetch(code: InvitationCode, tls: Tls) -> Certificate:

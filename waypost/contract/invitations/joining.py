@@ -35,3 +35,5 @@ class Certificate(Model):
     pem: str
     # Whether it signs the server's certificate, or is that certificate itself.
     is_authority: bool
+    # The last certificate of the server's chain, if it has one. Trusting that outlasts a renewal.
+    authority_pem: str | None = None

@@ -26,4 +26,7 @@ WITHDRAW_INVITATION = owner_operation(
 LIST_SEATS = owner_operation(
     "seat.list", "owner", "An agent's live tokens that are bound to a machine's key, and where each last called from",
     inspection.GetActor, seats.Seats, "GET S/actors/{actor_id}/seats")
+ROTATE_AUTHORITY = owner_operation(
+    "seat.rotate_authority", "admin", "Replace the seats listener's authority; it takes a restart and new codes",
+    seats.RotateAuthority, seats.RotatedAuthority, "POST /admin/v0/seats-authority")
 # fmt: on

@@ -233,7 +233,7 @@ class AuditRow(Model):
     record: Literal["audit"] = "audit"
     audit_id: str
     operation: str
-    # "admin secret", the id of the admin's sign-in, or a person as "@handle".
+    # "admin secret", the id of the admin's sign-in, or as "@handle" a person, or an agent that joined.
     by: str
     signed_in_at: Timestamp | None = None
     # Of the Collection that `details` names.

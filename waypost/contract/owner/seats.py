@@ -1,6 +1,6 @@
 """The machines that an agent's live tokens are bound to."""
 
-from waypost.contract.fields import Model
+from waypost.contract.fields import Model, Request
 
 
 class Seat(Model):
@@ -17,3 +17,13 @@ class Seat(Model):
 
 class Seats(Model):
     items: list[Seat]
+
+
+class RotateAuthority(Request):
+    pass
+
+
+class RotatedAuthority(Model):
+    fingerprint: str
+    # Those of the seats, in every Space. Each needs a new code, which rotating it gives.
+    token_ids: list[str]

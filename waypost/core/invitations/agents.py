@@ -16,6 +16,7 @@ from waypost.core.identity import access, actors, tokens
 from waypost.core.identity.callers import Admin
 from waypost.core.invitations import invitations, one_line, reach
 from waypost.core.people import roles
+from waypost.core.runtime import audit
 from waypost.core.runtime.rules import Followup, writes
 from waypost.core.seats import binding
 from waypost.store.sql.transaction import Transaction
@@ -108,7 +109,7 @@ def space_of(tx: Transaction, secret: str) -> str:
     return invitations.by_secret(tx, secret, "agent").space_id
 
 
-def join(tx: Transaction, secret: str, request: Join) -> Joined:
+def join(tx: Transaction, secret: str, request: Join, address: str) -> Joined:
     """The token is derived from both secrets. So it is stored nowhere, and only the same machine gets it again."""
     invitation = invitations.by_secret(tx, secret, "agent")
     given = "wp_" + hmac.new(secret.strip().encode(), request.machine_secret.encode(), "sha256").hexdigest()
@@ -124,6 +125,8 @@ def join(tx: Transaction, secret: str, request: Join) -> Joined:
             token_id = _copy_of(tx, token, _free_consumer(tx, actor, live, like_id=token.consumer_id))
         tx.update(Token, {"token_id": token_id}, digest=access.digest_of(given))
         token = tx.one(Token, token_id=token_id)
+        facts = {"invitation_id": invitation.invitation_id, "caller_address": address}
+        audit.record_join(tx, "agent.join", actor, token_id, **facts, is_seat=request.certificate_request is not None)
     if (holder := access.by_token_id(tx, token.token_id)) is None:
         raise WaypostError(
             Code.UNAUTHENTICATED,

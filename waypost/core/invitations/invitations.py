@@ -127,8 +127,8 @@ def withdraw_people(tx: Transaction, space_id: str, **columns: str) -> None:
         _end(tx, invitation, "withdrawn" if invitation.expires_at > tx.now else "expired")
 
 
-def withdraw_all(tx: Transaction) -> None:
-    for invitation in tx.rows(_STORED_AS_OPEN, now=tx.now):
+def withdraw_all(tx: Transaction, kind: wire.Kind | None = None) -> None:
+    for invitation in tx.rows(_STORED_AS_OPEN.where(_invitation.kind == kind) if kind else _STORED_AS_OPEN, now=tx.now):
         _end(tx, invitation, "withdrawn" if invitation.state == "open" else invitation.state)
 
 

@@ -142,6 +142,7 @@ def join_as_known(tx: Transaction, code: str, proven: Credentials) -> NewSignIn:
 def _admit(tx: Transaction, invitation: Invitation, person_id: str) -> None:
     actor = actors.get_active(tx, invitation.space_id, invitation.actor_id or "")
     invitations.use(tx, invitation)
+    audit.record_join(tx, "person.join", actor, invitation_id=invitation.invitation_id, role=invitation.role)
     # From now on, what this Actor signs is hers alone.
     managing.end_tokens(tx, actor.actor_id)
     tx.insert(

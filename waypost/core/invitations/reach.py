@@ -1,5 +1,7 @@
 """What a code says about the server: where to find it, and how to know it."""
 
+import ssl
+
 from waypost.contract.invitations.addresses import is_local
 from waypost.contract.invitations.code import InvitationCode, fingerprint_of, first_certificate
 from waypost.contract.invitations.joining import Certificate
@@ -23,7 +25,9 @@ def certificate(tx: Transaction) -> Certificate | None:
     if not tx.settings.tls_cert:
         return None
     # The file may hold the private key too.
-    return Certificate(pem=first_certificate(tx.settings.tls_cert.read_text("latin-1")), is_authority=False)
+    chain = tx.settings.tls_cert.read_text("latin-1")
+    own, last = first_certificate(chain), first_certificate(chain[chain.rindex(ssl.PEM_HEADER) :])
+    return Certificate(pem=own, is_authority=False, authority_pem=None if last == own else last)
 
 
 def code_for(tx: Transaction, secret: str) -> InvitationCode:

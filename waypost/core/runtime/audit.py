@@ -11,7 +11,7 @@ from waypost.core.runtime import canonical, submissions
 from waypost.core.runtime.rules import Rule
 from waypost.store import clock
 from waypost.store.sql.transaction import Transaction
-from waypost.store.tables.identity import Token
+from waypost.store.tables.identity import Actor, Token
 from waypost.store.tables.people import Person
 from waypost.store.tables.records import AuditEntry
 
@@ -68,6 +68,22 @@ def record(tx: Transaction, admin: Admin, operation: str, details: dict[str, Any
         **retry,
     )
     tx.signals.add(space_id)
+
+
+def record_join(tx: Transaction, operation: str, actor: Actor, token_id: str | None = None, **details: Any) -> None:
+    """Whoever joins has no sign-in and no token yet, so the entry names the Actor that the invitation was for."""
+    tx.insert(
+        AuditEntry,
+        audit_id=clock.new_id("aud"),
+        space_id=actor.space_id,
+        operation=operation,
+        sign_in_id=None,
+        made_by=actor.handle,
+        actor_id=actor.actor_id,
+        token_id=token_id,
+        details=canonical.to_json(details),
+        created_at=tx.now,
+    )
 
 
 def _name_of(tx: Transaction, admin: Admin, space_id: str) -> str | None:

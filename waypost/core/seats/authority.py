@@ -7,11 +7,19 @@ from waypost.store.sql.transaction import Transaction
 _AUTHORITY = "seats_authority"
 
 
-def ensure(tx: Transaction) -> None:
-    if server_values.get(tx, _AUTHORITY) is None:
-        from waypost import certificates
+def exists(tx: Transaction) -> bool:
+    return server_values.get(tx, _AUTHORITY) is not None
 
-        server_values.put(tx, _AUTHORITY, certificates.new_authority())
+
+def ensure(tx: Transaction) -> None:
+    if not exists(tx):
+        replace(tx)
+
+
+def replace(tx: Transaction) -> None:
+    from waypost import certificates
+
+    server_values.put(tx, _AUTHORITY, certificates.new_authority())
 
 
 def with_key(tx: Transaction) -> str:

@@ -31,8 +31,10 @@ class Arrival(NamedTuple):
 
 def seat(tx: Transaction, token_id: str, certificate_request: str | None, *, is_repeat: bool) -> Renewed | None:
     """For a join. The first binds the token as its secret is made, so that secret is never accepted unbound."""
-    if not is_repeat:
-        # It may have been rotated from another machine's token.
+    if not is_repeat and tx.get(Seat, token_id=token_id):
+        # It was rotated from a seat's token, perhaps another machine's.
+        if certificate_request is None and tx.settings.seats:
+            raise invalid("This code replaces a seat's token, so it needs a `certificate_request`.")
         tx.delete(Seat, token_id=token_id)
     if certificate_request is None:
         return None

@@ -16,12 +16,8 @@ def cells(say: Presenter, row: AuditRow) -> list[Cell]:
     # Where the handler noted what differs, that says more than the request's fields do.
     facts = row.details.get("changes", row.details) | {"collection_name": row.collection_name}
     record = as_json(({"token_id": row.token_id} if row.token_id else {}) | row.details | {"by": row.by})
-    by = Cell(say.t("audit.by_secret"))
-    if row.signed_in_at:
-        by = Cell(
-            row.by if row.by.startswith("@") else say.t("audit.by_sign_in"),
-            say.t("audit.signed_in", time=say.moment(row.signed_in_at)),
-        )
+    who = row.by if row.by.startswith("@") else say.t("audit.by_sign_in" if row.signed_in_at else "audit.by_secret")
+    by = Cell(who, say.t("audit.signed_in", time=say.moment(row.signed_in_at))) if row.signed_in_at else Cell(who)
     return [
         folded_cell(say.term("operation", row.operation), record),
         Cell(" · ".join(_sentences(say, facts)), kind="prose"),

@@ -210,7 +210,10 @@ def _token_actions(say: Presenter, row: inspection.TokenRow) -> list[Action]:
 
 
 _WRITES = (agent.SEND, agent.ACK, agent.CLAIM, agent.COMPLETE, agent.REVISE, agent.PUBLISH_MEMORY, agent.PREPARE_UPLOAD)
-_CHANGES = ("agent.create", "token.issue", "token.rotate", "token.revoke", "actor.disable", "privacy.set", "erase")
+_CHANGES = (
+    *("agent.create", "agent.join", "token.issue", "token.rotate", "token.revoke"),
+    *("actor.disable", "privacy.set", "erase"),
+)
 
 MESSAGES = Listing(
     "messages",
