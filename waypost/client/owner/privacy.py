@@ -1,0 +1,70 @@
+"""Privacy rules, and erasing."""
+
+from typing import Literal
+
+from waypost.client.connection import BaseConnection
+from waypost.client.methods import Plain, calls
+from waypost.contract.operations import owner as operations
+from waypost.contract.owner import (
+    privacy,
+    provisioning,
+)
+
+
+class PrivacyMethods(BaseConnection):
+    @calls(operations.ERASE)
+    def erase(
+        self,
+        reason: str,
+        *,
+        message_id: str | None = None,
+        blob_id: str | None = None,
+        wake_id: str | None = None,
+        reserved_path: str | None = None,
+        with_paths: bool = False,
+        request_id: str | None = None,
+        space_id: str | None = None,
+    ) -> provisioning.Erased:
+        """Erase the content of one message, file, wake or reservation."""
+        ...
+
+    @calls(operations.GET_POLICY)
+    def get_policy(self, *, space_id: str | None = None) -> privacy.Policy:
+        """The Space's privacy policy."""
+        ...
+
+    @calls(operations.SET_POLICY)
+    def set_policy(
+        self,
+        expected_revision: int,
+        *,
+        enabled: bool,
+        mode: Literal["redact", "block"],
+        all_agents: bool,
+        actor_ids: list[str] | None = None,
+        allow_uninspected_attachments: bool = False,
+        rules: list[privacy.Rule | Plain] | None = None,
+        request_id: str | None = None,
+        space_id: str | None = None,
+    ) -> privacy.PolicyUpdate:
+        """Replace the Space's privacy policy."""
+        ...
+
+    @calls(operations.PREVIEW_POLICY)
+    def preview_policy(
+        self,
+        text: str,
+        *,
+        rules: list[privacy.Rule | Plain] | None = None,
+        mode: Literal["redact", "block"] | None = None,
+        space_id: str | None = None,
+    ) -> privacy.Preview:
+        """What the rules would do to a text."""
+        ...
+
+    @calls(operations.LIST_PRIVACY_EVENTS)
+    def list_privacy_events(
+        self, *, cursor: str | None = None, limit: int | None = None, space_id: str | None = None
+    ) -> privacy.PrivacyAudit:
+        """What the rules redacted or blocked, never the matched text."""
+        ...
