@@ -22,12 +22,12 @@ _TIME_CLICK = """link => new Promise(done => {
 _MANAGEMENT = (
     "messages",
     "activity",
-    "obligations",
     "receipts",
+    "audit",
+    "obligations",
     "submissions",
     "connections",
     "privacy",
-    "audit",
     "settings",
 )
 # Each link is on the page that the one before it opens.
@@ -51,7 +51,8 @@ async def _signed_in(server: servers.Server) -> AsyncIterator[BrowserContext]:
     async with async_playwright() as playwright:
         only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
         browser = await playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=["--disable-background-networking", only_loopback]
+            executable_path=shutil.which("chromium") or shutil.which("chromium-headless-shell"),
+            args=["--disable-background-networking", only_loopback],
         )
         context = await browser.new_context(base_url=server.url, viewport={"width": 1360, "height": 860})
         await context.request.post(
