@@ -89,7 +89,10 @@ def _allow_in_dashboard(main, folder):
         page.set_default_timeout(PATIENCE_SECONDS * 1000)
         page.goto(link)
         page.get_by_role("link", name="Needs you").first.click()
-        page.get_by_role("link", name="touch allowed").click()
+        # Until Needs you has come, the inbox also lists the requests of earlier trials.
+        request = page.get_by_role("link", name="touch allowed")
+        expect(request).to_have_count(1, timeout=PATIENCE_SECONDS * 1000)
+        request.click()
         page.get_by_role("article").get_by_text(str(folder)).wait_for()
         page.get_by_role("button", name="Allow", exact=True).click()
         expect(page.get_by_role("button", name="Allow", exact=True)).to_have_count(0, timeout=PATIENCE_SECONDS * 1000)
