@@ -10,6 +10,7 @@ import pytest
 from tests.durability.load import Load, on, retried
 from tests.support.cast import Owner
 from tests.support.data import Place
+from tests.support.people import Person
 from tests.support.process import ServerProcess, wait_until
 from tests.support.timing import parked_waits
 from tests.support.wire import http, refused
@@ -160,3 +161,19 @@ def test_a_frozen_database_is_a_refusal_and_does_not_keep_a_server_from_stopping
             os.kill(pid, signal.SIGCONT)
     other.start()
     assert alice.send().message_id
+
+
+def test_a_persons_new_role_and_her_removal_hold_at_once_on_the_other_server(threads, other, owner, alice):
+    dana = Person(owner, "dana", "owner")
+    dana.server = other
+    private = {"message_id": alice.send("owner").message_id}
+    assert dana.call("message.inspect", **private).subject == "Plan"
+    owner.call("person.set_role", actor_id="dana", role="member")
+    with refused("NOT_FOUND"):
+        dana.call("message.inspect", **private)
+
+    waiting = threads.submit(dana.call, "mail.list", wait_seconds=50)
+    wait_until(lambda: parked_waits(other, owner.space_id))
+    owner.call("person.remove", actor_id="dana")
+    with refused("UNAUTHENTICATED"):
+        waiting.result(30)

@@ -135,6 +135,15 @@ def test_the_admin_resets_a_forgotten_password_and_only_the_newest_link_sets_it(
     sign_in(server, "dana", "her new password")
 
 
+def test_a_disabled_owner_cannot_come_back_by_a_link_that_she_made(server, owner):
+    olga = Person(owner, "olga", "owner")
+    hers, the_admins = olga.call("person.invite", name="spare", role="owner"), owner.call("person.invite", name="fay")
+    owner.call("actor.disable", actor_id=olga.actor_id)
+    with refused("UNAUTHENTICATED", "withdrawn"):
+        accept(server, hers.code, "spare")
+    accept(server, the_admins.code, "fay")
+
+
 @pytest.mark.slow
 def test_guesses_at_one_name_are_limited_from_however_many_addresses(start_server):
     server = start_server(public_origin="https://mail.example")

@@ -10,6 +10,7 @@ from waypost.components.drafts.store import Draft
 from waypost.components.files import file_card
 from waypost.components.forms import (
     DEADLINES,
+    choice,
     duration_select,
     field,
     hidden,
@@ -54,6 +55,8 @@ def revise_dialog() -> rx.Component:
     to = select(option(t("revise.choose"), ""), options(Revise.candidates), required=True, **draft.text("to"))
     deadlines = duration_select(none=t("compose.no_deadline"), seconds=DEADLINES, **draft.text("due_in_seconds"))
     deadline = field(t("compose.deadline"), deadlines)
+    is_for_all = draft.tick(draft.values("whole_message_id").bool())
+    for_all = choice("checkbox", "whole_message_id", Revise.for_all, Frame.dialog_subject[2], **is_for_all)
     return draft_dialog(
         Revise,
         Revise.title,
@@ -61,6 +64,7 @@ def revise_dialog() -> rx.Component:
         hidden("obligation_id", obligation_id),
         hidden("verb", verb),
         rx.el.p(rx.el.strong(Revise.about), class_name="about", dir="auto"),
+        shown_if(Revise.for_all, for_all),
         shown_if(verb == "reassign", field(t("revise.to"), to)),
         field(
             rx.cond(needs_note, t("revise.note"), t("revise.optional_note")),

@@ -10,6 +10,7 @@ from waypost.contract import operations
 from waypost.contract.errors import WaypostError
 from waypost.contract.invitations.code import first_certificate
 from waypost.contract.operations.operation import Input, Operation, Output
+from waypost.contract.operations.people import CHANGE_PASSWORD
 from waypost.core.identity import access, spaces
 from waypost.core.identity.callers import Admin, Caller, Principal
 from waypost.core.identity.sign_ins import admin_secret, credentials
@@ -22,6 +23,7 @@ from waypost.service import refused_uploads
 from waypost.service.cards import Cards
 from waypost.service.custom_tables import CustomTables
 from waypost.service.dispatcher import Dispatcher
+from waypost.service.failure_limit import FailureLimit
 from waypost.service.files import Files
 from waypost.service.joining import Joining
 from waypost.service.oauth import OAuth
@@ -46,6 +48,8 @@ class Service:
         building.at_start(self.store)
         self._dispatcher = Dispatcher(self.store)
         self.sign_ins = SignIns(self.store)
+        # Whoever finds a tab that is signed in must not get to guess its password there.
+        self._password_limit = FailureLimit("wrong passwords", counted="for this account")
         self.files = Files(self.store, self._dispatcher)
         self.tokens = Tokens(self.store)
         self.oauth = OAuth(self.store)
@@ -105,6 +109,9 @@ class Service:
         self.store.notifier.subscribe(callback)
 
     async def call(self, caller: Caller, operation: Operation[Input, Output], request: Input) -> Output:
+        if operation is CHANGE_PASSWORD and isinstance(caller, Admin) and caller.person_id:
+            with self._password_limit.trying(caller.person_id):
+                return await self._dispatcher.call(caller, operation, request)
         try:
             return await self._dispatcher.call(caller, operation, request)
         except WaypostError as refusal:

@@ -80,7 +80,27 @@ def test_a_messages_id_serves_for_an_obligations_unless_it_has_several(alice, bo
     task = alice.task("bob", "carol")
     assert bob.call("obligation.complete", obligation_id=task.message_id, result="R").to == "bob"
     with refused("INVALID_ARGUMENT", "2 recipients"):
-        alice.call("obligation.revise", obligation_id=task.message_id, action="cancel", note="N")
+        alice.call("obligation.revise", obligation_id=task.message_id, action="reopen", note="N")
+
+
+def test_cancelling_a_message_ends_it_for_all_who_still_owe_it(owner, alice, bob, carol):
+    dave = owner.add("dave")
+    asked = alice.send("bob", "carol", "dave", kind="question")
+    bob.reply(asked)
+    cancel = {"obligation_id": asked.message_id, "action": "cancel", "note": "Settled."}
+    with refused("FORBIDDEN", "Only its asker"):
+        carol.call("obligation.revise", **cancel)
+    assert alice.call("obligation.revise", **cancel).status == "cancelled"
+    ended = {each.to: each.status for each in alice.obligations(message_id=asked.message_id).items}
+    assert ended == {"bob": "closed", "carol": "cancelled", "dave": "cancelled"}
+    told = [[item.preview for item in agent.mail().items].count("Settled.") for agent in (bob, carol, dave)]
+    assert told == [0, 1, 1]
+    with refused("OBLIGATION_CLOSED"):
+        alice.call("obligation.revise", **cancel | {"note": "Again."})
+
+    blocked = alice.task("bob", "carol", after=[alice.task("dave").message_id])
+    alice.call("obligation.revise", **cancel | {"obligation_id": blocked.message_id})
+    assert [each.status for each in alice.obligations(message_id=blocked.message_id).items] == ["cancelled"] * 2
 
 
 def test_erasing_a_task_or_its_result_leaves_no_copy_in_notes_or_in_the_message_that_quotes_it(owner, alice, bob):

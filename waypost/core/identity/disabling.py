@@ -6,8 +6,10 @@ from waypost.contract.owner import provisioning as wire
 from waypost.core.identity import actors
 from waypost.core.identity.callers import OWNER_HANDLE, Admin
 from waypost.core.integrations.webhooks import subscriptions
+from waypost.core.invitations import invitations
 from waypost.core.runtime.rules import writes
 from waypost.store.sql.transaction import Transaction
+from waypost.store.tables.people import Membership
 
 
 @writes(owner.DISABLE_ACTOR)
@@ -15,6 +17,9 @@ def disable(tx: Transaction, _admin: Admin, request: wire.ChangeActor) -> wire.A
     actor = actors.get_member(tx, request.space_id, request.actor_id)
     if actor.handle_key == OWNER_HANDLE:
         raise forbidden("The owner can't be disabled.").because("owner_stays")
+    if membership := tx.get(Membership, actor_id=actor.actor_id):
+        # She could open a link of her own making, and be back under another name.
+        invitations.withdraw_people(tx, membership.space_id, inviter_id=membership.person_id)
     return actors.switch(tx, actor.actor_id, disabled=True)
 
 

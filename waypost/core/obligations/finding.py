@@ -1,6 +1,6 @@
 """From the id that a caller gave to the obligation that it means. A message's id serves where that is unambiguous."""
 
-from waypost.contract.errors import Code, WaypostError, forbidden, invalid, not_found
+from waypost.contract.errors import Code, WaypostError, forbidden, not_found
 from waypost.core.identity import groups
 from waypost.core.identity.callers import Principal
 from waypost.core.mail import messages
@@ -25,17 +25,12 @@ def for_worker(tx: Transaction, worker: Principal, given_id: str) -> Obligation:
     raise _not_found()
 
 
-def for_asker(tx: Transaction, asker: Principal, given_id: str) -> Obligation:
-    """One that the caller asked for. An owner, signed in, may stand in for any asker."""
+def for_asker(tx: Transaction, asker: Principal, given_id: str) -> list[Obligation]:
+    """Those that the caller asked for: one, or a message's several. An owner, signed in, may stand in for any asker."""
     rows = _named(tx, asker, given_id)
     asked = [row for row in rows if asker.runs_space or row.asker_id == asker.actor_id]
-    if len(asked) > 1:
-        raise invalid(
-            f"This message has {len(asked)} recipients, each with an obligation of its own. Give the `obligation_id` "
-            "of one, from your commitments."
-        )
     if asked:
-        return asked[0]
+        return asked
     if any(row.recipient_id == asker.actor_id or is_open_to(tx, asker, row) for row in rows):
         raise forbidden("Only its asker revises an obligation. As its recipient, you can decline it.")
     raise _not_found()

@@ -59,7 +59,7 @@ def ask(tx: Transaction, asker: Principal, request: wire.AskPermission) -> wire.
 
 @writes(agent.RENEW_PERMISSION, recorded=False)
 def renew(tx: Transaction, asker: Principal, request: wire.RenewPermission) -> wire.PermissionRequest:
-    asked = finding.for_asker(tx, asker, request.obligation_id)
+    asked, *_ = finding.for_asker(tx, asker, request.obligation_id)
     if not asked.permission_input:
         raise invalid("This is no permission request. A task's lease is renewed by `progress`.")
     if asked.status != "open":

@@ -1,5 +1,7 @@
 """obligation.revise: its asker cancels, reopens, accepts or reassigns an obligation."""
 
+from collections.abc import Callable
+
 from waypost.contract import limits
 from waypost.contract.errors import invalid, too_large
 from waypost.contract.obligations import Revise, RevisedObligation
@@ -17,9 +19,13 @@ from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.mail import Message, Obligation
 
 
-@writes(agent.REVISE, resource="obligation_id")
+def _is_about_one(_asker: Principal, request: Revise) -> bool:
+    return request.action != "cancel" or not request.obligation_id.startswith("msg_")
+
+
+@writes(agent.REVISE, resource="obligation_id", quick=_is_about_one)
 def revise(tx: Transaction, asker: Principal, request: Revise) -> RevisedObligation:
-    obligation = finding.for_asker(tx, asker, request.obligation_id)
+    obligation, *others = _meant(finding.for_asker(tx, asker, request.obligation_id), request)
     if request.action in ("cancel", "reopen") and not (request.note or "").strip():
         raise invalid(
             f"`note` is required to {request.action}, and is missing or empty. Tell the recipient why."
@@ -30,7 +36,7 @@ def revise(tx: Transaction, asker: Principal, request: Revise) -> RevisedObligat
         raise invalid("`to` goes only with `reassign`. Leave it out.")
     if obligation.permission_input and request.action != "cancel":
         raise invalid("A permission request is answered by the owner alone, and once. It can only be cancelled.")
-    asked_anew = _ACTIONS[request.action](tx, asker, request, obligation)
+    asked_anew = _ACTIONS[request.action](tx, asker, request, obligation, *others)
     return RevisedObligation(
         **obligation_views.answer_fields(tx, obligation, with_results=asker.reads_mail),
         new_message_id=asked_anew.message_id if asked_anew else None,
@@ -38,13 +44,27 @@ def revise(tx: Transaction, asker: Principal, request: Revise) -> RevisedObligat
     )
 
 
-def _cancel(tx: Transaction, asker: Principal, request: Revise, obligation: Obligation) -> None:
-    if obligation.status not in obligations.LIVE:
-        raise finding.closed(obligation)
-    told_id = None if obligation.permission_input else _tell(tx, asker, request, obligation, request.note or "")
-    if told_id is None:
-        _add_note(tx, asker, request, obligation)
-    closing.end(tx, asker.space_id, obligation, "cancelled", closed_by_message_id=told_id)
+def _meant(asked: list[Obligation], request: Revise) -> list[Obligation]:
+    """To cancel a message is to cancel it for all who still owe it. Any other action is about one recipient."""
+    if request.action == "cancel":
+        asked = [each for each in asked if each.status in obligations.LIVE] or asked[:1]
+    if len(asked) > (limits.MAX_RECIPIENTS if request.action == "cancel" else 1):
+        raise invalid(
+            f"This message has {len(asked)} recipients, each with an obligation of its own. Give the `obligation_id` "
+            "of one, from your commitments."
+        )
+    return asked
+
+
+def _cancel(tx: Transaction, asker: Principal, request: Revise, first: Obligation, *others: Obligation) -> None:
+    if first.status not in obligations.LIVE:
+        raise finding.closed(first)
+    told_id = None if first.permission_input else _tell(tx, asker, request, first, request.note or "", *others)
+    for obligation in (first, *others):
+        closed_by_id = told_id if _to_tell(asker, obligation) else None
+        if closed_by_id is None:
+            _add_note(tx, asker, request, obligation)
+        closing.end(tx, asker.space_id, obligation, "cancelled", closed_by_message_id=closed_by_id)
 
 
 def _accept(tx: Transaction, asker: Principal, request: Revise, obligation: Obligation) -> None:
@@ -172,18 +192,33 @@ def _require_fit(tx: Transaction, obligation: Obligation, recipient: addressing.
         ).because("cannot_read", handle=recipient.handle)
 
 
-_ACTIONS = {"cancel": _cancel, "reopen": _reopen, "accept": _accept, "reassign": _reassign}
+_ACTIONS: dict[str, Callable[..., messages.Published | None]] = {
+    "cancel": _cancel,
+    "reopen": _reopen,
+    "accept": _accept,
+    "reassign": _reassign,
+}
 
 
-def _tell(tx: Transaction, asker: Principal, request: Revise, obligation: Obligation, text: str) -> str | None:
-    """Write to whoever holds it, and to its asker if the owner stands in for that. Returns the message's id, if any."""
+def _to_tell(asker: Principal, obligation: Obligation) -> list[str]:
+    """Whoever holds it, and its asker if the owner stands in for that."""
     has_reached_nobody = obligation.out_of_unread and obligation.progress < obligations.READ
     told_ids = [] if has_reached_nobody else [obligation.recipient_id]
-    told_ids += [obligation.asker_id] if obligation.asker_id not in (asker.actor_id, *told_ids) else []
+    return told_ids + ([obligation.asker_id] if obligation.asker_id not in (asker.actor_id, *told_ids) else [])
+
+
+def _tell(
+    tx: Transaction, asker: Principal, request: Revise, obligation: Obligation, text: str, *others: Obligation
+) -> str | None:
+    """Write one message, which also serves for `others` of the same request. Returns its id, if anyone is told."""
+    told_ids = list(dict.fromkeys(told_id for each in (obligation, *others) for told_id in _to_tell(asker, each)))
     if not told_ids:
         return None
     original = messages.heads_at(tx, [obligation.position])[obligation.position]
     draft = _draft(asker, request, original, obligation, told_ids, text)
+    if others:
+        # For each who is told, the message's id names her own obligation.
+        draft.metadata = {"obligation_id": original.message_id, "action": request.action}
     told = [addressing.by_id(tx, asker.space_id, actor_id) for actor_id in told_ids]
     return outgoing.publish(tx, asker, told, draft, []).message_id
 

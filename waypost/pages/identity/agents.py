@@ -5,7 +5,7 @@ import reflex as rx
 from waypost.components.controls import button, shown_if
 from waypost.components.dialog import dialog, dialog_buttons, opens
 from waypost.components.forms import form, hidden, search_box
-from waypost.components.frame import page, sections, title_bar
+from waypost.components.frame import for_role, page, sections, title_bar
 from waypost.components.layout import tabs
 from waypost.components.table import paged_table, scrolling
 from waypost.components.tokens import connect_button, identity_fields, token_dialogs
@@ -18,7 +18,8 @@ from waypost.state.identity.groups import NewGroup
 
 
 def _header() -> rx.Component:
-    return title_bar(t("nav.agents"), search_box(t("agents.search"), Agents.search_text), connect_button())
+    search = search_box(t("agents.search"), Agents.search_text)
+    return title_bar(t("nav.agents"), for_role("owner", search, connect_button()))
 
 
 @page("/agents", title=t("nav.agents"), state=Agents, icon="bot", order=20, header=_header)

@@ -45,7 +45,7 @@ def _channel(channel: ChannelRow) -> rx.Component:
 
 def _dialogs() -> rx.Component:
     is_new = EditChannel.channel_id == ""
-    address = text_input("url", required=True, spell_check=False, placeholder="ntfys://ntfy.example.com/TOPIC")
+    address = text_input("url", required=True, spell_check=False, placeholder="ntfys://ntfy.sh/TOPIC")
     batches = (
         choice("radio", "batch", t(f"notify.batch.{name}"), name, default_checked=EditChannel.batch == name)
         for name in get_args(Batch)

@@ -4,6 +4,7 @@ from typing import Any
 
 import reflex as rx
 
+from waypost.contract import limits
 from waypost.contract.errors import not_found
 from waypost.contract.obligations import Obligation
 from waypost.contract.operations import agent, owner
@@ -47,6 +48,8 @@ class Revise(DraftDialog, DialogState):
     title: rx.Field[str] = rx.field("")
     hint: rx.Field[str] = rx.field("")
     about: rx.Field[str] = rx.field("")
+    # The words of the box that cancels it for every recipient; empty unless several still owe it.
+    for_all: rx.Field[str] = rx.field("")
     candidates: rx.Field[list[Option]] = rx.field(default_factory=list)
 
     async def _fetch(self) -> None:
@@ -58,6 +61,9 @@ class Revise(DraftDialog, DialogState):
         say = self._presenter(message.actors)
         self.title, self.hint = say.t(f"revise.{verb}.action"), say.t(f"revise.{verb}.hint")
         self.about = f"{say.subject(message.subject)} · {say.handle(obligation.recipient_id)}"
+        owing = sum("cancel" in _VERBS_BY_STATUS.get(each.status, ()) for each in message.obligations)
+        is_offered = verb == "cancel" and 1 < owing <= limits.MAX_RECIPIENTS
+        self.for_all = say.t("revise.for_all", number=owing) if is_offered else ""
         if verb == "reassign":
             self.candidates = [
                 say.actor_option(each)
@@ -73,7 +79,7 @@ def _revision(form: Form) -> dict[str, Any]:
     if verb in ("cancel", "reopen") and not note:
         raise Blank("draft.needs_note")
     return {
-        "obligation_id": form["obligation_id"],
+        "obligation_id": form["whole_message_id"] or form["obligation_id"],
         # To release a task is to reassign it to nobody.
         "action": "reassign" if verb == "release" else verb,
         "to": form.optional("to"),

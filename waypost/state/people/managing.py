@@ -38,9 +38,8 @@ def _invitation_row(say: Presenter, invitation: Invitation) -> Row:
         "people.link_open" if invitation.role else "people.reset_open", time=say.moment(invitation.expires_at)
     )
     role = badge_cell(Badge(say.t(f"role.{invitation.role}.title"))) if invitation.role else Cell(note="—")
-    return Row(
-        invitation.invitation_id, [title_cell(f"@{invitation.handle}", note=until), role, actions_cell(withdraw)]
-    )
+    invited = Cell(f"@{invitation.handle}", until, kind="prose")
+    return Row(invitation.invitation_id, [invited, role, actions_cell(withdraw)])
 
 
 @needs("owner")

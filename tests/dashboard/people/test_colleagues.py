@@ -1,0 +1,77 @@
+"""What people meet in a browser besides the main story: guessing, a shared tab, lost access and a change of mind."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.cast import Owner
+from tests.support.dashboard import Tab
+from tests.support.people import PASSWORD, Person, sign_in
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def owner(server):
+    return Owner(server)
+
+
+@pytest.fixture
+def dana(owner):
+    return Person(owner, "dana")
+
+
+@pytest.fixture
+def tab(open_browser, server, dana):
+    page = open_browser(server, signed_in=False)
+    page.goto("/login")
+    return signed_in(page, dana)
+
+
+def signed_in(page, person):
+    page.get_by_label("Name").fill(person.name)
+    page.get_by_label("Password").fill(PASSWORD)
+    page.get_by_role("button", name="Sign in").click()
+    expect(page).not_to_have_url(re.compile("/login"))
+    return Tab(page, person.space_id).loaded()
+
+
+def test_guesses_at_the_present_password_are_limited(server, dana, tab):
+    def change(current):
+        tab.go("/account")
+        for name, value in {"current": current, "password": "a stranger's", "repeated": "a stranger's"}.items():
+            tab.page.locator(f"[name={name}]").fill(value)
+        tab.button("Change password").click()
+        return tab.page.get_by_role("alert")
+
+    for number in range(10):
+        expect(change(f"guess {number}")).to_contain_text("not your present password")
+    expect(change(PASSWORD)).to_contain_text("Too many")
+    sign_in(server, dana.name)
+
+
+def test_a_draft_is_not_shown_to_the_next_person_who_signs_in_on_its_tab(owner, dana, tab):
+    erin = Person(owner, "erin")
+    tab.open_dialog("Compose")
+    tab.dialog.locator("textarea").fill("Private words")
+    owner.call("person.reset_password", actor_id="dana")
+    expect(tab.page).to_have_url(re.compile("/login"))
+    tab = signed_in(tab.page, erin)
+    tab.open_dialog("Compose")
+    expect(tab.dialog.locator("textarea")).to_have_value("")
+    assert "Private words" not in tab.page.content()
+
+
+def test_she_cancels_a_groups_question_for_one_and_then_for_all(owner, dana, tab):
+    owner.call("group.create", handle="leads", member_ids=[Person(owner, name).handle for name in ("al", "bo", "cy")])
+    asked = dana.send("leads", kind="question", subject="Ship?")
+    tab.go(f"/messages/{asked.message_id}")
+    for owing, left in ((3, 2), (2, 0)):
+        tab.button("Cancel request").first.click()
+        tab.dialog.get_by_label(f"for all {owing}").set_checked(left == 0)
+        tab.dialog.locator("textarea").fill("Settled.")
+        tab.submit("Cancel request")
+        statuses = [each.status for each in dana.call("obligation.list", message_id=asked.message_id).items]
+        assert (statuses.count("open"), statuses.count("cancelled")) == (left, 3 - left)
+        expect(tab.button("Cancel request")).to_have_count(left)
