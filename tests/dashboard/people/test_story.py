@@ -76,6 +76,7 @@ def test_a_colleague_from_her_invitation_to_her_removal(open_browser, server):
     expect(elsewhere.get_by_role("heading", name="信箱", exact=True)).to_be_visible()
 
     row.get_by_role("button", name="Remove").click()
+    expect(admin.dialog).to_be_visible()
     admin.submit("Remove")
     for tab in (page, elsewhere):
         expect(tab).to_have_url(re.compile("/login"))
