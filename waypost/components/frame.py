@@ -260,10 +260,10 @@ def _notices() -> rx.Component:
 
 def _browser_reports() -> rx.Component:
     prerendered = {"suppressHydrationWarning": True}
-    # This is drawn only until the first load sets the Space, so each document reports its time zone once.
-    zone = rx.el.span(Moment.create(format="Z", on_change=Frame.begin_visit, custom_attrs=prerendered), hidden=True)
+    # It reports once each time that a frame is drawn. That may be after the data has come, as at an address with an id.
+    zone = Moment.create(format="Z", interval=0, on_change=Frame.begin_visit, custom_attrs=prerendered)
     return rx.fragment(
-        shown_if(Frame.space_id == "", zone),
+        rx.el.span(zone, hidden=True),
         rx.window_event_listener(on_visibility_change=Frame.note_visibility),
     )
 
@@ -291,8 +291,9 @@ def _frame(route: str, parent: str, header: rx.Component, body: rx.Component) ->
         rx.el.div(class_name="progress", hidden=rx.State.is_hydrated),
         _notices(),
         outbox(),
-        shown_if(is_loaded, dialog_reopener()),
+        # In this order: a new visit closes the dialog, and then a draft asks for its own again.
         _browser_reports(),
+        shown_if(is_loaded, dialog_reopener()),
         class_name=rx.cond(Frame.space_id, "app", "app starting"),
         lang=language_tag(),
     )

@@ -41,6 +41,7 @@ class Frame(Dialogs, AddressBook, Preferences):
     account_name: rx.Field[str] = rx.field("")
 
     _is_hidden: bool = False
+    _visit_socket: str = ""
     # The states of the page and its sections, by name.
     _views: list[str] = []
     _page_role: Role = "owner"
@@ -103,14 +104,14 @@ class Frame(Dialogs, AddressBook, Preferences):
 
     @rx.event
     async def begin_visit(self, utc_offset: str) -> None:
-        """The browser has loaded the document anew. It gives its zone as +HH:MM."""
-        await self._close_dialog()
-        self.toast, self._is_hidden = "", False
-        minutes = int(f"{utc_offset[0]}1") * (int(utc_offset[1:3]) * 60 + int(utc_offset[4:6]))
-        if minutes != self._utc_offset_minutes:
-            self._utc_offset_minutes = minutes
-            if self.loaded:
-                await self._refresh_views()
+        """The browser has drawn a page. On a socket that has not said so before, it has loaded the document anew."""
+        is_outdated = self._is_hidden or utc_offset != self.utc_offset
+        if self._visit_socket != self.router.session.session_id:
+            self._visit_socket, self.toast = self.router.session.session_id, ""
+            await self._close_dialog()
+        self.utc_offset, self._is_hidden = utc_offset, False
+        if is_outdated and self.loaded:
+            await self._refresh_views()
 
     @rx.event
     async def note_visibility(self, is_hidden: bool) -> None:

@@ -1,5 +1,6 @@
 """Who uses a tab, in which Space, and the way to the service as that person."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -40,13 +41,19 @@ class ServiceAccess(Routing, mixin=True):
     space_query: rx.Field[str] = rx.field("")
     # The viewer's, in this Space. It decides only what is drawn and asked for: the service checks each call.
     role: rx.Field[Role] = rx.field("admin")
+    # The viewer's time zone, as +HH:MM. The browser keeps it, so it outlasts a restart.
+    utc_offset: rx.Field[str] = rx.field(rx.SessionStorage("", name="waypost.utc_offset"))
 
     # The Actor of whoever is signed in: "you" on every page.
     _viewer_id: str = ""
     # The Actor whom agents address as `owner`, and write to by default.
     _owner_id: str = ""
     _space_parameter: str = ""
-    _utc_offset_minutes: int = 0
+
+    @property
+    def _utc_offset_minutes(self) -> int:
+        given = re.fullmatch(r"([+-])(0\d|1[0-4]):([0-5]\d)", self.utc_offset)
+        return int(f"{given[1]}1") * (int(given[2]) * 60 + int(given[3])) if given else 0
 
     @rx.var
     def viewer_id(self) -> str:
