@@ -164,7 +164,8 @@ def test_a_token_s_unaddressed_mail_goes_where_the_command_says(owner_cli, cast,
 def test_things_are_renamed_and_described_and_a_typed_name_is_never_given_twice(owner_cli, cast):
     owner_cli("agent", "rename", "alice", "评审")
     assert owner_cli.data("agent", "describe", "评审", "Reads diffs")["handle"] == "alice"
-    assert [owner_cli.data("collection", "add", who)["display_name"] for who in ("alice", "bob")][1] == "Memory (2)"
+    added = [owner_cli.data("collection", "add", who)["display_name"] for who in ("alice", "bob", "bob")]
+    assert added == ["Memory", "Memory (bob)", "Memory (2)"]
     assert "is taken" in owner_cli("collection", "add", "bob", "memory", status=1).err
     owner_cli("collection", "rename", "Memory (2)", "Runbook")
     assert owner_cli("collection", "describe", "runbook", "How to deploy").out == "Saved Runbook: How to deploy\n"

@@ -22,13 +22,33 @@ def edit(owner, kind, record, **fields):
     return owner.call(f"{kind}.edit", **{f"{kind}_id": record[f"{kind}_id"]}, **fields)
 
 
+def test_an_agents_own_collection_answers_to_the_name_that_was_asked_for_it(owner):
+    alice, bob = owner.add("alice"), owner.add("bob")
+    hers, his = (
+        owner.call("collection.create", source_actor_id=agent.actor_id, scope="memory", display_name="Memory")
+        for agent in (alice, bob)
+    )
+    assert his.display_name == "Memory (bob)"
+    assert alice.memory(collection_id="memory").collection_id == hers.collection_id
+    for name in ("memory", "Memory (bob)"):
+        assert bob.memory(collection_id=name).collection_id == his.collection_id
+
+    # Access to hers must not silently turn his writes towards it.
+    with refused("INVALID_ARGUMENT"):
+        owner.token_for(bob, ["memory.read"], memory_read_collection_ids=[hers.collection_id]).memory(
+            collection_id="Memory"
+        )
+
+
 @pytest.mark.parametrize("kind", ["space", "actor", "collection"])
 def test_no_name_is_given_twice(owner, kind):
     create, name = kinds(owner)[kind], f"Straße {uuid.uuid4().hex}"
     first, second = create(display_name=name), create(display_name=name)
-    assert (first.display_name, second.display_name) == (name, f"{name} (2)")
-    with refused("INVALID_ARGUMENT"):
-        create(display_name=f" {name.upper()}", exact_name=True)
+    mark = "owner" if kind == "collection" else 2
+    assert (first.display_name, second.display_name) == (name, f"{name} ({mark})")
+    for alike in (f" {name.upper()}", f"{name}\u200b", name.replace(" ", "  ")):
+        with refused("INVALID_ARGUMENT"):
+            create(display_name=alike, exact_name=True)
     for wrong in ({"display_name": name.upper()}, {"display_name": " "}, {"description": "Two\nlines"}, {}):
         with refused("INVALID_ARGUMENT"):
             edit(owner, kind, second, **wrong)
@@ -40,7 +60,7 @@ def test_no_name_is_given_twice(owner, kind):
 
     longest = uuid.uuid4().hex[:4] + "名" * 84
     numbered = [create(display_name=longest) for _ in range(2)][1]
-    assert edit(owner, kind, numbered, display_name=numbered.display_name).display_name.endswith("名 (2)")
+    assert edit(owner, kind, numbered, display_name=numbered.display_name).display_name.endswith(f"名 ({mark})")
 
 
 def test_agents_see_new_names_and_descriptions_and_mail_goes_by_the_same_handle(owner, alice, bob):

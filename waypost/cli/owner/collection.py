@@ -25,7 +25,7 @@ def add(agent: str, name: str | None = None, /, *, scope: str = "memory", option
 
     Args:
         agent: The handle, name or id of the agent whose memory it is.
-        name: A name that no other Collection in the Space has; else Memory, with a number if that is taken.
+        name: A name that no other Collection in the Space has; else Memory, with the agent's handle if that is taken.
         scope: A label for what it covers, such as a project.
     """
     with options.owner() as owner:

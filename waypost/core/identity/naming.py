@@ -15,20 +15,26 @@ from waypost.store.sql.transaction import Transaction
 
 
 def name_key(name: str) -> str:
-    """Two names are the same if they differ only in case, in Unicode form, or in spaces at their ends."""
-    return unicodedata.normalize("NFKC", name).casefold().strip()
+    """Two names are the same if they differ only in case, in Unicode form, in spacing or in invisible characters."""
+    visible = "".join(each for each in name if unicodedata.category(each) != "Cf")
+    return " ".join(unicodedata.normalize("NFKC", visible).casefold().split())
 
 
-def free_name(wanted: str, taken: Iterable[str], *, exact: bool) -> str:
+def qualified(name: str, mark: str) -> str:
+    # The name gives way to the mark, since the whole must fit in a request that refers to it.
+    room = max(0, limits.MAX_LABEL_BYTES - len(f" ({mark})".encode()))
+    return f"{name.encode()[:room].decode(errors='ignore').strip()} ({mark})"
+
+
+def free_name(wanted: str, taken: Iterable[str], *, exact: bool, whose: str | None = None) -> str:
+    """A name that is taken gets the handle `whose`, or else a number."""
     keys = set(map(name_key, taken))
     if name_key(wanted) not in keys:
         return wanted
     if exact:
         raise invalid(f"The name {wanted!r} is taken. Pick another.").because("display_name_taken", name=wanted)
-    # Leave room for the number, since a name must fit in a request that refers to it.
-    stem = wanted.encode()[: limits.MAX_LABEL_BYTES - 12].decode(errors="ignore").strip()
-    numbered = (f"{stem} ({number})" for number in itertools.count(2))
-    return next(name for name in numbered if name_key(name) not in keys)
+    marks = itertools.chain([whose] if whose else [], map(str, itertools.count(2)))
+    return next(name for mark in marks if name_key(name := qualified(wanted, mark)) not in keys)
 
 
 def require_one_line(description: str) -> None:

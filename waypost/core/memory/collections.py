@@ -94,7 +94,8 @@ def sharer_ids(tx: Transaction, collection: Collection) -> list[str]:
 
 def get(tx: Transaction, space_id: str, id_or_name: str) -> Collection:
     """For the owner, who may name any Collection of the Space."""
-    found = _by_id(tx, space_id, id_or_name) or _by_name(tx, id_or_name, tx.find(Collection, space_id=space_id))
+    found = _by_id(tx, space_id, id_or_name)
+    found = found or _only(tx, id_or_name, _called(id_or_name, tx.find(Collection, space_id=space_id)))
     if found is None:
         raise not_found("Collection", "Check its name or id.")
     return found
@@ -105,7 +106,10 @@ def find_for(tx: Transaction, principal: Principal, id_or_name: str) -> Collecti
     if found := _by_id(tx, principal.space_id, id_or_name):
         return found
     usable = [each.collection for each in accessible(tx, principal)]
-    if found := _by_name(tx, id_or_name, usable):
+    # An agent's own "Memory (bob)" still answers to the name that was asked for it.
+    own = [each for each in usable if each.source_actor_id == principal.actor_id]
+    called = _called(id_or_name, usable) + _called(naming.qualified(id_or_name, principal.handle), own)
+    if found := _only(tx, id_or_name, called):
         return found
     names = ", ".join(repr(collection.display_name) for collection in usable[:_MOST_NAMED])
     hint = f"Yours include {names}." if usable else "You have none: ask the owner to share one."
@@ -117,8 +121,11 @@ def _by_id(tx: Transaction, space_id: str, collection_id: str) -> Collection | N
     return collection if collection and collection.space_id == space_id else None
 
 
-def _by_name(tx: Transaction, name: str, among: Iterable[Collection]) -> Collection | None:
-    found = [collection for collection in among if name_key(collection.display_name) == name_key(name)]
+def _called(name: str, among: Iterable[Collection]) -> list[Collection]:
+    return [collection for collection in among if name_key(collection.display_name) == name_key(name)]
+
+
+def _only(tx: Transaction, name: str, found: list[Collection]) -> Collection | None:
     if len(found) > 1:
         shown = found[:_MOST_NAMED]
         handles = actors.handles(tx, (collection.source_actor_id for collection in shown))
@@ -150,14 +157,14 @@ def for_writing(tx: Transaction, principal: Principal, id_or_name: str) -> Colle
 
 
 def add(tx: Transaction, source: Actor, scope: str, display_name: str, *, exact_name: bool = False) -> Collection:
-    collection_id = clock.new_id("col")
+    collection_id, taken = clock.new_id("col"), tx.scalars(_NAMES, space_id=source.space_id)
     tx.insert(
         Collection,
         collection_id=collection_id,
         space_id=source.space_id,
         source_actor_id=source.actor_id,
         scope=scope,
-        display_name=naming.free_name(display_name, tx.scalars(_NAMES, space_id=source.space_id), exact=exact_name),
+        display_name=naming.free_name(display_name, taken, exact=exact_name, whose=source.handle),
         created_at=tx.now,
     )
     return tx.one(Collection, collection_id=collection_id)
