@@ -1,6 +1,7 @@
 """The dashboard's catalogue: nothing missing, nothing overclaimed."""
 
 import ast
+import importlib
 import re
 import tomllib
 from pathlib import Path
@@ -14,14 +15,17 @@ from waypost.contract.errors import Code, WaypostError, invalid
 from waypost.contract.fields import ActorKind, ItemType, Scope, SubmissionState
 from waypost.contract.mail import Kind, NoticeCode
 from waypost.contract.obligations import DeliveryState, Expect, Status, WakeOutcome
+from waypost.contract.operations.operation import OPERATIONS
 from waypost.contract.operations.owner import CREATE_SPACE, SET_PASSWORD
 from waypost.contract.owner.privacy import RuleKind
-from waypost.contract.owner.provisioning import Preset, View
+from waypost.contract.owner.provisioning import FeedFilter, Preset, View
 from waypost.contract.receipts import Route, Stage
 from waypost.contract.webhooks import Fault
+from waypost.core.runtime.rules import RULES
 from waypost.locales import LANGUAGES, catalogue, translate
 from waypost.state.display import Problem
 from waypost.state.frame.service_access import worded_for_people
+from waypost.state.owner_views import records
 from waypost.state.presenter import Presenter
 
 PACKAGE = Path(locales.__file__).parents[1]
@@ -53,11 +57,50 @@ def test_no_key_is_in_two_files():
     assert sorted(keys) == sorted(catalogue())
 
 
+def texts_in(tree):
+    return [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant) and isinstance(node.value, str)]
+
+
+def keys_named_in(source):
+    """Those given to `t`, any other text in a key's form, and those made from a prefix and a list of names."""
+    tree, groups = ast.parse(source), {key.partition(".")[0] for key in catalogue()}
+    yield from re.findall(r'\b(?:t|_t|_finish)\(\s*"([a-z_]+\.[\w.]+)"', source)
+    for text in texts_in(tree):
+        if re.fullmatch(r"[a-z_]+(\.\w+)+(?<!_)", text) and text.partition(".")[0] in groups:
+            yield text
+    for loop in ast.walk(tree):
+        if isinstance(loop, ast.ListComp | ast.GeneratorExp | ast.DictComp):
+            names, each = loop.generators[0].iter, re.escape(ast.unparse(loop.generators[0].target))
+            if isinstance(names, ast.Tuple | ast.List):
+                for before, after in re.findall(rf"\b_?t\(f'([\w.]+)\{{{each}\}}([\w.]*)'", ast.unparse(loop)):
+                    yield from (f"{before}{name}{after}" for name in texts_in(names))
+
+
+def test_keys_are_found_in_tuples_too():
+    source = """
+HEADINGS = ("column.one", "not.a_key")
+columns = [say.t(f"column.{name}") for name in ("two", "three")]
+"""
+    assert set(keys_named_in(source)) == {"column.one", "column.two", "column.three"}
+
+
 def test_every_key_that_the_code_names_is_in_the_catalogue():
-    sources = "".join(file.read_text("utf-8") for file in PACKAGE.rglob("*.py"))
-    named = set(re.findall(r'\b(?:t|_t|_finish)\(\s*"([a-z_]+\.[\w.]+)"', sources))
+    files = [file for folder in ("state", "pages", "components", "jobs") for file in (PACKAGE / folder).rglob("*.py")]
+    named = {key for file in files for key in keys_named_in(file.read_text("utf-8"))}
+    listings = [each for each in vars(records).values() if isinstance(each, records.Listing)]
+    named |= {f"column.{column}" for listing in listings for column in listing.columns}
     assert len(named) > 200
-    assert named - set(catalogue()) == set()
+    # Operations and scopes have dotted names too, and a name may be the start of several keys.
+    starts = {key.rpartition(".")[0] for key in catalogue()}
+    changes = {key.removeprefix("operation.") for key in catalogue()}
+    assert named - set(catalogue()) - starts - changes - set(OPERATIONS) - set(get_args(Scope)) == set()
+
+
+def test_every_change_on_record_has_its_words():
+    importlib.import_module("waypost.service")
+    recorded = {f"operation.{operation.name}" for operation, rule in RULES.items() if rule.writes and rule.recorded}
+    assert len(recorded) > 40
+    assert recorded - set(catalogue()) == set()
 
 
 @pytest.mark.parametrize(
@@ -78,6 +121,7 @@ def test_every_key_that_the_code_names_is_in_the_catalogue():
         ("submission_state.{} submission.{}", get_args(SubmissionState)),
         ("wake_outcome.{}", get_args(WakeOutcome)),
         ("preset.{}.title preset.{}.hint", get_args(Preset)),
+        ("consumer.only.{}", FeedFilter.model_fields),
         ("view.{}", get_args(View)),
         ("rule.{}", get_args(RuleKind)),
     ],

@@ -14,6 +14,9 @@ def submission_dialog() -> rx.Component:
         t("submission.title"),
         rx.el.p(SubmissionDetails.explanation),
         facts(SubmissionDetails.facts),
-        shown_if(SubmissionDetails.answer, code_block(SubmissionDetails.answer)),
+        shown_if(
+            SubmissionDetails.answer,
+            rx.fragment(rx.el.small(t("submission.answer")), code_block(SubmissionDetails.answer)),
+        ),
         wide=True,
     )

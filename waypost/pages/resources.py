@@ -5,7 +5,7 @@ import reflex as rx
 from waypost.components.controls import button, shown_if
 from waypost.components.dialog import dialog, dialog_buttons, opens
 from waypost.components.files import preview_dialog
-from waypost.components.forms import field, form, options, search_box, select, text_input
+from waypost.components.forms import field, form, option, options, search_box, select, text_input
 from waypost.components.frame import for_role, page, title_bar
 from waypost.components.layout import tabs
 from waypost.components.table import listing
@@ -21,14 +21,16 @@ def _header() -> rx.Component:
 
 @page("/resources", title=t("nav.resources"), state=Resources, icon="library", order=30, header=_header, role="member")
 def resources() -> rx.Component:
-    source = select(options(NewCollection.sources), name="source_actor_id")
+    source = select(
+        option(t("common.choose"), ""), options(NewCollection.sources), name="source_actor_id", required=True
+    )
     create = form(
         NewCollection.create,
         field(t("column.name"), text_input("display_name", required=True)),
         field(t("column.source"), source, t("collection.source_hint")),
         field(
             t("collection.scope"),
-            text_input("scope", default_value="memory", required=True),
+            text_input("scope"),
             t("collection.scope_hint"),
         ),
         dialog_buttons(t("common.create")),

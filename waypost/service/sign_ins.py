@@ -42,6 +42,10 @@ class SignIns:
     async def by_id(self, sign_in_id: str) -> Admin:
         return await self._store.read(lambda tx: sign_ins.by_id(tx, sign_in_id), quick=True)
 
+    async def has_password(self) -> bool:
+        """Whether the admin has one."""
+        return (await self._store.read(sign_ins.credentials, quick=True)).password_hash is not None
+
     async def has_people(self) -> bool:
         return await self._store.read(accounts.has_people, quick=True)
 

@@ -16,6 +16,8 @@ from waypost.state.display import Badge, Option, Person, Problem, Tone
 
 # The reason of a refusal that the service words only for programs. Its code's sentence is then shown alone.
 UNWORDED = "unworded"
+# What a Collection covers unless its maker says otherwise.
+USUAL_SCOPE = "memory"
 
 _AVATAR_HUES = 8
 _TONES: dict[str, Tone] = {
@@ -111,6 +113,9 @@ class Presenter:
 
     def subject(self, subject: str | None) -> str:
         return subject if subject and subject.strip() else self.t("mail.no_subject")
+
+    def scope(self, scope: str) -> str:
+        return self.t("collection.usual_scope") if scope == USUAL_SCOPE else scope
 
     def person(self, actor_id: str) -> Person:
         href = self.owners_link(f"/agents/{actor_id}")

@@ -12,6 +12,7 @@ from waypost.state.files import found
 from waypost.state.frame import DialogState
 from waypost.state.owner_views import records
 from waypost.state.owner_views.record_pages import RecordsState
+from waypost.state.presenter import USUAL_SCOPE
 from waypost.state.roles import needs
 from waypost.state.table import Row
 
@@ -69,6 +70,6 @@ class NewCollection(DialogState):
             source_actor_id=form["source_actor_id"],
             display_name=form["display_name"].strip(),
             exact_name=True,
-            scope=form["scope"].strip(),
+            scope=form.optional("scope") or USUAL_SCOPE,
         )
         await self._finish("collection.created")

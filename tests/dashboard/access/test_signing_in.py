@@ -70,6 +70,8 @@ def test_a_password_is_typed_twice_and_the_sign_in_page_says_what_was_done(start
     tab.button("Remove password").click()
     expect(tab.main).to_contain_text("The password is removed")
     sign_in(server.secret)
+    expect(tab.button("Set password")).to_be_visible()
+    expect(tab.button("Remove password")).to_have_count(0)
     set_password("x" * 2000, "x" * 2000)
     expect(page.get_by_role("alert")).to_contain_text("too long")
     tab.button("Sign out").click()

@@ -111,3 +111,24 @@ def test_a_leaked_value_finds_its_token_in_another_space_and_is_kept_nowhere(tab
     assert leaked["access_token"][3:-1] not in seen + server.log
     assert traces_of(leaked["access_token"][3:-1], server) == []
     assert other.call("token.find", token=leaked["refresh_token"]).space_id == other.space_id
+
+
+def test_readers_and_refused_rights_are_told_in_words(tab, owner, alice, bob):
+    owner.call("token.label", token_id=alice.token_id, label="Laptop")
+    owner.consumer_for(alice, filter={"producer_ids": [bob.actor_id]})
+    tab.go("/agents/alice").open_dialog("Issue a token")
+    readers = ["1. Its own mail · Laptop", "2. Its own mail · Only from one sender"]
+    expect(tab.dialog.locator("[name=consumer_id] option")).to_have_text(readers)
+
+    tab.dialog.get_by_role("radio", name="Chosen ones").check()
+    tab.button("Issue a token").click()
+    expect(tab.dialog.get_by_role("alert")).to_contain_text("Tick at least one")
+    tab.dialog.get_by_role("radio", name="Everyone").check()
+    tab.dialog.get_by_text("Collections, files and default recipient").click()
+    for typed, said in (("计划.txt", "The list of file ids is not valid"), ("plan", "“plan” is not the id of a")):
+        tab.dialog.locator("[name=blob_ids]").fill(typed)
+        tab.button("Issue a token").click()
+        expect(tab.dialog.get_by_role("alert")).to_contain_text(said)
+
+    expect(tab.go("/management/consumers").main).to_contain_text("Only from one sender")
+    expect(tab.main).not_to_contain_text("producer_ids")

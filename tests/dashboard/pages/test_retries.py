@@ -81,6 +81,7 @@ def test_a_double_click_issues_one_token_and_creates_one_collection(tab, owner, 
     tab.follow("Resources")
     tab.open_dialog("New Collection")
     tab.dialog.get_by_label("Name").fill("Notes")
+    tab.dialog.get_by_label("Source").select_option(label="alice (@alice)")
     double_click(line, tab.button("Create"))
     tab.follow("Files")
     assert (len(owner.inspect("tokens")), len(owner.inspect("collections"))) == (2, 2)

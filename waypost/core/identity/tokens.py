@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Iterable
 from datetime import datetime
 
-from waypost.contract.errors import invalid, not_found
+from waypost.contract.errors import WaypostError, invalid, not_found
 from waypost.contract.identity import EVERYONE, Grants
 from waypost.contract.operations import owner
 from waypost.contract.owner import provisioning as wire
@@ -207,7 +207,10 @@ def _checked_grants(tx: Transaction, space_id: str, holder_id: str, asked: Grant
         if actors.get(tx, space_id, actor_id).kind != "group":
             actors.get_member(tx, space_id, actor_id)
     for blob_id in grants.blob_reference_ids:
-        blobs.sealed(tx, space_id, blob_id)
+        try:
+            blobs.sealed(tx, space_id, blob_id)
+        except WaypostError as refusal:
+            raise refusal.because("no_such_file", given=blob_id) from None
     holder = addressing.by_id(tx, space_id, holder_id)
     for collection_id in grants.memory_read_collection_ids:
         earlier_notes.require_clean(tx, collections.get(tx, space_id, collection_id), [holder])

@@ -65,16 +65,14 @@ def checked(rules: list[Rule]) -> list[Rule]:
         if rule.kind in _BUILT_IN and rule.value:
             raise invalid(f"Rule {number} is of kind `{rule.kind}`, which takes no `value`.")
         if rule.kind not in _BUILT_IN and not rule.value:
-            raise invalid(f"Rule {number} is of kind `{rule.kind}`, which needs a `value`.").because(
-                "rule_needs_value", number=number
-            )
+            raise invalid(f"Rule {number} is of kind `{rule.kind}`, which needs a `value`.").because("rule_needs_value")
         try:
             _pattern(rule.kind, rule.value or "")
         except re2.error as fault:
             reason = fault.args[0].decode(errors="replace")
             raise invalid(
                 f"Rule {number} is not a pattern that RE2 takes (no lookaround or backreference): {reason}."
-            ).because("bad_pattern", number=number) from None
+            ).because("bad_pattern") from None
     return [rule.model_copy(update={"rule_id": rule.rule_id or f"rule-{n}"}) for n, rule in enumerate(rules, 1)]
 
 

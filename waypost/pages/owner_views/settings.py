@@ -68,7 +68,7 @@ def password() -> rx.Component:
         dialog(RemovePassword, t("settings.remove_password"), confirm),
         form(Password.set_password, boxes, row(button(t("settings.set_password"), type="submit"))),
         note=t("settings.password_note"),
-        aside=remove,
+        aside=shown_if(Password.is_set, remove),
     )
 
 

@@ -10,6 +10,7 @@ from waypost.reflex_internals import FormData
 from waypost.state.actions import Form
 from waypost.state.display import Problem
 from waypost.state.frame import DialogState, Frame
+from waypost.state.guard import current_service
 from waypost.state.roles import needs
 
 
@@ -18,9 +19,10 @@ class Password(Frame):
     # A change ends this sign-in and closes its socket, so no answer can follow it. The browser is told beforehand, and
     # that is taken back if the sign-in lives on. The sign-in page then says what was done.
     change: rx.Field[str] = rx.field(rx.SessionStorage("", name="waypost.password_change"))
+    is_set: rx.Field[bool] = rx.field(False)
 
     async def _fetch(self) -> None:
-        self.change = ""
+        self.change, self.is_set = "", await current_service().sign_ins.has_password()
 
     @rx.event
     async def set_password(self, fields: FormData[str, str]) -> AsyncIterator[None]:

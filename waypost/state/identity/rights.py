@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, get_args
 
+from waypost.contract.errors import invalid
 from waypost.contract.fields import Scope
 from waypost.contract.identity import EVERYONE
 from waypost.contract.owner.inspection import TokenRow
@@ -80,6 +81,8 @@ def asked_rights(form: Form, owner_id: str) -> dict[str, Any]:
     # Opening mail signs for it. Without this right an agent could list its mail, but not open it.
     if "message.read" in scopes:
         scopes.add("receipt.write")
+    if "message.send" in scopes and form["reach"] == "chosen" and not form.all("recipient"):
+        raise invalid("No recipient is chosen.").because("nobody_chosen")
     return {
         "scopes": sorted(scopes),
         "resource_grants": {

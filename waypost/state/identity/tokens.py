@@ -17,6 +17,7 @@ from waypost.state.display import Option
 from waypost.state.frame import DialogState, Frame
 from waypost.state.guard import current_service
 from waypost.state.identity.handover import Handover, handover
+from waypost.state.identity.readers import reader_options
 from waypost.state.identity.rights import Rights, asked_rights, token_name
 from waypost.state.presenter import Presenter, address
 from waypost.state.roles import needs
@@ -80,10 +81,7 @@ class Tokens(DialogState):
     async def _offer_choices(self, actor_id: str) -> None:
         actor, say = await self._call(owner.GET_ACTOR, actor_id=actor_id), self._presenter()
         self.who, self.opened_at = f"@{actor.handle}", str(int(time.time()))
-        self.consumers = [
-            Option(consumer.consumer_id, f"{say.t(f'view.{consumer.view}')} · {consumer.consumer_id}")
-            for consumer in actor.consumers
-        ]
+        self.consumers = reader_options(say, actor)
         self.tokens = [token_option(say, token) for token in changeable_tokens(actor)]
         recipients = await self._actor_options(leave_out=[actor.actor_id])
         groups = [say.actor_option(each) for each in await self._address_book() if each.kind == "group"]

@@ -130,7 +130,7 @@ class CollectionPage(TableState):
         self.heading = Heading(
             collection_id=page.collection_id,
             name=history.collection.display_name,
-            scope=history.collection.scope,
+            scope=say.scope(history.collection.scope),
             description=history.collection.description or "",
             source=self._presenter(history.actors).person(page.source_actor_id),
             summary=say.t("collection.summary", count=page.active_items, tombstones=page.tombstones),

@@ -6,25 +6,26 @@ from waypost.contract.operations import owner
 from waypost.contract.owner.inspection import ConsumerProgress
 from waypost.contract.owner.provisioning import ActorName
 from waypost.state.display import Link
+from waypost.state.identity.readers import narrowing_text
 from waypost.state.owner_views import records
 from waypost.state.owner_views.records import Listing, term_options
-from waypost.state.presenter import Presenter, as_json
+from waypost.state.presenter import Presenter
 from waypost.state.roles import needs
-from waypost.state.table import Cell, Row, TableState, ago_cell, code_cell, person_cell
+from waypost.state.table import Cell, Row, TableState, ago_cell, code_cell, person_cell, time_cell
 
 _FIELD_OF = {"thread": "thread_id", "token": "token_id", "q": "query"}
 _SIDES = {"from": "producer_id", "to": "recipient_id"}
 
 
 def _consumer_row(say: Presenter, consumer: ConsumerProgress) -> Row:
-    narrowing = as_json(consumer.filter.model_dump(exclude_defaults=True), indent=None)
     position = say.t("consumer.at_item", number=consumer.checkpoint_seq) if consumer.checkpoint_seq else ""
     cells = [
         person_cell(say.person(consumer.actor_id)),
-        Cell(say.t(f"view.{consumer.view}"), narrowing, kind="prose"),
-        code_cell(consumer.consumer_id),
+        Cell(say.t(f"view.{consumer.view}"), narrowing_text(say, consumer), kind="prose"),
+        time_cell(consumer.created_at),
         Cell(consumer.checkpoint_at, position, kind="ago") if consumer.checkpoint_at else Cell(note="—"),
         ago_cell(consumer.last_receipt_at, "—"),
+        code_cell(consumer.consumer_id),
     ]
     return Row(consumer.consumer_id, cells)
 
@@ -66,7 +67,7 @@ class RecordsState(TableState):
         page = await self._call(owner.LIST_CONSUMERS, actor_id=actor_id or self._query.get("actor"), **self._paging())
         say = self._presenter(page.actors)
         filters = [] if actor_id else await self._actor_filters("actor")
-        columns = [say.t(f"column.{name}") for name in ("actor", "view", "consumer", "checkpoint", "last_receipt")]
+        columns = [say.t(f"column.{name}") for name in ("actor", "view", "added", "checkpoint", "last_receipt", "id")]
         rows = [_consumer_row(say, consumer) for consumer in page.items]
         self._show(page, columns, rows, say.t("records.consumers.empty"), filters=filters)
 

@@ -111,7 +111,6 @@ def _receipt(say: Presenter, row: inspection.ReceiptRow) -> list[Cell]:
         what,
         person_cell(say.person(row.actor_id)),
         badge_cell(say.badge("stage", row.stage), say.t("path.fallback") if row.path == "fallback" else ""),
-        code_cell(row.consumer_id),
         time_cell(row.updated_at),
     ]
 
@@ -131,7 +130,7 @@ def _submission(say: Presenter, row: inspection.SubmissionRow) -> list[Cell]:
     is_mail = row.operation == agent.SEND.name and row.submission_state == "committed" and row.resource_id
     href = say.message_link(row.resource_id) if is_mail and row.resource_id else ""
     return [
-        title_cell(say.term("operation", row.operation), href, row.request_id or ""),
+        title_cell(say.term("operation", row.operation), href),
         person_cell(say.person(row.actor_id)),
         badge_cell(
             say.badge("submission_state", row.submission_state),
@@ -146,7 +145,7 @@ def _collection(say: Presenter, row: inspection.CollectionRow) -> list[Cell]:
     path, head = f"/resources/{row.collection_id}", row.current_revision
     changes = say.link(path, revision=head, base=head - 1)
     return [
-        title_cell(row.display_name, say.link(path), row.description or row.scope),
+        title_cell(row.display_name, say.link(path), row.description or say.scope(row.scope)),
         person_cell(say.person(row.source_actor_id)),
         Cell(say.handles([share.actor_id for share in row.shares]), href=say.link(path, tab="sharing"))
         if row.shares
@@ -245,7 +244,7 @@ OBLIGATIONS = Listing(
 RECEIPTS = Listing(
     "receipts",
     "receipt_id",
-    ("subject", "signer", "claim", "consumer", "time"),
+    ("subject", "signer", "claim", "time"),
     _receipt,
     states=(("stage", get_args(Stage)),),
     narrowed_by=("thread",),

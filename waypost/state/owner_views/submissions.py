@@ -20,7 +20,17 @@ class SubmissionDetails(DialogState):
 
     async def _fetch(self) -> None:
         submission = await self._call(owner.INSPECT_SUBMISSION, submission_id=self.dialog_subject[0])
-        fields = submission.model_dump(exclude={"record", "actors", "result", "error"}, exclude_none=True)
-        self.explanation = self._t(f"submission.{submission.submission_state}")
-        self.facts = [Fact(name, str(value)) for name, value in fields.items()]
+        say = self._presenter(submission.actors)
+        self.explanation = say.t(f"submission.{submission.submission_state}")
+        facts = {
+            "column.operation": say.term("operation", submission.operation),
+            "column.actor": say.handle(submission.actor_id),
+            "column.time": say.moment(submission.created_at),
+            "column.outcome": submission.error_code and say.refused_write(submission.error_code),
+            "submission.request_id": submission.request_id,
+            "submission.resource_id": submission.resource_id,
+            "submission.token_id": submission.token_id,
+            "column.id": submission.submission_id,
+        }
+        self.facts = [Fact(say.t(key), value) for key, value in facts.items() if value]
         self.answer = as_json(submission.error or submission.result, at_most=limits.MAX_JSON_BYTES)

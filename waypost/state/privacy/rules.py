@@ -172,6 +172,8 @@ class AddRule(DialogState):
 
     @submission
     async def add(self, form: Form) -> None:
+        if not form.optional("value"):
+            raise invalid(self._t("refusal.rule_needs_value"))
         # Tried alone first, so that a refusal is about this rule.
         await self._call(owner.PREVIEW_POLICY, text="", rules=[{"kind": form["kind"], "value": form["value"]}])
         await _set_rule(self, form["kind"], form["value"], form["action"])
