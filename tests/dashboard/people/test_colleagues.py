@@ -63,6 +63,24 @@ def test_a_draft_is_not_shown_to_the_next_person_who_signs_in_on_its_tab(owner, 
     assert "Private words" not in tab.page.content()
 
 
+def test_an_open_collection_and_an_open_message_close_when_she_leaves_their_group(owner, alice, dana, tab):
+    group = {"group_id": owner.call("group.create", handle="leads", member_ids=["dana"]).group_id}
+    alice.publish(0, {"plan.md": "Friday"})
+    owner.call("collection.share", collection_id=alice.collection_id, actor_ids=["leads"])
+    task = alice.task("leads", subject="Salaries")
+    for path, shown, refusal in [
+        (f"/resources/{alice.collection_id}", "plan.md", "not shared with you"),
+        (f"/messages/{task.message_id}", "Salaries", "not in this Space"),
+    ]:
+        owner.call("group.change", add=["dana"], **group)
+        expect(tab.go(path).main).to_contain_text(shown)
+        owner.call("group.change", remove=["dana"], **group)
+        expect(tab.main).to_contain_text(refusal)
+        expect(tab.main).not_to_contain_text(shown)
+    expect(tab.go("/agents").main).to_contain_text("Only an owner")
+    expect(tab.button("Connect an agent")).to_have_count(0)
+
+
 def test_she_cancels_a_groups_question_for_one_and_then_for_all(owner, dana, tab):
     owner.call("group.create", handle="leads", member_ids=[Person(owner, name).handle for name in ("al", "bo", "cy")])
     asked = dana.send("leads", kind="question", subject="Ship?")

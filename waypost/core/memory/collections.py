@@ -145,7 +145,7 @@ def with_ids(feed_filter: wire.FeedFilter | None, find: Callable[[str], Collecti
 def for_reading(tx: Transaction, principal: Principal, id_or_name: str) -> Collection:
     collection = find_for(tx, principal, id_or_name)
     if not access(tx, principal, collection).can_read:
-        raise forbidden("You may not read this Collection. Ask the owner to share it with you.")
+        raise forbidden("You may not read this Collection. Ask the owner to share it with you.").because("not_shared")
     return collection
 
 

@@ -70,7 +70,7 @@ class Frame(Dialogs, AddressBook, Preferences):
             self.failure = Problem()
 
     async def _refresh_views(self) -> None:
-        """A hidden tab shows only the count in its title. A refusal leaves what is on screen as it is."""
+        """A hidden tab shows only the count in its title. A passing refusal leaves what is on screen as it is."""
         if self.failure.title:
             await self._load_views()
             return
@@ -79,7 +79,10 @@ class Frame(Dialogs, AddressBook, Preferences):
                 await state._refresh()
             await self._count()
         except WaypostError as refusal:
-            if refusal.code is not Code.UNAUTHENTICATED:
+            if self.role == "member" and refusal.code in (Code.FORBIDDEN, Code.NOT_FOUND):
+                # She may have left the group, or lost the share, by which she was reading this page.
+                await self._load_views()
+            if refusal.code is not Code.UNAUTHENTICATED and not self.failure.title:
                 self.problem = self._presenter().problem(refusal)
 
     async def _allowed(self, names: list[str]) -> list[Dialogs]:
