@@ -7,7 +7,7 @@ from waypost.server.build import CHECKOUT
 
 pytestmark = [pytest.mark.shipping, pytest.mark.timeout(900)]
 
-TEST_TOOLS = ["cloudevents", "hatchling", "hypothesis", "jwcrypto", "psutil", "trustme"]
+TEST_TOOLS = ["aiosmtpd", "cloudevents", "hatchling", "hypothesis", "jwcrypto", "psutil", "trustme"]
 TEST_TOOLS += ["pytest", "pytest-playwright", "pytest-timeout", "pytest-xdist"]
 # Between them these use each dependency, but for those of PostgreSQL and S3, which the next list adds.
 TESTS = [
@@ -16,6 +16,8 @@ TESTS = [
     "tests/cli/commands/test_frame.py",
     "tests/cli/commands/test_owner_commands.py",
     "tests/dashboard/pages/test_story.py",
+    "tests/dashboard/records/test_diffs.py",
+    "tests/dashboard/test_markdown.py",
     "tests/durability/test_upgrades.py",
     "tests/integrations/test_a2a.py",
     "tests/integrations/test_notifications.py",

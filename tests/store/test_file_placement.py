@@ -12,11 +12,13 @@ from tests.support.cast import Owner
 from tests.support.data import Place
 from tests.support.process import WAYPOST, ServerProcess, environment, wait_until
 from tests.support.storage_servers import free_ports
+from waypost.core.identity import spaces
 from waypost.maintenance.backup import back_up
 from waypost.maintenance.restore import restore
 from waypost.settings import Settings, SetupError
 from waypost.store.store import Store
 from waypost.store.tables.blobs import Blob
+from waypost.store.tables.identity import Space
 
 
 @pytest.fixture
@@ -34,10 +36,12 @@ class Running:
 
     def add_file(self, blob_id):
         self.store.blobs.save(blob_id, b"x")
-        row = {"space_id": "s", "actor_id": "a", "size_bytes": 1, "sha256": "", "content_type": "", "created_at": ""}
+        row = {"actor_id": "a", "size_bytes": 1, "sha256": "", "content_type": "", "created_at": ""}
         with self.store.upkeep.overhaul() as connection:
             tx = self.store.upkeep.transaction(connection, self.store.settings)
-            tx.insert(Blob, blob_id=blob_id, state="sealed", filename=None, **row)
+            spaces.prepare_store(tx)
+            [space] = tx.find(Space)
+            tx.insert(Blob, blob_id=blob_id, space_id=space.space_id, state="sealed", filename=None, **row)
 
     def __enter__(self):
         return self
