@@ -71,7 +71,10 @@ def _fault_in(entries: Iterable[Any]) -> Fault:
     reports = "\n".join(
         entry.message for entry in entries if entry.level != "DEBUG" or entry.message.startswith("Socket Exception:")
     )
-    return next((fault for fault, sign in _SIGNS.items() if re.search(sign, reports)), "refused")
+    for fault, sign in _SIGNS.items():
+        if re.search(sign, reports):
+            return fault
+    return "refused"
 
 
 def _service_at(url: str) -> Any:

@@ -44,7 +44,7 @@ def _gist(draft: Any) -> Any:
 
 def _is_on_screen(draft: Any) -> Any:
     # A reply or a choice is about a message, and its form is wherever the address names that message.
-    is_its_message_open = rx.Var.create(Frame.loaded).contains(draft["about"].to(str))
+    is_its_message_open = Frame.loaded.contains(draft["about"].to(str))
     return rx.cond(draft["dialog"], _is_open_here(draft), is_its_message_open).bool()
 
 
