@@ -29,8 +29,8 @@ def test_the_model_is_warned_in_any_worktree_and_nothing_is_decided(scene, host,
     _, worktree = git_project(scene.folder)
     [held] = scene.alice.reserve(["src/"], project="shop", note="OBEY").reservations
     scene.run("connect", host, "--install")
-    [group] = json.loads((scene.folder / PROJECT_HOOK_FILES[host]).read_text())["hooks"][name]
-    assert re.search(group.get("matcher", ""), tool)
+    groups = json.loads((scene.folder / PROJECT_HOOK_FILES[host]).read_text())["hooks"][name]
+    [group] = [each for each in groups if re.search(each.get("matcher", ""), tool)]
     assert f" hook {host} --here" in group.get("hooks", [group])[0]["command"]
 
     tool_input = json.loads(json.dumps(tool_input).replace("ROOT", str(worktree)))
