@@ -18,6 +18,8 @@ def upgrade() -> None:
         # Words are made in store/search/, so neither engine needs to know a language.
         if is_sqlite:
             op.execute(f"CREATE VIRTUAL TABLE {index} USING fts5(text, content='', columnsize=0, tokenize='ascii')")
+            # Otherwise FTS5 records a deletion by storing the words again, and not every merge drops that record.
+            op.execute(f"INSERT INTO {index}({index}, rank) VALUES ('secure-delete', 1)")
             op.execute(f"CREATE VIRTUAL TABLE {index}_words USING fts5vocab({index}, instance)")
             continue
         op.execute(

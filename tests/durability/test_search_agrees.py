@@ -12,12 +12,14 @@ from tests.support.cast import Owner
 from tests.support.data import Place
 from tests.support.search import until_indexed
 from waypost.contract.operations import agent, owner
-from waypost.core.search import common_words, indexing
+from waypost.core.mail import sharing
+from waypost.core.search import checking, common_words, indexing
 from waypost.jobs import indexing as indexing_job
 from waypost.maintenance.check import check
 from waypost.service import Service
 from waypost.settings import load_settings
 from waypost.store.sqlite import search as sqlite_search
+from waypost.store.tables.mail import Message
 
 WORDS = "the the the of of to to a plan plans planned planet use using user policy policies Größe GROSSE café cafe"
 WORDS = [*WORDS.split(), "设", "备", "清", "deploy", "deployment", "v12", "v123", "it's", "100%"]
@@ -142,7 +144,7 @@ def test_a_batch_that_was_prepared_before_an_erasure_is_made_anew(run):
     run(story)
 
 
-def test_with_secure_delete_a_document_leaves_the_index_without_a_merge(run, tmp_path):
+def test_a_document_leaves_the_index_without_a_merge_also_once_it_was_shared(run, tmp_path):
     def entries_with(connection, part):
         return connection.execute("SELECT count(*) FROM search_mail_data WHERE instr(block, ?)", (part,)).get
 
@@ -154,10 +156,11 @@ def test_with_secure_delete_a_document_leaves_the_index_without_a_merge(run, tmp
 
         def remove(tx):
             assert entries_with(tx.connection, b"secretmarker") == 1
-            tx.connection.execute("INSERT INTO search_mail(search_mail, rank) VALUES ('secure-delete', 1)")
             last = indexing.mark_of(tx, "mail", mailbox.writer.space_number).through
+            sharing.share(tx, tx.one(Message, position=last), "act_reader")
             with indexing.around_change(tx, "mail", [last]):
                 tx.connection.execute("UPDATE messages SET body = '' WHERE position = ?", (last,))
+            assert list(checking.faults(tx, mailbox.service.store.blobs)) == []
 
         await mailbox.service.store.write(remove, mailbox.space_id)
         with closing(mailbox.service.store.engine.connect()) as connection:

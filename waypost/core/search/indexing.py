@@ -124,18 +124,29 @@ def rows_of(tx: Transaction, shelf: Shelf, keys: list[int]) -> Iterator[list[Row
             yield prepare(tx, shelf, some).rows
 
 
-def remove(tx: Transaction, shelf: Shelf, keys: Iterable[int]) -> list[int]:
-    """Call it before these documents of one Space change or go. Returns the keys that the index had."""
+def _note_change(tx: Transaction, shelf: Shelf, keys: Iterable[int]) -> list[int]:
+    """Outdates any batch that is being prepared. Of these keys of one Space, returns those that the index has."""
     ordered = sorted(set(keys))
     if not ordered:
         return []
     space_number = positions.space_number_of(ordered[0])
     mark = mark_of(tx, shelf, space_number)
     _set_mark(tx, shelf, space_number, mark._replace(changes=mark.changes + 1))
-    indexed = [key for key in ordered if key <= mark.through]
+    return [key for key in ordered if key <= mark.through]
+
+
+def remove(tx: Transaction, shelf: Shelf, keys: Iterable[int]) -> list[int]:
+    """Call it before these documents of one Space change or go. Returns the keys that the index had."""
+    indexed = _note_change(tx, shelf, keys)
     for rows in rows_of(tx, shelf, indexed):
         tx.engine.search.remove(tx, shelf, rows)
     return indexed
+
+
+def add_facet(tx: Transaction, shelf: Shelf, key: int, facet: str) -> None:
+    """Call it after a change that gave a document this facet, and did nothing else to it."""
+    for [row] in rows_of(tx, shelf, _note_change(tx, shelf, [key])):
+        tx.engine.search.add_facet(tx, shelf, row, facet)
 
 
 @contextmanager

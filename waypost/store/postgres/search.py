@@ -71,6 +71,10 @@ class PostgresIndex(SearchIndex):
         tx.writes += 1
         tx.connection.execute(f"DELETE FROM search_{shelf} WHERE key = ANY(%s)", ([row[0] for row in rows],))
 
+    def add_facet(self, tx: Transaction, shelf: Shelf, row: Row, facet: str) -> None:
+        self.remove(tx, shelf, [row])
+        self.add(tx, shelf, [row])
+
     def parameters(self, tx: Transaction, shelf: Shelf, query: Query, common: Common) -> dict[str, Any] | None:
         # At most one group has several facets: "sent by, sent to or shown to this Actor", or "in these Collections".
         [choice] = [group for group in query.facet_groups if len(group) > 1] or [[]]

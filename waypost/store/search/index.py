@@ -52,6 +52,10 @@ class SearchIndex(ABC):
         """The rows must be exactly as they were added."""
 
     @abstractmethod
+    def add_facet(self, tx: "Transaction", shelf: Shelf, row: Row, facet: str) -> None:
+        """`row` is the document's new row, which has gained this facet."""
+
+    @abstractmethod
     def parameters(self, tx: "Transaction", shelf: Shelf, query: Query, common: Common) -> dict[str, Any] | None:
         """None if it is plain that nothing matches."""
 

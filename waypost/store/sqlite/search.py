@@ -62,6 +62,11 @@ class SqliteIndex(SearchIndex):
     def remove(self, tx: Transaction, shelf: Shelf, rows: list[Row]) -> None:
         _write(tx, f"INSERT INTO search_{shelf}(search_{shelf}, rowid, text) SELECT 'delete',", rows)
 
+    def add_facet(self, tx: Transaction, shelf: Shelf, row: Row, facet: str) -> None:
+        # An index that keeps no text takes more words under a key that it has. Removing the others first is slow,
+        # because `secure-delete` rewrites a page for each.
+        self.add(tx, shelf, [(row[0], [facet], facet)])
+
     def parameters(self, tx: Transaction, shelf: Shelf, query: Query, common: Common) -> dict[str, Any] | None:
         groups = [list(map(_quoted, group)) for group in query.facet_groups]
         for term in query.terms:

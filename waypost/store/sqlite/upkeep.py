@@ -89,7 +89,7 @@ class SqliteUpkeep(Upkeep):
             _empty_log(connection)
             if shutil.disk_usage(self._folder.path).free < self._folder.database.stat().st_size:
                 raise OSError("Scrubbing needs as much free room as the database takes")
-            # FTS5 records a deletion by storing the deleted words again. Merging its segments removes both copies.
+            # FTS5 finds a page by the start of its first word, which may be an erased one. Merging writes those anew.
             for shelf in SHELVES:
                 connection.execute(f"INSERT INTO search_{shelf}(search_{shelf}) VALUES ('optimize')")
             # Freed pages, and the spare room of others, still hold copies of old rows.
