@@ -95,8 +95,9 @@ def test_reflex_run_stays_on_loopback_and_reloads_a_changed_page(checkout, open_
         page.goto(OwnerClient(backend.url, SECRET).create_sign_in_link().url)
         expect(page.get_by_text("Is it up?")).to_be_visible()
 
+        page.context.clear_cookies()
         page.goto("/login")
-        source = checkout / "waypost/pages/identity/login.py"
+        source = checkout / "waypost/pages/identity/doorway.py"
         source.write_text(source.read_text().replace('h1("Waypost")', 'h1("Freshly edited")'))
         expect(page.get_by_text("Freshly edited")).to_be_visible(timeout=120_000)
 

@@ -22,6 +22,7 @@ def test_an_agents_page_shows_each_seat_from_its_join_until_its_token_ends(tab, 
     far("join", invited.code)
     expect(seats).to_contain_text("127.0.0.1")
     seats.get_by_role("button", name="Revoke").click()
+    expect(tab.dialog).to_be_visible()
     tab.submit("Revoke")
     expect(seats).to_have_count(0)
     assert "revoked" in far("whoami", status=1).err
