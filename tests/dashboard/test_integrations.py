@@ -43,6 +43,7 @@ def expect_accessible(page):
     assert [each["id"] for each in findings if each["impact"] in ("serious", "critical")] == []
 
 
+@pytest.mark.slow
 def test_the_official_client_connects_through_consent_refreshes_and_is_cut_off_by_revoke(site, owner, visitor, faults):
     # The client stops listening once it has the code, before the browser asks it for an icon.
     faults.allow("ERR_CONNECTION_REFUSED")

@@ -171,6 +171,7 @@ def test_a_backup_replaces_only_a_backup_and_needs_a_store(lived_in, tmp_path):
     assert back_up(settings, tmp_path / "backup").files == back_up(settings, tmp_path / "backup").files == 6
 
 
+@pytest.mark.slow
 def test_a_file_erased_during_a_backup_is_not_in_it_and_a_lost_one_is_reported(start_server, tmp_path):
     server = start_server()
     owner = Owner(server)

@@ -137,6 +137,7 @@ def test_tmux_enters_the_notice_at_the_agents_prompt(wrapper, wake, pane, home):
     wait_until(lambda: (home / "heard").read_text().splitlines() == [NOTICE.text] * 2)
 
 
+@pytest.mark.slow
 def test_tmux_presses_no_enter_at_a_question_that_takes_no_text(wake, pane, home):
     question = "import os, tty\ntty.setraw(0)\nheard = open('heard', 'wb', 0)\nwhile True: heard.write(os.read(0, 999))"
     pane(sys.executable, "-c", question)

@@ -140,6 +140,7 @@ def test_visiting_every_page_and_message_leaves_receipts_and_checkpoints_as_they
     assert signed() == before
 
 
+@pytest.mark.slow
 def test_each_of_the_owners_questions_is_answered_within_two_clicks_of_the_inbox(page, sample):
     tab = Tab(page, sample.space_id)
     for clicks, answer in {

@@ -119,6 +119,7 @@ def test_clicking_an_option_answers_the_question(tab, alice):
     expect(tab.button("Monday")).to_be_disabled()
 
 
+@pytest.mark.slow
 def test_the_owner_assigns_a_task_with_a_file_and_a_deadline_then_cancels_and_reopens_it(tab, alice, bob):
     content = bytes(range(256)) * 1000
     tab.go(tab="sent").open_dialog("Compose")

@@ -187,6 +187,7 @@ def test_a_blocked_publication_leaves_neither_its_manifest_nor_its_matching_file
 
 
 @pytest.mark.parametrize("transport", ["http"])
+@pytest.mark.slow
 def test_redacting_names_leaves_no_old_row_in_any_page_and_rewrites_no_database(sqlite_only, server, alice, word):
     chance, place = random.Random(1), Place.of(server)
     words = [marker() for _ in range(40)]

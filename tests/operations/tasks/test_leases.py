@@ -95,6 +95,7 @@ def own_space(start_server):
     return owner, owner.add("lead"), owner.add("worker")
 
 
+@pytest.mark.slow
 def test_a_lease_stands_still_while_its_holder_waits_on_a_question_in_that_thread(own_space):
     owner, lead, worker = own_space
     task, other = lead.task("team"), lead.task("team")

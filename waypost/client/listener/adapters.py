@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -229,9 +230,12 @@ def _stop(process: subprocess.Popen[bytes]) -> None:
         try:
             process.wait(3)
         except subprocess.TimeoutExpired:
-            os.killpg(process.pid, signal.SIGKILL)
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
     process.kill()
-    process.wait()
+    # A signal that interrupts Popen's own wait can leave its lock held, and a wait with no limit would then never end.
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(3)
 
 
 def _letters(text: str) -> str:
