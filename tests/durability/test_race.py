@@ -138,7 +138,8 @@ def holds_of(events):
     for each in (each for each in events if each.event == "releasing"):
         released_at[each.task, each.worker].append(each.at)
     for held in (each for each in events if each.event == "held"):
-        start = seconds(held.until) - held.lease_seconds
+        # A restart may have lengthened the lease, but a hold never starts after its worker was told of it.
+        start = min(seconds(held.until) - held.lease_seconds, held.at)
         ends = [seconds(held.until), *(at for at in released_at[held.task, held.worker] if at >= start)]
         holds[held.task].append((start, min(ends), held))
     return {task: sorted(each, key=lambda hold: hold[0]) for task, each in holds.items()}
