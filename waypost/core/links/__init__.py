@@ -1,0 +1,1 @@
+"""Links to other servers: their keys, their queues, and what arrives."""
