@@ -88,6 +88,8 @@ class Settings(BaseSettings):
     tls_client_ca: AbsolutePath | None = None
     database_url: str | None = Field(default=None, repr=False)
     blob_url: str | None = None
+    key_file: AbsolutePath | None = None
+    backup_dir: AbsolutePath | None = None
     send_limit_per_hour: int = Field(default=3600, ge=0)
     write_limit_mb_per_hour: int = Field(default=2048, ge=0)
     min_free_mb: int = Field(default=256, ge=0)

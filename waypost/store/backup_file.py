@@ -1,33 +1,47 @@
-"""A backup's container: a gzipped tar, written and read as a stream, whose last member is a digest of the others."""
+"""A backup's container: a gzipped tar, written and read as a stream, whose last member is a digest of the others.
+
+With a key, the file is a line that names the key, and then all of that as one Tink stream.
+"""
 
 import gzip
 import hashlib
 import os
+import re
 import tarfile
 import tempfile
 import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any
 
 from waypost.durable_files import sync
 from waypost.settings import SetupError
 from waypost.store.blobs.blob_store import CHUNK_BYTES
+from waypost.store.encryption import record
+from waypost.store.encryption.keys import KEY_ID_BYTES, Key, Keys
+from waypost.store.encryption.streams import Undecryptable
 
 _DIGEST_MEMBER = "SHA256"
+_ENCRYPTED = b"waypost-encrypted-backup-1 "
+_CONTEXT = "a backup"
+_UNREADABLE = "it is cut short, damaged, or another kind of file"
 # Adds a member, given its name, its size and its bytes.
 AddMember = Callable[[str, int, Iterable[bytes]], None]
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[AddMember]:
+def writing(path: Path, key: Key | None = None) -> Iterator[AddMember]:
     """The file appears whole or not at all, readable by this user alone."""
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     running_digest = hashlib.sha256()
     try:
-        with os.fdopen(descriptor, "wb") as file, gzip.GzipFile("", "wb", 1, file) as stream:
+        with (
+            os.fdopen(descriptor, "wb") as file,
+            _encrypting(file, key) as plain,
+            gzip.GzipFile("", "wb", 1, plain) as stream,
+        ):
 
             def add(name: str, size: int, chunks: Iterable[bytes]) -> None:
                 # Written by hand, because TarFile needs a file to read from and keeps every member's header in memory.
@@ -48,11 +62,36 @@ def writing(path: Path) -> Iterator[AddMember]:
     sync(path.parent)
 
 
-def members(file: IO[bytes]) -> Iterator[tuple[str, Iterator[bytes]]]:
+@contextmanager
+def _encrypting(file: IO[bytes], key: Key | None) -> Iterator[IO[bytes]]:
+    if key:
+        file.write(_ENCRYPTED + f"{key.id}\n".encode())
+    with key.encrypting(file, _CONTEXT) if key else nullcontext(file) as plain:
+        yield plain
+
+
+def key_id_of(file: IO[bytes]) -> str | None:
+    """None if it is not encrypted. The file is left where its stream begins."""
+    file.seek(0)
+    if file.read(len(_ENCRYPTED)) != _ENCRYPTED:
+        file.seek(0)
+        return None
+    line = file.read(2 * KEY_ID_BYTES + 1)
+    if not re.fullmatch(rb"[0-9a-f]+\n", line):
+        raise damaged(_UNREADABLE)
+    return line.decode().strip()
+
+
+def members(file: IO[bytes], keys: Keys | None = None) -> Iterator[tuple[str, Iterator[bytes]]]:
     """Each member's name and bytes. Damage shows only by the end, so read a backup through before acting on it."""
     running_digest = hashlib.sha256()
-    file.seek(0)
-    with _noticing_damage(), gzip.GzipFile(fileobj=file) as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
+    key = record.key_named(key_id, keys, "backup") if (key_id := key_id_of(file)) else None
+    with (
+        _noticing_damage(),
+        key.decrypting(file, _CONTEXT) if key else nullcontext(file) as plain,
+        gzip.GzipFile(fileobj=plain) as stream,
+        tarfile.open(fileobj=stream, mode="r|") as archive,
+    ):
         while (member := archive.next()) and member.isfile() and (content := archive.extractfile(member)):
             archive.members.clear()  # pyright: ignore[reportAttributeAccessIssue]
             if member.name == _DIGEST_MEMBER:
@@ -88,5 +127,5 @@ def _hashed(running_digest: Any, name: str, size: int, chunks: Iterable[bytes]) 
 def _noticing_damage() -> Iterator[None]:
     try:
         yield
-    except (gzip.BadGzipFile, zlib.error, EOFError, tarfile.TarError):
-        raise damaged("it is cut short, damaged, or another kind of file") from None
+    except (gzip.BadGzipFile, zlib.error, EOFError, tarfile.TarError, Undecryptable):
+        raise damaged(_UNREADABLE) from None

@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 import sqlalchemy
 from sqlalchemy import ClauseElement, Dialect
 
+from waypost.store.encryption.keys import Key
 from waypost.store.notifier import Notifier
 from waypost.store.search.index import SearchIndex
 from waypost.store.sql.compiling import Compiled, compile_statement
@@ -34,7 +35,8 @@ class Engine(ABC):
     # What the driver raises at a write inside a read.
     read_only_fault: type[Exception]
 
-    def __init__(self) -> None:
+    def __init__(self, key: Key | None) -> None:
+        self.key = key
         self._compiled: WeakKeyDictionary[ClauseElement, Compiled] = WeakKeyDictionary()
 
     def compiled(self, statement: ClauseElement) -> Compiled:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 
 import apsw
@@ -11,6 +11,10 @@ from sqlalchemy.exc import DBAPIError
 from waypost.data_folder import DataFolder
 from waypost.settings import Settings, SetupError
 from waypost.store.blobs.blob_store import BlobStore, FileBlobStore
+from waypost.store.encryption import keys, record
+from waypost.store.encryption.blobs import EncryptedBlobStore
+from waypost.store.encryption.keys import Key, Keys
+from waypost.store.sqlite import cipher
 from waypost.store.sqlite.upkeep import SqliteUpkeep
 from waypost.store.upkeep import Upkeep
 
@@ -18,18 +22,46 @@ _POSTGRES_SCHEMES = ("postgresql://", "postgres://", "postgresql+psycopg://")
 
 
 def open_database(settings: Settings, *, exclusive: bool) -> Upkeep:
-    """`exclusive` takes a SQLite folder's lock, which only one process can hold."""
+    """`exclusive` takes a SQLite folder's lock, which only one process can hold.
+
+    A key that is missing, wrong, or set for a store that is not encrypted is refused before anything changes.
+    """
+    held, file = keys.load(settings), DataFolder(settings.data).database
+    if settings.database_url is None and cipher.has_content(file):
+        record.require_current(cipher.key_id_of(file), held)
+    upkeep = open_with_key(settings, held and held.current, exclusive=exclusive)
+    with ExitStack() as on_failure:
+        on_failure.callback(upkeep.engine.close)
+        require_same_key(upkeep, held)
+        on_failure.pop_all()
+    return upkeep
+
+
+def require_same_key(upkeep: Upkeep, held: Keys | None) -> None:
+    with upkeep.snapshot() as connection:
+        if record.has_store(connection):
+            record.require_current(upkeep.key_id(), held)
+            record.require_finished(connection)
+
+
+def open_with_key(settings: Settings, key: Key | None, *, exclusive: bool) -> Upkeep:
     if settings.database_url is None:
-        return SqliteUpkeep(DataFolder(settings.data), exclusive=exclusive)
+        return SqliteUpkeep(DataFolder(settings.data), exclusive=exclusive, key=key)
     if not settings.database_url.startswith(_POSTGRES_SCHEMES):
         raise SetupError("WAYPOST_DATABASE_URL is not usable: begin it with postgresql://, or leave it out for SQLite.")
     _require_extra("WAYPOST_DATABASE_URL", "psycopg", "postgres")
     from waypost.store.postgres.upkeep import PostgresUpkeep
 
-    return PostgresUpkeep(settings.database_url)
+    return PostgresUpkeep(settings.database_url, key)
 
 
 def open_blobs(settings: Settings) -> BlobStore:
+    key, stored = keys.current(settings), open_stored_bytes(settings)
+    return EncryptedBlobStore(stored, key, DataFolder(settings.data).spool) if key else stored
+
+
+def open_stored_bytes(settings: Settings) -> BlobStore:
+    """The files as they lie on the disk or in the bucket, encrypted or not."""
     folder = DataFolder(settings.data)
     if settings.blob_url is None:
         return FileBlobStore(folder.blobs, folder.spool)

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager
 import sqlalchemy
 
 from waypost.settings import Settings
+from waypost.store.encryption.keys import Keys
 from waypost.store.engine import Engine
 from waypost.store.sql.transaction import Transaction
 
@@ -37,6 +38,14 @@ class Upkeep(ABC):
     def try_to_empty_log(self) -> bool:
         """Whether old versions of rows are gone from a log in the data folder. It gives up rather than wait."""
         return True
+
+    @abstractmethod
+    def key_id(self) -> str | None:
+        """Of the key that the database is encrypted with, if any."""
+
+    @abstractmethod
+    def change_key(self, keys: Keys) -> None:
+        """Encrypt the database with the current key, if it isn't yet. No server may be running."""
 
     @abstractmethod
     def damage(self, tx: Transaction) -> Iterator[str]:

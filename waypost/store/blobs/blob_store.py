@@ -53,6 +53,10 @@ class BlobStore(ABC):
     def adopt(self, blob_id: str, spooled: Path) -> None:
         """Store a spooled file's bytes durably. Bytes already stored under this id stay as they are."""
 
+    def replace(self, blob_id: str, spooled: Path) -> None:
+        """Like `adopt`, in the place of what is stored. An object store's `adopt` does that anyway."""
+        self.adopt(blob_id, spooled)
+
     def adopt_all(self, spooled: Mapping[str, Path]) -> None:
         _in_parallel(lambda blob_id: self.adopt(blob_id, spooled[blob_id]), list(spooled))
 
@@ -136,6 +140,14 @@ class FileBlobStore(BlobStore):
 
     def adopt(self, blob_id: str, spooled: Path) -> None:
         self.adopt_all({blob_id: spooled})
+
+    def replace(self, blob_id: str, spooled: Path) -> None:
+        sync(spooled)
+        # The spooled file keeps its own name, for its owner to remove.
+        second_name, path = spooled.with_suffix(".moving"), self._path(blob_id)
+        os.link(spooled, second_name)
+        second_name.replace(path)
+        sync(path.parent)
 
     def adopt_all(self, spooled: Mapping[str, Path]) -> None:
         _in_parallel(sync, list(spooled.values()))

@@ -13,12 +13,14 @@ from psycopg.types.numeric import NumericLoader
 from sqlalchemy import event
 from sqlalchemy.dialects.postgresql.psycopg import PGCompiler_psycopg, PGDialect_psycopg
 
+from waypost.store.encryption.keys import Key
 from waypost.store.engine import Connection, Engine
 from waypost.store.notifier import Notifier
 from waypost.store.postgres.connections import Connector, ServingConnection
 from waypost.store.postgres.presence import Presence
 from waypost.store.postgres.search import PostgresIndex
 from waypost.store.sql.transaction import Transaction
+from waypost.store.tables.secrets import give_key
 
 # An advisory lock's key. A write to some Spaces shares the lock, and one to the whole store takes it alone.
 _STORE = "hashtext('waypost'), hashtext(current_schema())"
@@ -50,14 +52,15 @@ class _Dialect(PGDialect_psycopg):
 
 
 class PostgresEngine(Engine):
-    dialect = _Dialect(paramstyle="pyformat")
     is_local = False
     read_only_fault = errors.ReadOnlySqlTransaction
     search = PostgresIndex()
     beyond_scrubbing = "PostgreSQL keeps old bytes in its log and free space until it reuses them."
 
-    def __init__(self, connector: Connector) -> None:
-        super().__init__()
+    def __init__(self, connector: Connector, key: Key | None) -> None:
+        super().__init__(key)
+        self.dialect = _Dialect(paramstyle="pyformat")
+        give_key(self.dialect, key)
         self._connector = connector
         self._presence = Presence(connector)
         # Each notification begins with its sender's name, so that a server can ignore its own.
@@ -73,6 +76,7 @@ class PostgresEngine(Engine):
         engine = sqlalchemy.create_engine(
             "postgresql+psycopg://", creator=connect, poolclass=sqlalchemy.NullPool, use_native_hstore=False, **options
         )
+        give_key(engine.dialect, self.key)
 
         @event.listens_for(engine, "before_cursor_execute")
         def read_decimals(_connection: Any, cursor: psycopg.Cursor, *_: Any) -> None:

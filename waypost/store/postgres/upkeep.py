@@ -9,6 +9,9 @@ import sqlalchemy
 from psycopg import sql
 
 from waypost.settings import SetupError
+from waypost.store.encryption import record
+from waypost.store.encryption.keys import Key, Keys
+from waypost.store.postgres import rekeying
 from waypost.store.postgres.connections import Connector
 from waypost.store.postgres.engine import LOCK_STORE, PostgresEngine
 from waypost.store.search.index import SHELVES
@@ -21,9 +24,9 @@ _FITNESS = "SELECT current_setting('server_encoding'), current_setting('fsync')"
 
 
 class PostgresUpkeep(Upkeep):
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, key: Key | None = None) -> None:
         self._connector = Connector(url)
-        self.engine = self._postgres = PostgresEngine(self._connector)
+        self.engine = self._postgres = PostgresEngine(self._connector, key)
         with self._connector.connect() as connection:
             [(encoding, syncs)] = connection.execute(_FITNESS)
         # SQL_ASCII is safe too: it stores bytes unchanged, and no query asks the database to interpret them.
@@ -49,7 +52,20 @@ class PostgresUpkeep(Upkeep):
     def overhaul(self) -> Iterator[sqlalchemy.Connection]:
         with self._begun("READ COMMITTED") as connection:
             connection.exec_driver_sql(LOCK_STORE)
+            is_new = not record.has_store(connection)
             yield connection
+            if is_new:
+                record.put(connection, record.KEY_ID, self.engine.key and self.engine.key.id)
+
+    def key_id(self) -> str | None:
+        with self.snapshot() as connection:
+            return record.get(connection, record.KEY_ID)
+
+    def change_key(self, keys: Keys) -> None:
+        with self.overhaul() as connection:
+            key_id = record.get(connection, record.KEY_ID)
+            if key_id != keys.current.id:
+                rekeying.rewrite_secrets(connection, keys.by_id[key_id] if key_id else None, keys.current)
 
     def copy_before_migration(self, revision: str) -> None:
         """The database is not ours to copy; the migration is one transaction."""

@@ -5,15 +5,17 @@ It walks the tables that the store has, so a new one comes along by itself, and 
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import pydantic_core
 import sqlalchemy
-from sqlalchemy import JSON, Connection, MetaData, Table, Text, cast, func, select
+from sqlalchemy import JSON, Column, Connection, MetaData, Table, Text, cast, func, select, type_coerce
 from sqlalchemy.schema import AddConstraint, DropConstraint
 
 from waypost.store.migrations import CUSTOM_VERSION_TABLE, VERSION_TABLE
 from waypost.store.sql import portable
 from waypost.store.tables.base import CUSTOM_PREFIX
+from waypost.store.tables.secrets import declared_type
 
 # A tar member's size must be known before its bytes, so a table goes in parts of about this size.
 _PART_BYTES = 1 << 20
@@ -30,8 +32,7 @@ def stored_tables(connection: Connection) -> list[Table]:
 def parts_of(connection: Connection, table: Table) -> Iterator[bytes]:
     """Each part's first line names the columns, and each later one is a row."""
     stored = [column for column in table.c if column.computed is None]
-    # A JSON column is dumped as text, so that JSON's `null` stays distinct from SQL's NULL.
-    query = select(*(cast(column, Text) if isinstance(column.type, JSON) else column for column in stored))
+    query = select(*map(_as_dumped, stored))
     needs_converting = any(portable.reader_for(column.type) for column in stored)
     heading, part = _line([column.name for column in stored]), bytearray()
     with connection.execute(query.execution_options(yield_per=100)) as rows:
@@ -44,6 +45,14 @@ def parts_of(connection: Connection, table: Table) -> Iterator[bytes]:
         yield heading + part
 
 
+def _as_dumped(column: Column[Any]) -> sqlalchemy.ColumnElement[Any]:
+    # A secret is dumped decrypted, so that it can be restored on either engine and under a later key.
+    if secret := declared_type(column):
+        return type_coerce(column, secret)
+    # A JSON column is dumped as text, so that JSON's `null` stays distinct from SQL's NULL.
+    return cast(column, Text) if isinstance(column.type, JSON) else column
+
+
 def load(connection: Connection, table: Table, part: bytes) -> None:
     names, *rows = map(pydantic_core.from_json, part.splitlines())
     columns = [table.c[name] for name in names]
@@ -52,7 +61,10 @@ def load(connection: Connection, table: Table, part: bytes) -> None:
             for row in rows:
                 row[place] = None if row[place] is None else read(row[place])
     # A JSON column is given no type here, so that its text goes in as it is.
-    typed = (sqlalchemy.column(each.name, None if isinstance(each.type, JSON) else each.type) for each in columns)
+    typed = (
+        sqlalchemy.column(each.name, None if isinstance(each.type, JSON) else declared_type(each) or each.type)
+        for each in columns
+    )
     insert = sqlalchemy.table(table.name, *typed).insert()
     connection.execute(insert, [dict(zip(names, row, strict=True)) for row in rows])
 

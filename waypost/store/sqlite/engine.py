@@ -9,9 +9,10 @@ from filelock import FileLock, Timeout
 
 from waypost.data_folder import DataFolder
 from waypost.settings import SetupError
+from waypost.store.encryption.keys import Key
 from waypost.store.engine import Connection, Engine
 from waypost.store.sql.transaction import Transaction
-from waypost.store.sqlite import driver
+from waypost.store.sqlite import cipher, driver
 from waypost.store.sqlite.search import SqliteIndex
 
 _OUTAGES = (apsw.BusyError, apsw.LockedError, apsw.FullError, apsw.IOError, apsw.ReadOnlyError, apsw.CantOpenError)
@@ -34,9 +35,9 @@ class SqliteEngine(Engine):
     read_only_fault = apsw.ReadOnlyError
     search = SqliteIndex()
 
-    def __init__(self, folder: DataFolder, *, exclusive: bool = True) -> None:
+    def __init__(self, folder: DataFolder, *, exclusive: bool = True, key: Key | None = None) -> None:
         """`exclusive` takes the folder's lock. Backup and check only read, so they go without it beside a server."""
-        super().__init__()
+        super().__init__(key)
         self._path = folder.database
         self._lock = FileLock(folder.lock, thread_local=False)
         try:
@@ -51,6 +52,7 @@ class SqliteEngine(Engine):
     def connect(self, *, lock_patience_seconds: int = 0) -> apsw.Connection:
         """A serving connection is used on the event loop, so it fails at once where it would wait for a lock."""
         connection = apsw.Connection(str(self._path), statementcachesize=512)
+        cipher.unlock(connection, self.key)
         connection.set_busy_timeout(lock_patience_seconds * 1000)
         # Otherwise SQLite plans a statement anew whenever a parameter, such as a LIMIT, might allow a better plan.
         connection.config(apsw.SQLITE_DBCONFIG_ENABLE_QPSG, 1)

@@ -11,10 +11,12 @@ import sqlalchemy
 from waypost.data_folder import DataFolder
 from waypost.durable_files import sync
 from waypost.settings import SetupError
+from waypost.store.encryption import record
+from waypost.store.encryption.keys import Key, Keys
 from waypost.store.engine import LOCK_PATIENCE_SECONDS
 from waypost.store.search.index import SHELVES
 from waypost.store.sql.transaction import Transaction
-from waypost.store.sqlite import driver
+from waypost.store.sqlite import cipher, driver
 from waypost.store.sqlite.engine import SqliteEngine
 from waypost.store.upkeep import Upkeep
 
@@ -34,16 +36,18 @@ _READERS_PATIENCE_MILLISECONDS = 30
 
 
 class SqliteUpkeep(Upkeep):
-    def __init__(self, folder: DataFolder, *, exclusive: bool) -> None:
-        self.engine = self._sqlite = SqliteEngine(folder, exclusive=exclusive)
+    def __init__(self, folder: DataFolder, *, exclusive: bool, key: Key | None = None) -> None:
+        self.engine = self._sqlite = SqliteEngine(folder, exclusive=exclusive, key=key)
         self._folder = folder
         self._is_interrupted = False
 
     def _connect(self) -> apsw.Connection:
         connection = self._sqlite.connect(lock_patience_seconds=LOCK_PATIENCE_SECONDS)
-        # Temporary data goes to files, since VACUUM would otherwise hold the whole store in memory. Foreign keys are
-        # off, and checked at the end, because Alembic alters a table by copying it and dropping the old one.
-        connection.execute("PRAGMA temp_store = FILE; PRAGMA foreign_keys = OFF;")
+        # Temporary data goes to files, since VACUUM would otherwise hold the whole store in memory. Not with a key,
+        # because the driver doesn't encrypt those files.
+        connection.pragma("temp_store", "MEMORY" if self.engine.key else "FILE")
+        # Foreign keys are checked at the end, because Alembic alters a table by copying it and dropping the old one.
+        connection.pragma("foreign_keys", False)
         connection.set_progress_handler(lambda: self._is_interrupted, 1_000_000)
         return connection
 
@@ -112,6 +116,18 @@ class SqliteUpkeep(Upkeep):
         with closing(self._connect()) as connection:
             connection.set_busy_timeout(_READERS_PATIENCE_MILLISECONDS)
             return _try_to_empty_log(connection)
+
+    def key_id(self) -> str | None:
+        return cipher.key_id_of(self._folder.database)
+
+    def change_key(self, keys: Keys) -> None:
+        for unfinished in self._folder.path.glob(f"{_COPIES}.partial*"):
+            unfinished.unlink()
+        for path in (self._folder.database, *self._folder.path.glob(f"{_COPIES}.db")):
+            key_id = cipher.key_id_of(path)
+            if key_id != keys.current.id:
+                cipher.rewrite(path, record.key_named(key_id, keys, "store") if key_id else None, keys.current)
+        self.engine.key = keys.current
 
     def damage(self, tx: Transaction) -> Iterator[str]:
         yield from (f"SQLite: {line}" for (line,) in tx.connection.execute("PRAGMA integrity_check") if line != "ok")

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 from sqlmodel import Field, SQLModel
 
 from waypost.store.tables.base import table_of
+from waypost.store.tables.secrets import SecretText
 
 
 class Channel(SQLModel, table=True):
@@ -14,7 +15,7 @@ class Channel(SQLModel, table=True):
     space_id: str
     # The Actor whose mail it tells of.
     actor_id: str = Field(sa_column_kwargs={"server_default": ""})
-    url: str
+    url: str = Field(sa_type=SecretText)
     label: str
     batch: str
     include_subject: bool

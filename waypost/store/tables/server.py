@@ -5,13 +5,15 @@ from typing import Any, ClassVar
 from sqlmodel import Field, SQLModel
 
 from waypost.store.tables.base import table_of
+from waypost.store.tables.secrets import SecretText
 
 
 class ServerValue(SQLModel, table=True):
     __tablename__: ClassVar[Any] = "facts"
 
     name: str = Field(primary_key=True)
-    value: str
+    # Some are keys.
+    value: str = Field(sa_type=SecretText)
 
 
 class AdminSession(SQLModel, table=True):

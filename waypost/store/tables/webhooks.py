@@ -6,6 +6,7 @@ from sqlalchemy import Index
 from sqlmodel import Field, SQLModel
 
 from waypost.store.tables.base import WITHOUT_ROWID, table_of
+from waypost.store.tables.secrets import SecretText
 
 
 class Subscription(SQLModel, table=True):
@@ -22,8 +23,8 @@ class Subscription(SQLModel, table=True):
     actor_id: str
     consumer_id: str
     token_id: str
-    url: str
-    secret: str
+    url: str = Field(sa_type=SecretText)
+    secret: str = Field(sa_type=SecretText)
     event_types: str
     feed_filter: str
     # `expired` is never stored: a subscription is shown so once `expires_at` has passed.
