@@ -300,10 +300,12 @@ def test_drafts_out_of_sight_are_listed_on_every_page_and_lead_back_to_their_for
     tab.button("Send").click()
     wait_until(lambda: alice.delivery(task).status == "closed")
     tab.dialog.get_by_label("Note").fill("Forty-three")
-    tab.page.keyboard.press("Escape")
     line.cut()
-    expect(tab.button("Complete")).to_have_count(0)
+    expect(tab.dialog).to_contain_text(OVERTAKEN)
+    # Only now, since a key that is pressed just before a cut can be lost with the line.
+    tab.page.keyboard.press("Escape")
     expect(tab.dialog).to_have_count(0)
+    expect(tab.button("Complete")).to_have_count(0)
 
     tab.go("/agents")
     expect(drafts).to_have_text(["Half a thought", "Plan B", "Forty-three"])
