@@ -6,6 +6,7 @@ import signal
 
 from waypost.cli.main import main
 from waypost.contract.errors import invalid
+from waypost.core.files import removal
 from waypost.core.obligations import succession
 from waypost.core.runtime.submissions import Write
 from waypost.core.search import building, indexing
@@ -14,7 +15,6 @@ from waypost.service.dispatcher import Dispatcher
 from waypost.store.blobs.blob_store import BlobStore
 from waypost.store.postgres.engine import PostgresEngine
 from waypost.store.sqlite.engine import SqliteEngine
-from waypost.store.store import Store
 from waypost.store.tables.mail import Message
 
 
@@ -81,5 +81,5 @@ match os.environ["CRASH_AT"]:
     case "the index's first batch":
         crash(indexing, "write", is_second_call, after=True)
     case "before an erasure's files go":
-        crash(Store, "with_files", lambda _store, work: work.__module__.endswith("erasure"))
+        crash(removal, "delete_stored", lambda _store, stored_ids: stored_ids)
 main()

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.durability.load import Load, on
-from tests.support.cast import Owner, every
+from tests.support.cast import Owner, every, large
 from tests.support.data import Place
 from tests.support.process import ServerProcess
 from tests.support.wire import http, refused
@@ -176,7 +176,7 @@ def test_a_file_erased_during_a_backup_is_not_in_it_and_a_lost_one_is_reported(s
     server = start_server()
     owner = Owner(server)
     alice = owner.add("alice")
-    kept, leak = alice.upload(b"Kept"), alice.upload(b"Leak", filename="leaked-name.txt")
+    kept, leak = alice.upload(large(b"Kept")), alice.upload(large(b"Leak"), filename="leaked-name.txt")
 
     def erase():
         with refused("STORAGE_UNAVAILABLE", "held by a backup"):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.cast import Owner
+from tests.support.cast import Owner, large
 from tests.support.data import Place
 from tests.support.process import ServerProcess
 from waypost.maintenance.backup import back_up
@@ -26,8 +26,11 @@ DAMAGE = {
     "DELETE FROM blobs WHERE filename = 'done.txt'": "not sealed",
     f"UPDATE messages SET body = 'Steady?' WHERE {FIRST}": "search index",
     "DELETE FROM search_texts": "lacks the text",
-    "UPDATE search_texts SET text = 'First!' WHERE text = 'First'": "other text",
+    "UPDATE search_texts SET text = 'First!' WHERE text LIKE 'First%'": "other text",
     "INSERT INTO search_texts VALUES ('blb_gone', 'Secret')": "which nothing may show",
+    "DELETE FROM small_files": "is missing",
+    "UPDATE small_files SET content = substr(content, 2)": "does not have its SHA-256",
+    "INSERT INTO small_files SELECT space_id, 'other', content FROM small_files": "bytes that no file",
     "DELETE FROM search_entries WHERE item_id IS NULL": "lacks the file",
     "DELETE FROM search_entries WHERE from_revision = 2": "lacks a version",
     "UPDATE search_marks SET through = through - 1": "other words",
@@ -42,11 +45,11 @@ def backup(tmp_path_factory):
     with ServerProcess(tmp_path_factory.mktemp("data")) as server:
         owner = Owner(server)
         alice, bob = owner.add("alice", memory=True), owner.add("bob")
-        bob.complete(alice.send("bob", kind="task"), result={"filename": "done.txt", "text": "Done."})
+        bob.complete(alice.send("bob", kind="task"), result={"filename": "done.txt", "text": large("Done.")})
         bob.ack(
             alice.send("bob", "owner", kind="question", text="Größe? 设备 " + "x" * 40_000), "received", path="fallback"
         )
-        alice.publish(0, {"plan.md": "First", "old.md": "Old"})
+        alice.publish(0, {"plan.md": large("First"), "old.md": large("Old")})
         alice.publish(1, {"plan.md": "Second"}, mode="snapshot")
         back_up(Settings(data=server.folder.path), path)
     return path
@@ -76,7 +79,7 @@ def test_damage_to_the_tables_is_found(place, statement):
 
 
 def test_a_missing_a_changed_and_a_longer_file_are_named(place):
-    missing, changed, longer, _ = sorted(place.folder.glob("blobs/*/*"))
+    missing, changed, longer = sorted(place.folder.glob("blobs/*/*"))
     missing.unlink()
     changed.write_bytes(changed.read_bytes().swapcase())
     longer.write_bytes(longer.read_bytes() + b"!")

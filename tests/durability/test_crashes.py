@@ -11,13 +11,13 @@ import httpx
 import pytest
 
 from tests.durability.load import Load
-from tests.support.cast import Owner
+from tests.support.cast import Owner, large
 from tests.support.data import Place
 from tests.support.engines import require
 from tests.support.process import WAYPOST, wait_until
 
 KILLS = int(os.environ.get("KILLS", "3"))
-FILES = [{"filename": "one.txt", "text": "One"}, {"filename": "two.txt", "text": "Two"}]
+FILES = [{"filename": "one.txt", "text": large("One")}, {"filename": "two.txt", "text": large("Two")}]
 
 
 @pytest.mark.timeout(120 + 60 * KILLS)
@@ -64,7 +64,7 @@ def test_a_crash_leaves_a_submission_that_the_owner_sees_and_a_retry_finishes(st
     )
     [message] = bob.mail().items
     blob_ids = bob.get(message).attachment_ids
-    assert list(map(bob.download, blob_ids)) == [b"One", b"Two"]
+    assert list(map(bob.download, blob_ids)) == [large(b"One"), large(b"Two")]
     assert sorted(path.name for path in server.folder.blobs.glob("*/*")) == blob_ids
 
 
@@ -74,16 +74,16 @@ def test_a_memory_publication_that_crashed_once_prepared_is_finished_by_its_retr
     owner = Owner(server)
     alice = owner.add("alice", memory=True)
     with pytest.raises(httpx.TransportError):
-        alice.publish(0, {"plan.md": "First"}, request_id="once")
+        alice.publish(0, {"plan.md": large("First")}, request_id="once")
     start_again(server)
     [left] = owner.inspect("submissions")
     assert (left.submission_state, alice.memory().revision) == ("prepared", 0)
 
-    assert alice.publish(0, {"plan.md": "First"}, request_id="once").revision == 1
+    assert alice.publish(0, {"plan.md": large("First")}, request_id="once").revision == 1
     assert [(row.submission_id, row.submission_state) for row in owner.inspect("submissions")] == [
         (left.submission_id, "committed")
     ]
-    assert alice.notes() == {"plan.md": "First"}
+    assert alice.notes() == {"plan.md": large("First")}
 
 
 @pytest.mark.parametrize("step", ["before the notice commits", "after the notice commits"])
@@ -104,7 +104,7 @@ def test_a_deadline_gives_exactly_one_notice_across_a_crash(start_server, crashi
 def test_an_erasure_that_a_crash_cut_short_is_finished_at_the_next_start(start_server, crashing):
     server = start_server(program=crashing, CRASH_AT="before an erasure's files go")
     owner, place, secret = Owner(server), Place.of(server), "correcthorsebattery"
-    sent = owner.add("alice").send(text=secret, attachments=[{"filename": "key.txt", "text": secret}])
+    sent = owner.add("alice").send(text=secret, attachments=[{"filename": "key.txt", "text": large(secret)}])
     with pytest.raises(httpx.TransportError):
         owner.call("erase", message_id=sent.message_id, reason="A leak")
     assert len(place.files_with(secret)) >= 2

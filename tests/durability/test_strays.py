@@ -6,11 +6,11 @@ import signal
 import httpx
 import pytest
 
-from tests.support.cast import Owner
+from tests.support.cast import Owner, large
 from tests.support.data import Place
 from tests.support.process import wait_until
 
-FILES = [{"filename": "key.txt", "text": "correcthorsebattery"}]
+FILES = [{"filename": "key.txt", "text": large("correcthorsebattery")}]
 
 
 @pytest.mark.both_engines
@@ -30,7 +30,7 @@ def test_what_a_crashed_send_stored_is_reported_and_swept_and_a_late_retry_still
     assert place.holders_of("correcthorsebattery") == []
 
     [blob_id] = alice.get(alice.send(attachments=FILES, request_id="once")).attachment_ids
-    assert alice.download(blob_id) == b"correcthorsebattery"
+    assert alice.download(blob_id) == large(b"correcthorsebattery")
     place.succeeds("check")
 
 

@@ -37,6 +37,7 @@ class Running:
     def add_file(self, blob_id):
         self.store.blobs.save(blob_id, b"x")
         row = {"actor_id": "a", "size_bytes": 1, "sha256": "", "content_type": "", "created_at": ""}
+        row["stored_id"] = blob_id
         with self.store.upkeep.overhaul() as connection:
             tx = self.store.upkeep.transaction(connection, self.store.settings)
             spaces.prepare_store(tx)

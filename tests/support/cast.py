@@ -11,6 +11,11 @@ MAIL_SCOPES = ["message.send", "message.read", "receipt.write", "blob.write"]
 ALL_SCOPES = [*MAIL_SCOPES, "space.observe", "blob.reference", "memory.read", "memory.write", "event.subscribe"]
 
 
+def large(content):
+    """Too large for the database to keep, so that it goes to the blob store."""
+    return content.ljust(65 << 10)
+
+
 def every(fetch, key="items", **fields):
     """The items of every page."""
     page = fetch(**fields)

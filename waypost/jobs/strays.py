@@ -3,7 +3,7 @@
 import asyncio
 from functools import partial
 
-from waypost.core.files import strays
+from waypost.core.files import removal, strays
 from waypost.store.store import Store
 
 # It lists every file. A crash is followed by a start, which is when it first runs.
@@ -15,6 +15,6 @@ async def run(store: Store) -> None:
         stored_ids = store.blobs.ids()
         while batch := await store.with_files(lambda _, ids=stored_ids: strays.next_batch(ids)):
             if any((await store.read(partial(strays.among, stored_ids=batch))).values()):
-                for blob_id in await store.write(partial(strays.condemn, stored_ids=batch), None):
-                    await store.with_files(lambda blobs, blob_id=blob_id: blobs.delete(blob_id))
+                doomed = await store.write(partial(strays.condemn, stored_ids=batch), None)
+                await removal.delete_stored(store, doomed)
         await asyncio.sleep(_EVERY_SECONDS)

@@ -1,10 +1,10 @@
-"""Removes the bytes of uploads that expired unsealed and what a crash left in the spool, and ends old invitations."""
+"""Removes uploads that expired unsealed, and what a crash left in the spool or undeleted. Ends old invitations."""
 
 import asyncio
 import time
 from functools import partial
 
-from waypost.core.files import uploads
+from waypost.core.files import removal, uploads
 from waypost.core.invitations import invitations
 from waypost.store import clock
 from waypost.store.store import Store
@@ -16,13 +16,12 @@ _GRACE_SECONDS = 60
 
 async def run(store: Store) -> None:
     while True:
-        await store.with_files(lambda blobs: blobs.clear_spool())
+        await store.with_files(lambda _: store.blobs.clear_spool())
         moment = clock.timestamp(time.time() - _GRACE_SECONDS)
         while expired := await store.read(partial(uploads.expired_before, moment=moment)):
             for blob in expired:
-                # The bytes go first: a crash in between leaves a row to sweep again, never a stray file.
-                await store.with_files(lambda blobs, blob=blob: blobs.delete(blob.blob_id))
                 await store.write(partial(uploads.mark_swept, blob=blob), blob.space_id)
         for space_id in await store.read(invitations.spaces_with_lapsed):
             await store.write(partial(invitations.end_lapsed, space_id=space_id), space_id)
+        await removal.finish(store)
         await asyncio.sleep(_EVERY_SECONDS)

@@ -70,7 +70,7 @@ def _write(snapshot: Snapshot, add: backup_file.AddMember, progress: Progress | 
         for number, part in enumerate(dumps.parts_of(connection, table)):
             add(f"tables/{table.name}/{number:06}.jsonl", len(part), [part])
 
-    backup = Backup(manifest=manifest, files=0, damaged_blob_ids=[])
+    damaged = [blob_id for blob_id, _ in snapshot.damaged_small_files()]
     for file in snapshot.files(progress):
         try:
             is_whole = _add_file(snapshot, add, file)
@@ -78,25 +78,23 @@ def _write(snapshot: Snapshot, add: backup_file.AddMember, progress: Progress | 
             if snapshot.was_removed_since(file):
                 raise _Outdated from None
             raise
-        if is_whole:
-            backup.files += 1
-        elif snapshot.was_removed_since(file):
-            raise _Outdated
-        else:
-            backup.damaged_blob_ids.append(file.blob_id)
-    return backup
+        if not is_whole:
+            if snapshot.was_removed_since(file):
+                raise _Outdated
+            damaged += snapshot.ids_of(file)
+    return Backup(manifest=manifest, files=snapshot.file_count() - len(damaged), damaged_blob_ids=damaged)
 
 
 def _add_file(snapshot: Snapshot, add: backup_file.AddMember, file: StoredFile) -> bool:
     """Add the file's bytes even if they are damaged. Returns whether they match its SHA-256."""
-    size, digest = snapshot.blobs.size_of(file.blob_id), hashlib.sha256()
+    size, digest = snapshot.blobs.size_of(file.stored_id), hashlib.sha256()
     if size is None:
         return False
 
     def chunks() -> Iterator[bytes]:
-        for chunk in snapshot.blobs.chunks(file.blob_id, 0, size):
+        for chunk in snapshot.blobs.chunks(file.stored_id, 0, size):
             digest.update(chunk)
             yield chunk
 
-    add(f"files/{file.blob_id}", size, chunks())
+    add(f"files/{file.stored_id}", size, chunks())
     return digest.hexdigest() == file.sha256

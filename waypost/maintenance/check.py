@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from pydantic import BaseModel
-from sqlalchemy import func, select
+from sqlalchemy import exists, func, select
 
 from waypost.core.files import blobs, strays
 from waypost.core.privacy import discarding, erasure
@@ -14,11 +14,15 @@ from waypost.core.search import checking
 from waypost.maintenance.reading import Progress, Snapshot, snapshot_of
 from waypost.settings import Settings, SetupError
 from waypost.store import migrations
+from waypost.store.tables.blobs import IS_FILES_CONTENT, small_files
 from waypost.store.tables.mail import messages
 
 _MOST_FAULTS = 200
 # For a running server to finish the write, or the deletion, that a file is in the middle of.
 _SETTLING_SECONDS = 1
+_UNNAMED_SMALL_FILES = (
+    select(*small_files.c["space_id", "sha256"]).where(~exists().where(IS_FILES_CONTENT)).limit(_MOST_FAULTS)
+)
 
 
 class Checked(BaseModel):
@@ -37,12 +41,12 @@ def check(settings: Settings, progress: Progress | None = None) -> Checked:
         # Stop if the database itself is damaged, since the later checks would only fail on the same damage.
         if damage := list(islice(upkeep.damage(tx), _MOST_FAULTS)):
             return Checked(faults=damage)
-        checked = Checked(messages=tx.scalar(select(func.count()).select_from(messages)))
+        checked = Checked(messages=tx.scalar(select(func.count()).select_from(messages)), files=snapshot.file_count())
         checked.faults += islice(consistency.faults(tx), _MOST_FAULTS)
         # The index is compared with the tables, which must be sound for that.
         if not checked.faults:
             checked.faults += islice(checking.faults(tx, snapshot.blobs), _MOST_FAULTS)
-        checked.faults += _file_faults(snapshot, checked, progress)
+        checked.faults += _file_faults(snapshot, progress)
         checked.faults += islice(_stray_faults(snapshot, checked), _MOST_FAULTS)
         if erasure.unfinished(tx) or discarding.unfinished(tx):
             checked.faults.append("An erasure is not yet off the disk. A running server finishes it by itself.")
@@ -66,7 +70,7 @@ def _stray_faults(snapshot: Snapshot, checked: Checked) -> Iterator[str]:
                     f"The file {blob_id} is a stray: the database knows nothing of it. "
                     "Delete it by hand, unless another database needs it."
                 )
-            elif states.get(blob_id, "expired") != "expired":
+            elif states.get(blob_id) in ("erased", "blocked", "replaced"):
                 yield (
                     f"The file {blob_id} is a stray: it was erased, or a privacy rule removed it, but its bytes are "
                     "still stored. The server sweeps it at its next start."
@@ -75,9 +79,13 @@ def _stray_faults(snapshot: Snapshot, checked: Checked) -> Iterator[str]:
                 checked.unfinished_blob_ids.append(blob_id)
 
 
-def _file_faults(snapshot: Snapshot, checked: Checked, progress: Progress | None) -> Iterator[str]:
+def _file_faults(snapshot: Snapshot, progress: Progress | None) -> Iterator[str]:
+    damaged = list(snapshot.damaged_small_files())
     for file in snapshot.files(progress):
-        checked.files += 1
-        digest = snapshot.blobs.digest_of(file.blob_id)
+        digest = snapshot.blobs.digest_of(file.stored_id)
         if digest != file.sha256 and not snapshot.was_removed_since(file):
-            yield f"The file {file.blob_id} {'does not have its SHA-256' if digest else 'is missing'}."
+            damaged += [(blob_id, digest is not None) for blob_id in snapshot.ids_of(file)]
+    for blob_id, has_bytes in damaged:
+        yield f"The file {blob_id} {'does not have its SHA-256' if has_bytes else 'is missing'}."
+    for space_id, sha256 in snapshot.tx.rows(_UNNAMED_SMALL_FILES):
+        yield f"The database keeps bytes that no file of {space_id} has, with the SHA-256 {sha256}."

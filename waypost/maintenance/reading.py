@@ -1,10 +1,11 @@
 """Reading a store as it stands at one moment, beside any server."""
 
+import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, bindparam, func, inspect, select
 
 from waypost.data_folder import DataFolder
 from waypost.settings import Settings, SetupError
@@ -12,21 +13,24 @@ from waypost.store import migrations
 from waypost.store.blobs.blob_store import BlobStore
 from waypost.store.opening import explaining_database_faults, open_blobs, open_database
 from waypost.store.sql.transaction import Transaction
-from waypost.store.tables.blobs import blobs
+from waypost.store.tables.blobs import IS_FILES_CONTENT, blobs, small_files
 from waypost.store.upkeep import Upkeep
 
 # Called with the bytes done so far, and the total.
 Progress = Callable[[int, int], None]
 
-# An upload that has expired may have been swept. These columns are in every schema.
+# An upload that has expired may have been swept.
 _has_bytes = (blobs.c.state == "sealed") | ((blobs.c.state == "uploaded") & (blobs.c.expires_at > bindparam("now")))
-_FILES = select(*blobs.c["blob_id", "size_bytes", "sha256"]).where(_has_bytes)
-_FILE = _FILES.where(blobs.c.blob_id == bindparam("blob_id"))
-_TOTAL_BYTES = select(func.coalesce(func.sum(blobs.c.size_bytes), 0)).where(_has_bytes)
+_FILE_COUNT = select(func.count()).select_from(blobs).where(_has_bytes)
+_SMALL_FILES = (
+    select(*blobs.c["blob_id", "sha256"], small_files.c.content)
+    .select_from(blobs.outerjoin(small_files, IS_FILES_CONTENT))
+    .where(_has_bytes, blobs.c.stored_id.is_(None))
+)
 
 
 class StoredFile(NamedTuple):
-    blob_id: str
+    stored_id: str
     size_bytes: int
     sha256: str
 
@@ -37,21 +41,48 @@ class Snapshot(NamedTuple):
     connection: Connection
     tx: Transaction
     revision: str
+    # False for an older store, which has each file's bytes in the blob store under the file's own id.
+    shares_bytes: bool
 
     def files(self, progress: Progress | None) -> Iterator[StoredFile]:
-        """Those whose bytes must be in the blob store."""
-        done, total = 0, self.tx.scalar(_TOTAL_BYTES, now=self.tx.now)
-        with self.connection.execute(_FILES.execution_options(yield_per=1000), {"now": self.tx.now}) as rows:
+        """What must be in the blob store."""
+        stored = select(self._stored_id, *blobs.c["size_bytes", "sha256"]).distinct()
+        stored = stored.where(_has_bytes, self._stored_id.is_not(None))
+        done, total = (
+            0,
+            self.tx.scalar(select(func.coalesce(func.sum(stored.subquery().c.size_bytes), 0)), now=self.tx.now),
+        )
+        with self.connection.execute(stored.execution_options(yield_per=1000), {"now": self.tx.now}) as rows:
             for file in map(StoredFile._make, rows):
                 yield file
                 done += file.size_bytes
                 if progress:
                     progress(done, total)
 
+    def file_count(self) -> int:
+        return self.tx.scalar(_FILE_COUNT, now=self.tx.now)
+
+    def damaged_small_files(self) -> Iterator[tuple[str, bool]]:
+        """Each one's id, and whether the database has any bytes for it."""
+        if self.shares_bytes:
+            with self.connection.execute(_SMALL_FILES.execution_options(yield_per=100), {"now": self.tx.now}) as rows:
+                for blob_id, sha256, content in rows:
+                    if content is None or hashlib.sha256(content).hexdigest() != sha256:
+                        yield blob_id, content is not None
+
+    def ids_of(self, file: StoredFile, tx: Transaction | None = None) -> list[str]:
+        """The files that have these bytes."""
+        tx = tx or self.tx
+        return tx.scalars(select(blobs.c.blob_id).where(_has_bytes, self._stored_id == file.stored_id), now=tx.now)
+
     def was_removed_since(self, file: StoredFile) -> bool:
         """Whether it was erased, or expired, after this snapshot's moment."""
         with self.later() as later:
-            return later.row(_FILE, blob_id=file.blob_id, now=later.now) is None
+            return not self.ids_of(file, later)
+
+    @property
+    def _stored_id(self) -> ColumnElement[str]:
+        return blobs.c.stored_id if self.shares_bytes else blobs.c.blob_id
 
     @contextmanager
     def later(self) -> Iterator[Transaction]:
@@ -74,4 +105,5 @@ def snapshot_of(settings: Settings) -> Iterator[Snapshot]:
             revision = migrations.revision_of(connection)
             if revision is None:
                 raise SetupError("The database holds no store. Give the same settings as the server has.")
-            yield Snapshot(upkeep, open_blobs(settings), connection, upkeep.transaction(connection, settings), revision)
+            tx, shares_bytes = upkeep.transaction(connection, settings), inspect(connection).has_table(small_files.name)
+            yield Snapshot(upkeep, open_blobs(settings), connection, tx, revision, shares_bytes)

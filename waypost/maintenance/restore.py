@@ -1,9 +1,9 @@
 """From a backup to an empty store, on either engine, in one transaction."""
 
-import hashlib
 import re
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
@@ -16,17 +16,18 @@ from waypost.core.runtime import server_values
 from waypost.core.search import building
 from waypost.maintenance.backup import MANIFEST, Manifest
 from waypost.maintenance.reading import Progress
+from waypost.maintenance.restoring_files import FileRestorer
 from waypost.settings import Settings, SetupError
 from waypost.store import backup_file, migrations
 from waypost.store.blobs import placement
-from waypost.store.blobs.blob_store import BlobStore
 from waypost.store.opening import explaining_database_faults, open_blobs, open_database
 from waypost.store.sql import dumps
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.identity import tokens
 from waypost.store.tables.server import admin_sessions, sign_in_links
 
-_MEMBER = re.compile(r"tables/(?P<table>\w+)/\d+\.jsonl|files/(?P<blob_id>[\w-]+)", re.ASCII)
+_MEMBER = re.compile(r"tables/(?P<table>\w+)/\d+\.jsonl|files/(?P<stored_id>[\w-]+)", re.ASCII)
+_Members = Iterator[tuple[re.Match[str], Iterator[bytes]]]
 
 
 class Restored(BaseModel):
@@ -58,15 +59,20 @@ def restore(
             if manifest.custom_revision:
                 migrations.migrate_custom(connection, manifest.custom_revision)
             with dumps.loading(connection) as tables:
-                files = _load(file, connection, tables, blobs, progress)
+                stored_files = _load_tables(_members(file, progress), connection, tables)
             migrations.migrate(connection)
             migrations.migrate_custom(connection)
             tx = upkeep.transaction(connection, settings)
+            restorer = FileRestorer(tx, blobs)
+            for member, chunks in stored_files:
+                restorer.put(member["stored_id"], chunks)
             for step in building.steps(tx, blobs):
                 if indexing:
                     indexing(step.done, step.total)
             placement.record(tx, blobs)
-            return Restored(manifest=manifest, files=files, revoked_tokens=_end_what_may_be_stale(tx, keep_tokens))
+            return Restored(
+                manifest=manifest, files=restorer.files, revoked_tokens=_end_what_may_be_stale(tx, keep_tokens)
+            )
 
 
 def _verified(file: IO[bytes]) -> Manifest:
@@ -77,10 +83,14 @@ def _verified(file: IO[bytes]) -> Manifest:
         manifest = Manifest.model_validate_json(next(chunks, b"") if name == MANIFEST else b"")
     except ValidationError:
         raise backup_file.damaged("it doesn't begin with a manifest that this version knows") from None
+    has_reached_files = False
     for name, _ in members:
         member = _MEMBER.fullmatch(name)
-        if not (member and (member["blob_id"] or member["table"] in manifest.rows)):
+        if not (member and (member["stored_id"] or member["table"] in manifest.rows)):
             raise backup_file.damaged("it holds something that is neither a table nor a file")
+        if has_reached_files and member["table"]:
+            raise backup_file.damaged("it has a table among its files")
+        has_reached_files = bool(member["stored_id"])
     if manifest.schema_revision not in migrations.known_revisions():
         raise SetupError("This backup was made by a newer Waypost: upgrade Waypost to restore it.")
     if manifest.custom_revision and manifest.custom_revision not in migrations.known_revisions(custom=True):
@@ -91,37 +101,23 @@ def _verified(file: IO[bytes]) -> Manifest:
     return manifest
 
 
-def _load(
-    file: IO[bytes], connection: Connection, tables: dict[str, Table], blobs: BlobStore, progress: Progress | None
-) -> int:
-    files, size = 0, file.seek(0, 2)
+def _members(file: IO[bytes], progress: Progress | None) -> _Members:
+    size = file.seek(0, 2)
     for name, chunks in backup_file.members(file):
-        member = _MEMBER.fullmatch(name)
-        if member and member["table"] in tables:
-            dumps.load(connection, tables[member["table"]], b"".join(chunks))
-        elif member and member["blob_id"]:
-            _put(blobs, member["blob_id"], chunks)
-            files += 1
+        if member := _MEMBER.fullmatch(name):
+            yield member, chunks
         if progress:
             progress(file.tell(), size)
-    return files
 
 
-def _put(blobs: BlobStore, blob_id: str, chunks: Iterator[bytes]) -> None:
-    """Store a file.
-
-    It may exist already, as when only the database was lost: it is then replaced only if it differs.
-    """
-    digest = hashlib.sha256()
-    with blobs.spool() as spooled:
-        for chunk in chunks:
-            digest.update(chunk)
-            spooled.write(chunk)
-        present = blobs.digest_of(blob_id)
-        if present != digest.hexdigest():
-            if present:
-                blobs.delete(blob_id)
-            blobs.keep(blob_id, spooled)
+def _load_tables(members: _Members, connection: Connection, tables: dict[str, Table]) -> _Members:
+    """Returns the files, which follow the tables."""
+    for member, chunks in members:
+        if member["stored_id"]:
+            return chain([(member, chunks)], members)
+        if member["table"] in tables:
+            dumps.load(connection, tables[member["table"]], b"".join(chunks))
+    return members
 
 
 def _end_what_may_be_stale(tx: Transaction, keep_tokens: bool) -> int:

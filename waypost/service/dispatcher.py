@@ -13,7 +13,7 @@ from pydantic_core import to_json
 from waypost.contract import limits
 from waypost.contract.errors import WaypostError
 from waypost.contract.operations.operation import Operation
-from waypost.core.files import strays
+from waypost.core.files import removal, strays
 from waypost.core.identity import disclosure
 from waypost.core.identity.callers import Admin, Caller, Principal
 from waypost.core.runtime import audit, submissions
@@ -60,7 +60,7 @@ class Dispatcher:
         if rule.afterwards:
             await rule.afterwards(Followup(self._store, self.call, caller, request, result))
         if with_bytes := rule.with_bytes:
-            return await self._store.with_files(lambda blobs: with_bytes(blobs, request, result))
+            return await self._store.with_files(lambda contents: with_bytes(contents, request, result))
         return result
 
     def _run(self, caller: Caller, operation: Operation[Any, Any], rule: Rule, request: Any) -> Awaitable[Any]:
@@ -220,5 +220,4 @@ class Dispatcher:
     async def _drop_unused_files(self, attempt: Attempt) -> None:
         """Delete bytes that this call stored and no row refers to. The submission is over, so none ever will."""
         unused = await self._store.read(partial(strays.among, stored_ids=attempt.saved_blob_ids))
-        for blob_id in unused:
-            await self._store.with_files(lambda blobs, blob_id=blob_id: blobs.delete(blob_id))
+        await removal.delete_stored(self._store, list(unused))

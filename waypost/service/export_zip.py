@@ -6,8 +6,11 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Any
 
 from waypost.contract.memory import Export, MemoryItem
-from waypost.store.blobs.blob_store import CHUNK_BYTES, BlobStore
+from waypost.store.blobs.blob_store import CHUNK_BYTES
+from waypost.store.blobs.contents import Contents
+from waypost.store.sql import walking
 
+_FILES_AT_ONCE = 500
 # Given whether tombstones are wanted, and the last id so far.
 ReadPage = Callable[[bool, str], list[MemoryItem]]
 
@@ -27,7 +30,7 @@ class _StreamBuffer(io.RawIOBase):
         return chunk
 
 
-def chunks(blobs: BlobStore, export: Export, read_page: ReadPage) -> Iterator[bytes]:
+def chunks(contents: Contents, export: Export, read_page: ReadPage) -> Iterator[bytes]:
     buffer = _StreamBuffer()
     # The path, id and size of each item's file. Listing the manifest fills it.
     files: list[tuple[str, str, int]] = []
@@ -42,8 +45,9 @@ def chunks(blobs: BlobStore, export: Export, read_page: ReadPage) -> Iterator[by
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         # Its size is not known beforehand, and may pass the 2 GiB of a plain member.
         yield from add(archive.open("manifest.json", "w", force_zip64=True), _manifest(export, read_page, files))
-        for path, blob_id, size_bytes in files:
-            yield from add(archive.open(f"items/{path}", "w"), blobs.chunks(blob_id, 0, size_bytes))
+        for some in walking.helpings(files, lambda file: file[2], _FILES_AT_ONCE):
+            for (path, _, _), parts in zip(some, contents.each_whole([file[1:] for file in some]), strict=True):
+                yield from add(archive.open(f"items/{path}", "w"), parts)
     yield buffer.drain()
 
 

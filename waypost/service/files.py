@@ -2,7 +2,9 @@
 
 import asyncio
 import hashlib
+import io
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterator
+from functools import partial
 from typing import IO
 
 from waypost.contract import limits
@@ -10,12 +12,13 @@ from waypost.contract.blobs import PutUpload, Uploaded
 from waypost.contract.errors import Code, WaypostError, too_large
 from waypost.contract.memory import Export, MemoryItem
 from waypost.contract.operations import agent
-from waypost.core.files import strays, uploads
+from waypost.core.files import keeping, removal, strays, uploads
 from waypost.core.identity.callers import Principal
 from waypost.core.memory import reading
 from waypost.service import authority, export_zip
 from waypost.service.dispatcher import Dispatcher
 from waypost.store.blobs.blob_store import CHUNK_BYTES, on_disk
+from waypost.store.blobs.contents import Location, locate
 from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store, no_room
 from waypost.store.tables.blobs import Blob
@@ -40,11 +43,12 @@ class Files:
         """
         authority.require_allowed(uploader, agent.PUT_UPLOAD, request)
 
-        def find(tx: Transaction) -> Blob:
+        def find(tx: Transaction) -> tuple[Blob, bool]:
             authority.require_in_force(tx, uploader, agent.PUT_UPLOAD, request)
-            return uploads.awaiting_bytes(tx, uploader, request.upload_id)
+            blob = uploads.awaiting_bytes(tx, uploader, request.upload_id)
+            return blob, uploads.belongs_in_database(tx, blob)
 
-        blob = await self._store.read(find, quick=True)
+        blob, is_small = await self._store.read(find, quick=True)
         if length is not None and length > limits.MAX_BLOB_BYTES:
             raise too_large("The file", limits.MAX_BLOB_BYTES, "bytes")
         if content_type and _media_type(content_type) != _media_type(blob.content_type):
@@ -53,44 +57,67 @@ class Files:
             raise _wrong_size(blob)
         if not self._store.has_room(blob.size_bytes):
             raise no_room()
-        if blob.state == "announced":
-            await self._keep(uploader, blob, chunks)
-        else:
+
+        def record(tx: Transaction, arrived: Location) -> bool:
+            authority.require_in_force(tx, uploader, agent.PUT_UPLOAD, request)
+            return uploads.mark_uploaded(tx, uploader, request.upload_id, arrived)
+
+        if blob.state != "announced":
             # Bytes that are stored already are only compared, so a retry gets its answer whatever the budget.
             await self._check(blob, chunks, lambda _chunk: None)
-
-        def record(tx: Transaction) -> bool:
-            authority.require_in_force(tx, uploader, agent.PUT_UPLOAD, request)
-            return uploads.mark_uploaded(tx, uploader, request.upload_id)
-
-        try:
-            already_uploaded = await self._store.write(record, uploader.space_id, quick=True)
-        except WaypostError:
-            await self._drop_if_removed(blob)
-            raise
-        if already_uploaded:
-            await self._drop_if_removed(blob)
+            arrived = Location()
+        elif is_small:
+            await self._take_in(uploader, blob, chunks, held := io.BytesIO())
+            arrived = Location(content=held.getvalue())
+        else:
+            with self._store.refusing_outages(), self._store.blobs.spool() as spooled:
+                await self._take_in(uploader, blob, chunks, spooled)
+                already_uploaded = await self._keep(blob, spooled, record)
+            return Uploaded(upload_id=request.upload_id, already_uploaded=already_uploaded)
+        already_uploaded = await self._store.write(partial(record, arrived=arrived), uploader.space_id, quick=True)
         return Uploaded(upload_id=request.upload_id, already_uploaded=already_uploaded)
 
-    async def _drop_if_removed(self, blob: Blob) -> None:
-        """An erasure, or a privacy rule, may have removed the upload while these bytes were on their way."""
-        if await self._store.read(lambda tx: strays.among(tx, [blob.blob_id])):
-            await self._store.with_files(lambda blobs: blobs.delete(blob.blob_id))
-
-    async def _keep(self, uploader: Principal, blob: Blob, chunks: AsyncIterable[bytes]) -> None:
+    async def _take_in(self, uploader: Principal, blob: Blob, chunks: AsyncIterable[bytes], into: IO[bytes]) -> None:
         budgets = self._dispatcher.budgets
         if refusal := budgets.refusal(uploader, on_disk(blob.size_bytes)):
             await budgets.tell_owner(uploader)
             raise refusal
-        with self._store.refusing_outages(), self._store.blobs.spool() as spooled:
-            # Spent ahead, or many uploads at once would all fit the same room.
-            budgets.spend(uploader, on_disk(blob.size_bytes))
-            try:
-                await self._check(blob, chunks, spooled.write)
-            except WaypostError:
-                budgets.spend(uploader, spooled.tell() - blob.size_bytes)
-                raise
-            await self._store.with_files(lambda blobs: blobs.keep(blob.blob_id, spooled))
+        # Spent ahead, or many uploads at once would all fit the same room.
+        budgets.spend(uploader, on_disk(blob.size_bytes))
+        try:
+            await self._check(blob, chunks, into.write)
+        except WaypostError:
+            budgets.spend(uploader, into.tell() - blob.size_bytes)
+            raise
+
+    async def _keep(self, blob: Blob, spooled: IO[bytes], record: Callable[[Transaction, Location], bool]) -> bool:
+        """Share the Space's copy of these bytes, or store them. It starts over if that copy comes or goes meanwhile."""
+        store, is_stored = self._store, False
+        find_copy = partial(keeping.stored_copy, space_id=blob.space_id, sha256=blob.sha256)
+
+        def place(_: object, copy_id: str | None) -> str:
+            nonlocal is_stored
+            if copy_id and keeping.is_sound(store.blobs, copy_id, blob.sha256):
+                return copy_id
+            if not is_stored:
+                store.blobs.keep(blob.blob_id, spooled)
+                is_stored = True
+            return blob.blob_id
+
+        def record_unless_changed(tx: Transaction, copy_id: str | None, stored_id: str) -> bool | None:
+            return record(tx, Location(stored_id)) if find_copy(tx) == copy_id else None
+
+        try:
+            while True:
+                copy_id = await store.read(find_copy, quick=True)
+                stored_id = await store.with_files(partial(place, copy_id=copy_id))
+                work = partial(record_unless_changed, copy_id=copy_id, stored_id=stored_id)
+                if (already_uploaded := await store.write(work, blob.space_id, quick=True)) is not None:
+                    return already_uploaded
+        finally:
+            # They are not needed if a copy came, or if the upload was removed while they were on their way.
+            if is_stored and await store.read(partial(strays.among, stored_ids=[blob.blob_id])):
+                await removal.delete_stored(store, [blob.blob_id])
 
     async def _check(self, blob: Blob, chunks: AsyncIterable[bytes], write: Callable[[bytes], object]) -> None:
         digest, size = hashlib.sha256(), 0
@@ -127,7 +154,10 @@ class Files:
 
         This checks no rights, so pass only an id that an operation has just returned to the caller.
         """
-        return await self._off_the_loop(self._store.blobs.chunks(blob_id, start, end))
+        [location] = await self._store.read(partial(locate, blob_ids=[blob_id]), quick=True)
+        if location.content is not None:
+            return _only(location.content[start:end])
+        return await self._off_the_loop(location.chunks(self._store.blobs, start, end))
 
     async def zipped(self, export: Export) -> AsyncIterator[bytes]:
         loop = asyncio.get_running_loop()
@@ -137,7 +167,7 @@ class Files:
             page = self._store.read(lambda tx: reading.export_page(tx, export, deleted, after))
             return asyncio.run_coroutine_threadsafe(page, loop).result()
 
-        return await self._off_the_loop(export_zip.chunks(self._store.blobs, export, read_page))
+        return await self._off_the_loop(export_zip.chunks(self._store.contents, export, read_page))
 
     async def _off_the_loop(self, chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
         """The first chunk is fetched at once, so that an outage is a refusal and not a broken download."""
@@ -151,6 +181,10 @@ class Files:
                 chunk = await fetch()
 
         return stream(await fetch())
+
+
+async def _only(chunk: bytes) -> AsyncIterator[bytes]:
+    yield chunk
 
 
 def _media_type(content_type: str) -> str:

@@ -34,6 +34,10 @@ class Readers:
                     raise
             await asyncio.sleep(LOCK_RETRY_SECONDS)
 
+    def read_blocking(self, work: Callable[[Transaction], Result], patience_seconds: float) -> Result:
+        """For a worker thread. It takes its turn in a reader's thread, so that connections stay few."""
+        return self._threads.submit(self._read, work).result(patience_seconds)
+
     def _read(self, work: Callable[[Transaction], Result]) -> Result:
         try:
             connection = self._idle.pop()

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import ExitStack, asynccontextmanager, contextmanager
+from functools import partial
 from typing import TypeVar
 
 from waypost.contract.errors import Code, WaypostError
@@ -14,7 +15,7 @@ from waypost.data_folder import DataFolder
 from waypost.settings import Settings, SetupError
 from waypost.store import migrations
 from waypost.store.blobs import placement
-from waypost.store.blobs.blob_store import BlobStore
+from waypost.store.blobs.contents import Contents
 from waypost.store.notifier import Notifier
 from waypost.store.opening import explaining_database_faults, open_blobs, open_database
 from waypost.store.readers import Readers
@@ -62,6 +63,7 @@ class Store:
         self.search_backlog = Backlog()
         self._writer = Writer(self.engine, settings, self.notifier, self.search_backlog)
         self._readers = Readers(self.engine, settings)
+        self.contents = Contents(self.blobs, partial(self._readers.read_blocking, patience_seconds=_SLOW_SECONDS))
         self._one_scrub_at_a_time = asyncio.Lock()
         self._one_long_read_at_a_time = asyncio.Lock()
         self._writes_paused = asyncio.Lock()
@@ -127,10 +129,10 @@ class Store:
             await _with_time_limit(self._writer.submit(lambda _: None, None, True), quick=False)
             yield
 
-    async def with_files(self, work: Callable[[BlobStore], Result]) -> Result:
+    async def with_files(self, work: Callable[[Contents], Result]) -> Result:
         """Run file I/O, or other slow work that needs no transaction, off the loop."""
         with self.refusing_outages():
-            return await asyncio.to_thread(work, self.blobs)
+            return await asyncio.to_thread(work, self.contents)
 
     @contextmanager
     def refusing_outages(self) -> Iterator[None]:

@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
-from tests.support.cast import Owner
+from tests.support.cast import Owner, large
 from tests.support.data import Place
 from tests.support.process import wait_until
 from tests.support.timing import clock_ahead
@@ -110,9 +110,10 @@ def test_a_download_is_always_an_attachment_under_a_safe_name(owner, alice, file
 
 
 def test_expired_uploads_are_swept_unasked_and_sealed_files_never(start_server):
-    alice = Owner(server := start_server()).add("alice")
-    sealed, unsealed = alice.upload(b"Sealed bytes"), alice.prepare(b"Unsealed bytes")
-    alice.put(unsealed, b"Unsealed bytes")
+    alice, place = Owner(server := start_server()).add("alice"), Place.of(server)
+    kept = {alice.upload(content).blob_id: content for content in (b"Sealed bytes", large(b"Sealed bytes"))}
+    for content in (*kept.values(), large(b"Large and unsealed"), b"Unsealed bytes"):
+        alice.put(unsealed := alice.prepare(content), content)
     server.restart(**clock_ahead(25 * 3600))
     for late in (
         lambda: alice.put(unsealed, b"Unsealed bytes"),
@@ -120,5 +121,7 @@ def test_expired_uploads_are_swept_unasked_and_sealed_files_never(start_server):
     ):
         with refused("UPLOAD_EXPIRED"):
             late()
-    wait_until(lambda: not Place.of(server).files_with("Unsealed bytes"))
-    assert alice.download(sealed.blob_id) == b"Sealed bytes"
+    wait_until(lambda: not place.sql("SELECT 1 FROM blobs WHERE state = 'uploaded'"))
+    wait_until(lambda: not place.files_with("Large and unsealed"))
+    assert place.sql("SELECT content FROM small_files") == [(b"Sealed bytes",)]
+    assert {blob_id: alice.download(blob_id) for blob_id in kept} == kept

@@ -1,8 +1,7 @@
-"""Sealed files: who may read or attach one, and storing small ones in the same call."""
+"""Sealed files, and who may read or attach one."""
 
 import hashlib
-from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from sqlalchemy import ColumnElement, bindparam, exists, or_, select
 
@@ -14,10 +13,7 @@ from waypost.core.identity.callers import Principal
 from waypost.core.mail import message_scan
 from waypost.core.memory import collections
 from waypost.core.runtime.rules import reads
-from waypost.core.runtime.staging import Attempt, staged
-from waypost.store import clock
-from waypost.store.blobs.blob_store import ERASED_FILE, ERASED_FILE_ID, BlobStore, on_disk
-from waypost.store.sql import walking
+from waypost.store.blobs.blob_store import ERASED_FILE, ERASED_FILE_ID
 from waypost.store.sql.statements import one_of
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import Blob, blobs
@@ -25,7 +21,6 @@ from waypost.store.tables.mail import message_attachments, messages
 from waypost.store.tables.memory import IS_PUBLISHED, drafts, item_versions, revisions
 
 PLAIN_TEXT = "text/plain; charset=utf-8"
-_SAVED_TOGETHER = 1000
 # Served in place of an erased memory item or manifest, because a client gives up on a revision if it can't fetch one of
 # its files.
 ERASED = Attachment(
@@ -54,6 +49,7 @@ def in_draft(blob_id: ColumnElement[str]) -> ColumnElement[bool]:
 _IN_USE = select(in_use(bindparam("blob_id")))
 _VISIBLE = select(blobs).where(blobs.c.blob_id == bindparam("blob_id"), ~in_draft(blobs.c.blob_id))
 _IS_MANIFEST = select(exists().where(revisions.c.manifest_blob_id == bindparam("blob_id")))
+_BY_ID = select(blobs).where(one_of(blobs.c.blob_id, "ids"))
 _STATES = select(blobs.c.blob_id, blobs.c.state).where(one_of(blobs.c.blob_id, "ids"))
 _attached = exists().where(message_attachments.c.blob_id == bindparam("blob_id"))
 _IN_ANY_MESSAGE = select(_attached)
@@ -87,6 +83,11 @@ def find(tx: Transaction, blob_id: str) -> Blob | None:
     """The file that a caller's id stands for."""
     blob = tx.row(_VISIBLE, blob_id=blob_id)
     return tx.get(Blob, blob_id=blob.replaced_by_id) if blob and blob.replaced_by_id else blob
+
+
+def by_id(tx: Transaction, blob_ids: list[str]) -> dict[str, Blob]:
+    """Those that have a row."""
+    return {blob.blob_id: blob for blob in tx.rows(_BY_ID, ids=blob_ids)}
 
 
 def states(tx: Transaction, blob_ids: list[str]) -> dict[str, str]:
@@ -177,54 +178,6 @@ def _is_shared_with(tx: Transaction, principal: Principal, blob_id: str) -> bool
         or (principal.reads_mail and tx.scalar(_IN_OWN_MESSAGE, blob_id=blob_id, party_id=principal.actor_id))
         or tx.scalar(_IN_COLLECTION, blob_id=blob_id, ids=collections.readable_ids(tx, principal))
     )
-
-
-def store(tx: Transaction, owner: Principal, files: list[NewFile]) -> list[Blob]:
-    """Seal small files. Their bytes are staged, and so are durable, before any row refers to them."""
-    if not files:
-        return []
-    rows = new_rows(tx, owner, tx.attempt.submission_id, files)
-    ids = [row["blob_id"] for row in rows]
-    staged(tx, ("files", *ids), partial(save, attempt=tx.attempt, rows=rows, files=files), reserves=True)
-    tx.insert_many(Blob, rows)
-    return [tx.one(Blob, blob_id=blob_id) for blob_id in ids]
-
-
-def save(blob_store: BlobStore, attempt: Attempt, rows: list[dict[str, Any]], files: list[NewFile]) -> None:
-    ids = [row["blob_id"] for row in rows]
-    attempt.saved_blob_ids += ids
-    attempt.file_bytes += sum(on_disk(len(file.content)) for file in files)
-    for some in walking.chunks(list(zip(ids, files, strict=True)), _SAVED_TOGETHER):
-        blob_store.save_all({blob_id: file.content for blob_id, file in some})
-
-
-def prefix_of(submission_id: str) -> str:
-    """How the id of each file that this write stores begins."""
-    return clock.related_id("blb", submission_id, "_")
-
-
-def new_rows(tx: Transaction, owner: Principal, submission_id: str, files: list[NewFile]) -> list[dict[str, Any]]:
-    digests = [hashlib.sha256(file.content).hexdigest() for file in files]
-    # Ids derive from the submission and the content, so that a retry reuses its own files and no id ever names two
-    # contents.
-    ids = [f"{prefix_of(submission_id)}{n}_{sha[:16]}" for n, sha in enumerate(digests)]
-    # An id that has a row already was swept; see strays.py.
-    while swept := states(tx, ids):
-        ids = [f"{blob_id}0" if blob_id in swept else blob_id for blob_id in ids]
-    return [
-        {
-            "blob_id": blob_id,
-            "space_id": owner.space_id,
-            "actor_id": owner.actor_id,
-            "state": "sealed",
-            "size_bytes": len(file.content),
-            "sha256": digest,
-            "content_type": file.content_type,
-            "filename": file.filename,
-            "created_at": tx.now,
-        }
-        for blob_id, file, digest in zip(ids, files, digests, strict=True)
-    ]
 
 
 def as_text(content: bytes) -> str | None:

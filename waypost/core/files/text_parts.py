@@ -6,22 +6,22 @@ from bisect import bisect_right
 from waypost.contract import limits, text
 from waypost.contract.blobs import BlobInfo, GetBlob
 from waypost.contract.errors import invalid
-from waypost.store.blobs.blob_store import BlobStore
+from waypost.store.blobs.contents import Contents
 
 _LONGEST_CHARACTER = 4
 _MOST_BYTES = _LONGEST_CHARACTER * limits.TEXT_PART_CHARACTERS
 
 
-def with_text(blob_store: BlobStore, request: GetBlob, info: BlobInfo) -> BlobInfo:
+def with_text(contents: Contents, request: GetBlob, info: BlobInfo) -> BlobInfo:
     if request.offset is None:
         return info
     start = min(request.offset, info.size_bytes)
     end = min(start + min(request.length or _MOST_BYTES, _MOST_BYTES), info.size_bytes)
-    content = blob_store.read(info.blob_id, start, end)
-    head = blob_store.read(info.blob_id, 0, min(_LONGEST_CHARACTER, info.size_bytes)) if start else content
+    content = contents.read(info.blob_id, start, end)
+    head = contents.read(info.blob_id, 0, min(_LONGEST_CHARACTER, info.size_bytes)) if start else content
     encoding = text.decode(head[:_LONGEST_CHARACTER]).encoding
     if start and content:
-        before = blob_store.read(info.blob_id, max(start - _LONGEST_CHARACTER, 0), start)
+        before = contents.read(info.blob_id, max(start - _LONGEST_CHARACTER, 0), start)
         _require_character_start(encoding, start, before, content)
 
     def decoded(length: int) -> tuple[str, int]:

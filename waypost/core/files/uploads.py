@@ -5,10 +5,14 @@ from sqlalchemy import bindparam, select
 from waypost.contract.blobs import CommitUpload, PreparedUpload, PrepareUpload, SealedBlob
 from waypost.contract.errors import Code, WaypostError, not_found
 from waypost.contract.operations import agent
+from waypost.core.files import blobs as files
+from waypost.core.files import keeping, removal
 from waypost.core.identity.callers import Principal
+from waypost.core.privacy import policy as policies
 from waypost.core.runtime.rules import writes
 from waypost.core.search import file_entries
 from waypost.store import clock
+from waypost.store.blobs.contents import Location
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import IS_UNSEALED, Blob, blobs
 
@@ -53,10 +57,20 @@ def awaiting_bytes(tx: Transaction, uploader: Principal, upload_id: str) -> Blob
     return blob
 
 
-def mark_uploaded(tx: Transaction, uploader: Principal, upload_id: str) -> bool:
+def belongs_in_database(tx: Transaction, blob: Blob) -> bool:
+    """Privacy rules see an upload only when it is used, and what they refuse leaves no trace more cheaply in a file."""
+    return keeping.is_small(blob.size_bytes) and not policies.of_space(tx, blob.space_id).enabled
+
+
+def mark_uploaded(tx: Transaction, uploader: Principal, upload_id: str, arrived: Location) -> bool:
     """Record that the bytes have arrived. Returns True if that had been recorded before."""
     blob = _live(tx, uploader, upload_id)
-    return not tx.update(Blob, {"blob_id": blob.blob_id, "state": "announced"}, state="uploaded")
+    if blob.state != "announced":
+        return True
+    if arrived.content is not None:
+        keeping.keep_small(tx, blob.space_id, {blob.sha256: arrived.content})
+    tx.update(Blob, {"blob_id": blob.blob_id}, state="uploaded", stored_id=arrived.stored_id)
+    return False
 
 
 @writes(agent.COMMIT_UPLOAD, resource="blob_id")
@@ -75,7 +89,8 @@ def expired_before(tx: Transaction, moment: str) -> list[Blob]:
 
 
 def mark_swept(tx: Transaction, blob: Blob) -> None:
-    tx.update(Blob, {"blob_id": blob.blob_id, "state": blob.state}, state="expired", filename=None)
+    if files.states(tx, [blob.blob_id]).get(blob.blob_id) == blob.state:
+        removal.remove(tx, [blob.blob_id], state="expired", filename=None)
 
 
 def _live(tx: Transaction, uploader: Principal, upload_id: str) -> Blob:

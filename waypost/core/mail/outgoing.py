@@ -1,7 +1,7 @@
 """The last steps of anything that an Actor writes to another: the privacy rules, its files, then publication."""
 
 from waypost.contract.blobs import InlineFile
-from waypost.core.files import blobs
+from waypost.core.files import blobs, new_files
 from waypost.core.files.blobs import NewFile
 from waypost.core.identity.callers import Principal
 from waypost.core.mail import messages
@@ -37,7 +37,7 @@ def publish(
             setattr(draft, name, value)
     if files:
         texts = file_entries.stage(tx, files)
-        stored = iter(blobs.store(tx, sender, [file for file in files if isinstance(file, NewFile)]))
+        stored = iter(new_files.store(tx, sender, [file for file in files if isinstance(file, NewFile)]))
         draft.attachments = [next(stored) if isinstance(file, NewFile) else file for file in files]
         file_entries.enter_attachments(tx, sender.space_number, files, draft.attachments, texts)
     # Shorten the text only after screening, since a rule might not match a secret that was cut in two.

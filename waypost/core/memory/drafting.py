@@ -7,10 +7,9 @@ handler's own transaction then checks everything afresh, and makes the draft the
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 from waypost.contract.errors import Code, WaypostError
-from waypost.core.files import blobs
+from waypost.core.files import blobs, new_files
 from waypost.core.files.blobs import NewFile
 from waypost.core.identity import access
 from waypost.core.identity.callers import Principal
@@ -24,7 +23,6 @@ from waypost.store import clock
 from waypost.store.sql import walking
 from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store
-from waypost.store.tables.blobs import Blob
 from waypost.store.tables.memory import Collection, Draft
 from waypost.store.tables.records import Submission
 
@@ -48,6 +46,7 @@ class Drafting:
         self._earlier_draft: Draft | None = earlier._draft if earlier else None
         self._draft: Draft | None = None
         self._submission_id = ""
+        self._stored_ids: new_files.StoredIds = {}
         self._is_outdated = False
         if earlier:
             self._attempt.outcomes.pop(("plan", earlier._id), None)
@@ -102,22 +101,23 @@ class Drafting:
 
     async def _write(self, store: Store, planned: Changes) -> None:
         self._submission_id, space_id = self._attempt.submission_id, self._writer.space_id
-        # The files come first: they take longest, and the Collection stays open to others meanwhile.
+        # The large files come first: they take longest, and the Collection stays open to others meanwhile.
         files = writing.new_files(planned)
-        file_rows = await store.read_at_length(lambda tx: blobs.new_rows(tx, self._writer, self._submission_id, files))
-        await store.with_files(partial(blobs.save, attempt=self._attempt, rows=file_rows, files=files))
-        unwritten = iter(file_rows)
+        planned_files = await store.read_at_length(lambda tx: new_files.plan(tx, space_id, self._submission_id, files))
+        save = partial(new_files.save_large, attempt=self._attempt, planned=planned_files)
+        self._stored_ids = await store.with_files(save)
+        unwritten = iter(planned_files)
         try:
             while not (draft := await store.write(self._open, space_id, quick=True)):
                 await drafts.until_none(store, self._collection.collection_id)
             self._draft = draft
             self._attempt.afterwards.append(partial(drafts.clear_or_leave, draft=draft))
             for step in walking.helpings(writing.each_change(planned), writing.size_of, drafts.STEP_ITEMS):
-                rows = [next(unwritten) for each in step if isinstance(each, Upsert) and isinstance(each.file, NewFile)]
+                new = [next(unwritten) for each in step if isinstance(each, Upsert) and isinstance(each.file, NewFile)]
                 stored = [file for file in writing.files(step) if not isinstance(file, NewFile)]
-                texts = await store.with_files(partial(file_entries.read, files=stored))
+                texts = await store.with_files(lambda _, stored=stored: file_entries.read(store.blobs, stored))
                 self._attempt.file_bytes += await store.write(
-                    partial(self._step, step=step, file_rows=rows, texts=texts), space_id
+                    partial(self._step, step=step, new=new, texts=texts), space_id
                 )
                 await store.search_backlog.wait_if_long(space_id)
         except _Outdated:
@@ -134,24 +134,25 @@ class Drafting:
             draft_id=self._id,
             space_id=self._writer.space_id,
             revision=self._collection.current_revision + 1,
-            file_prefix=blobs.prefix_of(self._submission_id),
+            file_prefix=new_files.prefix_of(self._submission_id),
             touched_at=tx.now,
         )
         return drafts.of(tx, collection_id)
 
     def _step(
-        self, tx: Transaction, step: list[Change], file_rows: list[dict[str, Any]], texts: file_entries.Texts
+        self, tx: Transaction, step: list[Change], new: list[new_files.Planned], texts: file_entries.Texts
     ) -> int:
         """How many bytes it wrote."""
         self._require_current(tx)
         # A rule may have removed an upload since the plan was made, and the sweeper the bytes that were just stored.
         expected = {file.blob_id: file.state for file in writing.files(step) if not isinstance(file, NewFile)}
-        if blobs.states(tx, [*expected, *(row["blob_id"] for row in file_rows)]) != expected:
+        if blobs.states(tx, list(expected)) != expected or not new_files.still_holds(tx, new, self._stored_ids):
             raise _Outdated
         before = tx.bytes_written
         tx.update(Draft, {"collection_id": self._collection.collection_id}, touched_at=tx.now)
-        tx.insert_many(Blob, file_rows)
-        writing.write(tx, self._collection, step, (tx.one(Blob, blob_id=row["blob_id"]) for row in file_rows), texts)
+        writing.write(
+            tx, self._collection, step, iter(new_files.insert(tx, self._writer, new, self._stored_ids)), texts
+        )
         return tx.bytes_written - before
 
     def _require_current(self, tx: Transaction) -> None:

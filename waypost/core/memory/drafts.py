@@ -11,16 +11,15 @@ from functools import partial
 from sqlalchemy import bindparam, delete, exists, func, select, update
 
 from waypost.contract.errors import WaypostError
+from waypost.core.files import removal
 from waypost.core.privacy import columns
 from waypost.core.runtime import server_values
 from waypost.core.runtime.staging import awaited
 from waypost.core.search import file_entries
 from waypost.store import clock
 from waypost.store.sql import walking
-from waypost.store.sql.statements import one_of
 from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store
-from waypost.store.tables.blobs import blobs
 from waypost.store.tables.memory import Draft, drafts, item_versions
 
 log = logging.getLogger(__name__)
@@ -52,10 +51,6 @@ _of_item = _in_collection, _version.item_id == bindparam("of_item_id")
 _REMOVE = delete(item_versions).where(*_of_item, _version.from_revision == bindparam("revision"))
 _REINSTATE = (
     update(item_versions).where(*_of_item, _version.until_revision == bindparam("revision")).values(until_revision=None)
-)
-# The row stays, so that a retry stores its bytes under another id; see files/strays.py.
-_EXPIRE_FILES = (
-    update(blobs).where(one_of(blobs.c.blob_id, "ids")).values(state="expired", sha256="", **columns.blanks("blobs"))
 )
 _ABANDON_REFERRING = (
     update(drafts)
@@ -112,10 +107,9 @@ async def clear_dead(store: Store) -> None:
 
 
 async def clear(store: Store, draft: Draft) -> None:
-    """Undo it, unless it has been published. A crash between a step and its deletions leaves strays to sweep."""
-    while (blob_ids := await store.write(partial(_undo_step, draft=draft), draft.space_id)) is not None:
-        for blob_id in blob_ids:
-            await store.with_files(lambda files, blob_id=blob_id: files.delete(blob_id))
+    """Undo it, unless it has been published."""
+    while await store.write(partial(_undo_step, draft=draft), draft.space_id):
+        await removal.finish(store)
 
 
 async def clear_or_leave(store: Store, draft: Draft) -> None:
@@ -126,19 +120,20 @@ async def clear_or_leave(store: Store, draft: Draft) -> None:
         log.warning("The rows of an unpublished memory revision are not yet removed: %s", error.code)
 
 
-def _undo_step(tx: Transaction, draft: Draft) -> list[str] | None:
-    """The files whose bytes may now go, or None once the draft is gone."""
+def _undo_step(tx: Transaction, draft: Draft) -> bool:
+    """Returns False once the draft is gone."""
     key = {"collection_id": draft.collection_id, "draft_id": draft.draft_id}
     if not tx.update(Draft, key, abandoned=True):
-        return None
+        return False
     place = {"in_collection_id": draft.collection_id, "revision": draft.revision}
     rows = walking.first_helping(tx.rows(_DRAFTED, **place), lambda row: row.size)
     if not rows:
         tx.delete(Draft, **key)
-        return None
+        return False
     file_entries.remove_drafted(tx, draft.collection_id, draft.revision, rows)
     for statement in (_REMOVE, _REINSTATE):
         tx.run_many(statement, [place | {"of_item_id": row.item_id} for row in rows])
     blob_ids = [row.blob_id for row in rows if row.blob_id.startswith(draft.file_prefix)]
-    tx.run(_EXPIRE_FILES, ids=blob_ids)
-    return blob_ids
+    # The rows stay, so that a retry stores its bytes under other ids; see files/strays.py.
+    removal.remove(tx, blob_ids, state="expired", sha256="", **columns.blanks("blobs"))
+    return True

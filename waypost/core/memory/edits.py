@@ -7,7 +7,7 @@ from waypost.contract.errors import Code, WaypostError, invalid
 from waypost.contract.memory import ItemChange
 from waypost.core.files import blobs
 from waypost.core.runtime.staging import staged
-from waypost.store.blobs.blob_store import BlobStore
+from waypost.store.blobs.contents import Contents
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.memory import ItemVersion
 
@@ -31,11 +31,11 @@ def new_texts(tx: Transaction, edits: list[Edit]) -> list[str]:
     return staged(tx, ("edits", *(note and note.blob_id for _, note in edits)), partial(_apply_all, edits=edits))
 
 
-def _apply_all(store: BlobStore, edits: list[Edit]) -> list[str]:
+def _apply_all(store: Contents, edits: list[Edit]) -> list[str]:
     return [_applied(edit, _text_of(store, note) if note else None) for edit, note in edits]
 
 
-def _text_of(store: BlobStore, note: ItemVersion) -> str:
+def _text_of(store: Contents, note: ItemVersion) -> str:
     """Decoded strictly, so that every byte outside the edit is stored again as it was."""
     try:
         text = store.read(note.blob_id, 0, note.size_bytes).decode()

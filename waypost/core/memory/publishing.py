@@ -10,7 +10,7 @@ from waypost.contract.manifests import read_manifest
 from waypost.contract.memory import Manifest, Publish, Published
 from waypost.contract.operations import agent
 from waypost.core.feed import feed
-from waypost.core.files import blobs
+from waypost.core.files import blobs, new_files
 from waypost.core.identity.callers import Principal
 from waypost.core.memory import changes, collections, drafts, items, merging, writing
 from waypost.core.memory.changes import Changes
@@ -20,7 +20,7 @@ from waypost.core.privacy import screening
 from waypost.core.runtime.rules import writes
 from waypost.core.runtime.staging import Refusal, StageFirst, staged
 from waypost.core.search import file_entries
-from waypost.store.blobs.blob_store import BlobStore
+from waypost.store.blobs.contents import Contents
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import Blob
 from waypost.store.tables.memory import Collection, Revision
@@ -68,7 +68,7 @@ def publish(tx: Transaction, writer: Principal, request: Publish) -> Published:
             drafting.write(tx, planned)
         else:
             texts = file_entries.stage(tx, writing.files(planned.upserts))
-            stored = blobs.store(tx, writer, writing.new_files(planned))
+            stored = new_files.store(tx, writer, writing.new_files(planned))
             writing.write(tx, collection, list(writing.each_change(planned)), iter(stored), texts)
         _add_revision(tx, writer, collection, request, Plan(planned, counts))
     return Published(
@@ -102,7 +102,7 @@ def _inline(tx: Transaction, writer: Principal, collection: Collection, request:
     return _within(asked, limits.MAX_INLINE_MEMORY_CHANGES, len(request.delete_paths or []))
 
 
-def _load(store: BlobStore, blob_id: str, size_bytes: int) -> Manifest:
+def _load(store: Contents, blob_id: str, size_bytes: int) -> Manifest:
     if size_bytes > limits.MAX_MANIFEST_BYTES:
         raise too_large("The manifest", limits.MAX_MANIFEST_BYTES, "bytes")
     asked = read_manifest(store.read(blob_id, 0, size_bytes))

@@ -19,7 +19,7 @@ from waypost.core.runtime import cursors
 from waypost.core.runtime.cursors import Pager
 from waypost.core.runtime.rules import reads
 from waypost.core.search import notes, passages
-from waypost.store.blobs.blob_store import BlobStore
+from waypost.store.blobs.contents import Contents
 from waypost.store.sql import walking
 from waypost.store.sql.statements import one_of, unindexed
 from waypost.store.sql.transaction import Transaction
@@ -107,13 +107,18 @@ def _next_items(
     return tx.rows(statement, **within, path=path, after=after), attrgetter("item_id")
 
 
-def _with_text(store: BlobStore, request: wire.ReadRevision, page: wire.MemoryPage) -> wire.MemoryPage:
-    for item in page.items if request.include_text else []:
+def _with_text(contents: Contents, request: wire.ReadRevision, page: wire.MemoryPage) -> wire.MemoryPage:
+    if not request.include_text:
+        return page
+    for item in page.items:
         if item.size_bytes > TEXT_BYTES:
             item.text_omitted = "It is too large to come inline. Read it as a Blob."
-        elif item.text_omitted is None:
-            item.text = blobs.as_text(store.read(item.blob_id, 0, item.size_bytes))
-            item.text_omitted = "It is not UTF-8 text. Download its Blob." if item.text is None else None
+    inline = [item for item in page.items if item.text_omitted is None]
+    for item, chunks in zip(
+        inline, contents.each_whole([(each.blob_id, each.size_bytes) for each in inline]), strict=True
+    ):
+        item.text = blobs.as_text(b"".join(chunks))
+        item.text_omitted = "It is not UTF-8 text. Download its Blob." if item.text is None else None
     return page
 
 

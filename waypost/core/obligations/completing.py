@@ -13,6 +13,7 @@ from waypost.core.obligations import closing, finding, obligation_views
 from waypost.core.runtime.rules import writes
 from waypost.core.runtime.staging import staged
 from waypost.core.tasks import claiming, lapsing, notes
+from waypost.store.blobs.contents import locate
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import Blob
 from waypost.store.tables.mail import Obligation
@@ -97,7 +98,13 @@ def _evidence(tx: Transaction, recipient: Principal, request: Complete, is_requi
             Code.RESULT_REF_NOT_FOUND,
             "`result_ref` is no sealed file of yours. Upload and commit it, then give its blob_id.",
         )
-    _require_content(not staged(tx, "blank", lambda store: is_blank(store.chunks(blob.blob_id, 0, blob.size_bytes))))
+    [location] = locate(tx, [blob.blob_id])
+    if location.content is not None:
+        _require_content(not is_blank([location.content]))
+    else:
+        _require_content(
+            not staged(tx, "blank", lambda store: is_blank(store.chunks(blob.blob_id, 0, blob.size_bytes)))
+        )
     return [blob]
 
 

@@ -18,7 +18,7 @@ from waypost.core.runtime import keyset
 from waypost.core.runtime.cursors import Pager
 from waypost.core.runtime.rules import reads
 from waypost.core.search import files, finding, passages
-from waypost.store.blobs.blob_store import BlobStore
+from waypost.store.blobs.contents import Contents
 from waypost.store.sql.statements import one_of
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables import blobs as blob_tables
@@ -97,7 +97,7 @@ def _matching_blobs(listing: Listing, typed: str, only_attached: bool) -> list[w
     return [wire.BlobRow(**row._asdict(), passage=passage or None) for row, passage in zip(rows, found, strict=True)]
 
 
-def _with_start(store: BlobStore, request: wire.PreviewBlob, preview: wire.BlobPreview) -> wire.BlobPreview:
+def _with_start(store: Contents, request: wire.PreviewBlob, preview: wire.BlobPreview) -> wire.BlobPreview:
     start = store.read(preview.blob_id, 0, min(preview.size_bytes, request.max_bytes))
     preview.image_type = image_type_of(start)
     preview.text = text_parts.start_of(start, is_whole=len(start) == preview.size_bytes)

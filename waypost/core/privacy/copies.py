@@ -18,7 +18,7 @@ from waypost.core.privacy import policy as policies
 from waypost.core.privacy.matching import REDACTED, Redactor
 from waypost.core.privacy.screening import MAX_INSPECTED_BYTES
 from waypost.core.runtime.staging import staged
-from waypost.store.blobs.blob_store import BlobStore
+from waypost.store.blobs.contents import Contents
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables import blobs as blob_tables
 from waypost.store.tables.blobs import Blob
@@ -71,7 +71,7 @@ def find(tx: Transaction, space_id: str, files: list[Blob], notes: list[ItemVers
     # A publication that failed or changed nothing leaves its manifest as an upload that nothing refers to.
     manifests = tx.rows(_MANIFESTS, space_id=space_id) + unused if notes else []
 
-    def search(store: BlobStore) -> Copies:
+    def search(store: Contents) -> Copies:
         redactor = Redactor(policy.rules if policy.enabled else [])
         doomed = [note for note in notes if with_paths or redactor.text(note.path, "path") != note.path]
         copies = Copies(paths={(note.collection_id, note.item_id, note.path) for note in doomed})
@@ -81,15 +81,12 @@ def find(tx: Transaction, space_id: str, files: list[Blob], notes: list[ItemVers
         return copies
 
     found = staged(tx, "copies", search)
-    # Unused uploads of the same bytes by the same Actor, as when a client uploaded a file again after a failure.
-    contents = {(file.actor_id, file.sha256) for file in files if file.size_bytes}
-    twins = [blob.blob_id for blob in unused if (blob.actor_id, blob.sha256) in contents]
     kept = [blob_id for blob_id in found.kept_ids if blobs.is_in_use(tx, blob_id)]
     originals = [blob_id for blob_id in found.kept_ids if blob_id not in kept]
-    return Copies([*twins, *found.blob_ids, *originals], kept, found.paths)
+    return Copies([*found.blob_ids, *originals], kept, found.paths)
 
 
-def _holds(store: BlobStore, notes: list[ItemVersion], paths: set[str], manifest: Blob) -> bool:
+def _holds(store: Contents, notes: list[ItemVersion], paths: set[str], manifest: Blob) -> bool:
     """Whether it is a manifest with the text or the metadata of one of these notes, or with one of these paths."""
     start = _read(store, manifest, 1024) if manifest.size_bytes <= limits.MAX_MANIFEST_BYTES else b""
     if not start.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
@@ -122,7 +119,7 @@ def _redaction(tx: Transaction, policy: Policy, file: Blob) -> _Redaction | None
     return _Redaction(file, uploads, policy.revision not in revisions_then and not is_accounted_for)
 
 
-def _originals(store: BlobStore, policy: Policy, redaction: _Redaction) -> list[Blob]:
+def _originals(store: Contents, policy: Policy, redaction: _Redaction) -> list[Blob]:
     """The uploads that today's rules redact into this copy.
 
     If the rules have changed and none does, the newest upload that differs from the copy only in its redacted parts.
@@ -161,7 +158,7 @@ def _could_become(original: bytes, redacted: bytes) -> bool:
     return original.startswith(first) and original.endswith(last) and reached < len(original) - len(last)
 
 
-def _read(store: BlobStore, blob: Blob, most: int) -> bytes:
+def _read(store: Contents, blob: Blob, most: int) -> bytes:
     """Nothing, if the file has been removed meanwhile."""
     with suppress(FileNotFoundError):
         return store.read(blob.blob_id, 0, min(most, blob.size_bytes))

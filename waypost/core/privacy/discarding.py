@@ -7,7 +7,7 @@ import logging
 from functools import partial
 
 from waypost.contract.errors import WaypostError
-from waypost.core.files import blobs
+from waypost.core.files import blobs, removal
 from waypost.core.identity import spaces
 from waypost.core.identity.callers import Principal
 from waypost.core.mail import addressing, notices
@@ -57,16 +57,18 @@ class Matched:
     def discard(self, tx: Transaction, writer: Principal, attempt: Attempt, copies: dict[str, Blob]) -> None:
         """Remove the files that nothing uses. If one has a redacted copy, its id refers to that copy from now on."""
         removed: list[str] = []
+        in_database: list[str] = []
         for blob_id, blob in self.files.items():
             if blobs.is_in_use(tx, blob_id):
                 _tell_owner(tx, writer, blob_id)
                 continue
             copy_id = copies[blob_id].blob_id if blob_id in copies else None
             state = "replaced" if copy_id else "blocked"
-            if tx.update(
-                Blob, {"blob_id": blob_id, "state": "sealed"}, state=state, replaced_by_id=copy_id, **_EMPTIED
-            ):
+            if tx.get(Blob, blob_id=blob_id, state="sealed"):
+                had_rows = removal.remove(tx, [blob_id], state=state, replaced_by_id=copy_id, **_EMPTIED)
                 removed.append(blob_id)
+                if had_rows or blob_id in self.in_row:
+                    in_database.append(blob_id)
                 drafts.abandon_referring_to(tx, blob_id)
                 if copy_id and blob.actor_id != writer.actor_id:
                     tx.update(Blob, {"blob_id": copy_id}, actor_id=blob.actor_id)
@@ -74,8 +76,7 @@ class Matched:
                     stored_answers.forget_upload(tx, blob)
         if removed:
             name = clock.new_id(_UNFINISHED)
-            rows = sorted(self.in_row.intersection(removed))
-            server_values.put(tx, name, to_json({"space_id": writer.space_id, "files": removed, "rows": rows}))
+            server_values.put(tx, name, to_json({"space_id": writer.space_id, "rows": in_database}))
             attempt.afterwards.append(partial(_finish_or_leave, name=name))
 
 
@@ -106,8 +107,7 @@ async def finish(store: Store, name: str) -> None:
     note = from_json(await store.read(partial(server_values.get, name=name), quick=True))
     if note is None:
         return
-    for blob_id in note["files"]:
-        await store.with_files(lambda files, blob_id=blob_id: files.delete(blob_id))
+    await removal.finish(store)
     if note["rows"]:
         await store.scrub_files(note["rows"])
     await store.write(partial(server_values.put, name=name, value=None), note["space_id"], quick=True)

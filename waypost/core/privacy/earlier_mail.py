@@ -18,7 +18,7 @@ from waypost.core.privacy import screening
 from waypost.core.privacy.matching import Redactor
 from waypost.core.privacy.screening import Screened
 from waypost.core.runtime.staging import awaited
-from waypost.store.blobs.blob_store import BlobStore
+from waypost.store.blobs.contents import Contents
 from waypost.store.sql.transaction import Transaction
 from waypost.store.sql.walking import chunks
 from waypost.store.store import Store
@@ -108,7 +108,7 @@ def _drafts(tx: Transaction, positions: list[int]) -> dict[int, messages.Draft]:
 
 
 def _matching(
-    policy: Policy, blank: Callable[[], Screened], drafts: dict[int, messages.Draft], files: BlobStore
+    policy: Policy, blank: Callable[[], Screened], drafts: dict[int, messages.Draft], files: Contents
 ) -> dict[int, Screened]:
     found: dict[int, Screened] = {}
     for position, draft in drafts.items():

@@ -19,7 +19,7 @@ from waypost.core.privacy.earlier_mail import Reader, spans_up_to
 from waypost.core.privacy.matching import Redactor
 from waypost.core.privacy.screening import TOO_SLOW, Screened, match_note
 from waypost.core.runtime.staging import Refusal, awaited
-from waypost.store.blobs.blob_store import BlobStore
+from waypost.store.blobs.contents import Contents
 from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store
 from waypost.store.tables.blobs import Blob
@@ -87,7 +87,7 @@ def _with_files(tx: Transaction, **place: Any) -> list[tuple[ItemVersion, Blob |
 
 
 def _matching(
-    screened: Screened, notes: list[tuple[ItemVersion, Blob | None]], seen_ids: set[str], files: BlobStore
+    screened: Screened, notes: list[tuple[ItemVersion, Blob | None]], seen_ids: set[str], files: Contents
 ) -> list[ItemVersion]:
     found: list[ItemVersion] = []
     for note, file in notes:

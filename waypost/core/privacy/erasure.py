@@ -14,7 +14,7 @@ from sqlalchemy import bindparam, select, update
 from waypost.contract.errors import Code, WaypostError, invalid, not_found
 from waypost.contract.operations import owner
 from waypost.contract.owner.provisioning import Erase, Erased
-from waypost.core.files import blobs
+from waypost.core.files import blobs, removal
 from waypost.core.identity.callers import Admin
 from waypost.core.mail import forwarding, messages
 from waypost.core.memory import drafts
@@ -30,7 +30,7 @@ from waypost.store import clock
 from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store
 from waypost.store.tables import mail, metadata
-from waypost.store.tables.blobs import Blob
+from waypost.store.tables.blobs import Blob, small_files
 from waypost.store.tables.mail import Message, MessageAttachment, Obligation
 from waypost.store.tables.memory import ItemVersion
 from waypost.store.tables.receipts import Wake, WokenMessage
@@ -56,9 +56,9 @@ _MOVES = (
 _QUOTING = select(mail.messages).where(mail.QUOTES_SOMETHING, _message.quoted_id == bindparam("quoted_id"))
 
 
-def unfinished(tx: Transaction) -> dict[str, list[str]]:
-    """Each erasure's note, with the files that it has yet to remove."""
-    return {name: ids.split() for name, ids in server_values.starting_with(tx, f"{_UNFINISHED}_").items()}
+def unfinished(tx: Transaction) -> list[str]:
+    """The name of each erasure's note."""
+    return list(server_values.starting_with(tx, f"{_UNFINISHED}_"))
 
 
 async def finish(store: Store) -> None:
@@ -66,10 +66,9 @@ async def finish(store: Store) -> None:
     if not notes:
         return
     try:
-        for blob_id in (blob_id for blob_ids in notes.values() for blob_id in blob_ids):
-            await store.with_files(lambda files, blob_id=blob_id: files.delete(blob_id))
         await drafts.clear_dead(store)
-        await store.scrub([*columns.CONTENT, *columns.QUOTES])
+        await removal.finish(store)
+        await store.scrub([*columns.CONTENT, *columns.QUOTES, small_files.name])
         await store.write(partial(_drop_notes, names=list(notes)), None, quick=True)
     except WaypostError:
         raise WaypostError(
@@ -87,14 +86,13 @@ def _drop_notes(tx: Transaction, names: list[str]) -> None:
 @writes(owner.ERASE, quick=False, afterwards=lambda after: finish(after.store))
 def erase(tx: Transaction, _admin: Admin, request: Erase) -> Erased:
     doomed, files, wakes = _named(tx, request)
-    doomed = _with_quoting(tx, doomed, [file.blob_id for file in files])
-    files = _unique([*files, *(file for message in doomed for file in messages.attached(tx, message))])
+    doomed, files = _with_all_that_repeats(tx, doomed, files)
     wake_ids = {row.wake_id for message in doomed for row in tx.find(WokenMessage, position=message.position)}
     wakes += [tx.one(Wake, wake_id=wake_id) for wake_id in sorted(wake_ids)]
     notes = _notes_holding(tx, files)
     files = _unique([*files, *(tx.one(Blob, blob_id=note.blob_id) for note in notes)])
     found = copies.find(tx, request.space_id, files, notes, request.with_paths)
-    files = _unique([*files, *(tx.one(Blob, blob_id=blob_id) for blob_id in found.blob_ids)])
+    files = removal.with_twins(tx, [*files, *(tx.one(Blob, blob_id=blob_id) for blob_id in found.blob_ids)])
     blob_ids = [file.blob_id for file in files]
     misnamed = [note for key in found.paths for note in tx.find(ItemVersion, **dict(zip(_PATH_KEY, key, strict=True)))]
     # A note's file is named after its path.
@@ -116,7 +114,7 @@ def erase(tx: Transaction, _admin: Admin, request: Erase) -> Erased:
     stored_answers.rewrite(tx, request.space_id, answers | _subjects_now(tx, request.space_id, {*touched, *woken}))
     stored_answers.forget_bad_manifests(tx, request.space_id, list({file.actor_id for file in files}))
     drafts.note_erasure(tx, request.space_id)
-    server_values.put(tx, clock.new_id(_UNFINISHED), " ".join(blob_ids))
+    server_values.put(tx, clock.new_id(_UNFINISHED), tx.now)
     return Erased(
         message_ids=[message.message_id for message in doomed],
         blob_ids=blob_ids,
@@ -143,6 +141,19 @@ def _named(tx: Transaction, request: Erase) -> tuple[list[Message], list[Blob], 
     raise not_found("wake")
 
 
+def _with_all_that_repeats(
+    tx: Transaction, doomed: list[Message], files: list[Blob]
+) -> tuple[list[Message], list[Blob]]:
+    """A message that quotes one of the files may have further files, whose bytes others have too."""
+    while True:
+        files = removal.with_twins(tx, files)
+        doomed = _with_quoting(tx, doomed, [file.blob_id for file in files])
+        more = _unique([*files, *(file for message in doomed for file in messages.attached(tx, message))])
+        if len(more) == len(files):
+            return doomed, files
+        files = more
+
+
 def _unique(files: list[Blob]) -> list[Blob]:
     return list({file.blob_id: file for file in files}.values())
 
@@ -162,8 +173,8 @@ def _blank_files(tx: Transaction, files: list[Blob], nameless_ids: set[str]) -> 
     answers: stored_answers.Changes = {blob_id: {"filename": None} for blob_id in nameless_ids}
     for blob_id in nameless_ids:
         tx.update(Blob, {"blob_id": blob_id}, filename=None)
+    removal.remove(tx, [file.blob_id for file in files], state="erased", expires_at=None, **columns.blanks("blobs"))
     for file in files:
-        tx.update(Blob, {"blob_id": file.blob_id}, state="erased", expires_at=None, **columns.blanks("blobs"))
         for each in (file, *tx.find(Blob, space_id=file.space_id, state="replaced", replaced_by_id=file.blob_id)):
             answers |= stored_answers.of_file(each)
     return answers

@@ -11,7 +11,7 @@ from waypost.core.privacy import policy as policies
 from waypost.core.privacy.matching import Redactor
 from waypost.core.privacy.screening import Screened
 from waypost.core.runtime.staging import Attempt
-from waypost.store.blobs.blob_store import BlobStore
+from waypost.store.blobs.contents import Contents
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import Blob
 
@@ -29,7 +29,7 @@ def to_screen(tx: Transaction, writer: Principal, operation: str, blob_ids: list
     ]
 
 
-def screen(store: BlobStore, screened: Screened, upload: Blob) -> NewFile | None:
+def screen(store: Contents, screened: Screened, upload: Blob) -> NewFile | None:
     """Fill in what the rules find, and give the redacted copy if the policy allows one."""
     redactor = Redactor(screened.policy.rules)
     with suppress(WaypostError, FileNotFoundError):

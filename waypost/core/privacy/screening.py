@@ -24,7 +24,7 @@ from waypost.core.privacy.matching import Redactor
 from waypost.core.runtime.canonical import from_json, to_json
 from waypost.core.runtime.staging import Attempt, Refusal, staged
 from waypost.store import clock
-from waypost.store.blobs.blob_store import BlobStore
+from waypost.store.blobs.contents import Contents
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import Blob
 from waypost.store.tables.mail import Message
@@ -65,7 +65,7 @@ class Screened:
         names = dict.fromkeys(columns.fields(Message).values())
         self.fields = {name: redactor.value(getattr(draft, name), name) for name in names}
 
-    def filter_file(self, redactor: Redactor, store: BlobStore, file: File) -> File:
+    def filter_file(self, redactor: Redactor, store: Contents, file: File) -> File:
         """The file itself if no rule matches, and else a filtered copy."""
         filename = file.filename and redactor.text(file.filename, "filename")
         content = _content(store, file)
@@ -114,7 +114,7 @@ def screen_message(
     if not policies.selects(policy, parties):
         return None
 
-    def inspect(screened: Screened, redactor: Redactor, store: BlobStore) -> None:
+    def inspect(screened: Screened, redactor: Redactor, store: Contents) -> None:
         screened.filter_draft(redactor, draft)
         screened.files = [screened.filter_file(redactor, store, file) for file in files]
 
@@ -144,7 +144,7 @@ def screen_row(
     if not (texts and policies.selects(policy, ((each.actor_id, each.kind) for each in readers))):
         return values
 
-    def inspect(screened: Screened, redactor: Redactor, _store: BlobStore) -> None:
+    def inspect(screened: Screened, redactor: Redactor, _store: Contents) -> None:
         screened.fields = {name: redactor.text(text, fields[name]) for name, text in texts.items()}
 
     screened = _screen(tx, policy, writer.space_id, writer.actor_id, tuple(texts.items()), inspect)
@@ -163,7 +163,7 @@ def screen_memory(
     if not policies.selects(policy, ((each.actor_id, each.kind) for each in parties)):
         return
 
-    def inspect(screened: Screened, redactor: Redactor, store: BlobStore) -> None:
+    def inspect(screened: Screened, redactor: Redactor, store: Contents) -> None:
         if manifest:
             redactor.text(fault, "manifest")
             facts = manifest.filename, manifest.content_type
@@ -202,7 +202,7 @@ def screen_public(tx: Transaction, writer: Principal, note: str | None, names: l
     if not (policy.enabled and (policy.all_agents or policy.actor_ids)):
         return note
 
-    def inspect(screened: Screened, redactor: Redactor, _store: BlobStore) -> None:
+    def inspect(screened: Screened, redactor: Redactor, _store: Contents) -> None:
         screened.fields = {"note": redactor.value(note, "note"), "names": redactor.value(names, "paths")}
 
     screened = _screen(tx, policy, writer.space_id, writer.actor_id, None, inspect)
@@ -217,11 +217,11 @@ def _screen(
     space_id: str,
     actor_id: str,
     depends_on: Hashable,
-    inspect: Callable[[Screened, Redactor, BlobStore], None],
+    inspect: Callable[[Screened, Redactor, Contents], None],
 ) -> Screened:
     screened = Screened(policy, space_id, actor_id, tx.attempt.operation)
 
-    def job(store: BlobStore) -> Screened | None:
+    def job(store: Contents) -> Screened | None:
         redactor = Redactor(policy.rules)
         try:
             inspect(screened, redactor, store)
@@ -275,7 +275,7 @@ def _ids(files: Iterable[File]) -> list[str]:
     return [file.blob_id for file in files if not isinstance(file, NewFile)]
 
 
-def _content(store: BlobStore, file: File) -> bytes | None:
+def _content(store: Contents, file: File) -> bytes | None:
     if isinstance(file, NewFile):
         return file.content
     return store.read(file.blob_id, 0, file.size_bytes) if file.size_bytes <= MAX_INSPECTED_BYTES else None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 from waypost.contract.operations.operation import OPERATIONS, DeclarationError, Operation
-from waypost.store.blobs.blob_store import BlobStore
+from waypost.store.blobs.contents import Contents
 from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store
 
@@ -39,7 +39,7 @@ class Rule:
     # Set if that id is derived from the submission's, with this prefix. It is then known before the write commits.
     resource_prefix: str | None = None
     # Completes a result with files' bytes, off the loop and after the transaction, given (blobs, request, result).
-    with_bytes: Callable[[BlobStore, Any, Any], Any] | None = None
+    with_bytes: Callable[[Contents, Any, Any], Any] | None = None
     # Work that must finish after the commit and before the answer, such as deleting bytes. It also runs for a retry.
     afterwards: Callable[[Followup], Awaitable[None]] | None = None
     # The ids whose signals may end this caller's wait.

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 
 from waypost.contract.errors import Code, WaypostError
 from waypost.store import clock
-from waypost.store.blobs.blob_store import BlobStore
+from waypost.store.blobs.contents import Contents
 from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store
 
@@ -35,7 +35,7 @@ class Attempt:
 
 
 class StageFirst(WaypostError):
-    def __init__(self, key: Hashable, job: Callable[[BlobStore], Any], reserves: bool) -> None:
+    def __init__(self, key: Hashable, job: Callable[[Contents], Any], reserves: bool) -> None:
         super().__init__(Code.SUBMISSION_PENDING, "Things kept changing under this write. Try it again.")
         self.key = key
         self.job = job
@@ -58,7 +58,7 @@ class Refusal(WaypostError):
         return refusal
 
 
-def staged(tx: Transaction, key: Hashable, job: Callable[[BlobStore], Outcome], *, reserves: bool = False) -> Outcome:
+def staged(tx: Transaction, key: Hashable, job: Callable[[Contents], Outcome], *, reserves: bool = False) -> Outcome:
     """The job's outcome. `key` names everything that the outcome depends on, but for the request itself.
 
     With `reserves`, the submission is on record before the job runs, so a retry after a crash has the same ids.

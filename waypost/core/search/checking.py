@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from sqlalchemy import Select, exists, select
+from sqlalchemy import Select, bindparam, exists, select
 
 from waypost.core.feed import positions
 from waypost.core.search import documents, file_entries, indexing
@@ -13,7 +13,7 @@ from waypost.store.search.index import SHELVES, Row, Shelf
 from waypost.store.sql import walking
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables import search
-from waypost.store.tables.blobs import Blob, blobs
+from waypost.store.tables.blobs import blobs
 from waypost.store.tables.identity import Space
 from waypost.store.tables.mail import message_attachments
 from waypost.store.tables.memory import item_versions
@@ -29,10 +29,10 @@ _is_used = exists().where(message_attachments.c.blob_id == blobs.c.blob_id) | ex
 )
 _FAULTS: dict[str, Select[Any]] = {
     "The search index lacks the text of the file {}.": select(blobs.c.blob_id).where(
-        _is_sealed, _is_used, ~exists().where(_text.blob_id == blobs.c.blob_id)
+        _is_sealed, _is_used, blobs.c.stored_id.is_not(None), ~exists().where(_text.stored_id == blobs.c.stored_id)
     ),
-    "The search index keeps the text of {}, which nothing may show.": select(_text.blob_id).where(
-        ~exists().where(blobs.c.blob_id == _text.blob_id, _is_sealed, _is_used)
+    "The search index keeps the text of {}, which nothing may show.": select(_text.stored_id).where(
+        ~exists().where(blobs.c.stored_id == _text.stored_id)
     ),
     "The search index lacks the file {}.": select(blobs.c.blob_id).where(
         _is_sealed, _is_used, ~exists().where(_entry.blob_id == blobs.c.blob_id, ~_entry.is_unused)
@@ -44,6 +44,7 @@ _FAULTS: dict[str, Select[Any]] = {
         _entry.item_id.is_not(None), ~exists().where(documents.IS_ENTRYS_VERSION)
     ),
 }
+_FILE_STORED_AS = select(blobs).where(blobs.c.stored_id == bindparam("stored_id"), _is_sealed).limit(1)
 
 
 def faults(tx: Transaction, store: BlobStore) -> Iterator[str]:
@@ -54,16 +55,16 @@ def faults(tx: Transaction, store: BlobStore) -> Iterator[str]:
         yield from map(sentence.format, tx.scalars(query.limit(_MOST_OF_A_KIND)))
     for shelf in SHELVES:
         yield from tx.engine.search.faults(tx, shelf, _indexed(tx, shelf))
-    for page in walking.pages(tx, _text.blob_id):
-        files = {row.blob_id: file for row in page if (file := tx.get(Blob, blob_id=row.blob_id))}
+    for page in walking.pages(tx, _text.stored_id):
+        files = {row.stored_id: file for row in page if (file := tx.row(_FILE_STORED_AS, stored_id=row.stored_id))}
         texts = file_entries.read(store, files.values())
         for row in page:
             # A file that is itself missing or damaged is reported as that.
             if (
-                texts.get(row.blob_id, row.text) != row.text
-                and store.digest_of(row.blob_id) == files[row.blob_id].sha256
+                texts.get(row.stored_id, row.text) != row.text
+                and store.digest_of(row.stored_id) == files[row.stored_id].sha256
             ):
-                yield f"The search index has other text for the file {row.blob_id} than the file has."
+                yield f"The search index has other text for the file {row.stored_id} than the file has."
 
 
 def _indexed(tx: Transaction, shelf: Shelf) -> Iterator[Row]:

@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import Select, and_, bindparam, func, literal_column, select
+from sqlalchemy import Select, and_, bindparam, exists, func, literal_column, select
 
 from waypost.contract import limits
+from waypost.contract import text as file_text
 from waypost.core.feed import positions
 from waypost.core.runtime.canonical import from_json
 from waypost.core.search import facets
@@ -19,7 +20,7 @@ from waypost.store.search.words import Document
 from waypost.store.sql import walking
 from waypost.store.sql.statements import one_of
 from waypost.store.sql.transaction import Transaction
-from waypost.store.tables.blobs import blobs
+from waypost.store.tables.blobs import IS_FILES_CONTENT, blobs, small_files
 from waypost.store.tables.mail import message_readers, messages
 from waypost.store.tables.memory import item_versions
 from waypost.store.tables.search import file_entries, file_texts
@@ -32,9 +33,12 @@ _MESSAGES = select(
     *_message["subject", "body", "note", "options", "metadata_json"],
 ).where(one_of(_message.position, "keys"))
 _READERS = select(message_readers).where(one_of(message_readers.c.position, "keys"))
-_with_text = blobs.outerjoin(file_texts, file_texts.c.blob_id == blobs.c.blob_id)
-_FILES = select(*blobs.c["blob_id", "filename"], file_texts.c.text).select_from(_with_text)
-_FILES = _FILES.where(one_of(blobs.c.blob_id, "ids"))
+# An upload that nothing refers to has met no privacy rule, so search has no text of it.
+IS_USED = exists().where(_entry.blob_id == blobs.c.blob_id, ~_entry.is_unused).correlate(blobs)
+_with_text = blobs.outerjoin(file_texts, file_texts.c.stored_id == blobs.c.stored_id)
+_with_text = _with_text.outerjoin(small_files, IS_FILES_CONTENT)
+_FILES = select(*blobs.c["blob_id", "filename"], IS_USED.label("is_used"), file_texts.c.text, small_files.c.content)
+_FILES = _FILES.select_from(_with_text).where(one_of(blobs.c.blob_id, "ids"))
 _ENTRIES = (
     select(*_entry["key", "blob_id", "collection_id"], _version.path)
     .select_from(file_entries.outerjoin(item_versions, IS_ENTRYS_VERSION))
@@ -53,7 +57,8 @@ _SIZES: dict[Shelf, Select[Any, Any, Any]] = {
     ).where(one_of(_message.position, "keys")),
     "files": select(_entry.key, literal_column("0"), _entry.blob_id).where(one_of(_entry.key, "keys")),
 }
-_TEXT_SIZES = select(file_texts.c.blob_id, _bytes(file_texts.c.text)).where(one_of(file_texts.c.blob_id, "ids"))
+_TEXT_SIZES = select(blobs.c.blob_id, _bytes(file_texts.c.text) + _bytes(small_files.c.content))
+_TEXT_SIZES = _TEXT_SIZES.select_from(_with_text).where(one_of(blobs.c.blob_id, "ids"))
 
 
 class File(NamedTuple):
@@ -99,7 +104,17 @@ def made(tx: Transaction, shelf: Shelf, helping: list[int]) -> list[Document]:
 
 def files(tx: Transaction, blob_ids: list[str]) -> dict[str, File]:
     rows = tx.rows(_FILES, ids=blob_ids) if blob_ids else []
-    return {row.blob_id: File(row.blob_id, row.filename, row.text or "") for row in rows}
+    return {row.blob_id: File(row.blob_id, row.filename, _text_in(row) if row.is_used else "") for row in rows}
+
+
+def _text_in(row: Any) -> str:
+    return text_of(row.content) if row.content else row.text or ""
+
+
+def text_of(content: bytes) -> str:
+    """As much as is searched, and nothing of a file that is not text."""
+    decoded = file_text.decode(content[: limits.MAX_SEARCHED_FILE_BYTES]).text
+    return decoded if file_text.is_readable(decoded) else ""
 
 
 def messages_with_files(tx: Transaction, wanted: list[int]) -> Iterator[tuple[Any, list[File]]]:

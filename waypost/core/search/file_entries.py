@@ -1,42 +1,44 @@
 """Making files and notes searchable, as mail or memory comes to refer to them.
 
-The searched part of a file's text is kept in the database. So a passage, an erasure and a check need no file, and the
-write that refers to a file makes it searchable at once.
+The database holds a small file whole, and keeps the searched part of any other's text. So a passage, an erasure and a
+check need no blob store, and the write that refers to a file makes it searchable at once.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
-from sqlalchemy import bindparam, delete, func, select
+from sqlalchemy import bindparam, delete, exists, func, insert, select
 
-from waypost.contract import limits, text
+from waypost.contract import limits
 from waypost.contract.errors import too_large
 from waypost.core.feed import positions
 from waypost.core.files.blobs import NewFile
 from waypost.core.runtime.staging import staged
-from waypost.core.search import indexing
+from waypost.core.search import documents, indexing
 from waypost.store.blobs.blob_store import BlobStore
 from waypost.store.sql.statements import one_of
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import Blob, blobs
 from waypost.store.tables.identity import Space
-from waypost.store.tables.search import FileEntry, FileText, file_entries, file_texts
+from waypost.store.tables.search import FileEntry, file_entries, file_texts
 
 _READS_AT_ONCE = 16
-# By `blob_id`.
+# By `stored_id`.
 Texts = dict[str, str]
 
 _entry = file_entries.c
-_WITH_TEXT = select(file_texts.c.blob_id).where(one_of(file_texts.c.blob_id, "ids"))
+_USED = select(blobs.c.blob_id).where(one_of(blobs.c.blob_id, "ids"), documents.IS_USED)
+_text = {column.name: bindparam(column.name, type_=column.type) for column in file_texts.c}
+_KEEP_TEXT = insert(file_texts).from_select(
+    list(_text), select(*_text.values()).where(~exists().where(file_texts.c.stored_id == _text["stored_id"]))
+)
 _SIZES = select(*blobs.c["blob_id", "size_bytes"]).where(one_of(blobs.c.blob_id, "ids"))
 _LAST_KEY = select(func.max(_entry.key)).where(positions.between_bounds(_entry.key))
 _OF_FILES = select(file_entries).where(one_of(_entry.blob_id, "ids"))
 _DROP_UNUSED = delete(file_entries).where(one_of(_entry.blob_id, "ids"), _entry.item_id.is_(None), _entry.is_unused)
 _DROP_ENTRIES = delete(file_entries).where(one_of(_entry.key, "keys"))
-_DROP_TEXTS = delete(file_texts).where(one_of(file_texts.c.blob_id, "ids"))
 _STILL_ENTERED = select(_entry.blob_id).where(_entry.blob_id == bindparam("blob_id")).limit(1)
 
 
@@ -59,49 +61,42 @@ def require_few_repeats(files: list[Blob | NewFile]) -> None:
         raise too_large("The text that several items have from one file", limits.MAX_REPEATED_NOTE_BYTES, "bytes")
 
 
-def text_of(content: bytes) -> str:
-    """As much as is searched, and nothing of a file that is not text."""
-    decoded = text.decode(content[: limits.MAX_SEARCHED_FILE_BYTES]).text
-    return decoded if text.is_readable(decoded) else ""
-
-
 def read(store: BlobStore, files: Iterable[Blob]) -> Texts:
-    """A file that is lost or damaged has no text. Only an outage of the storage is a fault."""
+    """Of those that are in the blob store. One that is lost or damaged has no text; only an outage is a fault."""
+    by_id = {file.stored_id: file for file in files if file.stored_id and file.state == "sealed"}
 
-    def one(file: Blob) -> str:
+    def one(stored_id: str) -> str:
         try:
-            return text_of(store.read(file.blob_id, 0, searched_bytes(file)))
+            return documents.text_of(store.read(stored_id, 0, searched_bytes(by_id[stored_id])))
         except OSError:
-            if store.size_of(file.blob_id) == file.size_bytes:
+            if store.size_of(stored_id) == by_id[stored_id].size_bytes:
                 raise
             return ""
 
-    by_id = {file.blob_id: file for file in files if file.state == "sealed"}
     with ThreadPoolExecutor(_READS_AT_ONCE) as readers:
-        return dict(zip(by_id, readers.map(one, by_id.values()), strict=True))
+        return dict(zip(by_id, readers.map(one, by_id), strict=True))
 
 
 def stage(tx: Transaction, files: Iterable[Blob | NewFile]) -> Texts:
-    """The texts of those stored files that have none kept yet. It may stage work, so call it before writing."""
-    stored = {file.blob_id: file for file in files if not isinstance(file, NewFile) and file.state == "sealed"}
-    unread = _without_text(tx, stored)
-    return staged(tx, ("texts", *unread), partial(read, files=[stored[each] for each in unread])) if unread else {}
+    """The texts that these files need at their first use. It may stage work, so call it before writing.
+
+    One is read even if an equal file's is kept already, so that an outage tells nobody of that file.
+    """
+    stored = {file.blob_id: file for file in files if not isinstance(file, NewFile) and file.stored_id}
+    unread = _not_yet_used(tx, stored)
+    wanted = [stored[each] for each in unread]
+    return staged(tx, ("texts", *unread), lambda contents: read(contents.blob_store, wanted)) if unread else {}
 
 
-def _without_text(tx: Transaction, blob_ids: Iterable[str]) -> list[str]:
+def _not_yet_used(tx: Transaction, blob_ids: Iterable[str]) -> list[str]:
     wanted = list(blob_ids)
-    kept = set(tx.scalars(_WITH_TEXT, ids=wanted)) if wanted else set()
-    return [blob_id for blob_id in wanted if blob_id not in kept]
+    used = set(tx.scalars(_USED, ids=wanted)) if wanted else set()
+    return [blob_id for blob_id in wanted if blob_id not in used]
 
 
-def keep_texts(tx: Transaction, texts: Texts) -> list[str]:
-    """Returns the files that had none kept."""
-    new_ids = _without_text(tx, texts)
-    for blob_id in new_ids:
-        tx.insert(FileText, blob_id=blob_id, text=texts[blob_id])
-    if new_ids:
-        tx.run(_DROP_UNUSED, ids=new_ids)
-    return new_ids
+def keep_texts(tx: Transaction, texts: Texts) -> None:
+    for stored_id, text in texts.items():
+        tx.run(_KEEP_TEXT, stored_id=stored_id, text=text)
 
 
 def add(tx: Transaction, space_number: int, entries: Sequence[dict[str, Any]]) -> None:
@@ -147,9 +142,13 @@ def enter_notes(
 
 
 def _use(tx: Transaction, given: list[Blob | NewFile], stored: list[Blob], texts: Texts) -> None:
-    pairs = zip(given, stored, strict=True)
-    texts = texts | {row.blob_id: text_of(file.content) for file, row in pairs if isinstance(file, NewFile)}
-    first_uses = set(keep_texts(tx, texts))
+    new = {row.blob_id: (file, row) for file, row in zip(given, stored, strict=True) if isinstance(file, NewFile)}
+    keep_texts(
+        tx, texts | {row.stored_id: documents.text_of(file.content) for file, row in new.values() if row.stored_id}
+    )
+    if uploads := _not_yet_used(tx, (file.blob_id for file in stored if file.blob_id not in new)):
+        tx.run(_DROP_UNUSED, ids=uploads)
+    first_uses = {*new, *uploads}
     for file in stored:
         if file.blob_id in first_uses:
             first_uses.remove(file.blob_id)
@@ -170,15 +169,13 @@ def remove_drafted(tx: Transaction, collection_id: str, revision: int, versions:
     indexing.remove(tx, "files", keys)
     tx.run(_DROP_ENTRIES, keys=keys)
     unused = [tx.one(Blob, blob_id=each) for each in blob_ids if not tx.scalar(_STILL_ENTERED, blob_id=each)]
-    tx.run(_DROP_TEXTS, ids=[file.blob_id for file in unused])
     if uploads := [file for file in unused if file.upload_id]:
         add(tx, tx.one(Space, space_id=uploads[0].space_id).number, [of_upload(file.blob_id) for file in uploads])
 
 
 @contextmanager
 def around_erasure(tx: Transaction, erased_ids: list[str], renamed_ids: Iterable[str]) -> Iterator[None]:
-    """Wrap the erasure of some files, and of the names or paths of others. It drops the erased files' texts."""
+    """Wrap the erasure of some files, and of the names or paths of others."""
     entries = tx.rows(_OF_FILES, ids=[*erased_ids, *renamed_ids])
     with indexing.around_change(tx, "files", [entry.key for entry in entries if not entry.is_unused]):
         yield
-        tx.run(_DROP_TEXTS, ids=erased_ids)

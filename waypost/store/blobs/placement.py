@@ -26,7 +26,11 @@ log = logging.getLogger(__name__)
 _RECORD = "file_place"
 # With SQLite and no object store, the files move with the database, so they need neither a path nor a marker.
 _BESIDE_THE_DATABASE = "the data folder"
-_SEALED_IDS = select(blob_rows.c.blob_id).where(blob_rows.c.state == "sealed").execution_options(yield_per=1000)
+_STORED_IDS = (
+    select(blob_rows.c.stored_id)
+    .where(blob_rows.c.state == "sealed", blob_rows.c.stored_id.is_not(None))
+    .execution_options(yield_per=1000)
+)
 
 
 class _Place(BaseModel):
@@ -111,10 +115,10 @@ def _require_a_whole_move(
 
 
 def _tally(connection: Connection, blobs: BlobStore) -> _Tally:
-    if connection.execute(_SEALED_IDS.limit(1)).first() is None:
+    if connection.execute(_STORED_IDS.limit(1)).first() is None:
         return _Tally(0, 0)
     stored, found, missing = set(blobs.ids()), 0, 0
-    for blob_id in connection.scalars(_SEALED_IDS):
-        found += blob_id in stored
-        missing += blob_id not in stored
+    for stored_id in connection.scalars(_STORED_IDS):
+        found += stored_id in stored
+        missing += stored_id not in stored
     return _Tally(found, missing)

@@ -11,11 +11,11 @@ IS_UNUSED = text("is_unused")
 
 
 class FileText(SQLModel, table=True):
-    """The searched part of a file that mail or memory refers to. It is empty for a file that is not text."""
+    """The searched part of bytes in the blob store, once mail or memory refers to them. Empty if they are not text."""
 
     __tablename__: ClassVar[Any] = "search_texts"
 
-    blob_id: str = Field(primary_key=True)
+    stored_id: str = Field(primary_key=True)
     text: str
 
 
