@@ -89,6 +89,7 @@ async def _fill(data: Path, state: str, size: int) -> None:
     from waypost.contract.operations import agent, owner
     from waypost.core.feed import receipts
     from waypost.core.mail import messages
+    from waypost.core.obligations import obligations
     from waypost.core.tasks import dependencies
     from waypost.service import Service
     from waypost.settings import load_settings
@@ -103,7 +104,7 @@ async def _fill(data: Path, state: str, size: int) -> None:
 
     def add_tasks(tx: Transaction, count: int) -> None:
         team_id = tx.one(Space, space_id=space_id).team_id or ""
-        needed = tx.one(Obligation, obligation_id=unfinished.obligations[0].obligation_id)
+        needed = obligations.by_id(tx, unfinished.obligations[0].obligation_id)
         for _ in range(count):
             draft = messages.Draft(asker.actor_id, [team_id], prose.english(40), prose.english(100), "task")
             draft.expect, draft.reader_ids, draft.addressed_ids = "result", [team_id], [team_id]

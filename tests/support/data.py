@@ -1,6 +1,8 @@
 """Looking at a server's store from outside: its files, its tables, and the commands that care for it."""
 
+import re
 import sqlite3
+import zlib
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -8,6 +10,20 @@ import psycopg
 
 from tests.support import forking
 from tests.support.process import WAYPOST, environment
+
+
+def with_inflated(stored):
+    """These bytes, and then the text of each compressed body among them, as far as it can be read."""
+    texts = [stored]
+    for header in re.finditer(b"\x78\x9c", stored):
+        stream = zlib.decompressobj()
+        # A body that runs over into another page, or is partly overwritten, breaks off somewhere.
+        with suppress(zlib.error):
+            for start in range(header.start(), len(stored), 64):
+                texts.append(stream.decompress(stored[start : start + 64]))
+                if stream.eof:
+                    break
+    return b"".join(texts)
 
 
 class Place:
@@ -50,7 +66,7 @@ class Place:
         def holds(path):
             # A running server may remove a file meanwhile.
             with suppress(FileNotFoundError):
-                return path.is_file() and text.lower().encode() in path.read_bytes().lower()
+                return path.is_file() and text.lower().encode() in with_inflated(path.read_bytes()).lower()
 
         return [path.name for path in self.folder.rglob("*") if holds(path)]
 

@@ -1,6 +1,7 @@
 """Passing on a message that the sender may read, with its files."""
 
 import re
+from typing import Any
 
 from waypost.contract import limits
 from waypost.contract.errors import invalid, too_large
@@ -25,10 +26,10 @@ def subject_for(subject: str) -> str:
     return subject if subject[:4].lower() == "fwd:" else messages.clipped_subject(f"Fwd: {subject}")
 
 
-def with_quoted_subjects(forward: Message, subject: str) -> dict[str, str]:
+def with_quoted_subjects(forward: Message, subject: str) -> dict[str, Any]:
     """A forward's text columns, with this in place of each subject that its headings quote."""
     body = _QUOTED_SUBJECT.sub(lambda heading: heading[1] + subject, forward.body)
-    return {"body": body, "preview": messages.preview_of(body)}
+    return messages.text_columns(body)
 
 
 def add_to(tx: Transaction, draft: messages.Draft, original: Message, inline_count: int) -> None:

@@ -51,7 +51,7 @@ def _is_plain(_principal: Principal, request: mail.ListMail) -> bool:
 def list_mail(tx: Transaction, principal: Principal, request: mail.ListMail) -> mail.MailPage:
     pager = Pager(tx, principal, request)
     found = pager.take(_find(tx, principal, request, pager), int)
-    heads = messages.heads_at(tx, found)
+    heads = messages.heads_at(tx, found, with_previews=True)
     deliveries = _shown_obligations(tx, principal, heads)
     parties = {actor_id for head in heads.values() for actor_id in (head.producer_id, *_addressed(head))}
     handles = actors.handles(tx, parties)

@@ -20,16 +20,24 @@ from waypost.store import clock
 from waypost.store.sql.statements import one_of
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import Blob
-from waypost.store.tables.mail import Message, MessageAttachment, MessageReader, messages
+from waypost.store.tables.mail import (
+    BODY_START_CHARACTERS,
+    PREVIEW,
+    Message,
+    MessageAttachment,
+    MessageReader,
+    messages,
+)
 
-PREVIEW_CHARACTERS = 160
+# A list reads a body up to this long for its preview. A longer one may run over into pages of its own.
+_SHORT_BODY_CHARACTERS = 2048
 # Indexing one field of metadata takes about as long as so much text.
 _METADATA_KEY_BYTES = 128
 
-_HEADS = select(
-    *(column for column in messages.c if column.name not in ("source", "options", "metadata_json", "body", "note"))
-)
+_LONG = ("body_start", "source", "options", "metadata_json", "note", "body")
+_HEADS = select(*(column for column in messages.c if column.name not in _LONG))
 _HEADS_AT = _HEADS.where(one_of(messages.c.position, "positions"))
+_PREVIEWED_HEADS_AT = _HEADS_AT.add_columns(PREVIEW)
 _HEADS_BY_ID = _HEADS.where(one_of(messages.c.message_id, "ids"))
 
 
@@ -97,11 +105,10 @@ def publish(tx: Transaction, place: Place | Principal, draft: Draft, message_id:
         recipient_ids=" ".join(draft.recipient_ids),
         attachment_ids=" ".join([blob.blob_id for blob in draft.attachments]),
         subject=draft.subject,
-        preview=preview_of(draft.text),
         source=None if draft.source is None else to_json(draft.source),
         options=None if draft.options is None else to_json(draft.options),
         metadata_json=to_json(draft.metadata) if draft.metadata else None,
-        body=draft.text,
+        **text_columns(draft.text),
         addressed_ids=" ".join(draft.addressed_ids) or None,
         quoted_id=draft.quoted_id,
         note=draft.note,
@@ -131,8 +138,8 @@ def publish(tx: Transaction, place: Place | Principal, draft: Draft, message_id:
     return Published(position, message_id, thread_id, obligation_ids)
 
 
-def preview_of(text: str) -> str:
-    return " ".join(text[: 2 * PREVIEW_CHARACTERS].split())[:PREVIEW_CHARACTERS]
+def text_columns(text: str) -> dict[str, Any]:
+    return {"body": text, "body_start": text[:BODY_START_CHARACTERS] if len(text) > _SHORT_BODY_CHARACTERS else None}
 
 
 def draft_of(tx: Transaction, message: Message) -> Draft:
@@ -177,9 +184,10 @@ def clipped_subject(subject: str) -> str:
     return subject.encode()[: limits.MAX_SUBJECT_BYTES].decode(errors="ignore")
 
 
-def heads_at(tx: Transaction, wanted: Iterable[int]) -> dict[int, Message]:
+def heads_at(tx: Transaction, wanted: Iterable[int], *, with_previews: bool = False) -> dict[int, Message]:
     """Messages without their long columns."""
-    return {head.position: head for head in tx.rows(_HEADS_AT, positions=list(wanted))}
+    heads = tx.rows(_PREVIEWED_HEADS_AT if with_previews else _HEADS_AT, positions=list(wanted))
+    return {head.position: head for head in heads}
 
 
 def heads_by_id(tx: Transaction, space_id: str, message_ids: list[str]) -> dict[str, Message]:

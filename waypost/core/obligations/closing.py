@@ -38,7 +38,7 @@ def end(tx: Transaction, space_id: str, obligation: Obligation, status: Status, 
 
 
 def _end_for_the_others(tx: Transaction, space_id: str, answered: Obligation) -> None:
-    first = tx.one(Obligation, obligation_id=obligations.origin_of(answered))
+    first = obligations.by_id(tx, obligations.origin_of(answered))
     for asked in tx.find(Obligation, position=first.position):
         other = obligations.current(tx, asked)
         if other.status == "open":

@@ -4,6 +4,7 @@ from waypost.contract.errors import Code, WaypostError, forbidden, not_found
 from waypost.core.identity import groups
 from waypost.core.identity.callers import Principal
 from waypost.core.mail import messages
+from waypost.core.obligations import obligations
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.mail import Message, Obligation
 
@@ -59,7 +60,7 @@ def closed(obligation: Obligation, advice: str = "Send an ordinary reply if ther
 
 
 def _named(tx: Transaction, caller: Principal, given_id: str) -> list[Obligation]:
-    if obligation := tx.get(Obligation, obligation_id=given_id):
+    if obligation := obligations.find(tx, given_id):
         head = messages.heads_at(tx, [obligation.position])[obligation.position]
         return [obligation] if head.space_id == caller.space_id else []
     message: Message | None = messages.heads_by_id(tx, caller.space_id, [given_id]).get(given_id)

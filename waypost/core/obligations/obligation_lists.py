@@ -13,6 +13,7 @@ from waypost.core.identity import groups
 from waypost.core.identity.callers import Principal
 from waypost.core.mail import messages
 from waypost.core.obligations import answers, finding, obligation_views
+from waypost.core.obligations.obligations import find as find_obligation
 from waypost.core.runtime.cursors import Pager
 from waypost.core.runtime.rules import reads
 from waypost.store.sql.statements import unindexed
@@ -151,7 +152,7 @@ def _of_message(
     tx: Transaction, principal: Principal, request: wire.ListObligations, message_id: str, pager: Pager
 ) -> wire.ObligationPage:
     """Given an obligation's id in place of its message's, it lists that one alone."""
-    named = tx.get(Obligation, obligation_id=message_id)
+    named = find_obligation(tx, message_id)
     if named:
         message_id = messages.heads_at(tx, [named.position])[named.position].message_id
     message = messages.in_space(tx, principal.space_id, message_id)

@@ -13,7 +13,7 @@ from waypost.core.identity import actors
 from waypost.core.identity.callers import Principal
 from waypost.core.mail import messages
 from waypost.core.obligations import choices
-from waypost.core.obligations.obligations import STATES, status_of
+from waypost.core.obligations.obligations import STATES, by_id, status_of
 from waypost.core.tasks import dependencies, leases, notes
 from waypost.store.sql.statements import one_of
 from waypost.store.sql.transaction import Transaction
@@ -96,7 +96,7 @@ def fields_of(tx: Transaction, rows: list[Obligation], *, with_results: bool = T
 
 def answer_fields(tx: Transaction, obligation: Obligation, *, with_results: bool = True) -> dict[str, Any]:
     """As it stands after this transaction's changes. The answer is stored for retries, so it repeats no note."""
-    [fields] = fields_of(tx, [tx.one(Obligation, obligation_id=obligation.obligation_id)], with_results=with_results)
+    [fields] = fields_of(tx, [by_id(tx, obligation.obligation_id)], with_results=with_results)
     return fields | {"note": None, "option": None}
 
 
@@ -147,7 +147,7 @@ def _details(tx: Transaction, row: Obligation, handles: dict[str, str], may_read
         if option := choices.option_in(reply.body, tx.one(Message, position=row.position)):
             details = {"option": option, "note": reply.note, "chosen_by": handles[row.recipient_id]}
     if row.status == "answered_by_another":
-        first_id = tx.one(Obligation, obligation_id=row.successor_id).recipient_id
+        first_id = by_id(tx, row.successor_id).recipient_id
         details["answered_by"] = actors.handles(tx, [first_id])[first_id]
     details["permission_input"] = row.permission_input
     if row.expect == "result":

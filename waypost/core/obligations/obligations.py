@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 from typing import Any, get_args
 
-from sqlalchemy import bindparam, update
+from sqlalchemy import bindparam, select, update
+from sqlalchemy.exc import NoResultFound
 
 from waypost.contract.obligations import DeliveryState
 from waypost.core.feed import positions
+from waypost.store import clock
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.identity import actors
-from waypost.store.tables.mail import Obligation
+from waypost.store.tables.mail import Obligation, messages, obligations
 from waypost.store.tables.teamwork import FreeTaskCount, free_task_counts
 
 DEADLINES_CHANGED = "deadlines"
@@ -29,6 +31,11 @@ _COUNT_FREE = (
     update(free_task_counts)
     .where(free_task_counts.c.group_id == bindparam("group"), free_task_counts.c.asker_id == bindparam("asker"))
     .values(total=free_task_counts.c.total + bindparam("more"))
+)
+_BY_ID = select(obligations).where(
+    obligations.c.position
+    == select(messages.c.position).where(messages.c.message_id == bindparam("message_id")).scalar_subquery(),
+    obligations.c.obligation_id == bindparam("obligation_id"),
 )
 
 
@@ -77,6 +84,23 @@ def create(
 
 def get(tx: Transaction, position: int, recipient_id: str) -> Obligation | None:
     return tx.get(Obligation, position=position, recipient_id=recipient_id)
+
+
+def message_id_of(obligation_id: str) -> str:
+    """An obligation's id is its message's, with the recipient's number after it."""
+    return clock.related_id("msg", obligation_id.rpartition("_")[0])
+
+
+def find(tx: Transaction, given_id: str) -> Obligation | None:
+    return tx.row(_BY_ID, message_id=message_id_of(given_id), obligation_id=given_id)
+
+
+def by_id(tx: Transaction, obligation_id: str) -> Obligation:
+    """One that must exist, such as one that another row refers to."""
+    obligation = find(tx, obligation_id)
+    if obligation is None:
+        raise NoResultFound(f"There is no obligation {obligation_id}")
+    return obligation
 
 
 def change(tx: Transaction, obligation: Obligation, **values: Any) -> Obligation:
@@ -140,7 +164,7 @@ def origin_of(obligation: Obligation) -> str:
 def current(tx: Transaction, obligation: Obligation) -> Obligation:
     """The obligation that stands in its place, if it was reopened or moved; or else itself."""
     while obligation.successor_id:
-        obligation = tx.one(Obligation, obligation_id=obligation.successor_id)
+        obligation = by_id(tx, obligation.successor_id)
     return obligation
 
 
@@ -148,7 +172,7 @@ def predecessors(tx: Transaction, obligation: Obligation) -> Iterator[Obligation
     """Those whose place it has taken, from the one that was first asked."""
     earlier_id = obligation.origin_id
     while earlier_id not in (None, obligation.obligation_id):
-        earlier = tx.one(Obligation, obligation_id=earlier_id)
+        earlier = by_id(tx, earlier_id)
         yield earlier
         earlier_id = earlier.successor_id
 

@@ -25,7 +25,7 @@ def terms_of_successor(tx: Transaction, obligation: Obligation, group_id: str | 
 
 def carry_over(tx: Transaction, space_id: str, obligation: Obligation, published: messages.Published) -> Obligation:
     """Give the successor the tasks that it must wait for, and their results."""
-    successor = tx.one(Obligation, obligation_id=published.obligation_ids[0])
+    successor = obligations.by_id(tx, published.obligation_ids[0])
     if obligation.expect == "result":
         dependencies.add(tx, successor.position, dependencies.needed_by(tx, obligation.position))
         if successor.status == "open":

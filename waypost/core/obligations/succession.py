@@ -161,7 +161,7 @@ def _share(tx: Transaction, move: BacklogMove, history: list[int]) -> None:
 
 
 def _take_over_asked(tx: Transaction, move: BacklogMove, obligation_ids: list[str]) -> None:
-    for asked in (tx.one(Obligation, obligation_id=each) for each in obligation_ids):
+    for asked in (obligations.by_id(tx, each) for each in obligation_ids):
         if asked.asker_id == move.former_id and asked.status in obligations.LIVE and not asked.permission_input:
             # What the successor itself was asked is now owed to the owner.
             is_own = asked.recipient_id == move.successor_id
@@ -174,7 +174,7 @@ def _take_over_asked(tx: Transaction, move: BacklogMove, obligation_ids: list[st
 def _hand_on(tx: Transaction, move: BacklogMove, obligation_ids: list[str]) -> None:
     space, moved = spaces.get(tx, move.space_id), from_json(move.moved)
     successor = addressing.by_id(tx, space.space_id, move.successor_id)
-    for obligation in (tx.one(Obligation, obligation_id=each) for each in obligation_ids):
+    for obligation in (obligations.by_id(tx, each) for each in obligation_ids):
         is_owed = obligation.status in ("open", "blocked")
         is_unread = obligation.progress < obligations.READ and not obligation.out_of_unread
         if obligation.recipient_id != move.former_id or obligation.permission_input or not (is_owed or is_unread):

@@ -18,9 +18,9 @@ from waypost.store.tables import mail as tables
 from waypost.store.tables.mail import Obligation
 
 _message, _obligation = tables.messages.c, tables.obligations.c
-_ROWS_AT = select(*(column for column in _message if column.name not in ("options", "body"))).where(
-    one_of(_message.position, "positions")
-)
+_ROWS_AT = select(
+    *(column for column in _message if column.name not in ("options", "body_start", "body")), tables.PREVIEW
+).where(one_of(_message.position, "positions"))
 # Each recipient has a delivery in the row, which is about ten times as long as its id.
 _SIZES_AT = select(
     _message.position,

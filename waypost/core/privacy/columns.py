@@ -24,7 +24,7 @@ CONTENT: dict[str, dict[str, Content]] = {
     "messages": {
         "subject": Content(),
         "body": Content(field="text"),
-        "preview": Content(field="text"),
+        "body_start": Content(None, field="text"),
         "options": Content(None),
         "source": Content(None),
         "metadata_json": Content(None, field="metadata"),

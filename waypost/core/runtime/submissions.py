@@ -14,6 +14,7 @@ from waypost.core.runtime import canonical
 from waypost.core.runtime.rules import Rule, reads
 from waypost.core.runtime.staging import Attempt
 from waypost.store import clock
+from waypost.store.sql.abbreviations import abbreviated, expanded
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.records import Submission
 
@@ -21,6 +22,8 @@ PENDING = ("reserved", "prepared")
 # Begins the key of a write that came with no `request_id`. A caller's `request_id` can't contain it.
 OUR_KEY = "~"
 DUPLICATE_SECONDS = 60
+# A digest only tells apart contents that one Actor sent under one key, and 128 bits are ample for that.
+_DIGEST_DIGITS = 32
 
 
 def conflict() -> WaypostError:
@@ -90,7 +93,7 @@ class Write:
         ids = self.rule.compared_ids(tx, self.principal, self.request) if self.rule.compared_ids else []
         self._digest = hashlib.sha256("\0".join([self._content_digest, *ids]).encode()).hexdigest()
         earlier = self._by_content(tx) if self._is_keyed_by_content else self._by_key(tx, self._key)
-        if earlier and earlier.content_digest != self._digest:
+        if earlier and not self._digest.startswith(earlier.content_digest):
             raise conflict()
         self._follow(earlier)
         return earlier
@@ -121,8 +124,8 @@ class Write:
 
     def _replay(self, earlier: Submission) -> Any:
         if earlier.state == "failed":
-            raise WaypostError.from_wire(canonical.from_json(earlier.outcome))
-        result = self.operation.result.model_validate_json(earlier.outcome or "")
+            raise WaypostError.from_wire(canonical.from_json(outcome_of(earlier)))
+        result = self.operation.result.model_validate_json(outcome_of(earlier) or "")
         return result.model_copy(update={"duplicate": True}) if self._is_keyed_by_content else result
 
     def _record(
@@ -136,6 +139,8 @@ class Write:
     ) -> None:
         principal = self.principal
         key = {"space_id": principal.space_id, "submission_id": self.attempt.submission_id}
+        if outcome and self.operation is agent.SEND:
+            outcome = abbreviated(outcome, self.attempt.submission_id, earlier.created_at if earlier else tx.now)
         changing = {
             "token_id": principal.token_id,
             "request_id": self._key,
@@ -154,14 +159,18 @@ class Write:
                 **changing,
                 actor_id=principal.actor_id,
                 operation=self.operation.name,
-                content_digest=self._digest,
+                content_digest=self._digest[:_DIGEST_DIGITS],
                 created_at=tx.now,
             )
         tx.signals.add(principal.space_id)
 
 
+def outcome_of(submission: Submission) -> str | None:
+    return submission.outcome and expanded(submission.outcome, submission.submission_id, submission.created_at)
+
+
 def status_of(submission: Submission) -> dict[str, Any]:
-    outcome = canonical.from_json(submission.outcome)
+    outcome = canonical.from_json(outcome_of(submission))
     return {
         "submission_state": submission.state,
         "submission_id": submission.submission_id,

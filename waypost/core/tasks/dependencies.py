@@ -80,7 +80,7 @@ def needed_by(tx: Transaction, position: int) -> list[Obligation]:
 
 def _each_needed(tx: Transaction, position: int) -> Iterator[Obligation]:
     for edge in tx.find(Dependency, position=position):
-        yield obligations.current(tx, tx.one(Obligation, obligation_id=edge.needed_id))
+        yield obligations.current(tx, obligations.by_id(tx, edge.needed_id))
 
 
 def are_done(tx: Transaction, position: int) -> bool:
@@ -133,7 +133,7 @@ def continue_review(tx: Transaction, needed_id: str) -> None:
     if review is None:
         return
     space, told = spaces.get(tx, review.space_id), review.told_ids.split()
-    needed = obligations.current(tx, tx.one(Obligation, obligation_id=needed_id))
+    needed = obligations.current(tx, obligations.by_id(tx, needed_id))
     positions = tx.scalars(_DEPENDANTS, needed_id=needed_id, after=review.reached_position)
     work = 0
     for position in positions:

@@ -166,9 +166,7 @@ def page(tx: Transaction, space_id: str, size: int, project: str = "", after: li
 
 def views(tx: Transaction, rows: list[Reservation]) -> list[wire.Reservation]:
     handles = actors.handles(tx, [row.actor_id for row in rows])
-    tasks = {
-        each: tx.one(Obligation, obligation_id=each).position for each in {row.obligation_id for row in rows} if each
-    }
+    tasks = {each: obligations.by_id(tx, each).position for each in {row.obligation_id for row in rows} if each}
     heads = messages.heads_at(tx, tasks.values())
     return [
         wire.Reservation(

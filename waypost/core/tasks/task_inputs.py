@@ -10,7 +10,7 @@ from waypost.core.obligations import obligation_views
 from waypost.core.privacy import earlier_mail
 from waypost.core.tasks import dependencies
 from waypost.store.sql.transaction import Transaction
-from waypost.store.tables.mail import Obligation
+from waypost.store.tables.mail import Obligation, preview_of
 
 
 def hand_over(tx: Transaction, recipient: Principal, task: Obligation) -> dict[str, Any]:
@@ -33,7 +33,7 @@ def hand_over(tx: Transaction, recipient: Principal, task: Obligation) -> dict[s
                     message_id=messages.heads_at(tx, [needed.position])[needed.position].message_id,
                     result_message_id=result.message_id,
                     sender=addressing.by_id(tx, space.space_id, result.producer_id).handle,
-                    preview=result.preview,
+                    preview=preview_of(result.body),
                     result=obligation_views.bound_result(tx, needed),
                 )
             )

@@ -78,6 +78,8 @@ class PostgresEngine(Engine):
         )
         give_key(engine.dialect, self.key)
 
+        engine.dialect.statement_compiler = _Compiler
+
         @event.listens_for(engine, "before_cursor_execute")
         def read_decimals(_connection: Any, cursor: psycopg.Cursor, *_: Any) -> None:
             """Our connections read `numeric` as an integer, but a custom table may hold fractions."""

@@ -28,6 +28,9 @@ from sqlalchemy.sql.functions import FunctionElement
 from sqlalchemy.types import TypeEngine, UserDefinedType
 from sqlmodel import SQLModel
 
+from waypost.store.sqlite.compiler import holds
+from waypost.store.sqlite.packing import Packed, PackedId
+
 Builder = TypeVar("Builder", bound=Callable[..., ClauseElement])
 Compared = tuple[tuple[str, bool], ...]
 
@@ -41,7 +44,9 @@ class _ListOf(UserDefinedType[Sequence[Any]]):
         self.item_type = item_type
 
     def bind_processor(self, dialect: Dialect) -> Callable[..., Any]:
-        convert = self.item_type.dialect_impl(dialect).bind_processor(dialect)
+        item_type = self.item_type.dialect_impl(dialect)
+        # JSON has no bytes, so SQL does the packing.
+        convert = None if isinstance(item_type, Packed) else item_type.bind_processor(dialect)
         pack = json.dumps if dialect.name == "sqlite" else list
         return lambda items: None if items is None else pack(list(map(convert, items) if convert else items))
 
@@ -63,8 +68,9 @@ def one_of(column: ColumnElement[Any], values: str | Sequence[Any]) -> ColumnEle
 
 @compiles(_OneOf, "sqlite")
 def _one_of_in_sqlite(element: _OneOf, compiler: SQLCompiler, **options: Any) -> str:
-    column, values = (compiler.process(clause, **options) for clause in element.clauses)
-    return f"{column} IN (SELECT value FROM json_each({values}))"
+    is_id = holds(next(iter(element.clauses)), PackedId, compiler.dialect)
+    column, values = (compiler.process(clause, **options | {"unpack": not is_id}) for clause in element.clauses)
+    return f"{column} IN (SELECT {'packed_id(value)' if is_id else 'value'} FROM json_each({values}))"
 
 
 @compiles(_OneOf)

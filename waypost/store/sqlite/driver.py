@@ -8,8 +8,13 @@ from typing import Any
 import apsw
 import sqlalchemy
 from sqlalchemy.dialects import registry
-from sqlalchemy.dialects.sqlite.base import SQLiteCompiler, SQLiteDialect
+from sqlalchemy.dialects.sqlite.base import SQLiteDialect
 from sqlalchemy.util import immutabledict
+
+from waypost.store.sqlite import packing
+from waypost.store.sqlite.compiler import Compiler
+
+apsw.connection_hooks.append(packing.add_functions)
 
 
 class _Cursor:
@@ -76,14 +81,10 @@ class DbApiConnection:
         self.apsw.close()
 
 
-class _Compiler(SQLiteCompiler):
-    def get_from_hint_text(self, table: Any, text: str | None) -> str | None:
-        """Lets `with_hint` say INDEXED BY, which SQLAlchemy leaves out on SQLite."""
-        return text
-
-
 class Dialect(SQLiteDialect):
-    statement_compiler = _Compiler
+    statement_compiler = Compiler
+    # A table that is read from the database's own schema, as a backup's are, then packs and unpacks too.
+    ischema_names = SQLiteDialect.ischema_names | packing.BY_DECLARATION
     driver = "apsw"
     supports_statement_cache = True
     returns_native_bytes = True

@@ -3,7 +3,9 @@
 from typing import Any
 
 from sqlalchemy import BigInteger, Float, Index, Integer, Numeric, Table, Text, TextClause, inspect
-from sqlmodel import AutoString, SQLModel
+from sqlmodel import AutoString, Field, SQLModel
+
+from waypost.store.sqlite.packing import Packed
 
 # Text sorts by code point on both engines, and an integer key is SQLite's own row id.
 TEXT = Text().with_variant(Text(collation="C"), "postgresql")
@@ -21,6 +23,11 @@ SQLModel.metadata.naming_convention = {
 CUSTOM_PREFIX = "custom_"
 
 WITHOUT_ROWID = {"sqlite_with_rowid": False}
+
+
+def packed(kind: type[Packed], **options: Any) -> Any:
+    """A text field that SQLite stores in fewer bytes."""
+    return Field(sa_type=TEXT.with_variant(kind(), "sqlite"), **options)  # pyright: ignore[reportArgumentType]
 
 
 def table_of(model: type[SQLModel]) -> Table:

@@ -2,10 +2,11 @@
 
 from typing import Any, ClassVar
 
-from sqlalchemy import Index, false, text
+from sqlalchemy import Dialect, Index, Text, TypeDecorator, false, func, text
 from sqlmodel import Field, SQLModel
 
-from waypost.store.tables.base import WITHOUT_ROWID, partial_index, table_of
+from waypost.store.sqlite.packing import PackedId, PackedText
+from waypost.store.tables.base import WITHOUT_ROWID, packed, partial_index, table_of
 
 IS_UNREAD = text("progress < 3 AND NOT out_of_unread")
 IS_OPEN = text("status = 'open'")
@@ -26,6 +27,22 @@ IS_ENDED_TASK = text("ended_position IS NOT NULL")
 QUOTES_SOMETHING = text("quoted_id IS NOT NULL")
 AWAITS_DEADLINE = text("notice_due_at IS NOT NULL")
 
+PREVIEW_CHARACTERS = 160
+# So much of a body makes its preview, since runs of white space shrink.
+BODY_START_CHARACTERS = 2 * PREVIEW_CHARACTERS
+
+
+def preview_of(text: str) -> str:
+    return " ".join(text[:BODY_START_CHARACTERS].split())[:PREVIEW_CHARACTERS]
+
+
+class _Preview(TypeDecorator[str]):
+    impl = Text
+    cache_ok = True
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> str:
+        return preview_of(value)
+
 
 class Message(SQLModel, table=True):
     """A message is its own feed item."""
@@ -40,7 +57,7 @@ class Message(SQLModel, table=True):
 
     position: int = Field(primary_key=True)
     message_id: str = Field(unique=True)
-    space_id: str
+    space_id: str = packed(PackedId)
     producer_id: str
     thread_id: str
     in_reply_to: str | None
@@ -48,21 +65,26 @@ class Message(SQLModel, table=True):
     committed_at: str
     erased_at: str | None = None
     # Lists of ids have spaces between.
-    recipient_ids: str
+    recipient_ids: str = packed(PackedId)
     attachment_ids: str
     subject: str
-    preview: str
-    # These hold JSON, except `body`. They are long and come last, so that SQLite can read a list without them.
-    source: str | None
-    options: str | None
-    metadata_json: str | None
-    body: str
     # The recipients as the sender named them, where groups are among them or it is a task for whoever is free.
     addressed_ids: str | None = None
     # The message or file whose content this one repeats, and is therefore erased with.
     quoted_id: str | None = None
+    # Kept only where the body is long, so that a list can show a preview without reading it.
+    body_start: str | None = None
+    # The rest may be long and come last, so that SQLite can read a list without them. The first three hold JSON.
+    source: str | None
+    options: str | None
+    metadata_json: str | None
     # What came with a choice, whose body must be the option alone.
     note: str | None = None
+    body: str = packed(PackedText)
+
+    @property
+    def preview(self) -> str:
+        return preview_of(self.body)
 
 
 class Obligation(SQLModel, table=True):
@@ -96,7 +118,8 @@ class Obligation(SQLModel, table=True):
     position: int = Field(primary_key=True)
     # For a group's task: its holder, or the group itself while nobody holds it.
     recipient_id: str = Field(primary_key=True)
-    obligation_id: str = Field(unique=True)
+    # It is made from its message's id, so it needs no index of its own: look it up with `obligations.by_id`.
+    obligation_id: str
     asker_id: str
     expect: str
     # `overdue` is never stored: an obligation is shown so when it is `open` and `due_at` has passed.
@@ -193,3 +216,5 @@ thread_members = table_of(ThreadMember)
 message_readers = table_of(MessageReader)
 withheld_messages = table_of(WithheldMessage)
 message_attachments = table_of(MessageAttachment)
+
+PREVIEW = func.coalesce(messages.c.body_start, messages.c.body, type_=_Preview()).label("preview")

@@ -5,7 +5,8 @@ from typing import Any, ClassVar
 from sqlalchemy import Index, text
 from sqlmodel import Field, SQLModel
 
-from waypost.store.tables.base import partial_index, table_of
+from waypost.store.sqlite.packing import PackedId, PackedTime
+from waypost.store.tables.base import packed, partial_index, table_of
 
 IS_UNCOMMITTED = text("state <> 'committed'")
 IS_NOT_A_SEND = text("operation <> 'message.send'")
@@ -20,21 +21,22 @@ class Submission(SQLModel, table=True):
         partial_index("submissions_by_operation", "space_id", "operation", "submission_id", where=IS_NOT_A_SEND),
     )
 
-    space_id: str = Field(primary_key=True)
-    submission_id: str = Field(primary_key=True)
-    actor_id: str
+    space_id: str = packed(PackedId, primary_key=True)
+    submission_id: str = packed(PackedId, primary_key=True)
+    actor_id: str = packed(PackedId)
     # Null for what the owner did in the dashboard.
-    token_id: str | None
+    token_id: str | None = packed(PackedId)
     operation: str
     # If the caller gave none, the server makes one up that starts with `~`.
-    request_id: str
-    content_digest: str
+    request_id: str = packed(PackedId)
+    # The first 32 hex digits of a SHA-256, or all of them.
+    content_digest: str = packed(PackedId)
     state: str
-    resource_id: str | None
+    resource_id: str | None = packed(PackedId)
     error_code: str | None
-    created_at: str
-    updated_at: str
-    # The JSON of the result, or of the error.
+    created_at: str = packed(PackedTime)
+    updated_at: str = packed(PackedTime)
+    # The JSON of the result, or of the error. A send's is abbreviated: read it with `submissions.outcome_of`.
     outcome: str | None
 
 

@@ -86,7 +86,10 @@ _ROWS = select(
     _context_id.label("context_id"),
     _phase.label("phase"),
 ).where(*_IS_CALLERS_TASK)
-_BY_IDS = _ROWS.where(one_of(_task.obligation_id, "task_ids"))
+_BY_IDS = _ROWS.where(
+    _task.position.in_(select(mail.messages.c.position).where(one_of(mail.messages.c.message_id, "message_ids"))),
+    one_of(_task.obligation_id, "task_ids"),
+)
 
 # An open task may be under discussion if its thread has a later message that is not itself a task.
 _last_remark = (
@@ -126,7 +129,8 @@ _FILTERS = {
 
 def rows(tx: Transaction, asker: Principal, agent_id: str, task_ids: list[str]) -> dict[str, Any]:
     """Those of the ids that are the asker's tasks for this agent: each obligation's row, with its status in SQL."""
-    found = tx.rows(_BY_IDS, asker_id=asker.actor_id, agent_id=agent_id, task_ids=task_ids)
+    message_ids = list(map(obligations.message_id_of, task_ids))
+    found = tx.rows(_BY_IDS, asker_id=asker.actor_id, agent_id=agent_id, task_ids=task_ids, message_ids=message_ids)
     return {row.obligation_id: row for row in found}
 
 
