@@ -179,6 +179,12 @@ class Mailbox:
         return [(steps, list(plans)) for steps, plans in measured]
 
 
+def merge_segments(tx):
+    """Their number depends on how the writes fell into batches."""
+    for index in ("search_mail", "search_files"):
+        tx.connection.execute(f"INSERT INTO {index}({index}) VALUES ('optimize')")
+
+
 @pytest.fixture(scope="module")
 def costs(tmp_path_factory):
     async def measure(size):
@@ -190,8 +196,7 @@ def costs(tmp_path_factory):
                 await mailbox.grow(range(start, start + SMALL))
             # Else a search would read through the newest messages, however large the store.
             await indexing.catch_up(service.store, mailbox.ids["<space>"])
-            # That merges the index's segments, whose number depends on how the writes fell into batches.
-            await service.store.scrub([])
+            await service.store.write(merge_segments, None)
             return await mailbox.costs()
 
     return list(zip(asyncio.run(measure(SMALL)), asyncio.run(measure(LARGE)), strict=True))

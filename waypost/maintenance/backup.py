@@ -9,6 +9,7 @@ from typing import Literal
 from pydantic import BaseModel
 from sqlalchemy import func, select
 
+from waypost.maintenance import backup_record
 from waypost.maintenance.reading import Progress, Snapshot, StoredFile, snapshot_of
 from waypost.settings import Settings, SetupError
 from waypost.store import backup_file, migrations
@@ -41,6 +42,16 @@ def back_up(settings: Settings, path: Path, progress: Progress | None = None) ->
         raise SetupError(f"Can't write {path}: give a file's name, in a folder that exists.")
     if path.exists() and not _is_backup(path):
         raise SetupError(f"{path} is already there, and is no Waypost backup. Give another name.")
+    # Whatever is wrong with the settings is said before anything is recorded.
+    with snapshot_of(settings):
+        pass
+    with backup_record.recorded(settings, path) as record:
+        made = _made(settings, path, progress)
+        record["taken_at"] = made.manifest.created_at
+    return made
+
+
+def _made(settings: Settings, path: Path, progress: Progress | None) -> Backup:
     while True:
         with suppress(_Outdated), snapshot_of(settings) as snapshot, backup_file.writing(path) as add:
             return _write(snapshot, add, progress)

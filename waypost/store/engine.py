@@ -83,6 +83,10 @@ class Engine(ABC):
         """Whether another program holds a lock, and the engine has left the waiting to its caller."""
         return False
 
+    def may_be_torn(self, fault: Exception) -> bool:
+        """Whether a read may have met a page in the instant that it was being written, so that a second try is due."""
+        return False
+
     @abstractmethod
     def changed_rows(self, cursor: Any) -> int: ...
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from waypost.settings import Settings
 from waypost.store.engine import LOCK_PATIENCE_SECONDS, LOCK_RETRY_SECONDS, Connection, Engine
@@ -19,24 +19,41 @@ class Readers:
         self._engine = engine
         self._settings = settings
         self._idle: list[Connection] = []
+        self._under_way: set[asyncio.Future[Any]] = set()
         self._threads = ThreadPoolExecutor(4, "waypost-reader")
 
     async def read(self, work: Callable[[Transaction], Result], quick: bool) -> Result:
         give_up_at = time.monotonic() + LOCK_PATIENCE_SECONDS
+        has_met_tear = False
         while True:
             try:
                 if quick and self._engine.is_local:
                     return self._read(work)
-                return await asyncio.get_running_loop().run_in_executor(self._threads, self._read, work)
+                return await self._in_thread(work)
             except Exception as fault:
+                if self._engine.may_be_torn(fault) and not has_met_tear:
+                    has_met_tear = True
                 # A writer never locks readers out, but a program in exclusive mode does, and so does crash recovery.
-                if not self._engine.is_locked_out(fault) or time.monotonic() > give_up_at:
+                elif not self._engine.is_locked_out(fault) or time.monotonic() > give_up_at:
                     raise
             await asyncio.sleep(LOCK_RETRY_SECONDS)
 
     def read_blocking(self, work: Callable[[Transaction], Result], patience_seconds: float) -> Result:
         """For a worker thread. It takes its turn in a reader's thread, so that connections stay few."""
         return self._threads.submit(self._read, work).result(patience_seconds)
+
+    async def _in_thread(self, work: Callable[[Transaction], Result]) -> Result:
+        reading = asyncio.get_running_loop().run_in_executor(self._threads, self._read, work)
+        self._under_way.add(reading)
+        try:
+            return await reading
+        finally:
+            self._under_way.remove(reading)
+
+    async def let_finish(self, seconds: float) -> None:
+        """Wait for the reads that are under way, but for no later one."""
+        if self._under_way:
+            await asyncio.wait(set(self._under_way), timeout=seconds)
 
     def _read(self, work: Callable[[Transaction], Result]) -> Result:
         try:

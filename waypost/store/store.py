@@ -31,6 +31,7 @@ _SLOW_SECONDS = 45
 _CLOSING_SECONDS = 2
 _WRITERS_TURN_SECONDS = 0.1
 _LOG_PATIENCE_SECONDS = 2
+_TRIES_TO_EMPTY_LOG = 3
 
 
 def no_room() -> WaypostError:
@@ -98,11 +99,30 @@ class Store:
             self._refuse_if_outage(fault)
             raise
 
-    async def scrub(self, tables: list[str]) -> None:
-        """Remove what deleted rows have left behind. A local database takes no writes meanwhile; reading goes on."""
+    async def scrub(self, tables: list[str]) -> bool:
+        """Remove what deleted rows have left behind. False if a long read, such as a backup, still needs some of it."""
         with self.refusing_outages():
-            async with self._one_scrub_at_a_time, self._without_writes():
+            async with self._one_scrub_at_a_time:
                 await asyncio.to_thread(self.upkeep.scrub, tables)
+        return await self.empty_log()
+
+    async def empty_log(self) -> bool:
+        """Writers wait as long as for any checkpoint. False if a long read, such as a backup, holds the log."""
+        if not self.engine.is_local:
+            return True
+        with self.refusing_outages():
+            for _ in range(_TRIES_TO_EMPTY_LOG):
+                if await self._try_to_empty_log():
+                    return True
+                await self._readers.let_finish(_LOG_PATIENCE_SECONDS / _TRIES_TO_EMPTY_LOG)
+        return False
+
+    async def _try_to_empty_log(self) -> bool:
+        async with self._without_writes():
+            tried_at = time.monotonic()
+            if is_empty := await asyncio.to_thread(self.upkeep.try_to_empty_log):
+                self._log_emptied_at = tried_at
+        return is_empty
 
     async def scrub_files(self, blob_ids: list[str]) -> None:
         """The same for a few files' rows. An agent can cause it, so it holds the writer only for a moment at a time."""
@@ -115,12 +135,8 @@ class Store:
                 # Emptying the log once is enough for every caller that asked before it was emptied.
                 while self._log_emptied_at < asked_at:
                     await asyncio.sleep(_WRITERS_TURN_SECONDS)
-                    async with self._without_writes():
-                        tried_at = time.monotonic()
-                        if await asyncio.to_thread(self.upkeep.try_to_empty_log):
-                            self._log_emptied_at = tried_at
-                        elif tried_at > asked_at + _LOG_PATIENCE_SECONDS:
-                            raise OSError("A long read, such as a backup, holds the write-ahead log")
+                    if not await self._try_to_empty_log() and time.monotonic() > asked_at + _LOG_PATIENCE_SECONDS:
+                        raise OSError("A long read, such as a backup, holds the write-ahead log")
 
     @asynccontextmanager
     async def _without_writes(self) -> AsyncIterator[None]:

@@ -22,6 +22,10 @@ class Upkeep(ABC):
         """A read transaction that sees the store as of one moment, and holds up no writer."""
 
     @abstractmethod
+    def short_write(self) -> AbstractContextManager[sqlalchemy.Connection]:
+        """A write transaction beside a running server, for rows that belong to no Space."""
+
+    @abstractmethod
     def overhaul(self) -> AbstractContextManager[sqlalchemy.Connection]:
         """One transaction that covers the schema too, and shuts out every other writer."""
 

@@ -68,7 +68,8 @@ async def finish(store: Store) -> None:
     try:
         await drafts.clear_dead(store)
         await removal.finish(store)
-        await store.scrub([*columns.CONTENT, *columns.QUOTES, small_files.name])
+        if not await store.scrub([*columns.CONTENT, *columns.QUOTES, small_files.name]):
+            raise WaypostError(Code.STORAGE_UNAVAILABLE, "")
         await store.write(partial(_drop_notes, names=list(notes)), None, quick=True)
     except WaypostError:
         raise WaypostError(

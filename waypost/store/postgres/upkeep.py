@@ -48,9 +48,12 @@ class PostgresUpkeep(Upkeep):
     def snapshot(self) -> AbstractContextManager[sqlalchemy.Connection]:
         return self._begun("REPEATABLE READ")
 
+    def short_write(self) -> AbstractContextManager[sqlalchemy.Connection]:
+        return self._begun("READ COMMITTED")
+
     @contextmanager
     def overhaul(self) -> Iterator[sqlalchemy.Connection]:
-        with self._begun("READ COMMITTED") as connection:
+        with self.short_write() as connection:
             connection.exec_driver_sql(LOCK_STORE)
             is_new = not record.has_store(connection)
             yield connection

@@ -5,6 +5,7 @@ wrong key is then known without opening the database, which would touch its log.
 """
 
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -12,6 +13,7 @@ import apsw
 
 from waypost.durable_files import sync
 from waypost.store.encryption.keys import KEY_ID_BYTES, Key
+from waypost.store.sqlite import spare_room
 
 _CIPHER = "chacha20"
 _MAGIC = b"Waypost\0"
@@ -61,6 +63,7 @@ def rewrite(path: Path, old: Key | None, new: Key) -> None:
             draft.touch(mode=0o600)
             target = f"{draft.as_uri()}?{urlencode({'cipher': _CIPHER, 'key': _raw(new)})}"
             connection.execute("VACUUM INTO ?", (target,))
+            spare_room.clear(draft, partial(unlock, key=new))
             sync(draft)
             draft.replace(path)
         finally:

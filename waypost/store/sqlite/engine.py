@@ -1,6 +1,7 @@
 """SQLite in WAL with full sync, and FTS5 for search. One server for each folder."""
 
 from collections.abc import Callable, Iterable
+from contextlib import closing, suppress
 from typing import Any
 
 import apsw
@@ -13,6 +14,7 @@ from waypost.store.encryption.keys import Key
 from waypost.store.engine import Connection, Engine
 from waypost.store.sql.transaction import Transaction
 from waypost.store.sqlite import cipher, driver
+from waypost.store.sqlite.checkpoints import Checkpoints
 from waypost.store.sqlite.search import SqliteIndex
 
 _OUTAGES = (apsw.BusyError, apsw.LockedError, apsw.FullError, apsw.IOError, apsw.ReadOnlyError, apsw.CantOpenError)
@@ -21,10 +23,9 @@ _SETUP = """
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
     PRAGMA foreign_keys = ON;
-    PRAGMA secure_delete = FAST;
+    PRAGMA secure_delete = ON;
     PRAGMA temp_store = MEMORY;
     PRAGMA cache_size = -8000;
-    PRAGMA wal_autocheckpoint = 8000;
     PRAGMA journal_size_limit = 67108864;
 """
 
@@ -48,14 +49,22 @@ class SqliteEngine(Engine):
                 f"Another Waypost server is using {folder.path}: stop it, or pick another folder."
             ) from None
         self._path.touch(mode=0o600)
+        self.checkpoints = Checkpoints(self._path, self.connect, self._unlock)
+        # SQLite's last connection would copy the log by itself. A log that is already there is a server's to copy.
+        self._leaves_log = exclusive or self.checkpoints.log.exists()
+
+    def _unlock(self, connection: apsw.Connection) -> None:
+        cipher.unlock(connection, self.key)
 
     def connect(self, *, lock_patience_seconds: int = 0) -> apsw.Connection:
         """A serving connection is used on the event loop, so it fails at once where it would wait for a lock."""
         connection = apsw.Connection(str(self._path), statementcachesize=512)
-        cipher.unlock(connection, self.key)
+        self._unlock(connection)
         connection.set_busy_timeout(lock_patience_seconds * 1000)
         # Otherwise SQLite plans a statement anew whenever a parameter, such as a LIMIT, might allow a better plan.
         connection.config(apsw.SQLITE_DBCONFIG_ENABLE_QPSG, 1)
+        connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, int(self._leaves_log))
+        connection.set_wal_hook(self.checkpoints.after_commit if self._lock.is_locked else None)
         connection.execute(_SETUP).fetchall()
         return connection
 
@@ -90,6 +99,10 @@ class SqliteEngine(Engine):
     def is_locked_out(self, fault: Exception) -> bool:
         return isinstance(fault, apsw.BusyError)
 
+    def may_be_torn(self, fault: Exception) -> bool:
+        # Clearing an encrypted page's spare room changes all its bytes in the file, and takes no lock on readers.
+        return self.key is not None and isinstance(fault, apsw.CorruptError)
+
     def changed_rows(self, cursor: apsw.Cursor) -> int:
         cursor.fetchall()
         return cursor.connection.changes()
@@ -100,4 +113,8 @@ class SqliteEngine(Engine):
         ).fetchone()[0]
 
     def close(self) -> None:
+        if self._lock.is_locked and self.checkpoints.log.exists():
+            # A log that can't be emptied now loses nothing, and stays until the next start.
+            with suppress(apsw.Error, OSError), closing(self.connect()) as last:
+                last.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, int(not self.checkpoints.empty_log()))
         self._lock.release()

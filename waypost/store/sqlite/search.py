@@ -14,6 +14,7 @@ from waypost.store.search.index import SHELVES, Common, Row, SearchIndex, Shelf,
 from waypost.store.search.queries import Query, Term
 from waypost.store.search.words import MARK, Document
 from waypost.store.sql.transaction import Transaction
+from waypost.store.sqlite import page_keys
 
 _MARK = MARK.encode()
 _RUN_OF_COMMON = re.compile(b"\x01\x01+")
@@ -61,6 +62,7 @@ class SqliteIndex(SearchIndex):
 
     def remove(self, tx: Transaction, shelf: Shelf, rows: list[Row]) -> None:
         _write(tx, f"INSERT INTO search_{shelf}(search_{shelf}, rowid, text) SELECT 'delete',", rows)
+        page_keys.renew(tx.connection, f"search_{shelf}", {word for _, _, text in rows for word in text.split(" ")})
 
     def add_facet(self, tx: Transaction, shelf: Shelf, row: Row, facet: str) -> None:
         # An index that keeps no text takes more words under a key that it has. Removing the others first is slow,

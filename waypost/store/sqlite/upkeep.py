@@ -1,7 +1,6 @@
 """Looking after a SQLite store."""
 
 import logging
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 
@@ -14,7 +13,6 @@ from waypost.settings import SetupError
 from waypost.store.encryption import record
 from waypost.store.encryption.keys import Key, Keys
 from waypost.store.engine import LOCK_PATIENCE_SECONDS
-from waypost.store.search.index import SHELVES
 from waypost.store.sql.transaction import Transaction
 from waypost.store.sqlite import cipher, driver
 from waypost.store.sqlite.engine import SqliteEngine
@@ -32,7 +30,6 @@ _REMOVE_FROM_COPY = (
     AND resource_id IN (?1, (SELECT upload_id FROM copy.blobs WHERE blob_id = ?1))""",
     "UPDATE copy.blobs SET state = 'erased', filename = NULL, content_type = '' WHERE blob_id = ?",
 )
-_READERS_PATIENCE_MILLISECONDS = 30
 
 
 class SqliteUpkeep(Upkeep):
@@ -61,9 +58,12 @@ class SqliteUpkeep(Upkeep):
     def snapshot(self) -> AbstractContextManager[sqlalchemy.Connection]:
         return self._begun("BEGIN")
 
+    def short_write(self) -> AbstractContextManager[sqlalchemy.Connection]:
+        return self._begun("BEGIN IMMEDIATE")
+
     @contextmanager
     def overhaul(self) -> Iterator[sqlalchemy.Connection]:
-        with self._begun("BEGIN IMMEDIATE") as connection:
+        with self.short_write() as connection:
             yield connection
             if broken := connection.exec_driver_sql("PRAGMA foreign_key_check").first():
                 raise SetupError(f"Nothing was changed: {_dangling(broken)}")
@@ -84,21 +84,10 @@ class SqliteUpkeep(Upkeep):
         log.info("Upgrading the store. The database as it was is kept in %s", copy)
 
     def scrub(self, tables: list[str]) -> None:
-        """The caller keeps the server's writer away meanwhile."""
+        """The database itself keeps nothing of a deleted row, once the log is emptied."""
         for copy in self._folder.path.glob(_COPIES):
-            copy.unlink()
-        sync(self._folder.path)
-        with closing(self._connect()) as connection:
-            # Fail early if a backup holds the log. Otherwise each try's VACUUM would add a copy of the store to it.
-            _empty_log(connection)
-            if shutil.disk_usage(self._folder.path).free < self._folder.database.stat().st_size:
-                raise OSError("Scrubbing needs as much free room as the database takes")
-            # FTS5 finds a page by the start of its first word, which may be an erased one. Merging writes those anew.
-            for shelf in SHELVES:
-                connection.execute(f"INSERT INTO search_{shelf}(search_{shelf}) VALUES ('optimize')")
-            # Freed pages, and the spare room of others, still hold copies of old rows.
-            connection.execute("VACUUM")
-            _empty_log(connection)
+            copy.unlink(missing_ok=True)
+            sync(self._folder.path)
 
     def remove_from_copies(self, blob_ids: list[str]) -> None:
         for copy in self._folder.path.glob(f"{_COPIES}.db"):
@@ -113,9 +102,7 @@ class SqliteUpkeep(Upkeep):
 
     def try_to_empty_log(self) -> bool:
         """The caller keeps the server's writer away meanwhile."""
-        with closing(self._connect()) as connection:
-            connection.set_busy_timeout(_READERS_PATIENCE_MILLISECONDS)
-            return _try_to_empty_log(connection)
+        return self._sqlite.checkpoints.empty_log()
 
     def key_id(self) -> str | None:
         return cipher.key_id_of(self._folder.database)
@@ -135,16 +122,6 @@ class SqliteUpkeep(Upkeep):
 
     def interrupt(self) -> None:
         self._is_interrupted = True
-
-
-def _try_to_empty_log(connection: apsw.Connection) -> bool:
-    [(is_held, _, _)] = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-    return not is_held
-
-
-def _empty_log(connection: apsw.Connection) -> None:
-    if not _try_to_empty_log(connection):
-        raise OSError("A long read, such as a backup, holds the write-ahead log")
 
 
 def _dangling(violation: Iterable[object]) -> str:

@@ -51,6 +51,8 @@ class Actor(SQLModel, table=True):
     # When the owner left it out of the team or took it out, so that it is not offered for the team again.
     kept_from_team_at: str | None = None
     created_at: str
+    # A retired Actor is disabled for good. It keeps its `handle` for its mail, and `handle_key` no longer holds it.
+    retired_at: str | None = None
 
 
 class Consumer(SQLModel, table=True):

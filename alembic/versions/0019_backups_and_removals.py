@@ -1,0 +1,33 @@
+"""The record of backups, retired Actors, and Collections and Spaces that are being removed."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0019"
+down_revision = "0018"
+
+TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+INTEGER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def upgrade() -> None:
+    op.create_table(
+        "backups",
+        sa.Column("backup_id", TEXT, autoincrement=False, nullable=False),
+        sa.Column("path", TEXT, nullable=False),
+        sa.Column("host", TEXT, nullable=False),
+        sa.Column("started_at", TEXT, nullable=False),
+        sa.Column("taken_at", TEXT),
+        sa.Column("finished_at", TEXT),
+        sa.Column("is_daily", sa.Boolean(), nullable=False, server_default=sa.false()),
+        sa.Column("verified_at", TEXT),
+        sa.PrimaryKeyConstraint("backup_id", name=op.f("pk_backups")),
+    )
+    op.create_table(
+        "removals",
+        sa.Column("removed_id", TEXT, autoincrement=False, nullable=False),
+        sa.Column("space_id", TEXT, nullable=False),
+        sa.Column("space_number", INTEGER, autoincrement=False, nullable=False),
+        sa.PrimaryKeyConstraint("removed_id", name=op.f("pk_removals")),
+    )
+    op.add_column("actors", sa.Column("retired_at", TEXT))
