@@ -45,6 +45,7 @@ QUOTES = {"search_texts": "text", "submissions": "outcome"}
 SETTINGS = {
     "actors": "handle handle_key display_name description",
     "audit_log": "details result retry_key made_by",
+    "backups": "path host",
     "cards": "description",
     "collections": "scope display_name description",
     "consumers": "feed_filter",

@@ -112,7 +112,7 @@ def erase(tx: Transaction, _admin: Admin, request: Erase) -> Erased:
     reservations.erase(tx, request.space_id, request.reserved_path)
 
     woken = [head.position for wake in wakes for head in _heads(tx, request.space_id, wake.message_ids.split())]
-    stored_answers.rewrite(tx, request.space_id, answers | _subjects_now(tx, request.space_id, {*touched, *woken}))
+    stored_answers.rewrite(tx, answers | _subjects_now(tx, request.space_id, {*touched, *woken}))
     stored_answers.forget_bad_manifests(tx, request.space_id, list({file.actor_id for file in files}))
     drafts.note_erasure(tx, request.space_id)
     server_values.put(tx, clock.new_id(_UNFINISHED), tx.now)

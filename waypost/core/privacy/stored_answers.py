@@ -12,7 +12,7 @@ from waypost.store import clock
 from waypost.store.sql.statements import one_of
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import Blob
-from waypost.store.tables.records import IS_NOT_A_SEND, IS_UNCOMMITTED, Submission, submissions
+from waypost.store.tables.records import IS_UNCOMMITTED, MAY_QUOTE, Submission, submissions
 
 # By the id of a file, a wake or an obligation: the new values of its fields, wherever an answer has them.
 Changes = dict[str, dict[str, Any]]
@@ -24,8 +24,7 @@ _MARGIN_SECONDS = 600
 
 _submission = submissions.c
 _in_space, _about = _submission.space_id == bindparam("space_id"), one_of(_submission.resource_id, "ids")
-# A send's answer holds only ids.
-_ANSWERS = select(submissions).where(_in_space, IS_NOT_A_SEND, _about)
+_ANSWERS = select(submissions).where(MAY_QUOTE, _about)
 _UPLOADERS_ANSWERS = select(submissions).where(
     _submission.actor_id == bindparam("actor_id"), _submission.submission_id > bindparam("after"), _about
 )
@@ -45,9 +44,9 @@ def of_file(blob: Blob) -> Changes:
     )
 
 
-def rewrite(tx: Transaction, space_id: str, changes: Changes) -> None:
+def rewrite(tx: Transaction, changes: Changes) -> None:
     """In the answers of the writes that made or changed these things."""
-    _rewrite(tx, tx.rows(_ANSWERS, space_id=space_id, ids=list(changes)), changes)
+    _rewrite(tx, tx.rows(_ANSWERS, ids=list(changes)), changes)
 
 
 def forget_upload(tx: Transaction, upload: Blob) -> None:

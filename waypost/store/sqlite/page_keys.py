@@ -1,11 +1,10 @@
 """FTS5 finds each page of its index by the start of that page's first word, and keeps this key when the word goes.
 
-The key may be most of an erased word, or all of it. So it is made anew from the word that now comes first. The tables and
-the pages' layout are described at https://www.sqlite.org/fts5.html#fts5_data_structures.
+The key may be most of an erased word, or all of it. So it is made anew from the word that now comes first.
+The tables and the pages' layout are described at https://www.sqlite.org/fts5.html#fts5_data_structures.
 """
 
 from collections.abc import Iterable
-from os.path import commonprefix
 
 import apsw
 from pydantic_core import to_json
@@ -41,7 +40,7 @@ def renew(connection: apsw.Connection, index: str, removed_words: Iterable[str])
             # A merge that is under way has taken the page, and leaves its key until it ends.
             connection.execute(f"DELETE FROM {index}_idx WHERE segid = ? AND term = ?", (segment, key))
         elif not first.startswith(key):
-            new_key = first[: len(commonprefix([first, key])) + 1]
+            new_key = next(first[:size] for size in range(1, len(first) + 1) if first[:size] > key)
             connection.execute(f"UPDATE {index}_idx SET term = ? WHERE segid = ? AND term = ?", (new_key, segment, key))
 
 

@@ -10,6 +10,8 @@ from waypost.store.tables.base import packed, partial_index, table_of
 
 IS_UNCOMMITTED = text("state <> 'committed'")
 IS_NOT_A_SEND = text("operation <> 'message.send'")
+# The answers to these two hold only ids. Any other may repeat content.
+MAY_QUOTE = text("operation NOT IN ('message.send', 'receipt.ack')")
 
 
 class Submission(SQLModel, table=True):
@@ -19,6 +21,7 @@ class Submission(SQLModel, table=True):
         Index("submissions_by_actor", "actor_id", "submission_id", "token_id"),
         partial_index("submissions_by_state", "space_id", "state", "submission_id", where=IS_UNCOMMITTED),
         partial_index("submissions_by_operation", "space_id", "operation", "submission_id", where=IS_NOT_A_SEND),
+        partial_index("submissions_by_resource", "resource_id", where=MAY_QUOTE),
     )
 
     space_id: str = packed(PackedId, primary_key=True)

@@ -1,10 +1,10 @@
-"""The record of backups, retired Actors, and Collections and Spaces that are being removed."""
+"""The record of backups, retired Actors, removals that are under way, and an index for erasing stored answers."""
 
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0019"
-down_revision = "0018"
+revision = "0020"
+down_revision = "0019"
 
 TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 INTEGER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
@@ -31,3 +31,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("removed_id", name=op.f("pk_removals")),
     )
     op.add_column("actors", sa.Column("retired_at", TEXT))
+    may_quote = sa.text("operation NOT IN ('message.send', 'receipt.ack')")
+    op.create_index(
+        "submissions_by_resource", "submissions", ["resource_id"], sqlite_where=may_quote, postgresql_where=may_quote
+    )
