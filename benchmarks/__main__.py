@@ -12,6 +12,7 @@ from benchmarks import (
     claims,
     commands,
     dashboard,
+    encryption,
     files_and_memory,
     growth,
     searching,
@@ -25,6 +26,7 @@ BENCHMARKS = {
     for benchmark in (
         against_peer.sends,
         against_peer.unread,
+        encryption.encryption,
         growth.growth,
         claims.claims,
         under_load.waits,
@@ -54,8 +56,8 @@ def main(
 
     Parameters
     ----------
-    only: Any of sends, unread, growth, claims, waits, pages, tabs, overload, postgres, files, memory, notes,
-        commands, folders, shapes.
+    only: Any of sends, unread, encryption, growth, claims, waits, pages, tabs, overload, postgres, files, memory,
+        notes, commands, folders, shapes.
     rounds: How many times each side runs; the median is reported.
     largest: The largest store, in messages. Filling a million takes about 15 minutes and 5 GB, once.
     work: Where the stores and the peer are kept. It must be on a real disk.

@@ -37,15 +37,18 @@ def new_authority() -> str:
     return _signed(draft, key) + _private_pem(key)
 
 
-def for_listener(authority: str, hosts: Iterable[str]) -> str:
-    """A certificate and then its new private key. Seats don't check its names, which are for other programs."""
+def for_listener(authority: str, hosts: Iterable[str], password: bytes) -> str:
+    """A certificate and then its new private key, encrypted with the password.
+
+    Seats don't check its names, which are for other programs.
+    """
     key = ec.generate_private_key(ec.SECP256R1())
     draft = (
         _draft("Waypost server", key.public_key(), _NEVER)
         .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
         .add_extension(x509.SubjectAlternativeName(map(_host_name, hosts)), critical=False)
     )
-    return _signed(draft, _key_of(authority)) + _private_pem(key)
+    return _signed(draft, _key_of(authority)) + _private_pem(key, password)
 
 
 def for_seat(authority: str, key: PublicKey, ends_at: float) -> str:
@@ -128,5 +131,6 @@ def _key_of(authority: str) -> ec.EllipticCurvePrivateKey:
     return key
 
 
-def _private_pem(key: ec.EllipticCurvePrivateKey) -> str:
-    return key.private_bytes(Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()).decode()
+def _private_pem(key: ec.EllipticCurvePrivateKey, password: bytes | None = None) -> str:
+    encryption = serialization.BestAvailableEncryption(password) if password else serialization.NoEncryption()
+    return key.private_bytes(Encoding.PEM, serialization.PrivateFormat.PKCS8, encryption).decode()

@@ -5,7 +5,7 @@ Each patch here raises if what it changes is not as expected.
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, cast
@@ -30,6 +30,7 @@ from reflex_components_core.core.banner import has_connection_errors
 from reflex_components_core.core.upload import _on_drop_spec
 from reflex_components_core.core.window_events import WindowEventListener
 from reflex_components_core.el.elements.inline import A
+from starlette import formparsers
 
 __all__ = [
     "A",
@@ -107,6 +108,13 @@ def upload_under_way(upload_id: rx.Var[str]) -> rx.Var[Any]:
     """The AbortController of an upload. Reflex drops it when the upload ends, and reports a failure in no other way."""
     refs = rx.Var("refs", _var_data=VarData(imports={f"$/{constants.Dirs.STATE_PATH}": "refs"}))
     return refs.to(dict)[f"__upload_controllers_{upload_id}"]
+
+
+def receive_uploads_into(new_file: Callable[[], Any]) -> None:
+    """Reflex leaves uploads to Starlette, which always puts them in the system's temporary folder."""
+    if "SpooledTemporaryFile" not in formparsers.MultiPartParser.on_headers_finished.__code__.co_names:
+        raise PatchFailed("where an upload is kept")
+    cast(Any, formparsers).SpooledTemporaryFile = lambda max_size: new_file()
 
 
 def skip_compiling() -> None:

@@ -36,7 +36,7 @@ _SERVER_MODULES = (
     "sqlalchemy.dialects.sqlite",
     "mcp.server",
 )
-_SERVER_COMMANDS = {"serve", "check", "backup", "restore"}
+_SERVER_COMMANDS = {"serve", "check", "backup", "restore", "encrypt"}
 # The interpreter or the dynamic loader reads these as it starts, which is too early for a fork to change them.
 _START_UP_VARIABLES = ("PYTHON", "LD_", "LC_", "LANG")
 _FORKABLE_OPTIONS = {"stdin", "stdout", "stderr", "env", "cwd", "text", "encoding", "errors", "bufsize"}

@@ -32,6 +32,7 @@ OWNER_COMMANDS = [
     Command("demo", "owner.demo:demo", "Fill a separate Space with sample data."),
     Command("backup", "server.backup:backup", "Write a consistent backup, while serving too."),
     Command("restore", "server.restore:restore", "Restore a backup into an empty store."),
+    Command("encrypt", "server.encrypt:encrypt", "Encrypt a stopped store, or change its key."),
     Command("check", "server.check:check", "Check the database and every file's digest."),
 ]
 AGENT_COMMANDS = [

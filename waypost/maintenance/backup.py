@@ -12,7 +12,10 @@ from sqlalchemy import func, select
 from waypost.maintenance import backup_record
 from waypost.maintenance.reading import Progress, Snapshot, StoredFile, snapshot_of
 from waypost.settings import Settings, SetupError
-from waypost.store import backup_file, migrations
+from waypost.store import backup_file, clock, migrations
+from waypost.store.blobs.blob_store import CHUNK_BYTES
+from waypost.store.encryption import keys
+from waypost.store.encryption.streams import Undecryptable
 from waypost.store.sql import dumps
 
 MANIFEST = "manifest.json"
@@ -37,7 +40,7 @@ class _Outdated(Exception):
     """A file was erased during the backup. The tables already copied still hold erased content, so it starts over."""
 
 
-def back_up(settings: Settings, path: Path, progress: Progress | None = None) -> Backup:
+def back_up(settings: Settings, path: Path, progress: Progress | None = None, *, is_daily: bool = False) -> Backup:
     if not path.parent.is_dir() or path.is_dir():
         raise SetupError(f"Can't write {path}: give a file's name, in a folder that exists.")
     if path.exists() and not _is_backup(path):
@@ -45,15 +48,20 @@ def back_up(settings: Settings, path: Path, progress: Progress | None = None) ->
     # Whatever is wrong with the settings is said before anything is recorded.
     with snapshot_of(settings):
         pass
-    with backup_record.recorded(settings, path) as record:
+    with backup_record.recorded(settings, path, is_daily=is_daily) as record:
         made = _made(settings, path, progress)
         record["taken_at"] = made.manifest.created_at
+        record["verified_at"] = None if made.damaged_blob_ids else clock.now()
     return made
 
 
 def _made(settings: Settings, path: Path, progress: Progress | None) -> Backup:
     while True:
-        with suppress(_Outdated), snapshot_of(settings) as snapshot, backup_file.writing(path) as add:
+        with (
+            suppress(_Outdated),
+            snapshot_of(settings) as snapshot,
+            backup_file.writing(path, keys.load(settings)) as add,
+        ):
             return _write(snapshot, add, progress)
 
 
@@ -61,7 +69,9 @@ def _is_backup(path: Path) -> bool:
     """Whether the file may be overwritten: it is a backup, or it is empty, as `mktemp` leaves it."""
     if path.is_file():
         with suppress(SetupError), path.open("rb") as file:
-            return path.stat().st_size == 0 or next(backup_file.members(file))[0] == MANIFEST
+            if path.stat().st_size == 0 or backup_file.key_id_of(file):
+                return True
+            return next(backup_file.members(file))[0] == MANIFEST
     return False
 
 
@@ -103,9 +113,14 @@ def _add_file(snapshot: Snapshot, add: backup_file.AddMember, file: StoredFile) 
         return False
 
     def chunks() -> Iterator[bytes]:
-        for chunk in snapshot.blobs.chunks(file.stored_id, 0, size):
-            digest.update(chunk)
-            yield chunk
+        lacking = size
+        with suppress(Undecryptable):
+            for chunk in snapshot.blobs.chunks(file.stored_id, 0, size):
+                digest.update(chunk)
+                lacking -= len(chunk)
+                yield chunk
+        # The member's size is already written, so zeros stand for what doesn't decrypt.
+        yield from (bytes(min(CHUNK_BYTES, lacking - start)) for start in range(0, lacking, CHUNK_BYTES))
 
     add(f"files/{file.stored_id}", size, chunks())
     return digest.hexdigest() == file.sha256

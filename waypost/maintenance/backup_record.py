@@ -27,14 +27,14 @@ _DROP_REPLACED = delete(backups).where(
 
 
 @contextmanager
-def recorded(settings: Settings, path: Path) -> Iterator[dict[str, Any]]:
+def recorded(settings: Settings, path: Path, *, is_daily: bool = False) -> Iterator[dict[str, Any]]:
     """Wrap the making of a backup, from before its snapshot until its file is in place.
 
     What the caller puts into the dictionary is stored at the end, as further columns.
     """
     key = {"backup_id": clock.new_id("bak")}
     place = {"host": socket.gethostname(), "path": str(path.resolve())}
-    started = key | place | {"started_at": clock.now()}
+    started = key | place | {"started_at": clock.now(), "is_daily": is_daily}
     _change(settings, lambda tx: tx.insert(BackupRecord, **started))
     outcome: dict[str, Any] = {}
     try:

@@ -20,6 +20,7 @@ from waypost.maintenance.restoring_files import FileRestorer
 from waypost.settings import Settings, SetupError
 from waypost.store import backup_file, migrations
 from waypost.store.blobs import placement
+from waypost.store.encryption import keys
 from waypost.store.opening import explaining_database_faults, open_blobs, open_database
 from waypost.store.sql import dumps
 from waypost.store.sql.transaction import Transaction
@@ -45,8 +46,9 @@ def restore(
     indexing: Progress | None = None,
 ) -> Restored:
     """`progress` is told of the backup's bytes, and then `indexing` of the files and messages for search."""
+    held = keys.load(settings)
     with path.open("rb") as file, explaining_database_faults():
-        manifest = _verified(file)
+        manifest = _verified(file, held)
         settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
         upkeep = open_database(settings, exclusive=True)
         with closing(upkeep.engine), upkeep.overhaul() as connection:
@@ -59,7 +61,7 @@ def restore(
             if manifest.custom_revision:
                 migrations.migrate_custom(connection, manifest.custom_revision)
             with dumps.loading(connection) as tables:
-                stored_files = _load_tables(_members(file, progress), connection, tables)
+                stored_files = _load_tables(_members(file, held, progress), connection, tables)
             migrations.migrate(connection)
             migrations.migrate_custom(connection)
             tx = upkeep.transaction(connection, settings)
@@ -75,9 +77,9 @@ def restore(
             )
 
 
-def _verified(file: IO[bytes]) -> Manifest:
+def _verified(file: IO[bytes], held: keys.Keys | None) -> Manifest:
     """Read it all, before anything is written."""
-    members = backup_file.members(file)
+    members = backup_file.members(file, held)
     name, chunks = next(members, ("", iter(())))
     try:
         manifest = Manifest.model_validate_json(next(chunks, b"") if name == MANIFEST else b"")
@@ -101,9 +103,9 @@ def _verified(file: IO[bytes]) -> Manifest:
     return manifest
 
 
-def _members(file: IO[bytes], progress: Progress | None) -> _Members:
+def _members(file: IO[bytes], held: keys.Keys | None, progress: Progress | None) -> _Members:
     size = file.seek(0, 2)
-    for name, chunks in backup_file.members(file):
+    for name, chunks in backup_file.members(file, held):
         if member := _MEMBER.fullmatch(name):
             yield member, chunks
         if progress:

@@ -8,12 +8,16 @@ from starlette.types import ASGIApp
 from waypost.api.frontend import NOT_BUILT, Frontend
 from waypost.api.gate import Gate
 from waypost.api.origins import Origins
-from waypost.reflex_internals import Tabs
+from waypost.reflex_internals import Tabs, receive_uploads_into
 from waypost.state.guard import current_service
+from waypost.store.encryption.pieces import ScratchFile
 
 
 def gate(app: rx.App, backend: ASGIApp, pages: ASGIApp) -> Gate:
-    return Gate(current_service(), backend, pages, Tabs(app))
+    service = current_service()
+    if service.settings.key_file:
+        receive_uploads_into(lambda: ScratchFile(service.store.folder.spool))
+    return Gate(service, backend, pages, Tabs(app))
 
 
 def built_pages(app: rx.App, folder: Path) -> ASGIApp:

@@ -1,6 +1,7 @@
 """The seats listener's TLS, and its connections."""
 
 import asyncio
+import secrets
 import ssl
 import tempfile
 
@@ -13,13 +14,14 @@ _NO_CHECK_TIME = 0x200000
 
 
 async def tls_context(service: Service) -> ssl.SSLContext:
-    authority, own = await service.seats.open()
+    # `ssl` reads a key only from a file, so it is written there under a password that never is.
+    password = secrets.token_hex().encode()
+    authority, own = await service.seats.open(password)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    # `ssl` reads a key only from a file.
     with tempfile.NamedTemporaryFile("w", dir=service.settings.data, prefix=".seats-key.") as file:
         file.write(own)
         file.flush()
-        context.load_cert_chain(file.name)
+        context.load_cert_chain(file.name, password=password)
     context.load_verify_locations(cadata=authority)
     # A machine that comes to join has no certificate yet.
     context.verify_mode = ssl.CERT_OPTIONAL

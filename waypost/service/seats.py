@@ -22,14 +22,14 @@ class Seats:
     def addresses(self) -> list[str]:
         return addresses.of(self._store.settings)
 
-    async def open(self) -> tuple[str, str]:
+    async def open(self, password: bytes) -> tuple[str, str]:
         """The authority's certificate, which is made at first use; and a certificate and key for this listener."""
         from waypost import certificates
 
         await self._store.write(authority.ensure, None)
         signer = await self._store.read(authority.with_key)
         hosts = dict.fromkeys(urlsplit(address).hostname or "" for address in self.addresses())
-        return await self._store.read(authority.certificate), certificates.for_listener(signer, hosts)
+        return await self._store.read(authority.certificate), certificates.for_listener(signer, hosts, password)
 
     async def renew(self, caller: Principal, shown: "SeatCertificate | None") -> Renewed:
         def certify(tx: Transaction) -> Renewed:

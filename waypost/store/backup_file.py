@@ -3,6 +3,7 @@
 With a key, the file is a line that names the key, and then all of that as one Tink stream.
 """
 
+import glob
 import gzip
 import hashlib
 import os
@@ -32,14 +33,14 @@ AddMember = Callable[[str, int, Iterable[bytes]], None]
 
 
 @contextmanager
-def writing(path: Path, key: Key | None = None) -> Iterator[AddMember]:
-    """The file appears whole or not at all, readable by this user alone."""
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+def writing(path: Path, keys: Keys | None = None) -> Iterator[AddMember]:
+    """The file appears whole or not at all, once it has been read back. It is readable by this user alone."""
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=_draft_prefix(path))
     running_digest = hashlib.sha256()
     try:
         with (
             os.fdopen(descriptor, "wb") as file,
-            _encrypting(file, key) as plain,
+            _encrypting(file, keys and keys.current) as plain,
             gzip.GzipFile("", "wb", 1, plain) as stream,
         ):
 
@@ -56,10 +57,30 @@ def writing(path: Path, key: Key | None = None) -> Iterator[AddMember]:
             add(_DIGEST_MEMBER, len(digest), [digest])
             stream.write(bytes(2 * tarfile.BLOCKSIZE))
         sync(Path(draft))
+        _read_back(Path(draft), keys)
         Path(draft).replace(path)
     finally:
         Path(draft).unlink(missing_ok=True)
     sync(path.parent)
+
+
+def _draft_prefix(path: Path) -> str:
+    return f".{path.name}."
+
+
+def remove_drafts(path: Path) -> None:
+    """What a backup to this path left, if it was killed."""
+    for draft in path.parent.glob(f"{glob.escape(_draft_prefix(path))}*"):
+        draft.unlink(missing_ok=True)
+
+
+def _read_back(path: Path, keys: Keys | None) -> None:
+    try:
+        with path.open("rb") as file:
+            for _ in members(file, keys):
+                pass
+    except SetupError:
+        raise SetupError(f"The backup in {path.parent} did not read back as it was written: check that disk.") from None
 
 
 @contextmanager

@@ -16,8 +16,9 @@ from waypost.settings import Settings, SetupError
 from waypost.store import migrations
 from waypost.store.blobs import placement
 from waypost.store.blobs.contents import Contents
+from waypost.store.encryption import keys
 from waypost.store.notifier import Notifier
-from waypost.store.opening import explaining_database_faults, open_blobs, open_database
+from waypost.store.opening import explaining_database_faults, open_blobs, open_database, require_same_key
 from waypost.store.readers import Readers
 from waypost.store.search.backlog import Backlog
 from waypost.store.sql.transaction import Transaction
@@ -48,6 +49,7 @@ class Store:
         self.settings = settings
         self.folder = DataFolder(settings.data)
         try:
+            held = keys.load(settings)
             settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
             with explaining_database_faults(), ExitStack() as on_failure:
                 self.upkeep = open_database(settings, exclusive=True)
@@ -56,6 +58,8 @@ class Store:
                 self.blobs.check_access()
                 migrations.upgrade(self.upkeep)
                 placement.settle(self.upkeep, self.blobs, settings)
+                # On PostgreSQL, only now does this server count as running. `waypost encrypt` may have come first.
+                require_same_key(self.upkeep, held)
                 on_failure.pop_all()
         except OSError as fault:
             raise SetupError(f"Can't write to the data folder {settings.data}: {fault.strerror}.") from None

@@ -10,19 +10,22 @@ from waypost.settings import load_settings
 
 
 def backup(file: Path, /, *, data: DataOption = None, json: JsonOption = False) -> int | None:
-    """Write a consistent backup of the tables, keys and every file. The server may go on serving.
+    """Write a consistent backup of the tables, keys and every file, and verify it. The server may go on serving.
 
     Args:
         file: Where to write it, such as waypost.tar.gz. An earlier backup there is replaced once this one is whole.
     """
-    path = file.expanduser()
+    path, settings = file.expanduser(), load_settings(data=data)
     with progress_bar("Copying files") as progress:
-        made = back_up(load_settings(data=data), path, progress)
+        made = back_up(settings, path, progress)
     if json:
         show_json(made)
     else:
         holdings = f"{count(made.manifest.rows['messages'], 'message')} and {count(made.files, 'file')}"
-        say(f"Backed up {holdings} to {path} ({file_size(path.stat().st_size)}). It is not encrypted: keep it private.")
+        secrecy = "It is not encrypted: keep it private."
+        if settings.key_file:
+            secrecy = f"It is encrypted, and can't be restored without the key in {settings.key_file}."
+        say(f"Backed up {holdings} to {path} ({file_size(path.stat().st_size)}). {secrecy}")
     if made.damaged_blob_ids:
         lost = count(len(made.damaged_blob_ids), "file")
         warn(f"The backup is incomplete: the store has {lost} missing or damaged. `waypost check` names them.")

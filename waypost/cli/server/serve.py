@@ -38,6 +38,9 @@ def serve(
 async def _greet(assembly: Assembly) -> None:
     service, settings = assembly.service, assembly.service.settings
     say(f"Waypost is serving on {settings.origin}\nData folder: {settings.data}")
+    if settings.key_file:
+        encrypted = "Files, stored secrets and backups" if settings.database_url else "The database, files and backups"
+        say(f"{encrypted} are encrypted with the key in {settings.key_file}")
     if addresses := service.seats.addresses():
         say(f"Seats for agents on other machines: {', '.join(addresses)}\nInvite one with `waypost invite NAME`.")
     if settings.is_under_a_path:

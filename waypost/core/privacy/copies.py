@@ -19,6 +19,7 @@ from waypost.core.privacy.matching import REDACTED, Redactor
 from waypost.core.privacy.screening import MAX_INSPECTED_BYTES
 from waypost.core.runtime.staging import staged
 from waypost.store.blobs.contents import Contents
+from waypost.store.encryption.streams import Undecryptable
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables import blobs as blob_tables
 from waypost.store.tables.blobs import Blob
@@ -159,7 +160,7 @@ def _could_become(original: bytes, redacted: bytes) -> bool:
 
 
 def _read(store: Contents, blob: Blob, most: int) -> bytes:
-    """Nothing, if the file has been removed meanwhile."""
-    with suppress(FileNotFoundError):
+    """Nothing, if the file has been removed meanwhile, or can't be decrypted."""
+    with suppress(FileNotFoundError, Undecryptable):
         return store.read(blob.blob_id, 0, min(most, blob.size_bytes))
     return b""

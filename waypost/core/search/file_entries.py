@@ -18,6 +18,7 @@ from waypost.core.files.blobs import NewFile
 from waypost.core.runtime.staging import staged
 from waypost.core.search import documents, indexing
 from waypost.store.blobs.blob_store import BlobStore
+from waypost.store.encryption.streams import Undecryptable
 from waypost.store.sql.statements import one_of
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import Blob, blobs
@@ -68,6 +69,8 @@ def read(store: BlobStore, files: Iterable[Blob]) -> Texts:
     def one(stored_id: str) -> str:
         try:
             return documents.text_of(store.read(stored_id, 0, searched_bytes(by_id[stored_id])))
+        except Undecryptable:
+            return ""
         except OSError:
             if store.size_of(stored_id) == by_id[stored_id].size_bytes:
                 raise

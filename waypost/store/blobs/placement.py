@@ -11,13 +11,16 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from pydantic import BaseModel
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, inspect, select
 
 from waypost.data_folder import DataFolder
 from waypost.settings import Settings, SetupError
 from waypost.store.blobs.blob_store import BlobStore
+from waypost.store.encryption import record as encryption
+from waypost.store.encryption.keys import Key
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import blobs as blob_rows
+from waypost.store.tables.secrets import SecretText
 from waypost.store.tables.server import ServerValue
 from waypost.store.upkeep import Upkeep
 
@@ -79,6 +82,24 @@ def record(tx: Transaction, blobs: BlobStore) -> None:
             if not tx.settings.blob_url:
                 raise
     tx.upsert(ServerValue, {"name": _RECORD}, value=place.model_dump_json())
+
+
+def require_here(connection: Connection, blobs: BlobStore, settings: Settings, key: Key | None) -> None:
+    """For work that must reach every file, on a store of any version. It records nothing."""
+    here, stored = _name_of_place(settings), encryption.get(connection, _RECORD)
+    if stored:
+        recorded = _Place.model_validate_json(SecretText().decrypt(key, stored) if key else stored)
+        is_here = recorded.name == here and not (recorded.marker and blobs.size_of(recorded.marker) is None)
+    else:
+        # Release 0.1.0 recorded no place, and kept every file in the blob store.
+        has_files = connection.scalar(select(blob_rows.c.size_bytes).where(blob_rows.c.state == "sealed").limit(1))
+        is_older = not inspect(connection).has_table("small_files")
+        is_here = not (is_older and has_files) or next(blobs.ids(), None) is not None
+    if not is_here:
+        raise SetupError(
+            f"This database's files are not in {here}: give the server's own --data and WAYPOST_BLOB_URL, and if the "
+            "files were moved, start the server once first."
+        )
 
 
 def _name_of_place(settings: Settings) -> str:

@@ -11,6 +11,9 @@ from waypost.store.encryption.keys import Key
 from waypost.store.encryption.pieces import PIECE_BYTES, STORED_PIECE_BYTES
 from waypost.store.encryption.streams import Undecryptable
 
+# For bytes that are there, and don't decrypt.
+_NO_FILES_DIGEST = "0" * 64
+
 
 class EncryptedBlobStore(BlobStore):
     def __init__(self, inner: BlobStore, key: Key, spool_folder: Path) -> None:
@@ -77,11 +80,10 @@ class EncryptedBlobStore(BlobStore):
         return None if stored_bytes is None else pieces.plain_size(stored_bytes)
 
     def digest_of(self, blob_id: str) -> str | None:
-        """Of a file that doesn't decrypt it is the stored bytes' digest, which matches no record."""
         try:
             return super().digest_of(blob_id)
         except Undecryptable:
-            return self._inner.digest_of(blob_id)
+            return _NO_FILES_DIGEST
 
     def delete(self, blob_id: str) -> None:
         self._inner.delete(blob_id)

@@ -15,19 +15,20 @@ from waypost.durable_files import sync
 from waypost.store.encryption.keys import KEY_ID_BYTES, Key
 from waypost.store.sqlite import spare_room
 
-_CIPHER = "chacha20"
+# With a processor's AES instructions, a page costs about a quarter of what it does with the default, ChaCha20.
+_CIPHER = {"cipher": "aegis", "algorithm": "aegis-256"}
 _MAGIC = b"Waypost\0"
 
 
-def _raw(key: Key) -> str:
-    return f"raw:{key.for_sqlite.hex()}{_MAGIC.hex()}{key.id}"
+def _options(key: Key) -> dict[str, str]:
+    return _CIPHER | {"key": f"raw:{key.for_sqlite.hex()}{_MAGIC.hex()}{key.id}"}
 
 
 def unlock(connection: apsw.Connection, key: Key | None) -> None:
     """Before anything else is done on the connection."""
     if key:
-        connection.pragma("cipher", _CIPHER)
-        connection.pragma("key", _raw(key))
+        for name, value in _options(key).items():
+            connection.pragma(name, value)
 
 
 def has_content(path: Path) -> bool:
@@ -61,7 +62,7 @@ def rewrite(path: Path, old: Key | None, new: Key) -> None:
             draft.with_name(f"{draft.name}-journal").unlink(missing_ok=True)
             draft.unlink(missing_ok=True)
             draft.touch(mode=0o600)
-            target = f"{draft.as_uri()}?{urlencode({'cipher': _CIPHER, 'key': _raw(new)})}"
+            target = f"{draft.as_uri()}?{urlencode(_options(new))}"
             connection.execute("VACUUM INTO ?", (target,))
             spare_room.clear(draft, partial(unlock, key=new))
             sync(draft)
