@@ -127,7 +127,7 @@ GivenMetadata = Annotated[Metadata, at_most_keys(limits.MAX_METADATA_KEYS)]
 # RFC 3339 in UTC with milliseconds, so text order is time order.
 Timestamp = str
 
-ActorKind = Literal["user", "agent", "client", "system", "group"]
+ActorKind = Literal["user", "agent", "client", "system", "group", "outside"]
 ItemType = Literal["message", "receipt", "memory_revision"]
 SubmissionState = Literal["reserved", "prepared", "committed", "failed"]
 Scope = Literal[

@@ -60,16 +60,19 @@ class DirectoryEntry(Model):
     can_read: bool
     # When it last signed anything as read. Null for never.
     last_read_at: Timestamp | None = None
+    # Set for one on a linked server. Its `kind` and `description` are that server's word.
+    outside: Annotated[bool | None, OMITTED_IF_UNSET] = None
 
 
 class GroupEntry(Model):
     group_id: str
     handle: str
     description: str
-    # The handles of its first enabled members, and how many it has.
+    # The handles of its first enabled members, and how many it has. A linked server tells neither.
     members: list[str]
-    member_count: int
+    member_count: int | None
     last_read_at: Timestamp | None
+    outside: Annotated[bool | None, OMITTED_IF_UNSET] = None
 
 
 class Description(Model):

@@ -65,6 +65,8 @@ MAX_PRIVACY_RULES = 32
 INVITATION_SECONDS = 86400
 MAX_INVITATION_SECONDS = 365 * 86400
 MAX_INVITATION_USES = 1000
+# The handles that one link's peer has ever shared.
+MAX_OUTSIDERS = 2000
 
 # With the request's address.
 MAX_HEADER_BYTES = 64 << 10

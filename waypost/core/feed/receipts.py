@@ -6,6 +6,7 @@ from waypost.contract.errors import invalid, not_found
 from waypost.contract.obligations import DeliveryState
 from waypost.contract.operations import agent
 from waypost.contract.receipts import Ack, Acked, AckedItem, Route, Stage
+from waypost.core.crossing import departures
 from waypost.core.feed import feed
 from waypost.core.identity.callers import Principal
 from waypost.core.mail import messages
@@ -68,6 +69,8 @@ def sign(tx: Transaction, signer: Principal, item: Item, stage: Stage, route: Ro
         tx.update(Actor, {"actor_id": signer.actor_id}, last_read_at=tx.now)
     if obligation:
         obligations.advance(tx, obligation, _state(stage, path), path)
+        if stage != "received":
+            departures.report(tx, obligation, stage=stage)
     if obligation or item.item_type == "memory_revision":
         data = {
             "receipt_id": receipt_id,

@@ -10,6 +10,7 @@ from sqlalchemy import bindparam, exists, literal_column, or_, select
 from waypost.contract.errors import forbidden, invalid, not_found
 from waypost.contract.operations import owner
 from waypost.contract.owner import provisioning as wire
+from waypost.core.crossing import announcing
 from waypost.core.identity import naming
 from waypost.core.identity.access import TOKEN_IS_LIVE
 from waypost.core.identity.callers import OWNER_HANDLE, Admin
@@ -26,6 +27,9 @@ SYSTEM_HANDLE = "waypost"
 # Each means the Space's team, unless an Actor from before there were groups has that handle.
 TEAM_HANDLES = ("team", "everyone", "all", "*")
 MAX_HANDLE_LENGTH = 64
+# Begins the id of an Actor that stands for a linked server's handle. So telling one costs a send no statement, and it
+# is marked even where only ids are shown.
+OUTSIDE_PREFIX = "act_outside"
 
 # A literal, since SQLite plans a LIKE anew each time that its pattern is a parameter.
 READS_MAIL = tokens.c.scopes.like(literal_column("'%message.read%'"))
@@ -33,9 +37,12 @@ READS_MAIL = tokens.c.scopes.like(literal_column("'%message.read%'"))
 IS_PERSON = (actors.c.kind == literal_column("'user'")) & or_(
     actors.c.handle_key == OWNER_HANDLE, exists().where(memberships.c.actor_id == actors.c.actor_id)
 )
-# A person reads mail in the dashboard; anyone else needs a live token. It needs the parameter `now`.
+IS_OUTSIDE = actors.c.kind == literal_column("'outside'")
+# A person reads mail in the dashboard, and an outside Actor on its own server; anyone else needs a live token. It needs
+# the parameter `now`.
 CAN_READ = or_(
     IS_PERSON,
+    IS_OUTSIDE,
     exists().where(tokens.c.actor_id == actors.c.actor_id, TOKEN_IS_LIVE, READS_MAIL),
 ).label("can_read")
 _NAMES = select(*actors.c["actor_id", "handle", "display_name", "kind", "disabled"]).where(
@@ -49,6 +56,10 @@ _COUNTS = select(*actors.c["unread_count", "owed_count"]).where(actors.c.actor_i
 
 def handle_key(handle: str) -> str:
     return unicodedata.normalize("NFKC", handle).casefold()
+
+
+def is_outside(actor_id: str) -> bool:
+    return actor_id.startswith(OUTSIDE_PREFIX)
 
 
 def get(tx: Transaction, space_id: str, actor_id: str) -> Actor:
@@ -66,7 +77,15 @@ def get_member(tx: Transaction, space_id: str, actor_id: str) -> Actor:
         )
     if actor.kind == "group":
         raise forbidden(f"@{actor.handle} is a group. Pick one Actor.").because("is_group", handle=actor.handle)
+    require_own(actor.actor_id, actor.handle)
     return actor
+
+
+def require_own(actor_id: str, handle: str) -> None:
+    if is_outside(actor_id):
+        raise forbidden(f"@{handle} is on another server, and only mail reaches it. Pick one of this Space.").because(
+            "is_outside", handle=handle
+        )
 
 
 def get_active(tx: Transaction, space_id: str, actor_id: str) -> Actor:
@@ -215,10 +234,12 @@ def edit(tx: Transaction, _admin: Admin, request: wire.EditActor) -> wire.Actor:
     tx.update(
         Actor, {"actor_id": actor.actor_id}, **naming.edited(tx, request, actor.display_name, actor.description, taken)
     )
+    announcing.changed(tx, actor.actor_id)
     return view(get(tx, actor.space_id, actor.actor_id))
 
 
 def switch(tx: Transaction, actor_id: str, disabled: bool) -> wire.ActorSwitch:
     tx.update(Actor, {"actor_id": actor_id}, disabled=disabled)
     tx.signals.update((actor_id, SIGN_INS_CHANGED))
+    announcing.changed(tx, actor_id)
     return wire.ActorSwitch(actor_id=actor_id, disabled=disabled)

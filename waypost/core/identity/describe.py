@@ -1,10 +1,12 @@
 """What a token is, and what it can do here."""
 
 from importlib.util import find_spec
+from typing import Any
 
 from waypost.contract import limits
 from waypost.contract.identity import CollectionAccess, Describe, Description, DirectoryEntry, GroupEntry
 from waypost.contract.operations import agent
+from waypost.core.crossing import crossed
 from waypost.core.identity import actors
 from waypost.core.identity.callers import Principal
 from waypost.core.mail import addressing
@@ -53,9 +55,8 @@ _CAPABILITIES = {
 
 @reads(agent.DESCRIBE)
 def describe(tx: Transaction, principal: Principal, _request: Describe) -> Description:
-    directory = [
-        DirectoryEntry.model_validate(row, from_attributes=True) for row in addressing.directory(tx, principal)
-    ]
+    entries = [_entry(tx, row) for row in addressing.directory(tx, principal)]
+    directory = [entry for entry in entries if entry.kind != "group"]
     memory = collections.accessible(tx, principal)
     return Description(
         space_id=principal.space_id,
@@ -88,10 +89,23 @@ def describe(tx: Transaction, principal: Principal, _request: Describe) -> Descr
         },
         capabilities=_CAPABILITIES | {"oauth": tx.settings.oauth},
         directory=directory,
-        groups=[_group_entry(tx, group) for group in addressing.writable_groups(tx, principal)],
+        groups=[
+            *(_group_entry(tx, group) for group in addressing.writable_groups(tx, principal)),
+            *(_outside_group(entry) for entry in entries if entry.kind == "group"),
+        ],
         claimable_count=claiming.claimable_count(tx, principal),
         **actors.mail_counts(tx, principal.actor_id),
     )
+
+
+def _entry(tx: Transaction, row: Any) -> DirectoryEntry:
+    outside = {"kind": crossed.outsider(tx, row.actor_id).kind, "outside": True} if row.kind == "outside" else {}
+    return DirectoryEntry(**row._asdict() | outside)
+
+
+def _outside_group(entry: DirectoryEntry) -> GroupEntry:
+    known = entry.model_dump(include={"handle", "description", "last_read_at", "outside"})
+    return GroupEntry(group_id=entry.actor_id, members=[], member_count=None, **known)
 
 
 def _group_entry(tx: Transaction, group: Actor) -> GroupEntry:

@@ -9,6 +9,7 @@ from waypost.contract.errors import Code, WaypostError, forbidden, invalid, not_
 from waypost.contract.operations import owner
 from waypost.contract.owner import teams as wire
 from waypost.contract.owner.provisioning import InSpace, NewActor
+from waypost.core.crossing import announcing
 from waypost.core.identity import actors, groups, spaces
 from waypost.core.identity.access import TOKEN_IS_LIVE
 from waypost.core.identity.callers import Admin
@@ -116,6 +117,7 @@ def remove(tx: Transaction, _admin: Admin, request: wire.NameGroup) -> wire.Remo
     tx.delete(CollectionShare, actor_id=group.actor_id)
     # Its mail keeps its name, and the handle is free again.
     tx.update(Actor, {"actor_id": group.actor_id}, disabled=True, handle_key=f"-{group.actor_id}")
+    announcing.changed(tx, group.actor_id)
     return wire.RemovedGroup(group_id=group.actor_id)
 
 

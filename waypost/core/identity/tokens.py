@@ -204,7 +204,7 @@ def _with_collection_ids(tx: Transaction, space_id: str, grants: Grants) -> Gran
 def _checked_grants(tx: Transaction, space_id: str, holder_id: str, asked: Grants) -> Grants:
     grants = _with_collection_ids(tx, space_id, _with_group_ids(tx, space_id, asked))
     for actor_id in set(grants.recipient_ids) - {EVERYONE}:
-        if actors.get(tx, space_id, actor_id).kind != "group":
+        if actors.get(tx, space_id, actor_id).kind not in ("group", "outside"):
             actors.get_member(tx, space_id, actor_id)
     for blob_id in grants.blob_reference_ids:
         try:

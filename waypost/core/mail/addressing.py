@@ -7,6 +7,7 @@ from sqlalchemy import bindparam, select
 
 from waypost.contract.errors import Code, WaypostError, forbidden
 from waypost.contract.identity import EVERYONE
+from waypost.core.crossing import crossed
 from waypost.core.identity import groups
 from waypost.core.identity.actors import CAN_READ, IS_PERSON, TEAM_HANDLES, handle_key
 from waypost.core.identity.callers import Principal
@@ -76,6 +77,12 @@ def _remembered(tx: Transaction, row: Any) -> Addressee:
     return addressee
 
 
+def forget(tx: Transaction) -> None:
+    """After a change to Actors that a later write of the same transaction must see."""
+    for key in [key for key in tx.memo if isinstance(key, tuple) and key[0] in ("address", "addressee")]:
+        del tx.memo[key]
+
+
 def is_person(tx: Transaction, space_id: str, actor_id: str) -> bool:
     return (tx.memo.get(("addressee", actor_id)) or by_id(tx, space_id, actor_id)).is_person
 
@@ -111,7 +118,13 @@ def writable_groups(tx: Transaction, principal: Principal) -> list[Actor]:
 
 
 def directory(tx: Transaction, principal: Principal) -> list[Any]:
-    """Those whom the principal may write to, but for groups."""
+    """Those whom the principal may write to, but for this Space's groups."""
+    granted = _granted(tx, principal)
+    outside_ids = crossed.open_to(tx, principal.actor_id) if any(row.kind == "outside" for row in granted) else set()
+    return [row for row in granted if row.kind != "outside" or row.actor_id in outside_ids]
+
+
+def _granted(tx: Transaction, principal: Principal) -> list[Any]:
     granted = principal.grants.recipients(principal.owner_id)
     if EVERYONE in granted:
         return tx.rows(_EVERYONE_ELSE, space_id=principal.space_id, own_id=principal.actor_id, now=tx.now)

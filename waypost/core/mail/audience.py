@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from waypost.contract import limits, mail
 from waypost.contract.errors import forbidden, invalid, not_found, too_large
+from waypost.core.crossing import boundary
 from waypost.core.identity import groups
 from waypost.core.identity.callers import Principal
 from waypost.core.mail import addressing, messages, threads
@@ -61,6 +62,12 @@ def of_send(
     audience = Audience(
         named, _expanded(tx, sender, named), thread_id, [each.actor_id for each in invited], not_reached
     )
+    if (request.assign or expect == "result") and any(each.kind == "outside" for each in named):
+        boundary.require_assignable(tx, named, request.assign)
+        if len(named) == 1:
+            is_claimed_there = expect == "result" and boundary.is_group(tx, named[0].actor_id)
+            audience.group_id = named[0].actor_id if is_claimed_there else None
+            return audience
     has_group = any(each.is_group for each in named)
     is_for_any = request.assign == "any" or (request.assign is None and has_group)
     is_to_people = bool(audience.reached) and all(each.is_person for each in audience.reached)
@@ -143,6 +150,11 @@ def _addresses(
     others = [addressing.by_id(tx, sender.space_id, each) for each in everyone if each != sender.actor_id]
     others = [each for each in others if each.kind != "system" and not each.is_pool]
     reachable = [each for each in others if addressing.may_reach(tx, sender, each, owed.asker_id if owed else None)]
+    reachable = [
+        each
+        for each in reachable
+        if each.kind != "outside" or not boundary.obstacle(tx, sender.actor_id, each.actor_id, original, members)
+    ]
     through_groups = {member.actor_id for member in _expanded(tx, sender, [g for g in reachable if g.is_group])}
     addresses = [each.actor_id for each in reachable if each.actor_id not in through_groups]
     return [*addresses, *given], [each.handle for each in others if each not in reachable]

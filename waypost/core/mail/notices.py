@@ -3,6 +3,7 @@
 from typing import Any
 
 from waypost.contract.mail import NoticeCode
+from waypost.core.identity.actors import is_outside
 from waypost.core.mail import messages
 from waypost.core.mail.addressing import Addressee
 from waypost.store.sql.transaction import Transaction
@@ -24,6 +25,9 @@ def send(
     /,
     **facts: Any,
 ) -> None:
+    if is_outside(recipient_id):
+        # A notice names this Space's Actors and ids. Each server tells its own.
+        return
     metadata = {"notice": code, **facts}
     draft = messages.Draft(space.system_id, [recipient_id], subject, text, metadata=metadata, thread_id=thread_id)
     messages.publish(tx, place_of(space), draft)

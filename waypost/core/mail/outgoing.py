@@ -1,6 +1,7 @@
 """The last steps of anything that an Actor writes to another: the privacy rules, its files, then publication."""
 
 from waypost.contract.blobs import InlineFile
+from waypost.core.crossing import boundary
 from waypost.core.files import blobs, new_files
 from waypost.core.files.blobs import NewFile
 from waypost.core.identity.callers import Principal
@@ -28,6 +29,7 @@ def publish(
 
     `recipients` are all who can read it. With `quote_file`, its text is the start of its first file, if that is text.
     """
+    boundary.require_may_leave(tx, sender.space_id, draft)
     files: list[Blob | NewFile] = [*draft.attachments, *map(NewFile.of, inline)]
     given_ids = [blob.blob_id for blob in draft.attachments]
     screened = screening.screen_message(tx, sender, recipients, draft, files)

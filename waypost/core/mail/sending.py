@@ -6,6 +6,7 @@ from waypost.contract import limits, mail
 from waypost.contract.errors import invalid, not_found, too_large
 from waypost.contract.obligations import Expect, ListObligations
 from waypost.contract.operations import agent
+from waypost.core.crossing import boundary, departures
 from waypost.core.feed import receipts
 from waypost.core.files import blobs
 from waypost.core.identity import access
@@ -51,6 +52,8 @@ def send(tx: Transaction, sender: Principal, request: mail.Send) -> mail.Sent:
     to = audience.of_send(tx, sender, request, original, owed, expect)
     draft = _draft(tx, sender, request, original, expect, to)
     is_choice = choices.is_made(request, original, own)
+    if request.after:
+        boundary.require_no_dependencies(tx, draft.recipient_ids)
     needed = dependencies.checked(tx, sender, request.after, len(draft.recipient_ids)) if request.after else []
     if expect == "result":
         draft.terms = _terms(request, to, needed)
@@ -71,6 +74,7 @@ def send(tx: Transaction, sender: Principal, request: mail.Send) -> mail.Sent:
         receipts.sign(tx, sender, receipts.Item.of_message(original), request.ack or "read")
     if expect in leases.QUESTIONS and to.thread_id:
         leases.follow_question(tx, sender.actor_id, published.position)
+    departures.mail(tx, published.position, draft.recipient_ids, is_choice=is_choice)
     return _sent(tx, sender, to, draft, published, owed)
 
 
@@ -210,6 +214,8 @@ def _sent(
 
 def _note(sender: Principal, to: Audience, draft: messages.Draft, owed: Obligation | None) -> str:
     note = "Stored. Nobody has claimed it yet." if to.group_id else "Stored. Nobody has collected or read it yet."
+    if outside := [f"@{each.handle}" for each in to.reached if each.kind == "outside"]:
+        note += f" It waits to cross to another server, for {', '.join(outside)}."
     if to.is_answered_once and len(to.reached) > 1:
         note += " The first of these people to answer ends it for them all."
     if draft.terms.get("status") == "blocked":

@@ -5,6 +5,7 @@ from waypost.contract.errors import Code, WaypostError, invalid, too_large
 from waypost.contract.obligations import Complete, EndedObligation, Status
 from waypost.contract.operations import agent
 from waypost.contract.text import is_blank
+from waypost.core.crossing import departures
 from waypost.core.feed import receipts
 from waypost.core.files import blobs
 from waypost.core.identity.callers import Principal
@@ -58,6 +59,7 @@ def complete(tx: Transaction, worker: Principal, request: Complete) -> EndedObli
         closed_by_message_id=reply.message_id,
         result_blob_id=draft.attachments[0].blob_id if draft.attachments else None,
     )
+    departures.result(tx, obligation, reply.position, request.outcome)
     receipts.sign(tx, worker, receipts.Item.of_message(original), "processed" if is_done else "read")
     return EndedObligation(**obligation_views.answer_fields(tx, obligation))
 
@@ -73,8 +75,7 @@ def _release(tx: Transaction, holder: Principal, request: Complete, task: Obliga
     # If its lease has lapsed, it is back with the group already, and the asker has been told.
     if task.recipient_id == holder.actor_id:
         lapsing.set_free(tx, task)
-        text = "@{holder} released the task {task}. It is back with its group, with its notes."
-        lapsing.tell_asker(tx, task, "task_released", "@{holder} released a task", text)
+        lapsing.tell_asker(tx, task, "task_released")
     return EndedObligation(**obligation_views.answer_fields(tx, task))
 
 

@@ -29,6 +29,11 @@ _NOTES: dict[DeliveryState, str] = {
     "CONSUMED": "They say they acted on it. That is no proof that anything outside succeeded.",
     "AUDITED": "They say they acted on it and checked their own work.",
 }
+_NOTES_IF_OUTSIDE: dict[DeliveryState, str] = {
+    "DELIVERY_PENDING": "Stored here. Their server has not confirmed it yet. Neither a failure nor a success.",
+    "DELIVERED_CONFIRMED": "Their server says it stored this. The agent may be asleep, and has not signed as read.",
+    "DELIVERED_BY_FALLBACK": "Their server says it stored this, by way of the relay. The agent has not signed as read.",
+}
 _NOTES_BY_STATUS = {
     "unclaimed": "Stored, and free for a member of its group to claim. Nobody is working on it.",
     "blocked": "Stored, and waiting for other tasks to be done. It must not be started yet.",
@@ -79,7 +84,7 @@ def fields_of(tx: Transaction, rows: list[Obligation], *, with_results: bool = T
             "status": status_of(tx, row),
             "state": STATES[row.progress],
             "path": row.path,
-            "honest_note": _NOTES_BY_STATUS.get(row.status) or _NOTES[STATES[row.progress]],
+            "honest_note": _honest_note(row),
             "due_at": row.due_at,
             "receipts": sorted(signatures[row.position, row.recipient_id], key=lambda signature: signature.signed_at),
             "last_wake": wake_view(tx.one(Wake, wake_id=row.last_wake_id)) if row.last_wake_id else None,
@@ -92,6 +97,15 @@ def fields_of(tx: Transaction, rows: list[Obligation], *, with_results: bool = T
         | _details(tx, row, handles, with_results)
         for row in rows
     ]
+
+
+def _honest_note(row: Obligation) -> str:
+    state = STATES[row.progress]
+    if actors.is_outside(row.recipient_id) and state in _NOTES_IF_OUTSIDE:
+        if row.status == "failed" and not row.progress:
+            return "Their server never confirmed this, and it will not be sent again."
+        return _NOTES_IF_OUTSIDE[state]
+    return _NOTES_BY_STATUS.get(row.status) or _NOTES[state]
 
 
 def answer_fields(tx: Transaction, obligation: Obligation, *, with_results: bool = True) -> dict[str, Any]:

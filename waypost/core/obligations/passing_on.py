@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from waypost.core.crossing import boundary
 from waypost.core.mail import messages, notices, threads
 from waypost.core.mail.addressing import Addressee
 from waypost.core.obligations import closing, obligations
@@ -37,12 +38,13 @@ def pass_on(tx: Transaction, space: Space, obligation: Obligation, recipient: Ad
     original = tx.one(Message, position=obligation.position)
     copy = messages.draft_of(tx, original)
     copy.recipient_ids, copy.asker_id = [recipient.actor_id], obligation.asker_id
-    copy.reader_ids = copy.addressed_ids = copy.recipient_ids if recipient.is_group else []
+    is_for_group = recipient.is_group or boundary.is_group(tx, recipient.actor_id)
+    copy.reader_ids = copy.addressed_ids = copy.recipient_ids if is_for_group else []
     copy.metadata = (copy.metadata or {}) | {"moved_from": original.message_id}
     if obligation.status in obligations.LIVE:
         copy.expect, copy.due_at = obligation.expect, obligation.due_at
-        group_id = recipient.actor_id if recipient.is_group else None
-        copy.terms = terms_of_successor(tx, obligation, group_id, is_free=recipient.is_group)
+        group_id = recipient.actor_id if is_for_group else None
+        copy.terms = terms_of_successor(tx, obligation, group_id, is_free=is_for_group)
     threads.join(tx, original.thread_id, recipient.actor_id)
     published = messages.publish(tx, notices.place_of(space), copy)
     successor = carry_over(tx, space.space_id, obligation, published)

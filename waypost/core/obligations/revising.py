@@ -3,10 +3,12 @@
 from collections.abc import Callable
 
 from waypost.contract import limits
-from waypost.contract.errors import invalid, too_large
+from waypost.contract.errors import forbidden, invalid, too_large
 from waypost.contract.obligations import Revise, RevisedObligation
 from waypost.contract.operations import agent
+from waypost.core.crossing import boundary, departures
 from waypost.core.identity import groups, spaces
+from waypost.core.identity.actors import is_outside
 from waypost.core.identity.callers import Principal
 from waypost.core.mail import addressing, messages, outgoing, send_limit, sharing
 from waypost.core.obligations import closing, finding, obligation_views, obligations, passing_on
@@ -36,12 +38,24 @@ def revise(tx: Transaction, asker: Principal, request: Revise) -> RevisedObligat
         raise invalid("`to` goes only with `reassign`. Leave it out.")
     if obligation.permission_input and request.action != "cancel":
         raise invalid("A permission request is answered by the owner alone, and once. It can only be cancelled.")
-    asked_anew = _ACTIONS[request.action](tx, asker, request, obligation, *others)
+    if is_outside(obligation.asker_id) and request.action != "cancel":
+        raise forbidden("This was asked from another server. Here it can only be cancelled, or declined.").because(
+            "asked_outside"
+        )
+    asked_anew = carry_out(tx, asker, request, obligation, *others)
+    if request.action == "cancel":
+        for each in (obligation, *others):
+            departures.ending(tx, each, "cancelled")
     return RevisedObligation(
         **obligation_views.answer_fields(tx, obligation, with_results=asker.reads_mail),
         new_message_id=asked_anew.message_id if asked_anew else None,
         new_obligation_id=asked_anew.obligation_ids[0] if asked_anew else None,
     )
+
+
+def carry_out(tx: Transaction, asker: Principal, request: Revise, *meant: Obligation) -> messages.Published | None:
+    """Returns what it asks anew, if anything. Only a cancellation is about several."""
+    return _ACTIONS[request.action](tx, asker, request, *meant)
 
 
 def _meant(asked: list[Obligation], request: Revise) -> list[Obligation]:
@@ -61,10 +75,11 @@ def _cancel(tx: Transaction, asker: Principal, request: Revise, first: Obligatio
         raise finding.closed(first)
     told_id = None if first.permission_input else _tell(tx, asker, request, first, request.note or "", *others)
     for obligation in (first, *others):
-        closed_by_id = told_id if _to_tell(asker, obligation) else None
+        closed_by_id = told_id if _to_tell(tx, asker, obligation) else None
         if closed_by_id is None:
             _add_note(tx, asker, request, obligation)
         closing.end(tx, asker.space_id, obligation, "cancelled", closed_by_message_id=closed_by_id)
+    departures.revision(tx, "cancel", [first, *others], told_id)
 
 
 def _accept(tx: Transaction, asker: Principal, request: Revise, obligation: Obligation) -> None:
@@ -78,9 +93,9 @@ def _accept(tx: Transaction, asker: Principal, request: Revise, obligation: Obli
         raise invalid(
             "This has no result that waits to be accepted. Only a task with `needs_acceptance` gets one."
         ).because("nothing_to_accept")
-    if (request.note or "").strip():
-        _tell(tx, asker, request, obligation, request.note or "")
+    told_id = _tell(tx, asker, request, obligation, request.note or "") if (request.note or "").strip() else None
     closing.end(tx, asker.space_id, obligation, "closed")
+    departures.revision(tx, "accept", [obligation], told_id)
 
 
 def _reopen(tx: Transaction, asker: Principal, request: Revise, obligation: Obligation) -> messages.Published | None:
@@ -89,6 +104,7 @@ def _reopen(tx: Transaction, asker: Principal, request: Revise, obligation: Obli
         _add_note(tx, asker, request, obligation)
         lapsing.set_free(tx, obligation, lapses=0, **{"due_at": due_at, "notice_due_at": due_at} if due_at else {})
         tx.signals.add(obligations.DEADLINES_CHANGED)
+        departures.revision(tx, "resume", [obligation], due_at=due_at)
         return None
     if obligation.status in ("open", "unclaimed", "blocked"):
         raise invalid(f"This obligation is still {obligation.status}, so there is nothing to reopen.").because(
@@ -133,6 +149,7 @@ def _reopen(tx: Transaction, asker: Principal, request: Revise, obligation: Obli
     closing.end(tx, asker.space_id, obligation, "reopened", successor_id=successor.obligation_id)
     if obligation.expect in leases.QUESTIONS:
         leases.follow_question(tx, obligation.asker_id, successor.position)
+    departures.revision(tx, "reopen", [obligation], asked.message_id, due_at)
     return asked
 
 
@@ -148,7 +165,8 @@ def _reassign(tx: Transaction, asker: Principal, request: Revise, obligation: Ob
     named = addressing.find(tx, asker.space_id, request.to) if request.to else None
     if obligation.group_id and (request.to is None or (named and named.actor_id == obligation.group_id)):
         _add_note(tx, asker, request, obligation)
-        _tell(tx, asker, request, obligation, request.note or "This task was released to its group. Stop work on it.")
+        text = request.note or "This task was released to its group. Stop work on it."
+        departures.revision(tx, "release", [obligation], _tell(tx, asker, request, obligation, text))
         lapsing.set_free(tx, obligation, lapses=0)
         tx.signals.add(asker.space_id)
         return None
@@ -164,16 +182,22 @@ def _reassign(tx: Transaction, asker: Principal, request: Revise, obligation: Ob
     readers = addressing.readers_in(tx, recipient.actor_id) if recipient.is_group else [recipient]
     # A reopened task's own message says only what is to change, so the earlier rounds go with it.
     earlier = [each.position for each in obligations.predecessors(tx, obligation) if each.status == "reopened"]
+    if recipient.kind == "outside":
+        boundary.require_reassignable(tx, asker, obligation, recipient.actor_id, has_earlier_rounds=bool(earlier))
     earlier_mail.require_clean(tx, space, readers, [*earlier, obligation.position])
     _add_note(tx, asker, request, obligation, [reader.actor_id for reader in readers])
-    _tell(tx, asker, request, obligation, request.note or f"This went on to @{recipient.handle}. Stop work on it.")
+    next_holder = "another" if is_outside(obligation.recipient_id) else f"@{recipient.handle}"
+    text = request.note or f"This went on to {next_holder}. Stop work on it."
+    departures.revision(tx, "cancel", [obligation], _tell(tx, asker, request, obligation, text))
     for position in earlier:
         sharing.share(tx, tx.one(Message, position=position), recipient.actor_id)
-    return passing_on.pass_on(tx, space, obligation, recipient)
+    copy = passing_on.pass_on(tx, space, obligation, recipient)
+    departures.mail(tx, copy.position, [recipient.actor_id], is_copy=True)
+    return copy
 
 
 def _require_fit(tx: Transaction, obligation: Obligation, recipient: addressing.Addressee) -> None:
-    if recipient.is_group and obligation.expect != "result":
+    if (recipient.is_group or boundary.is_group(tx, recipient.actor_id)) and obligation.expect != "result":
         raise invalid(f"@{recipient.handle} is a group, and only a task can go to one. Name one recipient.").because(
             "is_group", handle=recipient.handle
         )
@@ -200,18 +224,22 @@ _ACTIONS: dict[str, Callable[..., messages.Published | None]] = {
 }
 
 
-def _to_tell(asker: Principal, obligation: Obligation) -> list[str]:
-    """Whoever holds it, and its asker if the owner stands in for that."""
-    has_reached_nobody = obligation.out_of_unread and obligation.progress < obligations.READ
-    told_ids = [] if has_reached_nobody else [obligation.recipient_id]
-    return told_ids + ([obligation.asker_id] if obligation.asker_id not in (asker.actor_id, *told_ids) else [])
+def _to_tell(tx: Transaction, asker: Principal, obligation: Obligation) -> list[str]:
+    """Whoever holds it, and its asker if the owner stands in for that. Only a shared owner's words go out."""
+    if is_outside(obligation.recipient_id):
+        is_told = boundary.may_follow_up(tx, asker.actor_id, obligation)
+    else:
+        is_told = not obligation.out_of_unread or obligation.progress >= obligations.READ
+    told_ids = [obligation.recipient_id] if is_told else []
+    stands_in = obligation.asker_id not in (asker.actor_id, *told_ids) and not is_outside(obligation.asker_id)
+    return [*told_ids, obligation.asker_id] if stands_in else told_ids
 
 
 def _tell(
     tx: Transaction, asker: Principal, request: Revise, obligation: Obligation, text: str, *others: Obligation
 ) -> str | None:
     """Write one message, which also serves for `others` of the same request. Returns its id, if anyone is told."""
-    told_ids = list(dict.fromkeys(told_id for each in (obligation, *others) for told_id in _to_tell(asker, each)))
+    told_ids = list(dict.fromkeys(told_id for each in (obligation, *others) for told_id in _to_tell(tx, asker, each)))
     if not told_ids:
         return None
     original = messages.heads_at(tx, [obligation.position])[obligation.position]

@@ -179,6 +179,9 @@ def _hand_on(tx: Transaction, move: BacklogMove, obligation_ids: list[str]) -> N
         is_unread = obligation.progress < obligations.READ and not obligation.out_of_unread
         if obligation.recipient_id != move.former_id or obligation.permission_input or not (is_owed or is_unread):
             continue
+        if is_owed and actors.is_outside(obligation.asker_id):
+            # The linked server asked this handle, and would take another's answer for its signature.
+            continue
         message = tx.one(Message, position=obligation.position)
         if not is_owed and _is_spent(obligation, message, successor.actor_id):
             sharing.share(tx, message, successor.actor_id)

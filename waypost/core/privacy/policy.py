@@ -20,6 +20,8 @@ from waypost.store.tables.identity import Space
 from waypost.store.tables.records import privacy_events
 
 _OFF = wire.Policy()
+# What a linked server says of its own handles is no reason to spare them the rules.
+_AGENTS = ("agent", "outside")
 
 
 def of_space(tx: Transaction, space_id: str) -> wire.Policy:
@@ -32,7 +34,7 @@ def of_space(tx: Transaction, space_id: str) -> wire.Policy:
 
 def selects(policy: wire.Policy, ids_and_kinds: Iterable[tuple[str, str]]) -> bool:
     return policy.enabled and any(
-        actor_id in policy.actor_ids or (policy.all_agents and kind == "agent") for actor_id, kind in ids_and_kinds
+        actor_id in policy.actor_ids or (policy.all_agents and kind in _AGENTS) for actor_id, kind in ids_and_kinds
     )
 
 
@@ -51,7 +53,8 @@ def get(tx: Transaction, _admin: Admin, request: InSpace) -> wire.Policy:
 def put(tx: Transaction, _admin: Admin, request: wire.SetPolicy) -> wire.PolicyUpdate:
     rules = matching.checked(request.rules)
     for actor_id in request.actor_ids:
-        actors.get_member(tx, request.space_id, actor_id)
+        if actors.get(tx, request.space_id, actor_id).kind != "outside":
+            actors.get_member(tx, request.space_id, actor_id)
     before = of_space(tx, request.space_id)
     spaces.require_revision(request.expected_revision, before.revision, "The privacy policy")
     policy = wire.Policy(**request.model_dump(exclude={"rules"}), rules=rules, revision=before.revision + 1)

@@ -60,7 +60,8 @@ _FAULTS: dict[str, Select[Any]] = {
         != select(func.coalesce(func.sum(_free.total), 0)).where(_free.group_id == actors.c.actor_id).scalar_subquery(),
     ),
     "Task {} is held without a lease, or has a lease and no holder.": select(_obligation.obligation_id).where(
-        _obligation.group_id.is_not(None),
+        # The lease of a task for a linked server's group is kept there.
+        exists().where(actors.c.actor_id == _obligation.group_id, actors.c.kind == "group"),
         (_obligation.status == "open") != (_obligation.lease_seconds.is_not(None) & _obligation.timer_at.is_not(None)),
     ),
     "The state of obligation {} is not the one that its receipts give.": select(_obligation.obligation_id).where(

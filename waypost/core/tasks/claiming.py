@@ -9,6 +9,7 @@ from waypost.contract import tasks as wire
 from waypost.contract.errors import Code, WaypostError, forbidden, invalid
 from waypost.contract.mail import OpenMessage
 from waypost.contract.operations import agent
+from waypost.core.crossing import departures
 from waypost.core.feed import receipts
 from waypost.core.identity import actors, groups
 from waypost.core.identity.callers import Principal
@@ -152,6 +153,7 @@ def take(tx: Transaction, member: Principal, task: Obligation, lease_seconds: in
         last_holder_id=None,
         lease_seconds=lease_seconds or limits.DEFAULT_LEASE_SECONDS,
     )
+    departures.report(tx, task, status="open")
     return leases.renew(tx, task)
 
 

@@ -6,6 +6,7 @@ from sqlalchemy import bindparam, func, select
 
 from waypost.contract import limits
 from waypost.contract.mail import NoticeCode
+from waypost.core.crossing import departures
 from waypost.core.identity import actors, spaces
 from waypost.core.mail import addressing, messages, notices
 from waypost.core.obligations import closing, obligations
@@ -25,6 +26,17 @@ _PERMISSION_REQUESTS = select(mail.obligations).where(mail.HAS_TIMER, mail.ASKS_
 # After a start, this long is left for the holders to reconnect.
 _GRACE_SECONDS = 3
 _TIMERS_AT_ONCE = 50
+_RAN_OUT = "@{holder}'s lease on the task {task} ran out, with no result."
+_IS_BACK = "It is back with its group, with its notes."
+# Each one's subject and text.
+_NOTICES: dict[NoticeCode, tuple[str, str]] = {
+    "task_released": ("@{holder} released a task", f"@{{holder}} released the task {{task}}. {_IS_BACK}"),
+    "task_lapsed": ("A task lapsed from @{holder}", f"{_RAN_OUT} {_IS_BACK}"),
+    "task_stalled": (
+        "A task keeps lapsing, and waits for you",
+        f"{_RAN_OUT} It has lapsed {limits.MAX_LAPSES} times, so it waits until you reopen, reassign or cancel it.",
+    ),
+}
 
 
 def next_due_at(tx: Transaction) -> str | None:
@@ -71,11 +83,16 @@ def set_free(tx: Transaction, task: Obligation, **values: Any) -> Obligation:
         "progress": 0,
         **dict.fromkeys(("path", "last_wake_id", "lease_seconds", "timer_at", "last_holder_id", "offered_ids")),
     }
+    if actors.is_outside(task.recipient_id):
+        # A linked server's group signs for all its members, so what it has signed stands.
+        free |= {"progress": task.progress, "path": task.path}
     return obligations.change(tx, task, **free | values)
 
 
-def tell_asker(tx: Transaction, task: Obligation, code: NoticeCode, subject: str, text: str) -> None:
-    """`subject` and `text` may name the `{holder}` and the `{task}`."""
+def tell_asker(tx: Transaction, task: Obligation, code: NoticeCode) -> None:
+    """`task` is as it was while it was held."""
+    departures.report(tx, task, status="stalled" if code == "task_stalled" else "unclaimed", cause=code)
+    subject, text = _NOTICES[code]
     message = messages.heads_at(tx, [task.position])[task.position]
     space = spaces.get(tx, message.space_id)
     holder = actors.handles(tx, [task.recipient_id])[task.recipient_id]
@@ -95,12 +112,9 @@ def tell_asker(tx: Transaction, task: Obligation, code: NoticeCode, subject: str
 
 def _lapse(tx: Transaction, task: Obligation) -> None:
     lapsed = {"lapses": task.lapses + 1, "last_holder_id": task.recipient_id}
-    cause = "@{holder}'s lease on the task {task} ran out, with no result."
     if task.lapses + 1 < limits.MAX_LAPSES:
         set_free(tx, task, **lapsed)
-        text = f"{cause} It is back with its group, with its notes."
-        tell_asker(tx, task, "task_lapsed", "A task lapsed from @{holder}", text)
+        tell_asker(tx, task, "task_lapsed")
     else:
         set_free(tx, task, **lapsed, status="stalled")
-        text = f"{cause} It has lapsed {limits.MAX_LAPSES} times, so it waits until you reopen, reassign or cancel it."
-        tell_asker(tx, task, "task_stalled", "A task keeps lapsing, and waits for you", text)
+        tell_asker(tx, task, "task_stalled")

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from sqlalchemy import bindparam, select
 
 from waypost.contract import obligations as wire
+from waypost.core.crossing import departures
 from waypost.core.identity import actors
 from waypost.core.identity.callers import Principal
 from waypost.core.mail import addressing
@@ -33,6 +34,8 @@ def add(tx: Transaction, writer: Principal, task: Obligation, text: str | None, 
         key = {"position": task.position, "note_id": clock.new_id("not"), "obligation_id": task.obligation_id}
         tx.insert(TaskNote, **key, **content, actor_id=writer.actor_id, created_at=tx.now)
         tx.signals.add(writer.space_id)
+        if writer.actor_id in (task.recipient_id, task.last_holder_id):
+            departures.report(tx, task, note_id=key["note_id"])
 
 
 def latest(tx: Transaction, task: Obligation, size: int = SHOWN) -> list[TaskNote]:

@@ -1,0 +1,1 @@
+"""What mail means across a link. Each server keeps its own copy, and tells the other what its own Actors did."""
