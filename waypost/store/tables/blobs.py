@@ -6,6 +6,7 @@ from sqlalchemy import Index, and_, text
 from sqlmodel import Field, SQLModel
 
 from waypost.store.tables.base import partial_index, table_of
+from waypost.store.tables.secrets import SecretBytes
 
 IS_UNSEALED = text("state IN ('announced', 'uploaded')")
 HAS_BYTES = text("state IN ('uploaded', 'sealed')")
@@ -46,7 +47,7 @@ class SmallFile(SQLModel, table=True):
 
     space_id: str = Field(primary_key=True)
     sha256: str = Field(primary_key=True)
-    content: bytes
+    content: bytes = Field(sa_type=SecretBytes)
 
 
 class DroppedFile(SQLModel, table=True):
