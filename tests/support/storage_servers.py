@@ -106,7 +106,7 @@ class Postgres(_ScratchServer):
 
 
 class ObjectStore(_ScratchServer):
-    def __init__(self):
+    def __init__(self, rights=("Admin", "Read", "Write", "List")):
         super().__init__()
         names = [f"{part}.port{kind}" for part in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")]
         self._ports = dict(zip(names, free_ports(len(names)), strict=True))
@@ -118,7 +118,7 @@ class ObjectStore(_ScratchServer):
             "AWS_SECRET_ACCESS_KEY": secrets.token_hex(16),
         }
         key = {"accessKey": "waypost", "secretKey": self.variables["AWS_SECRET_ACCESS_KEY"]}
-        identity = {"name": "waypost", "credentials": [key], "actions": ["Admin", "Read", "Write", "List"]}
+        identity = {"name": "waypost", "credentials": [key], "actions": rights}
         (self.folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
 
     def start(self):
