@@ -20,10 +20,11 @@ from waypost.contract.invitations.joining import JOIN_PATH
 from waypost.contract.invitations.seats import RENEW_PATH
 from waypost.service import Service
 
+_MCP = "waypost.api.mcp.server:McpApi"
 # Each adapter is an ASGI app that is made from the service and has `running()`. It serves the paths that begin with one
 # of its segments.
 ADAPTERS = {
-    "waypost.api.mcp.server:McpApi": ["mcp"],
+    _MCP: ["mcp"],
     "waypost.api.monitoring:Monitoring": ["ready", "metrics"],
     "waypost.api.a2a.server:A2aApi": ["a2a"],
     "waypost.api.oauth.server:OAuthApi": ["oauth"],
@@ -32,6 +33,8 @@ ADAPTERS = {
 }
 # Nothing under these is a page, so a client that probes them gets JSON and loads no dashboard.
 API_SEGMENTS = ["v0", "admin"]
+# Most agents come by MCP, so it is loaded before any asks, once the start and its first calls are over.
+MCP_PRELOAD_SECONDS = 1
 
 
 class Assembly:
@@ -80,9 +83,11 @@ class Assembly:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         async with self.service.running():
+            preload = asyncio.get_running_loop().call_later(MCP_PRELOAD_SECONDS, self._adapters[_MCP].start)
             try:
                 yield
             finally:
+                preload.cancel()
                 await asyncio.gather(*(part.stop() for part in (self.dashboard, *self._adapters.values())))
 
     def _loader_of(self, target: str) -> Loader:
