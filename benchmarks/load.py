@@ -16,6 +16,8 @@ from benchmarks.wire import Connection
 
 Call = Callable[[], Awaitable[Any]]
 CLIENTS = 32
+_HOST = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "benchmark", "version": "1"}}
+INITIALIZE = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": _HOST}
 _bodies = itertools.cycle([prose.english(1024) for _ in range(4000)])
 
 

@@ -19,6 +19,10 @@ from benchmarks.wire import Connection
 
 PEER = "agent-inbox==1.8.0"
 SECRET = "a-secret-for-benchmarks-on-loopback-only"
+CHECKOUT = Path(__file__).parent.parent
+UV = os.environ.get("UV", "uv")
+# The Python that runs our server. The clients stay on this one.
+_python = Path(sys.executable)
 
 
 @dataclass
@@ -53,10 +57,10 @@ class Server:
 @contextmanager
 def waypost(work: Path, data: Path | None = None, **settings: str) -> Iterator[Server]:
     """`waypost serve` with its defaults, but for the send limit."""
-    port = _free_port()
+    port = free_port()
     with tempfile.TemporaryDirectory(dir=work) as scratch:
         command = [
-            sys.executable,
+            str(_python),
             "-m",
             "waypost",
             "serve",
@@ -72,7 +76,7 @@ def waypost(work: Path, data: Path | None = None, **settings: str) -> Iterator[S
 
 @contextmanager
 def peer(work: Path) -> Iterator[Server]:
-    port = _free_port()
+    port = free_port()
     with tempfile.TemporaryDirectory(dir=work) as scratch:
         settings = {"HOST": "127.0.0.1", "PORT": port, "DB": f"{scratch}/db", "PUBLIC_URL": f"http://127.0.0.1:{port}"}
         environment = {f"AGENT_INBOX_{name}": str(value) for name, value in settings.items()}
@@ -80,16 +84,32 @@ def peer(work: Path) -> Iterator[Server]:
             yield server
 
 
+def run_ours_on(work: Path, version: str) -> None:
+    """From now on, serve this checkout's source with the locked libraries on another version of Python."""
+    global _python
+    home = work / f"python-{version}"
+    if not (home / "bin/python").exists():
+        _make_environment(home, version)
+    _python = home / "bin/python"
+    export = [UV, "export", "-q", "--frozen", "--all-extras", "--no-dev", "--no-hashes"]
+    locked = subprocess.check_output(export, cwd=CHECKOUT)
+    install = [UV, "pip", "install", "-q", "--compile-bytecode", "--python", _python, "-r", "-"]
+    subprocess.run(install, input=locked, cwd=CHECKOUT, check=True)
+
+
+def _make_environment(home: Path, version: str) -> None:
+    if shutil.which("micromamba"):
+        command = ["micromamba", "create", "-qy", "-p", home, "-c", "conda-forge", f"python={version}", "pip"]
+    else:
+        command = [UV, "venv", "--seed", "--python", version, home]
+    subprocess.run(command, check=True)
+
+
 def _install_peer(work: Path) -> Path:
     """It is GPL and needs Python 3.14, so it gets an environment of its own and is only ever run."""
     home = work / "peer"
     if not (home / "bin/agent-inbox").exists():
-        if shutil.which("micromamba"):
-            subprocess.run(
-                ["micromamba", "create", "-qy", "-p", home, "-c", "conda-forge", "python=3.14", "pip"], check=True
-            )
-        else:
-            subprocess.run([os.environ.get("UV", "uv"), "venv", "--seed", "--python", "3.14", home], check=True)
+        _make_environment(home, "3.14")
         subprocess.run([home / "bin/python", "-m", "pip", "install", "-q", PEER], check=True)
     return home / "bin/agent-inbox"
 
@@ -118,6 +138,6 @@ def _answers(port: int) -> bool:
     return False
 
 
-def _free_port() -> int:
+def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]

@@ -4,12 +4,14 @@ import asyncio
 import resource
 import time
 from collections import Counter
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import ExitStack
 from statistics import median
 
 from benchmarks import load, prose, servers
 from benchmarks.report import Row, Run
+
+_SECONDS_AFTER_START = 3
 
 _PARKED = 1000
 _CROWD = 500
@@ -93,3 +95,29 @@ async def postgres(run: Run) -> AsyncIterator[Row]:
         yield Row(
             f"1 KiB sends on PostgreSQL, {count} server(s), one Space", f"{rate:,.0f} a second; {alone:.1f} ms alone"
         )
+
+
+async def _ms(call: Awaitable[object]) -> float:
+    started = time.perf_counter()
+    await call
+    return (time.perf_counter() - started) * 1000
+
+
+async def first_calls(run: Run) -> AsyncIterator[Row]:
+    """While the server loads MCP in the background, and once it has."""
+    early, openings, tools = [], [], []
+    for _ in range(run.rounds):
+        with servers.waypost(run.work) as server:
+            ends = time.perf_counter() + _SECONDS_AFTER_START
+            [agent] = await server.add_agents(1)
+            connection = server.connect(agent["token"], Accept="application/json, text/event-stream")
+            times = []
+            while time.perf_counter() < ends:
+                times.append(await _ms(connection.checked("POST", "/v0/messages", load.message("owner"))))
+                await asyncio.sleep(0.02)
+            early.append(max(times[1:]))
+            openings.append(await _ms(connection.checked("POST", "/mcp", load.INITIALIZE)))
+            tools.append(await _ms(load.tool_caller(server, agent["token"], "waypost_mail", "2025-11-25")({})))
+    measured = f"{median(openings):.0f} ms for `initialize`, then {median(tools):.0f} ms for a tool"
+    yield Row(f"The first MCP call, {_SECONDS_AFTER_START} s after a start", measured, "100 ms", "20 ms")
+    yield Row("The slowest send over HTTP in those seconds, after the first", f"{median(early):.0f} ms")
