@@ -2,7 +2,6 @@
 
 import errno
 import os
-import tempfile
 from pathlib import Path
 
 # What a file system answers that can't flush its drive, such as a network share.
@@ -35,6 +34,9 @@ def sync(path: Path) -> None:
 
 def replace_file(path: Path, content: bytes) -> None:
     """Give `path` this content at once or not at all, readable by this user alone."""
+    # Only here, since a hook imports this module and has no time for that one.
+    import tempfile
+
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     draft = Path(name)
     try:

@@ -7,7 +7,7 @@ import sys
 import time
 from typing import TYPE_CHECKING, NoReturn
 
-from waypost.cli import errors
+from waypost.cli import errors, shortcut
 from waypost.cli.commands import AGENT_COMMANDS, OWNER_COMMANDS, has_server
 from waypost.cli.output import warn
 from waypost.client.errors import LocalError
@@ -44,15 +44,11 @@ def main() -> NoReturn:
 def run(words: list[str]) -> int:
     global _began_at
     _began_at = time.monotonic()
-    from cyclopts import CycloptsError
-
     try:
         words = _command_first(_with_prose_attached(words))
         _check_command(words)
-        return build_app(words[0] if words else None)(words) or errors.DONE
-    except CycloptsError as fault:
-        warn(f"{fault}\nAdd --help to see how it is used.")
-        return errors.WRONG_USAGE
+        command = shortcut.bound(words)
+        return (command() if command else _run_by_parser(words)) or errors.DONE
     except KeyboardInterrupt:
         return errors.INTERRUPTED
     except BrokenPipeError:
@@ -64,6 +60,15 @@ def run(words: list[str]) -> int:
             raise
         warn(explained[0])
         return explained[1]
+
+
+def _run_by_parser(words: list[str]) -> int | None:
+    from cyclopts import CycloptsError
+
+    try:
+        return build_app(words[0] if words else None)(words)
+    except CycloptsError as fault:
+        raise errors.UsageError(f"{fault}\nAdd --help to see how it is used.") from None
 
 
 def build_app(running: str | None = None) -> "App":

@@ -1,10 +1,34 @@
 """Options that many commands share. Use one as `profile: ProfileOption = None` or `json: JsonOption = False`."""
 
 import shlex
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-from cyclopts import Parameter
+if TYPE_CHECKING:
+    from cyclopts import Parameter
+else:
+
+    class Parameter:
+        """Passes for the parser's class of this name, and loads the parser only once that looks at it."""
+
+        def __init__(self, **settings: Any) -> None:
+            self.settings = settings
+
+        @cached_property
+        def _real(self) -> Any:
+            import cyclopts
+
+            return cyclopts.Parameter(**self.settings)
+
+        # `isinstance` goes by this.
+        @property
+        def __class__(self) -> type:
+            return type(self._real)
+
+        def __getattr__(self, name: str) -> Any:
+            return getattr(self._real, name)
+
 
 ProfileOption = Annotated[
     str | None,

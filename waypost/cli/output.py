@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -38,6 +39,9 @@ def warn_of_outage(fault: Exception) -> None:
 
 def show_json(data: Any) -> None:
     """Models or plain data. The escapes that `say` adds are JSON's own, so the value is unchanged."""
+    if isinstance(data, SimpleNamespace):
+        # A light client's result, for which Pydantic was not loaded.
+        return say(data.model_dump_json(indent=2))
     from pydantic_core import to_json
 
     say(to_json(data, indent=2).decode())

@@ -1,5 +1,7 @@
 """A server's addresses: the direct one, then the fallbacks."""
 
+from __future__ import annotations
+
 import ssl
 import sys
 import time
@@ -7,15 +9,16 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
-import httpx
-
 from waypost.client.errors import LocalError, NotReached, SignInWanted
+from waypost.client.light.pool import Dropped, LightPool, PlainAddress
 from waypost.client.methods import finish
 from waypost.client.proxies import checked_headers, proxy_for, time_socks_handshake, time_socks_handshake_async
 from waypost.client.tls import Tls
 from waypost.contract.errors import WaypostError
 
 if TYPE_CHECKING:
+    import httpx
+
     from waypost.client.renewal import Renewal
 
 Answer = TypeVar("Answer")
@@ -24,13 +27,15 @@ _RunAt = Callable[[str, Callable[[Any], Any]], Awaitable[Any]]
 
 # How long a fallback that answered stays first, so that not every call waits on a dead direct address.
 FALLBACK_SECONDS = 30
-# A kept connection that the server has closed meanwhile, as after a restart.
-_DROPPED = (httpx.RemoteProtocolError, httpx.ReadError, httpx.WriteError)
 
 
 def clean_url(url: str) -> str:
     """A server's address from what a person pasted, which is often its MCP address."""
     cleaned = url.strip().rstrip("/").removesuffix("/mcp")
+    if PlainAddress.of(cleaned):
+        return cleaned
+    import httpx
+
     try:
         parts = httpx.URL(cleaned)
         if parts.scheme in ("http", "https") and parts.host and not (parts.userinfo or parts.query or parts.fragment):
@@ -42,8 +47,17 @@ def clean_url(url: str) -> str:
 
 def _network_faults() -> tuple[type[Exception], ...]:
     """httpx lets two kinds through as they are: a TLS alert on its async side, and a SOCKS proxy's garbled answer."""
-    socks = sys.modules.get("socksio")
-    return httpx.RequestError, ssl.SSLError, NotReached, *([socks.SOCKSError] if socks else [])
+    return ssl.SSLError, NotReached, *_if_loaded("httpx", "RequestError"), *_if_loaded("socksio", "SOCKSError")
+
+
+def _dropped() -> tuple[type[Exception], ...]:
+    """A kept connection that the server has closed meanwhile, as after a restart."""
+    return Dropped, *_if_loaded("httpx", "RemoteProtocolError", "ReadError", "WriteError")
+
+
+def _if_loaded(library: str, *faults: str) -> list[type[Exception]]:
+    """A library that is not loaded has raised nothing. Nor has one that another thread is still loading."""
+    return [fault for name in faults if (fault := getattr(sys.modules.get(library), name, None))]
 
 
 class Addresses:
@@ -55,6 +69,7 @@ class Addresses:
         self._proxies: dict[str, httpx.Proxy | None] = {}
         self._tls = tls
         self._pools: dict[tuple[str, int], httpx.Client] = {}
+        self._light_pools: dict[tuple[str, int], LightPool | None] = {}
         self._async_pools: dict[tuple[str, int], httpx.AsyncClient] = {}
         self._direct_failed_at = -float("inf")
         self.route: Literal["direct", "fallback"] = "direct"
@@ -66,17 +81,20 @@ class Addresses:
         # Pools are known by their address and this count. Earlier ones show an old certificate, and may be in use.
         self._certificates_ended = 0
 
-    def exchange(self, attempt: Callable[[httpx.Client], Answer]) -> Answer:
-        """Run `attempt`, which must be safe to repeat, against each address until Waypost answers it."""
+    def exchange(self, attempt: Callable[[httpx.Client], Answer], *, light: bool = False) -> Answer:
+        """Run `attempt`, which must be safe to repeat, against each address until Waypost answers it.
 
-        async def run_at(url: str, work: Callable[[httpx.Client], Any]) -> Any:
-            if (pool := (url, self._certificates_ended)) not in self._pools:
-                self._pools[pool] = httpx.Client(**self._pool_settings(url, time_socks_handshake))
-            return work(self._pools[pool])
+        With `light`, it asks no more of httpx than a `LightPool` can do too.
+        """
+
+        async def run_at(url: str, work: Callable[[Any], Any]) -> Any:
+            return work((light and self._light_pool(url)) or self._pool(url))
 
         return finish(self._first_answer(run_at, attempt))
 
     async def exchange_async(self, attempt: Callable[[httpx.AsyncClient], Awaitable[Answer]]) -> Answer:
+        import httpx
+
         async def run_at(url: str, work: Callable[[httpx.AsyncClient], Awaitable[Any]]) -> Any:
             if (pool := (url, self._certificates_ended)) not in self._async_pools:
                 self._async_pools[pool] = httpx.AsyncClient(**self._pool_settings(url, time_socks_handshake_async))
@@ -87,6 +105,8 @@ class Addresses:
     def close(self) -> None:
         while self._pools:
             self._pools.popitem()[1].close()
+        for pool in filter(None, self._light_pools.values()):
+            pool.close()
 
     async def aclose(self) -> None:
         while self._async_pools:
@@ -98,7 +118,7 @@ class Addresses:
             try:
                 try:
                     answer = await self._with_certificate(run_at, url, attempt)
-                except _DROPPED:
+                except _dropped():
                     answer = await self._with_certificate(run_at, url, attempt)
             except _network_faults() as fault:
                 way = f" through the proxy {proxy.url.netloc.decode()}" if (proxy := self._proxies.get(url)) else ""
@@ -138,7 +158,25 @@ class Addresses:
             return sorted(self.urls, key=lambda url: url != self.answered)
         return self.urls
 
+    def _light_pool(self, url: str) -> LightPool | None:
+        """None for an address that needs httpx."""
+        if (key := (url, self._certificates_ended)) not in self._light_pools:
+            pool = None
+            if (address := PlainAddress.of(url)) and not proxy_for(address):
+                pool = LightPool(address, self._headers, self._tls.context() if address.scheme == "https" else None)
+            self._light_pools[key] = pool
+        return self._light_pools[key]
+
+    def _pool(self, url: str) -> httpx.Client:
+        import httpx
+
+        if (key := (url, self._certificates_ended)) not in self._pools:
+            self._pools[key] = httpx.Client(**self._pool_settings(url, time_socks_handshake))
+        return self._pools[key]
+
     def _pool_settings(self, url: str, before_proxy: Callable[[httpx.Request], object]) -> dict[str, Any]:
+        import httpx
+
         address = httpx.URL(url)
         self._proxies[url] = proxy_for(address)
         return {

@@ -1,5 +1,7 @@
 """An agent's client. Each method is an operation of the same name, with the request's fields as arguments."""
 
+from __future__ import annotations
+
 import hashlib
 from io import BytesIO
 from pathlib import Path
@@ -10,13 +12,28 @@ from waypost.client.connection import Connection
 from waypost.client.files import Progress, read_chunks
 from waypost.client.methods import Method, Plain, calls
 from waypost.client.waiting import WaitingMethods
-from waypost.contract import blobs, identity, limits, mail, memory, obligations, receipts, reservations, search, tasks
+from waypost.contract import limits
 from waypost.contract.errors import Code, WaypostError, too_large
-from waypost.contract.fields import Metadata
+from waypost.contract.light.deferred import LoadedOnUse
 from waypost.contract.operations import agent as operations
 
 if TYPE_CHECKING:
-    from waypost.contract import webhooks
+    from waypost.contract import (
+        blobs,
+        identity,
+        mail,
+        memory,
+        obligations,
+        receipts,
+        reservations,
+        search,
+        tasks,
+        webhooks,
+    )
+else:
+    blobs, identity, mail, memory = map(LoadedOnUse, ["blobs", "identity", "mail", "memory"])
+    obligations, receipts, reservations = map(LoadedOnUse, ["obligations", "receipts", "reservations"])
+    search, tasks, webhooks = map(LoadedOnUse, ["search", "tasks", "webhooks"])
 
 
 def _integrations() -> ModuleType:
@@ -51,7 +68,7 @@ class AgentMethods(WaitingMethods):
         source: mail.Source | Plain | None = None,
         attachment_ids: list[str] | None = None,
         attachments: list[blobs.InlineFile | Plain] | None = None,
-        metadata: Metadata | None = None,
+        metadata: Plain | None = None,
         expect: obligations.Expect | None = None,
         due_in_seconds: int | None = None,
         ack: Literal["read", "processed"] | None = None,
@@ -353,23 +370,23 @@ class AgentMethods(WaitingMethods):
     @calls(lambda: _integrations().SUBSCRIBE)
     def subscribe(
         self,
-        event_types: "list[webhooks.EventType]",
+        event_types: list[webhooks.EventType],
         *,
-        delivery: "webhooks.Delivery | Plain",
+        delivery: webhooks.Delivery | Plain,
         filter: Plain | None = None,
         ttl_seconds: int | None = None,
         request_id: str | None = None,
-    ) -> "webhooks.Subscribed":
+    ) -> webhooks.Subscribed:
         """Start or renew a webhook for your feed."""
         ...
 
     @calls(lambda: _integrations().LIST_SUBSCRIPTIONS)
-    def list_subscriptions(self, *, cursor: str | None = None, limit: int | None = None) -> "webhooks.SubscriptionPage":
+    def list_subscriptions(self, *, cursor: str | None = None, limit: int | None = None) -> webhooks.SubscriptionPage:
         """Your webhooks, with their last tries."""
         ...
 
     @calls(lambda: _integrations().UNSUBSCRIBE)
-    def unsubscribe(self, subscription_id: str, *, request_id: str | None = None) -> "webhooks.Unsubscribed":
+    def unsubscribe(self, subscription_id: str, *, request_id: str | None = None) -> webhooks.Unsubscribed:
         """Stop a webhook."""
         ...
 

@@ -1,5 +1,8 @@
 """Turns a declared operation into an HTTP exchange. Every client is built on it."""
 
+from __future__ import annotations
+
+import json
 import os
 import re
 import time
@@ -8,11 +11,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, TypeVar
 from urllib.parse import quote
-
-import httpx
-from pydantic_core import from_json, to_json, to_jsonable_python
 
 from waypost.client.addresses import Addresses
 from waypost.client.errors import LocalError, NotReached
@@ -23,6 +23,11 @@ from waypost.client.tls import Tls
 from waypost.contract import limits
 from waypost.contract.errors import Code, WaypostError, too_large
 from waypost.contract.operations.operation import Operation, Output
+
+if TYPE_CHECKING:
+    import httpx
+
+    from waypost.client.light.pool import Response, Timeout
 
 CONNECT_SECONDS = 5
 _PATH_FIELD = re.compile(r"\{(\w+)\}")
@@ -46,6 +51,10 @@ def new_request_id() -> str:
     return os.urandom(16).hex()
 
 
+def timeouts(silence: float, connecting: float = CONNECT_SECONDS) -> Timeout:
+    return connecting, silence, silence, silence
+
+
 def every(list_page: Callable[..., Paged[Item]], /, **fields: Any) -> Iterator[Item]:
     """The items of all pages of a list: `every(client.list_mail, box="inbox")`."""
     cursor = None
@@ -59,6 +68,8 @@ def every(list_page: Callable[..., Paged[Item]], /, **fields: Any) -> Iterator[I
 
 def checked_fields(operation: Operation[Any, Any], fields: dict[str, Any]) -> dict[str, Any]:
     """The fields as they go on the wire. What the server would refuse for its shape is refused here."""
+    from pydantic_core import to_jsonable_python
+
     declared = operation.request.model_fields
     data = {
         (name in declared and declared[name].serialization_alias) or name: to_jsonable_python(value)
@@ -107,21 +118,32 @@ class BaseConnection(ABC):
         """Which kind of address last answered; a `received` receipt takes it as its `path`."""
         return self._addresses.route
 
+    def fields_for(self, operation: Operation[Any, Any], fields: dict[str, Any]) -> dict[str, Any]:
+        """The fields as they go on the wire, with a `request_id` for a write."""
+        return checked_fields(operation, fields)
+
+    def result_of(self, operation: Operation[Any, Output], data: Any) -> Output:
+        return operation.result.model_validate(data)
+
     async def _call(self, operation: Operation[Any, Output], /, **fields: Any) -> Output:
+        return await self._exchange(operation, fields)
+
+    async def _exchange(self, operation: Operation[Any, Output], fields: dict[str, Any], **way: Any) -> Output:
         method, path, data = await self._route(operation, fields)
         if method == "GET":
             request: dict[str, Any] = {"params": data}
         else:
-            request = {"content": to_json(data), "headers": {"content-type": "application/json"}}
+            content = json.dumps(data, ensure_ascii=False, separators=(",", ":")).encode()
+            request = {"content": content, "headers": {"content-type": "application/json"}}
             if len(request["content"]) > limits.MAX_JSON_BYTES:
                 raise too_large("The request", limits.MAX_JSON_BYTES, "bytes")
         timeout = self._timeout(min(data.get("wait_seconds", 0), limits.MAX_WAIT_SECONDS))
         try:
-            answer = await self._request(method=method, url=path, timeout=timeout, **request)
+            answer = await self._request(method=method, url=path, timeout=timeout, **request, **way)
         except NotReached as fault:
             fault.request_id = data.get("request_id")
             raise
-        return operation.result.model_validate(answer)
+        return self.result_of(operation, answer)
 
     async def _put(
         self,
@@ -132,7 +154,7 @@ class BaseConnection(ABC):
     ) -> Output:
         method, path, _ = await self._route(operation, fields)
         answer = await self._request(chunks, method=method, url=path, headers=headers, timeout=self._timeout())
-        return operation.result.model_validate(answer)
+        return self.result_of(operation, answer)
 
     async def _save(
         self, operation: Operation[Any, Any], target: Path, sha256: str | None, progress: Progress | None, **fields: Any
@@ -142,13 +164,13 @@ class BaseConnection(ABC):
         await self._stream(saver, method=method, url=path, params=data, timeout=self._timeout())
 
     async def _route(self, operation: Operation[Any, Any], fields: dict[str, Any]) -> tuple[str, str, dict[str, Any]]:
-        data = checked_fields(operation, fields)
+        data = self.fields_for(operation, fields)
         method, pattern = operation.routes[0].split()
         # A dot is escaped too, so that no value can stand for a parent path.
         return method, _PATH_FIELD.sub(lambda name: quote(data.pop(name[1]), "").replace(".", "%2E"), pattern), data
 
-    def _timeout(self, wait_seconds: float = 0) -> httpx.Timeout:
-        return httpx.Timeout(self.timeout + wait_seconds, connect=min(self.timeout, self.connect_seconds))
+    def _timeout(self, wait_seconds: float = 0) -> Timeout:
+        return timeouts(self.timeout + wait_seconds, min(self.timeout, self.connect_seconds))
 
     @abstractmethod
     async def _request(self, chunks: Callable[[], Iterable[bytes]] | None = None, **request: Any) -> Any:
@@ -182,12 +204,14 @@ class Connection(BaseConnection):
         """Run any operation. A write gets a `request_id` unless it has one, so repeating it is safe."""
         return finish(self._call(operation, **fields))
 
-    async def _request(self, chunks: Callable[[], Iterable[bytes]] | None = None, **request: Any) -> Any:
+    async def _request(
+        self, chunks: Callable[[], Iterable[bytes]] | None = None, *, light: bool = False, **request: Any
+    ) -> Any:
         def attempt(http: httpx.Client) -> Any:
             streamed: dict[str, Any] = {"content": chunks()} if chunks else {}
             return data_of(http.request(**request, **streamed))
 
-        return self._addresses.exchange(attempt)
+        return self._addresses.exchange(attempt, light=light)
 
     async def _stream(self, saver: Saver, **request: Any) -> None:
         def attempt(http: httpx.Client) -> None:
@@ -212,13 +236,13 @@ def announced_size(response: httpx.Response) -> int | None:
     return int(response.headers.get("content-length", 0)) or None
 
 
-def data_of(response: httpx.Response) -> Any:
+def data_of(response: httpx.Response | Response) -> Any:
     try:
-        envelope = from_json(response.content)
-        if envelope["ok"] and response.is_success:
+        envelope = json.loads(response.content)
+        if envelope["ok"] and 200 <= response.status_code < 300:
             return envelope["data"]
         refusal = WaypostError.from_wire(envelope["error"])
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, RecursionError):
         if response.status_code == 413:
             raise WaypostError(Code.RESOURCE_LIMIT, "A proxy in front of Waypost refused this as too large.") from None
         raise foreign_answer(response) from None

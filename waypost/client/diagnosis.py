@@ -6,12 +6,12 @@ import ssl
 import time
 from collections.abc import Iterator
 from contextlib import aclosing
-from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import httpx
 
 from waypost.client.agent import Client
+from waypost.client.connection import timeouts
 from waypost.client.errors import LocalError, NotReached, SignInWanted
 from waypost.client.hosts.mcp_connection import Json, McpConnection
 from waypost.client.listener import budget, collecting, hook_patience
@@ -40,7 +40,7 @@ class Finding(NamedTuple):
 
 def diagnose(profile: Profile, *, try_wake: bool, choice: WakeChoice | None, start_seconds: float) -> Iterator[Finding]:
     """`start_seconds` is how long this command took to start, as a hook would."""
-    tried = [_address(replace(profile, url=url, fallback_urls=[])) for url in (profile.url, *profile.fallback_urls)]
+    tried = [_address(profile._replace(url=url, fallback_urls=[])) for url in (profile.url, *profile.fallback_urls)]
     answer = next((answered for _, answered in tried if answered), None)
     for findings, answered in tried:
         if profile.tls.is_seat and not answered:
@@ -133,7 +133,7 @@ def _mcp(profile: Profile) -> Finding:
     async def list_tools() -> Json:
         request = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
         async with aclosing(McpConnection(profile)) as connection:
-            return await connection.request(request, httpx.Timeout(TIMEOUT_SECONDS, read=_FIRST_MCP_CALL_SECONDS))
+            return await connection.request(request, timeouts(_FIRST_MCP_CALL_SECONDS, TIMEOUT_SECONDS))
 
     try:
         answer = asyncio.run(list_tools())

@@ -4,9 +4,8 @@ A client's logic is written once, as coroutines. The async client awaits them. U
 them ever suspends, so `finish` runs them with no event loop.
 """
 
-import inspect
 from collections.abc import Callable, Coroutine
-from functools import cache, wraps
+from functools import wraps
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, overload
 
 from waypost.contract.operations.operation import Operation
@@ -62,17 +61,21 @@ def calls(
     """
 
     def declare(declaration: Callable[Concatenate[Any, Arguments], Result]) -> Method[Arguments, Result]:
-        signature = cache(lambda: inspect.signature(declaration))
-
         @wraps(declaration)
         async def steps(*arguments: Any, **keywords: Any) -> Any:
             # Its body is empty. Calling it gives Python's own error for wrong arguments, with the method's name.
             declaration(*arguments, **keywords)
-            given = signature().bind(*arguments, **keywords)
-            given.apply_defaults()
-            fields = given.arguments | {name: convert(given.arguments[name]) for name, convert in converters.items()}
+            given = _by_name(declaration, arguments) | keywords
+            fields = given | {name: convert(given[name]) for name, convert in converters.items()}
             return await fields.pop("self")._call(operation() if callable(operation) else operation, **fields)
 
         return Method(steps)
 
     return declare
+
+
+def _by_name(function: Any, arguments: tuple[Any, ...]) -> dict[str, Any]:
+    """These positional arguments, and the defaults of the rest. `inspect` would do it, but a hook can't wait for it."""
+    names = function.__code__.co_varnames[: function.__code__.co_argcount]
+    defaults = dict(zip(reversed(names), reversed(function.__defaults__ or ()), strict=False))
+    return defaults | (function.__kwdefaults__ or {}) | dict(zip(names, arguments, strict=False))

@@ -4,6 +4,8 @@ An entry is on disk, with copies of its files and its `request_id`, before the f
 after the answer. So a crash at any step leads to a replay, which the server recognises.
 """
 
+from __future__ import annotations
+
 import hashlib
 import json
 import os
@@ -14,7 +16,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
 
@@ -25,8 +27,10 @@ from waypost.client.files import CHUNK_BYTES, DURABLE_SQLITE, Progress, replacin
 from waypost.client.profiles import Profile, saved_profiles
 from waypost.contract import limits
 from waypost.contract.errors import Code, WaypostError, too_large
-from waypost.contract.mail import Sent
 from waypost.contract.operations.agent import SEND
+
+if TYPE_CHECKING:
+    from waypost.contract.mail import Sent
 
 # Given a file's name, shows its upload.
 Watcher = Callable[[str], AbstractContextManager[Progress | None]]
@@ -131,12 +135,12 @@ class Outbox:
 
         Until `tell` has passed the result on, the same send counts as a retry, even after a crash.
         """
-        asked = _checked(files, fields)
+        asked = _asked(client, files, fields)
         with self._turn():
             copies = [self._copy(path) for path in files]
             content = [asked | {"request_id": fields.get("request_id")}, [vars(copy) for copy in copies]]
             fingerprint = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
-            if sent := self._delivered(fingerprint):
+            if sent := self._delivered(client, fingerprint):
                 sent.duplicate = True
             else:
                 sent = self._queue_and_flush(client, fingerprint, asked, copies)
@@ -171,13 +175,13 @@ class Outbox:
             self._run("DELETE FROM entries WHERE number = ?", number)
             return entry
 
-    def unclaimed(self) -> dict[str, "Outbox"]:
+    def unclaimed(self) -> dict[str, Outbox]:
         """Other outboxes with waiting mail and no saved profile, as when a WAYPOST_TOKEN has been replaced."""
         claimed = {self._folder, *(profile.state_dir() for profile in saved_profiles())}
         folders = sorted({file.parent for file in self._folder.parent.glob("*/outbox.sqlite")} - claimed)
         return {folder.name: other for folder in folders if (other := Outbox(folder)).has_waiting()}
 
-    def adopt(self, other: "Outbox") -> None:
+    def adopt(self, other: Outbox) -> None:
         """Take over another outbox's waiting mail. Each keeps its `request_id`, so the same Actor sends it once."""
         with self._turn(), other._turn():
             for entry in other._entries("error IS NULL"):
@@ -189,10 +193,13 @@ class Outbox:
     def _queue_and_flush(
         self, client: Client, fingerprint: str, fields: dict[str, Any], files: list[QueuedFile]
     ) -> Sent:
+        if self.has_waiting():
+            # It may have to wait behind those, unseen by the server, and a light client has not checked it yet.
+            checked_fields(SEND, fields)
         queued = next(self._entries("fingerprint = ? AND error IS NULL", fingerprint), None)
         entry = queued or self._add(fingerprint, fields, files)
         flushed = self._flush(client)
-        if sent := self._delivered(fingerprint):
+        if sent := self._delivered(client, fingerprint):
             return sent
         refusal = next((refused.error for refused in flushed.refused if refused.number == entry.number), None)
         if not refusal and isinstance(flushed.obstacle, WaypostError) and not flushed.obstacle.retryable:
@@ -261,9 +268,9 @@ class Outbox:
         sync_folder(self._copies)
         return QueuedFile(_filename(path), digest.hexdigest())
 
-    def _delivered(self, fingerprint: str) -> Sent | None:
+    def _delivered(self, client: Client, fingerprint: str) -> Sent | None:
         rows = self._run("SELECT result FROM delivered WHERE fingerprint = ?", fingerprint)
-        return Sent.model_validate_json(rows[0][0]) if rows else None
+        return client.result_of(SEND, json.loads(rows[0][0])) if rows else None
 
     def _numbered(self, number: int) -> Entry:
         if not (entry := next(self._entries("number = ?", number), None)):
@@ -310,7 +317,7 @@ class Outbox:
 
 def send_directly(client: Client, paths: Sequence[Path], watch: Watcher, **fields: Any) -> Sent:
     """Send with nothing written on this machine, and so with nothing queued if that fails."""
-    asked = _checked(paths, fields)
+    asked = _asked(client, paths, fields)
     for path in paths:
         if not stat.S_ISREG(path.stat().st_mode):
             raise LocalError(f"{path} is not a regular file, and there is no outbox to copy it to.")
@@ -320,10 +327,11 @@ def send_directly(client: Client, paths: Sequence[Path], watch: Watcher, **field
     return _send(client, asked, files)
 
 
-def _checked(files: Sequence[Path], fields: dict[str, Any]) -> dict[str, Any]:
+def _asked(client: Client, files: Sequence[Path], fields: dict[str, Any]) -> dict[str, Any]:
     if len(files) > limits.MAX_MESSAGE_ATTACHMENTS:
         raise too_large("The number of attachments", limits.MAX_MESSAGE_ATTACHMENTS, "files")
-    return checked_fields(SEND, fields)
+    # No file is copied or uploaded for a message that the server would then refuse.
+    return checked_fields(SEND, fields) if files else client.fields_for(SEND, fields)
 
 
 def _filename(path: Path) -> str:

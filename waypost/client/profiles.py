@@ -6,9 +6,8 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from waypost.client.errors import LocalError, NotReached
 from waypost.client.files import replacing
@@ -41,28 +40,37 @@ def private_folder(*parts: str) -> Path:
     return folder
 
 
-@dataclass(frozen=True)
-class Profile:
+class Profile(NamedTuple):
     # None when it comes from WAYPOST_URL and WAYPOST_TOKEN.
     name: str | None
     url: str
-    token: str = field(repr=False)
-    fallback_urls: list[str] = field(default_factory=list)
-    tls: Tls = field(default_factory=Tls)
+    token: str
+    fallback_urls: list[str] = []
+    tls: Tls = Tls()
     # Whose token it is, as known when the profile was saved.
     handle: str | None = None
     actor_id: str | None = None
     consumer_id: str | None = None
     token_id: str | None = None
     # For a proxy in front of the server.
-    headers: dict[str, str] = field(default_factory=dict, repr=False)
+    headers: dict[str, str] = {}
     # Whether the token was shown, so that it could be taken to another machine.
     is_shown: bool = False
+
+    def __repr__(self) -> str:
+        """Without the token and the headers."""
+        return f"Profile({self.name!r}, {self.url!r})"
 
     def client(self, timeout: float = 45) -> "Client":
         from waypost.client.agent import Client
 
         return self._connected(Client, timeout)
+
+    def light_client(self, timeout: float = 45) -> "Client":
+        """For a command that makes a call or two and exits."""
+        from waypost.client.light.client import LightClient
+
+        return self._connected(LightClient, timeout)
 
     def async_client(self, timeout: float = 45) -> "AsyncClient":
         from waypost.client.asynchronous import AsyncClient
@@ -94,7 +102,7 @@ class Profile:
     def save(self) -> Path:
         path = profile_path(self.name or "")
         prepare_profiles()
-        settings = asdict(self)
+        settings = self._asdict() | {"tls": self.tls._asdict()}
         del settings["name"]
         with replacing(path, 0o600) as file:
             file.write(json.dumps(settings, indent=2, ensure_ascii=False, default=str).encode() + b"\n")
@@ -106,7 +114,7 @@ class Profile:
 
         prepare_profiles()
         with FileLock(config_dir() / "profiles.lock"):
-            named = self if self.name else replace(self, name=_free_name(self.handle or "", self.consumer_id))
+            named = self if self.name else self._replace(name=_free_name(self.handle or "", self.consumer_id))
             held = find_profile(named.name or "")
             if held and not (may_replace or held.token == self.token or held.consumer_id == self.consumer_id):
                 raise LocalError(

@@ -1,33 +1,41 @@
 """What stands between a client and Waypost: the machine's own proxy, and one in front of the server."""
 
+from __future__ import annotations
+
 import ipaddress
 import os
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import partial
-from typing import Any
-from urllib.request import getproxies
-
-import httpx
+from typing import TYPE_CHECKING, Any
 
 from waypost.client.errors import LocalError, NotReached, SignInWanted
+
+if TYPE_CHECKING:
+    import httpx
+
+    from waypost.client.light.pool import PlainAddress, Response
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _OWN_HEADERS = ("authorization", "content-type", "content-length", "transfer-encoding")
 _HOST_AND_PORT = re.compile(r"(\[.*\]|[^:]*):([0-9]{1,5})")
 
 
-def proxy_for(address: httpx.URL) -> httpx.Proxy | None:
+def proxy_for(address: httpx.URL | PlainAddress) -> httpx.Proxy | None:
     """Left to itself, httpx fails on a proxy that it can't use even where it needs none, and misreads NO_PROXY."""
     # A proxy can't reach this machine's loopback, and must not see the token.
     if address.host == "localhost" or ((ip := _as_ip(address.host)) and ip.is_loopback):
         return None
+    from urllib.request import getproxies
+
     settings = {scheme: value.strip() for scheme, value in getproxies().items()}
     scheme = address.scheme if settings.get(address.scheme) else "all"
     exempt = settings.get("no", "").lower().replace(",", " ").replace(";", " ").split()
     if not (proxy := settings.get(scheme)) or any(_covers(entry, address) for entry in exempt):
         return None
+    import httpx
+
     try:
         # Desktops write `socks://` for SOCKS 5.
         return httpx.Proxy(re.sub("^socks://", "socks5://", proxy) if "://" in proxy else f"http://{proxy}")
@@ -57,7 +65,7 @@ def _limit_reads(request: httpx.Request, step: str, facts: dict[str, Any]) -> No
         facts["stream"].read = partial(facts["stream"].read, timeout=request.extensions["timeout"]["connect"])
 
 
-def _covers(entry: str, address: httpx.URL) -> bool:
+def _covers(entry: str, address: httpx.URL | PlainAddress) -> bool:
     """An entry of NO_PROXY is `*`, a domain, an address or a range, perhaps with a scheme and a port."""
     scheme, _, entry = entry.rstrip("/").rpartition("://")
     if scheme not in ("", "all", address.scheme):
@@ -104,10 +112,10 @@ def checked_headers(headers: Mapping[str, str]) -> dict[str, str]:
     return checked
 
 
-def foreign_answer(response: httpx.Response) -> NotReached:
+def foreign_answer(response: httpx.Response | Response) -> NotReached:
     """The fault for an answer that is not Waypost's."""
     reason = f"something else answered with HTTP {response.status_code}"
-    if response.has_redirect_location:
+    if response.status_code in (301, 302, 303, 307, 308) and "location" in response.headers:
         # A sign-in's query is long, and may hold a secret.
         reason += f", to {response.headers['location'].partition('?')[0][:200]}"
     return SignInWanted(reason) if response.status_code in (302, 303, 307, 401, 403) else NotReached(reason)

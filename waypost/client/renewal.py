@@ -1,21 +1,27 @@
 """Keeping a seat's certificate, and its server's addresses, up to date. Its key stays the same."""
 
+from __future__ import annotations
+
 import json
 import os
 import time
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import httpx
-
-from waypost.client.connection import data_of
+from waypost.client.connection import data_of, timeouts
 from waypost.client.errors import LocalError
 from waypost.client.files import replacing
 from waypost.client.profiles import config_dir, saved_profiles
 from waypost.contract.errors import WaypostError
-from waypost.contract.invitations.seats import CERTIFICATE_ENDED, RENEW_PATH, Renewed
+from waypost.contract.light.deferred import LoadedOnUse
+
+if TYPE_CHECKING:
+    import httpx
+
+    from waypost.contract.invitations import seats
+else:
+    seats = LoadedOnUse("invitations.seats")
 
 _RENEW_EVERY_SECONDS = 24 * 3600
 _LEAST_SECONDS_BETWEEN = 60
@@ -32,12 +38,12 @@ class Renewal:
 
     @staticmethod
     def mends(refusal: WaypostError) -> bool:
-        return refusal.details.get("state") == CERTIFICATE_ENDED
+        return refusal.details.get("state") == seats.CERTIFICATE_ENDED
 
     def ask(self, http: httpx.Client | httpx.AsyncClient) -> Any:
         """The response, or for the async client its awaitable."""
         self._not_before = time.monotonic() + _LEAST_SECONDS_BETWEEN
-        return http.post(RENEW_PATH, timeout=_TIMEOUT_SECONDS)
+        return http.request("POST", seats.RENEW_PATH, timeout=timeouts(_TIMEOUT_SECONDS, _TIMEOUT_SECONDS))
 
     def is_due(self, *, by_fallback: bool) -> bool:
         """A seat that needed a fallback asks sooner, since the server's addresses may have changed."""
@@ -52,9 +58,9 @@ class Renewal:
         return age > most and os.access(self._certificate.parent, os.W_OK)
 
     def keep_answer(self, response: httpx.Response, answered: str) -> list[str]:
-        return self.keep(Renewed.model_validate(data_of(response)), answered)
+        return self.keep(seats.Renewed.model_validate(data_of(response)), answered)
 
-    def keep(self, renewed: Renewed, answered: str) -> list[str]:
+    def keep(self, renewed: seats.Renewed, answered: str) -> list[str]:
         """Returns the addresses to use from now on. The one that has just answered comes first."""
         from filelock import FileLock
 
@@ -67,7 +73,7 @@ class Renewal:
                         saved = [profile.url, *profile.fallback_urls]
                         urls += [url for url in saved if url not in outdated and url not in urls]
                         if urls != saved:
-                            replace(profile, url=urls[0], fallback_urls=urls[1:]).save()
+                            profile._replace(url=urls[0], fallback_urls=urls[1:]).save()
                 _write(self._addresses_file, json.dumps(renewed.addresses))
                 _write(self._certificate, renewed.certificate)
         except OSError as fault:

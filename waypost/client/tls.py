@@ -2,14 +2,13 @@
 
 import os
 import ssl
-from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import NamedTuple
 
 from waypost.client.errors import LocalError
 
 
-@dataclass(frozen=True)
-class Tls:
+class Tls(NamedTuple):
     """Paths of PEM files. With none, the public authorities are trusted."""
 
     # Trusted in place of the public authorities.
@@ -28,15 +27,13 @@ class Tls:
     @staticmethod
     def from_environment() -> "Tls":
         """WAYPOST_CA_CERT, WAYPOST_PINNED_CERT, WAYPOST_CLIENT_CERT, WAYPOST_CLIENT_KEY and WAYPOST_SEAT_AUTHORITY."""
-        return Tls(*(os.environ.get(f"WAYPOST_{setting.name.upper()}") or None for setting in fields(Tls)))
+        return Tls(*(os.environ.get(f"WAYPOST_{setting.upper()}") or None for setting in Tls._fields))
 
     def absolute(self) -> "Tls":
         """For a profile, which is used from any folder."""
-        return Tls(*(path and Path(path).absolute() for path in vars(self).values()))
+        return Tls(*(path and Path(path).absolute() for path in self))
 
     def context(self) -> ssl.SSLContext:
-        import httpx
-
         try:
             if self.seat_authority:
                 context = ssl.create_default_context(cafile=self.seat_authority)
@@ -46,11 +43,13 @@ class Tls:
             elif self.ca_cert:
                 context = ssl.create_default_context(cafile=self.ca_cert)
             else:
+                import httpx
+
                 context = httpx.create_ssl_context()
             if self.client_cert:
                 context.load_cert_chain(self.client_cert, self.client_key)
         except OSError as fault:
-            files = ", ".join(str(path) for path in vars(self).values() if path) or "the trusted authorities"
+            files = ", ".join(str(path) for path in self if path) or "the trusted authorities"
             raise LocalError(f"Can't load TLS certificates from {files}: {fault.strerror}.") from fault
         return context
 

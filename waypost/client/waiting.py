@@ -1,18 +1,24 @@
 """Waits that last longer than one call may, and outlive a restart of the server."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from waypost.client.connection import BaseConnection, new_request_id
 from waypost.client.errors import NotReached
 from waypost.client.methods import Method
 from waypost.contract import limits
 from waypost.contract.errors import WaypostError
-from waypost.contract.mail import OpenedMessage, Sent
-from waypost.contract.obligations import Answer
+from waypost.contract.light.deferred import LoadedOnUse
 from waypost.contract.operations import agent as operations
 from waypost.contract.operations.operation import Operation, Output
+
+if TYPE_CHECKING:
+    from waypost.contract import mail, obligations
+else:
+    mail, obligations = map(LoadedOnUse, ["mail", "obligations"])
 
 # Told why the server can't serve the wait, once for each outage.
 OnOutage = Callable[[NotReached | WaypostError], None]
@@ -33,10 +39,10 @@ class WaitingMethods(BaseConnection):
         options: list[str] | None = None,
         wait_seconds: float = 3600,
         request_id: str | None = None,
-        on_stored: Callable[[Sent], None] | None = None,
+        on_stored: Callable[[mail.Sent], None] | None = None,
         on_outage: OnOutage | None = None,
         **fields: Any,
-    ) -> Answer | None:
+    ) -> obligations.Answer | None:
         """Ask, and wait for the answer to this question alone; None if none came in time. `options` make it a choice.
 
         `fields` are more of `send`'s. If the time runs out before the question is known to be stored, the last fault
@@ -59,7 +65,7 @@ class WaitingMethods(BaseConnection):
     @Method
     async def wait_for_answer(
         self, message_id: str, *, wait_seconds: float = 3600, on_outage: OnOutage | None = None
-    ) -> Answer | None:
+    ) -> obligations.Answer | None:
         """The answer to a question or task that you sent earlier; None if none came in time."""
         return await self._answer_to(message_id, time.monotonic() + wait_seconds, on_outage)
 
@@ -71,14 +77,16 @@ class WaitingMethods(BaseConnection):
         wait_seconds: float = 3600,
         lease_seconds: int | None = None,
         on_outage: OnOutage | None = None,
-    ) -> OpenedMessage | None:
+    ) -> mail.OpenedMessage | None:
         """`claim`, for as long as it takes; None if no task came free in time."""
         # All tries share one key, so a claim whose answer was lost is not followed by a second one.
         claim = {"message_id": message_id, "lease_seconds": lease_seconds, "request_id": new_request_id()}
         deadline = time.monotonic() + wait_seconds
         return (await self._keep_calling(operations.CLAIM, claim, deadline, on_outage, waits_for="task")).task
 
-    async def _answer_to(self, message_id: str, deadline: float, on_outage: OnOutage | None) -> Answer | None:
+    async def _answer_to(
+        self, message_id: str, deadline: float, on_outage: OnOutage | None
+    ) -> obligations.Answer | None:
         asking = {"message_id": message_id, "limit": 1}
         try:
             page = await self._keep_calling(operations.LIST_OBLIGATIONS, asking, deadline, on_outage, "answer")

@@ -2,8 +2,7 @@
 
 import json
 import shlex
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 HostName = Literal["claude-code", "codex", "gemini", "opencode", "cursor", "vscode", "claude-desktop"]
 
@@ -23,8 +22,7 @@ TOKEN_PLACEHOLDER = "PASTE_THE_TOKEN_HERE"
 PROGRAM_PLACEHOLDER = "PASTE_THE_FULL_PATH_OF_WAYPOST_HERE"
 
 
-@dataclass(frozen=True)
-class Setup:
+class Setup(NamedTuple):
     host: HostName
     text: str
     # The settings file that `text` is merged into; None for a command to run in the project's folder.

@@ -32,11 +32,10 @@ from waypost.contract.fields import (
     at_most_bytes,
     at_most_items,
 )
+from waypost.contract.light.choices import Box, Kind
 from waypost.contract.obligations import Answer, BoundResult, DeliveryState, Expect, Obligation, SenderHandle, Status
 from waypost.contract.search import FoundFile, Moment, NoteHit
 
-Kind = Literal["info", "question", "result", "todo_suggestion", "memory_notice", "processing_result", "task"]
-Box = Literal["unread", "inbox", "sent", "all"]
 # A notice's `metadata.notice`. The facts of its sentence stand beside it:
 #   overdue: obligation_id, message_id, asker, recipient, recipient_id, expect, state
 #   send_limit: actor_id, handle, limit

@@ -27,12 +27,12 @@ from waypost.contract.fields import (
     at_most_items,
     at_most_keys,
 )
+from waypost.contract.light.choices import Expect
 from waypost.contract.receipts import Signature
 
 DeliveryState = Literal[
     "DELIVERY_PENDING", "DELIVERED_CONFIRMED", "DELIVERED_BY_FALLBACK", "READ", "CONSUMED", "AUDITED"
 ]
-Expect = Literal["nothing", "read", "reply", "choice", "result"]
 Status = Literal[
     "open",
     "overdue",

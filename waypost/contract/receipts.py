@@ -20,8 +20,8 @@ from waypost.contract.fields import (
     WaitSeconds,
     at_most_items,
 )
+from waypost.contract.light.choices import Stage
 
-Stage = Literal["received", "read", "processed", "audited"]
 Route = Literal["direct", "fallback"]
 CHECKPOINT = "checkpoint"
 

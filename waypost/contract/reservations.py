@@ -22,8 +22,7 @@ from waypost.contract.fields import (
     at_most_bytes,
     at_most_items,
 )
-
-WHOLE_PROJECT = "./"
+from waypost.contract.light.choices import WHOLE_PROJECT
 
 
 def normal_path(given: str) -> str:

@@ -99,7 +99,7 @@ class Scene:
         return self._clients[-1]
 
     def change_profile(self, name="bob", **changes):
-        Profile(**vars(read_profile(name)) | changes).save()
+        read_profile(name)._replace(**changes).save()
 
     def rotate_token(self, name="bob", **options):
         issued = self.owner.rotate_token(read_profile(name).token_id, **options)

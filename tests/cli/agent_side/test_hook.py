@@ -177,8 +177,8 @@ def test_a_global_hook_is_silent_in_a_project_with_an_agent_of_its_own(scene):
 def test_it_loads_no_heavy_library(scene):
     ended = scene.run("hook", "codex", PYTHONPROFILEIMPORTTIME="1")
     loaded = {line.rpartition("|")[2].strip() for line in ended.stderr.splitlines()}
-    assert "httpx" in loaded
-    assert not loaded & {"reflex", "sqlalchemy", "mcp", "rich", "tomlkit", "filelock"}
+    assert "waypost.client.light.pool" in loaded
+    assert not loaded & {"reflex", "sqlalchemy", "mcp", "rich", "tomlkit", "filelock", "httpx", "pydantic", "inspect"}
 
 
 @pytest.mark.parametrize(("name", "options"), [("PreToolUse", []), ("PostToolUse", ["--ask-owner"])])
@@ -188,4 +188,4 @@ def test_a_tools_event_that_needs_no_server_loads_no_client(scene, name, options
     variables = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
     ended = subprocess.run(command, input=json.dumps(event), env=variables, capture_output=True, text=True)
     loaded = {line.rpartition("|")[2].strip() for line in ended.stderr.splitlines()}
-    assert "waypost.client.hosts.hooks.events" in loaded and not loaded & {"httpx", "pydantic"}
+    assert "waypost.client.hosts.hooks.events" in loaded and not loaded & {"http.client", "pydantic"}

@@ -49,14 +49,14 @@ def test_a_revision_that_took_the_number_of_a_folder_s_base_overwrites_nothing(s
 
 
 def test_queued_mail_whose_uploads_were_dropped_can_be_retried(shell, go_back, monkeypatch):
-    def cut_off_at_the_send(client, operation, /, **fields):
+    def cut_off_at_the_send(client, operation, fields, **way):
         if operation.name == "message.send":
             raise NotReached
-        return call(client, operation, **fields)
+        return call(client, operation, fields, **way)
 
-    call = Client._call
+    call = Client._exchange
     with monkeypatch.context() as patch:
-        patch.setattr(Client, "_call", cut_off_at_the_send)
+        patch.setattr(Client, "_exchange", cut_off_at_the_send)
         shell("send", "-s", "Notes", "-m", "text", "--attach", "here/note", status=75)
     go_back()
     shell("outbox", "flush", status=1)

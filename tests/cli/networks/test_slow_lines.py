@@ -3,7 +3,6 @@
 import json
 import socket
 import threading
-from dataclasses import replace
 
 import pytest
 
@@ -47,7 +46,7 @@ def test_a_hook_waits_for_all_addresses_at_once(scene, monkeypatch):
                 return connect(address, timeout, **options)
         raise TimeoutError
 
-    profile, heard = replace(read_profile("bob"), url=urls[0], fallback_urls=[*urls[1:], scene.url]), []
+    profile, heard = read_profile("bob")._replace(url=urls[0], fallback_urls=[*urls[1:], scene.url]), []
     monkeypatch.setattr(socket, "create_connection", on_a_slow_line)
     hook_patience.with_client(profile, lambda client: heard.append((client.describe().handle, client.url)))
     assert heard == [("bob", scene.url)]

@@ -2,7 +2,6 @@
 
 import hashlib
 import stat
-from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
@@ -103,7 +102,7 @@ def test_a_rotated_token_needs_the_same_key_and_one_handed_over_its_new_machines
     old = seat.profile
     rotated = seat.admin.rotate_token(old.token_id, keep_until_used=True)
     # A try without the key must not count as the first use, which ends the old token.
-    assert https(replace(old, token=rotated.token)).get("/v0/describe").status_code == 401
+    assert https(old._replace(token=rotated.token)).get("/v0/describe").status_code == 401
     assert old.works()
     far("login", old.url, stdin=rotated.token)
     assert profile_on(far).works() and not old.works()
@@ -111,7 +110,7 @@ def test_a_rotated_token_needs_the_same_key_and_one_handed_over_its_new_machines
     code = seat.admin.hand_over_token(seat.admin.rotate_token(rotated.token_id).token_id).code
     machine("new")("join", code)
     moved = profile_on(machine("new"))
-    assert moved.works() and replace(moved, tls=old.tls).works() is False
+    assert moved.works() and moved._replace(tls=old.tls).works() is False
 
 
 def test_the_owners_rotation_hands_a_seat_a_code_that_makes_a_new_key(seat, seated_server, far, shell):
@@ -140,8 +139,8 @@ def test_servers_on_one_database_share_the_authority(new_shared_store, far, tmp_
     store = new_shared_store() | {"seats": "127.0.0.1:0"}
     with ServerProcess(tmp_path / "one", **store) as one, ServerProcess(tmp_path / "two", **store) as two:
         seat = join(one, far)
-        assert replace(seat.profile, url=seats_url(two)).works()
-        assert https(replace(seat.profile, url=seats_url(two))).get("/v0/describe").status_code == 401
+        assert seat.profile._replace(url=seats_url(two)).works()
+        assert https(seat.profile._replace(url=seats_url(two))).get("/v0/describe").status_code == 401
 
 
 def test_a_seats_rotated_token_is_not_handed_over_without_a_key(seat, far):

@@ -5,7 +5,6 @@ import json
 import os
 import socket
 import time
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -125,7 +124,7 @@ def test_a_seat_that_needed_a_fallback_learns_the_servers_addresses(start_server
         assert (profile.url, profile.fallback_urls) == (working, [old])
         assert "failed" not in far("doctor").out
 
-        replace(profile, url=old, fallback_urls=[working, typed]).save()
+        profile._replace(url=old, fallback_urls=[working, typed]).save()
         by_name = working.replace("127.0.0.1", "localhost")
         server.restart(seats=working.removeprefix("https://"), seats_addresses=by_name.removeprefix("https://"))
         assert seats_url(server) == by_name

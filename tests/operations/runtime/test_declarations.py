@@ -1,6 +1,6 @@
 """A mistake in declaring an operation stops the import, with a sentence that says what to do."""
 
-from dataclasses import replace
+import inspect
 from typing import Annotated
 
 import pytest
@@ -12,6 +12,12 @@ from waypost.contract.operations.operation import DeclarationError
 from waypost.core.runtime import canonical, rules
 
 FRESH = {"name": "message.fresh", "routes": ("POST /v0/fresh",), "tool": "fresh"}
+
+
+def declare(**changes):
+    """An operation like `message.get`, under new names."""
+    like = {name: getattr(agent.GET_MESSAGE, name) for name in inspect.signature(operation.Operation).parameters}
+    return operation.Operation(**like | FRESH | changes)
 
 
 @pytest.fixture(autouse=True)
@@ -34,13 +40,13 @@ def scratch_table():
 def test_a_badly_declared_operation_is_refused_and_not_registered(mistake, sentence):
     before = dict(operation.OPERATIONS)
     with pytest.raises(DeclarationError, match=sentence):
-        replace(agent.GET_MESSAGE, **FRESH | mistake)
+        declare(**mistake)
     assert before == operation.OPERATIONS
 
 
 def test_an_operation_without_a_handler_is_named():
     rules.require_handlers()
-    replace(agent.GET_MESSAGE, **FRESH)
+    declare()
     with pytest.raises(DeclarationError, match=r"message\.fresh has no handler"):
         rules.require_handlers()
 

@@ -1,12 +1,17 @@
 """How a message and an obligation read in a terminal, for agents' commands and the owner's alike."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from waypost.cli.output import count, file_size, local_time
-from waypost.contract.blobs import Attachment
-from waypost.contract.identity import Description
-from waypost.contract.mail import MailPage, Message
-from waypost.contract.obligations import BoundResult, Obligation
+
+if TYPE_CHECKING:
+    from waypost.contract.blobs import Attachment
+    from waypost.contract.identity import Description
+    from waypost.contract.mail import MailPage, Message
+    from waypost.contract.obligations import BoundResult, Obligation
 
 OPEN = ("open", "overdue")
 UNFINISHED = (*OPEN, "unclaimed", "blocked", "stalled", "submitted")

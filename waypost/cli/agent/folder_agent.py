@@ -3,9 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Parameter
-
 from waypost.cli.commands import has_server
+from waypost.cli.options import Parameter
 from waypost.client.errors import LocalError
 from waypost.client.folders import conversations
 from waypost.client.folders.checkouts import up_to_root

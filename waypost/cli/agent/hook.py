@@ -11,11 +11,9 @@ from pathlib import Path
 from select import select
 from typing import TYPE_CHECKING, Annotated
 
-from cyclopts import Parameter
-
 from waypost.cli.agent.folder_agent import HereOption, agent_for_entry
 from waypost.cli.main import seconds_so_far
-from waypost.cli.options import ProfileOption
+from waypost.cli.options import Parameter, ProfileOption
 from waypost.cli.output import one_line, say, warn
 from waypost.client.errors import NotReached
 from waypost.client.hosts import edits
@@ -29,7 +27,7 @@ from waypost.client.rotation import profile_after, profile_now
 from waypost.contract.errors import Code, WaypostError
 from waypost.contract.host_setup import HostName
 
-# What needs httpx and Pydantic is imported where it is used, since most events of a tool need neither.
+# The client is imported where it is used, since most events of a tool need none.
 if TYPE_CHECKING:
     from waypost.client.agent import Client
     from waypost.client.listener.notice import Notice

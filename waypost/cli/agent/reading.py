@@ -1,20 +1,20 @@
 """`mail`, `search`, `read` and `ack`."""
 
 import time
-from typing import Annotated, Any
-
-from cyclopts import Parameter
+from typing import TYPE_CHECKING, Annotated, Any
 
 from waypost.cli import searching
 from waypost.cli.agent import facts
 from waypost.cli.inputs import wait_seconds
-from waypost.cli.options import CursorOption, JsonOption, LimitOption, ProfileOption, command_as
+from waypost.cli.options import CursorOption, JsonOption, LimitOption, Parameter, ProfileOption, command_as
 from waypost.cli.output import count, local_time, say, show_facts, show_json, show_more, show_table
 from waypost.cli.searching import Since, Until, Word, Words
 from waypost.client.profiles import load_profile
-from waypost.contract.mail import Box, MailItem, OpenedMessage
-from waypost.contract.obligations import Obligation
-from waypost.contract.receipts import Stage
+from waypost.contract.light.choices import Box, Stage
+
+if TYPE_CHECKING:
+    from waypost.contract.mail import MailItem, OpenedMessage
+    from waypost.contract.obligations import Obligation
 
 Sender = Annotated[str | None, Parameter(name="--from", help="Only mail from this handle.")]
 
@@ -71,7 +71,7 @@ def search(
 
 def _list(profile: str | None, json: bool, wait: float, **filters: Any) -> None:
     deadline = time.monotonic() + wait
-    with load_profile(profile).client() as client:
+    with load_profile(profile).light_client() as client:
         page = client.list_mail(wait_seconds=wait, **filters)
         # The server shortens a long wait.
         while not page.items and (left := deadline - time.monotonic()) > 0:
@@ -94,7 +94,7 @@ def _list(profile: str | None, json: bool, wait: float, **filters: Any) -> None:
     show_more(page.has_more, page.next_cursor)
 
 
-def _row(item: MailItem) -> list[object]:
+def _row(item: "MailItem") -> list[object]:
     to = ", ".join(item.to[:3]) + (f" +{len(item.to) - 3}" if len(item.to) > 3 else "")
     subject = item.subject + (f" [{item.attachment_count} attached]" if item.attachment_count else "")
     sent_at = local_time(item.committed_at)
@@ -115,7 +115,7 @@ def read(message_id: str, /, *, profile: ProfileOption = None, json: JsonOption 
     show_opened(message, profile)
 
 
-def show_opened(message: OpenedMessage, profile: str | None, *, claimed: bool = False) -> None:
+def show_opened(message: "OpenedMessage", profile: str | None, *, claimed: bool = False) -> None:
     shown = facts.of_message(message, message.sender, message.attachments)
     if message.obligation:
         shown |= _duty(message.obligation, profile, claimed) | facts.of_work(message.obligation)
@@ -129,7 +129,7 @@ def show_opened(message: OpenedMessage, profile: str | None, *, claimed: bool = 
     say(f"\n{message.body.text}")
 
 
-def _duty(obligation: Obligation, profile: str | None, claimed: bool) -> dict[str, object]:
+def _duty(obligation: "Obligation", profile: str | None, claimed: bool) -> dict[str, object]:
     if obligation.status == "unclaimed":
         return {"Free": f"take it before you start: {command_as(profile, 'claim', obligation.message_id)}"}
     if obligation.status not in facts.OPEN:

@@ -4,14 +4,12 @@ import shlex
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
-
-from cyclopts import Parameter
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from waypost.cli import errors
 from waypost.cli.errors import UsageError
 from waypost.cli.inputs import given_text, json_object, on_terminal, read_text, seconds
-from waypost.cli.options import JsonOption, ProfileOption, command_as
+from waypost.cli.options import JsonOption, Parameter, ProfileOption, command_as
 from waypost.cli.output import count, local_time, one_line, progress_bar, say, show_json, warn
 from waypost.client.connection import new_request_id
 from waypost.client.errors import NotReached
@@ -19,13 +17,14 @@ from waypost.client.outbox import Outbox, Queued, send_directly
 from waypost.client.profiles import Profile, config_dir, load_profile
 from waypost.client.waiting import is_passing
 from waypost.contract.errors import WaypostError
-from waypost.contract.mail import Kind, Sent
-from waypost.contract.obligations import Expect
+from waypost.contract.light.choices import Expect, Kind
+
+if TYPE_CHECKING:
+    from waypost.contract.mail import Sent
 
 Subject = Annotated[str | None, Parameter(alias="-s")]
 
 
-@Parameter(name="*")
 @dataclass(kw_only=True)
 class Draft:
     """What `send` and `reply` share.
@@ -77,7 +76,6 @@ class Draft:
         return text
 
 
-@Parameter(name="*")
 @dataclass(kw_only=True)
 class Terms:
     """What only a task takes.
@@ -97,11 +95,16 @@ class Terms:
         return {"assign": self.assign, "after": self.after, "needs_acceptance": self.needs_acceptance or None}
 
 
+# Their fields are options of the command itself.
+DraftOptions = Annotated[Draft | None, Parameter(name="*")]
+TermsOptions = Annotated[Terms | None, Parameter(name="*")]
+
+
 def send(
     *to: str,
     subject: Subject = None,
-    draft: Draft | None = None,
-    terms: Terms | None = None,
+    draft: DraftOptions = None,
+    terms: TermsOptions = None,
     thread: str | None = None,
     profile: ProfileOption = None,
     json: JsonOption = False,
@@ -125,7 +128,7 @@ def reply(
     /,
     *,
     subject: Subject = None,
-    draft: Draft | None = None,
+    draft: DraftOptions = None,
     to_all: Annotated[bool, Parameter(name="--all")] = False,
     note: str | None = None,
     ack: Literal["read", "processed"] | None = None,
@@ -153,7 +156,7 @@ def _post(profile_name: str | None, draft: Draft, json: bool, **fields: Any) -> 
     except OSError:
         return _post_directly(profile, profile_name, draft, json, fields)
     try:
-        with profile.client() as client:
+        with profile.light_client() as client:
             tell = show_json if json else partial(_tell, profile_name)
             outbox.send(client, draft.attach, tell, **draft.fields(), **fields)
     except Queued as queued:
@@ -178,7 +181,7 @@ def _post_directly(profile: Profile, name: str | None, draft: Draft, json: bool,
     """For a sandbox whose home is read-only."""
     request_id = draft.request_id or new_request_id()
     try:
-        with profile.client() as client:
+        with profile.light_client() as client:
             fields |= draft.fields() | {"request_id": request_id}
             sent = send_directly(client, draft.attach, progress_bar, **fields)
     except (NotReached, WaypostError) as fault:
@@ -194,7 +197,7 @@ def _post_directly(profile: Profile, name: str | None, draft: Draft, json: bool,
     return errors.DONE
 
 
-def _tell(profile: str | None, sent: Sent) -> None:
+def _tell(profile: str | None, sent: "Sent") -> None:
     if sent.duplicate:
         return say(f"{sent.message_id}\nThe outbox had already delivered this. Run it again to send a second one.")
     say_stored(sent)
@@ -202,7 +205,7 @@ def _tell(profile: str | None, sent: Sent) -> None:
         say(f"To wait for the answer: {command_as(profile, 'ask', '--resume', sent.message_id, '--wait', '5m')}")
 
 
-def say_stored(sent: Sent) -> None:
+def say_stored(sent: "Sent") -> None:
     # The full note's advice on waiting is worded for MCP and HTTP.
     say(f"{sent.message_id}\n{one_line(sent.brief_note or sent.honest_note)}")
     last_reads = [owed.last_read_at for owed in sent.obligations if owed.last_read_at]

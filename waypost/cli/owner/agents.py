@@ -1,6 +1,5 @@
 """`agent`: the owner's control of agents."""
 
-from dataclasses import replace
 from typing import Annotated
 
 from cyclopts import App, Parameter
@@ -69,7 +68,7 @@ def add(
             name, handle=handle, description=description, preset=preset, memory=memory, team=not no_team
         )
         issued = secret_of(owner, new)
-    saved = replace(profile_for(new, issued, options), name=profile, is_shown=show_token).save_new()
+    saved = profile_for(new, issued, options)._replace(name=profile, is_shown=show_token).save_new()
     profile, url = saved.name or "", saved.url
     if options.json:
         return show_json(new.model_dump() | issued.model_dump() | {"profile": profile})

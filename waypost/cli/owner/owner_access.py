@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from cyclopts import Parameter
 
@@ -51,7 +51,7 @@ class OnServer:
             raise LocalError(f"{settings.data} holds no admin secret. Set WAYPOST_ADMIN_SECRET as for the server.")
         is_direct = not url or _loosely(url) == _loosely(address)
         if is_direct and folder.certificate_file.exists() and not (tls.ca_cert or tls.pinned_cert):
-            tls = replace(tls, pinned_cert=folder.certificate_file)
+            tls = tls._replace(pinned_cert=folder.certificate_file)
         return clean_url(url or address), secret, tls
 
     @contextmanager

@@ -2,7 +2,6 @@
 
 import sys
 from contextlib import redirect_stdout, suppress
-from dataclasses import replace
 
 from waypost.cli.output import say, show_json, warn
 from waypost.cli.owner.invitations import show_line
@@ -116,7 +115,7 @@ def _hand_over(
     # A restored copy at another address has the same ids as its original, whose tokens must not be overwritten.
     holders = [profile for profile in holders if profile.url == owner.url or profile.works() is False]
     for profile in holders:
-        replace(profile, token=issued.token or "", token_id=issued.token_id).save()
+        profile._replace(token=issued.token or "", token_id=issued.token_id).save()
     names = [profile.name or "" for profile in holders]
     if holders:
         news += f" The profile {' and '.join(names)} now holds {issued.token_id}."

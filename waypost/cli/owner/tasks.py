@@ -7,7 +7,7 @@ from cyclopts import App, Parameter
 from waypost.cli.agent import facts
 from waypost.cli.agent.obligations import Id, Note, revise
 from waypost.cli.agent.reservations import say_released, show_reservations
-from waypost.cli.agent.sending import Terms, say_stored
+from waypost.cli.agent.sending import Terms, TermsOptions, say_stored
 from waypost.cli.inputs import seconds
 from waypost.cli.output import local_time, say, show_json, show_table
 from waypost.cli.owner.owner_access import IN_SPACE, InSpace
@@ -68,7 +68,7 @@ def add(
     subject: Annotated[str, Parameter(alias="-s")],
     message: Annotated[str, Parameter(alias="-m")] = "",
     due: str | None = None,
-    terms: Terms | None = None,
+    terms: TermsOptions = None,
     options: InSpace = IN_SPACE,
 ) -> None:
     """Add a task, from you.

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -32,26 +31,25 @@ class Place(NamedTuple):
     git_dir: str
 
 
-@dataclass
 class Connections:
-    folders: dict[str, Agents] = field(default_factory=dict)
-    # From `connect --global`, for folders that have no agent of their own.
-    everywhere: dict[str, str] = field(default_factory=dict)
-    # These two go by the marks in Git's folder.
-    teams: dict[str, Team] = field(default_factory=dict)
-    checkouts: dict[str, Place] = field(default_factory=dict)
+    def __init__(self) -> None:
+        self.folders: dict[str, Agents] = {}
+        # From `connect --global`, for folders that have no agent of their own.
+        self.everywhere: dict[str, str] = {}
+        # These two go by the marks in Git's folder.
+        self.teams: dict[str, Team] = {}
+        self.checkouts: dict[str, Place] = {}
 
     @classmethod
     def read(cls) -> Self:
         path = config_dir() / "folders.json"
         try:
             saved = json.loads(path.read_text("utf-8-sig"))
-            connections = cls(
-                {folder: {**agents} for folder, agents in saved["folders"].items()},
-                {**saved["everywhere"]},
-                {mark: Team(*team) for mark, team in saved["teams"].items()},
-                {mark: Place(*place) for mark, place in saved["checkouts"].items()},
-            )
+            connections = cls()
+            connections.folders = {folder: {**agents} for folder, agents in saved["folders"].items()}
+            connections.everywhere = {**saved["everywhere"]}
+            connections.teams = {mark: Team(*team) for mark, team in saved["teams"].items()}
+            connections.checkouts = {mark: Place(*place) for mark, place in saved["checkouts"].items()}
             if not all(isinstance(text, str) for text in connections._texts()):
                 raise ValueError("a name or path is not text")
         except (FileNotFoundError, NotADirectoryError):
@@ -83,7 +81,7 @@ class Connections:
                 connections._follow_moves(checkout)
             yield connections
             with replacing(config_dir() / "folders.json", 0o600) as file:
-                file.write(json.dumps(asdict(connections), indent=2).encode() + b"\n")
+                file.write(json.dumps(vars(connections), indent=2).encode() + b"\n")
 
     def connected_folder(self, folder: Path, host: str | None = None) -> Path | None:
         """The nearest folder, this one or one above it, that decides for this host or for any."""

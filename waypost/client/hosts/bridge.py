@@ -6,6 +6,7 @@ import threading
 import time
 import traceback
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -15,19 +16,25 @@ from waypost.client.hosts import file_arguments, reserving
 from waypost.client.hosts.mcp_connection import Json, McpConnection, part
 from waypost.client.hosts.renewal import Renewer
 from waypost.contract.errors import WaypostError
-from waypost.contract.fields import Retryable
-from waypost.contract.operations import agent, integrations  # noqa: F401 (importing them fills OPERATIONS)
 from waypost.contract.operations.operation import OPERATIONS
 
 # Hosts drop a call after a minute, and the server recognises a repeated send for as long.
 PATIENCE_SECONDS = 15
 _PARSE_ERROR, _INVALID_REQUEST, _INTERNAL_ERROR = -32700, -32600, -32603
-# A send is left without a key, so that the server goes on recognising a model that repeats itself.
-_KEYED_TOOLS = {
-    f"waypost_{operation.tool}"
-    for operation in OPERATIONS.values()
-    if operation.tool and issubclass(operation.request, Retryable) and not operation.recognises_repeats
-}
+
+
+@cache
+def _keyed_tools() -> set[str]:
+    """A send is left without a key, so that the server goes on recognising a model that repeats itself."""
+    # Only at the first call of a tool, since a host waits for the bridge to start.
+    from waypost.contract.fields import Retryable
+    from waypost.contract.operations import agent, integrations  # noqa: F401 (importing them fills OPERATIONS)
+
+    return {
+        f"waypost_{operation.tool}"
+        for operation in OPERATIONS.values()
+        if operation.tool and issubclass(operation.request, Retryable) and not operation.recognises_repeats
+    }
 
 
 class _Call(NamedTuple):
@@ -106,7 +113,7 @@ class Bridge:
         if params.get("arguments") is None:
             params["arguments"] = {}
         arguments = part(params, "arguments")
-        if tool in _KEYED_TOOLS and not arguments.get("request_id"):
+        if tool in _keyed_tools() and not arguments.get("request_id"):
             # An answer may be lost in a restart, and the write is then repeated.
             arguments["request_id"] = new_request_id()
         if tool in reserving.TOOLS:

@@ -5,9 +5,9 @@ from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from waypost.client.hosts.reserving import Locator
 from waypost.contract import limits
 from waypost.contract.host_setup import HostName
+from waypost.contract.light.choices import WHOLE_PROJECT
 
 if TYPE_CHECKING:
     from waypost.client.agent import Client
@@ -38,7 +38,7 @@ def edited_paths(tool: str, tool_input: Any) -> list[str]:
 
 def warning(client: "Client", edited: list[Path], folder: Path) -> str | None:
     """It names the agent's own paths and the holders, and nothing that another agent wrote."""
-    from waypost.contract.reservations import WHOLE_PROJECT
+    from waypost.client.hosts.reserving import Locator
 
     locator, by_project = Locator(folder), defaultdict[str | None, list[str]](list)
     for file in list(dict.fromkeys(edited))[: limits.MAX_RESERVED_PATHS]:

@@ -5,19 +5,22 @@ import base64
 import hashlib
 import json
 from collections.abc import Awaitable, Callable
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from waypost.client.connection import new_request_id
 from waypost.client.hosts.mcp_connection import VERSION_KEY, Json, McpConnection, part
 from waypost.client.hosts.project_files import Project
 from waypost.client.hosts.reserving import as_list
 from waypost.contract import limits
-from waypost.contract.blobs import Attachment
 from waypost.contract.errors import WaypostError, invalid, too_large
-from waypost.contract.fields import Line, Request
-from waypost.contract.parsing import WORDS_FOR_NOTHING, parse
+from waypost.contract.light.deferred import LoadedOnUse
+
+if TYPE_CHECKING:
+    from waypost.contract import blobs, fields, parsing
+else:
+    blobs, fields, parsing = map(LoadedOnUse, ["blobs", "fields", "parsing"])
 
 # Up to this much goes inside the call itself, which as base64 leaves room for the longest body.
 _INLINE_BYTES = 256 << 10
@@ -28,17 +31,17 @@ Relay = Callable[[Json], Awaitable[Json]]
 def offer(tools: list[Json]) -> None:
     """Add `path` to the server's list of tools."""
     for tool in tools:
-        fields = tool["inputSchema"].get("properties", {})
+        offered = tool["inputSchema"].get("properties", {})
         match tool["name"]:
             case "waypost_send":
-                fields["attachments"]["description"] = "Each a path in the project, or filename and text"
-                fields["attachments"]["items"]["properties"]["path"] = {"type": "string"}
-                del fields["attachments"]["items"]["required"]
+                offered["attachments"]["description"] = "Each a path in the project, or filename and text"
+                offered["attachments"]["items"]["properties"]["path"] = {"type": "string"}
+                del offered["attachments"]["items"]["required"]
             case "waypost_complete":
-                fields["result"]["description"] = "The work as plain text"
-                fields["path"] = {"type": "string", "description": "Or a file in the project"}
+                offered["result"]["description"] = "The work as plain text"
+                offered["path"] = {"type": "string", "description": "Or a file in the project"}
             case "waypost_blob_get":
-                fields["path"] = {"type": "string", "description": "Saves it there, in the project"}
+                offered["path"] = {"type": "string", "description": "Saves it there, in the project"}
                 tool["annotations"] = {"destructiveHint": False, "openWorldHint": False}
 
 
@@ -120,22 +123,26 @@ class FileArguments:
         blob = await self._connection.through_client(lambda client: client.get_blob(blob_id))
         place = await asyncio.to_thread(lambda: self._project.place_for(path, blob.sha256))
         await self._connection.through_client(lambda client: client.download(blob.blob_id, place, sha256=blob.sha256))
-        return blob.model_dump(include=set(Attachment.model_fields)) | {"saved_to": path}
+        return blob.model_dump(include=set(blobs.Attachment.model_fields)) | {"saved_to": path}
 
 
-class _WithPath(Request):
-    path: Line
+@cache
+def _with_path() -> Any:
+    class WithPath(fields.Request):
+        path: fields.Line
+
+    return WithPath
 
 
 def _take_path(holder: Json) -> str | None:
     path = holder.pop("path", None)
-    return parse(_WithPath, {"path": path}).path if path else None
+    return parsing.parse(_with_path(), {"path": path}).path if path else None
 
 
 def _object_in(file: Any) -> Any:
     """The server takes an object as JSON text too. Any other text is a path."""
     if isinstance(file, str) and not file.lstrip().startswith("{"):
-        return file if file.strip().lower() in WORDS_FOR_NOTHING else {"path": file}
+        return file if file.strip().lower() in parsing.WORDS_FOR_NOTHING else {"path": file}
     try:
         return json.loads(file) if isinstance(file, str) else file
     except (ValueError, RecursionError):

@@ -3,16 +3,18 @@
 The server keeps no session, so each message is one HTTP request, and a restart between two of them goes unnoticed.
 """
 
+from __future__ import annotations
+
 import asyncio
 import json
 import re
+import threading
 from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any, TypeVar
 
-import httpx
-
 from waypost.client.addresses import Addresses
-from waypost.client.connection import CONNECT_SECONDS
+from waypost.client.connection import timeouts
 from waypost.client.errors import NotReached
 from waypost.client.profiles import Profile, read_profile
 from waypost.client.proxies import foreign_answer
@@ -21,9 +23,14 @@ from waypost.contract import limits
 from waypost.contract.errors import WaypostError
 
 if TYPE_CHECKING:
-    from waypost.client.asynchronous import AsyncClient
+    import httpx
 
-_TIMEOUT = httpx.Timeout(limits.MAX_WAIT_SECONDS + 5, connect=CONNECT_SECONDS)
+    from waypost.client.asynchronous import AsyncClient
+    from waypost.client.light.pool import Response, Timeout
+
+_TIMEOUT = timeouts(limits.MAX_WAIT_SECONDS + 5)
+# A host waits for these as it starts. They change nothing and never wait, so they need not be cancelled.
+_OPENING_METHODS = ("initialize", "server/discover", "tools/list")
 VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 _HEADER_VALUE = re.compile(r"[!-~]{1,256}")
 
@@ -37,14 +44,14 @@ class McpConnection:
         self._version: str | None = None
         self._use(profile)
 
-    async def request(self, message: Json, timeout: httpx.Timeout = _TIMEOUT) -> Json:
+    async def request(self, message: Json, timeout: Timeout = _TIMEOUT) -> Json:
         """The JSON-RPC answer."""
         answer = await self._with_current_token(lambda: self._post(message, timeout))
         if message["method"] == "initialize":
             self._version = part(answer, "result").get("protocolVersion")
         return answer
 
-    async def through_client(self, work: "Callable[[AsyncClient], Awaitable[Outcome]]") -> Outcome:
+    async def through_client(self, work: Callable[[AsyncClient], Awaitable[Outcome]]) -> Outcome:
         """For a file's bytes, which go over plain HTTP."""
 
         async def attempt() -> Outcome:
@@ -58,6 +65,7 @@ class McpConnection:
             self._use(read_profile(name))
 
     async def aclose(self) -> None:
+        self._addresses.close()
         await self._addresses.aclose()
 
     async def _with_current_token(self, attempt: Callable[[], Awaitable[Outcome]]) -> Outcome:
@@ -79,7 +87,7 @@ class McpConnection:
         profile.note_use()
         self._profile = profile
 
-    async def _post(self, message: Json, timeout: httpx.Timeout) -> Json:
+    async def _post(self, message: Json, timeout: Timeout) -> Json:
         params = part(message, "params")
         routing = {
             "mcp-protocol-version": part(params, "_meta").get(VERSION_KEY, self._version),
@@ -91,15 +99,35 @@ class McpConnection:
         # A lone surrogate goes on as its escape, for the server to refuse.
         content = json.dumps(message, ensure_ascii=False).encode(errors="backslashreplace")
 
-        async def attempt(http: httpx.AsyncClient) -> Json:
-            return _answer(await http.post(self._path, content=content, headers=headers, timeout=timeout))
+        def post(http: httpx.Client | httpx.AsyncClient) -> Any:
+            return http.request("POST", self._path, content=content, headers=headers, timeout=timeout)
 
+        async def attempt(http: httpx.AsyncClient) -> Json:
+            return _answer(await post(http))
+
+        if message["method"] in _OPENING_METHODS:
+            return await _in_a_thread(lambda: self._addresses.exchange(lambda http: _answer(post(http)), light=True))
         return await self._addresses.exchange_async(attempt)
 
 
-def _answer(response: httpx.Response) -> Json:
+async def _in_a_thread(work: Callable[[], Outcome]) -> Outcome:
+    """Python would wait for a thread of `asyncio.to_thread` on its way out, and so for a server that is silent."""
+    outcome: Future[Outcome] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except Exception as fault:
+            outcome.set_exception(fault)
+
+    threading.Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(outcome)
+
+
+def _answer(response: httpx.Response | Response) -> Json:
     try:
-        body = response.json()
+        body = json.loads(response.content)
         if "jsonrpc" in body:
             return dict(body)
         refusal = WaypostError.from_wire(body["error"])

@@ -4,13 +4,10 @@ import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from typing import Any
 
-import httpx
-
-from waypost.client.connection import CONNECT_SECONDS
+from waypost.client.connection import CONNECT_SECONDS, timeouts
 from waypost.client.errors import LocalError, NotReached
 from waypost.client.hosts.mcp_connection import Json, McpConnection, part
 from waypost.contract.errors import Code, WaypostError
-from waypost.contract.reservations import normal_path
 
 # A lease is renewed after a third of its length, which leaves the rest for an outage.
 _LONGEST_REST_SECONDS = 300
@@ -51,6 +48,8 @@ class Renewer:
                 taken = data["reservations"]
                 if data.get("reservations_has_more"):
                     # The answer lists only as many as fit.
+                    from waypost.contract.reservations import normal_path
+
                     taken = [taken[0] | {"path": normal_path(str(path))} for path in paths]
                 self._hold_paths(taken)
 
@@ -114,7 +113,7 @@ class Renewer:
     async def _call(self, tool: str, **arguments: Any) -> Json:
         params = {"name": f"waypost_{tool}", "arguments": arguments}
         request = {"jsonrpc": "2.0", "id": 0, "method": "tools/call", "params": params}
-        answer = await self._connection.request(request, httpx.Timeout(CONNECT_SECONDS))
+        answer = await self._connection.request(request, timeouts(CONNECT_SECONDS))
         if not (envelope := part(answer, "result", "structuredContent")):
             raise NotReached("/mcp answered without a result.")
         if not envelope["ok"]:

@@ -4,7 +4,6 @@ import hashlib
 import secrets
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -93,7 +92,7 @@ def _ask(code: InvitationCode, usual: Tls, headers: dict[str, str]) -> tuple[Joi
         return joined, tls, code.addresses
     certificate = key_file.with_suffix(".pem")
     urls = Renewal(certificate).keep(joined.seat, addresses.answered or "")
-    return joined, replace(tls, client_cert=certificate, client_key=key_file), urls
+    return joined, tls._replace(client_cert=certificate, client_key=key_file), urls
 
 
 def _only_there(code: InvitationCode) -> str:
@@ -126,7 +125,7 @@ def _is_meant(saved: Profile, joined: Joined, name: str | None) -> bool:
 def _has_ended(saved: Profile, new: Profile) -> bool:
     works = saved.works()
     # It may trust a certificate that the server no longer has, so its token is also tried by the new way in.
-    return (replace(new, token=saved.token).works() if works is None else works) is False
+    return (new._replace(token=saved.token).works() if works is None else works) is False
 
 
 def _save(new: Profile, earlier: Profile | None, may_replace: bool) -> Profile:
@@ -135,7 +134,7 @@ def _save(new: Profile, earlier: Profile | None, may_replace: bool) -> Profile:
         known = [] if new.tls.is_seat or earlier.tls.is_seat else [earlier.url, *earlier.fallback_urls]
         fallback_urls = dict.fromkeys([*new.fallback_urls, *known])
         fallback_urls.pop(new.url, None)
-        return replace(new, name=earlier.name, fallback_urls=list(fallback_urls)).save_new()
+        return new._replace(name=earlier.name, fallback_urls=list(fallback_urls)).save_new()
     # A restored copy of a server has the same ids as its original, so the same id at another address proves nothing.
     alike = [saved for saved in saved_profiles() if saved.consumer_id == new.consumer_id]
     held = find_profile(new.name) if new.name else next(iter(alike), None)
@@ -145,4 +144,4 @@ def _save(new: Profile, earlier: Profile | None, may_replace: bool) -> Profile:
             f"The code is now this machine's: run the command again with another --profile for {new.handle} at "
             f"{new.url}, or with --replace, after which every project that uses `{held.name}` acts as that one."
         )
-    return replace(new, name=held.name if held else new.name).save_new(may_replace=may_replace)
+    return new._replace(name=held.name if held else new.name).save_new(may_replace=may_replace)

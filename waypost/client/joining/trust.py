@@ -2,7 +2,6 @@
 
 import ssl
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 
 import httpx
@@ -37,10 +36,10 @@ def trust_for(code: InvitationCode, usual: Tls) -> Tls:
         return usual
     if certificate.is_authority:
         return Tls(seat_authority=_saved(certificate.pem))
-    pinned = replace(usual, ca_cert=None, pinned_cert=_saved(certificate.pem))
+    pinned = usual._replace(ca_cert=None, pinned_cert=_saved(certificate.pem))
     # The fingerprint doesn't cover the authority, so that is taken only from a server which has proved its key.
     if authority := certificate.authority_pem and _fetch(code, pinned).authority_pem:
-        by_authority = replace(usual, ca_cert=_saved(authority), pinned_cert=None)
+        by_authority = usual._replace(ca_cert=_saved(authority), pinned_cert=None)
         if _is_trusted(code, by_authority):
             return by_authority
     return pinned

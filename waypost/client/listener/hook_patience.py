@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
@@ -24,7 +23,7 @@ _HASTY_CONNECT_SECONDS = 0.25
 def with_client(profile: Profile, work: Callable[["Client"], object]) -> None:
     """Run `work`, which must be safe to repeat. Raises NotReached if no address answers."""
     urls = [profile.url, *profile.fallback_urls]
-    with profile.client(ANSWER_SECONDS / len(urls)) as client:
+    with profile.light_client(ANSWER_SECONDS / len(urls)) as client:
         # A direct address is often out of reach for days, so the fallbacks get their turn quickly at first.
         client.connect_seconds = _HASTY_CONNECT_SECONDS if profile.fallback_urls else _CONNECT_SECONDS
         try:
@@ -42,7 +41,7 @@ def _first_to_answer(profile: Profile, urls: list[str]) -> "Client | None":
     is_first = threading.Lock()
 
     def ask(url: str) -> None:
-        client, answer = replace(profile, url=url, fallback_urls=[]).client(ANSWER_SECONDS), None
+        client, answer = profile._replace(url=url, fallback_urls=[]).light_client(ANSWER_SECONDS), None
         client.connect_seconds = _CONNECT_SECONDS
         # Whatever goes wrong at one address, the others may do.
         with suppress(Exception):

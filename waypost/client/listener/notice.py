@@ -1,8 +1,9 @@
 """What an agent is told: counts in fixed words, and never anything that a sender wrote."""
 
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
-from waypost.contract.mail import MailPage
+if TYPE_CHECKING:
+    from waypost.contract.mail import MailPage
 
 
 class Notice(NamedTuple):
@@ -11,8 +12,9 @@ class Notice(NamedTuple):
     claimable: int = 0
 
     @classmethod
-    def of(cls, page: MailPage) -> Self:
-        return cls(page.unread_count, page.owed_count, page.claimable_count)
+    def of(cls, page: "MailPage") -> Self:
+        # A light client passes on whatever the server wrote, and only numbers may reach the model.
+        return cls(int(page.unread_count), int(page.owed_count), int(page.claimable_count or 0))
 
     @property
     def text(self) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from waypost.client.agent import Client
 from waypost.client.connection import new_request_id
@@ -12,7 +12,9 @@ from waypost.client.listener.notice import Notice
 from waypost.client.listener.store import LocalWake, Store
 from waypost.contract import limits
 from waypost.contract.errors import Code, WaypostError
-from waypost.contract.mail import MailItem
+
+if TYPE_CHECKING:
+    from waypost.contract.mail import MailItem
 
 _UNREAD_STATES = ("DELIVERY_PENDING", "DELIVERED_CONFIRMED", "DELIVERED_BY_FALLBACK")
 
@@ -137,7 +139,7 @@ class Waker:
         self._store.mark_reported(wake)
 
 
-def _is_unread(item: MailItem) -> bool:
+def _is_unread(item: "MailItem") -> bool:
     return item.state in _UNREAD_STATES and item.status not in ("unclaimed", "blocked", "stalled", "moved")
 
 

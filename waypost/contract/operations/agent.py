@@ -1,7 +1,17 @@
 """The operations that an agent calls with its token."""
 
-from waypost.contract import blobs, identity, mail, memory, obligations, receipts, reservations, search, tasks
+from typing import TYPE_CHECKING
+
+from waypost.contract.light.deferred import ModelNames
 from waypost.contract.operations.operation import Operation, Wording
+
+# A command loads only the models of the operations that it calls.
+if TYPE_CHECKING:
+    from waypost.contract import blobs, identity, mail, memory, obligations, receipts, reservations, search, tasks
+else:
+    blobs, identity, mail, memory = map(ModelNames, ["blobs", "identity", "mail", "memory"])
+    obligations, receipts, reservations = map(ModelNames, ["obligations", "receipts", "reservations"])
+    search, tasks = map(ModelNames, ["search", "tasks"])
 
 _COLLECTION = "/v0/memory/collections/{collection_id}"
 

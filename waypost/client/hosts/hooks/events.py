@@ -4,9 +4,8 @@ import json
 import os
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from waypost.client.hosts import edits
 from waypost.client.hosts.hooks.subagents import TAKING_TOOLS
@@ -27,8 +26,7 @@ _TURN_STARTS = ("UserPromptSubmit", "BeforeAgent")
 _CONVERSATION_ID = re.compile(r"\w[\w.:-]{0,127}")
 
 
-@dataclass(frozen=True)
-class Event:
+class Event(NamedTuple):
     """What a host writes to its hook's standard input."""
 
     host: HostName
