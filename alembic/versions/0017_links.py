@@ -32,6 +32,7 @@ def upgrade() -> None:
         sa.Column("sent_through", INTEGER, nullable=False),
         sa.Column("relayed_through", INTEGER, nullable=False),
         sa.Column("round_id", TEXT, autoincrement=False, nullable=False),
+        sa.Column("held_until", TEXT),
         sa.Column("last_arrival_id", TEXT),
         sa.Column("last_contact_at", TEXT),
         sa.Column("last_path", TEXT),

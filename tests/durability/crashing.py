@@ -62,11 +62,11 @@ match os.environ["CRASH_AT"]:
         crash(BlobStore, "save_all", lambda _store, files: min(files).startswith("blb_"), after=True)
     case "refused, with a file stored":
         Write.commit = refuse_once_prepared
-        crash(Dispatcher, "_drop_unused_files")
+        crash(Dispatcher, "drop_unused_files")
     case "prepared":
         crash(Write, "commit", lambda write, _tx: write.attempt.saved_blob_ids)
     case "committed":
-        crash(Dispatcher, "_drop_unused_files")
+        crash(Dispatcher, "drop_unused_files")
     case "before the notice commits" | "after the notice commits" as step:
         for engine in (SqliteEngine, PostgresEngine):
             crash(engine, "commit", holds_a_notice, after=step.startswith("after"))

@@ -11,7 +11,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from waypost.api import credentials, envelope, openapi, routes, transfer
 from waypost.api.envelope import Headers, JsonAnswer, failure, success
 from waypost.api.intake import Visit
+from waypost.api.joining import links
 from waypost.contract.errors import Code, WaypostError
+from waypost.contract.links.envelopes import EXCHANGE_PATH
 from waypost.contract.operations.operation import Operation
 from waypost.contract.parsing import decode_json
 from waypost.service import Admin, Caller, Principal, Service
@@ -30,13 +32,13 @@ class HttpApi:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         with Visit(self._service, receive) as visit:
-            answer = await self._answer_or_refusal(scope, visit)
+            answer = await self._answer_or_refusal(scope, receive, visit)
             await answer(scope, receive, send)
 
-    async def _answer_or_refusal(self, scope: Scope, visit: Visit) -> ASGIApp:
+    async def _answer_or_refusal(self, scope: Scope, receive: Receive, visit: Visit) -> ASGIApp:
         fields: dict[str, Any] = {}
         try:
-            return await self._answer(scope, visit, fields)
+            return await self._answer(scope, receive, visit, fields)
         except WaypostError as error:
             return failure(error, _request_id(fields))
         except asyncio.CancelledError:
@@ -48,13 +50,15 @@ class HttpApi:
             log.exception("%s %r failed", scope["method"], scope["path"])
             return failure(envelope.internal_error(), _request_id(fields))
 
-    async def _answer(self, scope: Scope, visit: Visit, fields: dict[str, Any]) -> ASGIApp:
+    async def _answer(self, scope: Scope, receive: Receive, visit: Visit, fields: dict[str, Any]) -> ASGIApp:
         """Fills `fields` as it reads them, so that a refusal can echo the `request_id`."""
         method, path, headers = scope["method"], scope["path"], dict(scope["headers"])
         if path == "/health":
             return success({"status": "ok", "api_version": "0.1"})
         if path == "/openapi.json":
             return JsonAnswer(self._openapi)
+        if path == EXCHANGE_PATH and method == "POST":
+            return await links.exchange(self._service, receive)
         token, arrival = credentials.bearer(headers), credentials.arrival_of(scope)
         presumed = self._service.tokens.recent_holder(token, arrival) if method == "POST" else None
         if presumed is None or not path.startswith("/v0/"):

@@ -20,6 +20,7 @@ OWNER_COMMANDS = [
     Command("agent", "owner.agents:agent", "Add, list, change and disable agents."),
     Command("invite", "owner.invitations:invite", "Invite an agent on another machine, or a person."),
     Command("invitation", "owner.invitations:invitation", "List and withdraw invitations."),
+    Command("link", "owner.links:link", "Link this server to another, so that their agents can write to each other."),
     Command("person", "owner.people:person", "List people, change a role, remove one, or reset a password."),
     Command("group", "owner.groups:group", "Add, list and remove groups, and change their members."),
     Command("token", "owner.token:token", "Issue, list, rotate and revoke tokens."),

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from sqlalchemy import Connection, Table, delete, inspect, update
 
 from waypost.core.invitations import invitations
+from waypost.core.links import links
 from waypost.core.people import accounts
 from waypost.core.runtime import server_values
 from waypost.core.search import building
@@ -135,4 +136,5 @@ def _end_what_may_be_stale(tx: Transaction, keep_tokens: bool) -> int:
     invitations.withdraw_all(tx)
     if not keep_tokens:
         accounts.forget_passwords(tx)
+        links.end_all_after_restore(tx)
     return 0 if keep_tokens else tx.run(update(tokens).where(tokens.c.revoked_at.is_(None)).values(revoked_at=tx.now))

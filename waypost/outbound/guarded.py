@@ -15,8 +15,8 @@ from waypost.contract.webhooks import TRY_SECONDS, Fault
 from waypost.outbound.public_addresses import NotPublic, PublicOnly, Resolver, resolve
 
 _MAX_ANSWER_BYTES = 64 << 10
-_NETWORK_FAULTS = (httpcore.NetworkError, httpcore.ProtocolError, httpcore.TimeoutException, OSError, UnicodeError)
-_NETWORK: httpcore.AsyncNetworkBackend = httpcore.AnyIOBackend()  # pyright: ignore[reportAssignmentType]
+NETWORK_FAULTS = (httpcore.NetworkError, httpcore.ProtocolError, httpcore.TimeoutException, OSError, UnicodeError)
+NETWORK: httpcore.AsyncNetworkBackend = httpcore.AnyIOBackend()  # pyright: ignore[reportAssignmentType]
 FAULT_WORDING = {
     "not_public": "must be HTTPS at a public address, unless the owner lists its host in WAYPOST_WEBHOOK_ALLOW_HOSTS",
     "timeout": f"did not answer within {TRY_SECONDS} seconds",
@@ -36,15 +36,15 @@ class GuardedAddress:
         self,
         url: str,
         allowed_hosts: list[str],
-        network: httpcore.AsyncNetworkBackend = _NETWORK,
+        network: httpcore.AsyncNetworkBackend = NETWORK,
         resolver: Resolver = resolve,
     ) -> None:
         parts = urlsplit(url)
-        is_listed = not {parts.hostname, parts.netloc}.isdisjoint(host.lower() for host in allowed_hosts)
+        is_listed = is_listed_in(allowed_hosts, url)
         self._url, self._host = url, parts.netloc
         self._is_barred = not is_listed and parts.scheme != "https"
         self._pool = httpcore.AsyncConnectionPool(
-            _tls(), keepalive_expiry=1, network_backend=network if is_listed else PublicOnly(network, resolver)
+            usual_tls(), keepalive_expiry=1, network_backend=network if is_listed else PublicOnly(network, resolver)
         )
 
     async def __aenter__(self) -> Self:
@@ -63,7 +63,7 @@ class GuardedAddress:
             return Answer(fault="not_public")
         except TimeoutError:
             return Answer(fault="timeout")
-        except _NETWORK_FAULTS:
+        except NETWORK_FAULTS:
             return Answer(fault="unreachable")
 
     async def _exchange(self, method: str, headers: dict[str, str], body: bytes | None) -> Answer:
@@ -76,8 +76,13 @@ class GuardedAddress:
             return Answer(response.status, None, _seconds_until(retry_after), received)
 
 
+def is_listed_in(allowed_hosts: list[str], url: str) -> bool:
+    parts = urlsplit(url)
+    return not {parts.hostname, parts.netloc}.isdisjoint(host.lower() for host in allowed_hosts)
+
+
 @cache
-def _tls() -> ssl.SSLContext:
+def usual_tls() -> ssl.SSLContext:
     """It honours SSL_CERT_FILE, for receivers under a private authority."""
     return httpx.create_ssl_context()
 

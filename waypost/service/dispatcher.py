@@ -142,7 +142,7 @@ class Dispatcher:
                 await finish(self._store)
             attempt.outcomes.clear()
         if attempt.saved_blob_ids:
-            await self._drop_unused_files(attempt)
+            await self.drop_unused_files(attempt)
         await self._store.search_backlog.wait_if_long(principal.space_id)
         return result
 
@@ -170,10 +170,10 @@ class Dispatcher:
             except StageFirst as stage:
                 # Its traceback is a reference cycle, which would keep a large plan in memory long after the answer.
                 stage.__traceback__ = None
-                await self._stage(stage, attempt, submission if stage.reserves else None)
+                await self.stage(stage, attempt, submission if stage.reserves else None)
         return await self._store.write(work, space_id, quick=quick)
 
-    async def _stage(self, stage: StageFirst, attempt: Attempt, submission: submissions.Write | None) -> None:
+    async def stage(self, stage: StageFirst, attempt: Attempt, submission: submissions.Write | None) -> None:
         if submission:
             planned_under = attempt.submission_id
             await self._store.write(submission.reserve, submission.principal.space_id, quick=True)
@@ -214,10 +214,10 @@ class Dispatcher:
         if (refusal or is_final) and (result := await self._store.write(settle, write.principal.space_id)):
             return result
         if is_final:
-            await self._drop_unused_files(write.attempt)
+            await self.drop_unused_files(write.attempt)
         raise error
 
-    async def _drop_unused_files(self, attempt: Attempt) -> None:
+    async def drop_unused_files(self, attempt: Attempt) -> None:
         """Delete bytes that this call stored and no row refers to. The submission is over, so none ever will."""
         unused = await self._store.read(partial(strays.among, stored_ids=attempt.saved_blob_ids))
         await removal.delete_stored(self._store, list(unused))

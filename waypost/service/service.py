@@ -26,6 +26,7 @@ from waypost.service.dispatcher import Dispatcher
 from waypost.service.failure_limit import FailureLimit
 from waypost.service.files import Files
 from waypost.service.joining import Joining
+from waypost.service.links.links import Links
 from waypost.service.oauth import OAuth
 from waypost.service.seats import Seats
 from waypost.service.sign_ins import SignIns
@@ -55,6 +56,7 @@ class Service:
         self.oauth = OAuth(self.store)
         self.joining = Joining(self.store)
         self.seats = Seats(self.store)
+        self.links = Links(self.store, self._dispatcher, self.files)
         self.cards = Cards(self.store)
         self.custom_tables = CustomTables(self.store)
         self._prepare_folder()
@@ -79,7 +81,7 @@ class Service:
         try:
             await self.store.write(spaces.prepare_store, None)
             await self.store.write(lapsing.give_time_to_renew, None)
-            async with runner.running(self.store):
+            async with runner.running(self.store), self.links.running():
                 yield
         finally:
             self.release_waiters()

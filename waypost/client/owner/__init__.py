@@ -9,6 +9,7 @@ from waypost.client.connection import Connection
 from waypost.client.methods import finish
 from waypost.client.owner.identity import IdentityMethods
 from waypost.client.owner.integrations import IntegrationMethods
+from waypost.client.owner.links import LinkMethods
 from waypost.client.owner.mail import MailMethods
 from waypost.client.owner.people import PeopleMethods
 from waypost.client.owner.privacy import PrivacyMethods
@@ -20,7 +21,9 @@ from waypost.contract.operations.operation import AS_OWNER, Operation
 AgentClient = TypeVar("AgentClient", bound=AgentMethods)
 
 
-class OwnerMethods(IdentityMethods, IntegrationMethods, MailMethods, PeopleMethods, PrivacyMethods, ResourceMethods):
+class OwnerMethods(
+    IdentityMethods, IntegrationMethods, LinkMethods, MailMethods, PeopleMethods, PrivacyMethods, ResourceMethods
+):
     """What `OwnerClient` and `AsyncOwnerClient` share."""
 
     def __init__(

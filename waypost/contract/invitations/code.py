@@ -6,11 +6,13 @@ import json
 import ssl
 import zlib
 from dataclasses import dataclass, field
+from typing import Any
 
 from waypost.contract.errors import invalid
 from waypost.contract.invitations.addresses import is_local
 
 PREFIX = "wpi_"
+LINK_PREFIX = "wpl_"
 _MOST_CHARACTERS = 8192
 _CHECK_BYTES = 4
 
@@ -24,9 +26,7 @@ class InvitationCode:
     fingerprint: str | None = None
 
     def text(self) -> str:
-        """One word that needs no quoting in any shell."""
-        payload = json.dumps([self.secret, self.fingerprint, *self.addresses], separators=(",", ":")).encode()
-        return PREFIX + base64.urlsafe_b64encode(payload + _check_of(payload)).decode().rstrip("=")
+        return as_word(PREFIX, [self.secret, self.fingerprint, *self.addresses])
 
     @staticmethod
     def parse(text: str) -> "InvitationCode":
@@ -35,9 +35,11 @@ class InvitationCode:
             word = "".join(text.split())
             if word.startswith("wp_"):
                 raise invalid("That is a token, and no invitation's code. Save it with `waypost login URL`.")
-            match _fields_of(word):
+            if word.startswith(LINK_PREFIX):
+                raise invalid("That code links two servers. Give it to `waypost link join`.")
+            match fields_of(PREFIX, word):
                 case [str() as secret, str() | None as fingerprint, *addresses] if addresses and all(
-                    isinstance(address, str) and _keeps_secrets(address) for address in addresses
+                    isinstance(address, str) and keeps_secrets(address) for address in addresses
                 ):
                     return InvitationCode(addresses, secret, fingerprint)
         raise invalid(f"That is not a whole invitation code. Copy all of it: it is one long word that begins {PREFIX}.")
@@ -62,16 +64,22 @@ def _check_of(payload: bytes) -> bytes:
     return zlib.crc32(payload).to_bytes(_CHECK_BYTES)
 
 
-def _fields_of(word: str) -> object:
+def as_word(prefix: str, fields: list[Any]) -> str:
+    """One word that needs no quoting in any shell."""
+    payload = json.dumps(fields, separators=(",", ":")).encode()
+    return prefix + base64.urlsafe_b64encode(payload + _check_of(payload)).decode().rstrip("=")
+
+
+def fields_of(prefix: str, word: str) -> object:
     try:
-        raw = base64.urlsafe_b64decode(word.removeprefix(PREFIX) + "==")
+        raw = base64.urlsafe_b64decode(word.removeprefix(prefix) + "==")
         payload, check = raw[:-_CHECK_BYTES], raw[-_CHECK_BYTES:]
-        return json.loads(payload) if word.startswith(PREFIX) and check == _check_of(payload) else None
+        return json.loads(payload) if word.startswith(prefix) and check == _check_of(payload) else None
     except (ValueError, RecursionError):
         return None
 
 
-def _keeps_secrets(address: str) -> bool:
+def keeps_secrets(address: str) -> bool:
     try:
         return address.startswith("https://") or (address.startswith("http://") and is_local(address))
     except ValueError:

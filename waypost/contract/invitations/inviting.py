@@ -12,7 +12,7 @@ from waypost.contract.owner.provisioning import ChangeSpace, InSpace, Preset
 # Where a person's link leads.
 INVITATION_PAGE = "/invitation"
 
-Kind = Literal["agent", "person"]
+Kind = Literal["agent", "person", "link"]
 State = Literal["open", "used", "expired", "withdrawn"]
 
 

@@ -10,6 +10,9 @@ from waypost.contract.invitations.inviting import Invite
 from waypost.contract.owner.provisioning import ChangeSpace
 from waypost.contract.receipts import Route
 
+# In one Space.
+MAX_LINKS = 100
+
 # `invited` and `joining` wait for the other side. An `ended` link carries nothing more, and its `fault` says why.
 State = Literal["invited", "joining", "active", "ended", "removed"]
 # Why the last call to the peer or to the relay failed.
@@ -34,14 +37,14 @@ class InviteLink(Invite):
     name: Label
     # The agents, people and groups that the peer may write to, and that may write to it.
     share: Shared = []
-    relay: NewRelay | None = None
+    relay: NewRelay | None = Field(default=None, repr=False)
 
 
 class JoinLink(ChangeSpace):
     code: Url = Field(repr=False)
     name: Label
     share: Shared = []
-    relay: NewRelay | None = None
+    relay: NewRelay | None = Field(default=None, repr=False)
 
 
 class NameLink(ChangeSpace):
@@ -54,7 +57,7 @@ class SetLink(NameLink):
 
     # All that is shared from now on.
     share: Shared | None = None
-    relay: NewRelay | None = None
+    relay: NewRelay | None = Field(default=None, repr=False)
     no_relay: bool = False
 
 

@@ -15,6 +15,7 @@ from waypost.core.identity import sign_ins
 from waypost.core.identity.callers import Admin, Caller, Principal, Standing
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.identity import Space, actors, consumers, spaces, tokens
+from waypost.store.tables.links import Link
 from waypost.store.tables.oauth import oauth_earlier_secrets
 from waypost.store.tables.people import Membership
 
@@ -144,6 +145,9 @@ def recheck(tx: Transaction, caller: Caller) -> None:
     admin = caller if isinstance(caller, Admin) else caller.admin
     if admin:
         sign_ins.recheck(tx, admin)
+    elif isinstance(caller, Principal) and caller.link_id:
+        if tx.one(Link, link_id=caller.link_id).ended_at:
+            raise unauthenticated()
     elif isinstance(caller, Principal) and not tx.scalar(_STILL_IN_FORCE, token_id=caller.token_id, now=tx.now):
         raise unauthenticated()
 

@@ -78,9 +78,11 @@ class Principal:
     scopes: frozenset[str]
     grants: Grants
     default_recipient_id: str
-    # Exactly one is set: the token that it called with, or whoever is signed in and acts as her own Actor.
+    # Exactly one is set: the token that it called with, whoever is signed in and acts as her own Actor, or the link
+    # whose peer is calling.
     token_id: str | None = None
     admin: Admin | None = None
+    link_id: str | None = None
     # The address that it called, if that is the seats listener's. Its links to files lead there.
     origin: str | None = None
 

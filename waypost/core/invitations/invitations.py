@@ -66,7 +66,7 @@ def add(
         expires_at=clock.later(tx.now, request.expires_in_seconds),
         **columns,
     )
-    return _view(tx.row(_BY_ID, invitation_id=invitation_id, now=tx.now)), secret
+    return _view(by_id(tx, invitation_id)), secret
 
 
 def by_secret(tx: Transaction, secret: str, kind: wire.Kind) -> Invitation:
@@ -77,6 +77,11 @@ def by_secret(tx: Transaction, secret: str, kind: wire.Kind) -> Invitation:
             Code.UNAUTHENTICATED, f"This server has no {kind}'s invitation with that code. Ask its owner for a new one."
         )
     return invitation
+
+
+def by_id(tx: Transaction, invitation_id: str) -> Invitation:
+    """In whatever state it is now."""
+    return tx.row(_BY_ID, invitation_id=invitation_id, now=tx.now)
 
 
 def require_open(invitation: Invitation) -> None:
@@ -135,7 +140,8 @@ def withdraw_all(tx: Transaction, kind: wire.Kind | None = None) -> None:
 @reads(operations.LIST_INVITATIONS)
 def list_invitations(tx: Transaction, admin: Admin, request: wire.ListInvitations) -> wire.InvitationPage:
     query = _ROWS if request.state == "any" else _STORED_AS_OPEN.where(_STATE == "open")
-    query = query.where(_invitation.space_id == request.space_id)
+    # A link's invitation is listed, and withdrawn, as that link.
+    query = query.where(_invitation.space_id == request.space_id, _invitation.kind != "link")
     if request.actor_id:
         query = query.where(_invitation.actor_id == request.actor_id)
     pager = Pager(tx, admin, request)

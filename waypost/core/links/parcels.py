@@ -14,7 +14,14 @@ from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import Blob
 from waypost.store.tables.links import Link, Parcel, link_parcels
 
-_LAST_NUMBER = select(func.max(link_parcels.c.number)).where(link_parcels.c.link_id == bindparam("link_id"))
+_OF_LINK = link_parcels.c.link_id == bindparam("link_id")
+_LAST_NUMBER = select(func.max(link_parcels.c.number)).where(_OF_LINK)
+_AFTER = (
+    select(link_parcels)
+    .where(_OF_LINK, link_parcels.c.number > bindparam("number"))
+    .order_by(link_parcels.c.number)
+    .limit(bindparam("most"))
+)
 
 
 class Contents(NamedTuple):
@@ -57,6 +64,8 @@ class Kind:
 
 
 KINDS: dict[str, Kind] = {}
+# It says nothing. Its envelope brings the peer up to date about our relay.
+GREETING = Kind("greeting", contents=_nothing, arrived=_nothing)
 
 
 def queue(tx: Transaction, link_id: str, kind: Kind, position: int | None = None, **facts: Any) -> None:
@@ -84,3 +93,7 @@ def is_repeat(link: Link, parcel: Parcel) -> bool:
 
 def last_number(tx: Transaction, link_id: str) -> int:
     return tx.scalar(_LAST_NUMBER, link_id=link_id) or 0
+
+
+def after(tx: Transaction, link_id: str, number: int, most: int) -> list[Parcel]:
+    return tx.rows(_AFTER, link_id=link_id, number=number, most=most)

@@ -4,6 +4,7 @@ from typing import Any
 
 from waypost.contract.fields import Model, Request
 from waypost.contract.invitations.inviting import NewInvitation
+from waypost.contract.links.managing import NewLink
 from waypost.contract.operations.operation import Operation
 from waypost.contract.owner.provisioning import IssuedToken
 from waypost.core.identity.callers import Admin
@@ -108,4 +109,6 @@ def _for_replay(result: Model) -> str:
         result = result.model_copy(update={"token": None, "token_available": False})
     if isinstance(result, NewInvitation):
         result = result.model_copy(update={"code": None, "command": None, "url": None})
+    if isinstance(result, NewLink):
+        result = result.model_copy(update={"code": None})
     return result.model_dump_json()

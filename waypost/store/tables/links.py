@@ -6,6 +6,7 @@ from sqlalchemy import Index, text
 from sqlmodel import Field, SQLModel
 
 from waypost.store.tables.base import WITHOUT_ROWID, partial_index, table_of
+from waypost.store.tables.secrets import SecretText
 
 
 class Link(SQLModel, table=True):
@@ -22,12 +23,12 @@ class Link(SQLModel, table=True):
     ended_at: str | None = None
     # Curve25519 keys in hexadecimal, made for this link alone. The peer's is set once, and never changes.
     public_key: str = Field(unique=True)
-    private_key: str | None = None
+    private_key: str | None = Field(default=None, sa_type=SecretText)
     peer_key: str | None = None
     # On the side that invited.
     invitation_id: str | None = None
     # On the side that joined: the code's secret until the peer has taken it, and the code's addresses as JSON.
-    code_secret: str | None = None
+    code_secret: str | None = Field(default=None, sa_type=SecretText)
     addresses: str | None = None
     has_own_certificate: bool = False
     # Whether the server's admin gave those addresses, so that they may be on a private network.
@@ -41,6 +42,8 @@ class Link(SQLModel, table=True):
     relayed_through: int = 0
     # It changes whenever sending goes back to an earlier parcel, so that older answers can't send it back again.
     round_id: str
+    # The peer has asked for no parcel until then, as when this side is over its budget there.
+    held_until: str | None = None
     # The parcel that came last from the peer.
     last_arrival_id: str | None = None
     last_contact_at: str | None = None
@@ -63,7 +66,7 @@ class LinkRelay(SQLModel, table=True):
 
     link_id: str = Field(primary_key=True)
     url: str
-    token: str
+    token: str = Field(sa_type=SecretText)
     # In PEM, trusted in place of the public authorities.
     authority: str | None = None
     may_be_private: bool = False

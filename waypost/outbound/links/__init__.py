@@ -1,0 +1,1 @@
+"""Calls to a linked server, and to a relay."""

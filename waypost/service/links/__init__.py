@@ -1,0 +1,1 @@
+"""Carrying parcels between linked servers: directly, and through a relay."""
