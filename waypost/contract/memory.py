@@ -160,6 +160,8 @@ class MemoryPage(Page[MemoryItem]):
     scope: str
     revision: int
     current_revision: int
+    # Set once earlier revisions have been pruned.
+    oldest_revision: Annotated[int | None, OMITTED_IF_UNSET] = None
     manifest_blob_id: str | None
     published_at: str | None
     # Who published the revision. Null for revision 0.

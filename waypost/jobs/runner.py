@@ -10,6 +10,7 @@ from typing import Any
 
 from waypost import jobs
 from waypost.contract.errors import WaypostError
+from waypost.core.runtime import background
 from waypost.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -27,6 +28,7 @@ async def running(store: Store) -> AsyncIterator[None]:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+        await background.stop_all()
 
 
 async def keep_running(job: Callable[..., Awaitable[None]], *arguments: Any) -> None:

@@ -93,6 +93,10 @@ class Engine(ABC):
     @abstractmethod
     def size_bytes(self, tx: "Transaction") -> int: ...
 
+    def release_room(self, tx: "Transaction", pages: int) -> int:
+        """Give so many free pages back to the file system, if the engine can. Returns how many are left."""
+        return 0
+
     def starting(self) -> AbstractContextManager[Callable[[], bool]]:
         """Held by one starting server at a time. It gives a function that says whether other servers are running."""
         return nullcontext(lambda: False)

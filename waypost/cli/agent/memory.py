@@ -161,11 +161,14 @@ def log(
     revisions = []
     with load_profile(profile).client() as client:
         collection_id = _choose(client, collection)
-        head = client.read_memory(collection_id, limit=1).revision
-        for number in range(head, max(head - limit, 0), -1):
+        newest = client.read_memory(collection_id, limit=1)
+        oldest = newest.oldest_revision
+        for number in range(newest.revision, max(newest.revision - limit, (oldest or 1) - 1), -1):
             page = client.read_memory(collection_id, revision=number, limit=1)
             facts = page.model_dump(include={"revision", "published_at", "author", "active_items", "tombstones"})
-            changes = Counter(difference.change for difference in _compare(client, collection_id, number - 1, number))
+            # What the oldest one changed can't be told, once its parent has been pruned.
+            differences = [] if number == oldest else _compare(client, collection_id, number - 1, number)
+            changes = Counter(difference.change for difference in differences)
             revisions.append(facts | {"changes": dict(changes)})
     if json:
         return show_json({"collection_id": collection_id, "items": revisions})

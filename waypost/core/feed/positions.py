@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, and_, bindparam, func, select
 
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.mail import messages
+from waypost.store.tables.pruning import FeedGaps, feed_gaps
 from waypost.store.tables.receipts import feed_events
 
 _SEQUENCE_BITS = 40
@@ -22,7 +23,8 @@ _LAST = select(
     *(
         select(func.max(table.c.position)).where(between_bounds(table.c.position)).scalar_subquery()
         for table in (messages, feed_events)
-    )
+    ),
+    select(feed_gaps.c.last_position).where(feed_gaps.c.space_number == bindparam("number")).scalar_subquery(),
 )
 
 
@@ -46,7 +48,8 @@ def visible_seq(position: int) -> str:
 def last(tx: Transaction, space_number: int) -> int:
     key = ("last position", space_number)
     if key not in tx.memo:
-        tx.memo[key] = max(filter(None, tx.row(_LAST, **bounds(space_number))), default=start(space_number))
+        candidates = tx.row(_LAST, **bounds(space_number), number=space_number)
+        tx.memo[key] = max(filter(None, candidates), default=start(space_number))
     return tx.memo[key]
 
 
@@ -54,3 +57,15 @@ def take(tx: Transaction, space_number: int) -> int:
     """The Space's next position. The writer has the Space locked until it commits, so positions are in commit order."""
     position = tx.memo["last position", space_number] = last(tx, space_number) + 1
     return position
+
+
+def deleted_count(tx: Transaction, space_number: int) -> int:
+    gaps = tx.get(FeedGaps, space_number=space_number)
+    return gaps.item_count if gaps else 0
+
+
+def note_deleted(tx: Transaction, deleted: list[int]) -> None:
+    """Call it before these items of one Space are deleted."""
+    number = space_number_of(deleted[0])
+    count = deleted_count(tx, number) + len(deleted)
+    tx.upsert(FeedGaps, {"space_number": number}, item_count=count, last_position=last(tx, number))

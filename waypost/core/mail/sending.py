@@ -31,7 +31,8 @@ def _recipient_ids(tx: Transaction, sender: Principal, request: mail.Send) -> li
 
 
 async def _wait_for_the_answer(after: Followup) -> None:
-    if after.request.wait_seconds:
+    # The retry of a pruned send has no obligations.
+    if after.request.wait_seconds and after.result.obligations:
         waiting = ListObligations(message_id=after.result.message_id, wait_seconds=after.request.wait_seconds, limit=1)
         after.result.answer = (await after.call(after.caller, agent.LIST_OBLIGATIONS, waiting)).answer
         if after.result.answer:

@@ -139,7 +139,17 @@ def revision_of(tx: Transaction, collection: Collection, number: int) -> Revisio
         raise WaypostError(
             Code.NOT_FOUND, f"The Collection has no revision {number}. Its newest is {collection.current_revision}."
         ).because("no_revision", newest=collection.current_revision)
+    if is_pruned(collection, number):
+        raise WaypostError(
+            Code.NOT_FOUND,
+            f"Revision {number} has been pruned. The Collection's oldest is {collection.oldest_revision}.",
+            oldest_revision=collection.oldest_revision,
+        ).because("revision_pruned", oldest=collection.oldest_revision)
     return tx.get(Revision, collection_id=collection.collection_id, revision=number)
+
+
+def is_pruned(collection: Collection, number: int) -> bool:
+    return 0 < number < collection.oldest_revision
 
 
 def changes_between(tx: Transaction, collection: Collection, older: int, newer: int) -> int:

@@ -13,7 +13,9 @@ def require_newest_unless_merged(collection: Collection, request: Publish, asked
     """Only a delta that names every note by its path is merged. `asked` is None until the manifest has been read."""
     names_ids = asked and (asked.delete_ids or any(item.item_id for item in asked.items))
     may_merge = request.merge and request.mode == "delta" and not names_ids
-    if not may_merge or request.expected_revision > collection.current_revision:
+    # What has changed since a pruned revision can no longer be told.
+    is_known = not items.is_pruned(collection, request.expected_revision)
+    if not (may_merge and is_known) or request.expected_revision > collection.current_revision:
         try:
             spaces.require_revision(request.expected_revision, collection.current_revision, "The Collection")
         except WaypostError as conflict:

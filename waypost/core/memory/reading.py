@@ -146,6 +146,7 @@ def read(tx: Transaction, caller: Caller, request: wire.ReadRevision) -> wire.Me
         scope=collection.scope,
         revision=number,
         current_revision=collection.current_revision,
+        oldest_revision=collection.oldest_revision if collection.oldest_revision > 1 else None,
         manifest_blob_id=revision.manifest_blob_id if revision else None,
         published_at=revision.committed_at if revision else None,
         items=page,
@@ -192,7 +193,8 @@ def _touched(by_revision: bool) -> Select[Any]:
 @reads(owner.INSPECT_COMPARISON)
 def compare(tx: Transaction, caller: Caller, request: wire.CompareRevisions) -> wire.Comparison:
     collection = collection_for(tx, caller, request)
-    items.revision_of(tx, collection, max(request.from_revision, request.to_revision))
+    for number in sorted((request.from_revision, request.to_revision), reverse=True):
+        items.revision_of(tx, collection, number)
     pager = Pager(tx, caller, request)
     found: list[wire.Difference] = []
     limit, total = request.limit, 0
@@ -281,6 +283,8 @@ def export(tx: Transaction, caller: Caller, request: wire.ExportRevision) -> wir
 def export_page(tx: Transaction, export: wire.Export, deleted: bool, after: str) -> list[wire.MemoryItem]:
     """The next of an export's live items, or of its tombstones. It is empty at their end."""
     collection = tx.one(Collection, collection_id=export.collection_id)
+    # It may have been pruned since the export began.
+    items.revision_of(tx, collection, export.revision)
     place = {"collection_id": export.collection_id, "revision": export.revision, "deleted": deleted, "after": after}
     wanted = walking.first_helping(tx.rows(_EXPORT_SIZES, **place), lambda row: row.metadata_bytes)
     return _views(tx, collection, export.revision, wanted, export.shows_erased_digests)

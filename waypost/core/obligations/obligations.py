@@ -124,6 +124,15 @@ def change(tx: Transaction, obligation: Obligation, **values: Any) -> Obligation
     return new
 
 
+def uncount(tx: Transaction, deleted: list[Obligation]) -> None:
+    """Call it for obligations whose rows are being deleted."""
+    for obligation in deleted:
+        unread, owed = _counted(obligation)
+        _count(tx, obligation.recipient_id, -unread, -owed)
+        if obligation.status == "unclaimed":
+            _count_free(tx, obligation.position, obligation.recipient_id, obligation.asker_id, -1)
+
+
 def _counted(obligation: Obligation) -> tuple[int, int]:
     """What it adds to its recipient's unread and owed counts."""
     return int(obligation.progress < READ and not obligation.out_of_unread), int(obligation.status == "open")

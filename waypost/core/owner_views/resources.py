@@ -62,7 +62,7 @@ def list_revisions(tx: Transaction, admin: Admin, request: wire.ListRevisions) -
     collection = reading.collection_for(tx, admin, request)
     pager, revision = Pager(tx, admin, request), memory.revisions.c
     query = select(memory.revisions).where(revision.collection_id == collection.collection_id)
-    rows = keyset.page(tx, pager, query, revision.revision)
+    rows = keyset.page(tx, pager, query.where(revision.revision >= collection.oldest_revision), revision.revision)
     revisions = [wire.Revision(**row._asdict(), parent_revision=row.revision - 1) for row in rows]
     shown = collection_row(tx, collection, with_shares=access.limited_to(tx, admin, request) is None)
     return named(tx, wire.RevisionPage(collection=shown, items=revisions, **pager.ending))

@@ -109,6 +109,7 @@ def faults(tx: Transaction) -> Iterator[str]:
         yield from map(sentence.format, tx.scalars(query.limit(_MOST_OF_A_KIND)))
     for space in tx.find(Space):
         length = positions.last(tx, space.number) - positions.start(space.number)
+        length -= positions.deleted_count(tx, space.number)
         if tx.scalar(_FEED_LENGTH, **positions.bounds(space.number)) != length:
             yield f"The feed of Space {space.space_id} has a gap."
     for collection in walking.rows(tx, collections.c.collection_id):
@@ -123,14 +124,19 @@ def _revision_faults(tx: Transaction, collection: Collection) -> Iterator[str]:
         )
         for query in (_BEGUN, _ENDED)
     )
-    recorded = {row.revision: row for row in tx.find(Revision, collection_id=collection_id)}
-    if sorted(recorded) != list(range(1, collection.current_revision + 1)):
-        yield f"The revisions of Collection {collection_id} don't run from 1 to {collection.current_revision}."
+    rows, oldest = tx.find(Revision, collection_id=collection_id), collection.oldest_revision
+    recorded = {row.revision: row for row in rows if row.revision >= oldest}
+    if sorted(recorded) != list(range(oldest, collection.current_revision + 1)):
+        yield f"The revisions of Collection {collection_id} don't run from {oldest} to {collection.current_revision}."
         return
     draft = tx.get(Draft, collection_id=collection_id)
-    if any(number > (draft.revision if draft else collection.current_revision) for number, _ in begun + ended):
+    newest, known = draft.revision if draft else collection.current_revision, {row.revision for row in rows}
+    if any(number > newest for number, _ in begun + ended) or any(n < oldest and n not in known for n, _ in begun):
         yield f"Collection {collection_id} has items of a revision that it lacks."
-    active = tombstones = 0
+    active, tombstones = (
+        sum(begun[edge] - ended[edge] for edge in begun + ended if edge[0] < oldest and edge[1] == deleted)
+        for deleted in (False, True)
+    )
     for number, revision in sorted(recorded.items()):
         active += begun[number, False] - ended[number, False]
         tombstones += begun[number, True] - ended[number, True]

@@ -10,7 +10,7 @@ from waypost.contract.operations import agent
 from waypost.contract.operations.operation import OPERATIONS, Operation
 from waypost.core.identity import disclosure
 from waypost.core.identity.callers import Principal
-from waypost.core.runtime import canonical
+from waypost.core.runtime import canonical, pruned_keys
 from waypost.core.runtime.rules import Rule, reads
 from waypost.core.runtime.staging import Attempt
 from waypost.store import clock
@@ -99,7 +99,7 @@ class Write:
         return earlier
 
     def _by_key(self, tx: Transaction, key: str) -> Submission | None:
-        return tx.get(Submission, actor_id=self.principal.actor_id, operation=self.operation.name, request_id=key)
+        return find(tx, self.principal, self.operation.name, key)
 
     def _by_content(self, tx: Transaction) -> Submission | None:
         """The same write within the last 60 seconds. Its key holds the minute, so it has one of two keys."""
@@ -123,6 +123,8 @@ class Write:
         attempt.pending = earlier is not None and earlier.state in PENDING
 
     def _replay(self, earlier: Submission) -> Any:
+        if earlier.outcome is None:
+            raise pruned_keys.refusal(earlier)
         if earlier.state == "failed":
             raise WaypostError.from_wire(canonical.from_json(outcome_of(earlier)))
         result = self.operation.result.model_validate_json(outcome_of(earlier) or "")
@@ -165,6 +167,11 @@ class Write:
         tx.signals.add(principal.space_id)
 
 
+def find(tx: Transaction, principal: Principal, operation: str, request_id: str) -> Submission | None:
+    found = tx.get(Submission, actor_id=principal.actor_id, operation=operation, request_id=request_id)
+    return found or pruned_keys.find(tx, principal, operation, request_id)
+
+
 def outcome_of(submission: Submission) -> str | None:
     return submission.outcome and expanded(submission.outcome, submission.submission_id, submission.created_at)
 
@@ -182,9 +189,7 @@ def status_of(submission: Submission) -> dict[str, Any]:
 
 @reads(agent.SUBMISSION_STATUS, quick=True)
 def status(tx: Transaction, principal: Principal, request: AskStatus) -> SubmissionStatus:
-    submission = tx.get(
-        Submission, actor_id=principal.actor_id, operation=request.operation, request_id=request.request_id
-    )
+    submission = find(tx, principal, request.operation, request.request_id)
     if submission is None:
         raise WaypostError(
             Code.NOT_FOUND, "No write of yours has this `operation` and `request_id`. It is safe to send it again."

@@ -131,7 +131,9 @@ class Reader(Frame):
         for message in messages:
             task = message
             if message.kind == "result" and message.in_reply_to:
-                task = await self._call(owner.INSPECT_MESSAGE, message_id=message.in_reply_to)
+                # Anyone may send a reply of this kind, and what it answers may have been pruned.
+                with suppress(WaypostError):
+                    task = await self._call(owner.INSPECT_MESSAGE, message_id=message.in_reply_to)
             say = self._presenter(message.actors | task.actors)
             unfolded[message.message_id] = shown(say, message, task, own_track=own_track)
             notice = notice_text(say, message.producer_id, message.metadata, "text")

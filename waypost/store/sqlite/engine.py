@@ -112,6 +112,14 @@ class SqliteEngine(Engine):
             "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
         ).fetchone()[0]
 
+    def release_room(self, tx: Transaction, pages: int) -> int:
+        free = tx.connection.pragma("freelist_count")
+        tx.writes += 1
+        tx.connection.execute(f"PRAGMA incremental_vacuum({pages:d})").fetchall()
+        left = tx.connection.pragma("freelist_count")
+        # Another program may have turned `auto_vacuum` off, and then no page can be released.
+        return left if left < free else 0
+
     def close(self) -> None:
         if self._lock.is_locked and self.checkpoints.log.exists():
             # A log that can't be emptied now loses nothing, and stays until the next start.

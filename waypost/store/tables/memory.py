@@ -26,6 +26,8 @@ class Collection(SQLModel, table=True):
     display_name: str
     description: str | None = None
     current_revision: int = 0
+    # Earlier ones have been pruned.
+    oldest_revision: int = Field(default=1, sa_column_kwargs={"server_default": text("1")})
     created_at: str
 
 

@@ -15,6 +15,7 @@ class FeedEvent(SQLModel, table=True):
         Index("feed_events_by_producer", "producer_id", "item_type", "position"),
         Index("feed_events_by_type", "item_type", "position"),
         Index("feed_events_by_thread", "thread_id", "position"),
+        Index("feed_events_by_resource", "resource_id", "resource_version"),
     )
 
     position: int = Field(primary_key=True)

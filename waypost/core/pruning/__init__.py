@@ -1,0 +1,1 @@
+"""Forgetting what is old and finished, and measuring what takes the room."""

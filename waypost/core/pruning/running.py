@@ -1,0 +1,113 @@
+"""One pruning, from its first step to its last. Each step leaves a sound store, so it may be cut short at any."""
+
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any
+
+from waypost.contract.owner.pruning import Pruned, Stage
+from waypost.core.feed import positions
+from waypost.core.files import removal
+from waypost.core.identity import spaces
+from waypost.core.pruning import housekeeping, old_files, old_mail, old_memory, old_records
+from waypost.core.pruning.sweep import PositionSet, Step, Stepped, Sweep
+from waypost.store import clock
+from waypost.store.sql.transaction import Transaction
+from waypost.store.store import Store
+
+# How long a step may keep other writers waiting. What a row costs varies a hundredfold, so the steps' size adapts.
+_STEP_SECONDS = 0.025
+_FIRST_SIZE, _LARGEST_SIZE = 16, 256
+_PROGRESS_EVERY_SECONDS = 0.5
+_LARGEST_TABLES = ["messages", "obligations", "submissions", "receipts", "feed_events", "blobs", "small_files"]
+
+
+def begin(tx: Transaction, space_id: str, older_than_seconds: int, *, files_only: bool, dry_run: bool) -> Pruned:
+    # Times are kept to the millisecond, and what is exactly as old as asked counts.
+    before = clock.later(tx.now, 0.001 - older_than_seconds)
+    run = Pruned(run_id=clock.new_id("run"), dry_run=dry_run, files_only=files_only, before=before, updated_at=tx.now)
+    if not dry_run:
+        housekeeping.change(tx, space_id, last_run=run.model_dump_json())
+    return run
+
+
+async def carry_out(store: Store, space_id: str, run: Pruned) -> None:
+    """It fills in `run` as it goes."""
+    space = await store.read(partial(spaces.get, space_id=space_id), quick=True)
+    sets = {name: PositionSet(space.number) for name in ("needed", "taken")}
+    sweep = Sweep(space, run.before, run.dry_run, run.files_only, looked_through=positions.start(space.number), **sets)
+    stages = _Stages(store, sweep, run)
+    await stages.take("looking", old_mail.look, writes=False)
+    await stages.take("mail", old_mail.step, writes=sweep.deletes_mail)
+    for collection_id in [] if run.files_only else await store.read(partial(old_memory.ids_in, space_id=space_id)):
+        await stages.take("memory", partial(old_memory.revisions_step, collection_id))
+        if not run.dry_run:
+            await stages.take("memory", partial(old_memory.versions_step, collection_id))
+    for state in old_files.STATES:
+        await stages.take("files", partial(old_files.step, state), after_each=removal.finish)
+    run.file_bytes, run.held_by = old_files.freed_bytes(sweep), sweep.held_by
+    for step in () if run.files_only else old_records.STEPS:
+        await stages.take("records", step)
+    if not run.dry_run:
+        await stages.take("room", _release_room)
+        # SQLite's file shrinks as its log is emptied. PostgreSQL reuses the room once its tables are vacuumed.
+        await (store.empty_log() if store.engine.is_local else store.scrub(_LARGEST_TABLES))
+    run.stage, run.percent, run.finished_at = "room", 100, clock.now()
+    await stages.report()
+
+
+def _release_room(tx: Transaction, _sweep: Sweep, at_first: int | None, size: int) -> Stepped:
+    left = tx.engine.release_room(tx, 4 * size)
+    at_first = max(at_first or 0, left)
+    return Stepped(at_first, share=1 - left / at_first) if left else Stepped(None)
+
+
+class _Stages:
+    def __init__(self, store: Store, sweep: Sweep, run: Pruned) -> None:
+        self._store, self._sweep, self._run = store, sweep, run
+        self._reported_at = time.monotonic()
+
+    async def take(
+        self,
+        stage: Stage,
+        step: Step,
+        *,
+        writes: bool = True,
+        after_each: Callable[[Store], Awaitable[None]] | None = None,
+    ) -> None:
+        store, writes = self._store, writes and not self._run.dry_run
+        place, size = None, _FIRST_SIZE if writes else _LARGEST_SIZE
+        while True:
+            work = partial(self._timed, step, place, size)
+            done, seconds = await (store.write(work, self._space_id, alone=True) if writes else store.read(work))
+            self._count(stage, done.counts, done.share)
+            if seconds is not None:
+                size = max(min(int(size * _STEP_SECONDS / seconds), 2 * size, _LARGEST_SIZE), 1)
+                if after_each:
+                    await after_each(store)
+            if time.monotonic() - self._reported_at > _PROGRESS_EVERY_SECONDS:
+                await self.report()
+            if (place := done.place) is None:
+                return
+
+    @property
+    def _space_id(self) -> str:
+        return self._sweep.space.space_id
+
+    def _timed(self, step: Step, place: Any, size: int, tx: Transaction) -> tuple[Stepped, float | None]:
+        """A step that deleted nothing has no time, since that says nothing of how much the next may delete."""
+        started = time.perf_counter()
+        done = step(tx, self._sweep, place, size)
+        return done, time.perf_counter() - started if tx.writes else None
+
+    def _count(self, stage: Stage, counts: Counter[str], share: float) -> None:
+        self._run.stage, self._run.percent = stage, int(100 * share)
+        for name, count in counts.items():
+            setattr(self._run, name, getattr(self._run, name) + count)
+
+    async def report(self) -> None:
+        self._run.updated_at, self._reported_at = clock.now(), time.monotonic()
+        if not self._run.dry_run:
+            note = partial(housekeeping.note_progress, space_id=self._space_id, run=self._run)
+            await self._store.write(note, self._space_id, quick=True)
