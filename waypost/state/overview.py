@@ -25,6 +25,29 @@ class Figure:
     hint: str = ""
 
 
+@dataclass(frozen=True)
+class Safekeeping:
+    """Empty for anyone but the admin."""
+
+    last_backup_at: str = ""
+    tone: str = ""
+    daily: str = ""
+    encryption: str = ""
+
+
+def _safekeeping(say: Presenter, figures: Figures) -> Safekeeping:
+    facts = figures.safekeeping
+    if facts is None:
+        return Safekeeping()
+    daily = say.t("overview.backup.daily" if facts.backs_up_daily else "overview.backup.not_daily")
+    return Safekeeping(
+        facts.last_good_backup_at or "",
+        "danger" if facts.backup_fault else "" if facts.last_good_backup_at else "warning",
+        say.t("overview.backup.failed", reason=facts.backup_fault) if facts.backup_fault else daily,
+        say.t(f"overview.encrypted.{facts.encrypted}"),
+    )
+
+
 def _bars(counts: list[tuple[str, int, str, str]]) -> list[Figure]:
     """Each entry is a (label, count, link, hint)."""
     most = max((count for _, count, _, _ in counts), default=0) or 1
@@ -84,6 +107,7 @@ class Overview(PageState):
     totals: rx.Field[list[Figure]] = rx.field(default_factory=list)
     submissions: rx.Field[list[Figure]] = rx.field(default_factory=list)
     oldest_pending_at: rx.Field[str] = rx.field("")
+    safekeeping: rx.Field[Safekeeping] = rx.field(default_factory=Safekeeping)
     activity: rx.Field[Table] = rx.field(default_factory=Table)
 
     async def _fetch(self) -> None:
@@ -91,6 +115,7 @@ class Overview(PageState):
         say = self._presenter(figures.actors)
         self.attention, self.totals = _attention(say, figures), _totals(say, figures)
         self.submissions, self.oldest_pending_at = _submissions(say, figures), figures.oldest_pending_at or ""
+        self.safekeeping = _safekeeping(say, figures)
         self.days = _bars([(str(int(day.day[-2:])), day.count, "", day.day) for day in figures.mail_per_day])
         self.states = _bars(
             [

@@ -449,6 +449,16 @@ class BusyThread(Model):
     message_count: int
 
 
+class Safekeeping(Model):
+    # The moment that the newest whole and verified backup holds, daily or made by hand.
+    last_good_backup_at: Timestamp | None
+    backs_up_daily: bool
+    # Why the last daily backup failed, until one succeeds.
+    backup_fault: str | None
+    # On PostgreSQL the other rows are the database's to protect.
+    encrypted: Literal["nothing", "files_and_secrets", "everything"]
+
+
 class Overview(Named):
     space: Space
     agent_count: int
@@ -471,3 +481,5 @@ class Overview(Named):
     blob_bytes: int
     database_bytes: int | None
     free_bytes: int | None
+    # Of the whole server, and only for the admin.
+    safekeeping: Safekeeping | None

@@ -9,6 +9,7 @@ from sqlalchemy import bindparam, func, select
 
 from waypost.contract.operations import owner
 from waypost.contract.owner import inspection as wire
+from waypost.core.backups import daily
 from waypost.core.feed import feed, positions
 from waypost.core.identity import spaces
 from waypost.core.identity.callers import Admin
@@ -100,8 +101,20 @@ def overview(tx: Transaction, admin: Admin, request: wire.GetOverview) -> wire.O
         busiest_threads_window=_BUSIEST_WINDOW,
         database_bytes=None if admin.person_id else tx.engine.size_bytes(tx),
         free_bytes=None if admin.person_id else shutil.disk_usage(tx.settings.data).free,
+        safekeeping=None if admin.person_id else _safekeeping(tx),
     )
     return named(tx, answer)
+
+
+def _safekeeping(tx: Transaction) -> wire.Safekeeping:
+    is_daily = tx.settings.backup_dir is not None
+    with_a_key = "everything" if tx.engine.is_local else "files_and_secrets"
+    return wire.Safekeeping(
+        last_good_backup_at=daily.last_good_at(tx),
+        backs_up_daily=is_daily,
+        backup_fault=daily.fault(tx) if is_daily else None,
+        encrypted=with_a_key if tx.engine.key else "nothing",
+    )
 
 
 def _mail_per_day(tx: Transaction, space: Space, utc_offset_minutes: int) -> tuple[list[wire.DayCount], int]:

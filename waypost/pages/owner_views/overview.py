@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import reflex as rx
 
-from waypost.components.controls import link_button, shown_if
+from waypost.components.controls import callout, link_button, shown_if
 from waypost.components.frame import in_space, page, sections, title_bar
 from waypost.components.layout import card, figure, grid, page_body
 from waypost.components.table import data_table
@@ -35,6 +35,17 @@ def _day(day: Figure) -> rx.Component:
     return rx.el.div(bar, rx.el.small(day.label), role="img", aria_label=label, title=label)
 
 
+def _safekeeping() -> rx.Component:
+    facts = Overview.safekeeping
+    last = rx.cond(
+        facts.last_backup_at,
+        rx.el.strong(t("overview.backup.last"), " ", ago(facts.last_backup_at)),
+        rx.el.strong(t("overview.backup.none")),
+    )
+    lines = rx.el.p(last), rx.el.p(facts.daily, " ", facts.encryption, overflow_wrap="anywhere")
+    return shown_if(facts.daily, callout(*lines, glyph="database-backup", tone=facts.tone))
+
+
 @page(
     "/management",
     title=t("nav.management"),
@@ -51,6 +62,7 @@ def overview() -> rx.Component:
     no_threads = rx.el.p(t("records.messages.empty"), class_name="nothing")
     return page_body(
         grid(rx.foreach(Overview.attention, _tile), at_least=150),
+        _safekeeping(),
         grid(
             card(
                 t("overview.per_day"),
