@@ -90,18 +90,21 @@ class SyncedFolder:
 
     def scan(self) -> Found:
         found = Found()
-        self._scan("", found)
+        self._scan("", True, found)
         return found
 
-    def _scan(self, folder: str, found: Found) -> None:
+    def _scan(self, folder: str, folder_counts: bool, found: Found) -> None:
         for entry in sorted(os.scandir(self.root / folder), key=lambda entry: entry.name):
             path = folder + entry.name
             if entry.name.startswith(OWN_PREFIX):
                 continue
-            counts = self.counts(path)
+            # `counts` would look at every folder above it again.
+            counts = path in self.state.named or (
+                folder_counts and not (names.is_unwanted(entry.name) or entry.is_symlink())
+            )
             try:
                 if (counts or any(named.startswith(f"{path}/") for named in self.state.named)) and entry.is_dir():
-                    self._scan(f"{path}/", found)
+                    self._scan(f"{path}/", counts, found)
                 else:
                     (found.files if counts and entry.is_file() else found.skipped).append(path)
             except OSError as fault:

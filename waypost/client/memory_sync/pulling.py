@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
@@ -51,11 +51,13 @@ class _Wanted:
     exists: bool
     base_digest: str | None
     target: Path
-    # Its bytes, if they came in a page.
-    content: bytes | None = None
 
     def __post_init__(self) -> None:
         self.draft = self.target.with_name(f"{OWN_PREFIX}{os.urandom(8).hex()}.new")
+
+
+# Each with its bytes, if they came in a page.
+_Batch = list[tuple[_Wanted, bytes | None]]
 
 
 def pull(
@@ -153,7 +155,7 @@ def _wanted(
 
 def _batches(
     client: Client, pulled: Pulled, head: dict[str, MemoryItem], wanted: dict[str, _Wanted]
-) -> Iterator[list[_Wanted]]:
+) -> Iterator[_Batch]:
     """If many are wanted, pages bring their texts far sooner than downloads would. The rest come one by one."""
     calls = len(head) // limits.MAX_PAGE_SIZE + 1
     text_bytes = sum(item.size_bytes for item in head.values() if item.size_bytes <= limits.MAX_JSON_BYTES)
@@ -166,17 +168,17 @@ def _batches(
             contents = {item.path: (item.text or "").encode() for item in some if item.path in waiting}
             # A text that was decoded from other bytes, as from UTF-16, is not the file.
             yield [
-                replace(waiting.pop(path), content=content)
+                (waiting.pop(path), content)
                 for path, content in contents.items()
                 if hashlib.sha256(content).hexdigest() == head[path].sha256
             ]
-    yield from ([each] for each in waiting.values())
+    yield from ([(each, None)] for each in waiting.values())
 
 
 def _write_all(
     client: Client,
     folder: SyncedFolder,
-    batches: Iterator[list[_Wanted]],
+    batches: Iterator[_Batch],
     total: int,
     pulled: Pulled,
     progress: Progress | None,
@@ -184,17 +186,26 @@ def _write_all(
     """A batch is written whole before any of it is flushed, so that its files share the disk's flushes."""
     parents, done = set[Path](), 0
     with ThreadPoolExecutor(_FLUSHES_AT_ONCE) as flushers:
-        for batch in batches:
+        following = next(batches, None)
+        while (batch := following) is not None:
+            unplaced = {each.item.path: each.draft for each, _ in batch}
             try:
-                drafted = [each for each in batch if _tried(partial(_write_draft, client), each, pulled)]
-                list(flushers.map(_flush, (each.draft for each in drafted)))
+                drafted = [
+                    each for each, content in batch if _tried(partial(_write_draft, client, content), each, pulled)
+                ]
+                shares = (drafted[first::_FLUSHES_AT_ONCE] for first in range(min(_FLUSHES_AT_ONCE, len(drafted))))
+                flushing = flushers.map(_flush, shares)
+                # The next page is fetched while the disk works.
+                following = next(batches, None)
+                list(flushing)
                 for each in drafted:
                     if _tried(partial(_put_in_place, folder, pulled), each, pulled):
                         parents.add(each.target.parent)
+                        del unplaced[each.item.path]
             finally:
-                for each in batch:
+                for draft in unplaced.values():
                     with suppress(OSError):
-                        each.draft.unlink()
+                        draft.unlink()
             done += len(batch)
             if progress:
                 progress(done, total)
@@ -212,18 +223,20 @@ def _tried(step: Callable[[_Wanted], None], each: _Wanted, pulled: Pulled) -> bo
     return True
 
 
-def _write_draft(client: Client, each: _Wanted) -> None:
-    each.target.parent.mkdir(parents=True, exist_ok=True)
-    if each.content is None:
+def _write_draft(client: Client, content: bytes | None, each: _Wanted) -> None:
+    if not each.target.parent.is_dir():
+        each.target.parent.mkdir(parents=True, exist_ok=True)
+    if content is None:
         client.download(each.item.blob_id, each.draft, sha256=each.item.sha256)
     else:
-        each.draft.write_bytes(each.content)
+        each.draft.write_bytes(content)
 
 
-def _flush(draft: Path) -> None:
-    # Windows flushes only a file that is open for writing.
-    with draft.open("r+b") as file:
-        sync_descriptor(file.fileno())
+def _flush(drafted: list[_Wanted]) -> None:
+    for each in drafted:
+        # Windows flushes only a file that is open for writing.
+        with each.draft.open("r+b", buffering=0) as file:
+            sync_descriptor(file.fileno())
 
 
 def _put_in_place(folder: SyncedFolder, pulled: Pulled, each: _Wanted) -> None:

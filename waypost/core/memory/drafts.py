@@ -25,7 +25,7 @@ from waypost.store.tables.memory import Draft, drafts, item_versions
 log = logging.getLogger(__name__)
 
 # The most items that one transaction writes, or takes out.
-STEP_ITEMS = 200
+STEP_ITEMS = 500
 # A draft that has taken no step for so long has lost its server.
 _SILENT_SECONDS = 10
 _POLL_SECONDS = 0.05
