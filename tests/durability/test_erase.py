@@ -137,12 +137,11 @@ def test_an_erasure_that_a_backup_holds_up_says_so_and_is_finished_later(server,
     with closing(Place.of(server).connect()) as long_read:
         long_read.execute("BEGIN")
         long_read.execute("SELECT count(*) FROM messages").fetchall()
-        with refused("STORAGE_UNAVAILABLE", "not yet off the disk"):
-            erase(owner, message_id=sent.message_id)
+        assert not erase(owner, message_id=sent.message_id).is_off_disk
         assert alice.get(sent).body.text == "[erased]"
         alice.send()
 
-    erase(owner, message_id=sent.message_id)
+    assert erase(owner, message_id=sent.message_id).is_off_disk
     assert traces_of(secret, server) == []
 
 

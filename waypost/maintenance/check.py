@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from sqlalchemy import exists, func, select
 
 from waypost.core.files import blobs, strays
-from waypost.core.privacy import discarding, erasure
+from waypost.core.privacy import discarding, erasing, scrubbing
 from waypost.core.runtime import consistency
 from waypost.core.search import checking
 from waypost.maintenance.reading import Progress, Snapshot, snapshot_of
@@ -48,7 +48,7 @@ def check(settings: Settings, progress: Progress | None = None) -> Checked:
             checked.faults += islice(checking.faults(tx, snapshot.blobs), _MOST_FAULTS)
         checked.faults += _file_faults(snapshot, progress)
         checked.faults += islice(_stray_faults(snapshot, checked), _MOST_FAULTS)
-        if erasure.unfinished(tx) or discarding.unfinished(tx):
+        if erasing.waiting(tx) or scrubbing.unfinished(tx) or discarding.unfinished(tx):
             checked.faults.append("An erasure is not yet off the disk. A running server finishes it by itself.")
         return checked
 

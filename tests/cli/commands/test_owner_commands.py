@@ -107,7 +107,7 @@ def test_erase_asks_first(owner_cli, alice, bob):
 
     blob = alice.upload(b"another secret")
     assert owner_cli.data("erase", blob.blob_id, "--reason", "leak", "--yes")["blob_ids"] == [blob.blob_id]
-    assert "message or file" in owner_cli("erase", "absent", "--reason", "leak", status=1).err
+    assert "message, file or wake" in owner_cli("erase", "absent", "--reason", "leak", status=1).err
 
 
 def test_the_demo_shows_every_state_and_status_in_a_space_of_its_own(waypost, cast):

@@ -1,56 +1,97 @@
 """`erase`: for a secret that should never have been sent."""
 
-from typing import Annotated, Any
+import sys
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated
 
 from cyclopts import Parameter
 
 from waypost.cli.errors import UsageError
 from waypost.cli.inputs import confirmed
-from waypost.cli.output import count, file_size, one_line, say, show_json
+from waypost.cli.output import count, local_time, one_line, say, show_json, warn
 from waypost.cli.owner.owner_access import IN_SPACE, InSpace
 from waypost.client.connection import every
 from waypost.client.errors import LocalError
 from waypost.client.owner import OwnerClient
-from waypost.contract.errors import Code, WaypostError, not_found
+from waypost.contract.owner.provisioning import Erased
 from waypost.contract.reservations import normal_path
+
+# A call answers once its last id is erased, so these few stay well within the client's patience.
+_IDS_IN_A_CALL = 100
 
 
 def erase(
-    id_: Annotated[str | None, Parameter(name="ID")] = None,
-    /,
-    *,
+    *ids: Annotated[str, Parameter(name="ID")],
     reason: str,
+    search: str | None = None,
     reserved_path: str | None = None,
     with_paths: bool = False,
     yes: Annotated[bool, Parameter(alias="-y")] = False,
     options: InSpace = IN_SPACE,
 ) -> None:
-    """Erase one message's, file's or wake's content for good, after asking. Ids, receipts and an audit entry stay.
+    """Erase messages, files or wakes for good, after showing them and asking. Ids, receipts and an audit entry stay.
 
     Args:
-        id_: The message's, the file's or the wake's id.
+        ids: The ids of messages, files or wakes.
         reason: Why, for the audit log. Don't repeat the secret here.
-        reserved_path: In place of an id: erase the reservations of this path, as the board shows it.
-        with_paths: Also erase the path of each memory item that holds the file.
+        search: In place of ids: erase every message, file and note that these words find. With - they are read from
+            standard input, which keeps them out of the shell's history.
+        reserved_path: In place of ids: erase the reservations of this path, as the board shows it.
+        with_paths: Also erase the path of each memory item that holds a file.
         yes: Don't ask.
     """
-    if bool(id_) == bool(reserved_path):
-        raise UsageError("Give an ID or --reserved-path, and not both.")
+    if sum(map(bool, (ids, search, reserved_path))) != 1:
+        raise UsageError("Give IDs, --search or --reserved-path, and only one of them.")
     with options.owner() as owner:
-        field, what = _identify(owner, id_) if id_ else ("reserved_path", _reservations_of(owner, reserved_path or ""))
-        target: dict[str, Any] = {field: id_ or reserved_path}
-        if not yes and not confirmed(one_line(f"Erase the content of {what}? This can't be undone.")):
-            raise LocalError("Nothing was erased. Answer y, or add --yes.")
-        erased = owner.erase(reason, with_paths=with_paths, **target)
+        if reserved_path:
+            what = _reservations_of(owner, reserved_path)
+            _ask(what, yes)
+            erased = owner.erase(reason, reserved_path=reserved_path)
+            what += ", and all that had ended"
+        else:
+            query = sys.stdin.readline().strip() if search == "-" else search
+            erased = _erase_shown(owner, list(ids), query, partial(owner.erase, reason, with_paths=with_paths), yes)
+            wakes = f", with the text of {count(len(erased.wake_ids), 'wake')}" if erased.wake_ids else ""
+            what = f"{count(len(erased.message_ids), 'message')} and {count(len(erased.blob_ids), 'file')}{wakes}"
     if options.json:
         return show_json(erased)
-    if reserved_path:
-        return say(f"Erased {what}, and all that had ended. {erased.note}")
-    wakes = f", with the text of {count(len(erased.wake_ids), 'wake')}" if erased.wake_ids else ""
-    say(
-        f"Erased {count(len(erased.message_ids), 'message')} and {count(len(erased.blob_ids), 'file')}{wakes}. "
-        f"{erased.note}"
-    )
+    say(f"Erased {what}. {erased.note}")
+    for backup in erased.backups:
+        state = "" if backup.is_finished else ", unfinished"
+        place = f"{backup.path} on {backup.host}" if backup.host else backup.path
+        say(one_line(f"Still in the backup {place} ({local_time(backup.made_at)}{state})."))
+
+
+def _ask(what: str, yes: bool) -> None:
+    if not yes and not confirmed(f"Erase the content of {what}? This can't be undone."):
+        raise LocalError("Nothing was erased. Answer y, or add --yes.")
+
+
+def _erase_shown(
+    owner: OwnerClient, ids: list[str], query: str | None, erase_ids: Callable[..., Erased], yes: bool
+) -> Erased:
+    """Only what was shown is erased, whatever comes in meanwhile."""
+    previews = [owner.preview_erasure(ids=some) for some in _in_calls(ids)] or [owner.preview_erasure(query=query)]
+    items = [item for preview in previews for item in preview.items]
+    if not items:
+        raise LocalError("The search finds nothing, so nothing was erased.")
+    for item in items:
+        more = f", with {', '.join(item.with_ids)}" if item.with_ids else ""
+        warn(
+            one_line(f'{item.id}  {local_time(item.created_at)}  @{item.handle}  {item.kind} "{item.name or ""}"{more}')
+        )
+    _ask("this" if len(items) == 1 else f"these {len(items):,}", yes)
+    total, *others = [erase_ids(ids=some) for some in _in_calls([item.id for item in items])]
+    for other in others:
+        total.add(other)
+    if previews[-1].has_more:
+        total.note += " The search finds more: run this again."
+    return total
+
+
+def _in_calls(ids: list[str]) -> list[list[str]]:
+    return [ids[start : start + _IDS_IN_A_CALL] for start in range(0, len(ids), _IDS_IN_A_CALL)]
 
 
 def _reservations_of(owner: OwnerClient, path: str) -> str:
@@ -58,25 +99,3 @@ def _reservations_of(owner: OwnerClient, path: str) -> str:
     with owner.as_actor() as client:
         paths = [held.path.rstrip("/") for held in every(client.list_reservations)]
     return f"{count(paths.count(normal_path(path).rstrip('/')), 'reservation')} of that path"
-
-
-def _identify(owner: OwnerClient, id_: str) -> tuple[str, str]:
-    """The request's field for this id, and words that let the owner recognise the thing."""
-    if id_.startswith("wak_"):
-        return "wake_id", f"the wake {id_}"
-    try:
-        message = owner.inspect_message(id_)
-        return "message_id", f'the message "{message.subject}", with {count(len(message.attachments), "attachment")}'
-    except WaypostError as refusal:
-        if refusal.code != Code.NOT_FOUND:
-            raise
-    try:
-        blob = owner.preview_blob(id_)
-        return "blob_id", f'the file "{blob.filename or id_}" ({file_size(blob.size_bytes)})'
-    except WaypostError as refusal:
-        if refusal.code != Code.NOT_FOUND:
-            raise
-    if id_.startswith("blb_"):
-        # An upload that was never sealed has no preview, nor has a file that is being erased again.
-        return "blob_id", f"the file {id_}"
-    raise not_found("message or file in this Space")

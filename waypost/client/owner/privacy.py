@@ -8,6 +8,7 @@ from waypost.contract.operations import owner as operations
 from waypost.contract.owner import (
     privacy,
     provisioning,
+    removing,
 )
 
 
@@ -17,6 +18,7 @@ class PrivacyMethods(BaseConnection):
         self,
         reason: str,
         *,
+        ids: list[str] | None = None,
         message_id: str | None = None,
         blob_id: str | None = None,
         wake_id: str | None = None,
@@ -25,7 +27,14 @@ class PrivacyMethods(BaseConnection):
         request_id: str | None = None,
         space_id: str | None = None,
     ) -> provisioning.Erased:
-        """Erase the content of one message, file, wake or reservation."""
+        """Erase the content of messages, files or wakes, or a path's reservations."""
+        ...
+
+    @calls(operations.PREVIEW_ERASURE)
+    def preview_erasure(
+        self, *, ids: list[str] | None = None, query: str | None = None, space_id: str | None = None
+    ) -> removing.ErasurePreview:
+        """What erasing these ids, or all that a search finds, would take. It changes nothing."""
         ...
 
     @calls(operations.GET_POLICY)

@@ -4,7 +4,7 @@ from typing import Literal
 
 from waypost.contract import blobs, memory, search
 from waypost.contract.operations.operation import Input, Operation, Output, Role
-from waypost.contract.owner import inspection, privacy, provisioning, sharing, teams
+from waypost.contract.owner import inspection, privacy, provisioning, removing, sharing, teams
 
 
 def owner_operation(
@@ -103,8 +103,11 @@ MOVE_BACKLOG = owner_operation(
     "backlog.move", "owner", "Hand an Actor's unread and owed mail to a successor",
     provisioning.MoveBacklog, provisioning.MovedBacklog, "POST S/actors/{actor_id}/backlog/move")
 ERASE = owner_operation(
-    "erase", "owner", "Erase the content of one message, file or wake",
+    "erase", "owner", "Erase the content of messages, files or wakes",
     provisioning.Erase, provisioning.Erased, "POST S/erase")
+PREVIEW_ERASURE = owner_operation(
+    "erase.preview", "owner", "What erasing some ids, or all that a search finds, would take",
+    removing.PreviewErasure, removing.ErasurePreview, "POST S/erase/preview")
 SET_PASSWORD = owner_operation(
     "password.set", "admin", "Set or remove the admin's password, which ends the admin's sign-ins",
     provisioning.SetPassword, provisioning.PasswordState, "PUT /admin/v0/password")

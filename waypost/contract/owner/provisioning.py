@@ -99,6 +99,7 @@ class ActorName(Model):
     display_name: str
     kind: ActorKind
     disabled: bool
+    retired_at: Timestamp | None = None
 
 
 class Actor(ActorName):
@@ -274,6 +275,8 @@ class MovedBacklog(Model):
 
 
 class Erase(ChangeSpace):
+    # Of messages, files and wakes, in any mix. If one is unknown, nothing is erased.
+    ids: Ids = []
     message_id: Id | None = None
     blob_id: Id | None = None
     wake_id: Id | None = None
@@ -284,11 +287,33 @@ class Erase(ChangeSpace):
     reason: Annotated[Line, Field(pattern=r"\S")]
 
 
+class HoldingBackup(Model):
+    # For anyone but the admin, only the file's name, and no host.
+    path: str
+    host: str | None
+    made_at: Timestamp
+    is_finished: bool
+
+
 class Erased(Model):
     message_ids: list[str]
     blob_ids: list[str]
     wake_ids: list[str] = []
+    # False while a backup that is under way, or an outage, keeps it there. The server finishes by itself.
+    is_off_disk: bool = False
+    # Those that Waypost made while it was in the store, unless their file is known to be gone.
+    backups: list[HoldingBackup] = []
+    # What is related and was left, each as a sentence. `note` repeats them.
+    stays: list[str] = []
     note: str
+
+    def add(self, later: "Erased") -> None:
+        """Make this the answer to both erasures."""
+        for name in ("message_ids", "blob_ids", "wake_ids", "stays"):
+            setattr(self, name, list(dict.fromkeys([*getattr(self, name), *getattr(later, name)])))
+        self.backups += [backup for backup in later.backups if backup not in self.backups]
+        left_out = [sentence for sentence in self.stays if later.note and sentence not in later.note]
+        self.is_off_disk, self.note = later.is_off_disk, " ".join([*left_out, later.note])
 
 
 class SetPassword(Request):

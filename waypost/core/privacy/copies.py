@@ -6,51 +6,62 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, exists, select
+from sqlalchemy import bindparam, select
 
 from waypost.contract import limits, text
 from waypost.contract.errors import WaypostError
 from waypost.contract.manifests import read_manifest
 from waypost.contract.owner.privacy import Policy
+from waypost.core.feed import positions
 from waypost.core.files import blobs
 from waypost.core.privacy import file_text
 from waypost.core.privacy import policy as policies
 from waypost.core.privacy.matching import REDACTED, Redactor
 from waypost.core.privacy.screening import MAX_INSPECTED_BYTES
-from waypost.core.runtime.staging import staged
+from waypost.store import clock
 from waypost.store.blobs.contents import Contents
 from waypost.store.encryption.streams import Undecryptable
+from waypost.store.sql.statements import unindexed
 from waypost.store.sql.transaction import Transaction
+from waypost.store.store import Store
 from waypost.store.tables import blobs as blob_tables
 from waypost.store.tables.blobs import Blob
-from waypost.store.tables.identity import Token
+from waypost.store.tables.identity import Space, Token
 from waypost.store.tables.mail import message_attachments, messages
 from waypost.store.tables.memory import ItemVersion, revisions
 from waypost.store.tables.records import privacy_events
+from waypost.store.tables.search import IS_UNUSED, file_entries
 
 _blob = blob_tables.blobs.c
 _SEALED = select(blob_tables.blobs).where(_blob.space_id == bindparam("space_id"), _blob.state == "sealed")
 _UPLOADS = _SEALED.where(_blob.upload_id.is_not(None), _blob.created_at <= bindparam("before")).order_by(_blob.blob_id)
-_UNUSED = select(blob_tables.blobs).where(
-    _blob.space_id == bindparam("space_id"),
-    (_blob.state == "sealed") | (_blob.state == "uploaded"),
-    ~blobs.in_use(_blob.blob_id),
-    ~blobs.in_draft(_blob.blob_id),
+_AMONG = select(blob_tables.blobs).where(unindexed(_blob.space_id) == bindparam("space_id"))
+_is_sealed = unindexed(_blob.state) == "sealed"
+_unused_ids = select(file_entries.c.blob_id).where(IS_UNUSED, positions.between_bounds(file_entries.c.key))
+_manifest_ids = select(revisions.c.manifest_blob_id).where(revisions.c.manifest_blob_id.is_not(None))
+# A publication that failed or changed nothing leaves its manifest as an upload that nothing refers to.
+_MAY_BE_MANIFESTS = [
+    _AMONG.where(_is_sealed, _blob.blob_id.in_(_manifest_ids)),
+    _AMONG.where(_is_sealed, _blob.blob_id.in_(_unused_ids), ~blobs.in_use(_blob.blob_id)),
+    select(blob_tables.blobs).where(_blob.space_id == bindparam("space_id"), _blob.state == "uploaded"),
+]
+_CARRIERS = select(*messages.c["message_id", "committed_at"]).where(
+    message_attachments.c.blob_id == bindparam("blob_id"), messages.c.position == message_attachments.c.position
 )
-_MANIFESTS = _SEALED.where(exists().where(revisions.c.manifest_blob_id == _blob.blob_id))
 _REDACTED_UNDER = select(privacy_events.c.policy_revision).where(
-    message_attachments.c.blob_id == bindparam("blob_id"),
-    messages.c.position == message_attachments.c.position,
     privacy_events.c.space_id == bindparam("space_id"),
-    privacy_events.c.message_id == messages.c.message_id,
+    privacy_events.c.event_id.between(bindparam("first"), bindparam("last")),
+    privacy_events.c.message_id == bindparam("message_id"),
 )
+# An event is stored with its message, and its id holds the time. This allows for a clock that was set meanwhile.
+_MARGIN_SECONDS = 600
 
 
 @dataclass
 class Copies:
-    blob_ids: list[str] = field(default_factory=list)
-    # Originals that other mail or memory refers to.
-    kept_ids: list[str] = field(default_factory=list)
+    manifest_ids: list[str] = field(default_factory=list)
+    # What redacted files were made from.
+    original_ids: list[str] = field(default_factory=list)
     # By Collection and item: the paths that go too.
     paths: set[tuple[str, str, str]] = field(default_factory=set)
 
@@ -63,28 +74,29 @@ class _Redaction(NamedTuple):
     under_other_rules: bool
 
 
-def find(tx: Transaction, space_id: str, files: list[Blob], notes: list[ItemVersion], with_paths: bool) -> Copies:
-    """`notes` are the versions of memory items that hold these files. It stages work, so call it before writing."""
-    if not files:
-        return Copies()
-    policy, unused = policies.of_space(tx, space_id), tx.rows(_UNUSED, space_id=space_id)
-    redactions = [redaction for file in files if (redaction := _redaction(tx, policy, file))]
-    # A publication that failed or changed nothing leaves its manifest as an upload that nothing refers to.
-    manifests = tx.rows(_MANIFESTS, space_id=space_id) + unused if notes else []
+async def find(store: Store, files: list[Blob], notes: list[ItemVersion], with_paths: bool) -> Copies:
+    """`notes` are the versions of memory items that hold these files, which are of one Space."""
+    space_id = files[0].space_id
 
-    def search(store: Contents) -> Copies:
+    def candidates(tx: Transaction) -> tuple[Policy, list[_Redaction], list[Blob]]:
+        policy, bounds = policies.of_space(tx, space_id), positions.bounds(tx.one(Space, space_id=space_id).number)
+        redactions = [redaction for file in files if (redaction := _redaction(tx, policy, file))]
+        statements = _MAY_BE_MANIFESTS if notes else []
+        return policy, redactions, [row for each in statements for row in tx.rows(each, space_id=space_id, **bounds)]
+
+    policy, redactions, manifests = await store.read(candidates)
+
+    def search(contents: Contents) -> Copies:
         redactor = Redactor(policy.rules if policy.enabled else [])
         doomed = [note for note in notes if with_paths or redactor.text(note.path, "path") != note.path]
-        copies = Copies(paths={(note.collection_id, note.item_id, note.path) for note in doomed})
-        holds_note = partial(_holds, store, notes, {note.path for note in doomed})
-        copies.blob_ids = [manifest.blob_id for manifest in manifests if holds_note(manifest)]
-        copies.kept_ids = [blob.blob_id for each in redactions for blob in _originals(store, policy, each)]
-        return copies
+        holds_note = partial(_holds, contents, notes, {note.path for note in doomed})
+        return Copies(
+            [manifest.blob_id for manifest in manifests if holds_note(manifest)],
+            [blob.blob_id for each in redactions for blob in _originals(contents, policy, each)],
+            {(note.collection_id, note.item_id, note.path) for note in doomed},
+        )
 
-    found = staged(tx, "copies", search)
-    kept = [blob_id for blob_id in found.kept_ids if blobs.is_in_use(tx, blob_id)]
-    originals = [blob_id for blob_id in found.kept_ids if blob_id not in kept]
-    return Copies([*found.blob_ids, *originals], kept, found.paths)
+    return await store.with_files(search)
 
 
 def _holds(store: Contents, notes: list[ItemVersion], paths: set[str], manifest: Blob) -> bool:
@@ -105,7 +117,7 @@ def _holds(store: Contents, notes: list[ItemVersion], paths: set[str], manifest:
 
 def _redaction(tx: Transaction, policy: Policy, file: Blob) -> _Redaction | None:
     """Waypost 0.1.0 kept the upload beside its redacted copy, and later versions keep one that is in use."""
-    revisions_then = [] if file.upload_id else tx.scalars(_REDACTED_UNDER, space_id=file.space_id, blob_id=file.blob_id)
+    revisions_then = [] if file.upload_id else _redacted_under(tx, file)
     if not revisions_then:
         return None
     grants = " ".join(token.grants for token in tx.find(Token, actor_id=file.actor_id))
@@ -118,6 +130,15 @@ def _redaction(tx: Transaction, policy: Policy, file: Blob) -> _Redaction | None
     ]
     is_accounted_for = bool(tx.find(Blob, space_id=file.space_id, state="replaced", replaced_by_id=file.blob_id))
     return _Redaction(file, uploads, policy.revision not in revisions_then and not is_accounted_for)
+
+
+def _redacted_under(tx: Transaction, file: Blob) -> list[int]:
+    """The revisions of the policy under which messages that carry this file were redacted."""
+    found: list[int] = []
+    for message_id, at in tx.rows(_CARRIERS, blob_id=file.blob_id):
+        first, last = (clock.earliest_id("prv", clock.later(at, sign * _MARGIN_SECONDS)) for sign in (-1, 1))
+        found += tx.scalars(_REDACTED_UNDER, space_id=file.space_id, message_id=message_id, first=first, last=last)
+    return found
 
 
 def _originals(store: Contents, policy: Policy, redaction: _Redaction) -> list[Blob]:

@@ -1,44 +1,32 @@
-"""Erasing content for good. Ids, receipts and an audit entry stay.
-
-The tables change in one transaction, which also notes what is left to do. `finish` then removes the files and
-what the database keeps of old rows, and drops the note last, so that a crash in between is finished later.
-"""
+"""What erasing some messages, files or wakes takes with it, and what it leaves in the tables. Ids and receipts stay."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import bindparam, select, update
 
-from waypost.contract.errors import Code, WaypostError, invalid, not_found
-from waypost.contract.operations import owner
-from waypost.contract.owner.provisioning import Erase, Erased
+from waypost.contract.errors import not_found
+from waypost.contract.owner.provisioning import Erased, HoldingBackup
+from waypost.contract.owner.removing import ErasableKind
 from waypost.core.files import blobs, removal
-from waypost.core.identity.callers import Admin
 from waypost.core.mail import forwarding, messages
 from waypost.core.memory import drafts
-from waypost.core.privacy import columns, copies, stored_answers
+from waypost.core.privacy import columns, holding_backups, scrubbing, stored_answers
 from waypost.core.privacy.columns import ERASED
+from waypost.core.privacy.copies import Copies
 from waypost.core.privacy.matching import REDACTED
-from waypost.core.runtime import server_values
 from waypost.core.runtime.canonical import from_json
-from waypost.core.runtime.rules import writes
 from waypost.core.search import file_entries, indexing
-from waypost.core.tasks import reservations
-from waypost.store import clock
 from waypost.store.sql.transaction import Transaction
-from waypost.store.store import Store
 from waypost.store.tables import mail, metadata
-from waypost.store.tables.blobs import Blob, small_files
+from waypost.store.tables.blobs import Blob
 from waypost.store.tables.mail import Message, MessageAttachment, Obligation
 from waypost.store.tables.memory import ItemVersion
 from waypost.store.tables.receipts import Wake, WokenMessage
-from waypost.store.tables.teamwork import TaskNote
+from waypost.store.tables.teamwork import task_notes
 
-_UNFINISHED = "erasure"
-_NOTE = "Backups, and copies that agents have already collected, are beyond its reach: if it was a secret, change it."
-
+_KINDS: dict[str, ErasableKind] = {"msg": "message", "blb": "file", "wak": "wake"}
 _PATH_KEY = ("collection_id", "item_id", "path")
 _message, _obligation = mail.messages.c, mail.obligations.c
 _in_thread = _message.thread_id == bindparam("thread_id")
@@ -53,47 +41,76 @@ _MOVES = (
     .where(_obligation.closed_by_message_id.is_not(None))
     .order_by(_message.position)
 )
+_BLANK_SAME_WORDS = (
+    update(task_notes)
+    .where(task_notes.c.position.in_(select(_message.position).where(_in_thread)))
+    .where(task_notes.c.actor_id == bindparam("writer_id"), task_notes.c.created_at == bindparam("at"))
+    .values(columns.blanks("task_notes"))
+)
 _QUOTING = select(mail.messages).where(mail.QUOTES_SOMETHING, _message.quoted_id == bindparam("quoted_id"))
 
 
-def unfinished(tx: Transaction) -> list[str]:
-    """The name of each erasure's note."""
-    return list(server_values.starting_with(tx, f"{_UNFINISHED}_"))
+class Reach(NamedTuple):
+    """Some things to erase, with all that the tables show to repeat them."""
+
+    space_id: str
+    messages: list[Message]
+    files: list[Blob]
+    wakes: list[Wake]
+    # The versions of memory items that hold those files.
+    notes: list[ItemVersion]
+
+    @property
+    def ids(self) -> list[str]:
+        ids = [message.message_id for message in self.messages] + [file.blob_id for file in self.files]
+        return ids + [wake.wake_id for wake in self.wakes]
 
 
-async def finish(store: Store) -> None:
-    notes = await store.read(unfinished, quick=True)
-    if not notes:
-        return
-    try:
-        await drafts.clear_dead(store)
-        await removal.finish(store)
-        if not await store.scrub([*columns.CONTENT, *columns.QUOTES, small_files.name]):
-            raise WaypostError(Code.STORAGE_UNAVAILABLE, "")
-        await store.write(partial(_drop_notes, names=list(notes)), None, quick=True)
-    except WaypostError:
-        raise WaypostError(
-            Code.STORAGE_UNAVAILABLE,
-            "Nobody can read the content any more, but it is not yet off the disk: the storage is full, out of reach, "
-            "or held by a backup. The server keeps trying; erase it again later to see that it is done.",
-        ) from None
+def kind_of(some_id: str) -> ErasableKind | None:
+    return _KINDS.get(some_id.partition("_")[0])
 
 
-def _drop_notes(tx: Transaction, names: list[str]) -> None:
-    for name in names:
-        server_values.put(tx, name, None)
+def find(tx: Transaction, space_id: str, some_id: str) -> Any:
+    """The Space's row of a message, without its body, or of a file or a wake. Or None."""
+    match kind_of(some_id):
+        case "message":
+            row = messages.heads_by_id(tx, space_id, [some_id]).get(some_id)
+        case "file":
+            row = blobs.find(tx, some_id)
+        case _:
+            row = tx.get(Wake, wake_id=some_id)
+    return row if row and row.space_id == space_id else None
 
 
-@writes(owner.ERASE, quick=False, afterwards=lambda after: finish(after.store))
-def erase(tx: Transaction, _admin: Admin, request: Erase) -> Erased:
-    doomed, files, wakes = _named(tx, request)
-    doomed, files = _with_all_that_repeats(tx, doomed, files)
+def require_all(tx: Transaction, space_id: str, ids: list[str], kind: str | None = None) -> None:
+    for some_id in ids:
+        if not find(tx, space_id, some_id) or kind not in (None, kind_of(some_id)):
+            refusal = not_found(kind or "message, file or wake", f"Nothing was erased. Check {some_id!r}.")
+            raise refusal.because("not_erasable", id=some_id)
+
+
+def reach_of(tx: Transaction, space_id: str, ids: list[str]) -> Reach:
+    """It passes over an id that names nothing, as one does that was pruned since it was given."""
+    rows: dict[str | None, list[Any]] = defaultdict(list)
+    for some_id in ids:
+        if row := find(tx, space_id, some_id):
+            rows[kind_of(some_id)].append(row)
+    doomed = [tx.one(Message, position=head.position) for head in rows["message"]]
+    doomed, files = _with_all_that_repeats(tx, doomed, rows["file"])
     wake_ids = {row.wake_id for message in doomed for row in tx.find(WokenMessage, position=message.position)}
-    wakes += [tx.one(Wake, wake_id=wake_id) for wake_id in sorted(wake_ids)]
+    wake_ids |= {wake.wake_id for wake in rows["wake"]}
+    wakes = [wake for wake_id in sorted(wake_ids) if (wake := tx.get(Wake, wake_id=wake_id))]
     notes = _notes_holding(tx, files)
     files = _unique([*files, *(tx.one(Blob, blob_id=note.blob_id) for note in notes)])
-    found = copies.find(tx, request.space_id, files, notes, request.with_paths)
-    files = removal.with_twins(tx, [*files, *(tx.one(Blob, blob_id=blob_id) for blob_id in found.blob_ids)])
+    return Reach(space_id, doomed, files, wakes, notes)
+
+
+def apply(tx: Transaction, reach: Reach, found: Copies) -> Erased:
+    """Nobody can read any of it once this commits. `scrubbing.finish` then takes it off the disk."""
+    space_id, doomed, files, wakes, notes = reach
+    kept_ids = [blob_id for blob_id in found.original_ids if blobs.is_in_use(tx, blob_id)]
+    more_ids = [*found.manifest_ids, *(blob_id for blob_id in found.original_ids if blob_id not in kept_ids)]
+    files = removal.with_twins(tx, [*files, *blobs.by_id(tx, more_ids).values()])
     blob_ids = [file.blob_id for file in files]
     misnamed = [note for key in found.paths for note in tx.find(ItemVersion, **dict(zip(_PATH_KEY, key, strict=True)))]
     # A note's file is named after its path.
@@ -109,37 +126,33 @@ def erase(tx: Transaction, _admin: Admin, request: Erase) -> Erased:
             _blank(tx, message)
         answers = _blank_files(tx, files, nameless_ids) | _blank_wakes(tx, wakes)
         _blank_notes(tx, notes, misnamed)
-    reservations.erase(tx, request.space_id, request.reserved_path)
 
-    woken = [head.position for wake in wakes for head in _heads(tx, request.space_id, wake.message_ids.split())]
-    stored_answers.rewrite(tx, answers | _subjects_now(tx, request.space_id, {*touched, *woken}))
-    stored_answers.forget_bad_manifests(tx, request.space_id, list({file.actor_id for file in files}))
-    drafts.note_erasure(tx, request.space_id)
-    server_values.put(tx, clock.new_id(_UNFINISHED), tx.now)
+    woken = [head.position for wake in wakes for head in _heads(tx, space_id, wake.message_ids.split())]
+    stored_answers.rewrite(tx, answers | _subjects_now(tx, space_id, {*touched, *woken}))
+    stored_answers.forget_bad_manifests(tx, space_id, list({file.actor_id for file in files}))
+    drafts.note_erasure(tx, space_id)
+    scrubbing.note(tx)
+    tx.signals.add(space_id)
     return Erased(
         message_ids=[message.message_id for message in doomed],
         blob_ids=blob_ids,
         wake_ids=[wake.wake_id for wake in wakes],
-        note=_what_stays(tx, notes, found),
+        backups=_backups_holding(tx, doomed, files, wakes),
+        stays=_what_stays(notes, found, kept_ids),
+        note="",
     )
 
 
-def _named(tx: Transaction, request: Erase) -> tuple[list[Message], list[Blob], list[Wake]]:
-    if sum(map(bool, (request.message_id, request.blob_id, request.wake_id, request.reserved_path))) != 1:
-        raise invalid("Give one of `message_id`, `blob_id`, `wake_id` and `reserved_path`.")
-    if request.message_id:
-        message = messages.in_space(tx, request.space_id, request.message_id)
-        return [message], messages.attached(tx, message), []
-    if request.blob_id:
-        file = blobs.find(tx, request.blob_id)
-        if file is None or file.space_id != request.space_id:
-            raise not_found("file")
-        return [], [file], []
-    if request.reserved_path:
-        return [], [], []
-    if wake := tx.get(Wake, wake_id=request.wake_id, space_id=request.space_id):
-        return [], [], [wake]
-    raise not_found("wake")
+def _backups_holding(
+    tx: Transaction, doomed: list[Message], files: list[Blob], wakes: list[Wake]
+) -> list[HoldingBackup]:
+    """Only a message records when it was first erased."""
+    spans = [(message.committed_at, message.erased_at or tx.now) for message in doomed]
+    spans += [(file.created_at, tx.now) for file in files if file.state != "erased" or not doomed]
+    spans += [(wake.started_at, tx.now) for wake in wakes if wake.adapter != ERASED or not doomed]
+    if not spans:
+        return []
+    return holding_backups.between(tx, min(first for first, _ in spans), max(last for _, last in spans))
 
 
 def _with_all_that_repeats(
@@ -201,16 +214,16 @@ def _key_of(note: ItemVersion) -> dict[str, Any]:
     return {"collection_id": note.collection_id, "item_id": note.item_id, "from_revision": note.from_revision}
 
 
-def _what_stays(tx: Transaction, notes: list[ItemVersion], found: copies.Copies) -> str:
+def _what_stays(notes: list[ItemVersion], found: Copies, kept_ids: list[str]) -> list[str]:
     sentences = [
         f"The original of a redacted file stays, since other mail or memory refers to it: erase {blob_id} too."
-        for blob_id in dict.fromkeys(found.kept_ids)
+        for blob_id in dict.fromkeys(kept_ids)
     ]
     if notes:
         sentences.append("A note's versions with other text are files of their own, and stay.")
     if any((note.collection_id, note.item_id, note.path) not in found.paths for note in notes):
         sentences.append("Its path stays, unless you erase it again with `with_paths` (--with-paths).")
-    return " ".join([*sentences, _NOTE, tx.engine.beyond_scrubbing]).strip()
+    return sentences
 
 
 def _with_quoting(tx: Transaction, named: list[Message], blob_ids: list[str]) -> list[Message]:
@@ -280,8 +293,7 @@ def _blank(tx: Transaction, message: Message) -> None:
             tx.run(update(table).where(table.c.position == message.position).values(columns.blanks(name)))
     if (from_json(message.metadata_json) or {}).get("action") == "reassign":
         # Its text was also left on the task as a note, in the same transaction.
-        same_words = {"actor_id": message.producer_id, "created_at": message.committed_at}
-        tx.update(TaskNote, same_words, **columns.blanks("task_notes"))
+        tx.run(_BLANK_SAME_WORDS, thread_id=message.thread_id, writer_id=message.producer_id, at=message.committed_at)
     tx.update(Message, {"position": message.position}, erased_at=message.erased_at or tx.now)
 
 

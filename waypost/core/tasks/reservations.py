@@ -124,11 +124,16 @@ def _renew(tx: Transaction, holder: Principal, request: wire.Reserve, own: list[
     )
 
 
-def erase(tx: Transaction, space_id: str, path: str | None) -> None:
-    """Those at a path, if one is given, and in any case those that have ended: nobody can see them to name them."""
+def erase(tx: Transaction, space_id: str, path: str | None) -> str | None:
+    """Those at a path, if one is given, and in any case those that have ended: nobody can see them to name them.
+
+    Returns when the first of those at the path was made.
+    """
+    at_path = tx.find(Reservation, space_id=space_id, path=_key(path)) if path else []
     tx.run(_DELETE_ENDED, space_id=space_id, now=tx.now)
     if path:
         tx.delete(Reservation, space_id=space_id, path=_key(path))
+    return min((each.created_at for each in at_path), default=None)
 
 
 def _task(tx: Transaction, holder: Principal, message_id: str | None) -> Obligation | None:
