@@ -19,6 +19,7 @@ VALUES = {
     **{"to_revision": 1, "through": 10**9, "query": NEEDLE, "view": "inbox", "mode": "redact", "role": "owner"},
     **{"scopes": ["space.observe"], "kind": "user", "subscription_id": "sub_none"},
     **{"link_id": "lnk_none", "code": "wpl_none"},
+    **{"confirm_name": "walked"},
     **{"secret": "whsec_" + "A" * 32, "event_types": ["waypost.message.committed.v1"]},
 }
 # Only the dashboard calls those without a route, and the walk of its handlers covers them.
@@ -36,6 +37,7 @@ def calls(ids):
         "inbox.archive": [{"thread_ids": [ids["thread_id"]]}],
         "inbox.unarchive": [{"thread_ids": [ids["thread_id"]]}],
         "erase": [{"message_id": ids["message_id"]}],
+        "erase.preview": [{"ids": [ids["message_id"]]}, {"query": NEEDLE}],
         "subscription.add": [{"url": ids["url"]}],
         **{name: [{"display_name": "walked"}] for name in ("space.edit", "actor.edit", "collection.edit")},
         "oauth.allow": [{"display_name": "walked"}],

@@ -98,7 +98,19 @@ class Token(SQLModel, table=True):
     label: str | None = None
 
 
+class Removal(SQLModel, table=True):
+    """It is carried out in short steps, and after a crash it goes on from what is left. The last deletes this row."""
+
+    __tablename__: ClassVar[Any] = "removals"
+
+    # The id of a Space, of a Collection, or of a retired Actor whose obligations are being ended.
+    removed_id: str = Field(primary_key=True)
+    space_id: str
+    space_number: int
+
+
 spaces = table_of(Space)
 actors = table_of(Actor)
 consumers = table_of(Consumer)
 tokens = table_of(Token)
+removals = table_of(Removal)
