@@ -33,7 +33,16 @@ from waypost.contract.fields import (
     at_most_items,
 )
 from waypost.contract.light.choices import Box, Kind
-from waypost.contract.obligations import Answer, BoundResult, DeliveryState, Expect, Obligation, SenderHandle, Status
+from waypost.contract.obligations import (
+    Answer,
+    BoundResult,
+    DeliveryState,
+    Expect,
+    Obligation,
+    Outside,
+    SenderHandle,
+    Status,
+)
 from waypost.contract.search import FoundFile, Moment, NoteHit
 
 # A notice's `metadata.notice`. The facts of its sentence stand beside it:
@@ -46,6 +55,8 @@ from waypost.contract.search import FoundFile, Moment, NoteHit
 #   task_lapsed, task_stalled, task_released: obligation_id, message_id, holder
 #   task_ready: obligation_id, message_id
 #   dependency_failed: obligation_id, message_id, needed_message_id, status
+#   link_refused: message_id, to, link, code, reason
+#   link_ended, link_unshared, link_unshared_there, link_cancelled_there: link, count, messages
 NoticeCode = Literal[
     "task_lapsed",
     "task_stalled",
@@ -58,6 +69,11 @@ NoticeCode = Literal[
     "backlog_moved",
     "low_space",
     "original_kept",
+    "link_refused",
+    "link_ended",
+    "link_unshared",
+    "link_unshared_there",
+    "link_cancelled_there",
 ]
 
 
@@ -159,6 +175,7 @@ class Message(Model):
     forward_id: Annotated[str | None, OMITTED_IF_UNSET] = None
     # What came with a choice.
     note: Annotated[str | None, OMITTED_IF_UNSET] = None
+    outside: Outside = None
 
 
 class OpenMessage(GetMessage, AgentWrite):
@@ -204,6 +221,7 @@ class MailItem(Model):
     thread_id: str
     sender: SenderHandle
     to: list[str]
+    outside: Outside = None
     kind: Kind
     subject: str
     # Its start. In a search, the passage that matched, and the attachment if that is where it stands.

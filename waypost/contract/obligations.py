@@ -53,6 +53,8 @@ WakeOutcome = Literal["ran", "failed"]
 PermissionInput = Literal["whole", "redacted", "cut", "redacted_and_cut"]
 # The wire name is a Python keyword.
 SenderHandle = Annotated[str, Field(validation_alias="from", serialization_alias="from")]
+# Set if its sender or one of its recipients is on a linked server. Such a handle has the form `handle@link`.
+Outside = Annotated[bool | None, OMITTED_IF_UNSET]
 
 
 class BoundResult(Model):
@@ -100,6 +102,7 @@ class Obligation(Model):
     closed_by_message_id: str | None
     result: BoundResult | None
     # Each of the rest is left out where it doesn't apply.
+    outside: Outside = None
     ended_at: Annotated[Timestamp | None, OMITTED_IF_UNSET] = None
     # The obligation that stands in its place, if it was reopened or moved.
     successor_id: Annotated[str | None, OMITTED_IF_UNSET] = None
@@ -135,6 +138,7 @@ class Answer(Model):
     # The message that ended it. Its text comes only to a token that may read mail.
     message_id: str | None
     text: str | None
+    outside: Outside = None
     option: Annotated[str | None, OMITTED_IF_UNSET] = None
     # Only of a choice. Comparing `option` with what was sent can't tell this, since a privacy rule may have changed it.
     is_first_option: Annotated[bool | None, OMITTED_IF_UNSET] = None

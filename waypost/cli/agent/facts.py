@@ -22,9 +22,14 @@ def counts(mail: MailPage | Description) -> str:
     return f"{mail.unread_count} unread, {mail.owed_count} owed{claimable}"
 
 
+def who(handle: str) -> str:
+    """Only a linked server's handle can hold an @."""
+    return f"{handle} (outside)" if "@" in handle else handle
+
+
 def of_message(message: Message, sender: str, attachments: Sequence[Attachment]) -> dict[str, object]:
     return {
-        "From": sender,
+        "From": who(sender),
         "Time": local_time(message.committed_at),
         "Kind": message.kind,
         "Subject": message.subject,

@@ -17,7 +17,7 @@ from waypost.client.profiles import Profile, load_profile, profile_path, saved_p
 from waypost.client.proxies import headers_from_environment, parse_headers
 from waypost.client.tls import Tls
 from waypost.contract.host_setup import HostName
-from waypost.contract.identity import GroupEntry
+from waypost.contract.identity import DirectoryEntry, GroupEntry
 
 
 def join(
@@ -150,7 +150,7 @@ def whoami(*, profile: ProfileOption = None, json: JsonOption = False) -> None:
         show_table(
             ["MAY WRITE TO", "KIND", "CAN READ", "LAST READ", "DESCRIPTION"],
             (
-                [who.handle, who.kind, "yes" if who.can_read else "no", _last_read(who.last_read_at), who.description]
+                [facts.who(who.handle), who.kind, _can_read(who), _last_read(who.last_read_at), who.description]
                 for who in me.directory
             ),
         )
@@ -158,8 +158,16 @@ def whoami(*, profile: ProfileOption = None, json: JsonOption = False) -> None:
         say()
         show_table(
             ["GROUP", "MEMBERS", "LAST READ", "DESCRIPTION"],
-            ([group.handle, _members(group), _last_read(group.last_read_at), group.description] for group in me.groups),
+            (
+                [facts.who(group.handle), _members(group), _last_read(group.last_read_at), group.description]
+                for group in me.groups
+            ),
         )
+
+
+def _can_read(entry: DirectoryEntry) -> str | None:
+    """A linked server does not say."""
+    return None if entry.outside else "yes" if entry.can_read else "no"
 
 
 def _last_read(timestamp: str | None) -> str:
@@ -167,5 +175,5 @@ def _last_read(timestamp: str | None) -> str:
 
 
 def _members(group: GroupEntry) -> str | None:
-    more = group.member_count - len(group.members)
+    more = (group.member_count or 0) - len(group.members)
     return ", ".join(group.members) + (f" +{more}" if more else "") or None

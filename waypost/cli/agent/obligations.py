@@ -32,7 +32,7 @@ def status(id_: Id, /, *, profile: ProfileOption = None, json: JsonOption = Fals
         raise WaypostError(Code.NOT_FOUND, "You may read this message, but neither sent it nor owe anything for it.")
     if json:
         return show_json(ObligationPage(items=found, next_cursor=None, has_more=False))
-    show_facts({"Message": found[0].message_id, "From": found[0].sender, "Subject": found[0].subject})
+    show_facts({"Message": found[0].message_id, "From": facts.who(found[0].sender), "Subject": found[0].subject})
     for obligation in found:
         say()
         _show_track(obligation)
@@ -47,7 +47,7 @@ def _show_track(obligation: Obligation) -> None:
     )
     show_facts(
         {
-            "To": obligation.to,
+            "To": facts.who(obligation.to),
             "State": f"{obligation.state}. {obligation.honest_note}",
             "Signed": "; ".join(signed) or "nothing",
             "Their last receipt": local_time(obligation.recipient_last_receipt_at) or "never",
@@ -101,10 +101,10 @@ def commitments(
 
 
 def _who(obligation: Obligation, me: str) -> str:
-    is_open = obligation.status in facts.OPEN
+    is_open, asker, recipient = obligation.status in facts.OPEN, facts.who(obligation.sender), facts.who(obligation.to)
     if obligation.asker_id == me and obligation.recipient_id != me:
-        return f"{obligation.to} owes you" if is_open else f"to {obligation.to}"
-    return f"you owe {obligation.sender}" if is_open else f"from {obligation.sender}"
+        return f"{recipient} owes you" if is_open else f"to {recipient}"
+    return f"you owe {asker}" if is_open else f"from {asker}"
 
 
 def complete(

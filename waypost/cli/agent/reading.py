@@ -95,11 +95,11 @@ def _list(profile: str | None, json: bool, wait: float, **filters: Any) -> None:
 
 
 def _row(item: "MailItem") -> list[object]:
-    to = ", ".join(item.to[:3]) + (f" +{len(item.to) - 3}" if len(item.to) > 3 else "")
+    to = ", ".join(map(facts.who, item.to[:3])) + (f" +{len(item.to) - 3}" if len(item.to) > 3 else "")
     subject = item.subject + (f" [{item.attachment_count} attached]" if item.attachment_count else "")
     sent_at = local_time(item.committed_at)
     status = None if item.expect == "nothing" else item.status
-    return [item.message_id, sent_at, item.sender, to, item.kind, item.state, status, subject]
+    return [item.message_id, sent_at, facts.who(item.sender), to, item.kind, item.state, status, subject]
 
 
 def read(message_id: str, /, *, profile: ProfileOption = None, json: JsonOption = False) -> None:
@@ -120,7 +120,7 @@ def show_opened(message: "OpenedMessage", profile: str | None, *, claimed: bool 
     if message.obligation:
         shown |= _duty(message.obligation, profile, claimed) | facts.of_work(message.obligation)
     for number, given in enumerate(message.inputs or (), 1):
-        shown[f"Input {number}"] = f"{given.result_message_id} from {given.sender}: {given.preview}"
+        shown[f"Input {number}"] = f"{given.result_message_id} from {facts.who(given.sender)}: {given.preview}"
         shown[f"Input {number} file"] = given.result and facts.file_line(given.result)
     if message.inputs_withheld:
         shown["Withheld"] = f"{count(message.inputs_withheld, 'more input')}, by the privacy rules"

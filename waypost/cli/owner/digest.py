@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
+from waypost.cli.agent.facts import who
 from waypost.cli.errors import UsageError
 from waypost.cli.inputs import seconds
 from waypost.cli.output import local_time, say, show_json, show_table
@@ -51,7 +52,7 @@ def _show_overdue(page: Inspection) -> None:
     show_table(
         ["MESSAGE", "FROM", "TO", "EXPECTS", "DUE", "SUBJECT"],
         (
-            [row.message_id, row.sender, row.to, row.expect, local_time(row.due_at), row.subject]
+            [row.message_id, who(row.sender), who(row.to), row.expect, local_time(row.due_at), row.subject]
             for row in page.items
             if isinstance(row, ObligationRow)
         ),

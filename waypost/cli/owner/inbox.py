@@ -68,7 +68,8 @@ def _lead_with_permissions(page: Inspection, waiting: ConversationPage) -> None:
 
 def show_mail(page: Inspection, *, with_passages: bool = False) -> None:
     def cells(row: MessageRow) -> list[str | None]:
-        head = [row.message_id, local_time(row.committed_at), page.actors[row.producer_id].handle, _kind(row)]
+        sender = facts.who(page.actors[row.producer_id].handle)
+        head = [row.message_id, local_time(row.committed_at), sender, _kind(row)]
         return [*head, row.subject, *([searching.passage(row.preview, row.found_in)] if with_passages else [])]
 
     rows = [row for row in page.items if isinstance(row, MessageRow)]

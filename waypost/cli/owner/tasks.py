@@ -59,7 +59,8 @@ def _show_column(title: str, column: Column) -> None:
 
 def _row(task: Obligation) -> list[object]:
     time = facts.lease(task) or local_time(task.ended_at) or (task.due_at and f"due {local_time(task.due_at)}")
-    return [task.obligation_id, task.message_id, task.sender, task.to, task.status, time, task.subject, task.note]
+    parties = facts.who(task.sender), facts.who(task.to)
+    return [task.obligation_id, task.message_id, *parties, task.status, time, task.subject, task.note]
 
 
 @tasks.command

@@ -60,6 +60,8 @@ class Mail(Request):
     # For what `complete` wrote: how it ends `in_reply_to`, and whether its text repeats its file.
     outcome: Literal["done", "declined", "failed"] | None = None
     quotes_file: bool = False
+    # One member's refusal, while its group may still answer. It ends nothing.
+    is_aside: bool = False
 
 
 class Revision(Request):

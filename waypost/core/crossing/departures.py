@@ -34,8 +34,8 @@ def _record(tx: Transaction, link_id: str, message: Message) -> None:
 def result(tx: Transaction, ended: Obligation, reply_position: int, outcome: str) -> None:
     """One member's refusal is not its group's, while another may still answer or has."""
     if is_outside(ended.asker_id):
-        is_last_word = outcome == "done" or bool(_without_others(tx, ended))
-        mail(tx, reply_position, [ended.asker_id], outcome=outcome if is_last_word else None)
+        is_aside = outcome != "done" and not _without_others(tx, ended)
+        mail(tx, reply_position, [ended.asker_id], outcome=None if is_aside else outcome, is_aside=is_aside)
 
 
 def _without_others(tx: Transaction, ended: Obligation) -> list[str]:

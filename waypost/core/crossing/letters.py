@@ -22,6 +22,7 @@ from waypost.store.tables.links import Link, Parcel
 from waypost.store.tables.mail import Message, Obligation
 
 _AWAITS_RECIPIENT = ("open", "unclaimed", "stalled")
+_AS_SENT = ("kind", "subject", "source", "metadata", "expect", "needs_acceptance", "note")
 
 
 def _contents(tx: Transaction, link: Link, parcel: Parcel) -> Contents | None:
@@ -52,6 +53,7 @@ def _contents(tx: Transaction, link: Link, parcel: Parcel) -> Contents | None:
         "due_at": asked[0].due_at,
         "needs_acceptance": asked[0].needs_acceptance,
         "outcome": facts.get("outcome"),
+        "is_aside": facts.get("is_aside"),
         "quotes_file": any(file.blob_id == message.quoted_id for file in files),
     }
     if original and facts.get("is_choice") and (option := choices.option_in(message.body, original)):
@@ -127,10 +129,11 @@ def deliver(
     in_thread = answered or crossed.named(tx, link.link_id, letter.thread)
     if in_thread:
         join_thread(tx, link, in_thread.thread_id, [sender_id, *targets.values()])
+    is_reply = original and not letter.is_aside and messages.involves(tx, sender_id, original)
     request = mail.Send(
         recipient_ids=list(targets.values()),
         thread_id=in_thread.thread_id if in_thread else None,
-        in_reply_to=original.message_id if original and messages.involves(tx, sender_id, original) else None,
+        in_reply_to=original.message_id if original and is_reply else None,
         body=letter.body if letter.option is None else _chosen(original, letter.option),
         attachment_ids=file_ids,
         assign="each" if len(targets) > 1 else None,
@@ -151,9 +154,6 @@ def deliver(
         for each in sent.obligations
     }
     return tx.one(Message, message_id=sent.message_id), addresses
-
-
-_AS_SENT = ("kind", "subject", "source", "metadata", "expect", "needs_acceptance", "note")
 
 
 def _chosen(question: Message | None, place: int) -> mail.Body:

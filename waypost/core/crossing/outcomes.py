@@ -9,8 +9,10 @@ from waypost.core.identity import actors, spaces
 from waypost.core.identity.actors import is_outside
 from waypost.core.mail import addressing, messages, notices
 from waypost.core.obligations import closing, obligations
-from waypost.core.tasks import leases
+from waypost.core.privacy import policy as policies
+from waypost.core.tasks import dependencies, leases
 from waypost.store.sql.transaction import Transaction
+from waypost.store.tables.identity import Space
 from waypost.store.tables.links import Link, Parcel
 from waypost.store.tables.mail import Message, Obligation
 
@@ -52,12 +54,20 @@ def failed(tx: Transaction, link: Link, parcel: Parcel, refusal: WaypostError | 
     facts = {"message_id": message.message_id, "to": to, "link": link.name}
     space = spaces.get(tx, link.space_id)
     reader_id = notices.reader_for(space, addressing.by_id(tx, space.space_id, asked[0].asker_id))
-    reason = " ".join(refusal.message[:_REASON_CHARACTERS].split())
-    text = f"The server {link.name} refused {message.message_id}, for {to}. Its reason, in its own words: {reason}"
+    reason = _reason(tx, space, refusal, [reader_id, *(each.recipient_id for each in asked)])
+    text = f"The server {link.name} refused {message.message_id}, for {to}. It gave as its reason: {reason}"
     if refusal.code != Code.OBLIGATION_CLOSED and (owed := _owe_again(tx, link, message)):
         text += f"\n\nYou owe {owed.obligation_id} again."
     facts |= {"code": refusal.code.value, "reason": reason}
     notices.send(tx, space, reader_id, "link_refused", f"Not delivered to {to}", text, message.thread_id, **facts)
+
+
+def _reason(tx: Transaction, space: Space, refusal: WaypostError, party_ids: list[str]) -> str:
+    """A notice passes no privacy rule, so where they apply the peer's own words are left out."""
+    parties = (addressing.by_id(tx, space.space_id, actor_id) for actor_id in party_ids)
+    if policies.selects(policies.of_space(tx, space.space_id), ((each.actor_id, each.kind) for each in parties)):
+        return refusal.code.value
+    return f'{refusal.code.value}, "{" ".join(refusal.message[:_REASON_CHARACTERS].split())}"'
 
 
 def _owe_again(tx: Transaction, link: Link, answer: Message) -> Obligation | None:
@@ -71,4 +81,6 @@ def _owe_again(tx: Transaction, link: Link, answer: Message) -> Obligation | Non
         return None
     unended = dict.fromkeys(("closed_by_message_id", "result_blob_id", "ended_at", "ended_position"))
     lease = {"lease_seconds": limits.DEFAULT_LEASE_SECONDS, "holder_called_at": tx.now} if owed.group_id else {}
-    return leases.renew(tx, obligations.change(tx, owed, status="open", **unended, **lease))
+    owed = obligations.change(tx, owed, status="open", **unended, **lease)
+    dependencies.review_dependants(tx, link.space_id, owed)
+    return leases.renew(tx, owed)

@@ -126,6 +126,7 @@ def _item(
         "thread_id": head.thread_id,
         "sender": handles[head.producer_id],
         "to": [handles[actor_id] for actor_id in _addressed(head)],
+        "outside": messages.crosses(head),
         "kind": head.kind,
         "subject": head.subject,
         "preview": head.preview,

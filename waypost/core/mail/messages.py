@@ -10,6 +10,7 @@ from waypost.contract import limits, mail
 from waypost.contract.errors import not_found
 from waypost.contract.operations import agent
 from waypost.core.feed import positions
+from waypost.core.identity.actors import OUTSIDE_PREFIX, is_outside
 from waypost.core.identity.callers import Principal
 from waypost.core.mail import addressing, message_scan
 from waypost.core.obligations import obligations
@@ -205,6 +206,11 @@ def is_recipient(actor_id: str, message: Message) -> bool:
     return actor_id in message.recipient_ids.split()
 
 
+def crosses(message: Message) -> bool | None:
+    """The `outside` of a result, which is left out for mail that stays at home."""
+    return is_outside(message.producer_id) or OUTSIDE_PREFIX in message.recipient_ids or None
+
+
 def involves(tx: Transaction, actor_id: str, message: Message) -> bool:
     """Whether an Actor may read it with any token that reads mail."""
     is_party = message.producer_id == actor_id or is_recipient(actor_id, message)
@@ -246,6 +252,7 @@ def fields_of(tx: Transaction, message: Message) -> dict[str, Any]:
         "addressed_ids": message.addressed_ids.split() if message.addressed_ids else None,
         "forward_id": message.quoted_id if is_forward else None,
         "note": message.note,
+        "outside": crosses(message),
     }
 
 

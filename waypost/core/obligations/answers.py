@@ -22,7 +22,7 @@ def first(tx: Transaction, asker: Principal, asked: list[Obligation]) -> Answer 
     [fields] = obligation_views.fields_of(tx, [obligation], with_results=asker.reads_mail)
     closing = tx.get(Message, message_id=obligation.closed_by_message_id) if obligation.closed_by_message_id else None
     return Answer(
-        **{name: fields[name] for name in ("obligation_id", "status", "result")},
+        **{name: fields[name] for name in ("obligation_id", "status", "result", "outside")},
         option=fields.get("option"),
         is_first_option=_is_first(tx, obligation, fields.get("option")) if obligation.expect == "choice" else None,
         note=fields.get("note") if fields.get("option") else None,

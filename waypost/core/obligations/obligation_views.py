@@ -93,6 +93,7 @@ def fields_of(tx: Transaction, rows: list[Obligation], *, with_results: bool = T
             "result": bound_result(tx, row) if with_results else None,
             "ended_at": row.ended_at,
             "successor_id": row.successor_id,
+            "outside": actors.is_outside(row.asker_id) or actors.is_outside(row.recipient_id) or None,
         }
         | _details(tx, row, handles, with_results)
         for row in rows
