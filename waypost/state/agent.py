@@ -30,6 +30,7 @@ _TABS = {
     "submissions": (records.SUBMISSIONS, "actor_id"),
     "connections": (records.CONNECTIONS, "actor_id"),
 }
+_MAIL_TABS = ("activity", "sent", "received", "obligations")
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Profile:
     groups: str = ""
     is_owner: bool = False
     is_disabled: bool = False
+    is_outside: bool = False
     # What its live tokens allow, taken together.
     scopes: list[Option] = field(default_factory=list)
     reach: str = ""
@@ -68,6 +70,7 @@ def _profile(say: Presenter, actor: ActorDetail, groups: list[Group]) -> Profile
         groups=say.t("common.comma").join(f"@{each.handle}" for each in groups if actor.actor_id in each.member_ids),
         is_owner=actor.actor_id == say.owner_id,
         is_disabled=actor.disabled,
+        is_outside=actor.kind == "outside",
         scopes=[Option(scope, say.t(f"scope.{scope}")) for scope in get_args(Scope) if scope in held],
         reach=recipients_text(say, senders) if senders else "",
         token_id=next((token.token_id for token in changeable_tokens(actor)), ""),
@@ -91,7 +94,8 @@ class AgentPage(RecordsState):
         actor = await self._call(owner.GET_ACTOR, actor_id=self._path_id)
         say = self._presenter({**actor.actors, actor.actor_id: actor})
         self.profile = _profile(say, actor, (await self._call(owner.LIST_GROUPS)).items)
-        self.tab, self.tabs = self._tabs("tab", {name: say.t(f"agent.tab.{name}") for name in _TABS})
+        names = _MAIL_TABS if actor.kind == "outside" else _TABS
+        self.tab, self.tabs = self._tabs("tab", {name: say.t(f"agent.tab.{name}") for name in names})
         match _TABS[self.tab]:
             case (listing, actor_field):
                 await self._list(listing, **{actor_field: actor.actor_id})
@@ -134,7 +138,9 @@ class MoveBacklog(DialogState):
 
     async def _fetch(self) -> None:
         say, directory = self._presenter(), await self._call(owner.DIRECTORY)
-        readers = (actor for actor in directory.items if actor.can_read and not actor.disabled)
+        readers = (
+            actor for actor in directory.items if actor.can_read and not actor.disabled and actor.kind != "outside"
+        )
         self.successors = [say.actor_option(actor) for actor in readers if actor.actor_id not in self.dialog_subject]
 
     @submission

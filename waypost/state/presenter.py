@@ -123,11 +123,12 @@ class Presenter:
             you = self.t("common.you")
             return Person(name=you, initial=you[0], look="avatar owner", href=href)
         actor = self.actors[actor_id]
-        is_system = actor.kind == "system"
+        is_system, kind = actor.kind == "system", self.t(f"actor_kind.{actor.kind}")
         return Person(
             name=self.t("common.any_one_of") if self.is_pool(actor_id) else actor.display_name,
-            handle=f"@{actor.handle}",
-            kind=self.t(f"actor_kind.{actor.kind}"),
+            # An outside Actor's name is its handle, so the mark takes that place, which every list shows.
+            handle=kind if self.is_outside(actor_id) else f"@{actor.handle}",
+            kind="" if self.is_outside(actor_id) else kind,
             initial=next((letter.upper() for letter in actor.display_name if letter.isalnum()), "·"),
             look="avatar system" if is_system else f"avatar hue-{zlib.crc32(actor.handle.encode()) % _AVATAR_HUES}",
             href="" if is_system or self.is_group(actor_id) else href,
@@ -136,16 +137,27 @@ class Presenter:
     def is_group(self, actor_id: str) -> bool:
         return actor_id != self.viewer_id and self.actors[actor_id].kind == "group"
 
+    def is_outside(self, actor_id: str) -> bool:
+        return actor_id != self.viewer_id and self.actors[actor_id].kind == "outside"
+
+    def of_state(self, group: str, state: str, recipient_id: str) -> str:
+        """A state's words in `state`, `step` or `meaning`. Until it is read, those of an outside recipient differ."""
+        key = f"outside_{group}.{state}"
+        return self.t(key if key in catalogue() and self.is_outside(recipient_id) else f"{group}.{state}")
+
     def is_pool(self, actor_id: str) -> bool:
         """Whether it is the group that the server made for a task to any one of several named recipients."""
         return self.is_group(actor_id) and "+" in self.actors[actor_id].handle
 
     def delivery_badge(self, state: str, recipient_id: str) -> Badge:
         """The usual wording speaks of an agent ("Says it acted on this"), so the viewer's own get other words."""
-        badge = self.badge("state", state)
-        return Badge(self.term("own_state", state), badge.tone) if recipient_id == self.viewer_id else badge
+        is_own = recipient_id == self.viewer_id
+        label = self.term("own_state", state) if is_own else self.of_state("state", state, recipient_id)
+        return Badge(label, self.badge("state", state).tone)
 
     def handle(self, actor_id: str) -> str:
+        if self.is_outside(actor_id):
+            return self.t("link.outside", handle=self.actors[actor_id].handle)
         return self.t("common.you_within") if actor_id == self.viewer_id else f"@{self.actors[actor_id].handle}"
 
     def handles(self, actor_ids: list[str], at_most: int = 3) -> str:
@@ -155,6 +167,8 @@ class Presenter:
     def actor_option(self, actor: ActorName) -> Option:
         if actor.kind == "group":
             return Option(actor.actor_id, self.t("group.option", handle=actor.handle))
+        if actor.kind == "outside":
+            return Option(actor.actor_id, self.t("link.outside", handle=actor.handle))
         is_viewer = actor.actor_id == self.viewer_id
         return Option(actor.actor_id, self.t("common.you") if is_viewer else f"{actor.display_name} (@{actor.handle})")
 

@@ -40,15 +40,12 @@ def _actions() -> rx.Component:
         button(t("agent.enable"), look="primary", type="submit"),
         class_name="",
     )
-    while_enabled = rx.fragment(
-        button(t("agent.write"), glyph="square-pen", look="primary", on_click=opens(Compose, profile.actor_id)),
-        issue,
-        move,
-        button(t("agent.disable"), glyph="ban", on_click=opens(Disable)),
-    )
+    write = button(t("agent.write"), glyph="square-pen", look="primary", on_click=opens(Compose, profile.actor_id))
+    while_enabled = rx.fragment(write, issue, move, button(t("agent.disable"), glyph="ban", on_click=opens(Disable)))
     others = rx.cond(profile.is_disabled, rx.fragment(enable, move), while_enabled)
+    own = rx.fragment(rx.cond(profile.is_owner, issue, others), rename_button("actor", profile.actor_id))
     return rx.el.div(
-        rx.cond(profile.is_owner, issue, others), rename_button("actor", profile.actor_id), class_name="actions"
+        rx.cond(profile.is_outside, shown_if(~rx.Var.create(profile.is_disabled), write), own), class_name="actions"
     )
 
 
@@ -156,10 +153,14 @@ def _dialogs() -> rx.Component:
 @page(_ROUTE, title=t("column.agent"), state=AgentPage, under="/agents", header=_header)
 def agent() -> rx.Component:
     add_consumer = button(t("consumer.add"), glyph="plus", on_click=opens(AddConsumer))
+    disabled = rx.cond(profile.is_outside, t("link.gone"), t("agent.is_disabled"))
     summary = padded(
         _identity(),
-        shown_if(profile.is_disabled, callout(t("agent.is_disabled"), glyph="ban", tone="danger")),
-        grid(_rights(), _record()),
+        shown_if(profile.is_disabled, callout(disabled, glyph="ban", tone="danger")),
+        grid(
+            rx.cond(profile.is_outside, card(t("link.elsewhere"), rx.el.p(t("link.elsewhere_note"))), _rights()),
+            _record(),
+        ),
     )
     return rx.fragment(
         scrolling(
@@ -167,7 +168,7 @@ def agent() -> rx.Component:
             tabs(t("agent.tabs"), AgentPage.tabs),
             filter_bar(shown_if(AgentPage.tab == "consumers", add_consumer)),
             paged_table(),
-            padded(sections(AgentPage)),
+            shown_if(~rx.Var.create(profile.is_outside), padded(sections(AgentPage))),
         ),
         _dialogs(),
     )

@@ -40,7 +40,7 @@ def agents() -> rx.Component:
         tabs(t("agents.kinds"), Agents.tabs),
         scrolling(
             rx.el.div(sections(Agents), class_name="padded above-list"),
-            shown_if(Agents.kind != "agent", rx.el.div(add, class_name="filters")),
+            shown_if((Agents.kind != "agent") & (Agents.kind != "outside"), rx.el.div(add, class_name="filters")),
             paged_table(),
         ),
         group_dialogs(),

@@ -13,10 +13,12 @@ from waypost.state.presenter import Presenter
 from waypost.state.roles import needs
 from waypost.state.table import Cell, Row, TableState, ago_cell, badge_cell, number_cell, person_cell
 
-_KINDS = ("agent", "user", "client", "group")
+_KINDS = ("agent", "user", "client", "group", "outside")
 
 
 def standing(say: Presenter, actor: ActorSummary) -> Badge:
+    if actor.kind == "outside":
+        return Badge(say.t("link.not_shared_now"), "danger") if actor.disabled else Badge(say.t("link.shared_now"))
     if actor.disabled:
         return Badge(say.t("agents.disabled"), "danger")
     return Badge(say.t("agents.can_read" if actor.can_read else "agents.cannot_read"))
@@ -30,7 +32,7 @@ def _row(say: Presenter, actor: ActorSummary) -> Row:
         person_cell(say.person(actor.actor_id)),
         Cell(note=actor.description, kind="title"),
         badge_cell(standing(say, actor)),
-        ago_cell(actor.last_call_at, say.t("agents.no_call")),
+        ago_cell(actor.last_call_at, "—" if actor.kind == "outside" else say.t("agents.no_call")),
         number_cell(actor.unread_count, owed("unread")),
         number_cell(actor.open_count, owed("open")),
         number_cell(actor.overdue_count, owed("overdue"), "danger"),

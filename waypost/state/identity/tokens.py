@@ -85,7 +85,7 @@ class Tokens(DialogState):
         self.tokens = [token_option(say, token) for token in changeable_tokens(actor)]
         recipients = await self._actor_options(leave_out=[actor.actor_id])
         groups = [say.actor_option(each) for each in await self._address_book() if each.kind == "group"]
-        self.recipients = [*groups, *recipients]
+        self.recipients = [*groups, *await self._actor_options(leave_out=[actor.actor_id], with_outside=True)]
         primary = (await self._call(owner.GET_PRIMARY_ASSISTANT)).primary_assistant
         self.default_recipients = [
             Option(option.value, say.t("token.suggested", who=option.label))

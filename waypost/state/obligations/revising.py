@@ -29,6 +29,8 @@ def revisions(say: Presenter, obligation: Obligation) -> list[Action]:
     if obligation.expect == "nothing" or not (obligation.asker_id == say.viewer_id or (is_task and say.runs_space)):
         return []
     applies = {"release": obligation.group is not None, "reassign": is_task}
+    if say.is_outside(obligation.asker_id):
+        applies = dict.fromkeys(("release", "reassign", "accept", "reopen"), False)
     return [
         Action(
             say.t(f"revise.{verb}.action"),

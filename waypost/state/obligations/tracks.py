@@ -60,14 +60,16 @@ def _state_signed(signature: Signature) -> DeliveryState:
 
 
 def _step(say: Presenter, obligation: Obligation, state: DeliveryState) -> Step:
-    words = state, say.t(f"step.{state}"), say.t(f"meaning.{state}")
+    label, meaning = (say.of_state(group, state, obligation.recipient_id) for group in ("step", "meaning"))
+    words = state, label, meaning
     if state == "DELIVERY_PENDING":
         return Step(*words, say.t("track.by_nobody"), obligation.committed_at)
     signatures = [signature for signature in obligation.receipts if _state_signed(signature) == state]
     if not signatures:
         return Step(*words, say.t("track.not_signed"))
     first, who = min(signatures, key=lambda signature: signature.signed_at), say.handle(obligation.recipient_id)
-    signer = say.t("track.by_program") if first.stage == "received" else who
+    collector = "track.by_server" if say.is_outside(obligation.recipient_id) else "track.by_program"
+    signer = say.t(collector) if first.stage == "received" else who
     return Step(*words, signer, first.signed_at, first.consumer_id)
 
 
