@@ -22,7 +22,7 @@ def link_of(owner):
 
 def inbox(agent):
     """Subjects, oldest first, without notices."""
-    return [item.subject for item in every(agent.mail, box="inbox") if item["from"] != "waypost"][::-1]
+    return [item.subject for item in every(agent.mail, box="inbox", limit=100) if item["from"] != "waypost"][::-1]
 
 
 def reaches(sender, message, state):

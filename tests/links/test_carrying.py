@@ -172,7 +172,7 @@ def test_mail_outlasts_weeks_offline_and_old_parcels_are_then_dropped(new_ends, 
 
 @pytest.mark.postgres
 def test_two_postgresql_servers_on_each_side_double_nothing(new_ends, start_server, new_shared_store, tmp_path):
-    stores = [new_shared_store() | {"admin_secret": "s" * 40} for _ in range(2)]
+    stores = [new_shared_store() for _ in range(2)]
     ends = new_ends(*(start_server(**store) for store in stores))
     with ServerProcess(tmp_path / "a", **stores[0]), ServerProcess(tmp_path / "b", **stores[1]):
         ends.with_relay(start_server()).link()

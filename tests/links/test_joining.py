@@ -8,6 +8,7 @@ import pytest
 
 from tests.links.conftest import inbox, leading_to, link_of, reaches
 from tests.support.cast import Owner
+from tests.support.people import Person
 from tests.support.process import wait_until
 from tests.support.wire import http, refused
 from waypost.contract.links.code import LinkCode
@@ -65,7 +66,7 @@ def test_a_wrong_secret_a_replaced_code_and_a_withdrawn_one_link_nothing(ends):
     ["http://example.com", "https://example.com/admin", "https://user@example.com", "https://a:99999", "ftp://a"],
 )
 def test_a_code_can_name_only_a_servers_address(ends, address):
-    with pytest.raises(Exception, match="not a whole link code"):
+    with refused("INVALID_ARGUMENT", "not a whole link code"):
         LinkCode.parse(leading_to(ends.invite(), address))
 
 
@@ -100,6 +101,16 @@ def test_a_private_address_is_judged_without_calling_it():
     allowed = ["127.0.0.1", "::1", "192.168.1.9", "10.0.0.1", "100.101.102.103", "fd7a:115c:a1e0::1", "93.184.216.34"]
     barred = ["169.254.169.254", "100.100.100.200", "fd00:ec2::254", "fe80::1", "0.0.0.0", "224.0.0.1", "::ffff:a9fe:1"]
     assert [each for each in allowed + barred if is_public_or_private(ip_address(each))] == allowed
+
+
+def test_a_private_network_is_for_the_servers_admin_alone(ends, server):
+    erin, code = Person(ends.laptop, "erin", role="owner"), ends.invite()
+    with refused("INVALID_ARGUMENT", "won't call"):
+        erin.call("link.join", code=code, name="office")
+    with refused("INVALID_ARGUMENT", "won't call"):
+        erin.call("link.invite", name="other", relay={"url": ends.line.url, "token": ends.alice.token})
+    assert (link_of(ends.laptop).fault, ends.line.seen) == ("not_allowed", b"")
+    assert ends.join(code).state == "active"
 
 
 def test_a_call_that_is_no_envelope_of_a_link_is_refused(ends, server):

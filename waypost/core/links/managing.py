@@ -144,7 +144,7 @@ def _free_name(tx: Transaction, space_id: str, wanted: str) -> str:
         actors.require_well_formed(wanted)
     except WaypostError as refusal:
         raise invalid(refusal.message.replace("`handle`", "A link's `name`")).because(
-            "link_name", **refusal.facts
+            "link_name", limit=actors.MAX_HANDLE_LENGTH
         ) from None
     name, known = actors.handle_key(wanted), links.in_space(tx, space_id)
     if earlier := next((link for link in known if link.name == name), None):
