@@ -1,12 +1,15 @@
 """A Space's figures, each from a query on the tables."""
 
 import shutil
+from bisect import bisect_right
 from collections import Counter
 from datetime import datetime, timedelta, timezone
+from functools import partial
 from itertools import pairwise
 
 from sqlalchemy import bindparam, func, select
 
+from waypost.contract.obligations import DeliveryState
 from waypost.contract.operations import owner
 from waypost.contract.owner import inspection as wire
 from waypost.core.backups import daily
@@ -15,7 +18,7 @@ from waypost.core.identity import spaces
 from waypost.core.identity.callers import Admin
 from waypost.core.mail import threads
 from waypost.core.obligations.obligations import STATES
-from waypost.core.owner_views import deliveries
+from waypost.core.owner_views import counting, deliveries
 from waypost.core.owner_views.listing import named
 from waypost.core.runtime.rules import reads
 from waypost.core.runtime.submissions import PENDING
@@ -96,7 +99,7 @@ def overview(tx: Transaction, admin: Admin, request: wire.GetOverview) -> wire.O
         oldest_pending_at=min((row.oldest for row in pending.values()), default=None),
         failed_by_error={row.error_code: row.total for row in uncommitted if row.state == "failed"},
         mail_per_day=per_day,
-        delivery_states={state: tx.scalar(_IN_STATE, progress=n, **bounds) for n, state in enumerate(STATES)},
+        delivery_states=_delivery_states(tx, space, bounds),
         busiest_threads=_busiest_threads(tx, bounds),
         busiest_threads_window=_BUSIEST_WINDOW,
         database_bytes=None if admin.person_id else tx.engine.size_bytes(tx),
@@ -117,13 +120,19 @@ def _safekeeping(tx: Transaction) -> wire.Safekeeping:
     )
 
 
+def _delivery_states(tx: Transaction, space: Space, bounds: dict[str, int]) -> dict[DeliveryState, int]:
+    parts = [partial(tx.scalar, _IN_STATE, progress=progress, **bounds) for progress in range(len(STATES))]
+    return dict(zip(STATES, counting.by_part(tx, space.number, obligations.c.progress, parts, int), strict=True))
+
+
 def _mail_per_day(tx: Transaction, space: Space, utc_offset_minutes: int) -> tuple[list[wire.DayCount], int]:
-    """The last days' counts, oldest first, and the total of all time: together, one pass over the index."""
+    """The last days' counts, oldest first, and the total of all time."""
     zone = timezone(timedelta(minutes=utc_offset_minutes))
     today = datetime.fromisoformat(tx.now).astimezone(zone).replace(hour=0, minute=0, second=0, microsecond=0)
     days = [today - timedelta(days=back) for back in reversed(range(_DAYS))]
     edges = ["", *(clock.timestamp(day.timestamp()) for day in days), "9999"]
-    counts = [tx.scalar(_SENT_BETWEEN, space_id=space.space_id, since=a, until=b) for a, b in pairwise(edges)]
+    parts = [partial(tx.scalar, _SENT_BETWEEN, space_id=space.space_id, since=a, until=b) for a, b in pairwise(edges)]
+    counts = counting.by_part(tx, space.number, messages.c.committed_at, parts, lambda at: bisect_right(edges, at) - 1)
     per_day = [wire.DayCount(day=day.date().isoformat(), count=n) for day, n in zip(days, counts[1:], strict=True)]
     return per_day, sum(counts)
 
