@@ -16,6 +16,7 @@ from benchmarks import (
     files_and_memory,
     growth,
     searching,
+    servers,
     shapes,
     under_load,
 )
@@ -37,6 +38,7 @@ BENCHMARKS = {
         files_and_memory.files,
         files_and_memory.memory,
         searching.notes,
+        under_load.first_calls,
         commands.commands,
         commands.folders,
         shapes.shapes,
@@ -51,18 +53,20 @@ def main(
     work: Path | None = None,
     database_url: str | None = None,
     plot: Path | None = None,
+    python: str | None = None,
 ) -> None:
     """Measure Waypost.
 
     Parameters
     ----------
     only: Any of sends, unread, encryption, growth, claims, waits, pages, tabs, overload, postgres, files, memory,
-        notes, commands, folders, shapes.
+        notes, first_calls, commands, folders, shapes.
     rounds: How many times each side runs; the median is reported.
     largest: The largest store, in messages. Filling a million takes about 15 minutes and 5 GB, once.
     work: Where the stores and the peer are kept. It must be on a real disk.
     database_url: A scratch PostgreSQL database, for `postgres`.
     plot: Where `growth` saves its plot.
+    python: Another version of Python for our server, such as 3.14. It is installed in `work`.
     """
     # An installed program runs from compiled bytecode.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -70,6 +74,8 @@ def main(
         (work or platformdirs.user_cache_path("waypost-benchmarks")).absolute(), rounds, largest, database_url, plot
     )
     run.work.mkdir(parents=True, exist_ok=True)
+    if python:
+        servers.run_ours_on(run.work, python)
     uvloop.run(_print_table(run, only or tuple(BENCHMARKS)))
 
 

@@ -40,6 +40,7 @@ _TOUR = {
     "a message": 'main a[href^="/messages/"]',
     "overview again": 'a[href="/management"]',
     **{name: f'a[href="/management/{name}"]' for name in _MANAGEMENT},
+    "the board": 'a[href="/tasks"]',
     "inbox": 'a[href="/"]',
     "the reading pane": 'main a[href*="m=msg_"]',
 }
@@ -82,8 +83,7 @@ async def pages(run: Run) -> AsyncIterator[Row]:
         ms = {name: median(times) for name, times in clicks.items()}
         slowest = ", ".join(f"{name} {ms[name]:.0f}" for name in sorted(ms, key=ms.__getitem__, reverse=True)[:3])
         measured = f"median {median(ms.values()):.0f} ms; slowest: {slowest}"
-        floor = "500 ms" if size > 100_000 else "300 ms"
-        yield Row(f"{len(ms)} dashboard pages, click to data, at {size:,} messages", measured, floor, "150 ms")
+        yield Row(f"{len(ms)} dashboard pages, click to data, at {size:,} messages", measured, "150 ms", "100 ms")
 
 
 async def tabs(run: Run) -> AsyncIterator[Row]:

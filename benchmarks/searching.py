@@ -33,9 +33,12 @@ QUERIES = {
     # The index must walk every message that holds the words, to find that they don't stand together.
     f"{HARD} in Chinese": "备单",
     f"{HARD} of the four commonest words": _phrase(0, 1, 2, 3),
-    # The index holds pairs of the 24 commonest words, and these two have no such pair.
     f"{HARD} of the next commonest words": _phrase(26, 27, 28, 29),
     f"{HARD} of both in turn": _phrase(0, 26, 1, 27),
+    # SQLite's index holds pairs of the 64 commonest words. These are among them in some stretches, or just miss.
+    f"{HARD} of words on the edge of the commonest": _phrase(60, 61, 62, 63),
+    f"{HARD} of the commonest and those on the edge in turn": _phrase(0, 62, 1, 63),
+    f"{HARD} of the commonest and those past the edge in turn": _phrase(0, 76, 1, 77),
 }
 
 
