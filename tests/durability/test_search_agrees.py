@@ -18,6 +18,7 @@ from waypost.jobs import indexing as indexing_job
 from waypost.maintenance.check import check
 from waypost.service import Service
 from waypost.settings import load_settings
+from waypost.store.postgres import search as postgres_search
 from waypost.store.sqlite import search as sqlite_search
 from waypost.store.tables.mail import Message
 
@@ -100,6 +101,10 @@ def run(new_store, tmp_path, monkeypatch):
     monkeypatch.setattr(common_words, "SAMPLE_DOCUMENTS", 10)
     # So that some starts are spelled out, and others not.
     monkeypatch.setattr(sqlite_search, "_MOST_SPELLED_OUT", 2)
+    # So that the small store has blocks of keys, and documents with and without too many pairs.
+    monkeypatch.setattr(sqlite_search, "_BLOCK_BITS", 2)
+    monkeypatch.setattr(sqlite_search, "_FENCE_STEP", 3)
+    monkeypatch.setattr(postgres_search, "_MOST_PAIRS", 10)
     settings = load_settings(data=tmp_path, send_limit_per_hour=0, database_url=new_store().get("database_url"))
 
     async def serving(story):

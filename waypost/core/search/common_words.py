@@ -20,9 +20,8 @@ from waypost.store.tables.search import CommonWords, common_words
 
 STRETCH_BITS = 15
 SAMPLE_DOCUMENTS = 256
-# Each further word makes the index larger, and spares less time.
-_MOST_WORDS = 24
-_LEAST_SHARE = 0.4
+# In prose, the Nth commonest word is in about this many of every N documents. A word that is in fewer is not common.
+_LEAST_SPREAD = 10
 
 _BETWEEN = (
     select(*common_words.c["stretch", "codes"])
@@ -33,7 +32,12 @@ _BETWEEN = (
 
 
 def stretch_of(key: int) -> int:
-    return key >> STRETCH_BITS
+    return (key + _lead()) >> STRETCH_BITS
+
+
+def _lead() -> int:
+    """A Space's first stretch has no documents before it, and so no pairs. This makes it a 32nd as long as the rest."""
+    return 31 << STRETCH_BITS >> 5
 
 
 def _parsed(codes: str) -> Common:
@@ -42,8 +46,6 @@ def _parsed(codes: str) -> Common:
 
 def for_key(tx: Transaction, shelf: Shelf, key: int) -> Common:
     """If its stretch has none yet, they are counted, and `keep` must then store them."""
-    if not tx.engine.search.pairs_common_words:
-        return frozenset()
     stored = tx.get(CommonWords, shelf=shelf, stretch=stretch_of(key))
     return _parsed(stored.codes) if stored else _counted(tx, shelf, key)
 
@@ -62,8 +64,9 @@ def _counted(tx: Transaction, shelf: Shelf, key: int) -> Common:
         words = document._replace(texts=[text[:4096] for text in document.texts]).words()
         holders.update(set(words))
         uses.update(words)
-    common = [word for word, _ in uses.most_common() if holders[word] >= _LEAST_SHARE * SAMPLE_DOCUMENTS]
-    return frozenset(codes_of([word for word in common if word != MARK.encode()][:_MOST_WORDS]))
+    most = tx.engine.search.most_common_words
+    common = [word for word, _ in uses.most_common() if holders[word] >= _LEAST_SPREAD / most * SAMPLE_DOCUMENTS]
+    return frozenset(codes_of([word for word in common if word != MARK.encode()][:most]))
 
 
 def spans(
@@ -71,12 +74,12 @@ def spans(
 ) -> Iterator[tuple[dict[str, int], Common]]:
     """`bounds` in parts, oldest first. Within a part, the same words of the query's phrases are common."""
     in_phrases = [word.encode() for term in query.terms if len(term.words) > 1 for word in term.words]
-    if not (in_phrases and tx.engine.search.pairs_common_words):
+    if not in_phrases:
         yield bounds, frozenset()
         return
     codes = frozenset(codes_of(in_phrases))
     rows = tx.rows(_BETWEEN, shelf=shelf, first=stretch_of(bounds["after"]), last=stretch_of(bounds["before"]))
     for common, alike in groupby(rows, lambda row: codes & _parsed(row.codes)):
         stretches = [row.stretch for row in alike]
-        after, before = (stretches[0] << STRETCH_BITS) - 1, (stretches[-1] + 1) << STRETCH_BITS
+        after, before = (stretches[0] << STRETCH_BITS) - _lead() - 1, ((stretches[-1] + 1) << STRETCH_BITS) - _lead()
         yield {"after": max(after, bounds["after"]), "before": min(before, bounds["before"])}, common

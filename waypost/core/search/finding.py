@@ -104,7 +104,7 @@ def keys(
         spans = list(common_words.spans(tx, shelf, query, within))
         wanted = size
         for part, common in spans if oldest_first else reversed(spans):
-            if parameters := index.parameters(tx, shelf, query, common):
+            if parameters := index.parameters(tx, shelf, query, common, part):
                 found = tx.scalars(statement(index.sources[shelf]), **values, **parameters, **part, size=wanted)
                 wanted -= len(found)
                 yield from found

@@ -5,15 +5,16 @@ The `tsvector` has no positions, because it would forget those past 16,383.
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
+from zlib import crc32
 
 from sqlalchemy import ARRAY, BigInteger, Text, all_, and_, bindparam, cast, column, false, func, or_, table
 from sqlalchemy.dialects.postgresql import TSQUERY
 
-from waypost.store.search.index import SHELVES, Common, Row, SearchIndex, Shelf, Source
+from waypost.store.search.index import SHELVES, Common, Row, SearchIndex, Shelf, Source, runs_of_common
 from waypost.store.search.queries import Query, Term
-from waypost.store.search.words import Document
+from waypost.store.search.words import MARK, Document
 from waypost.store.sql.transaction import Transaction
 
 # An index entry must fit in a third of a page, so the index has only this much of a word.
@@ -23,6 +24,8 @@ _MOST_WORD_BYTES = 1_000_000
 # The planner counts each word that it doesn't know as fairly common, so a long list of forms would pass for a common
 # word, and have it scan the table.
 _MOST_FORMS_SHOWN = 8
+# A document with more pairs of common words than this has one word in their place, which passes for any pair.
+_MOST_PAIRS, _ANY_PAIR = 1000, f"{MARK}p"
 
 _all_facets, _any_facets, _phrases, _patterns = (
     bindparam(name, type_=ARRAY(Text)) for name in ("all_facets", "any_facets", "phrases", "patterns")
@@ -51,13 +54,16 @@ def _source(shelf: Shelf) -> Source:
 
 class PostgresIndex(SearchIndex):
     sources = {shelf: _source(shelf) for shelf in SHELVES}
-    pairs_common_words = False
+    # Without a pair, a phrase means reading every row that has its words, which is far slower than on SQLite.
+    most_common_words = 256
     most_in_a_batch = 128
 
     def row(self, document: Document, common: Common) -> Row:
         in_order = document.spaced()
         # The first facet may stand in for a word, as a sender's does for its name.
-        found = [document.facets[0], *in_order.split()[: -len(document.facets)]]
+        own = in_order.encode().split()[: -len(document.facets)]
+        pairs = _pairs(own, common)
+        found = [document.facets[0], *(pairs if len(pairs) <= _MOST_PAIRS else [_ANY_PAIR]), *map(bytes.decode, own)]
         words = list(dict.fromkeys(word[:_LONGEST_WORD] for word in found))
         fitting = bisect_right(list(accumulate(map(len, map(str.encode, words)))), _MOST_WORD_BYTES)
         return document.key, document.facets, " ".join(words[:fitting]), in_order
@@ -75,7 +81,9 @@ class PostgresIndex(SearchIndex):
         self.remove(tx, shelf, [row])
         self.add(tx, shelf, [row])
 
-    def parameters(self, tx: Transaction, shelf: Shelf, query: Query, common: Common) -> dict[str, Any] | None:
+    def parameters(
+        self, tx: Transaction, shelf: Shelf, query: Query, common: Common, bounds: dict[str, int]
+    ) -> dict[str, Any] | None:
         # At most one group has several facets: "sent by, sent to or shown to this Actor", or "in these Collections".
         [choice] = [group for group in query.facet_groups if len(group) > 1] or [[]]
         many_forms = [term for term in query.terms if len(term.forms) > _MOST_FORMS_SHOWN]
@@ -83,8 +91,8 @@ class PostgresIndex(SearchIndex):
         wanted = {
             "all_facets": [group[0] for group in query.facet_groups if len(group) == 1],
             "any_facets": choice,
-            "all_words": " & ".join(_as_tsquery(term, by_roots=term in many_forms) for term in query.terms),
-            "exact_words": " & ".join(_as_tsquery(term, by_roots=False) for term in many_forms),
+            "all_words": " & ".join(_as_tsquery(term, common, by_roots=term in many_forms) for term in query.terms),
+            "exact_words": " & ".join(_as_tsquery(term, common, by_roots=False) for term in many_forms),
             # A word holds no character that is special to LIKE or to a regular expression. LIKE is the faster.
             "phrases": [f"%{_as_text(term)}%" for term in by_text if not term.facets],
             "patterns": [f"{_as_text(term)}| ({'|'.join(term.facets)}) " for term in by_text if term.facets],
@@ -103,9 +111,17 @@ class PostgresIndex(SearchIndex):
             yield f"The search index holds other words than the {shelf} that it is made from."
 
 
-def _as_tsquery(term: Term, *, by_roots: bool) -> str:
+def _pairs(words: list[bytes], common: Common) -> list[str]:
+    """As short digests, since the words' order is compared anyway."""
+    pairs = dict.fromkeys(pair for run in runs_of_common(words, common) for pair in pairwise(run))
+    return [f"{_ANY_PAIR}{crc32(b' '.join(pair)) >> 12:x}" for pair in pairs]
+
+
+def _as_tsquery(term: Term, common: Common, *, by_roots: bool) -> str:
     """With `by_roots`, any word that begins as one of the forms does."""
     own = " & ".join(word[:_LONGEST_WORD] + (":*" if term.is_start else "") for word in term.words)
+    if pairs := _pairs([word.encode() for word in term.words], common):
+        own += f" & ({' & '.join(pairs)} | {_ANY_PAIR})"
     shortest = min(map(len, term.forms), default=0)
     forms = {f"{form[:shortest]}:*" for form in term.forms} if by_roots else term.forms
     return f"({' | '.join([own, *forms, *term.facets])})"

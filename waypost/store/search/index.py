@@ -1,5 +1,6 @@
 """What an engine's search index must do. `core/search/` decides what goes into it, and when."""
 
+import re
 from abc import ABC, abstractmethod
 from binascii import crc_hqx
 from collections.abc import Iterable, Iterator
@@ -21,11 +22,18 @@ SHELVES: tuple[Shelf, ...] = ("mail", "files")
 Common = frozenset[int]
 # A document as its engine stores it. Its first two values are its key and its facets.
 Row = tuple[Any, ...]
+_RUN_OF_COMMON = re.compile(b"\x01\x01+")
 
 
 def codes_of(words: Iterable[bytes]) -> Iterator[int]:
     """Sixteen bits for each word: too few to tell which word it was, once that is erased."""
     return map(crc_hqx, words, repeat(0))
+
+
+def runs_of_common(words: list[bytes], common: Common) -> list[list[bytes]]:
+    """Each row of two or more common words."""
+    are_common = bytes(map(common.__contains__, codes_of(words))) if common else b""
+    return [words[run.start() : run.end()] for run in _RUN_OF_COMMON.finditer(are_common)]
 
 
 class Source(NamedTuple):
@@ -36,7 +44,8 @@ class Source(NamedTuple):
 
 class SearchIndex(ABC):
     sources: dict[Shelf, Source]
-    pairs_common_words: bool
+    # How many words' pairs it indexes. Each further word makes the index larger, and spares less time.
+    most_common_words: int
     # The documents that one transaction adds, while other writes wait.
     most_in_a_batch: int
 
@@ -56,8 +65,10 @@ class SearchIndex(ABC):
         """`row` is the document's new row, which has gained this facet."""
 
     @abstractmethod
-    def parameters(self, tx: "Transaction", shelf: Shelf, query: Query, common: Common) -> dict[str, Any] | None:
-        """None if it is plain that nothing matches."""
+    def parameters(
+        self, tx: "Transaction", shelf: Shelf, query: Query, common: Common, bounds: dict[str, int]
+    ) -> dict[str, Any] | None:
+        """For a statement that keeps within these bounds. None if it is plain that nothing matches."""
 
     @abstractmethod
     def faults(self, tx: "Transaction", shelf: Shelf, rows: Iterable[Row]) -> Iterator[str]:

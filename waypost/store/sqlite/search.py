@@ -1,7 +1,6 @@
 """Search on SQLite: for each shelf, an FTS5 index that keeps no text, and a view of the words that it holds."""
 
 import json
-import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
@@ -10,19 +9,22 @@ from typing import Any
 from pydantic_core import to_json
 from sqlalchemy import Integer, bindparam, column, table
 
-from waypost.store.search.index import SHELVES, Common, Row, SearchIndex, Shelf, Source, codes_of
+from waypost.store.search.index import SHELVES, Common, Row, SearchIndex, Shelf, Source, runs_of_common
 from waypost.store.search.queries import Query, Term
 from waypost.store.search.words import MARK, Document
 from waypost.store.sql.transaction import Transaction
 from waypost.store.sqlite import page_keys
 
 _MARK = MARK.encode()
-_RUN_OF_COMMON = re.compile(b"\x01\x01+")
 # FTS5's `ascii` tokenizer keeps this much of a word.
 _LONGEST_WORD_BYTES = 32768
 # FTS5 answers `start*` by reading every entry of every such word first, where it reads a list of words only as far as
 # the page needs. So a start is spelled out as the words that the index has, unless there are more than this.
 _MOST_SPELLED_OUT = 100
+# FTS5 compares a key with the statement's bounds only once it has a match, so a rare phrase would be sought far past
+# them. Therefore some documents have a word for their block of keys, and a phrase's query also matches those of the
+# blocks just outside its bounds. The step is prime, so that no rhythm of mail and receipts skips them all.
+_BLOCK_BITS, _FENCE_STEP = 10, 31
 
 _NEXT_WORD = "SELECT term FROM search_{shelf}_words WHERE term >= {least} LIMIT 1"
 # Each step leaps over a word's entries: a space sorts before whatever could follow in a longer word.
@@ -44,17 +46,19 @@ def _source(shelf: Shelf) -> Source:
 
 class SqliteIndex(SearchIndex):
     sources = {shelf: _source(shelf) for shelf in SHELVES}
-    pairs_common_words = True
+    most_common_words = 64
     most_in_a_batch = 1024
 
     def row(self, document: Document, common: Common) -> Row:
         words = document.words()
         pairs, last = [_MARK], None
-        for run in _runs_of_common(words, common):
+        for run in runs_of_common(words, common):
             # Otherwise the pairs of two runs would pass for those of one.
             pairs += [_MARK, *_pairs(run)] if run[0] == last else _pairs(run)
             last = run[-1]
-        return document.key, document.facets, b" ".join([*words, *pairs, " ".join(document.facets).encode()]).decode()
+        fence = [] if document.key % _FENCE_STEP else [_fence(document.key >> _BLOCK_BITS)]
+        ending = " ".join([*document.facets, *fence]).encode()
+        return document.key, document.facets, b" ".join([*words, *pairs, ending]).decode()
 
     def add(self, tx: Transaction, shelf: Shelf, rows: list[Row]) -> None:
         # One statement for all, since FTS5 writes a segment for each.
@@ -69,13 +73,19 @@ class SqliteIndex(SearchIndex):
         # because `secure-delete` rewrites a page for each.
         self.add(tx, shelf, [(row[0], [facet], facet)])
 
-    def parameters(self, tx: Transaction, shelf: Shelf, query: Query, common: Common) -> dict[str, Any] | None:
+    def parameters(
+        self, tx: Transaction, shelf: Shelf, query: Query, common: Common, bounds: dict[str, int]
+    ) -> dict[str, Any] | None:
         groups = [list(map(_quoted, group)) for group in query.facet_groups]
         for term in query.terms:
             groups.append([*_choices(tx, shelf, term, common), *map(_quoted, term.facets)])
             if not groups[-1]:
                 return None
-        return {"match": " AND ".join(f"({' OR '.join(group)})" for group in groups)}
+        match = " AND ".join(f"({' OR '.join(group)})" for group in groups)
+        if any(len(term.words) > 1 for term in query.terms):
+            outside = (bounds["after"] >> _BLOCK_BITS) - 1, (bounds["before"] >> _BLOCK_BITS) + 1
+            match = " OR ".join([f"({match})", *(_quoted(_fence(block)) for block in outside)])
+        return {"match": match}
 
     def faults(self, tx: Transaction, shelf: Shelf, rows: Iterable[Row]) -> Iterator[str]:
         """The index keeps no text to compare. So look each document up, and compare one checksum of all the words."""
@@ -97,9 +107,8 @@ def _write(tx: Transaction, beginning: str, rows: list[Row]) -> None:
     tx.connection.execute(f"{beginning} CAST(key AS INTEGER), value FROM json_each(?)", (texts,))
 
 
-def _runs_of_common(words: list[bytes], common: Common) -> list[list[bytes]]:
-    are_common = bytes(map(common.__contains__, codes_of(words))) if common else b""
-    return [words[run.start() : run.end()] for run in _RUN_OF_COMMON.finditer(are_common)]
+def _fence(block: int) -> str:
+    return f"{MARK}b{block}"
 
 
 def _pairs(run: list[bytes]) -> list[bytes]:
@@ -122,7 +131,7 @@ def _choices(tx: Transaction, shelf: Shelf, term: Term, common: Common) -> list[
 
 def _phrase(words: list[bytes], common: Common) -> str:
     """Pairs of common words are far rarer than the words, so the index has far fewer places to compare."""
-    runs = _runs_of_common(words, common)
+    runs = runs_of_common(words, common)
     needed = [*map(_pairs, runs), *([] if runs == [words] else [words])]
     return f"({' AND '.join(_quoted(b' '.join(each).decode()) for each in needed)})"
 
