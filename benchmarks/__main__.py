@@ -9,6 +9,7 @@ import uvloop
 
 from benchmarks import (
     against_peer,
+    against_release,
     claims,
     commands,
     dashboard,
@@ -40,7 +41,7 @@ BENCHMARKS = {
         searching.notes,
         under_load.first_calls,
         commands.commands,
-        commands.folders,
+        against_release.folders,
         shapes.shapes,
     )
 }

@@ -94,18 +94,3 @@ def _client_install(home: Path) -> Path:
     install = [servers.UV, "pip", "install", "-q", "--compile-bytecode", "--python", home / "bin/python"]
     subprocess.run([*install, "--reinstall-package", "waypost-client", servers.CHECKOUT / "client"], check=True)
     return home / "bin"
-
-
-async def folders(run: Run) -> AsyncIterator[Row]:
-    with servers.waypost(run.work) as server, tempfile.TemporaryDirectory(dir=run.work) as home:
-        [agent] = await server.add_agents(1, memory=True)
-        for number in range(10_000):
-            note = Path(home, "here", str(number % 100), f"{number}.md")
-            note.parent.mkdir(parents=True, exist_ok=True)
-            note.write_text(f"Note {number}. " + "What we decided, and why.\n" * 10)
-        environment = {"WAYPOST_URL": server.url, "WAYPOST_TOKEN": agent["token"], "WAYPOST_CONFIG_DIR": home}
-        for action, folder in (("push", "here"), ("pull", "there")):
-            command = Path(sys.executable).with_name("waypost"), "memory", action, Path(home, folder)
-            started = time.perf_counter()
-            subprocess.run(command, env=os.environ | environment, capture_output=True, check=True)
-            yield Row(f"`waypost memory {action}` of 10,000 small files", f"{time.perf_counter() - started:.1f} s")
