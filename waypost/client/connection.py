@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from waypost.client.light.pool import Response, Timeout
 
 CONNECT_SECONDS = 5
+# The server answers an upload only once it has passed it on to its object store, perhaps over a line as slow as this.
+_PASSED_ON_BYTES_PER_SECOND = 64 << 10
 _PATH_FIELD = re.compile(r"\{(\w+)\}")
 
 # Told a download's size, it opens the file and gives the function that takes each chunk.
@@ -153,7 +155,9 @@ class BaseConnection(ABC):
         **fields: Any,
     ) -> Output:
         method, path, _ = await self._route(operation, fields)
-        answer = await self._request(chunks, method=method, url=path, headers=headers, timeout=self._timeout())
+        timeout = self._timeout()
+        timeout.read = self.timeout + int(headers["content-length"]) // _PASSED_ON_BYTES_PER_SECOND
+        answer = await self._request(chunks, method=method, url=path, headers=headers, timeout=timeout)
         return self.result_of(operation, answer)
 
     async def _save(
