@@ -3,12 +3,12 @@
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
 import pytest
 
 from tests.durability.load import Load, on, retried
-from tests.support.cast import Owner
+from tests.support.cast import Owner, large
 from tests.support.data import Place
 from tests.support.people import Person
 from tests.support.process import ServerProcess, wait_until
@@ -177,3 +177,26 @@ def test_a_persons_new_role_and_her_removal_hold_at_once_on_the_other_server(thr
     owner.call("person.remove", actor_id="dana")
     with refused("UNAUTHENTICATED"):
         waiting.result(30)
+
+
+@pytest.mark.parametrize("content", [b"Contested", large(b"Contested")], ids=["small", "large"])
+def test_erasing_bytes_on_one_server_never_takes_them_from_a_newer_file_on_the_other(
+    threads, server, other, owner, alice, content
+):
+    elsewhere, erased = on(other, alice), set()
+
+    def upload():
+        with suppress(WaypostError):
+            return elsewhere.upload(content).blob_id
+
+    def attach():
+        sent = elsewhere.send(attachments=[{"filename": "a.txt", "text": content.decode()}])
+        return next(iter(elsewhere.get(sent).attachment_ids), None)
+
+    for _ in range(10):
+        doomed = alice.upload(content).blob_id
+        racing = [threads.submit(each) for each in (upload, attach, upload)]
+        erased.update(owner.call("erase", blob_id=doomed, reason="A race").blob_ids)
+        for blob_id in {each.result() for each in racing} - erased - {None}:
+            assert alice.download(blob_id) == content
+    Place.of(server).succeeds("check")
