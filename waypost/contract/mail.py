@@ -51,6 +51,7 @@ from waypost.contract.search import FoundFile, Moment, NoteHit
 #   write_limit: actor_id, handle, limit_mb
 #   backlog_moved: former, successor, count
 #   low_space: free_mb, floor_mb
+#   backup_failed: reason
 #   original_kept: blob_id, handle
 #   task_lapsed, task_stalled, task_released: obligation_id, message_id, holder
 #   task_ready: obligation_id, message_id
@@ -68,6 +69,7 @@ NoticeCode = Literal[
     "write_limit",
     "backlog_moved",
     "low_space",
+    "backup_failed",
     "original_kept",
     "link_refused",
     "link_ended",

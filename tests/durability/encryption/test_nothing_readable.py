@@ -19,6 +19,7 @@ from tests.support.process import wait_until
 from waypost.settings import Settings
 from waypost.store.encryption import keys
 from waypost.store.opening import open_stored_bytes
+from waypost.store.sqlite import cipher, spare_room
 
 # Too large for the database, and of several pieces.
 FILLING = os.urandom(700_000)
@@ -134,6 +135,20 @@ def test_with_a_key_no_marker_is_in_any_file(start_server, key_file, how, tmp_pa
     restored.succeeds("restore", tmp_path / "backup")
     restored.succeeds("check")
     assert mark.found_in(b"".join(path.read_bytes() for path in restored.folder.rglob("*") if path.is_file())) == []
+
+
+@pytest.mark.slow
+def test_what_is_erased_is_gone_even_for_whoever_has_the_key(start_server, key, key_file):
+    owner, mark = Owner(start_server(key_file=key_file)), Markers()
+    alice = owner.add("alice")
+    sent = [alice.send(subject=mark("kept" if number == 7 else "erased")) for number in range(60)]
+    for message in sent[:7] + sent[8:]:
+        owner.call("erase", reason="A leak", message_id=message.message_id)
+    Place.of(owner.server).succeeds("check")
+    owner.server.stop()
+    with spare_room._file_of(owner.server.folder.database, lambda db: cipher.unlock(db, key)) as (file, size):
+        pages = b"".join(file.xRead(size, start) for start in range(0, file.xFileSize(), size))
+    assert mark.found_in(pages) == ["kept"]
 
 
 def open_files_of(server):

@@ -5,12 +5,13 @@ from sqlalchemy import Text
 from waypost.core.privacy import columns
 from waypost.store.tables import metadata
 from waypost.store.tables.base import CUSTOM_PREFIX
+from waypost.store.tables.secrets import SecretText
 
 TEXT_COLUMNS = {
     (table.name, column.name)
     for table in metadata.tables.values()
     for column in table.columns
-    if isinstance(column.type, Text) and not table.name.startswith(CUSTOM_PREFIX)
+    if isinstance(column.type, Text | SecretText) and not table.name.startswith(CUSTOM_PREFIX)
 }
 DECLARED = Counter(
     [(table, name) for table, content in columns.CONTENT.items() for name in content]

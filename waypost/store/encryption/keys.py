@@ -24,10 +24,12 @@ class Key:
         from cryptography.hazmat.primitives import hashes
         from cryptography.hazmat.primitives.kdf.hkdf import HKDF
         from tink import proto_keyset_format, secret_key_access, streaming_aead
-        from tink.proto.aes_gcm_hkdf_streaming_pb2 import AesGcmHkdfStreamingKey, AesGcmHkdfStreamingKeyFormat
+        from tink.proto import aes_gcm_hkdf_streaming_pb2
 
-        stored, template = AesGcmHkdfStreamingKey.FromString(entry.key_data.value), _template()
-        if stored.params != AesGcmHkdfStreamingKeyFormat.FromString(template.value).params:
+        # Protobuf makes its classes at run time, where a type checker doesn't see them.
+        messages: Any = aes_gcm_hkdf_streaming_pb2
+        stored = messages.AesGcmHkdfStreamingKey.FromString(entry.key_data.value)
+        if stored.params != messages.AesGcmHkdfStreamingKeyFormat.FromString(_template().value).params:
             raise ValueError("It is another kind of Tink key")
         alone = type(keyset)(primary_key_id=entry.key_id, key=[entry]).SerializeToString()
         self._cipher = proto_keyset_format.parse(alone, secret_key_access.TOKEN).primitive(streaming_aead.StreamingAead)
@@ -105,18 +107,23 @@ def _template() -> Any:
 
 def _new_keyset() -> Any:
     from tink import new_keyset_handle, proto_keyset_format, secret_key_access
-    from tink.proto.tink_pb2 import Keyset
 
-    return Keyset.FromString(proto_keyset_format.serialize(new_keyset_handle(_template()), secret_key_access.TOKEN))
+    made = proto_keyset_format.serialize(new_keyset_handle(_template()), secret_key_access.TOKEN)
+    return _empty_keyset().FromString(made)
+
+
+def _empty_keyset() -> Any:
+    from tink.proto import tink_pb2
+
+    return cast(Any, tink_pb2).Keyset()
 
 
 def _read(path: Path) -> Any:
     from google.protobuf import json_format
-    from tink.proto.tink_pb2 import Keyset
 
     try:
         with path.open("rb") as file:
-            return json_format.Parse(file.read(_MOST_FILE_BYTES).decode("utf-8-sig"), Keyset())
+            return json_format.Parse(file.read(_MOST_FILE_BYTES).decode("utf-8-sig"), _empty_keyset())
     except FileNotFoundError:
         raise SetupError(
             f"There is no key file at {path} (WAYPOST_KEY_FILE): put the key there, or make a first one with "
