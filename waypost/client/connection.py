@@ -155,8 +155,7 @@ class BaseConnection(ABC):
         **fields: Any,
     ) -> Output:
         method, path, _ = await self._route(operation, fields)
-        timeout = self._timeout()
-        timeout.read = self.timeout + int(headers["content-length"]) // _PASSED_ON_BYTES_PER_SECOND
+        timeout = self._timeout(int(headers["content-length"]) // _PASSED_ON_BYTES_PER_SECOND)
         answer = await self._request(chunks, method=method, url=path, headers=headers, timeout=timeout)
         return self.result_of(operation, answer)
 

@@ -66,9 +66,9 @@ class Snapshot(NamedTuple):
         """Each one's id, and whether the database has any bytes for it."""
         if self.shares_bytes:
             with self.connection.execute(_SMALL_FILES.execution_options(yield_per=100), {"now": self.tx.now}) as rows:
-                for blob_id, sha256, content in rows:
-                    if content is None or hashlib.sha256(content).hexdigest() != sha256:
-                        yield blob_id, content is not None
+                for row in rows:
+                    if row.content is None or hashlib.sha256(row.content).hexdigest() != row.sha256:
+                        yield row.blob_id, row.content is not None
 
     def ids_of(self, file: StoredFile, tx: Transaction | None = None) -> list[str]:
         """The files that have these bytes."""

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -57,7 +57,7 @@ class _Wanted:
 
 
 # Each with its bytes, if they came in a page.
-_Batch = list[tuple[_Wanted, bytes | None]]
+_Batch = Sequence[tuple[_Wanted, bytes | None]]
 
 
 def pull(
