@@ -16,6 +16,7 @@ from benchmarks import (
     encryption,
     files_and_memory,
     growth,
+    links,
     searching,
     servers,
     shapes,
@@ -32,6 +33,7 @@ BENCHMARKS = {
         growth.growth,
         claims.claims,
         under_load.waits,
+        links.links,
         dashboard.pages,
         dashboard.tabs,
         under_load.overload,
@@ -60,7 +62,7 @@ def main(
 
     Parameters
     ----------
-    only: Any of sends, unread, encryption, growth, claims, waits, pages, tabs, overload, postgres, files, memory,
+    only: Any of sends, unread, encryption, growth, claims, waits, links, pages, tabs, overload, postgres, files,
         notes, first_calls, commands, folders, shapes.
     rounds: How many times each side runs; the median is reported.
     largest: The largest store, in messages. Filling a million takes about 15 minutes and 5 GB, once.

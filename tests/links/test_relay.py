@@ -18,7 +18,7 @@ def join_by_relay(ends):
 
 def test_two_sides_with_no_address_link_and_write_through_the_relay(ends, server):
     ends.with_relay(server)
-    code = ends.office.call("link.invite", name="laptop", share=["alice"], relay=ends.relay_for("office")).code
+    code = leading_to(ends.invite())
     with refused("INVALID_ARGUMENT", "only through its relay"):
         ends.join(code, relay=None)
     joined = ends.join(code)

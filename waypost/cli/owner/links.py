@@ -17,7 +17,7 @@ from waypost.contract.links.managing import Link, NewRelay
 
 link = App(name="link", help="Links to other Waypost servers, whose agents then appear here as handle@NAME.")
 
-Handles = Annotated[list[str] | None, Parameter(consume_multiple=True, negative=())]
+Words = Annotated[list[str] | None, Parameter(consume_multiple=True, negative=())]
 _FAULTS = {
     "unreachable": "can't be reached",
     "not_allowed": "is at an address that this server won't call",
@@ -65,7 +65,7 @@ def invite(
     name: str,
     /,
     *,
-    share: Handles = None,
+    share: Words = None,
     expires: str = "1d",
     by_relay: ByRelay = _NO_RELAY,
     options: InSpace = IN_SPACE,
@@ -99,7 +99,7 @@ def invite(
 
 @link.command
 def join(
-    code: str, /, *, name: str, share: Handles = None, by_relay: ByRelay = _NO_RELAY, options: InSpace = IN_SPACE
+    code: str, /, *, name: str, share: Words = None, by_relay: ByRelay = _NO_RELAY, options: InSpace = IN_SPACE
 ) -> None:
     """Complete a link by the other server's code. If that fails, run it again.
 
@@ -141,24 +141,26 @@ def set_link(
     name: str,
     /,
     *,
-    share: Handles = None,
-    unshare: Handles = None,
+    share: Words = None,
+    unshare: Words = None,
+    address: Words = None,
     by_relay: ByRelay = _NO_RELAY,
     no_relay: bool = False,
     options: InSpace = IN_SPACE,
 ) -> None:
-    """Change what a link shares, or its relay.
+    """Change what a link shares, where it dials, or its relay.
 
     Args:
         name: The link's name.
         share: All who are shared from now on. Whoever is left out is shared no longer.
         unshare: Stop sharing these, and keep the rest.
+        address: On the side that joined: where the other server is now, such as https://10.0.0.5:8788.
         no_relay: Stop using a relay, and forget its token.
     """
     if share is not None and unshare is not None:
         raise UsageError("Give --share or --unshare, not both.")
-    if share is None and unshare is None and not (by_relay.relay or no_relay):
-        raise UsageError("Say what to change: --share, --unshare, --relay or --no-relay.")
+    if share is None and unshare is None and not (address or by_relay.relay or no_relay):
+        raise UsageError("Say what to change: --share, --unshare, --address, --relay or --no-relay.")
     relay = by_relay.request()
     with options.owner() as owner:
         found = _find(owner, name)
@@ -167,7 +169,9 @@ def set_link(
             if unknown := [each for each in gone if each not in shared]:
                 raise UsageError(f"The link {found.name} does not share {unknown[0]}.")
             share = [handle for key, handle in shared.items() if key not in gone]
-        _show(owner.set_link(found.link_id, share=share, relay=relay, no_relay=no_relay), options.json)
+        _show(
+            owner.set_link(found.link_id, share=share, addresses=address, relay=relay, no_relay=no_relay), options.json
+        )
 
 
 @link.command
@@ -203,7 +207,7 @@ def _show(shown: Link, as_json: bool) -> None:
         return show_json(shown)
     say(f"The link {shown.name} is {shown.state}. {_sharing(shown)}")
     if shown.peer_handles:
-        say(one_line(f"They may write to: {', '.join(shown.peer_handles)}."))
+        say(one_line(f"Shared from there: {', '.join(shown.peer_handles)}."))
     _show_faults(shown)
 
 

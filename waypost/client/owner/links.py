@@ -46,12 +46,13 @@ class LinkMethods(BaseConnection):
         link_id: str,
         *,
         share: list[str] | None = None,
+        addresses: list[str] | None = None,
         relay: managing.NewRelay | Plain | None = None,
         no_relay: bool = False,
         request_id: str | None = None,
         space_id: str | None = None,
     ) -> managing.Link:
-        """Change what a link shares, or its relay. `share` replaces the whole list."""
+        """Change what a link shares, where it dials, or its relay. `share` replaces the whole list."""
         ...
 
     @calls(links.REMOVE_LINK)

@@ -10,7 +10,7 @@ from waypost.contract.invitations.code import LINK_PREFIX, PREFIX, as_word, fiel
 _KEY = re.compile(r"[0-9a-f]{64}")
 _WORD = re.compile(r"[\w-]{1,96}", re.ASCII)
 _ORIGIN = re.compile(r"https?://([a-z0-9._-]{1,253}|\[[0-9a-f:.]{2,45}\])(:[0-9]{1,5})?")
-_MOST_ADDRESSES = 32
+MAX_ADDRESSES = 32
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class LinkCode:
             case [str() as secret, str() as key, bool() as is_own, str() | None as on_relay, *addresses] if (
                 _KEY.fullmatch(key)
                 and all(_WORD.fullmatch(each) for each in (secret, on_relay) if each is not None)
-                and len(addresses) <= _MOST_ADDRESSES
+                and len(addresses) <= MAX_ADDRESSES
                 and all(isinstance(address, str) and is_server_address(address) for address in addresses)
             ):
                 return LinkCode(secret, key, addresses, is_own, on_relay)

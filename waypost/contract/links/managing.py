@@ -7,6 +7,7 @@ from pydantic import Field
 from waypost.contract import limits
 from waypost.contract.fields import Address, Id, Label, Line, Model, Request, Timestamp, Url, at_most_items
 from waypost.contract.invitations.inviting import Invite
+from waypost.contract.links.code import MAX_ADDRESSES
 from waypost.contract.owner.provisioning import ChangeSpace
 from waypost.contract.receipts import Route
 
@@ -57,6 +58,8 @@ class SetLink(NameLink):
 
     # All that is shared from now on.
     share: Shared | None = None
+    # On the side that joined: where the peer is now.
+    addresses: Annotated[list[Url], at_most_items(MAX_ADDRESSES)] | None = None
     relay: NewRelay | None = Field(default=None, repr=False)
     no_relay: bool = False
 

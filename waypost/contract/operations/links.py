@@ -15,7 +15,7 @@ LIST_LINKS = owner_operation(
     "link.list", "owner", "List links, with what each shares, what waits and the last contact",
     provisioning.InSpace, managing.Links, "GET S/links")
 SET_LINK = owner_operation(
-    "link.set", "owner", "Change what a link shares, or its relay",
+    "link.set", "owner", "Change what a link shares, where it dials, or its relay",
     managing.SetLink, managing.Link, "PATCH S/links/{link_id}")
 REMOVE_LINK = owner_operation(
     "link.remove", "owner", "Stop a link at once, and fail what was waiting for it",

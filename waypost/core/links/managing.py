@@ -11,7 +11,7 @@ from nacl.public import PrivateKey
 from waypost.contract.errors import Code, WaypostError, invalid
 from waypost.contract.invitations.addresses import is_local
 from waypost.contract.links import managing as wire
-from waypost.contract.links.code import LinkCode
+from waypost.contract.links.code import LinkCode, is_server_address
 from waypost.contract.operations import links as operations
 from waypost.contract.owner.provisioning import InSpace
 from waypost.core.identity import actors
@@ -43,14 +43,15 @@ def invite(tx: Transaction, admin: Admin, request: wire.InviteLink) -> wire.NewL
     relay = request.relay and relays.checked(tx, admin, request.relay)
     invitation, secret = invitations.add(tx, request, "link")
     link = _add(tx, request, relay, state="invited", invitation_id=invitation.invitation_id)
-    # A loopback address would lead the peer to its own machine, so it is given only if there is no other way.
-    addresses = [address for address in reach.addresses(tx) if not (relay and is_local(address))]
+    # With a relay elsewhere the peer is elsewhere too, and a loopback address would lead it to its own machine.
+    is_far = bool(relay and not is_local(relay.url))
+    addresses = [address for address in reach.addresses(tx) if not (is_far and is_local(address))]
     code = LinkCode(secret, link.public_key, addresses, bool(reach.certificate(tx)), relay and relay.actor_id)
     return wire.NewLink(
         **links.view(tx, link).model_dump(),
         code=code.text(),
         expires_at=invitation.expires_at,
-        local_only=not relay and all(map(is_local, addresses)),
+        local_only=not is_far and all(map(is_local, addresses)),
     )
 
 
@@ -174,15 +175,30 @@ def set_link(tx: Transaction, admin: Admin, request: wire.SetLink) -> wire.Link:
         raise invalid(f"The link {link.name} has ended. Make a new one.").because("link_ended", name=link.name)
     if request.relay and request.no_relay:
         raise invalid("Give `relay` or `no_relay`, not both.")
-    if request.share is None and not (request.relay or request.no_relay):
-        raise invalid("Give `share`, `relay` or `no_relay`.")
+    if request.share is None and not (request.relay or request.no_relay or request.addresses):
+        raise invalid("Give `share`, `addresses`, `relay` or `no_relay`.")
     if request.relay or request.no_relay:
         link = relays.keep(tx, link, request.relay and relays.checked(tx, admin, request.relay))
         parcels.queue(tx, link.link_id, parcels.GREETING)
+    if request.addresses:
+        link = _dial_elsewhere(tx, admin, link, request.addresses)
     if request.share is not None:
         sharing.share(tx, link, request.share)
     audit.note(tx, name=link.name, link_id=link.link_id)
     return links.view(tx, link)
+
+
+def _dial_elsewhere(tx: Transaction, admin: Admin, link: Link, given: list[str]) -> Link:
+    if link.invitation_id:
+        raise invalid("The side that joined does the dialing, so addresses are set there.")
+    addresses = [address.strip().rstrip("/") for address in given]
+    if not all(map(is_server_address, addresses)):
+        raise invalid("Each of `addresses` must be like https://mail.example.com:8788, with no path.")
+    parcels.queue(tx, link.link_id, parcels.GREETING)
+    tx.signals.add(links.setup_of(link.link_id))
+    # No code says what certificate is there. The pinned key is what tells the peer from anyone else.
+    trust = {"has_own_certificate": True, "may_be_private": admin.person_id is None}
+    return links.change(tx, link, addresses=json.dumps(addresses), fault=None, **trust)
 
 
 async def _fail_waiting(followup: Followup) -> None:

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import ssl
+import uuid
 from collections.abc import AsyncGenerator, AsyncIterable
 from contextlib import suppress
 from typing import Any
@@ -19,8 +20,6 @@ from waypost.contract.mail import MailItem, MailPage, Message, Sent
 from waypost.contract.parsing import Parsed
 from waypost.contract.receipts import Acked
 from waypost.outbound.links.server import Server, Unreached
-from waypost.store import clock
-from waypost.store.sql.walking import chunks as in_groups
 
 _BYTES = "application/octet-stream"
 _INLINE_BYTES = 512 << 10
@@ -54,7 +53,9 @@ class Relay(Server):
         if not blob_ids and len(piece) <= _INLINE_BYTES:
             inline = {"filename": "sealed", "base64": base64.b64encode(piece).decode()}
             return await self._send(recipient, subject, attachments=[inline], metadata={"earlier_pieces": []})
-        *earlier, last = in_groups([*blob_ids, await self._upload(bytes(piece))], limits.MAX_MESSAGE_ATTACHMENTS)
+        blob_ids.append(await self._upload(bytes(piece)))
+        most = limits.MAX_MESSAGE_ATTACHMENTS
+        *earlier, last = (blob_ids[at : at + most] for at in range(0, len(blob_ids), most))
         for group in earlier:
             await self._send(recipient, subject, attachment_ids=group)
         pieces = [blob_id for group in earlier for blob_id in group]
@@ -78,11 +79,11 @@ class Relay(Server):
 
     async def sign_for(self, message_id: str) -> None:
         items = [{"message_id": message_id, "stage": "read"}]
-        await self._call(Acked, "POST", "/v0/receipts", _json(items=items, request_id=clock.new_id("req")))
+        await self._call(Acked, "POST", "/v0/receipts", _json(items=items, request_id=uuid.uuid4().hex))
 
     async def _send(self, recipient: str, subject: str, **fields: Any) -> None:
         fields |= {"recipient_ids": [recipient], "subject": subject, "body": {"text": _TEXT}}
-        await self._call(Sent, "POST", "/v0/messages", _json(**fields, request_id=clock.new_id("req")))
+        await self._call(Sent, "POST", "/v0/messages", _json(**fields, request_id=uuid.uuid4().hex))
 
     async def _upload(self, piece: bytes) -> str:
         facts = _json(content_type=_BYTES, size_bytes=len(piece), sha256=hashlib.sha256(piece).hexdigest())

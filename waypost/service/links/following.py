@@ -6,6 +6,8 @@ from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from functools import partial
 
+from sqlalchemy.exc import NoResultFound
+
 from waypost.core.links import departures, links
 from waypost.jobs.runner import keep_running
 from waypost.outbound.links.relay import Relay
@@ -22,6 +24,15 @@ _LONGEST_FAREWELL_PAUSE_SECONDS = 3600
 
 
 async def follow(carrier: Carrier, link_id: str) -> None:
+    try:
+        await _follow(carrier, link_id)
+    except NoResultFound:
+        # Removing a Space deletes its ended links, at whatever step they are.
+        if await carrier.store.read(lambda tx: tx.get(Link, link_id=link_id)):
+            raise
+
+
+async def _follow(carrier: Carrier, link_id: str) -> None:
     store = carrier.store
     with store.notifier.watch([links.setup_of(link_id)]) as watch:
         while (link := await carrier.link(link_id)).private_key:
