@@ -70,11 +70,9 @@ def every(list_page: Callable[..., Paged[Item]], /, **fields: Any) -> Iterator[I
 
 def checked_fields(operation: Operation[Any, Any], fields: dict[str, Any]) -> dict[str, Any]:
     """The fields as they go on the wire. What the server would refuse for its shape is refused here."""
-    from pydantic_core import to_jsonable_python
-
     declared = operation.request.model_fields
     data = {
-        (name in declared and declared[name].serialization_alias) or name: to_jsonable_python(value)
+        (name in declared and declared[name].serialization_alias) or name: _as_plain_data(value)
         for name, value in fields.items()
         if value is not None
     }
@@ -82,6 +80,17 @@ def checked_fields(operation: Operation[Any, Any], fields: dict[str, Any]) -> di
         data["request_id"] = new_request_id()
     operation.parse(data)
     return data
+
+
+def _as_plain_data(value: Any) -> Any:
+    from pydantic_core import to_jsonable_python
+
+    try:
+        return to_jsonable_python(value)
+    except ValueError as fault:
+        if "depth exceeded" in str(fault):
+            raise too_large("JSON nesting", limits.MAX_JSON_DEPTH, "levels") from None
+        raise
 
 
 class BaseConnection(ABC):

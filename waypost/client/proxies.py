@@ -5,6 +5,7 @@ from __future__ import annotations
 import ipaddress
 import os
 import re
+import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import partial
@@ -26,6 +27,9 @@ def proxy_for(address: httpx.URL | PlainAddress) -> httpx.Proxy | None:
     """Left to itself, httpx fails on a proxy that it can't use even where it needs none, and misreads NO_PROXY."""
     # A proxy can't reach this machine's loopback, and must not see the token.
     if address.host == "localhost" or ((ip := _as_ip(address.host)) and ip.is_loopback):
+        return None
+    # Loading that module would take a tenth of a hook's time, and on Linux it reads only these variables.
+    if sys.platform == "linux" and not any(name.lower().endswith("_proxy") for name in os.environ):
         return None
     from urllib.request import getproxies
 

@@ -17,6 +17,8 @@ from waypost.client.connection import checked_fields
 from waypost.client.light.client import LIGHT_CALLS, LightClient
 from waypost.client.light.pool import PlainAddress
 from waypost.client.listener.notice import Notice
+from waypost.client.outbox import Outbox
+from waypost.client.profiles import load_profile
 from waypost.contract.operations import agent
 
 SLOW_TO_LOAD = {"httpx", "httpcore", "pydantic", "pydantic_core", "cyclopts", "rich.console", "anyio"}
@@ -27,13 +29,13 @@ OPENING = [
 ]
 
 
-def run_and_list_modules(words, lines, **options):
+def run_and_list_modules(words, lines):
     script = (
         "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr)); import waypost.__main__"
     )
     command = [sys.executable, "-c", script, *words.split()]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen(command, text=True, **pipes, **options) as process:
+    with subprocess.Popen(command, text=True, **pipes) as process:
         typed, said = "".join(f"{json.dumps(line)}\n" for line in lines), ""
         if words == "mcp":
             # A bridge ends soon after its input does, answered or not.
@@ -123,18 +125,39 @@ def test_bad_input_gets_the_same_refusal_whether_or_not_the_server_is_there(cast
 
 
 @pytest.mark.parametrize(
-    "url",
-    [
-        *("http://localhost", "https://mail.example.com:8443/a/b-c", "http://10.0.0.255:1", "http://a:80"),
-        *("http://256.0.0.1", "http://01.2.3.4", "http://[::1]:80", "http://xn--a.test", "http://邮件.test"),
-        *("http://A.test", "http://a:b@c", "http://a:65536", "http://a/..", "http://a/b c", "http://a?b", "http://a\n"),
-    ],
+    "url", ["http://localhost", "https://Mail.test:8443/a/b-c", "http://10.0.0.255:1", "http://3fa2"]
 )
 def test_a_plain_address_means_what_it_means_to_httpx(url):
-    address = PlainAddress.of(url)
-    assert bool(address) == url.startswith(("http://localhost", "https://", "http://10.", "http://a:80"))
-    if address:
-        theirs = httpx.URL(url)
-        assert address._replace(port=None if address.port == 80 else address.port) == (
-            (theirs.scheme, theirs.host, theirs.port, theirs.path.rstrip("/"))
-        )
+    theirs = httpx.URL(url)
+    assert PlainAddress.of(url) == (theirs.scheme, theirs.host, theirs.port, theirs.path.rstrip("/"))
+
+
+def test_any_other_address_is_left_to_httpx():
+    hosts = [
+        "256.0.0.1",
+        "01.2.3.4",
+        "[::1]:80",
+        "XN--a.test",
+        "邮件.test",
+        "a:b@c",
+        "a:65536",
+        "a/..",
+        "a/b c",
+        "a?b",
+        "a\n",
+    ]
+    assert [host for host in hosts if PlainAddress.of(f"http://{host}")] == []
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [("--request-id", "a b"), *(("--metadata", '{"a":' * depth + "1" + "}" * depth) for depth in (70, 300))],
+    ids=["key", "deep", "deeper"],
+)
+def test_a_send_that_is_refused_for_its_shape_is_not_queued(shell, dead_url, monkeypatch, fault):  # noqa: F811
+    monkeypatch.setenv("WAYPOST_URL", dead_url)
+    monkeypatch.setenv("WAYPOST_TOKEN", "token")
+    for waiting in (0, 1):
+        shell("send", "-s", "Faulty", "-m", "text", *fault, status=1)
+        assert len(Outbox(load_profile()).entries()) == waiting
+        shell("send", "-s", "Sound", "-m", "text", status=75)

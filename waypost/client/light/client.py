@@ -41,7 +41,8 @@ class LightClient(Client):
     """Its arguments are plain data, and never models."""
 
     def fields_for(self, operation: Operation[Any, Any], fields: dict[str, Any]) -> dict[str, Any]:
-        if operation not in LIGHT_CALLS:
+        # Metadata may be nested too deeply even to be written out.
+        if operation not in LIGHT_CALLS or fields.get("metadata"):
             return super().fields_for(operation, fields)
         data = {_WIRE_NAMES.get(name, name): value for name, value in fields.items() if value is not None}
         if LIGHT_CALLS[operation]:

@@ -15,14 +15,15 @@ from waypost.client.errors import NotReached
 Timeout = tuple[float, float, float, float]
 
 _BYTE = r"(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
+# It has a letter, so it is no IP address, and no part in Punycode, which httpx would decode.
+_NAME = r"(?=[0-9.-]*[A-Za-z])(?!.*(?i:xn--))[A-Za-z0-9.-]{1,253}"
 _PLAIN_ADDRESS = re.compile(
-    rf"(https?)://((?!.*xn--)[a-z][a-z0-9.-]{{0,252}}|{_BYTE}(?:\.{_BYTE}){{3}})(?::([1-9][0-9]{{0,4}}))?((?:/[\w-]+)*)",
-    re.ASCII,
+    rf"(https?)://({_NAME}|{_BYTE}(?:\.{_BYTE}){{3}})(?::([1-9][0-9]{{0,4}}))?((?:/[\w-]+)*)", re.ASCII
 )
 
 
 class PlainAddress(NamedTuple):
-    """One with nothing in it to escape, encode or fold. Its fields are named as those of `httpx.URL`."""
+    """One with nothing in it to escape or encode. Its fields are named as those of `httpx.URL`."""
 
     scheme: str
     host: str
@@ -33,7 +34,7 @@ class PlainAddress(NamedTuple):
     def of(url: str) -> "PlainAddress | None":
         if not (found := _PLAIN_ADDRESS.fullmatch(url)) or int(found[3] or 0) > 65535:
             return None
-        return PlainAddress(found[1], found[2], int(found[3]) if found[3] else None, found[4])
+        return PlainAddress(found[1], found[2].lower(), int(found[3]) if found[3] else None, found[4])
 
     @property
     def raw_host(self) -> bytes:
