@@ -88,7 +88,7 @@ PLAIN = {
     "outsiders": "kind",
     "people": "language",
     "privacy_events": "operation action hits",
-    "pruned_keys": "key content error_code",
+    "pruned_keys": "error_code",
     "receipts": "stage path",
     "revisions": "mode",
     "search_common_words": "shelf codes",

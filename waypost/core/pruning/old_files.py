@@ -107,7 +107,7 @@ def _remove(tx: Transaction, blob_ids: set[str], in_mail: list[Any], *, is_seale
     """With `files_only` the mail is still there, and lists such a file as it does an erased one."""
     attached = {use.blob_id for use in in_mail}
     emptied, deleted = list(attached) if is_sealed else [], list(blob_ids - attached)
-    deleting.delete_entries(tx, tx.rows(_ENTRIES, ids=[*emptied, *deleted]))
     with indexing.around_change(tx, "mail", [use.position for use in in_mail if is_sealed]):
+        deleting.delete_entries(tx, tx.rows(_ENTRIES, ids=[*emptied, *deleted]))
         removal.remove(tx, emptied, state="erased", **columns.blanks("blobs"))
     removal.remove(tx, deleted, state=None)

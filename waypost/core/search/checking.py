@@ -25,7 +25,7 @@ _MOST_OF_A_KIND = 20
 _entry, _text, _version = search.file_entries.c, search.file_texts.c, item_versions.c
 _is_sealed = blobs.c.state == "sealed"
 _is_used = exists().where(message_attachments.c.blob_id == blobs.c.blob_id) | exists().where(
-    _version.blob_id == blobs.c.blob_id
+    _version.blob_id == blobs.c.blob_id, ~_version.deleted
 )
 _FAULTS: dict[str, Select[Any]] = {
     "The search index lacks the text of the file {}.": select(blobs.c.blob_id).where(
