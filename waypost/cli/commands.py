@@ -30,6 +30,8 @@ OWNER_COMMANDS = [
     Command("rotate-secret", "owner.sign_in:rotate_secret", "Replace the admin secret, and clear the password."),
     Command("rotate-authority", "owner.invitations:rotate_authority", "Replace the authority that seats trust."),
     Command("erase", "owner.erase:erase", "Erase one message's or file's content for good."),
+    Command("room", "owner.pruning:room", "Show what takes the room, and whose it is."),
+    Command("prune", "owner.pruning:prune", "Remove old finished mail, unused uploads and old revisions."),
     Command("demo", "owner.demo:demo", "Fill a separate Space with sample data."),
     Command("backup", "server.backup:backup", "Write a consistent backup, while serving too."),
     Command("restore", "server.restore:restore", "Restore a backup into an empty store."),

@@ -6,7 +6,7 @@ from waypost.components.controls import button, shown_if
 from waypost.components.dialog import dialog, dialog_buttons, opens
 from waypost.components.files import preview_dialog
 from waypost.components.forms import field, form, option, options, search_box, select, text_input
-from waypost.components.frame import for_role, page, title_bar
+from waypost.components.frame import for_role, page, sections, title_bar
 from waypost.components.layout import tabs
 from waypost.components.table import listing
 from waypost.components.wording import t
@@ -37,7 +37,8 @@ def resources() -> rx.Component:
     )
     return rx.fragment(
         tabs(t("nav.resources"), Resources.tabs),
-        listing(),
+        shown_if(Resources.has_list, listing()),
+        sections(Resources),
         dialog(NewCollection, t("collection.new"), create),
         preview_dialog(),
     )

@@ -10,7 +10,7 @@ from waypost.state.actions import Form, submission
 from waypost.state.display import Link, Option
 from waypost.state.files import found
 from waypost.state.frame import DialogState
-from waypost.state.owner_views import records
+from waypost.state.owner_views import records, room
 from waypost.state.owner_views.record_pages import RecordsState
 from waypost.state.presenter import USUAL_SCOPE
 from waypost.state.roles import needs
@@ -21,13 +21,17 @@ class Resources(RecordsState):
     tabs: rx.Field[list[Link]] = rx.field(default_factory=list)
     # Empty on a tab that has no search.
     search_label: rx.Field[str] = rx.field("")
+    has_list: rx.Field[bool] = rx.field(True)
 
     async def _fetch(self) -> None:
-        titles = {"collections": "resources.collections"} | found.TITLES
+        titles = {"collections": "resources.collections"} | found.TITLES | {room.TAB: "room.tab"}
         if not self._has_role("owner"):
-            del titles["files"]
+            del titles["files"], titles[room.TAB]
         tab, self.tabs = self._tabs("tab", {name: self._t(title) for name, title in titles.items()})
         self.search_label = self._t(f"search.in_{tab}") if tab in found.TITLES else ""
+        self.has_list = tab != room.TAB
+        if not self.has_list:
+            return
         if tab == "notes":
             await self._list_notes()
         elif self._has_role("owner"):

@@ -220,7 +220,7 @@ def test_the_age_must_be_given_and_make_sense(owner, fields):
 def test_a_pruning_that_is_not_waited_for_can_be_followed(owner, alice, bob):
     read(alice, bob, "read")
     begun = owner.call("prune", older_than_seconds=0, wait=False)
-    ended = wait_until(lambda: (state := owner.call("prune.get")).last_run.finished_at and state)
+    ended = wait_until(lambda: (state := owner.call("pruning.get")).last_run.finished_at and state)
     assert (ended.last_run.run_id, ended.last_run.messages, ended.is_running) == (begun.run_id, 1, False)
 
 
@@ -232,16 +232,16 @@ def test_daily_pruning_is_off_until_asked_for_and_a_checkpoint_holds_for_thirty_
         alice, bob = owner.add("alice"), owner.add("bob")
         bob.call("receipt.ack", items=[], checkpoint_cursor=bob.feed().next_cursor)
         read(alice, bob, "old")
-    assert other.call("prune.get").daily is None
-    daily.call("prune.set", daily={"older_than_seconds": 7 * DAY})
+    assert other.call("pruning.get").daily is None
+    daily.call("pruning.set", daily={"older_than_seconds": 7 * DAY})
 
     def after(days):
-        earlier = daily.call("prune.get").last_run
+        earlier = daily.call("pruning.get").last_run
         server.restart(**clock_ahead(days * DAY))
-        return wait_until(lambda: (run := daily.call("prune.get").last_run) != earlier and run.finished_at and run)
+        return wait_until(lambda: (run := daily.call("pruning.get").last_run) != earlier and run.finished_at and run)
 
     assert after(29).held_by.reason == "checkpoint"
     assert after(31).messages == 1
     assert (subjects(daily), subjects(other)) == ([], ["old"])
-    assert daily.call("prune.set").next_run_at is None
+    assert daily.call("pruning.set").next_run_at is None
     Place.of(server).succeeds("check")

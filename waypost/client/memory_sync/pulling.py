@@ -68,7 +68,10 @@ def pull(
     newest = revisions.facts(client, collection_id)
     pulled = Pulled(collection_id, newest.revision, conflicts=folder.unsettled())
     head = revisions.items(client, collection_id, pulled.revision)
-    if revisions.base_is_gone(client, collection_id, state, pulled.revision):
+    if revisions.base_is_pruned(state, newest):
+        # Nobody can tell any more who changed a file that differs, so it counts as an edit.
+        base = revisions.deleted_since(client, collection_id, state.revision, pulled.revision)
+    elif revisions.base_is_gone(client, collection_id, state, pulled.revision):
         # The folder may be newer than the restored Collection, so each of its files counts as an edit.
         base = {}
     elif state.revision == pulled.revision:

@@ -99,8 +99,9 @@ def push(
 def _require_at_head(client: Client, folder: SyncedFolder, collection_id: str) -> None:
     if unsettled := folder.unsettled():
         raise LocalError(f"A conflict is not settled. Merge {', '.join(unsettled)} into your file, then delete it.")
-    head = revisions.facts(client, collection_id).revision
-    if revisions.base_is_gone(client, collection_id, folder.state, head):
+    newest = revisions.facts(client, collection_id)
+    head, is_pruned = newest.revision, revisions.base_is_pruned(folder.state, newest)
+    if not is_pruned and revisions.base_is_gone(client, collection_id, folder.state, head):
         message = "The mailbox was restored to before this folder's last sync. Pull first: your edits are kept."
         raise WaypostError(Code.REVISION_CONFLICT, message, current_revision=head)
     if head != folder.state.revision:

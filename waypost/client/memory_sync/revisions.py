@@ -11,6 +11,16 @@ def facts(client: Client, collection_id: str, number: int | None = None) -> Memo
     return client.read_memory(collection_id, revision=number, limit=1)
 
 
+def base_is_pruned(state: SyncState, newest: MemoryPage) -> bool:
+    return 0 < state.revision < (newest.oldest_revision or 0)
+
+
+def deleted_since(client: Client, collection_id: str, base: int, head: int) -> dict[str, MemoryItem]:
+    """The items that were deleted after `base`, each as it last was."""
+    found = every(client.read_memory, collection_id=collection_id, revision=head, include_tombstones=True)
+    return {item.path: item for item in found if (item.deleted_in_revision or 0) > base}
+
+
 def base_is_gone(client: Client, collection_id: str, state: SyncState, head: int) -> bool:
     """A restore from backup drops revisions, and other ones then take their numbers."""
     return state.revision > head or facts(client, collection_id, state.revision).published_at != state.published_at

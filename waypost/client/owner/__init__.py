@@ -13,6 +13,7 @@ from waypost.client.owner.links import LinkMethods
 from waypost.client.owner.mail import MailMethods
 from waypost.client.owner.people import PeopleMethods
 from waypost.client.owner.privacy import PrivacyMethods
+from waypost.client.owner.pruning import PruningMethods
 from waypost.client.owner.resources import ResourceMethods
 from waypost.client.tls import Tls
 from waypost.contract.operations import owner as operations
@@ -22,7 +23,7 @@ AgentClient = TypeVar("AgentClient", bound=AgentMethods)
 
 
 class OwnerMethods(
-    IdentityMethods, IntegrationMethods, LinkMethods, MailMethods, PeopleMethods, PrivacyMethods, ResourceMethods
+    IdentityMethods, IntegrationMethods, LinkMethods, MailMethods, PeopleMethods, PrivacyMethods, PruningMethods, ResourceMethods
 ):
     """What `OwnerClient` and `AsyncOwnerClient` share."""
 

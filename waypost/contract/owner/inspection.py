@@ -180,6 +180,8 @@ class Share(Model):
 
 class CollectionRow(Collection):
     record: Literal["collection"] = "collection"
+    # Earlier ones have been pruned.
+    oldest_revision: int = 1
     active_items: int
     tombstones: int
     updated_at: Timestamp | None

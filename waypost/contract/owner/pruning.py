@@ -21,7 +21,7 @@ class Prune(InSpace, Retryable):
     dry_run: bool = False
     # Only unused uploads, and the attachments of finished mail. The messages and all memory stay.
     files_only: bool = False
-    # False answers at once, and `prune.get` then shows how far it is. A dry run always waits.
+    # False answers at once, and `pruning.get` then shows how far it is. A dry run always waits.
     wait: bool = True
 
 

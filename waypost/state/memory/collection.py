@@ -80,12 +80,17 @@ def _item_row(say: Presenter, item: MemoryItem) -> Row:
     return Row(item.item_id, cells)
 
 
-def _revision_row(say: Presenter, path: str, revision: Revision) -> Row:
+def _base_for(revision: int, oldest: int) -> int:
+    """Its parent, or the empty Collection where that has been pruned."""
+    return revision - 1 if revision > oldest else 0
+
+
+def _revision_row(say: Presenter, path: str, revision: Revision, oldest: int) -> Row:
     number = revision.revision
     cells = [
         title_cell(say.t("collection.revision", revision=number), say.link(path, revision=number)),
         person_cell(say.person(revision.producer_id)),
-        number_cell(revision.changes, say.link(path, revision=number, base=number - 1)),
+        number_cell(revision.changes, say.link(path, revision=number, base=_base_for(number, oldest))),
         time_cell(revision.committed_at),
     ]
     return Row(str(number), cells)
@@ -140,7 +145,7 @@ class CollectionPage(TableState):
                 f"/admin/v0/spaces/{self.space_id}/collections/{page.collection_id}/export", {"revision": revision}
             ),
         )
-        self._link_views(revision, base, with_tombstones)
+        self._link_views(revision, base, with_tombstones, history.collection.oldest_revision)
         await self._refresh()
         if self.tab:
             self.changes = []
@@ -153,13 +158,13 @@ class CollectionPage(TableState):
         else:
             await self._compare(base, revision)
 
-    def _link_views(self, revision: int, base: int | None, with_tombstones: bool) -> None:
+    def _link_views(self, revision: int, base: int | None, with_tombstones: bool, oldest: int) -> None:
         say, path = self._presenter(), self._path
         self.tabs = [
             Link(say.t("collection.items"), say.link(path, revision=revision), base is None and not self.tab),
             Link(
                 say.t("collection.compare"),
-                say.link(path, revision=revision, base=max(revision - 1, 0)),
+                say.link(path, revision=revision, base=_base_for(revision, oldest)),
                 base is not None,
             ),
             *(
@@ -191,7 +196,7 @@ class CollectionPage(TableState):
         self.revisions = [
             Option(str(number), self._t("collection.revision" if number else "collection.start", revision=number))
             for number in sorted(numbers, reverse=True)
-            if number <= head
+            if number == 0 or history.collection.oldest_revision <= number <= head
         ]
         newest = self._here(revision=head, item=None)
         self.newer = Link(self._t("collection.newer", revision=head), newest) if head > revision else Link()
@@ -200,7 +205,7 @@ class CollectionPage(TableState):
         page = await self._call(owner.LIST_REVISIONS, collection_id=self._path_id, **self._paging())
         say = self._presenter(page.actors)
         columns = map(say.t, ("collection.number", "collection.author", "collection.changed", "column.time"))
-        rows = [_revision_row(say, self._path, revision) for revision in page.items]
+        rows = [_revision_row(say, self._path, revision, page.collection.oldest_revision) for revision in page.items]
         self._show(page, columns, rows, say.t("collection.unpublished"))
 
     async def _list_shares(self) -> None:

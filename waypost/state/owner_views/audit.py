@@ -7,6 +7,7 @@ from waypost.contract.identity import EVERYONE
 from waypost.contract.owner.inspection import AuditRow
 from waypost.locales import catalogue
 from waypost.state.identity.rights import scopes_text
+from waypost.state.owner_views.room import age_text
 from waypost.state.presenter import Presenter, as_json
 from waypost.state.privacy.wording import rule_name
 from waypost.state.table import Cell, folded_cell, person_cell, time_cell
@@ -59,5 +60,6 @@ _WORDS: dict[str, Callable[[Presenter, Any], str]] = {
     **dict.fromkeys(("scopes", "old_scopes"), scopes_text),
     "role": lambda say, role: say.t(f"role.{role}.title"),
     "preset": lambda say, preset: say.t(f"preset.{preset}.title"),
+    "older_than_seconds": age_text,
     "expires_at": Presenter.moment,
 }

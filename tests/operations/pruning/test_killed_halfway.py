@@ -1,0 +1,87 @@
+"""Pruning may be killed after any step, and other work goes on beside it."""
+
+import random
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import httpx
+import pytest
+
+from tests.support.cast import ALL_SCOPES, Owner
+from tests.support.data import Place
+from tests.support.pruning import fetch_all_that_the_feed_names, prune, subjects
+
+DYING = [sys.executable, Path(__file__).with_name("dying_server.py")]
+
+
+def fill(owner, rounds):
+    """All of it is finished. Returns alice and bob."""
+    alice, bob, chance = owner.add("alice", memory=True), owner.add("bob"), random.Random(0)
+    for number in range(rounds):
+        task = alice.task("bob", attachment_ids=[alice.upload(chance.randbytes(100_000)).blob_id])
+        bob.open(task)
+        alice.call("message.open", message_id=bob.complete(task, result="Done. " * 500).closed_by_message_id)
+        alice.publish(number, {"a.md": chance.randbytes(20_000).hex()})
+    return alice, bob
+
+
+@pytest.mark.slow
+def test_a_kill_after_any_step_leaves_a_sound_store_and_a_repeat_finishes(start_server):
+    server = start_server(program=DYING)
+    owner = Owner(server)
+    alice, _ = fill(owner, 3)
+    grants = {"memory_read_collection_ids": [alice.collection_id]}
+    observer = owner.consumer_for(owner.add("observer"), ALL_SCOPES, view="space_log", **grants)
+    kills = 0
+    while True:
+        try:
+            owner.call("prune", older_than_seconds=0)
+            break
+        except httpx.TransportError:
+            kills += 1
+        server.process.wait(60)
+        server.start()
+        fetch_all_that_the_feed_names(observer)
+        Place.of(server).succeeds("check")
+
+    assert kills >= 5
+    assert (subjects(owner), len(owner.inspect("blobs"))) == ([], 1)
+
+
+@pytest.mark.slow
+def test_replies_that_race_it_keep_what_they_answer_or_are_refused(start_server):
+    server = start_server()
+    owner = Owner(server)
+    alice, bob = owner.add("alice"), owner.add("bob")
+    sent = [alice.send("bob") for _ in range(100)]
+    bob.call("receipt.ack", items=[{"message_id": each.message_id, "stage": "read"} for each in sent])
+
+    with ThreadPoolExecutor(4) as pool:
+        pruning = pool.submit(owner.call, "prune", older_than_seconds=0)
+        replies = [pool.submit(bob.reply, each) for each in reversed(sent)]
+
+    assert {each.exception().code for each in replies if each.exception()} <= {"NOT_FOUND"}
+    answered = [alice.get(each.result()).in_reply_to for each in replies if not each.exception()]
+    assert pruning.result().messages + len(answered) == len(sent)
+    for message_id in answered:
+        alice.call("message.get", message_id=message_id)
+    Place.of(server).succeeds("check")
+
+
+def test_the_room_is_given_back(start_server):
+    server = start_server()
+    owner, place = Owner(server), Place.of(server)
+    fill(owner, 10)
+    if place.settings.get("database_url"):
+        assert prune(owner).file_bytes > 1_000_000
+        return
+
+    def sizes():
+        return [sum(file.stat().st_size for file in place.folder.glob(name)) for name in ("waypost.db", "blobs/*/*")]
+
+    server.restart()
+    database, files = sizes()
+    prune(owner)
+    assert (files, sizes()[1]) == (1_000_000, 0)
+    assert sizes()[0] < database - 9 * 40_000
