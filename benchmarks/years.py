@@ -98,7 +98,9 @@ async def _live(data: Path, rounds_a_visit: int, days_between_visits: int) -> li
             await asyncio.gather(*(one_round(asker, worker) for _ in range(rounds_a_visit)))
             for number in range(rounds_a_visit):
                 note = {"items": [{"path": f"{number}.md", "text": prose.english(1024)}], "expected_revision": revision}
-                revision = (await call(asker, agent.PUBLISH_MEMORY, collection_id=made[0].collection_id, **note)).revision
+                revision = (
+                    await call(asker, agent.PUBLISH_MEMORY, collection_id=made[0].collection_id, **note)
+                ).revision
             await indexing.catch_up(service.store, space_id)
             started = time.perf_counter()
             pruned = await call(admin, pruning.PRUNE, space_id=space_id, older_than_seconds=KEPT_DAYS * DAY_SECONDS)

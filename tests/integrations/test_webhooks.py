@@ -325,3 +325,20 @@ def test_a_shared_collections_events_come_until_it_is_taken_back_and_then_are_no
     last_try(bob, state="pending", http_status=503)
     owner.call("collection.unshare", **share)
     wait_until(lambda: listed(bob).last_tries == [])
+
+
+def test_pruning_keeps_what_a_webhook_has_yet_to_be_given(owner, alice, bob, receiver):
+    carol = owner.add("carol")
+    subscribe(bob, receiver)
+    carol.open(alice.send("carol", subject="of no use to it"))
+    receiver.answers = [401]
+    bob.open(alice.send("bob", subject="pending"))
+    wait_until(lambda: listed(bob).state == "paused")
+    bob.open(alice.send("bob", subject="not yet queued"))
+
+    held = owner.call("prune", older_than_seconds=0)
+
+    assert (held.held_by.reason, held.kept_messages) == ("webhook", 2)
+    subscribe(bob, receiver)
+    wait_until(lambda: len(receiver.received) == 3)
+    wait_until(lambda: owner.call("prune", older_than_seconds=0).kept_messages == 0)

@@ -8,8 +8,8 @@ from tests.cli.commands.test_memory_sync import contents, write
 
 
 def test_a_dry_run_says_what_the_real_one_then_removes(owner_cli, alice, bob):
-    bob.open(alice.send("bob", subject="Read", body="x" * 996).message_id)
-    alice.send("bob", subject="Unread", body="x")
+    bob.open_message(alice.send(["bob"], subject="Read", body="x" * 996).message_id)
+    alice.send(["bob"], subject="Unread", body="x")
     assert "@alice  1.0 kB" in owner_cli("room").out
 
     foretold, done = (owner_cli("prune", "--older-than", "0s", *dry).out for dry in (["--dry-run"], []))
@@ -23,7 +23,7 @@ def test_a_dry_run_says_what_the_real_one_then_removes(owner_cli, alice, bob):
 
 
 def test_on_a_terminal_it_asks_first(owner_cli, alice, bob, monkeypatch):
-    bob.open(alice.send("bob", subject="Read", body="x").message_id)
+    bob.open_message(alice.send(["bob"], subject="Read", body="x").message_id)
     monkeypatch.setattr("waypost.cli.owner.pruning.on_terminal", lambda: True)
     monkeypatch.setattr("waypost.cli.owner.pruning.confirmed", lambda _question: False)
 

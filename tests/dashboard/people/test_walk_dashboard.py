@@ -62,7 +62,7 @@ def addresses(world, route):
     }
     queries = {
         "/": ["tab=agents", f"q={NEEDLE}", f"m={ids['message_id']}", f"m={world.own.message_id}"],
-        "/resources": ["tab=files", f"tab=files&q={NEEDLE}", f"tab=notes&q={NEEDLE}"],
+        "/resources": ["tab=room", "tab=files", f"tab=files&q={NEEDLE}", f"tab=notes&q={NEEDLE}"],
         "/resources/[id]": ["tab=sharing", "tab=revisions", "base=0"],
     }
     paths = [route.replace("[id]", each) for each in records[route]] if "[" in route else [route]

@@ -23,7 +23,14 @@ AgentClient = TypeVar("AgentClient", bound=AgentMethods)
 
 
 class OwnerMethods(
-    IdentityMethods, IntegrationMethods, LinkMethods, MailMethods, PeopleMethods, PrivacyMethods, PruningMethods, ResourceMethods
+    IdentityMethods,
+    IntegrationMethods,
+    LinkMethods,
+    MailMethods,
+    PeopleMethods,
+    PrivacyMethods,
+    PruningMethods,
+    ResourceMethods,
 ):
     """What `OwnerClient` and `AsyncOwnerClient` share."""
 

@@ -13,5 +13,5 @@ GET_PRUNING = owner_operation(
 SET_PRUNING = owner_operation(
     "pruning.set", "owner", "Turn daily pruning on or off", pruning.SetPruning, pruning.Pruning, "PUT S/prune")
 GET_ROOM = owner_operation(
-    "room.get", "owner", "What takes a Space's room, and whose it is", pruning.GetRoom, pruning.Room, "GET S/room")
+    "room.get", "owner", "What takes a Space's room, and whose it is", pruning.GetRoom, pruning.Room, "POST S/room")
 # fmt: on

@@ -33,7 +33,9 @@ def _prune_dialog() -> rx.Component:
         PruneNow.count,
         field(t("prune.older_than"), select(options(PruneNow.ages), name="age", default_value=str(USUAL_AGE))),
         _files_only(),
-        dialog_buttons(rx.cond(PruneNow.is_counting, t("prune.counting"), t("prune.count")), disabled=PruneNow.is_counting),
+        dialog_buttons(
+            rx.cond(PruneNow.is_counting, t("prune.counting"), t("prune.count")), disabled=PruneNow.is_counting
+        ),
     )
     confirm = form(
         PruneNow.remove,
