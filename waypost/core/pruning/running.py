@@ -10,9 +10,10 @@ from waypost.contract.owner.pruning import Pruned, Stage
 from waypost.core.feed import positions
 from waypost.core.files import removal
 from waypost.core.identity import spaces
-from waypost.core.pruning import housekeeping, old_files, old_mail, old_memory, old_records
+from waypost.core.pruning import compacting, housekeeping, old_files, old_mail, old_memory, old_records
 from waypost.core.pruning.sweep import PositionSet, Step, Stepped, Sweep
 from waypost.store import clock
+from waypost.store.search.index import SHELVES
 from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store
 
@@ -37,7 +38,7 @@ async def carry_out(store: Store, space_id: str, run: Pruned) -> None:
     space = await store.read(partial(spaces.get, space_id=space_id), quick=True)
     sets = {name: PositionSet(space.number) for name in ("needed", "taken")}
     sweep = Sweep(space, run.before, run.dry_run, run.files_only, looked_through=positions.start(space.number), **sets)
-    stages = _Stages(store, sweep, run)
+    stages, deleted_before = _Stages(store, sweep, run), await store.read(compacting.deleted_items)
     await stages.take("looking", old_mail.look, writes=False)
     await stages.take("mail", old_mail.step, writes=sweep.deletes_mail)
     for collection_id in [] if run.files_only else await store.read(partial(old_memory.ids_in, space_id=space_id)):
@@ -50,17 +51,14 @@ async def carry_out(store: Store, space_id: str, run: Pruned) -> None:
     for step in () if run.files_only else old_records.STEPS:
         await stages.take("records", step)
     if not run.dry_run:
-        await stages.take("room", _release_room)
+        if await store.read(partial(compacting.is_index_due, deleted_before=deleted_before)):
+            for shelf in SHELVES:
+                await stages.take("room", partial(compacting.index_step, shelf))
+        await stages.take("room", compacting.file_step)
         # SQLite's file shrinks as its log is emptied. PostgreSQL reuses the room once its tables are vacuumed.
         await (store.empty_log() if store.engine.is_local else store.scrub(_LARGEST_TABLES))
     run.stage, run.percent, run.finished_at = "room", 100, clock.now()
     await stages.report()
-
-
-def _release_room(tx: Transaction, _sweep: Sweep, at_first: int | None, size: int) -> Stepped:
-    left = tx.engine.release_room(tx, 4 * size)
-    at_first = max(at_first or 0, left)
-    return Stepped(at_first, share=1 - left / at_first) if left else Stepped(None)
 
 
 class _Stages:

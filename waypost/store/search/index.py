@@ -64,6 +64,10 @@ class SearchIndex(ABC):
     def add_facet(self, tx: "Transaction", shelf: Shelf, row: Row, facet: str) -> None:
         """`row` is the document's new row, which has gained this facet."""
 
+    def compact(self, tx: "Transaction", shelf: Shelf, pages: int, *, is_first: bool) -> bool:
+        """One step of rewriting the index without the gaps that removing has left. Returns whether more are needed."""
+        return False
+
     @abstractmethod
     def parameters(
         self, tx: "Transaction", shelf: Shelf, query: Query, common: Common, bounds: dict[str, int]

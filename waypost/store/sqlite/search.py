@@ -73,6 +73,14 @@ class SqliteIndex(SearchIndex):
         # because `secure-delete` rewrites a page for each.
         self.add(tx, shelf, [(row[0], [facet], facet)])
 
+    def compact(self, tx: Transaction, shelf: Shelf, pages: int, *, is_first: bool) -> bool:
+        # As FTS5's manual has it: a negative number begins a merge of all segments, and a positive one goes on with it.
+        merge = f"INSERT INTO search_{shelf}(search_{shelf}, rank) VALUES ('merge', ?)"
+        changes = tx.connection.total_changes()
+        tx.writes += 1
+        tx.connection.execute(merge, (-pages if is_first else pages,))
+        return tx.connection.total_changes() - changes > 1
+
     def parameters(
         self, tx: Transaction, shelf: Shelf, query: Query, common: Common, bounds: dict[str, int]
     ) -> dict[str, Any] | None:
