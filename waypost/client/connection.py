@@ -164,7 +164,9 @@ class BaseConnection(ABC):
         **fields: Any,
     ) -> Output:
         method, path, _ = await self._route(operation, fields)
-        timeout = self._timeout(int(headers["content-length"]) // _PASSED_ON_BYTES_PER_SECOND)
+        connecting, reading, writing, queueing = self._timeout()
+        reading += int(headers["content-length"]) // _PASSED_ON_BYTES_PER_SECOND
+        timeout = connecting, reading, writing, queueing
         answer = await self._request(chunks, method=method, url=path, headers=headers, timeout=timeout)
         return self.result_of(operation, answer)
 
