@@ -104,6 +104,8 @@ def take_answer(tx: Transaction, link: Link, answer: Answer) -> Link:
 def _settle(tx: Transaction, link: Link, parcel: Parcel, outcome: Outcome) -> None:
     kind = parcels.KINDS[parcel.kind]
     if refused := outcome.refused:
+        # Its sender is told that it failed, so it must not arrive after all if the peer is restored.
+        tx.update(Parcel, {"link_id": link.link_id, "number": parcel.number}, kind=parcels.GREETING.name)
         # A newer Waypost may have codes that this one lacks.
         kind.failed(tx, link, parcel, WaypostError(Code.__members__.get(refused.code, Code.FORBIDDEN), refused.reason))
     else:
