@@ -1,3 +1,4 @@
+import base64
 import gzip
 import io
 import random
@@ -55,7 +56,8 @@ def test_a_backup_is_private_and_an_ordinary_archive(lived_in):
     assert stat.S_IMODE(lived_in.path.stat().st_mode) == 0o600
     with tarfile.open(lived_in.path) as archive:
         assert archive.getnames()[0] == "manifest.json"
-        assert archive.extractfile(f"files/{lived_in.half_done.blob_id}").read() == b"Not sealed yet"
+        assert archive.extractfile(f"files/{lived_in.file.blob_id}").read() == random.Random(0).randbytes(300_000)
+        assert base64.b64encode(b"Not sealed yet") in archive.extractfile("tables/small_files/000000.jsonl").read()
     content = gzip.decompress(lived_in.path.read_bytes())
     assert lived_in.server.secret.encode() not in content
     assert lived_in.alice.token.encode() not in content
@@ -149,7 +151,7 @@ def test_a_damaged_backup_is_refused_and_leaves_the_target_untouched(lived_in, t
         repacked(whole, lambda members: members[1:]),
         repacked(whole, lambda members: members[:-1]),
         repacked(whole, lambda members: members[:-2] + members[-1:]),
-        repacked(whole, lambda members: [(each, content.replace(b"Second", b"SECOND")) for each, content in members]),
+        repacked(whole, lambda members: [(each, content.replace(b"plan.md", b"PLAN.md")) for each, content in members]),
     ]
     path, target = tmp_path / "damaged", tmp_path / "data"
     for content in damaged:
@@ -179,8 +181,7 @@ def test_a_file_erased_during_a_backup_is_not_in_it_and_a_lost_one_is_reported(s
     kept, leak = alice.upload(large(b"Kept")), alice.upload(large(b"Leak"), filename="leaked-name.txt")
 
     def erase():
-        with refused("STORAGE_UNAVAILABLE", "held by a backup"):
-            owner.call("erase", blob_id=leak.blob_id, reason="A leak")
+        assert not owner.call("erase", blob_id=leak.blob_id, reason="A leak").is_off_disk
 
     # After the first file is copied.
     erasing = iter([erase])

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.cast import Owner
+from tests.support.cast import Owner, large
 from tests.support.data import Place
 from tests.support.markers import traces_of
 from tests.support.wire import refused
@@ -157,7 +157,7 @@ def test_an_erased_file_leaves_the_object_store(start_server, new_shared_store, 
     for name, value in object_store.variables.items():
         monkeypatch.setenv(name, value)
     owner, bucket = Owner(start_server(**settings)), open_blobs(Settings(data=tmp_path, blob_url=settings["blob_url"]))
-    file = owner.add("alice").upload(b"A key")
+    file = owner.add("alice").upload(large(b"A key"))
     assert bucket.read(file.blob_id, 0, 5) == b"A key"
     erase(owner, blob_id=file.blob_id)
     assert bucket.size_of(file.blob_id) is None
