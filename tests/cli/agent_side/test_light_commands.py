@@ -97,7 +97,7 @@ def test_a_light_call_puts_the_same_fields_on_the_wire():
         assert operation.routes[0].startswith("POST ")
         assert takes_key == ("request_id" in declared)
         on_wire = {field.serialization_alias or name for name, field in declared.items()}
-        assert set(client.fields_for(operation, dict.fromkeys(declared, "x"))) == on_wire
+        assert set(client.fields_for(operation, dict.fromkeys(declared, ""))) == on_wire
 
 
 def test_a_light_result_reads_as_its_model(cast, alice, bob):  # noqa: F811
