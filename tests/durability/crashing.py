@@ -4,6 +4,8 @@ import itertools
 import os
 import signal
 
+from alembic.operations import Operations
+
 from waypost.cli.main import main
 from waypost.contract.errors import invalid
 from waypost.core.files import removal
@@ -15,6 +17,7 @@ from waypost.service.dispatcher import Dispatcher
 from waypost.store.blobs.blob_store import BlobStore
 from waypost.store.postgres.engine import PostgresEngine
 from waypost.store.sqlite.engine import SqliteEngine
+from waypost.store.sqlite.upkeep import SqliteUpkeep
 from waypost.store.tables.mail import Message
 
 
@@ -76,6 +79,11 @@ match os.environ["CRASH_AT"]:
         crash(dependencies, "continue_review", is_second_call)
     case "nowhere, but no review goes on":
         dependencies.unfinished_reviews = lambda _tx: []
+    case "halfway through the migrations":
+        crash(Operations, "drop_table", lambda _op, table: table == "obligations", after=True)
+        crash(Operations, "drop_constraint", after=True)
+    case "before compacting":
+        crash(SqliteUpkeep, "compact")
     case "the index's first files":
         crash(building, "_index")
     case "the index's first batch":

@@ -7,7 +7,7 @@ import re
 import pytest
 
 from tests.support.cast import Owner
-from tests.support.data import Place
+from tests.support.data import Place, with_inflated
 from tests.support.markers import PATTERN, marker, new_backup
 from tests.support.wire import bearer, http, refused
 from waypost.core.privacy import columns
@@ -26,7 +26,7 @@ class Markers(dict):
         return sorted({field for word, field in self.items() if word[-16:].encode() in content})
 
     def left_in(self, server, folder):
-        stored = [path.read_bytes() for path in server.folder.path.rglob("*") if path.is_file()]
+        stored = [with_inflated(path.read_bytes()) for path in server.folder.path.rglob("*") if path.is_file()]
         return self.found_in(b"\n".join([*stored, new_backup(server, folder), server.log.encode()]))
 
 
@@ -47,7 +47,8 @@ def send_everything(sender, mark, **fields):
         "bob",
         kind="task",
         subject=mark("subject"),
-        body={"text": mark("text"), "options": [mark("option")]},
+        # It is long enough to be compressed, and to have its start kept beside it.
+        body={"text": f"{mark('start of the text')}{' and so on' * 300} {mark('text')}", "options": [mark("option")]},
         source={name: mark(name) for name in ("native_thread_id", "native_message_id", "url")},
         metadata={mark("metadata key"): [{"deep": mark("metadata value")}]},
         attachment_ids=[upload(sender, mark, "upload")],

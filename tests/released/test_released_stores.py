@@ -25,9 +25,9 @@ def as_then(now, then, ignored):
     return now
 
 
-def assert_whole(sample, data, ignored=()):
+def assert_whole(sample, data, ignored=(), **settings):
     answers = json.loads((sample / "answers.json").read_text("utf-8"))
-    with ServerProcess(data, admin_secret=SECRET) as server:
+    with ServerProcess(data, admin_secret=SECRET, **settings) as server:
         for token, operation, fields, then in answers:
             now = json.loads(encode(over_http(server.url, token, operation, fields)))
             assert as_then(now, then, ignored) == then, (operation, fields)
@@ -42,7 +42,7 @@ def assert_whole(sample, data, ignored=()):
         )
         http.cookies.clear()
         assert signed_in.status_code == 200
-    forking.run([WAYPOST, "check"], env=environment(data=data), check=True)
+    forking.run([WAYPOST, "check"], env=environment(data=data, **settings), check=True)
 
 
 @each_sample

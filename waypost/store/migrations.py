@@ -95,11 +95,12 @@ def _lacks_custom_migrations(connection: Connection) -> bool:
 def upgrade(upkeep: Upkeep) -> None:
     with upkeep.snapshot() as connection:
         revision, lacks_custom = revision_of(connection), _lacks_custom_migrations(connection)
-    if revision == known_revisions()[0] and not lacks_custom:
-        return
-    if revision:
-        upkeep.copy_before_migration(revision)
-    # Of servers that start at once, the later ones wait here, and then find nothing left to do.
-    with upkeep.overhaul() as connection:
-        migrate(connection)
-        migrate_custom(connection)
+    if revision != known_revisions()[0] or lacks_custom:
+        if revision:
+            upkeep.copy_before_migration(revision)
+        # Of servers that start at once, the later ones wait here, and then find nothing left to do.
+        with upkeep.overhaul() as connection:
+            migrate(connection)
+            migrate_custom(connection)
+    # Also when the schema is up to date, since the last start may have been killed just here.
+    upkeep.compact()

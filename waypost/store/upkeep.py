@@ -32,6 +32,9 @@ class Upkeep(ABC):
     @abstractmethod
     def copy_before_migration(self, revision: str) -> None: ...
 
+    def compact(self) -> None:  # noqa: B027
+        """Rebuild a database that an earlier version made, once, so that it can give room back from then on."""
+
     @abstractmethod
     def scrub(self, tables: list[str]) -> None:
         """Remove what deleted rows, of these tables at least, have left behind."""

@@ -1,6 +1,7 @@
 """Looking after a SQLite store."""
 
 import logging
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 
@@ -30,6 +31,8 @@ _REMOVE_FROM_COPY = (
     AND resource_id IN (?1, (SELECT upload_id FROM copy.blobs WHERE blob_id = ?1))""",
     "UPDATE copy.blobs SET state = 'erased', filename = NULL, content_type = '' WHERE blob_id = ?",
 )
+# The value of `PRAGMA auto_vacuum` with which free pages can be given back a few at a time.
+_INCREMENTAL = 2
 
 
 class SqliteUpkeep(Upkeep):
@@ -63,6 +66,9 @@ class SqliteUpkeep(Upkeep):
 
     @contextmanager
     def overhaul(self) -> Iterator[sqlalchemy.Connection]:
+        # A database can take on auto_vacuum only by being rebuilt, which costs nothing while it is empty.
+        if self._is_empty():
+            self.compact()
         with self.short_write() as connection:
             yield connection
             if broken := connection.exec_driver_sql("PRAGMA foreign_key_check").first():
@@ -72,7 +78,11 @@ class SqliteUpkeep(Upkeep):
         copy = self._folder.path / _COPIES.replace("*", f"{revision}.db")
         draft = copy.with_suffix(".partial")
         try:
-            draft.unlink(missing_ok=True)
+            # What an interrupted upgrade left. The database itself is still as it was then, or newer.
+            for earlier in (draft, copy):
+                earlier.unlink(missing_ok=True)
+            self._require_room_to_upgrade()
+            log.info("Upgrading the store: copying the database first.")
             draft.touch(mode=0o600)
             with closing(self._connect()) as connection:
                 connection.execute("VACUUM INTO ?", (str(draft),))
@@ -82,6 +92,41 @@ class SqliteUpkeep(Upkeep):
             draft.unlink(missing_ok=True)
         sync(copy.parent)
         log.info("Upgrading the store. The database as it was is kept in %s", copy)
+
+    def _require_room_to_upgrade(self) -> None:
+        """Room for the copy; and for a store that is to be compacted, for its new form in the log and once more."""
+        size = self._folder.database.stat().st_size
+        needed, free = size if self._is_compact() else 2 * size, shutil.disk_usage(self._folder.path).free
+        # The log of an interrupted upgrade is written over.
+        if free + self._sqlite.checkpoints.log.stat().st_size < needed:
+            raise SetupError(
+                f"Nothing was changed: the upgrade needs {needed / 1e6:,.0f} MB free in {self._folder.path}, "
+                f"and there is {free / 1e6:,.0f} MB. Make room, and start again."
+            )
+
+    def _is_empty(self) -> bool:
+        with closing(self._connect()) as connection:
+            return not connection.pragma("schema_version")
+
+    def _is_compact(self) -> bool:
+        with closing(self._connect()) as connection:
+            return connection.pragma("auto_vacuum") == _INCREMENTAL
+
+    def compact(self) -> None:
+        """It also drops what an earlier version left of deleted rows in free space, which erasing relies on."""
+        if self._is_compact():
+            return
+        if not self._is_empty():
+            log.info("Upgrading the store: giving back the room that it no longer needs.")
+        with closing(self._connect()) as connection:
+            connection.pragma("auto_vacuum", _INCREMENTAL)
+            # The system's folder for temporary files may be small, or in memory. This holds for the whole process.
+            connection.pragma("temp_store_directory", str(self._folder.path))
+            try:
+                connection.execute("VACUUM")
+            finally:
+                connection.pragma("temp_store_directory", "")
+        self.try_to_empty_log()
 
     def scrub(self, tables: list[str]) -> None:
         """The database itself keeps nothing of a deleted row, once the log is emptied."""
