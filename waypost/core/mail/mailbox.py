@@ -25,7 +25,11 @@ from waypost.store.sql.transaction import Transaction
 from waypost.store.tables import mail as tables
 from waypost.store.tables.mail import Message, Obligation
 
-_OBLIGATIONS_AT = select(tables.obligations).where(one_of(tables.obligations.c.position, "positions"))
+_OBLIGATIONS_AT = (
+    select(tables.obligations)
+    .where(one_of(tables.obligations.c.position, "positions"))
+    .order_by(*tables.obligations.primary_key)
+)
 _OWN_AT = _OBLIGATIONS_AT.where(tables.obligations.c.recipient_id == bindparam("actor_id"))
 _GROUP_TASK = select(tables.obligations).where(
     tables.obligations.c.position == bindparam("position"), tables.obligations.c.group_id.is_not(None)
