@@ -118,6 +118,8 @@ class SqliteUpkeep(Upkeep):
             return
         if not self._is_empty():
             log.info("Upgrading the store: giving back the room that it no longer needs.")
+        # The migration's log is about as large as the database.
+        self.try_to_empty_log()
         with closing(self._connect()) as connection:
             connection.pragma("auto_vacuum", _INCREMENTAL)
             # The system's folder for temporary files may be small, or in memory. This holds for the whole process.
