@@ -1,12 +1,14 @@
 """Spaces that are linked to each other."""
 
+from tests.links.conftest import leading_to
 from tests.support.cast import Owner, every
 from tests.support.process import wait_until
 
 
-def link(inviter, inviters_name, inviter_shares, joiner, joiners_name, joiner_shares):
+def link(inviter, inviters_name, inviter_shares, joiner, joiners_name, joiner_shares, through=None):
     """Each name is what the other side calls that one."""
     code = inviter.call("link.invite", name=joiners_name, share=inviter_shares).code
+    code = leading_to(code, through.url) if through else code
     joiner.call("link.join", code=code, name=inviters_name, share=joiner_shares)
     settle(inviter, joiner)
 
@@ -28,12 +30,12 @@ def notices(agent):
 class Pair:
     """Home shares alice. Far shares bob, and the group crew, of dan and eve. Nobody shares carol."""
 
-    def __init__(self, server, far_server=None):
+    def __init__(self, server, far_server=None, through=None):
         self.home, self.far = Owner(server), Owner(far_server or server)
         self.alice, self.carol = self.home.add("alice"), self.home.add("carol")
         self.bob, self.dan, self.eve = self.far.add("bob"), self.far.add("dan"), self.far.add("eve")
         self.far.call("group.create", handle="crew", member_ids=["dan", "eve"])
-        link(self.home, "home", ["alice"], self.far, "far", ["bob", "crew"])
+        link(self.home, "home", ["alice"], self.far, "far", ["bob", "crew"], through)
 
     def settle(self):
         settle(self.home, self.far)

@@ -28,6 +28,7 @@ def test_a_task_crosses_and_its_result_comes_back_bound_with_each_state_signed_b
     assert opened.obligation.due_at == asked.due_at
     assert bob.download(opened.attachment_ids[0]) == b"+ one line"
     assert pair.delivery(alice, sent).state == "READ"
+    assert [item.found_in.filename for item in bob.mail(query="line").items] == ["fix.diff"]
 
     review = large(b"Looks right.")
     bob.complete(task, result_ref=bob.upload(review, filename="review.md").blob_id, note="See the file.")

@@ -141,7 +141,7 @@ class Presenter:
         return actor_id != self.viewer_id and self.actors[actor_id].kind == "outside"
 
     def of_state(self, group: str, state: str, recipient_id: str) -> str:
-        """A state's words in `state`, `step` or `meaning`. Until it is read, those of an outside recipient differ."""
+        """A state's words, or a stage's. Until a message is read, those of an outside recipient differ."""
         key = f"outside_{group}.{state}"
         return self.t(key if key in catalogue() and self.is_outside(recipient_id) else f"{group}.{state}")
 

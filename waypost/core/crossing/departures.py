@@ -6,8 +6,10 @@ from waypost.core.crossing import boundary, crossed
 from waypost.core.crossing.bodies import Action
 from waypost.core.identity.actors import is_outside
 from waypost.core.links import parcels
-from waypost.core.obligations import obligations
+from waypost.core.obligations import choices, obligations
+from waypost.core.runtime.canonical import from_json
 from waypost.store.sql.transaction import Transaction
+from waypost.store.tables.crossing import CrossedMessage
 from waypost.store.tables.links import Link
 from waypost.store.tables.mail import Message, Obligation
 
@@ -18,15 +20,24 @@ def queue(tx: Transaction, link_id: str, kind: str, position: int | None = None,
         parcels.queue(tx, link_id, parcels.KINDS[kind], position, **facts)
 
 
-def mail(tx: Transaction, position: int, recipient_ids: list[str], **facts: Any) -> None:
+def mail(tx: Transaction, position: int, recipient_ids: list[str], *, is_choice: bool = False, **facts: Any) -> None:
+    """What it answers is noted now, since that may be erased or pruned while the parcel waits."""
     for link_id in boundary.by_link(tx, recipient_ids):
-        _record(tx, link_id, tx.one(Message, position=position))
-        queue(tx, link_id, "mail", position, **facts)
+        message = tx.one(Message, position=position)
+        original, answers = _original(tx, message), {}
+        if original and (answered := crossed.at(tx, link_id, original.position)):
+            option = choices.option_in(message.body, original) if is_choice else None
+            answers = {"answers": answered.crossing_id, "option": option and from_json(original.options).index(option)}
+        _record(tx, link_id, message)
+        queue(tx, link_id, "mail", position, **answers, **facts)
+
+
+def _original(tx: Transaction, message: Message) -> Message | None:
+    return tx.get(Message, message_id=message.in_reply_to) if message.in_reply_to else None
 
 
 def _record(tx: Transaction, link_id: str, message: Message) -> None:
-    original = tx.get(Message, message_id=message.in_reply_to) if message.in_reply_to else None
-    speaker_id = boundary.speaker(tx, link_id, message.producer_id, original)
+    speaker_id = boundary.speaker(tx, link_id, message.producer_id, _original(tx, message))
     assert speaker_id, "boundary.require_may_leave has passed it"
     crossed.record(tx, link_id, message, message.message_id, speaker_id)
 
@@ -56,12 +67,12 @@ def revision(
     """`revised` are of one message, and `told_id` is the message that says why."""
     told = tx.one(Message, message_id=told_id) if told_id else None
     for link_id, outsider_ids in boundary.by_link(tx, (each.recipient_id for each in revised)).items():
-        facts = {"action": action, "about": revised[0].position, "to": outsider_ids, "due_at": due_at}
+        about = tx.one(CrossedMessage, position=revised[0].position, link_id=link_id).crossing_id
+        position = None
         if told and set(outsider_ids) & set(told.recipient_ids.split()):
             _record(tx, link_id, told)
-            queue(tx, link_id, "revision", told.position, **facts)
-        else:
-            queue(tx, link_id, "revision", revised[0].position, **facts)
+            position = told.position
+        queue(tx, link_id, "revision", position, action=action, about=about, to=outsider_ids, due_at=due_at)
 
 
 def report(tx: Transaction, obligation: Obligation, **facts: Any) -> None:

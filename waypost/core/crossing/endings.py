@@ -64,7 +64,10 @@ def _live_across(tx: Transaction, link: Link) -> list[Obligation]:
 def end_with_link(tx: Transaction, link: Link) -> None:
     ended = [*_live_across(tx, link), *tx.rows(_UNCONFIRMED, link_id=link.link_id)]
     for each in ended:
-        closing.end(tx, link.space_id, each, "failed")
+        # No receipt can come any more, and unread mail is never pruned.
+        closing.end(
+            tx, link.space_id, each, "failed", out_of_unread=each.out_of_unread or is_outside(each.recipient_id)
+        )
     tell(tx, link, ended, "link_ended")
 
 

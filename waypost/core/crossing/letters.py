@@ -13,7 +13,7 @@ from waypost.core.identity import actors, groups
 from waypost.core.links import parcels
 from waypost.core.links.parcels import Arrived, Contents, Kind
 from waypost.core.mail import addressing, messages, send_limit, sending, threads
-from waypost.core.obligations import choices, completing, finding, obligations
+from waypost.core.obligations import completing, finding, obligations
 from waypost.core.runtime.canonical import from_json
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import Blob
@@ -34,14 +34,12 @@ def _contents(tx: Transaction, link: Link, parcel: Parcel) -> Contents | None:
         # The peer has lost it by a restore, but it had been settled, and must not be done twice.
         return None
     facts, files = parcels.facts_of(parcel), messages.fetchable(tx, message)
-    original = tx.get(Message, message_id=message.in_reply_to) if message.in_reply_to else None
-    answered = original and crossed.at(tx, link.link_id, original.position)
     first = crossed.first_in_thread(tx, link.link_id, message.thread_id)
     body = {
         "crossing_id": record.crossing_id,
         "sender": speaker_handle(tx, record),
         "to": [crossed.outsider(tx, each.recipient_id).handle for each in asked],
-        "in_reply_to": answered and answered.crossing_id,
+        "in_reply_to": facts.get("answers"),
         "thread": first and first.crossing_id,
         "kind": message.kind,
         "subject": message.subject,
@@ -55,9 +53,9 @@ def _contents(tx: Transaction, link: Link, parcel: Parcel) -> Contents | None:
         "outcome": facts.get("outcome"),
         "is_aside": facts.get("is_aside"),
         "quotes_file": any(file.blob_id == message.quoted_id for file in files),
+        "option": facts.get("option"),
+        "note": None if facts.get("option") is None else message.note,
     }
-    if original and facts.get("is_choice") and (option := choices.option_in(message.body, original)):
-        body |= {"option": from_json(original.options).index(option), "note": message.note}
     return Contents(body, files)
 
 

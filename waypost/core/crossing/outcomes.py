@@ -46,7 +46,7 @@ def failed(tx: Transaction, link: Link, parcel: Parcel, refusal: WaypostError | 
     asked = sent_over(tx, link, message.position)
     for each in asked:
         if each.status in obligations.LIVE or each.expect == "nothing":
-            closing.end(tx, link.space_id, each, "failed")
+            closing.end(tx, link.space_id, each, "failed", out_of_unread=True)
     if refusal is None:
         # The link has ended, and each sender was told of all its mail at once.
         return

@@ -8,7 +8,6 @@ from waypost.contract.errors import Code, WaypostError, invalid
 from waypost.contract.mail import Body
 from waypost.contract.obligations import Revise
 from waypost.contract.parsing import parse
-from waypost.contract.receipts import Route
 from waypost.core.crossing import bodies, crossed, departures, letters, outcomes, outsiders
 from waypost.core.feed import positions
 from waypost.core.identity.callers import Principal
@@ -25,35 +24,23 @@ from waypost.store.tables.mail import Message, Obligation
 _WITHDRAWN = "This was withdrawn on its asker's server. Stop work on it."
 
 
-def _has_message(parcel: Parcel) -> bool:
-    return parcel.position != parcels.facts_of(parcel)["about"]
-
-
-def _contents(tx: Transaction, link: Link, parcel: Parcel) -> Contents | None:
+def _contents(tx: Transaction, link: Link, parcel: Parcel) -> Contents:
+    """Its parcel has a position only if a message goes with it."""
     facts = parcels.facts_of(parcel)
-    about = crossed.at(tx, link.link_id, facts["about"])
-    if about is None:
-        return None
-    to = [crossed.outsider(tx, actor_id).handle for actor_id in facts["to"]]
-    body = {"about": about.crossing_id, "to": to, "action": facts["action"], "due_at": facts["due_at"]}
-    if _has_message(parcel) and (told := crossed.at(tx, link.link_id, parcel.position or 0)):
+    body = facts | {"to": [crossed.outsider(tx, actor_id).handle for actor_id in facts["to"]]}
+    if parcel.position and (told := crossed.at(tx, link.link_id, parcel.position)):
         text = tx.one(Message, position=told.position).body
         body |= {"crossing_id": told.crossing_id, "sender": letters.speaker_handle(tx, told), "text": text}
     return Contents(body)
 
 
-def _stored(tx: Transaction, link: Link, parcel: Parcel, path: Route) -> None:
-    if _has_message(parcel):
-        outcomes.stored(tx, link, parcel, path)
-
-
 def _failed(tx: Transaction, link: Link, parcel: Parcel, refusal: WaypostError | None) -> None:
     """Its words were refused, but it has taken effect here. So it goes again without them."""
-    if _has_message(parcel):
+    if parcel.position:
         outcomes.failed(tx, link, parcel, refusal)
         facts = parcels.facts_of(parcel)
         action = "withdraw" if facts["action"] == "reopen" else facts["action"]
-        departures.queue(tx, link.link_id, "revision", facts["about"], **facts | {"action": action})
+        departures.queue(tx, link.link_id, "revision", **facts | {"action": action})
 
 
 def _arrived(tx: Transaction, link: Link, parcel: Arrived) -> None:
@@ -165,4 +152,4 @@ def _reopen(
         departures.report(tx, successor, status="open")
 
 
-REVISION = Kind("revision", _contents, _arrived, _stored, _failed)
+REVISION = Kind("revision", _contents, _arrived, outcomes.stored, _failed)

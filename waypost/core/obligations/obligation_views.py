@@ -18,6 +18,7 @@ from waypost.core.tasks import dependencies, leases, notes
 from waypost.store.sql.statements import one_of
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import Blob
+from waypost.store.tables.identity import Actor
 from waypost.store.tables.mail import Message, Obligation
 from waypost.store.tables.receipts import Receipt, Wake, receipts
 
@@ -51,6 +52,9 @@ _LAST_RECEIPT = (
 
 
 def last_receipt_at(tx: Transaction, actor_id: str) -> str | None:
+    if actors.is_outside(actor_id):
+        # Its server signs for everything that it stores, which says nothing of whether the agent is there.
+        return tx.one(Actor, actor_id=actor_id).last_read_at
     return tx.scalar(_LAST_RECEIPT, actor_id=actor_id)
 
 

@@ -20,7 +20,9 @@ class Recipient:
 def recipient(say: Presenter, actor: DirectoryEntry, *, awaits: str = "") -> Recipient:
     """With a warning if it can't read. `awaits` is what the viewer owes it: then it can be answered though disabled."""
     label, is_group = f"@{actor.handle}", actor.kind == "group"
-    if is_group:
+    if actor.kind == "outside":
+        label, reason = say.t("link.outside", handle=actor.handle), "link.recipient_gone"
+    elif is_group:
         reason = "compose.group_cannot_read"
     elif actor.disabled:
         reason = "compose.disabled" if awaits else "draft.recipient_disabled"
@@ -33,5 +35,7 @@ def recipient(say: Presenter, actor: DirectoryEntry, *, awaits: str = "") -> Rec
         offered_as=say.actor_option(actor).label if is_offered else "",
         is_group=is_group,
         warning="" if actor.can_read and not actor.disabled else say.t(reason, who=label),
-        href="" if is_group else say.owners_link(f"/agents/{actor.actor_id}", tab="connections"),
+        href=""
+        if is_group or actor.kind == "outside"
+        else say.owners_link(f"/agents/{actor.actor_id}", tab="connections"),
     )

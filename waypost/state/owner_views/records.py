@@ -1,7 +1,7 @@
 """The lists that `inspect` gives, each with its columns and filters. Several pages show the same list."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 from waypost.contract.fields import ItemType, SubmissionState
@@ -81,7 +81,7 @@ def _activity(say: Presenter, row: inspection.FeedRow) -> list[Cell]:
         is_of_mail = row.subject is not None
         href = say.message_link(data["subject_resource_id"]) if is_of_mail else ""
         about = say.subject(row.subject) if is_of_mail else say.t("records.receipts.other_item")
-        what = title_cell(say.t(f"stage.{data['stage']}"), href, about)
+        what = title_cell(say.of_state("stage", data["stage"], data["actor_id"]), href, about)
     else:
         href = say.link(f"/resources/{data['collection_id']}", revision=data["revision"], base=data["parent_revision"])
         what = title_cell(say.t("activity.published", revision=data["revision"]), href)
@@ -110,7 +110,10 @@ def _receipt(say: Presenter, row: inspection.ReceiptRow) -> list[Cell]:
     return [
         what,
         person_cell(say.person(row.actor_id)),
-        badge_cell(say.badge("stage", row.stage), say.t("path.fallback") if row.path == "fallback" else ""),
+        badge_cell(
+            replace(say.badge("stage", row.stage), label=say.of_state("stage", row.stage, row.actor_id)),
+            say.t("path.fallback") if row.path == "fallback" else "",
+        ),
         time_cell(row.updated_at),
     ]
 
