@@ -3,6 +3,7 @@
 import pytest
 
 from tests.crossing.linked import Pair, notices
+from tests.links.line import Line
 from tests.support.data import Place
 from tests.support.process import wait_until
 from tests.support.wire import refused
@@ -32,6 +33,7 @@ def test_a_cancellation_that_crosses_a_result_ends_both_as_cancelled_and_keeps_t
         Place.of(server).succeeds("check")
 
 
+@pytest.mark.both_engines
 def test_removing_a_link_fails_what_waited_and_what_was_owed_with_one_notice(start_server):
     home, far = start_server(), start_server()
     pair = Pair(home, far)
@@ -51,6 +53,18 @@ def test_removing_a_link_fails_what_waited_and_what_was_owed_with_one_notice(sta
     Place.of(home).succeeds("check")
 
 
+def test_what_is_erased_while_it_waits_does_not_leave(server):
+    with Line(server.url) as line:
+        pair = Pair(server, through=line)
+        line.cut()
+        sent = pair.alice.send("bob@far", text="The password is swordfish.")
+        pair.home.call("erase", message_id=sent.message_id, reason="A secret.")
+        line.mend()
+        assert pair.latest(pair.bob).preview == "[erased]"
+        pair.part()
+
+
+@pytest.mark.both_engines
 def test_a_peer_has_one_agents_hourly_limit_for_all_of_its_handles(start_server):
     pair = Pair(start_server(send_limit_per_hour=2), start_server())
     pair.far.call("link.set", link_id="home", share=["bob", "dan", "eve"])

@@ -8,9 +8,10 @@ import pytest
 from tests.crossing.linked import notices
 from tests.support.cast import large
 from tests.support.process import wait_until
-from tests.support.wire import refused
+from tests.support.wire import as_model, refused
 
 
+@pytest.mark.both_engines
 def test_a_task_crosses_and_its_result_comes_back_bound_with_each_state_signed_by_its_own_signer(pair):
     alice, bob = pair.alice, pair.bob
     patch = {"filename": "fix.diff", "text": "+ one line"}
@@ -80,6 +81,7 @@ def test_a_result_is_reopened_and_then_accepted_on_both_sides(pair):
 
 
 @pytest.mark.slow
+@pytest.mark.both_engines
 def test_a_groups_task_is_claimed_released_and_done_in_the_groups_name(pair):
     alice, dan, eve = pair.alice, pair.dan, pair.eve
     sent = alice.task("crew@far", needs_acceptance=True)
@@ -205,3 +207,37 @@ def test_a_refused_result_is_owed_again_and_our_rules_apply_on_the_way_out(pair)
     result = pair.delivery(pair.alice, sent).result
     content = pair.alice.download(result.blob_id)
     assert b"Hydra" not in content and hashlib.sha256(content).hexdigest() == result.sha256
+
+
+@pytest.mark.slow
+def test_the_owner_of_the_side_that_was_asked_can_only_cancel(pair):
+    sent = pair.alice.task("bob@far")
+    task = pair.latest(pair.bob)
+    with pair.far.client() as owner, owner.as_actor() as in_person:
+        with refused("FORBIDDEN", "asked from another server"):
+            in_person.revise(task.obligation_id, action="reassign", to="dan")
+        in_person.revise(task.obligation_id, action="cancel", note="Bob is needed here.")
+    assert pair.delivery(pair.alice, sent).status == "cancelled"
+    [told] = pair.alice.mail().items
+    assert told["from"] == "waypost" and "Bob" not in pair.alice.get(told).body.text
+
+
+@pytest.mark.slow
+def test_an_owner_who_is_not_shared_cancels_without_her_words(pair):
+    sent = pair.alice.task("bob@far")
+    task = pair.latest(pair.bob)
+    with pair.home.client() as owner, owner.as_actor() as in_person:
+        in_person.revise(sent.message_id, action="cancel", note="Between us.")
+    assert pair.delivery(pair.bob, task).status == "cancelled"
+    assert pair.latest(pair.bob).preview == "This was withdrawn on its asker's server. Stop work on it."
+
+
+@pytest.mark.slow
+def test_a_model_is_told_what_is_outside_and_nothing_of_what_is_not(pair):
+    alice = pair.alice
+    pair.carol.task("alice")
+    pair.bob.task("alice@home")
+    pair.settle()
+    for tool in ("mail.list", "obligation.list"):
+        items = as_model(alice.url, alice.token, tool, {}).items
+        assert {item["from"]: "outside" in item for item in items} == {"carol": False, "bob@far": True}
