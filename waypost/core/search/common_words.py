@@ -6,7 +6,7 @@ common depends on the language and the work, so they are counted: in the documen
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from sqlalchemy import bindparam, select
 
@@ -22,6 +22,8 @@ STRETCH_BITS = 15
 SAMPLE_DOCUMENTS = 256
 # In prose, the Nth commonest word is in about this many of every N documents. A word that is in fewer is not common.
 _LEAST_SPREAD = 10
+# Each part of a search costs a statement. A word that is common only on and off is not worth one for every change.
+_MOST_CHANGES = 3
 
 _BETWEEN = (
     select(*common_words.c["stretch", "codes"])
@@ -79,7 +81,10 @@ def spans(
         return
     codes = frozenset(codes_of(in_phrases))
     rows = tx.rows(_BETWEEN, shelf=shelf, first=stretch_of(bounds["after"]), last=stretch_of(bounds["before"]))
-    for common, alike in groupby(rows, lambda row: codes & _parsed(row.codes)):
+    common_in = {row.stretch: codes & _parsed(row.codes) for row in rows}
+    changes = Counter(code for earlier, later in pairwise(common_in.values()) for code in earlier ^ later)
+    unsteady = {code for code, count in changes.items() if count > _MOST_CHANGES}
+    for common, alike in groupby(rows, lambda row: common_in[row.stretch] - unsteady):
         stretches = [row.stretch for row in alike]
         after, before = (stretches[0] << STRETCH_BITS) - _lead() - 1, ((stretches[-1] + 1) << STRETCH_BITS) - _lead()
         yield {"after": max(after, bounds["after"]), "before": min(before, bounds["before"])}, common
