@@ -37,6 +37,9 @@ def main() -> NoReturn:
     # A short command is mostly imports, which leave little garbage: looking for it is time lost.
     gc.set_threshold(100_000)
     status = run(sys.argv[1:])
+    if sys.argv[1:2] == ["hook"]:
+        # Its output is flushed and its files are synced, and its host would wait a tenth longer for Python to tidy up.
+        os._exit(status)
     gc.freeze()
     sys.exit(status)
 

@@ -4,6 +4,7 @@ import json
 import random
 import subprocess
 import sys
+from pathlib import Path
 
 import httpx
 import pytest
@@ -30,20 +31,20 @@ OPENING = [
 
 
 def run_and_list_modules(words, lines):
-    script = (
-        "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr)); import waypost.__main__"
-    )
-    command = [sys.executable, "-c", script, *words.split()]
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen(command, text=True, **pipes) as process:
+    command = [sys.executable, "-X", "importtime", "-m", "waypost", *words.split()]
+    with (
+        Path("imports").open("w") as log,
+        subprocess.Popen(command, text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log) as process,
+    ):
         typed, said = "".join(f"{json.dumps(line)}\n" for line in lines), ""
         if words == "mcp":
             # A bridge ends soon after its input does, answered or not.
             print(typed, file=process.stdin, flush=True)
             typed, said = "", "".join(process.stdout.readline() for _ in lines)
-        out, modules = process.communicate(typed, timeout=120)
-    assert process.returncode == 0, modules
-    return said + out, set(modules.split())
+        out, _ = process.communicate(typed, timeout=120)
+    imports = Path("imports").read_text()
+    assert process.returncode == 0, imports
+    return said + out, {line.rpartition("|")[2].strip() for line in imports.splitlines()}
 
 
 @pytest.mark.parametrize(
@@ -63,6 +64,7 @@ def test_it_loads_neither_httpx_nor_pydantic_nor_the_parser(cast, bob, monkeypat
     bob.send(["alice"], subject="Plans", body="Hello")
     said, loaded = run_and_list_modules(words, lines)
     assert says in said
+    assert "http.client" in loaded
     assert not loaded & (SLOW_TO_LOAD | nor)
 
 
