@@ -245,3 +245,16 @@ def test_daily_pruning_is_off_until_asked_for_and_a_checkpoint_holds_for_thirty_
     assert (subjects(daily), subjects(other)) == ([], ["old"])
     assert daily.call("pruning.set").next_run_at is None
     Place.of(server).succeeds("check")
+
+
+def test_a_revision_stays_whose_receipt_or_successor_lies_past_a_checkpoint(owner, alice, bob):
+    for revision in range(4):
+        alice.publish(revision, {"a.md": f"version {revision}"})
+    page = alice.feed()
+    alice.call("receipt.ack", items=[], checkpoint_cursor=page.next_cursor)
+    alice.call("receipt.ack", items=[{"item_id": page.items[1].item_id, "stage": "received"}])
+    alice.publish(4, {"a.md": "version 4"})
+
+    assert prune(owner).revisions == 1
+    alice.call("receipt.ack", items=[], checkpoint_cursor=alice.feed(limit=4).next_cursor)
+    assert prune(owner).revisions == 2

@@ -1,28 +1,62 @@
 """Giving back the room that deleted rows have left."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
 from waypost.core.feed import positions
 from waypost.core.pruning.sweep import Stepped, Sweep
-from waypost.store.search.index import Shelf
+from waypost.core.runtime import server_values
+from waypost.store import clock
+from waypost.store.search.index import COMPACTS_LATER, Shelf
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.identity import Space
 from waypost.store.tables.pruning import FeedGaps
 
 _PAGES_FOR_A_ROW = 4
 _SHARE_BETWEEN_REWRITES = 0.1
+_SHARE_REMOVED_SINGLY, _ALWAYS_REMOVED_SINGLY = 0.002, 100
+_TRACES = "traces_in_search_index"
 
 
-def deleted_items(tx: Transaction) -> int:
-    """From all feeds, ever."""
-    return sum(gaps.item_count for gaps in tx.find(FeedGaps))
+class Extent(NamedTuple):
+    """The items of all feeds, since all Spaces share the search index."""
+
+    stored: int
+    deleted: int
+    # Set while the index holds traces of what was pruned. It changes with each step that leaves more.
+    traces_id: str | None
+
+    @property
+    def most_removed_singly(self) -> float:
+        """Past so many documents, rewriting the index once is faster than taking out each one's words."""
+        return max(self.stored * _SHARE_REMOVED_SINGLY, _ALWAYS_REMOVED_SINGLY)
+
+    def is_index_due(self, earlier: "Extent") -> bool:
+        """Removing words singly leaves pages half empty, so it is also due after a tenth to a fifth has gone."""
+        # A power of two stays the same from one pruning to the next, although the store's size wavers.
+        stride = 1 << int(self.stored * _SHARE_BETWEEN_REWRITES).bit_length()
+        return bool(self.traces_id) or self.deleted // stride > earlier.deleted // stride
 
 
-def is_index_due(tx: Transaction, deleted_before: int) -> bool:
-    """All Spaces share the search index, so it is rewritten only after a tenth to a fifth of the store has gone."""
-    deleted = deleted_items(tx)
+def extent(tx: Transaction) -> Extent:
+    deleted = sum(gaps.item_count for gaps in tx.find(FeedGaps))
     made = sum(positions.last(tx, space.number) - positions.start(space.number) for space in tx.find(Space))
-    # A power of two stays the same from one pruning to the next, although the store's size wavers.
-    stride = 1 << max(int((made - deleted) * _SHARE_BETWEEN_REWRITES), 0).bit_length()
-    return deleted // stride > deleted_before // stride
+    return Extent(max(made - deleted, 0), deleted, server_values.get(tx, _TRACES))
+
+
+@contextmanager
+def leaving_traces(tx: Transaction) -> Iterator[None]:
+    """Wrap a step. If this pruning is cut short, the next one finds the note, and rewrites the index."""
+    tx.memo[COMPACTS_LATER] = True
+    yield
+    if tx.writes:
+        server_values.put(tx, _TRACES, clock.new_id("trc"))
+
+
+def note_rewritten(tx: Transaction, traces_id: str | None) -> None:
+    if server_values.get(tx, _TRACES) == traces_id:
+        server_values.put(tx, _TRACES, None)
 
 
 def index_step(shelf: Shelf, tx: Transaction, _sweep: Sweep, has_begun: bool | None, size: int) -> Stepped:

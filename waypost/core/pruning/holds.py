@@ -21,6 +21,7 @@ from waypost.store.tables.teamwork import backlog_moves, dependants_reviews
 from waypost.store.tables.webhooks import subscriptions, webhook_events
 
 _message, _obligation, _subscription = messages.c, obligations.c, subscriptions.c
+_telling = feed_events.alias("telling")
 _LOWEST_CHECKPOINT = (
     select(checkpoints.c.position, consumers.c.actor_id)
     .where(consumers.c.space_id == bindparam("space_id"), checkpoints.c.consumer_id == consumers.c.consumer_id)
@@ -75,10 +76,10 @@ def is_past_line(position: ColumnElement[int]) -> ColumnElement[bool]:
     """Of a feed item, or of an item that tells of one of its receipts. With the parameter `line`."""
     told_later = exists().where(
         receipts.c.position == position,
-        feed_events.c.resource_id == receipts.c.receipt_id,
-        unindexed(feed_events.c.position) > bindparam("line"),
+        _telling.c.resource_id == receipts.c.receipt_id,
+        unindexed(_telling.c.position) > bindparam("line"),
     )
-    return (unindexed(position) > bindparam("line")) | told_later.correlate_except(receipts, feed_events)
+    return (unindexed(position) > bindparam("line")) | told_later.correlate_except(receipts, _telling)
 
 
 _is_unread = and_(

@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -38,7 +39,7 @@ async def carry_out(store: Store, space_id: str, run: Pruned) -> None:
     space = await store.read(partial(spaces.get, space_id=space_id), quick=True)
     sets = {name: PositionSet(space.number) for name in ("needed", "taken")}
     sweep = Sweep(space, run.before, run.dry_run, run.files_only, looked_through=positions.start(space.number), **sets)
-    stages, deleted_before = _Stages(store, sweep, run), await store.read(compacting.deleted_items)
+    stages = _Stages(store, sweep, run, await store.read(compacting.extent))
     await stages.take("looking", old_mail.look, writes=False)
     await stages.take("mail", old_mail.step, writes=sweep.deletes_mail)
     for collection_id in [] if run.files_only else await store.read(partial(old_memory.ids_in, space_id=space_id)):
@@ -51,19 +52,26 @@ async def carry_out(store: Store, space_id: str, run: Pruned) -> None:
     for step in () if run.files_only else old_records.STEPS:
         await stages.take("records", step)
     if not run.dry_run:
-        if await store.read(partial(compacting.is_index_due, deleted_before=deleted_before)):
-            for shelf in SHELVES:
-                await stages.take("room", partial(compacting.index_step, shelf))
-        await stages.take("room", compacting.file_step)
-        # SQLite's file shrinks as its log is emptied. PostgreSQL reuses the room once its tables are vacuumed.
-        await (store.empty_log() if store.engine.is_local else store.scrub(_LARGEST_TABLES))
+        await _give_room_back(store, stages)
     run.stage, run.percent, run.finished_at = "room", 100, clock.now()
     await stages.report()
 
 
+async def _give_room_back(store: Store, stages: "_Stages") -> None:
+    extent = await store.read(compacting.extent)
+    if extent.is_index_due(stages.extent_at_first):
+        for shelf in SHELVES:
+            await stages.take("room", partial(compacting.index_step, shelf))
+        await store.write(partial(compacting.note_rewritten, traces_id=extent.traces_id), None, quick=True)
+    await stages.take("room", compacting.file_step)
+    # SQLite's file shrinks as its log is emptied. PostgreSQL reuses the room once its tables are vacuumed.
+    await (store.empty_log() if store.engine.is_local else store.scrub(_LARGEST_TABLES))
+
+
 class _Stages:
-    def __init__(self, store: Store, sweep: Sweep, run: Pruned) -> None:
+    def __init__(self, store: Store, sweep: Sweep, run: Pruned, extent: compacting.Extent) -> None:
         self._store, self._sweep, self._run = store, sweep, run
+        self.extent_at_first = extent
         self._reported_at = time.monotonic()
 
     async def take(
@@ -77,7 +85,7 @@ class _Stages:
         store, writes = self._store, writes and not self._run.dry_run
         place, size = None, _FIRST_SIZE if writes else _LARGEST_SIZE
         while True:
-            work = partial(self._timed, step, place, size)
+            work = partial(self._timed, step, place, size, self._is_in_bulk(stage))
             done, seconds = await (store.write(work, self._space_id, alone=True) if writes else store.read(work))
             self._count(stage, done.counts, done.share)
             if seconds is not None:
@@ -93,10 +101,19 @@ class _Stages:
     def _space_id(self) -> str:
         return self._sweep.space.space_id
 
-    def _timed(self, step: Step, place: Any, size: int, tx: Transaction) -> tuple[Stepped, float | None]:
+    def _is_in_bulk(self, stage: Stage) -> bool:
+        removed = self._run.messages + self._run.revisions + self._run.files
+        # Only SQLite's index is slow to remove from.
+        is_slow = self._store.engine.is_local and stage in ("mail", "memory", "files")
+        return is_slow and removed > self.extent_at_first.most_removed_singly
+
+    def _timed(
+        self, step: Step, place: Any, size: int, is_in_bulk: bool, tx: Transaction
+    ) -> tuple[Stepped, float | None]:
         """A step that deleted nothing has no time, since that says nothing of how much the next may delete."""
         started = time.perf_counter()
-        done = step(tx, self._sweep, place, size)
+        with compacting.leaving_traces(tx) if is_in_bulk else nullcontext():
+            done = step(tx, self._sweep, place, size)
         return done, time.perf_counter() - started if tx.writes else None
 
     def _count(self, stage: Stage, counts: Counter[str], share: float) -> None:

@@ -36,6 +36,10 @@ def runs_of_common(words: list[bytes], common: Common) -> list[list[bytes]]:
     return [words[run.start() : run.end()] for run in _RUN_OF_COMMON.finditer(are_common)]
 
 
+# Whoever puts this in a transaction's memo runs `compact` to its end afterwards. Removing is then many times faster.
+COMPACTS_LATER = "the search index is compacted later"
+
+
 class Source(NamedTuple):
     key: ColumnElement[int]
     # Takes the values of `SearchIndex.parameters`.
@@ -58,7 +62,7 @@ class SearchIndex(ABC):
 
     @abstractmethod
     def remove(self, tx: "Transaction", shelf: Shelf, rows: list[Row]) -> None:
-        """The rows must be exactly as they were added."""
+        """The rows must be exactly as they were added. With `COMPACTS_LATER` in `tx.memo`, it may leave traces."""
 
     @abstractmethod
     def add_facet(self, tx: "Transaction", shelf: Shelf, row: Row, facet: str) -> None:

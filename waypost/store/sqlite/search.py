@@ -9,7 +9,7 @@ from typing import Any
 from pydantic_core import to_json
 from sqlalchemy import Integer, bindparam, column, table
 
-from waypost.store.search.index import SHELVES, Common, Row, SearchIndex, Shelf, Source, runs_of_common
+from waypost.store.search.index import COMPACTS_LATER, SHELVES, Common, Row, SearchIndex, Shelf, Source, runs_of_common
 from waypost.store.search.queries import Query, Term
 from waypost.store.search.words import MARK, Document
 from waypost.store.sql.transaction import Transaction
@@ -65,7 +65,9 @@ class SqliteIndex(SearchIndex):
         _write(tx, f"INSERT INTO search_{shelf}(rowid, text) SELECT", rows)
 
     def remove(self, tx: Transaction, shelf: Shelf, rows: list[Row]) -> None:
-        _write(tx, f"INSERT INTO search_{shelf}(search_{shelf}, rowid, text) SELECT 'delete',", rows)
+        if tx.memo.get(COMPACTS_LATER):
+            return _mark_as_removed(tx, shelf, rows)
+        _delete(tx, shelf, rows)
         page_keys.renew(tx.connection, f"search_{shelf}", {word for _, _, text in rows for word in text.split(" ")})
 
     def add_facet(self, tx: Transaction, shelf: Shelf, row: Row, facet: str) -> None:
@@ -74,6 +76,10 @@ class SqliteIndex(SearchIndex):
         self.add(tx, shelf, [(row[0], [facet], facet)])
 
     def compact(self, tx: Transaction, shelf: Shelf, pages: int, *, is_first: bool) -> bool:
+        if is_first:
+            # FTS5 would leave a lone segment as it is. No document has the key 0.
+            self.add(tx, shelf, filler := [(0, [], "0")])
+            _mark_as_removed(tx, shelf, filler)
         # As FTS5's manual has it: a negative number begins a merge of all segments, and a positive one goes on with it.
         merge = f"INSERT INTO search_{shelf}(search_{shelf}, rank) VALUES ('merge', ?)"
         changes = tx.connection.total_changes()
@@ -107,6 +113,19 @@ class SqliteIndex(SearchIndex):
         words = tx.connection.execute(f"SELECT CAST(term AS BLOB), cnt FROM temp.{shelf}")
         if sum(hash(word) * count for word, count in words) != expected:
             yield f"The search index holds other words than the {shelf} that it is made from."
+
+
+def _delete(tx: Transaction, shelf: Shelf, rows: list[Row]) -> None:
+    _write(tx, f"INSERT INTO search_{shelf}(search_{shelf}, rowid, text) SELECT 'delete',", rows)
+
+
+def _mark_as_removed(tx: Transaction, shelf: Shelf, rows: list[Row]) -> None:
+    """No search finds them from now on, but their words stay on the disk until all segments are merged."""
+    # Changing an option first writes out what FTS5 holds in memory, under the old one.
+    set_secure_delete = f"INSERT INTO search_{shelf}(search_{shelf}, rank) VALUES ('secure-delete', ?)"
+    tx.connection.execute(set_secure_delete, (0,))
+    _delete(tx, shelf, rows)
+    tx.connection.execute(set_secure_delete, (1,))
 
 
 def _write(tx: Transaction, beginning: str, rows: list[Row]) -> None:

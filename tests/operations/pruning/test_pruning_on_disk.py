@@ -1,4 +1,4 @@
-"""Pruning may be killed after any step, and other work goes on beside it."""
+"""What pruning leaves on the disk: when it ends, when it is killed, and when other work goes on beside it."""
 
 import random
 import sys
@@ -10,6 +10,7 @@ import pytest
 
 from tests.support.cast import ALL_SCOPES, Owner
 from tests.support.data import Place
+from tests.support.process import wait_until
 from tests.support.pruning import fetch_all_that_the_feed_names, prune, subjects
 
 DYING = [sys.executable, Path(__file__).with_name("dying_server.py")]
@@ -85,3 +86,25 @@ def test_the_room_is_given_back(start_server):
     prune(owner)
     assert (files, sizes()[1]) == (1_000_000, 0)
     assert sizes()[0] < database - 9 * 40_000
+
+
+@pytest.mark.slow
+def test_much_mail_leaves_no_word_on_the_disk_and_what_stays_is_found(start_server):
+    server, chance = start_server(send_limit_per_hour=0), random.Random(0)
+    owner, place = Owner(server), Place.of(server)
+    alice, bob = owner.add("alice"), owner.add("bob")
+    words = [chance.randbytes(12).hex() for _ in range(400)]
+    sent = [alice.send("bob", subject=word, text=f"common {word}") for word in words]
+    for start in range(0, 300, 100):
+        items = [{"message_id": each.message_id, "stage": "read"} for each in sent[start : start + 100]]
+        bob.call("receipt.ack", items=items)
+    wait_until(lambda: place.sql("SELECT through % 1024 FROM search_marks WHERE shelf = 'mail'") == [(400,)])
+
+    assert prune(owner).messages == 300
+
+    assert sorted(bob.subjects(query="common", box="all")) == sorted(words[300:])
+    place.succeeds("check")
+    if not place.settings.get("database_url"):
+        stored = b"".join(file.read_bytes() for file in place.folder.glob("waypost.db*"))
+        # The index leaves out the start that a word shares with the one before it.
+        assert [word for word in words if word[8:].encode() in stored] == words[300:]
