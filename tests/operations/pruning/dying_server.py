@@ -30,6 +30,6 @@ async def write_and_die(store, work, *arguments, **options):
     return result
 
 
-running._FIRST_SIZE = running._LARGEST_SIZE = 4
+running._LARGEST_SIZE = 4
 Store.write = write_and_die
 main()

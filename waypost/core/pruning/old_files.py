@@ -10,7 +10,7 @@ from waypost.core.files import removal
 from waypost.core.files.blobs import in_draft
 from waypost.core.privacy import columns
 from waypost.core.pruning import deleting, old_mail
-from waypost.core.pruning.sweep import Stepped, Sweep
+from waypost.core.pruning.sweep import Stepped, Sweep, looked_at, until_enough
 from waypost.core.search import file_entries, indexing
 from waypost.store import clock
 from waypost.store.sql import walking
@@ -55,7 +55,7 @@ def content_of(file: Blob) -> str:
 
 
 def step(state: str, tx: Transaction, sweep: Sweep, after: str | None, size: int) -> Stepped:
-    rows = tx.rows(_NEXT, space_id=sweep.space.space_id, state=state, after=after or "", size=size)
+    rows = tx.rows(_NEXT, space_id=sweep.space.space_id, state=state, after=after or "", size=looked_at(size))
     rows = walking.first_helping(rows, file_entries.searched_bytes)
     if not rows:
         return Stepped(None)
@@ -65,6 +65,8 @@ def step(state: str, tx: Transaction, sweep: Sweep, after: str | None, size: int
     in_mail = tx.rows(_IN_MAIL, ids=old_ids)
     going = set(old_ids) - _wanted_elsewhere(tx, sweep, old_ids)
     going -= {use.blob_id for use in in_mail if use.position not in sweep.taken}
+    rows = until_enough(rows, lambda row: row.blob_id in going, size)
+    going &= {row.blob_id for row in rows}
     if not sweep.dry_run:
         _remove(tx, going, [use for use in in_mail if use.blob_id in going], is_sealed=state == "sealed")
     if state != "sealed":

@@ -14,7 +14,7 @@ from sqlalchemy import bindparam, exists, func, select, union_all
 from waypost.core.feed import positions
 from waypost.core.obligations import obligations
 from waypost.core.pruning import deleting, holds, old_records
-from waypost.core.pruning.sweep import Stepped, Sweep
+from waypost.core.pruning.sweep import Stepped, Sweep, looked_at
 from waypost.core.search import documents
 from waypost.store.sql.statements import one_of
 from waypost.store.sql.transaction import Transaction
@@ -128,7 +128,7 @@ def step(tx: Transaction, sweep: Sweep, after: int | None, size: int) -> Stepped
     space = sweep.space
     last_old = tx.scalar(_LAST_OLD, space_id=space.space_id, old_before=sweep.before)
     bounds = positions.bounds(space.number, after=after, before=last_old and last_old + 1)
-    keys = documents.keys(tx, "mail", bounds, size) if last_old else []
+    keys = documents.keys(tx, "mail", bounds, looked_at(size)) if last_old else []
     if not keys:
         return Stepped(None, share=1)
     keys = next(documents.helpings(tx, "mail", keys))
@@ -136,7 +136,10 @@ def step(tx: Transaction, sweep: Sweep, after: int | None, size: int) -> Stepped
     line, lines = holds.line_of(tx, space), _Lines(tx, (key for key in keys if key not in sweep.taken))
     rows = tx.rows(_FACTS, positions=list(lines.bound), **holds.parameters(space, sweep.before, line))
     facts, going, kept = {row.position: row for row in rows}, set[int](), 0
-    for key in keys:
+    for count, key in enumerate(keys):
+        if len(going) >= size:
+            keys = keys[:count]
+            break
         if key in going or key in sweep.taken:
             continue
         together = lines.of(key)

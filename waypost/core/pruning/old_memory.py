@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import bindparam, select, tuple_
 
 from waypost.core.pruning import deleting, holds
-from waypost.core.pruning.sweep import Stepped, Sweep
+from waypost.core.pruning.sweep import Stepped, Sweep, looked_at, until_enough
 from waypost.core.search import file_entries
 from waypost.store.sql import walking
 from waypost.store.sql.transaction import Transaction
@@ -59,13 +59,16 @@ def revisions_step(collection_id: str, tx: Transaction, sweep: Sweep, oldest: in
 def versions_step(collection_id: str, tx: Transaction, sweep: Sweep, place: Any, size: int) -> Stepped:
     """No revision that can be read holds these any more."""
     oldest, (revision, item_id) = sweep.oldest_revisions.get(collection_id, 0), place or (0, "")
-    rows = tx.rows(
-        _EARLY_VERSIONS, collection_id=collection_id, oldest=oldest, revision=revision, item_id=item_id, size=size
-    )
-    rows = walking.first_helping(rows, file_entries.searched_bytes)
+    after = {"revision": revision, "item_id": item_id}
+    rows = tx.rows(_EARLY_VERSIONS, collection_id=collection_id, oldest=oldest, **after, size=looked_at(size))
+
+    def has_ended(version: Any) -> bool:
+        return version.until_revision is not None and version.until_revision <= oldest
+
+    rows = until_enough(walking.first_helping(rows, file_entries.searched_bytes), has_ended, size)
     if not rows:
         return Stepped(None)
-    if ended := [row for row in rows if row.until_revision and row.until_revision <= oldest]:
+    if ended := list(filter(has_ended, rows)):
         deleting.delete_versions(tx, ended)
         deleting.delete_revisions(tx, collection_id, list({row.from_revision for row in ended}))
     return Stepped((rows[-1].from_revision, rows[-1].item_id))

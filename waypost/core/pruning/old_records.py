@@ -7,7 +7,7 @@ from sqlalchemy import bindparam, delete, func, select
 
 from waypost.contract.operations import agent
 from waypost.core.mail import messages
-from waypost.core.pruning.sweep import Stepped, Sweep
+from waypost.core.pruning.sweep import Stepped, Sweep, looked_at
 from waypost.core.runtime import pruned_keys
 from waypost.core.runtime.submissions import DUPLICATE_SECONDS, OUR_KEY, PENDING
 from waypost.store import clock
@@ -62,6 +62,7 @@ def shrink_sends(tx: Transaction, space: Space, heads: list[Any]) -> None:
 
 def _old(tx: Transaction, sweep: Sweep, statement: Any, key: str, after: str, size: int) -> tuple[list[Any], Any]:
     """The next rows whose ids are old enough, and the place after them."""
+    size = looked_at(size)
     rows = tx.rows(statement, space_id=sweep.space.space_id, after=after, size=size)
     old = [row for row in rows if clock.made_at(getattr(row, key)) < sweep.before]
     return old, getattr(old[-1], key) if len(old) == size else None

@@ -20,7 +20,7 @@ from waypost.store.store import Store
 
 # How long a step may keep other writers waiting. What a row costs varies a hundredfold, so the steps' size adapts.
 _STEP_SECONDS = 0.025
-_FIRST_SIZE, _LARGEST_SIZE = 16, 256
+_FIRST_SIZE, _LARGEST_SIZE = 4, 256
 _PROGRESS_EVERY_SECONDS = 0.5
 _LARGEST_TABLES = ["messages", "obligations", "submissions", "receipts", "feed_events", "blobs", "small_files"]
 

@@ -14,6 +14,8 @@ from waypost.core.feed import positions
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.identity import Space
 
+_LEAST_LOOKED_AT = 64
+
 
 class PositionSet:
     """One byte for each position of a Space, where a set would take sixty for each member."""
@@ -62,5 +64,16 @@ class Stepped(NamedTuple):
     share: float = 0
 
 
-# Given the last step's place, or None at first, and how many rows to look at.
+def looked_at(size: int) -> int:
+    """How many rows a step reads. Passing over one costs little, and most may have to stay."""
+    return max(size, _LEAST_LOOKED_AT)
+
+
+def until_enough(rows: list[Any], goes: Callable[[Any], object], size: int) -> list[Any]:
+    """The first rows, of which at most `size` go."""
+    ends = [place + 1 for place, row in enumerate(rows) if goes(row)]
+    return rows[: ends[size - 1]] if len(ends) > size else rows
+
+
+# Given the last step's place, or None at first, and about how many rows it may delete.
 Step = Callable[[Transaction, Sweep, Any, int], Stepped]
