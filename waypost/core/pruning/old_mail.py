@@ -155,5 +155,7 @@ def step(tx: Transaction, sweep: Sweep, after: int | None, size: int) -> Stepped
         old_records.shrink_sends(tx, space, taken)
         deleting.delete_messages(tx, list(going))
     sweep.taken.mark(going)
-    counts = {} if sweep.files_only else {"messages": len(taken), "message_bytes": sum(row.size for row in taken)}
-    return Stepped(keys[-1], Counter(counts, kept_messages=kept), _share(sweep, keys[-1], last_old))
+    counts = Counter(kept_messages=kept)
+    if not sweep.files_only:
+        counts.update(messages=len(taken), message_bytes=sum(row.size for row in taken))
+    return Stepped(keys[-1], counts, _share(sweep, keys[-1], last_old))

@@ -37,8 +37,8 @@ def begin(tx: Transaction, space_id: str, older_than_seconds: int, *, files_only
 async def carry_out(store: Store, space_id: str, run: Pruned) -> None:
     """It fills in `run` as it goes."""
     space = await store.read(partial(spaces.get, space_id=space_id), quick=True)
-    sets = {name: PositionSet(space.number) for name in ("needed", "taken")}
-    sweep = Sweep(space, run.before, run.dry_run, run.files_only, looked_through=positions.start(space.number), **sets)
+    needed, taken = PositionSet(space.number), PositionSet(space.number)
+    sweep = Sweep(space, run.before, run.dry_run, run.files_only, needed, positions.start(space.number), taken)
     stages = _Stages(store, sweep, run, await store.read(compacting.extent))
     await stages.take("looking", old_mail.look, writes=False)
     await stages.take("mail", old_mail.step, writes=sweep.deletes_mail)
