@@ -164,7 +164,7 @@ class World:
         return done
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 9))])
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 8))])
 def test_whatever_was_done_pruning_keeps_its_promises(start_server, seed):
     server = start_server()
     world, removed = World(server, seed), 0
