@@ -18,7 +18,7 @@ from waypost.core.backups import daily
 from waypost.store import backup_file
 from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store
-from waypost.store.tables.backups import BackupRecord
+from waypost.store.tables.server import BackupRecord
 
 log = logging.getLogger(__name__)
 

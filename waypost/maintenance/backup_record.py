@@ -13,7 +13,7 @@ from waypost.settings import Settings, SetupError
 from waypost.store import clock, migrations
 from waypost.store.opening import explaining_database_faults, open_database
 from waypost.store.sql.transaction import Transaction
-from waypost.store.tables.backups import BackupRecord, backups
+from waypost.store.tables.server import BackupRecord, backups
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ from waypost.core.mail import notices
 from waypost.core.runtime import server_values
 from waypost.store import clock
 from waypost.store.sql.transaction import Transaction
-from waypost.store.tables.backups import BackupRecord, backups
 from waypost.store.tables.identity import Space
+from waypost.store.tables.server import BackupRecord, backups
 
 KEPT = 7
 TURN_SECONDS = 90

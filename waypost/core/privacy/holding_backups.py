@@ -10,7 +10,7 @@ from waypost.core.identity.callers import Admin
 from waypost.store import clock
 from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store
-from waypost.store.tables.backups import BackupRecord
+from waypost.store.tables.server import BackupRecord
 
 # A backup is on record a little before it has a file.
 _STARTING_SECONDS = 60

@@ -11,8 +11,7 @@ from waypost.contract.invitations.seats import CERTIFICATE_DAYS, CERTIFICATE_END
 from waypost.core.seats import addresses, authority
 from waypost.store import clock
 from waypost.store.sql.transaction import Transaction
-from waypost.store.tables.identity import Token
-from waypost.store.tables.seats import Seat
+from waypost.store.tables.identity import Seat, Token
 
 if TYPE_CHECKING:
     from waypost.certificates import PublicKey

@@ -9,8 +9,7 @@ from waypost.core.identity import access, actors
 from waypost.core.identity.callers import Admin
 from waypost.core.runtime.rules import reads
 from waypost.store.sql.transaction import Transaction
-from waypost.store.tables.identity import tokens
-from waypost.store.tables.seats import seats
+from waypost.store.tables.identity import seats, tokens
 
 _OF_ACTOR = (
     select(seats, tokens.c.label, tokens.c.last_used_at.label("last_call_at"))

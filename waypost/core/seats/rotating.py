@@ -12,8 +12,7 @@ from waypost.core.invitations import invitations
 from waypost.core.runtime.rules import writes
 from waypost.core.seats import authority
 from waypost.store.sql.transaction import Transaction
-from waypost.store.tables.identity import tokens
-from waypost.store.tables.seats import seats
+from waypost.store.tables.identity import seats, tokens
 
 _LIVE = (
     select(seats.c.token_id)

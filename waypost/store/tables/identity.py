@@ -109,8 +109,32 @@ class Removal(SQLModel, table=True):
     space_number: int
 
 
+class Seat(SQLModel, table=True):
+    """A token that is bound to a machine's key."""
+
+    __tablename__: ClassVar[Any] = "seats"
+
+    token_id: str = Field(primary_key=True)
+    # The SHA-256 of the public key, in DER as a SubjectPublicKeyInfo.
+    key_digest: str
+    joined_at: str
+    last_address: str | None = None
+
+
+class Card(SQLModel, table=True):
+    """An Agent Card that the owner has published."""
+
+    __tablename__: ClassVar[Any] = "cards"
+
+    actor_id: str = Field(primary_key=True)
+    description: str
+    published_at: str
+
+
 spaces = table_of(Space)
 actors = table_of(Actor)
 consumers = table_of(Consumer)
 tokens = table_of(Token)
 removals = table_of(Removal)
+seats = table_of(Seat)
+cards = table_of(Card)

@@ -17,8 +17,7 @@ from waypost.core.runtime.rules import reads, writes
 from waypost.core.runtime.staging import staged
 from waypost.store import clock
 from waypost.store.sql.transaction import Transaction
-from waypost.store.tables.cards import Card
-from waypost.store.tables.identity import Actor
+from waypost.store.tables.identity import Actor, Card
 
 _KEY = "card_key"
 _HAS_EXTRA = find_spec("a2a") is not None
