@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import httpx
 
-from tests.support.cast import Owner
+from tests.support.cast import Owner, large
 from tests.support.process import wait_until
 from tests.support.wire import data_of, decode
 from waypost.contract.errors import WaypostError
@@ -34,6 +34,10 @@ def retried(call):
             if time.monotonic() > deadline or (isinstance(fault, WaypostError) and not fault.retryable):
                 raise
         time.sleep(0.05)
+
+
+def _attached(key):
+    return large(key) if key.endswith("0") else key
 
 
 def _downloaded(agent, blob_id):
@@ -83,8 +87,8 @@ class Load:
         return retried(lambda: call(on(random.choice(self.servers), agent)))
 
     def _sending(self, key):
-        # One in five stores a file first, and so passes through `reserved` and `prepared`.
-        files = [{"filename": "note.txt", "text": key}] if key.endswith(("0", "5")) else None
+        # One in five has a file. Half of those are large, and so pass through `reserved` and `prepared`.
+        files = [{"filename": "note.txt", "text": _attached(key)}] if key.endswith(("0", "5")) else None
         return lambda alice: alice.send("bob", subject=key, text=f"{key} " * 150, attachments=files, request_id=key)
 
     def _send(self, key):
@@ -96,7 +100,7 @@ class Load:
         self.sent[key] = one
 
     def _upload(self, key):
-        content = random.Random(key).randbytes(40_000)
+        content = random.Random(key).randbytes(70_000)
         upload_id = self._as(self.alice, lambda alice: alice.prepare(content, request_id=key)).upload_id
         path = f"/v0/uploads/{upload_id}/content"
         self._as(self.alice, lambda alice: data_of(decode(alice.request("PUT", path, content=content).text)))
@@ -126,7 +130,9 @@ class Load:
         for key, sent in self.sent.items():
             assert self._as(alice, self._sending(key)) == sent
             if key.endswith(("0", "5")):
-                assert [_downloaded(bob, blob_id) for blob_id in bob.get(sent).attachment_ids] == [key.encode()]
+                assert [_downloaded(bob, blob_id) for blob_id in bob.get(sent).attachment_ids] == [
+                    _attached(key).encode()
+                ]
         assert all(_downloaded(alice, blob_id) == content for blob_id, content in self.files.items())
         assert (retried(alice.notes), alice.memory().revision) == (self.notes, len(self.notes))
 
