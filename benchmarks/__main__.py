@@ -14,6 +14,7 @@ from benchmarks import (
     commands,
     dashboard,
     encryption,
+    erasing,
     files_and_memory,
     growth,
     links,
@@ -31,6 +32,7 @@ BENCHMARKS = {
         against_peer.unread,
         encryption.encryption,
         growth.growth,
+        erasing.erase,
         claims.claims,
         under_load.waits,
         links.links,
@@ -63,7 +65,7 @@ def main(
     Parameters
     ----------
     only: Any of sends, unread, encryption, growth, claims, waits, links, pages, tabs, overload, postgres, files,
-        notes, first_calls, commands, folders, shapes.
+        notes, first_calls, commands, folders, erase, shapes.
     rounds: How many times each side runs; the median is reported.
     largest: The largest store, in messages. Filling a million takes about 15 minutes and 5 GB, once.
     work: Where the stores and the peer are kept. It must be on a real disk.

@@ -10,6 +10,9 @@ from waypost.cli.main import main
 from waypost.contract.errors import invalid
 from waypost.core.files import removal
 from waypost.core.obligations import succession
+from waypost.core.privacy import erasing
+from waypost.core.pruning import deleting
+from waypost.core.removing import belonging, under_way
 from waypost.core.runtime.submissions import Write
 from waypost.core.search import building, indexing
 from waypost.core.tasks import dependencies
@@ -88,6 +91,18 @@ match os.environ["CRASH_AT"]:
         crash(building, "_index")
     case "the index's first batch":
         crash(indexing, "write", is_second_call, after=True)
+    case "between an erasure's steps":
+        crash(erasing, "_step", is_second_call)
+    case "a Space's mail":
+        crash(deleting, "delete_messages", is_second_call)
+    case "a Space's other rows":
+        crash(belonging, "_deletion", lambda name: name == "tokens")
+    case "a Collection's revisions":
+        crash(deleting, "delete_revisions", is_second_call)
+    case "a Collection's notes":
+        crash(deleting, "delete_versions", is_second_call)
+    case "never, with no removal going on":
+        under_way.by_id = lambda _tx: {}
     case "before an erasure's files go":
         crash(removal, "delete_stored", lambda _store, stored_ids: stored_ids)
 main()

@@ -68,6 +68,7 @@ NoticeCode = Literal[
     "send_limit",
     "write_limit",
     "backlog_moved",
+    "agent_retired",
     "low_space",
     "backup_failed",
     "original_kept",

@@ -102,7 +102,9 @@ def snapshot_of(settings: Settings) -> Iterator[Snapshot]:
     with explaining_database_faults():
         upkeep = open_database(settings, exclusive=False)
         with closing(upkeep.engine), upkeep.snapshot() as connection:
-            revision = migrations.revision_of(connection)
+            with upkeep.beginning_long_read():
+                # A snapshot is as of its first read.
+                revision = migrations.revision_of(connection)
             if revision is None:
                 raise SetupError("The database holds no store. Give the same settings as the server has.")
             tx, shares_bytes = upkeep.transaction(connection, settings), inspect(connection).has_table(small_files.name)

@@ -27,8 +27,9 @@ def require_in_force(tx: Transaction, caller: Caller, operation: Operation[Any, 
     access.recheck(tx, caller)
     if isinstance(caller, Admin):
         roles.require(_role_for(tx, caller, operation, request), operation.role)
-        if space_id := space_of(caller, request):
-            spaces.get(tx, space_id)
+    # A token ends with its Space's removal, and the admin's secret does not.
+    if (isinstance(caller, Admin) or caller.admin) and (space_id := space_of(caller, request)):
+        spaces.require_present(tx, space_id)
 
 
 def space_of(caller: Caller, request: Any) -> str | None:

@@ -45,6 +45,7 @@ class Profile:
     groups: str = ""
     is_owner: bool = False
     is_disabled: bool = False
+    is_retired: bool = False
     is_outside: bool = False
     # What its live tokens allow, taken together.
     scopes: list[Option] = field(default_factory=list)
@@ -70,6 +71,7 @@ def _profile(say: Presenter, actor: ActorDetail, groups: list[Group]) -> Profile
         groups=say.t("common.comma").join(f"@{each.handle}" for each in groups if actor.actor_id in each.member_ids),
         is_owner=actor.actor_id == say.owner_id,
         is_disabled=actor.disabled,
+        is_retired=actor.retired_at is not None,
         is_outside=actor.kind == "outside",
         scopes=[Option(scope, say.t(f"scope.{scope}")) for scope in get_args(Scope) if scope in held],
         reach=recipients_text(say, senders) if senders else "",

@@ -123,7 +123,10 @@ class Presenter:
             you = self.t("common.you")
             return Person(name=you, initial=you[0], look="avatar owner", href=href)
         actor = self.actors[actor_id]
-        is_system, kind = actor.kind == "system", self.t(f"actor_kind.{actor.kind}")
+        is_system, kind = (
+            actor.kind == "system",
+            self.t("retire.retired" if actor.retired_at else f"actor_kind.{actor.kind}"),
+        )
         return Person(
             name=self.t("common.any_one_of") if self.is_pool(actor_id) else actor.display_name,
             # An outside Actor's name is its handle, so the mark takes that place, which every list shows.

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 
 import sqlalchemy
 
@@ -20,6 +20,10 @@ class Upkeep(ABC):
     @abstractmethod
     def snapshot(self) -> AbstractContextManager[sqlalchemy.Connection]:
         """A read transaction that sees the store as of one moment, and holds up no writer."""
+
+    def beginning_long_read(self) -> AbstractContextManager[None]:
+        """Wrap the first read of a snapshot beside a running server, which is too long to be tried again."""
+        return nullcontext()
 
     @abstractmethod
     def short_write(self) -> AbstractContextManager[sqlalchemy.Connection]:

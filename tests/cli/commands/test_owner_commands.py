@@ -97,6 +97,39 @@ def test_an_unknown_space_is_refused_and_a_name_is_not_taken_twice(waypost, cast
     assert "For the release" in waypost("space", "list").out
 
 
+def test_erase_shows_what_a_search_finds_and_takes_only_that(owner_cli, alice, bob):
+    leaks = [alice.send(["bob"], subject=f"Key\n{number}", body="hunter2") for number in range(3)]
+    clean = alice.send(["bob"], subject="Clean", body="Nothing")
+    shown = owner_cli("erase", "--search", "hunter2", "--reason", "leak", stdin="n\n", status=1).err
+    assert [each.message_id in shown for each in (*leaks, clean)] == [True, True, True, False]
+    assert '"Key 2"' in shown
+    assert "3 messages" in owner_cli("erase", "--search", "-", "--reason", "leak", stdin="hunter2\ny\n").out
+    assert "finds nothing" in owner_cli("erase", "--search", "hunter2", "--reason", "leak", "-y", status=1).err
+    ids = [leaks[0].message_id, clean.message_id]
+    assert owner_cli.data("erase", *ids, "--reason", "leak", "-y")["message_ids"] == ids
+
+
+def test_a_retired_agents_handle_and_profile_are_free_for_another(owner_cli):
+    first = owner_cli.data("agent", "add", "scout")
+    owner_cli("agent", "retire", "scout", stdin="n\n", status=1)
+    assert "Removed its profile" in owner_cli("agent", "retire", "scout", stdin="y\n").out
+    assert first["actor_id"] not in owner_cli("agent", "list").out
+    second = owner_cli.data("agent", "add", "scout")
+    assert (second["handle"], second["profile"]) == ("scout", "scout")
+    assert "scout~retired" in owner_cli("agent", "list", "--retired").out
+
+
+def test_a_collection_and_a_space_go_only_once_their_names_are_typed(owner_cli, waypost, owner, alice):
+    owner_cli("collection", "add", "alice", "笔记")
+    for typed in ("", "y\n"):
+        assert "Nothing was removed" in owner_cli("collection", "remove", "笔记", stdin=typed, status=1).err
+    assert "Removed 笔记" in owner_cli("collection", "remove", "笔记", stdin="笔记\n").out
+    assert "笔记" not in owner_cli("collection", "list").out
+    waypost("space", "remove", owner.space_id, "--confirm-name", "Another", status=1)
+    waypost("space", "remove", owner.space_id, "--confirm-name", owner.space.display_name)
+    assert owner.space_id not in waypost("space", "list").out
+
+
 def test_erase_asks_first(owner_cli, alice, bob):
     sent = alice.send(["bob"], subject="Oops", body="the secret")
     for answer in ("", "n\n"):

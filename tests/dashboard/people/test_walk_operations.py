@@ -19,7 +19,7 @@ VALUES = {
     **{"to_revision": 1, "through": 10**9, "query": NEEDLE, "view": "inbox", "mode": "redact", "role": "owner"},
     **{"scopes": ["space.observe"], "kind": "user", "subscription_id": "sub_none"},
     **{"link_id": "lnk_none", "code": "wpl_none"},
-    **{"confirm_name": "walked"},
+    **{"confirm_name": "not its name", "older_than_seconds": 365 * 86400},
     **{"secret": "whsec_" + "A" * 32, "event_types": ["waypost.message.committed.v1"]},
 }
 # Only the dashboard calls those without a route, and the walk of its handlers covers them.

@@ -5,6 +5,7 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from waypost.cli.errors import UsageError
+from waypost.cli.inputs import confirmed
 from waypost.cli.options import CursorOption, LimitOption
 from waypost.cli.output import count, local_time, one_line, say, show_facts, show_json, show_more, show_table, warn
 from waypost.cli.owner.edits import Description, NewName, show_edited
@@ -18,7 +19,7 @@ from waypost.client.owner import OwnerClient
 from waypost.client.profiles import prepare_profiles, profile_path, saved_profiles
 from waypost.contract.host_setup import HOST_TITLES
 from waypost.contract.owner.inspection import ObligationRow
-from waypost.contract.owner.provisioning import Preset
+from waypost.contract.owner.provisioning import ActorName, Preset
 
 agent = App(name="agent", help="Agents: who they are, what they may do, and what they owe.")
 
@@ -125,26 +126,36 @@ def set_preset(
 
 
 @agent.command(name="list")
-def list_agents(*, options: InSpace = IN_SPACE) -> None:
-    """List the agents, with what each has unread and owes."""
+def list_agents(*, retired: bool = False, options: InSpace = IN_SPACE) -> None:
+    """List the agents, with what each has unread and owes.
+
+    Args:
+        retired: List the retired ones instead.
+    """
     with options.owner() as owner:
-        agents = list(every(owner.list_actors, kind="agent"))
+        agents = list(every(owner.list_actors, kind="agent", retired=retired))
     if options.json:
         return show_json({"items": agents, "next_cursor": None, "has_more": False})
     if not agents:
-        return say("There is no agent yet. Create one with `waypost agent add NAME`.")
+        return say(
+            "No agent is retired." if retired else "There is no agent yet. Create one with `waypost agent add NAME`."
+        )
     show_table(
         ["HANDLE", "ID", "ACCESS", "LAST CALL", "UNREAD", "OPEN", "OVERDUE", "NAME"],
         (
             [
                 *(actor.handle, actor.actor_id),
-                "disabled" if actor.disabled else "reads" if actor.can_read else "can't read",
+                _ending(actor) or ("reads" if actor.can_read else "can't read"),
                 local_time(actor.last_call_at) or "never",
                 *(actor.unread_count, actor.open_count, actor.overdue_count, actor.display_name),
             ]
             for actor in agents
         ),
     )
+
+
+def _ending(actor: ActorName) -> str:
+    return "retired" if actor.retired_at else "disabled" if actor.disabled else ""
 
 
 @agent.command
@@ -157,7 +168,7 @@ def show(name: Name, /, *, options: InSpace = IN_SPACE) -> None:
         return show_json(actor.model_dump() | {"seats": [seat.model_dump() for seat in seats]})
     show_facts(
         {
-            "Handle": actor.handle + (" (disabled)" if actor.disabled else ""),
+            "Handle": actor.handle + (f" ({_ending(actor)})" if actor.disabled else ""),
             "Name": actor.display_name,
             "Description": actor.description,
             "Actor": actor.actor_id,
@@ -215,6 +226,39 @@ def enable(name: Name, /, *, options: InSpace = IN_SPACE) -> None:
     if options.json:
         return show_json(switch)
     say(f"{actor.handle} is enabled, and its live tokens work again.")
+
+
+@agent.command
+def retire(
+    name: Name,
+    /,
+    *,
+    cancel_open: bool = False,
+    yes: Annotated[bool, Parameter(alias="-y")] = False,
+    options: InSpace = IN_SPACE,
+) -> None:
+    """Disable an agent for good, hide it and free its handle, after asking. Its mail and its Collections stay.
+
+    Args:
+        cancel_open: Cancel what it still owes or waits for, and tell the other side. To keep those, first run
+            `agent backlog NAME --move-to SUCCESSOR`.
+        yes: Don't ask.
+    """
+    with options.owner() as owner:
+        actor = find_actor(owner, name)
+        if not yes and not confirmed(one_line(f"Retire {actor.handle}? Its tokens end, and it can't come back.")):
+            raise LocalError("Nothing was changed. Answer y, or add --yes.")
+        retired = owner.retire_actor(actor.actor_id, cancel_open=cancel_open)
+    # Their tokens are dead, and an agent that takes the handle needs the name for its own profile.
+    own_ids = {consumer.consumer_id for consumer in actor.consumers}
+    dropped = [profile.name or "" for profile in saved_profiles() if profile.consumer_id in own_ids]
+    for profile_name in dropped:
+        profile_path(profile_name).unlink()
+    if options.json:
+        return show_json(retired)
+    say(f"{actor.handle} is retired, and its handle is free. Its mail and its Collections stay.")
+    if dropped:
+        say(f"Removed its profile here: {', '.join(dropped)}. Run `waypost disconnect` in each folder that used it.")
 
 
 @agent.command

@@ -5,7 +5,7 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from waypost.cli.output import local_time, one_line, say, show_json, show_table, warn
-from waypost.cli.owner.edits import Description, NewName, show_edited
+from waypost.cli.owner.edits import ConfirmName, Description, NewName, show_edited, show_removed, typed_name
 from waypost.cli.owner.owner_access import IN_SPACE, InSpace, find_actor
 from waypost.client.connection import every
 from waypost.contract.owner.inspection import CollectionRow
@@ -51,6 +51,15 @@ def describe(name: Name, text: Description, /, *, options: InSpace = IN_SPACE) -
     """Change what agents are told that a Collection holds."""
     with options.owner() as owner:
         show_edited(owner.edit_collection(name, description=text), options.json)
+
+
+@collection.command
+def remove(name: Name, /, *, confirm_name: ConfirmName = None, options: InSpace = IN_SPACE) -> None:
+    """Remove a Collection for good, with all its revisions, after you type its name."""
+    with options.owner() as owner:
+        found = owner.get_collection(name).collection
+        typed = typed_name(confirm_name, "a Collection, with all its notes and their history", found.display_name)
+        show_removed(owner.remove_collection(found.collection_id, confirm_name=typed), options.json)
 
 
 @collection.command

@@ -6,7 +6,7 @@ from cyclopts import App, Parameter
 
 from waypost.cli.choosing import the_one
 from waypost.cli.output import local_time, one_line, say, show_json, show_table
-from waypost.cli.owner.edits import Description, NewName, show_edited
+from waypost.cli.owner.edits import ConfirmName, Description, NewName, show_edited, show_removed, typed_name
 from waypost.cli.owner.owner_access import ON_SERVER, OnServer
 from waypost.client.owner import OwnerClient
 
@@ -41,6 +41,16 @@ def describe(name: Name, text: Description, /, *, options: OnServer = ON_SERVER)
     """Note what a Space is for."""
     with options.owner() as owner:
         show_edited(owner.edit_space(description=text, space_id=_id_of(owner, name)), options.json)
+
+
+@space.command
+def remove(name: Name, /, *, confirm_name: ConfirmName = None, options: OnServer = ON_SERVER) -> None:
+    """Remove a Space for good, with its agents, mail, files and memory, after you type its name."""
+    with options.owner() as owner:
+        space_id = _id_of(owner, name)
+        shown = next(one.display_name for one in owner.all_spaces() if one.space_id == space_id)
+        typed = typed_name(confirm_name, "a Space, with all its agents, mail, files and memory", shown)
+        show_removed(owner.remove_space(confirm_name=typed, space_id=space_id), options.json)
 
 
 @space.command(name="list")

@@ -11,6 +11,7 @@ from waypost.contract.operations import owner as operations
 from waypost.contract.owner import (
     inspection,
     provisioning,
+    removing,
     teams,
 )
 
@@ -26,6 +27,13 @@ class IdentityMethods(BaseConnection):
     @calls(operations.LIST_SPACES)
     def list_spaces(self, *, cursor: str | None = None, limit: int | None = None) -> provisioning.SpacePage:
         """List Spaces, oldest first."""
+        ...
+
+    @calls(operations.REMOVE_SPACE)
+    def remove_space(
+        self, *, confirm_name: str, request_id: str | None = None, space_id: str | None = None
+    ) -> removing.Removed:
+        """Remove a Space for good, with all that is in it. `confirm_name` is its name."""
         ...
 
     @calls(operations.EDIT_SPACE)
@@ -83,6 +91,13 @@ class IdentityMethods(BaseConnection):
         space_id: str | None = None,
     ) -> provisioning.Actor:
         """Rename or describe an Actor; its handle stays."""
+        ...
+
+    @calls(operations.RETIRE_ACTOR)
+    def retire_actor(
+        self, actor_id: str, *, cancel_open: bool = False, request_id: str | None = None, space_id: str | None = None
+    ) -> removing.RetiredActor:
+        """Disable an Actor for good, hide it and free its handle; its history stays."""
         ...
 
     @calls(operations.DISABLE_ACTOR)
@@ -236,6 +251,7 @@ class IdentityMethods(BaseConnection):
         *,
         kind: ActorKind | None = None,
         query: str | None = None,
+        retired: bool | None = None,
         cursor: str | None = None,
         limit: int | None = None,
         space_id: str | None = None,

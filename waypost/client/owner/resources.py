@@ -10,6 +10,7 @@ from waypost.contract.operations import owner as operations
 from waypost.contract.owner import (
     inspection,
     provisioning,
+    removing,
     sharing,
 )
 
@@ -27,6 +28,13 @@ class ResourceMethods(BaseConnection):
         space_id: str | None = None,
     ) -> provisioning.Collection:
         """Create a memory Collection."""
+        ...
+
+    @calls(operations.REMOVE_COLLECTION)
+    def remove_collection(
+        self, collection_id: str, *, confirm_name: str, request_id: str | None = None, space_id: str | None = None
+    ) -> removing.Removed:
+        """Remove a Collection for good, with all its revisions. `confirm_name` is its name."""
         ...
 
     @calls(operations.EDIT_COLLECTION)

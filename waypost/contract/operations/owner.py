@@ -33,6 +33,9 @@ LIST_SPACES = owner_operation(
 EDIT_SPACE = owner_operation(
     "space.edit", "owner", "Rename or describe a Space",
     provisioning.Edit, provisioning.Space, "PATCH /admin/v0/spaces/{space_id}")
+REMOVE_SPACE = owner_operation(
+    "space.remove", "admin", "Remove a Space for good, with all that is in it",
+    removing.RemoveSpace, removing.Removed, "POST S/remove")
 CREATE_ACTOR = owner_operation(
     "actor.create", "owner", "Create an Actor", provisioning.CreateActor, provisioning.Actor, "POST S/actors")
 CREATE_AGENT = owner_operation(
@@ -47,6 +50,9 @@ DISABLE_ACTOR = owner_operation(
 ENABLE_ACTOR = owner_operation(
     "actor.enable", "owner", "Accept a disabled Actor's calls again",
     provisioning.ChangeActor, provisioning.ActorSwitch, "POST S/actors/{actor_id}/enable")
+RETIRE_ACTOR = owner_operation(
+    "actor.retire", "owner", "Disable an Actor for good, hide it and free its handle; its history stays",
+    removing.RetireActor, removing.RetiredActor, "POST S/actors/{actor_id}/retire")
 CREATE_CONSUMER = owner_operation(
     "consumer.create", "owner", "Create a reading identity for an Actor",
     provisioning.CreateConsumer, provisioning.Consumer, "POST S/consumers")
@@ -56,6 +62,9 @@ CREATE_COLLECTION = owner_operation(
 EDIT_COLLECTION = owner_operation(
     "collection.edit", "owner", "Rename or describe a Collection",
     provisioning.EditCollection, provisioning.Collection, "PATCH S/collections/{collection_id}")
+REMOVE_COLLECTION = owner_operation(
+    "collection.remove", "owner", "Remove a Collection for good, with all its revisions",
+    removing.RemoveCollection, removing.Removed, "POST S/collections/{collection_id}/remove")
 SHARE_COLLECTION = owner_operation(
     "collection.share", "owner", "Let Actors or groups read a Collection, or read and write it",
     sharing.ShareCollection, sharing.ChangedShares, "POST S/collections/{collection_id}/share")

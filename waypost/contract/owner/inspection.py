@@ -275,6 +275,8 @@ class ListActors(InSpace, Paged):
     kind: ActorKind | None = None
     # Part of a handle or a display name.
     query: Line | None = None
+    # Only the retired, who are otherwise left out.
+    retired: Annotated[bool | None, Field(strict=False), OMITTED_IF_UNSET] = None
 
 
 class ActorSummary(Actor):

@@ -27,6 +27,8 @@ SYSTEM_HANDLE = "waypost"
 # Each means the Space's team, unless an Actor from before there were groups has that handle.
 TEAM_HANDLES = ("team", "everyone", "all", "*")
 MAX_HANDLE_LENGTH = 64
+# No handle can be made with this sign.
+_RETIRED_MARK = "~retired"
 # Begins the id of an Actor that stands for a linked server's handle. So telling one costs a send no statement, and it
 # is marked even where only ids are shown.
 OUTSIDE_PREFIX = "act_outside"
@@ -45,11 +47,13 @@ CAN_READ = or_(
     IS_OUTSIDE,
     exists().where(tokens.c.actor_id == actors.c.actor_id, TOKEN_IS_LIVE, READS_MAIL),
 ).label("can_read")
-_NAMES = select(*actors.c["actor_id", "handle", "display_name", "kind", "disabled"]).where(
+IS_CURRENT = actors.c.retired_at.is_(None)
+_RETIRED = select(*actors.c["actor_id", "handle"]).where(actors.c.space_id == bindparam("space_id"), ~IS_CURRENT)
+_NAMES = select(*actors.c["actor_id", "handle", "display_name", "kind", "disabled", "retired_at"]).where(
     one_of(actors.c.actor_id, "ids")
 )
 _DISPLAY_NAMES = select(actors.c.display_name).where(
-    actors.c.space_id == bindparam("space_id"), actors.c.kind != "group", actors.c.kind != "system"
+    actors.c.space_id == bindparam("space_id"), actors.c.kind != "group", actors.c.kind != "system", IS_CURRENT
 )
 _COUNTS = select(*actors.c["unread_count", "owed_count"]).where(actors.c.actor_id == bindparam("actor_id"))
 
@@ -88,9 +92,18 @@ def require_own(actor_id: str, handle: str) -> None:
         )
 
 
+def require_not_retired(tx: Transaction, actor_id: str) -> None:
+    actor = tx.one(Actor, actor_id=actor_id)
+    if actor.retired_at:
+        raise forbidden(f"@{actor.handle} is retired, and that is for good. Add a new agent in its place.").because(
+            "is_retired", handle=actor.handle
+        )
+
+
 def get_active(tx: Transaction, space_id: str, actor_id: str) -> Actor:
     actor = get_member(tx, space_id, actor_id)
     if actor.disabled:
+        require_not_retired(tx, actor_id)
         raise forbidden(f"@{actor.handle} is disabled. Enable it first.").because("is_disabled", handle=actor.handle)
     return actor
 
@@ -158,7 +171,15 @@ def add(tx: Transaction, request: wire.NewActor, kind: str) -> Actor:
     if kind != "group":
         name = naming.free_name(name, tx.scalars(_DISPLAY_NAMES, space_id=request.space_id), exact=request.exact_name)
     insert(tx, request.space_id, actor_id, kind, handle, name, request.description)
+    _mark_former_holders(tx, request.space_id, handle)
     return tx.one(Actor, actor_id=actor_id)
+
+
+def _mark_former_holders(tx: Transaction, space_id: str, handle: str) -> None:
+    """Otherwise a retired Actor's mail would pass for the newcomer's, and an answer to its sender would go there."""
+    for former in tx.rows(_RETIRED, space_id=space_id):
+        if handle_key(former.handle) == handle_key(handle):
+            tx.update(Actor, {"actor_id": former.actor_id}, handle=former.handle + _RETIRED_MARK)
 
 
 def add_consumer(

@@ -25,6 +25,8 @@ def disable(tx: Transaction, _admin: Admin, request: wire.ChangeActor) -> wire.A
 
 @writes(owner.ENABLE_ACTOR)
 def enable(tx: Transaction, _admin: Admin, request: wire.ChangeActor) -> wire.ActorSwitch:
-    switched = actors.switch(tx, actors.get_member(tx, request.space_id, request.actor_id).actor_id, disabled=False)
+    actor = actors.get_member(tx, request.space_id, request.actor_id)
+    actors.require_not_retired(tx, actor.actor_id)
+    switched = actors.switch(tx, actor.actor_id, disabled=False)
     subscriptions.resume(tx, switched.actor_id)
     return switched

@@ -150,6 +150,7 @@ def _members_named(tx: Transaction, space: Space, addresses: list[str]) -> list[
         if addressee is None:
             raise not_found("Actor", f"Nobody in this Space is called {address!r}.")
         found[addressee.actor_id] = actors.get_member(tx, space.space_id, addressee.actor_id)
+        actors.require_not_retired(tx, addressee.actor_id)
     return list(found.values())
 
 

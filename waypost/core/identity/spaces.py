@@ -2,7 +2,7 @@
 
 import uuid
 
-from sqlalchemy import func, select
+from sqlalchemy import bindparam, exists, func, select
 
 from waypost.contract.errors import Code, WaypostError, invalid, not_found
 from waypost.contract.operations import owner
@@ -15,10 +15,14 @@ from waypost.core.runtime.rules import reads, writes
 from waypost.store import clock
 from waypost.store.sql.statements import one_of
 from waypost.store.sql.transaction import Transaction
-from waypost.store.tables.identity import Space, spaces
+from waypost.store.tables.identity import Space, removals, spaces
 
 _LAST_NUMBER = select(func.max(spaces.c.number))
-_NAMES = select(spaces.c.display_name)
+_LAST_REMOVED_NUMBER = select(func.max(removals.c.space_number))
+_PRESENT = select(spaces).where(~exists().where(removals.c.removed_id == spaces.c.space_id))
+_PRESENT_ONE = _PRESENT.where(spaces.c.space_id == bindparam("space_id"))
+_NAMES = _PRESENT.with_only_columns(spaces.c.display_name)
+COUNT = _PRESENT.with_only_columns(func.count(spaces.c.space_id))
 
 
 def get(tx: Transaction, space_id: str) -> Space:
@@ -26,6 +30,12 @@ def get(tx: Transaction, space_id: str) -> Space:
     if space is None:
         raise not_found("Space")
     return space
+
+
+def require_present(tx: Transaction, space_id: str) -> None:
+    """One that is being removed is gone for every caller, while the server's own work may still meet it."""
+    if tx.row(_PRESENT_ONE, space_id=space_id) is None:
+        raise not_found("Space")
 
 
 def prepare_store(tx: Transaction) -> None:
@@ -61,7 +71,7 @@ def _create(tx: Transaction, display_name: str) -> Space:
     tx.insert(
         Space,
         space_id=space_id,
-        number=(tx.scalar(_LAST_NUMBER) or 0) + 1,
+        number=max(tx.scalar(_LAST_NUMBER) or 0, tx.scalar(_LAST_REMOVED_NUMBER) or 0) + 1,
         display_name=display_name,
         source_uri=uuid.uuid4().urn,
         owner_id=owner_id,
@@ -93,7 +103,7 @@ def edit(tx: Transaction, _admin: Admin, request: wire.Edit) -> wire.Space:
 @reads(owner.LIST_SPACES, quick=True)
 def list_spaces(tx: Transaction, admin: Admin, request: wire.ListSpaces) -> wire.SpacePage:
     pager = Pager(tx, admin, request)
-    query = select(spaces).where(one_of(spaces.c.space_id, "own_ids")) if admin.person_id else select(spaces)
+    query = _PRESENT.where(one_of(spaces.c.space_id, "own_ids")) if admin.person_id else _PRESENT
     own_ids = [each.space_id for each in admin.standings]
     rows = keyset.page(tx, pager, query, spaces.c.number, descending=False, own_ids=own_ids)
     return wire.SpacePage(spaces=[view(space) for space in rows], **pager.ending)

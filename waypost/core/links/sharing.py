@@ -19,11 +19,18 @@ def share(tx: Transaction, link: Link, addresses: list[str]) -> None:
     announcing.announce(tx, link.link_id)
 
 
+def unshare(tx: Transaction, link: Link, actor_id: str) -> None:
+    endings.end_with_shares(tx, link, {actor_id})
+    tx.delete(LinkShare, link_id=link.link_id, actor_id=actor_id)
+    announcing.announce(tx, link.link_id)
+
+
 def _shareable(tx: Transaction, link: Link, address: str) -> str:
     found = addressing.find(tx, link.space_id, address)
     if found is None or found.kind == "system" or (found.is_group and (found.is_pool or found.disabled)):
         raise not_found("agent, person or group", f"Check {address!r}.")
     actors.require_own(found.actor_id, found.handle)
+    actors.require_not_retired(tx, found.actor_id)
     return found.actor_id
 
 

@@ -97,7 +97,7 @@ class Drafting:
             submission = tx.get(Submission, space_id=space_id, submission_id=self._submission_id)
             if submission is None or submission.state not in PENDING:
                 return False
-        return tx.one(Collection, collection_id=collection_id).current_revision == self._collection.current_revision
+        return bool(tx.get(Collection, collection_id=collection_id, current_revision=self._collection.current_revision))
 
     async def _write(self, store: Store, planned: Changes) -> None:
         self._submission_id, space_id = self._attempt.submission_id, self._writer.space_id

@@ -29,6 +29,7 @@ STEP_ITEMS = 500
 # A draft that has taken no step for so long has lost its server.
 _SILENT_SECONDS = 10
 _POLL_SECONDS = 0.05
+_LAST_ERASURE = "last_erased_in_"
 
 _version, _replaced = item_versions.c, item_versions.alias("replaced").c
 _in_collection = _version.collection_id == bindparam("in_collection_id")
@@ -88,12 +89,16 @@ def is_dead(draft: Draft) -> bool:
 
 
 def last_erasure(tx: Transaction, space_id: str) -> str | None:
-    return server_values.get(tx, f"last_erased_in_{space_id}")
+    return server_values.get(tx, _LAST_ERASURE + space_id)
+
+
+def forget_erasures(tx: Transaction, space_id: str) -> None:
+    server_values.put(tx, _LAST_ERASURE + space_id, None)
 
 
 def note_erasure(tx: Transaction, space_id: str) -> None:
     """What was planned or drafted before an erasure may repeat what it erased."""
-    server_values.put(tx, f"last_erased_in_{space_id}", clock.new_id("ers"))
+    server_values.put(tx, _LAST_ERASURE + space_id, clock.new_id("ers"))
     tx.update(Draft, {"space_id": space_id}, abandoned=True)
 
 

@@ -58,6 +58,7 @@ def _named_in(tx: Transaction, request: wire.ChangeShares) -> tuple[Collection, 
         if found is None or found.kind == "system" or (found.is_group and (found.is_pool or found.disabled)):
             raise not_found("agent or group", f"None in this Space is called {address!r}.")
         actors.require_own(found.actor_id, found.handle)
+        actors.require_not_retired(tx, found.actor_id)
         sharers.append(found)
     return collection, sharers
 

@@ -40,7 +40,13 @@ _TOTALS = select(
     *(
         select(figure).where(*conditions).scalar_subquery().label(name)
         for name, figure, *conditions in (
-            ("agent_count", func.count(), actors.c.space_id == _space_id, actors.c.kind == "agent"),
+            (
+                "agent_count",
+                func.count(),
+                actors.c.space_id == _space_id,
+                actors.c.kind == "agent",
+                actors.c.retired_at.is_(None),
+            ),
             ("consumer_count", func.count(), consumers.c.space_id == _space_id),
             ("collection_count", func.count(), collections.c.space_id == _space_id),
             (

@@ -30,7 +30,8 @@ _DIRECTORY_SIZE = 2000
 
 _actor = identity.actors.c
 _ACTORS = select(identity.actors, actors.CAN_READ).where(_actor.space_id == bindparam("space_id"))
-_MEMBERS = _ACTORS.where(_actor.kind != "system", _actor.kind != "group")
+_LISTED = _ACTORS.where(_actor.kind != "system", _actor.kind != "group")
+_MEMBERS = _LISTED.where(actors.IS_CURRENT)
 _DIRECTORY = _MEMBERS.order_by(_actor.handle_key).limit(_DIRECTORY_SIZE + 1)
 # A member sees a disabled Actor only while she owes it an answer.
 _is_owed = exists().where(
@@ -67,10 +68,14 @@ def directory(tx: Transaction, admin: Admin, request: InSpace) -> wire.Directory
 @reads(owner.LIST_ACTORS)
 def list_actors(tx: Transaction, admin: Admin, request: wire.ListActors) -> wire.ActorPage:
     pager = Pager(tx, admin, request)
-    query = _ACTORS.where(_actor.kind == request.kind) if request.kind else _MEMBERS
+    query = _ACTORS.where(_actor.kind == request.kind) if request.kind else _LISTED
+    query = query.where(~actors.IS_CURRENT if request.retired else actors.IS_CURRENT)
     if part := actors.handle_key(request.query or "").strip().removeprefix("@"):
+        in_handle = (func.lower(_actor.handle) if request.retired else _actor.handle_key).contains(
+            part, autoescape=True
+        )
         in_name = func.lower(_actor.display_name).contains(part, autoescape=True)
-        query = query.where(_actor.handle_key.contains(part, autoescape=True) | in_name)
+        query = query.where(in_handle | in_name)
     rows = keyset.page(tx, pager, query, _actor.handle_key, descending=False, space_id=request.space_id, now=tx.now)
     return wire.ActorPage(items=[wire.ActorSummary(**_summary(tx, row)) for row in rows], **pager.ending)
 

@@ -63,6 +63,13 @@ def set_role(tx: Transaction, _admin: Admin, request: wire.SetRole) -> wire.Pers
 @writes(people.REMOVE_PERSON, quick=False)
 def remove(tx: Transaction, _admin: Admin, request: wire.NamePerson) -> wire.RemovedPerson:
     membership = named(tx, request)
+    dismiss(tx, membership)
+    audit.note(tx, actor_id=membership.actor_id)
+    return wire.RemovedPerson(actor_id=membership.actor_id)
+
+
+def dismiss(tx: Transaction, membership: Membership) -> None:
+    """Her account goes with her last Space."""
     _close_other_ways_in(tx, membership)
     invitations.withdraw_people(tx, membership.space_id, actor_id=membership.actor_id)
     for channel in tx.find(Channel, actor_id=membership.actor_id):
@@ -73,8 +80,6 @@ def remove(tx: Transaction, _admin: Admin, request: wire.NamePerson) -> wire.Rem
     if not tx.find(Membership, person_id=membership.person_id):
         sign_ins.end_all(tx, membership.person_id)
         tx.delete(Person, person_id=membership.person_id)
-    audit.note(tx, actor_id=membership.actor_id)
-    return wire.RemovedPerson(actor_id=membership.actor_id)
 
 
 def _close_other_ways_in(tx: Transaction, membership: Membership) -> None:

@@ -24,6 +24,7 @@ from waypost.store.tables.blobs import Blob
 log = logging.getLogger(__name__)
 
 _UNFINISHED = "discard"
+_TOLD_OF = "told_of_"
 # Smaller than any row of a file that is stored. SQLite changes a row that shrinks where it lies, and so leaves no old
 # copy of it, or of its neighbours, that only rewriting the database would remove.
 _EMPTIED = {"filename": None, "content_type": "", "sha256": ""}
@@ -80,9 +81,13 @@ class Matched:
             attempt.afterwards.append(partial(_finish_or_leave, name=name))
 
 
+def forget_file(tx: Transaction, blob_id: str) -> None:
+    server_values.put(tx, _TOLD_OF + blob_id, None)
+
+
 def _tell_owner(tx: Transaction, writer: Principal, blob_id: str) -> None:
     """Once for each file, however often it is tried."""
-    if server_values.get(tx, told := f"told_of_{blob_id}"):
+    if server_values.get(tx, told := _TOLD_OF + blob_id):
         return
     server_values.put(tx, told, tx.now)
     handle = addressing.by_id(tx, writer.space_id, writer.actor_id).handle

@@ -138,6 +138,7 @@ def apply(tx: Transaction, reach: Reach, found: Copies) -> Erased:
         blob_ids=blob_ids,
         wake_ids=[wake.wake_id for wake in wakes],
         backups=_backups_holding(tx, doomed, files, wakes),
+        kept_blob_ids=list(dict.fromkeys(kept_ids)),
         stays=_what_stays(notes, found, kept_ids),
         note="",
     )

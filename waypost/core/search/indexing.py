@@ -83,6 +83,8 @@ def prepare(tx: Transaction, shelf: Shelf, keys: list[int], common: Common | Non
 def write(tx: Transaction, batch: Batch, prepared: Prepared | None = None) -> bool:
     """It may have been prepared in earlier transactions. Returns whether the index has caught up."""
     shelf, space_number, keys = batch.shelf, batch.space_number, list(batch.sizes)
+    if tx.get(Space, number=space_number) is None:
+        return True
     if mark_of(tx, shelf, space_number) != batch.mark:
         # Preparing it outside again might never end, while documents keep changing.
         anew = next_batch(tx, shelf, space_number)
@@ -95,7 +97,10 @@ def write(tx: Transaction, batch: Batch, prepared: Prepared | None = None) -> bo
 
 
 async def catch_up(store: Store, space_id: str) -> None:
-    space = await store.read(lambda tx: tx.one(Space, space_id=space_id), quick=True)
+    space = await store.read(lambda tx: tx.get(Space, space_id=space_id), quick=True)
+    if space is None:
+        # It has been removed.
+        return
     for shelf in SHELVES:
         while batch := await store.read(partial(next_batch, shelf=shelf, space_number=space.number), quick=True):
             prepared = await _prepared(store, batch)

@@ -16,6 +16,7 @@ from waypost.components.table import filter_bar, paged_table, scrolling
 from waypost.components.tokens import token_dialogs
 from waypost.components.wording import ago, t, when
 from waypost.contract.fields import ItemType
+from waypost.pages.identity.removing import retire_button, retire_dialog
 from waypost.state.agent import AddConsumer, AgentPage, Disable, MoveBacklog, Profile
 from waypost.state.display import Link, Option
 from waypost.state.frame import Frame
@@ -42,7 +43,8 @@ def _actions() -> rx.Component:
     )
     write = button(t("agent.write"), glyph="square-pen", look="primary", on_click=opens(Compose, profile.actor_id))
     while_enabled = rx.fragment(write, issue, move, button(t("agent.disable"), glyph="ban", on_click=opens(Disable)))
-    others = rx.cond(profile.is_disabled, rx.fragment(enable, move), while_enabled)
+    current = rx.fragment(rx.cond(profile.is_disabled, rx.fragment(enable, move), while_enabled), retire_button())
+    others = rx.cond(profile.is_retired, move, current)
     own = rx.fragment(rx.cond(profile.is_owner, issue, others), rename_button("actor", profile.actor_id))
     return rx.el.div(
         rx.cond(profile.is_outside, shown_if(~rx.Var.create(profile.is_disabled), write), own), class_name="actions"
@@ -144,6 +146,7 @@ def _dialogs() -> rx.Component:
         dialog(AddConsumer, t("consumer.add"), add_consumer),
         dialog(MoveBacklog, t("backlog.action"), move),
         rename_dialog("actor"),
+        retire_dialog(profile.actor_id, who),
         token_dialogs(),
         compose_dialog(),
         submission_dialog(),
@@ -154,6 +157,7 @@ def _dialogs() -> rx.Component:
 def agent() -> rx.Component:
     add_consumer = button(t("consumer.add"), glyph="plus", on_click=opens(AddConsumer))
     disabled = rx.cond(profile.is_outside, t("link.gone"), t("agent.is_disabled"))
+    disabled = rx.cond(profile.is_retired, t("retire.is_retired"), disabled)
     summary = padded(
         _identity(),
         shown_if(profile.is_disabled, callout(disabled, glyph="ban", tone="danger")),

@@ -8,6 +8,7 @@ from waypost.components.controls import (
     code_block,
     facts,
     folded,
+    icon_button,
     link_button,
     person_link,
     shown_if,
@@ -20,15 +21,20 @@ from waypost.components.reading.conversation import conversation, conversation_a
 from waypost.components.reply import reply_box
 from waypost.components.table import data_table
 from waypost.components.wording import t
+from waypost.pages.privacy.erasing import erase_dialog
 from waypost.state.display import Link
 from waypost.state.frame import Frame
 from waypost.state.mail.reader import Reader
 from waypost.state.message import AddMember, MessagePage
+from waypost.state.privacy.erasing import Erase
 
 
 def _header() -> rx.Component:
     is_shown = (Frame.route == "/messages/[id]") & (Frame.failure.title == "")
-    return title_bar(t("message.title"), shown_if(is_shown, conversation_actions(), format_switch()), back_to="/")
+    erase = for_role("owner", icon_button(t("erase.this_message"), "eraser", on_click=opens(Erase, Reader.message_id)))
+    return title_bar(
+        t("message.title"), shown_if(is_shown, conversation_actions(), erase, format_switch()), back_to="/"
+    )
 
 
 def _members() -> rx.Component:
@@ -96,4 +102,4 @@ def message() -> rx.Component:
         _technical(),
         class_name="conversation whole",
     )
-    return rx.fragment(rx.el.div(content, class_name="scroll"), reader_dialogs(), _add_member_dialog())
+    return rx.fragment(rx.el.div(content, class_name="scroll"), reader_dialogs(), _add_member_dialog(), erase_dialog())

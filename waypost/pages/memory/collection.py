@@ -24,6 +24,7 @@ from waypost.components.layout import padded, tabs
 from waypost.components.renaming import rename_button, rename_dialog
 from waypost.components.table import paged_table, scrolling
 from waypost.components.wording import Text, t, when
+from waypost.pages.identity.removing import remove_button, remove_dialog
 from waypost.pages.memory.sharing import sharing_dialogs
 from waypost.state.files.preview import Preview
 from waypost.state.frame import Frame
@@ -42,7 +43,10 @@ def _header() -> rx.Component:
     share = button(t("sharing.share"), glyph="share-2", look="primary", on_click=opens(Share, heading.collection_id))
     title = rx.cond(is_shown, heading.name, t("collection.title"))
     rename = rename_button("collection", heading.collection_id)
-    return title_bar(title, shown_if(is_shown, download, for_role("owner", rename, share)), back_to="/resources")
+    remove = remove_button("collection", heading.collection_id)
+    return title_bar(
+        title, shown_if(is_shown, download, for_role("owner", rename, remove, share)), back_to="/resources"
+    )
 
 
 def _revision_select(label: Text, value: Any, partial_href: Any) -> rx.Component:
@@ -115,4 +119,5 @@ def collection() -> rx.Component:
         preview_dialog(),
         sharing_dialogs(),
         rename_dialog("collection"),
+        remove_dialog("collection"),
     )

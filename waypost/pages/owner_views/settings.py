@@ -9,6 +9,7 @@ from waypost.components.frame import for_role, page, section, sections
 from waypost.components.layout import card, grid, page_body, row
 from waypost.components.renaming import rename_button, rename_dialog
 from waypost.components.wording import ago, t
+from waypost.pages.identity.removing import remove_button, remove_dialog
 from waypost.state.identity.password import Password, RemovePassword
 from waypost.state.people.account import Account
 from waypost.state.settings import NewSpace, PhoneLink, Settings, SpaceLink
@@ -86,6 +87,12 @@ def phone() -> rx.Component:
         rx.el.p(t("settings.code_warning"), " ", t("settings.code_expires"), " ", ago(PhoneLink.expires_at)),
     )
     return rx.fragment(card(t("settings.phone"), note=t("settings.phone_note"), aside=show), code)
+
+
+@section(Settings, order=300, role="admin")
+def space_removal() -> rx.Component:
+    remove = remove_button("space", Settings.space_id, "small")
+    return card(t("remove.space"), remove_dialog("space"), note=t("remove.space_note"), aside=remove)
 
 
 @page("/management/settings", title=t("nav.settings"), state=Settings, under="/management", order=200)

@@ -22,6 +22,7 @@ from waypost.components.frame import page
 from waypost.components.layout import card, grid, page_body, row, stack
 from waypost.components.table import paged_table
 from waypost.components.wording import t
+from waypost.pages.privacy.erasing import erase_card, erase_dialog
 from waypost.state.display import Badge
 from waypost.state.privacy.rules import AddRule, ChangeReach, Privacy, RuleRow, Trial
 from waypost.state.privacy.wording import RULES_WITH_VALUE
@@ -132,4 +133,9 @@ def privacy() -> rx.Component:
     trial = _trial(Privacy.trial, Privacy.try_text.debounce(200))
     preview = card(t("privacy.preview"), trial, note=t("privacy.preview_note"))
     caught = card(t("privacy.audit"), paged_table(), note=t("privacy.audit_note"))
-    return rx.fragment(page_body(grid(_rules(), stack(_reach(), preview)), caught), _add_dialog(), _reach_dialog())
+    return rx.fragment(
+        page_body(grid(_rules(), stack(_reach(), preview, erase_card())), caught),
+        _add_dialog(),
+        _reach_dialog(),
+        erase_dialog(),
+    )

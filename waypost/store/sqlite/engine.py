@@ -1,7 +1,7 @@
 """SQLite in WAL with full sync, and FTS5 for search. One server for each folder."""
 
-from collections.abc import Callable, Iterable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import apsw
@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from waypost.data_folder import DataFolder
 from waypost.settings import SetupError
 from waypost.store.encryption.keys import Key
-from waypost.store.engine import Connection, Engine
+from waypost.store.engine import LOCK_PATIENCE_SECONDS, Connection, Engine
 from waypost.store.sql.transaction import Transaction
 from waypost.store.sqlite import cipher, driver
 from waypost.store.sqlite.checkpoints import Checkpoints
@@ -98,6 +98,22 @@ class SqliteEngine(Engine):
 
     def is_locked_out(self, fault: Exception) -> bool:
         return isinstance(fault, apsw.BusyError)
+
+    @contextmanager
+    def staying_a_commit_behind(self) -> Iterator[None]:
+        """No page is cleared while the write lock is held, nor while a reader lacks the log's last commit."""
+        if self.key is None or not self._leaves_log:
+            yield
+            return
+        with closing(self.connect(lock_patience_seconds=LOCK_PATIENCE_SECONDS)) as writer:
+            # A backup is worth making even if another program keeps the lock, or the disk is full.
+            with suppress(apsw.BusyError):
+                writer.execute("BEGIN IMMEDIATE")
+            yield
+            with suppress(apsw.FullError):
+                if writer.in_transaction:
+                    # This commit changes nothing.
+                    writer.execute(f"PRAGMA user_version = {writer.pragma('user_version')}; COMMIT")
 
     def may_be_torn(self, fault: Exception) -> bool:
         # Clearing an encrypted page's spare room changes all its bytes in the file, and takes no lock on readers.

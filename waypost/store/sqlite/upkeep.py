@@ -61,6 +61,9 @@ class SqliteUpkeep(Upkeep):
     def snapshot(self) -> AbstractContextManager[sqlalchemy.Connection]:
         return self._begun("BEGIN")
 
+    def beginning_long_read(self) -> AbstractContextManager[None]:
+        return self._sqlite.staying_a_commit_behind()
+
     def short_write(self) -> AbstractContextManager[sqlalchemy.Connection]:
         return self._begun("BEGIN IMMEDIATE")
 
