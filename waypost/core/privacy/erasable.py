@@ -65,7 +65,7 @@ def _item(tx: Transaction, space_id: str, some_id: str) -> wire.Erasable:
     elif kind == "wake":
         name, actor_id, created_at = row.adapter, row.actor_id, row.started_at
     else:
-        name, actor_id, created_at = row.filename, row.actor_id, row.created_at
+        kind, name, actor_id, created_at = "file", row.filename, row.actor_id, row.created_at
         if note := next((each for each in reach.notes if each.blob_id == row.blob_id), None):
             kind, name = "note", note.path
     return wire.Erasable(

@@ -25,8 +25,7 @@ from waypost.store.sql.statements import unindexed
 from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store
 from waypost.store.tables import mail
-from waypost.store.tables.cards import Card
-from waypost.store.tables.identity import Actor, Removal, Space
+from waypost.store.tables.identity import Actor, Card, Removal, Space
 from waypost.store.tables.links import Link, LinkShare
 from waypost.store.tables.mail import Obligation
 from waypost.store.tables.memory import CollectionShare

@@ -5,6 +5,7 @@ The tables and the pages' layout are described at https://www.sqlite.org/fts5.ht
 """
 
 from collections.abc import Iterable
+from typing import Any
 
 import apsw
 from pydantic_core import to_json
@@ -34,7 +35,8 @@ def renew(connection: apsw.Connection, index: str, removed_words: Iterable[str])
     # FTS5 holds its changes in memory until the commit.
     connection.execute(f"INSERT INTO {index}({index}) VALUES ('flush')")
     words = to_json(sorted(removed_words)).decode()
-    for segment, key, page in connection.execute(_KEYS_BEGINNING_WORDS.format(index=index), (words,)).fetchall():
+    found: list[Any] = connection.execute(_KEYS_BEGINNING_WORDS.format(index=index), (words,)).fetchall()
+    for segment, key, page in found:
         first = _first_word(page)
         if first is None:
             # A merge that is under way has taken the page, and leaves its key until it ends.
