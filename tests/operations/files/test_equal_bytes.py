@@ -151,3 +151,14 @@ def test_the_small_files_of_a_released_backup_move_into_the_database(tmp_path):
     restored = Settings(data=tmp_path / "data", database_url=None, blob_url=None)
     assert restore(restored, Path(__file__).parents[2] / "released/0.1.0/backup.tar.gz", keep_tokens=True).files == 5
     assert (list(open_blobs(restored).ids()), check(restored).faults) == ([], [])
+
+
+def test_a_small_upload_that_a_rule_removes_leaves_the_copy_from_before_an_upgrade(start_server):
+    owner = Owner(server := start_server(database_url="", blob_url=""))
+    alice, word = owner.add("alice"), marker()
+    leak, copy = alice.upload(word.encode()).blob_id, server.folder.path / "before-upgrade-test.db"
+    Place.of(server).sql(f"VACUUM INTO '{copy}'")
+    assert copy.name in Place.of(server).files_with(word)
+    owner.set_privacy(("regex", PATTERN))
+    alice.send(attachment_ids=[leak])
+    assert (copy.exists(), Place.of(server).files_with(word)) == (True, [])

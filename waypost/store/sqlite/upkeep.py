@@ -31,6 +31,13 @@ _REMOVE_FROM_COPY = (
     AND resource_id IN (?1, (SELECT upload_id FROM copy.blobs WHERE blob_id = ?1))""",
     "UPDATE copy.blobs SET state = 'erased', filename = NULL, content_type = '' WHERE blob_id = ?",
 )
+# A copy of a store that is newer than 0.1.0 holds small files' bytes too.
+_REMOVE_SMALL_FILE_FROM_COPY = """DELETE FROM copy.small_files
+    WHERE (space_id, sha256) = (SELECT space_id, sha256 FROM copy.blobs WHERE blob_id = ?)
+    AND NOT EXISTS (
+        SELECT 1 FROM copy.blobs AS other WHERE state IN ('uploaded', 'sealed') AND stored_id IS NULL
+        AND other.sha256 = small_files.sha256 AND other.space_id = small_files.space_id
+    )"""
 # The value of `PRAGMA auto_vacuum` with which free pages can be given back a few at a time.
 _INCREMENTAL = 2
 
@@ -149,6 +156,8 @@ class SqliteUpkeep(Upkeep):
                     if connection.execute("SELECT 1 FROM copy.blobs WHERE blob_id = ?", (blob_id,)).fetchall():
                         for statement in _REMOVE_FROM_COPY:
                             connection.execute(statement, (blob_id,))
+                        if connection.table_exists("copy", "small_files"):
+                            connection.execute(_REMOVE_SMALL_FILE_FROM_COPY, (blob_id,))
 
     def try_to_empty_log(self) -> bool:
         """The caller keeps the server's writer away meanwhile."""
