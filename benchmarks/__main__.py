@@ -22,6 +22,7 @@ from benchmarks import (
     servers,
     shapes,
     under_load,
+    years,
 )
 from benchmarks.report import Row, Run
 
@@ -47,6 +48,7 @@ BENCHMARKS = {
         commands.commands,
         against_release.folders,
         shapes.shapes,
+        years.years,
     )
 }
 
@@ -65,7 +67,7 @@ def main(
     Parameters
     ----------
     only: Any of sends, unread, encryption, growth, claims, waits, links, pages, tabs, overload, postgres, files,
-        notes, first_calls, commands, folders, erase, shapes.
+        notes, first_calls, commands, folders, erase, shapes, years.
     rounds: How many times each side runs; the median is reported.
     largest: The largest store, in messages. Filling a million takes about 15 minutes and 5 GB, once.
     work: Where the stores and the peer are kept. It must be on a real disk.
