@@ -1,7 +1,9 @@
 """Waypost and the peer in turn, in one run. Each figure is the median of the rounds' ratios."""
 
+import tempfile
 from collections import defaultdict
 from collections.abc import AsyncIterator
+from pathlib import Path
 from statistics import median
 
 from benchmarks import load, servers
@@ -9,6 +11,8 @@ from benchmarks.report import Row, Run
 from benchmarks.wire import Connection
 
 MCP_REVISIONS = ("2025-11-25", "2026-07-28")
+_TASKS = {"opened": False, "claimed": True}
+_MESSAGES_WEIGHED = 50_000
 
 
 def _ratio(ours: list[float], theirs: list[float]) -> float:
@@ -20,6 +24,8 @@ async def sends(run: Run) -> AsyncIterator[Row]:
     for _ in range(run.rounds):
         with servers.waypost(run.work) as server:
             agents = await server.add_agents(load.CLIENTS)
+            # A server loads MCP in the background as it starts. One call waits until that is over.
+            await load.senders(server, agents, MCP_REVISIONS[0])[0]()
             for interface in (None, *MCP_REVISIONS):
                 clients = load.senders(server, agents, interface)
                 await load.per_second(clients, 300)
@@ -29,6 +35,10 @@ async def sends(run: Run) -> AsyncIterator[Row]:
                     seen["resident"].append(server.resident_mb())
             seen["resident with mcp"].append(server.resident_mb())
             seen["start"].append(server.start_seconds)
+            for way, for_team in _TASKS.items():
+                doers = load.task_doers(server, agents, for_team=for_team)
+                await load.per_second(doers, 100)
+                seen[way].append(await load.per_second(doers, 1000))
         with servers.peer(run.work) as peer:
             clients = load.peer_senders(peer, await load.peer_agents(peer, load.CLIENTS))
             await load.per_second(clients, 300)
@@ -39,16 +49,31 @@ async def sends(run: Run) -> AsyncIterator[Row]:
         rates = f"{median(seen[name]):,.0f} against {median(seen['peer']):,.0f} a second"
         return f"{_ratio(seen[name], seen['peer']):.2f}x ({rates})"
 
-    yield Row("1 KiB sends, 32 clients, HTTP", against_peer("http"), "2x the peer", "3x")
+    yield Row("1 KiB sends, 32 clients, HTTP", against_peer("http"), "3x the peer", "4x")
     for revision in MCP_REVISIONS:
-        yield Row(f"The same over MCP {revision}, against the peer's HTTP", against_peer(revision), "0.8x", "1.2x")
+        yield Row(f"The same over MCP {revision}, against the peer's HTTP", against_peer(revision), "2.5x", "3.5x")
     alone = f"{median(seen['alone']):.2f} against {median(seen['peer alone']):.2f} ms"
     yield Row(
-        "One client's send, median", f"{_ratio(seen['peer alone'], seen['alone']):.2f}x faster ({alone})", "1x", "1.5x"
+        "One client's send, median", f"{_ratio(seen['peer alone'], seen['alone']):.2f}x faster ({alone})", "1.5x", "2x"
     )
+    for way in _TASKS:
+        measured = f"{_ratio(seen[way], seen['http']):.2f} ({median(seen[way]):,.0f} a second)"
+        yield Row(f"Whole tasks (sent, {way}, completed with 1 KiB), against our plain sends", measured, "0.2", "0.25")
+    yield await _room(run)
     yield Row("First start-up", f"{median(seen['start']):.2f} s", "3 s", "1.5 s")
     resident = f"{median(seen['resident']):.0f} MB; {median(seen['resident with mcp']):.0f} MB with MCP"
     yield Row("Resident memory after load", resident, "250 MB", "150 MB")
+
+
+async def _room(run: Run) -> Row:
+    """All that the data folder holds once the server has stopped, with no allowance for an empty store."""
+    count = min(_MESSAGES_WEIGHED, run.largest)
+    with tempfile.TemporaryDirectory(dir=run.work) as data:
+        with servers.waypost(run.work, Path(data)) as server:
+            await load.per_second(load.senders(server, await server.add_agents(load.CLIENTS)), count)
+        size = sum(file.stat().st_size for file in Path(data).rglob("*") if file.is_file())
+    work = f"On disk for each of {count:,} messages of 1 KiB, with search and its retry key"
+    return Row(work, f"{size / count:,.0f} bytes", "2,500 bytes")
 
 
 async def unread(run: Run) -> AsyncIterator[Row]:

@@ -57,6 +57,26 @@ def senders(server: Server, agents: list[dict[str, Any]], mcp_revision: str | No
     return [sender(agent, agents[(n + 1) % len(agents)]["handle"]) for n, agent in enumerate(agents)]
 
 
+def task_doers(server: Server, agents: list[dict[str, Any]], *, for_team: bool) -> list[Call]:
+    """A call is a whole task: an agent sends it, and the next opens or claims it, and completes it with 1 KiB."""
+
+    def doer(asker: dict[str, Any], worker: dict[str, Any]) -> Call:
+        asking, working = server.connect(asker["token"]), server.connect(worker["token"])
+
+        async def whole_task() -> None:
+            task = message("team" if for_team else worker["handle"], kind="task")
+            message_id = (await asking.data("POST", "/v0/messages", task))["message_id"]
+            if for_team:
+                await working.checked("POST", "/v0/tasks/claim", {"message_id": message_id})
+            else:
+                await working.checked("POST", f"/v0/messages/{message_id}/open", {})
+            await working.checked("POST", f"/v0/obligations/{message_id}/complete", {"result": next(_bodies)})
+
+        return whole_task
+
+    return [doer(agent, agents[(n + 1) % len(agents)]) for n, agent in enumerate(agents)]
+
+
 async def peer_agents(server: Server, count: int) -> list[str]:
     connection = Connection(server.port, {})
     answers = [await connection.checked("POST", "/actors", {"preferredUsername": None}) for _ in range(count)]

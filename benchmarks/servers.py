@@ -48,8 +48,15 @@ class Server:
         spaces = await self.connect(SECRET).data("GET", "/admin/v0/spaces")
         return f"/admin/v0/spaces/{spaces['spaces'][0]['space_id']}"
 
-    async def add_agents(self, count: int, stem: str = "agent", **fields: Any) -> list[dict[str, Any]]:
-        admin, path = self.connect(SECRET), await self.space_path()
+    async def add_space(self, name: str) -> str:
+        """Its path."""
+        space = await self.connect(SECRET).data("POST", "/admin/v0/spaces", {"display_name": name})
+        return f"/admin/v0/spaces/{space['space_id']}"
+
+    async def add_agents(
+        self, count: int, stem: str = "agent", space_path: str | None = None, **fields: Any
+    ) -> list[dict[str, Any]]:
+        admin, path = self.connect(SECRET), space_path or await self.space_path()
         bodies = ({"display_name": f"{stem}-{n}", "preset": "teammate", **fields} for n in range(count))
         return [await admin.data("POST", f"{path}/agents", body) for body in bodies]
 
