@@ -1,6 +1,7 @@
 import base64
 import gzip
 import io
+import json
 import random
 import stat
 import tarfile
@@ -16,6 +17,9 @@ from tests.support.wire import http, refused
 from waypost.maintenance.backup import back_up
 from waypost.maintenance.restore import restore
 from waypost.settings import Settings, SetupError
+from waypost.store.sqlite.compiler import holds
+from waypost.store.sqlite.driver import Dialect
+from waypost.store.sqlite.packing import Packed, unpacked
 from waypost.store.tables import metadata
 
 AWKWARD = 'Tab\t, CRLF\r\n, \u2028, \x85, "quotes", \\N, %s, 设备清单 and 😀 '
@@ -45,10 +49,16 @@ def lived_in(tmp_path_factory):
 
 
 def rows_of(place):
-    """Every declared table but those that a restore changes on purpose. SQLite's 1 equals PostgreSQL's true."""
-    kept = set(metadata.tables) - {"facts", "admin_sessions", "sign_in_links"}
-    columns = {name: ", ".join(f'"{column}"' for column in metadata.tables[name].c.keys()) for name in kept}  # noqa: SIM118
-    return {name: set(place.sql(f"SELECT {columns[name]} FROM {name}")) for name in kept}
+    """Every declared table but those that a backup or a restore changes. SQLite's 1 equals PostgreSQL's true."""
+    kept = set(metadata.tables) - {"facts", "admin_sessions", "sign_in_links", "backups"}
+
+    def rows(table):
+        # SQLite stores some columns packed.
+        readers = [unpacked if holds(column, Packed, Dialect()) else lambda value: value for column in table.c]
+        stored = place.sql(f"SELECT {', '.join(map(json.dumps, table.c.keys()))} FROM {table.name}")
+        return {tuple(read(value) for read, value in zip(readers, row, strict=True)) for row in stored}
+
+    return {name: rows(metadata.tables[name]) for name in kept}
 
 
 def test_a_backup_is_private_and_an_ordinary_archive(lived_in):

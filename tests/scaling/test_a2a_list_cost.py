@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from waypost.contract.operations import agent, integrations, owner
+from waypost.core.search import indexing
 from waypost.service import Service
 from waypost.settings import load_settings
 from waypost.store.sql.transaction import Transaction
@@ -27,6 +28,8 @@ def test_one_task_is_listed_with_the_same_statements_and_rows_however_many_there
 
         async def row_counts(numbers):
             await asyncio.gather(*(add_task(str(number)) for number in numbers))
+            # Otherwise the job that indexes them may read them all meanwhile.
+            await indexing.catch_up(service.store, space_id)
             counts, rows = [], Transaction.rows
 
             def counted(tx, statement, /, **values):

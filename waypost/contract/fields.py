@@ -1,7 +1,9 @@
 """Base models and field types shared by every request and result."""
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import (
@@ -87,12 +89,8 @@ def _check_page_size(size: int) -> int:
     return size
 
 
-def _is_unset(value: Any) -> bool:
-    return value is None
-
-
 # Marks a field that is left out of the JSON, not written as null, when it has no value.
-OMITTED_IF_UNSET = Field(exclude_if=_is_unset)
+OMITTED_IF_UNSET = Field(exclude_if=partial(operator.is_, None))
 # Marks a field of a write that says how to carry it out, not what it is. A retry may give it another value.
 # Adding or removing the mark on a released field would make the retries of stored writes conflict.
 NOT_COMPARED = object()

@@ -23,6 +23,7 @@ from waypost.service import authority
 from waypost.service.write_budgets import WriteBudgets
 from waypost.store.notifier import Watch
 from waypost.store.sql import walking
+from waypost.store.sql.batching import Foresight
 from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store, no_room
 
@@ -164,9 +165,10 @@ class Dispatcher:
             return result
 
         space_id, quick = authority.space_of(caller, request), RULES[operation].is_quick(caller, request)
+        foresight = submission and Foresight(submission.principal.actor_id, submission.looks)
         for _ in range(_MAX_RUNS - 1):
             try:
-                return await self._store.write(work, space_id, quick=quick)
+                return await self._store.write(work, space_id, quick=quick, foresight=foresight)
             except StageFirst as stage:
                 # Its traceback is a reference cycle, which would keep a large plan in memory long after the answer.
                 stage.__traceback__ = None

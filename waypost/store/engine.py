@@ -87,6 +87,14 @@ class Engine(ABC):
         """Whether a read may have met a page in the instant that it was being written, so that a second try is due."""
         return False
 
+    def write_together(self, connection: Connection, compiled: Compiled, rows: list[Any]) -> None:
+        """Run a one-row INSERT or UPDATE for each set of parameters."""
+        connection.cursor().executemany(compiled.sql, rows)
+
+    def read_together(self, connection: Connection, compiled: Compiled, rows: list[Any]) -> list[list[Any]]:
+        """A query's rows for each set of parameters."""
+        return [connection.execute(compiled.sql, parameters).fetchall() for parameters in rows]
+
     @abstractmethod
     def changed_rows(self, cursor: Any) -> int: ...
 

@@ -21,6 +21,7 @@ from waypost.store.notifier import Notifier
 from waypost.store.opening import explaining_database_faults, open_blobs, open_database, require_same_key
 from waypost.store.readers import Readers
 from waypost.store.search.backlog import Backlog
+from waypost.store.sql.batching import Foresight
 from waypost.store.sql.transaction import Transaction
 from waypost.store.writer import Writer
 
@@ -89,16 +90,22 @@ class Store:
             return await self.read(work)
 
     async def write(
-        self, work: Callable[[Transaction], Result], space_id: str | None, *, quick: bool = False, alone: bool = False
+        self,
+        work: Callable[[Transaction], Result],
+        space_id: str | None,
+        *,
+        quick: bool = False,
+        alone: bool = False,
+        foresight: Foresight | None = None,
     ) -> Result:
         """Commit `work`, with the Space (or, for None, the whole store) shut to other writers."""
         try:
             if not self.engine.is_local:
-                return await _with_time_limit(self._writer.submit(work, space_id, quick, alone), quick)
+                return await _with_time_limit(self._writer.submit(work, space_id, quick, alone, foresight), quick)
             if self._writes_paused.locked():
                 await _with_time_limit(self._writes_paused.acquire(), quick)
                 self._writes_paused.release()
-            return await self._writer.submit(work, space_id, quick, alone)
+            return await self._writer.submit(work, space_id, quick, alone, foresight)
         except Exception as fault:
             self._refuse_if_outage(fault)
             raise

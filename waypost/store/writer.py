@@ -14,6 +14,7 @@ from waypost.settings import Settings
 from waypost.store.engine import LOCK_PATIENCE_SECONDS, LOCK_RETRY_SECONDS, Connection, Engine
 from waypost.store.notifier import Notifier
 from waypost.store.search.backlog import Backlog
+from waypost.store.sql.batching import Foresight, Held, look_ahead
 from waypost.store.sql.transaction import Transaction
 
 MAX_QUEUED = 1024
@@ -30,6 +31,7 @@ class Write:
     quick: bool
     # In a transaction of its own, where no other write's fault can make it run again.
     alone: bool
+    foresight: Foresight | None
     answer: asyncio.Future[Any]
     queued_at: float
     result: Any = None
@@ -57,14 +59,19 @@ class Writer:
         self._closed = False
 
     def submit(
-        self, work: Callable[[Transaction], Any], space_id: str | None, quick: bool, alone: bool = False
+        self,
+        work: Callable[[Transaction], Any],
+        space_id: str | None,
+        quick: bool,
+        alone: bool = False,
+        foresight: Foresight | None = None,
     ) -> asyncio.Future[Any]:
         """The answer comes only after the commit. A caller that gives up does not stop the write."""
         if self._closed or len(self._queue) >= MAX_QUEUED:
             reason = "is shutting down" if self._closed else "has too many writes waiting"
             raise WaypostError(Code.STORAGE_UNAVAILABLE, f"The server {reason}. Nothing was stored; try again.")
         loop = asyncio.get_running_loop()
-        write = Write(work, space_id, quick, alone, loop.create_future(), time.monotonic())
+        write = Write(work, space_id, quick, alone, foresight, loop.create_future(), time.monotonic())
         self._queue.append(write)
         if self._draining is None:
             self._draining = loop.create_task(self._drain())
@@ -131,21 +138,39 @@ class Writer:
         await asyncio.sleep(LOCK_RETRY_SECONDS)
 
     def _apply(self, batch: list[Write]) -> Transaction:
+        self._connection = connection = self._connection or self._engine.connect()
+        if len(batch) > 1:
+            try:
+                return self._apply_on(connection, batch, together=True)
+            except Exception as fault:
+                if self._engine.is_outage(fault):
+                    raise
+                # A statement that serves several writes can't say whose the fault is, so each now runs its own.
+                self._engine.rollback(connection)
+        return self._apply_on(connection, batch, together=False)
+
+    def _apply_on(self, connection: Connection, batch: list[Write], *, together: bool) -> Transaction:
         """Run the batch in one transaction. If a write fails halfway, start over without it.
 
         Starting over is rare, because nearly every refusal comes before the write has changed anything. So this costs
         less than a savepoint for each write.
         """
-        self._connection = connection = self._connection or self._engine.connect()
         remaining = list(batch)
         while True:
             self._engine.begin_write(connection, {write.space_id for write in remaining})
             tx = Transaction(self._engine, connection, self._settings)
-            failed_at = next((index for index, write in enumerate(remaining) if not self._run_one(tx, write)), None)
-            if failed_at is None:
+            tx.held = Held(self._engine, connection) if together else None
+            found = look_ahead(tx, (write.foresight for write in remaining)) if together else []
+            for place, write in enumerate(remaining):
+                tx.found_ahead = found[place] if place < len(found) else {}
+                if not self._run_one(tx, write):
+                    break
+            else:
+                if tx.held:
+                    tx.held.write()
                 return tx
             self._engine.rollback(connection)
-            del remaining[failed_at]
+            del remaining[place]
 
     def _run_one(self, tx: Transaction, write: Write) -> bool:
         """Run one write. Returns False if it failed in a way that may have left changes, so the batch can't commit."""
@@ -153,7 +178,7 @@ class Writer:
         try:
             write.result, write.fault = write.work(tx), None
         except Exception as fault:
-            if self._engine.is_outage(fault):
+            if self._engine.is_outage(fault) or (tx.held and not isinstance(fault, WaypostError)):
                 raise
             write.fault = fault
             return isinstance(fault, WaypostError) and tx.writes == writes_before

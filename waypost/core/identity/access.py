@@ -13,6 +13,7 @@ from waypost.contract.operations.operation import Operation
 from waypost.contract.owner.provisioning import PRESET_SCOPES, FeedFilter
 from waypost.core.identity import sign_ins
 from waypost.core.identity.callers import Admin, Caller, Principal, Standing
+from waypost.store.sql.batching import Look
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.identity import Space, actors, consumers, spaces, tokens
 from waypost.store.tables.links import Link
@@ -148,8 +149,12 @@ def recheck(tx: Transaction, caller: Caller) -> None:
     elif isinstance(caller, Principal) and caller.link_id:
         if tx.one(Link, link_id=caller.link_id).ended_at:
             raise unauthenticated()
-    elif isinstance(caller, Principal) and not tx.scalar(_STILL_IN_FORCE, token_id=caller.token_id, now=tx.now):
+    elif isinstance(caller, Principal) and not tx.look(look_at_token(tx, caller)):
         raise unauthenticated()
+
+
+def look_at_token(tx: Transaction, holder: Principal) -> Look:
+    return _STILL_IN_FORCE, {"token_id": holder.token_id, "now": tx.now}
 
 
 def require_operation(principal: Principal, operation: Operation[Any, Any]) -> None:

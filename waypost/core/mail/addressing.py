@@ -11,6 +11,7 @@ from waypost.core.crossing import crossed
 from waypost.core.identity import groups
 from waypost.core.identity.actors import CAN_READ, IS_PERSON, TEAM_HANDLES, handle_key
 from waypost.core.identity.callers import Principal
+from waypost.store.sql.batching import Look
 from waypost.store.sql.statements import one_of, unindexed
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.identity import Actor, Space, actors
@@ -58,13 +59,20 @@ def _bare(address: str) -> str:
     return address.strip().removeprefix("actor://").removeprefix("@")
 
 
+def first_look(tx: Transaction, space_id: str, address: str) -> Look:
+    name = _bare(address)
+    statement, name = (_BY_ID, name) if name.startswith("act_") else (_BY_HANDLE, handle_key(name))
+    return statement, {"space_id": space_id, "name": name, "now": tx.now}
+
+
 def find(tx: Transaction, space_id: str, address: str) -> Addressee | None:
     """The Actor at an address. No rights are checked here, so the calling code must not reveal that it exists."""
     key = ("address", space_id, address)
     if key not in tx.memo:
         name = _bare(address)
-        row = tx.row(_BY_ID, space_id=space_id, name=name, now=tx.now) if name.startswith("act_") else None
-        row = row or tx.row(_BY_HANDLE, space_id=space_id, name=handle_key(name), now=tx.now)
+        row = tx.look(first_look(tx, space_id, address))
+        if row is None and name.startswith("act_"):
+            row = tx.row(_BY_HANDLE, space_id=space_id, name=handle_key(name), now=tx.now)
         if row is None and handle_key(name) in TEAM_HANDLES:
             row = tx.row(_BY_ID, space_id=space_id, name=tx.one(Space, space_id=space_id).team_id, now=tx.now)
         tx.memo[key] = _remembered(tx, row) if row else None

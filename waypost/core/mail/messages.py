@@ -38,6 +38,7 @@ _METADATA_KEY_BYTES = 128
 _LONG = ("body_start", "source", "options", "metadata_json", "note", "body")
 _HEADS = select(*(column for column in messages.c if column.name not in _LONG))
 _HEADS_AT = _HEADS.where(one_of(messages.c.position, "positions"))
+_HEAD_AT = _HEADS.where(messages.c.position == bindparam("position"))
 _PREVIEWED_HEADS_AT = _HEADS_AT.add_columns(PREVIEW)
 _HEADS_BY_ID = _HEADS.where(one_of(messages.c.message_id, "ids"))
 
@@ -93,7 +94,7 @@ def publish(tx: Transaction, place: Place | Principal, draft: Draft, message_id:
     message_id = message_id or clock.new_id("msg")
     thread_id = draft.thread_id or clock.related_id("thr", message_id)
     position = positions.take(tx, place.space_number)
-    tx.insert(
+    tx.insert_later(
         Message,
         position=position,
         message_id=message_id,
@@ -187,7 +188,12 @@ def clipped_subject(subject: str) -> str:
 
 def heads_at(tx: Transaction, wanted: Iterable[int], *, with_previews: bool = False) -> dict[int, Message]:
     """Messages without their long columns."""
-    heads = tx.rows(_PREVIEWED_HEADS_AT if with_previews else _HEADS_AT, positions=list(wanted))
+    listed = list(wanted)
+    if len(listed) == 1 and not with_previews:
+        # The rules mostly ask for one, and a list in a parameter costs more than finding it does.
+        heads = tx.rows(_HEAD_AT, position=listed[0])
+    else:
+        heads = tx.rows(_PREVIEWED_HEADS_AT if with_previews else _HEADS_AT, positions=listed) if listed else []
     return {head.position: head for head in heads}
 
 

@@ -11,6 +11,7 @@ from waypost.core.identity.callers import Principal
 from waypost.core.mail import notices
 from waypost.core.runtime.staging import Refusal
 from waypost.store import clock
+from waypost.store.sql.batching import Look
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.crossing import crossed_messages
 from waypost.store.tables.identity import Actor
@@ -37,9 +38,13 @@ _CAME_EARLIER_AT = select(messages.c.committed_at).where(
 )
 
 
+def look(tx: Transaction, sender: Principal) -> Look:
+    return _SENT_EARLIER, {"actor_id": sender.actor_id, "sends_ago": tx.settings.send_limit_per_hour - 1}
+
+
 def check(tx: Transaction, sender: Principal) -> None:
     limit = tx.settings.send_limit_per_hour
-    oldest = tx.row(_SENT_EARLIER, actor_id=sender.actor_id, sends_ago=limit - 1) if limit else None
+    oldest = tx.look(look(tx, sender)) if limit else None
     if oldest is None:
         return
     wait = _wait_after(tx, oldest.committed_at)

@@ -1,5 +1,6 @@
 """message.send: what a message says, what it asks of its recipients, and what it answers."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from waypost.contract import limits, mail
@@ -17,6 +18,7 @@ from waypost.core.obligations import choices, closing, obligations, permissions
 from waypost.core.runtime.rules import Followup, writes
 from waypost.core.tasks import dependencies, leases
 from waypost.store import clock
+from waypost.store.sql.batching import Look
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import Blob
 from waypost.store.tables.mail import Message, Obligation
@@ -28,6 +30,13 @@ def _recipient_ids(tx: Transaction, sender: Principal, request: mail.Send) -> li
     """The recipients as sorted ids, so that a retry is recognised even if it spells or orders them differently."""
     found = {address: addressing.find(tx, sender.space_id, address) for address in request.recipient_ids or []}
     return sorted({actor.actor_id if actor else address for address, actor in found.items()})
+
+
+def _looks(tx: Transaction, sender: Principal, request: mail.Send) -> Iterator[Look]:
+    if request.recipient_ids:
+        yield addressing.first_look(tx, sender.space_id, request.recipient_ids[0])
+    if tx.settings.send_limit_per_hour:
+        yield send_limit.look(tx, sender)
 
 
 async def _wait_for_the_answer(after: Followup) -> None:
@@ -42,6 +51,7 @@ async def _wait_for_the_answer(after: Followup) -> None:
 @writes(
     agent.SEND,
     compared_ids=_recipient_ids,
+    looks=_looks,
     resource="message_id",
     resource_prefix="msg",
     afterwards=_wait_for_the_answer,

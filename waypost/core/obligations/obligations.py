@@ -10,7 +10,7 @@ from waypost.contract.obligations import DeliveryState
 from waypost.core.feed import positions
 from waypost.store import clock
 from waypost.store.sql.transaction import Transaction
-from waypost.store.tables.identity import actors
+from waypost.store.tables.identity import Actor
 from waypost.store.tables.mail import Obligation, messages, obligations
 from waypost.store.tables.teamwork import FreeTaskCount, free_task_counts
 
@@ -20,13 +20,6 @@ READ = STATES.index("READ")
 # The statuses of an obligation that has not ended.
 LIVE = ("open", "unclaimed", "blocked", "stalled", "submitted")
 
-_COUNT = (
-    update(actors)
-    .where(actors.c.actor_id == bindparam("recipient_id"))
-    .values(
-        unread_count=actors.c.unread_count + bindparam("unread"), owed_count=actors.c.owed_count + bindparam("owed")
-    )
-)
 _COUNT_FREE = (
     update(free_task_counts)
     .where(free_task_counts.c.group_id == bindparam("group"), free_task_counts.c.asker_id == bindparam("asker"))
@@ -60,7 +53,7 @@ def create(
     """`terms` are further columns, which ordinary mail does without."""
     status = status or ("closed" if expect == "nothing" else "open")
     is_unread = status in ("open", "closed")
-    tx.insert(
+    tx.insert_later(
         Obligation,
         position=position,
         recipient_id=recipient_id,
@@ -139,8 +132,10 @@ def _counted(obligation: Obligation) -> tuple[int, int]:
 
 
 def _count(tx: Transaction, recipient_id: str, unread: int, owed: int) -> None:
-    if unread or owed:
-        tx.run(_COUNT, recipient_id=recipient_id, unread=unread, owed=owed)
+    if unread:
+        tx.add_later(Actor, recipient_id, "unread_count", unread)
+    if owed:
+        tx.add_later(Actor, recipient_id, "owed_count", owed)
 
 
 def _count_free(tx: Transaction, position: int, group_id: str, asker_id: str, more: int) -> None:

@@ -2,16 +2,23 @@
 
 import hashlib
 
+from sqlalchemy import bindparam, exists, select
+
 from waypost.contract import mail
 from waypost.contract.errors import Code, WaypostError
 from waypost.contract.operations import agent
 from waypost.core.identity.callers import Principal
 from waypost.store import clock
+from waypost.store.sql.batching import Look
+from waypost.store.sql.statements import select_where, table
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.pruning import PrunedKey
 from waypost.store.tables.records import Submission
 
 _KEY_BYTES, _CONTENT_BYTES = 12, 8
+_ARE_KEPT = "has pruned keys"
+_ANY = select(exists().where(table(PrunedKey).c.space_number == bindparam("space_number")))
+_BY_KEY = select_where(PrunedKey, (("space_number", False), ("key", False)))
 
 
 def _key(actor_id: str, operation: str, request_id: str) -> bytes:
@@ -21,6 +28,7 @@ def _key(actor_id: str, operation: str, request_id: str) -> bytes:
 def keep(tx: Transaction, space_number: int, submission: Submission, thread_id: str | None) -> None:
     """`thread_id` is that of a send's message."""
     made_at = clock.made_at(submission.submission_id)
+    tx.memo[_ARE_KEPT, space_number] = True
     tx.insert(
         PrunedKey,
         space_number=space_number,
@@ -33,10 +41,20 @@ def keep(tx: Transaction, space_number: int, submission: Submission, thread_id: 
     )
 
 
+def are_kept(tx: Transaction, space_number: int) -> bool:
+    """Asked once for a batch of writes, which spares each a look-up in a Space that has never been pruned."""
+    if (_ARE_KEPT, space_number) not in tx.memo:
+        tx.memo[_ARE_KEPT, space_number] = tx.scalar(_ANY, space_number=space_number)
+    return tx.memo[_ARE_KEPT, space_number]
+
+
+def look(principal: Principal, operation: str, request_id: str) -> Look:
+    return _BY_KEY, {"space_number": principal.space_number, "key": _key(principal.actor_id, operation, request_id)}
+
+
 def find(tx: Transaction, principal: Principal, operation: str, request_id: str) -> Submission | None:
     """The submission, as far as it can be told. Only a committed send's has an outcome."""
-    key = _key(principal.actor_id, operation, request_id)
-    kept = tx.get(PrunedKey, space_number=principal.space_number, key=key)
+    kept = tx.look(look(principal, operation, request_id)) if are_kept(tx, principal.space_number) else None
     if kept is None:
         return None
     at = clock.later(clock.made_at(kept.submission_id), kept.milliseconds / 1000)

@@ -1,11 +1,12 @@
 """Which handler serves which operation, and how the dispatcher must run it."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 from waypost.contract.operations.operation import OPERATIONS, DeclarationError, Operation
 from waypost.store.blobs.contents import Contents
+from waypost.store.sql.batching import Look
 from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store
 
@@ -34,6 +35,8 @@ class Rule:
     recorded: bool = True
     # Ids that a retry must share beside its content, such as resolved recipients. Called with (tx, principal, request).
     compared_ids: Callable[[Transaction, Any, Any], list[str]] | None = None
+    # Rows that the handler will ask for, which can be found for a whole batch at once. Called likewise.
+    looks: Callable[[Transaction, Any, Any], Iterable[Look]] = lambda *_: ()
     # The result's field that names what the write made.
     resource: str | None = None
     # Set if that id is derived from the submission's, with this prefix. It is then known before the write commits.

@@ -1,22 +1,26 @@
 """The record of each agent's write, by which a retry is recognised."""
 
 import hashlib
+from collections.abc import Iterator
 from typing import Any
+
+from sqlalchemy import bindparam, select
 
 from waypost.contract.errors import Code, WaypostError
 from waypost.contract.fields import Model
 from waypost.contract.identity import AskStatus, SubmissionStatus
 from waypost.contract.operations import agent
 from waypost.contract.operations.operation import OPERATIONS, Operation
-from waypost.core.identity import disclosure
+from waypost.core.identity import access, disclosure
 from waypost.core.identity.callers import Principal
 from waypost.core.runtime import canonical, pruned_keys
 from waypost.core.runtime.rules import Rule, reads
 from waypost.core.runtime.staging import Attempt
 from waypost.store import clock
 from waypost.store.sql.abbreviations import abbreviated, expanded
+from waypost.store.sql.batching import Look
 from waypost.store.sql.transaction import Transaction
-from waypost.store.tables.records import Submission
+from waypost.store.tables.records import Submission, submissions
 
 PENDING = ("reserved", "prepared")
 # Begins the key of a write that came with no `request_id`. A caller's `request_id` can't contain it.
@@ -24,6 +28,10 @@ OUR_KEY = "~"
 DUPLICATE_SECONDS = 60
 # A digest only tells apart contents that one Actor sent under one key, and 128 bits are ample for that.
 _DIGEST_DIGITS = 32
+
+_BY_KEY = select(submissions).where(
+    *(submissions.c[name] == bindparam(name) for name in ("actor_id", "operation", "request_id"))
+)
 
 
 def conflict() -> WaypostError:
@@ -46,6 +54,15 @@ class Write:
         self._digest = ""
         self._is_keyed_by_content = operation.recognises_repeats and not request.request_id
         self._key = request.request_id or OUR_KEY + self.attempt.submission_id
+
+    def looks(self, tx: Transaction) -> Iterator[Look]:
+        principal, operation = self.principal, self.operation.name
+        yield access.look_at_token(tx, principal)
+        if not self._is_keyed_by_content:
+            yield _look(principal, operation, self._key)
+            if pruned_keys.are_kept(tx, principal.space_number):
+                yield pruned_keys.look(principal, operation, self._key)
+        yield from self.rule.looks(tx, principal, self.request)
 
     def commit(self, tx: Transaction, barred_by: WaypostError | None) -> Any:
         earlier = self._earlier(tx)
@@ -155,7 +172,7 @@ class Write:
         if earlier:
             tx.update(Submission, key, **changing)
         else:
-            tx.insert(
+            tx.insert_later(
                 Submission,
                 **key,
                 **changing,
@@ -168,8 +185,11 @@ class Write:
 
 
 def find(tx: Transaction, principal: Principal, operation: str, request_id: str) -> Submission | None:
-    found = tx.get(Submission, actor_id=principal.actor_id, operation=operation, request_id=request_id)
-    return found or pruned_keys.find(tx, principal, operation, request_id)
+    return tx.look(_look(principal, operation, request_id)) or pruned_keys.find(tx, principal, operation, request_id)
+
+
+def _look(principal: Principal, operation: str, request_id: str) -> Look:
+    return _BY_KEY, {"actor_id": principal.actor_id, "operation": operation, "request_id": request_id}
 
 
 def outcome_of(submission: Submission) -> str | None:

@@ -16,9 +16,11 @@ from sqlalchemy.dialects.postgresql.psycopg import PGCompiler_psycopg, PGDialect
 from waypost.store.encryption.keys import Key
 from waypost.store.engine import Connection, Engine
 from waypost.store.notifier import Notifier
+from waypost.store.postgres import together
 from waypost.store.postgres.connections import Connector, ServingConnection
 from waypost.store.postgres.presence import Presence
 from waypost.store.postgres.search import PostgresIndex
+from waypost.store.sql.compiling import Compiled
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.secrets import give_key
 
@@ -111,6 +113,15 @@ class PostgresEngine(Engine):
 
     def is_outage(self, fault: Exception) -> bool:
         return isinstance(fault, _OUTAGES) and not isinstance(fault, errors.ProgramLimitExceeded)
+
+    def write_together(self, connection: Connection, compiled: Compiled, rows: list[Any]) -> None:
+        connection.execute(*together.statement_and_parameters(compiled.sql, rows))
+
+    def read_together(self, connection: Connection, compiled: Compiled, rows: list[Any]) -> list[list[Any]]:
+        answers: list[list[Any]] = [[] for _ in rows]
+        for place, *found in connection.execute(*together.statement_and_parameters(compiled.sql, rows)).fetchall():
+            answers[place - 1].append(found)
+        return answers
 
     def changed_rows(self, cursor: psycopg.Cursor) -> int:
         return cursor.rowcount

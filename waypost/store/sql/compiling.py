@@ -4,12 +4,14 @@ SQLAlchemy's own execution costs several times what SQLite takes for an indexed 
 statements. This does the parts of it that change results: types' conversions, columns' defaults and `IN` lists.
 """
 
+import re
 from collections import namedtuple
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache, partial
 from operator import itemgetter
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import BinaryExpression, BindParameter, ClauseElement, Dialect, Float, Numeric, Tuple
 from sqlalchemy.sql import operators, visitors
@@ -25,12 +27,16 @@ Conversion = Callable[[Any], Any]
 _FLOAT_TYPE_ID = 701
 
 
-class Compiled(NamedTuple):
+@dataclass(frozen=True, slots=True, eq=False)
+class Compiled:
     sql: str
     # From the caller's values to the driver's parameters.
     bind: Callable[[Values], Any]
     make_row: Callable[[Sequence[Any]], Any]
-    is_write: bool
+    # The table that it writes to, if any.
+    writes_to: str | None
+    # All that its SQL names, among them every table and column that it could meet.
+    words: frozenset[str]
 
 
 def compile_statement(statement: ClauseElement, dialect: Dialect) -> Compiled:
@@ -39,7 +45,9 @@ def compile_statement(statement: ClauseElement, dialect: Dialect) -> Compiled:
         compiled = _compile(visitors.replacement_traverse(statement, {}, _list_as_one_parameter), dialect)  # pyright: ignore
     if compiled.post_compile_params or compiled.literal_execute_params:
         raise TypeError(f"A list of tuples, or `literal_execute`, needs new SQL for each call: {compiled.string}")
-    return Compiled(compiled.string, _binder(compiled), _row_maker(statement, dialect), statement.is_dml)
+    writes_to = statement.table.name if statement.is_dml else None  # pyright: ignore[reportAttributeAccessIssue]
+    words = frozenset(re.findall(r"\w+", compiled.string))
+    return Compiled(compiled.string, _binder(compiled), _row_maker(statement, dialect), writes_to, words)
 
 
 def _compile(statement: ClauseElement, dialect: Dialect) -> SQLCompiler:

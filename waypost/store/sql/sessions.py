@@ -43,6 +43,8 @@ class Sessions:
 
     def run(self, tx: Transaction, work: Callable[[Session], Result]) -> Result:
         """The Session's own `commit` and `rollback` end a savepoint. What it returns stays readable afterwards."""
+        if tx.held:
+            tx.held.write()
         _borrowed.set(_Borrowed(self._engine.as_dbapi(tx.connection)))
         # The writer can't see what a Session changes, so after any fault it must roll back.
         tx.writes += 1

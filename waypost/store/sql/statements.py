@@ -126,5 +126,11 @@ def update_where(model: type[SQLModel], keys: Compared, names: tuple[str, ...]) 
 
 
 @_once
+def add_to(model: type[SQLModel], name: str) -> ClauseElement:
+    [key], count = table(model).primary_key, table(model).c[name]
+    return update(table(model)).where(key == bindparam("key")).values({name: count + bindparam("amount")})
+
+
+@_once
 def delete_where(model: type[SQLModel], keys: Compared) -> ClauseElement:
     return delete(table(model)).where(*_equal(model, keys))

@@ -11,7 +11,7 @@ from sqlmodel import SQLModel
 
 from waypost.settings import Settings
 from waypost.store import clock
-from waypost.store.sql import statements
+from waypost.store.sql import batching, statements
 from waypost.store.sql.compiling import Compiled
 
 if TYPE_CHECKING:
@@ -39,15 +39,27 @@ class Transaction:
         self.bulk_bytes = 0
         # What the request being served carries from one try to the next; see core/runtime/staging.py.
         self.attempt: Any = None
+        # The writer sets these two for a batch of several writes; see batching.py.
+        self.held: batching.Held | None = None
+        self.found_ahead: batching.Found = {}
+        self._changed_tables: set[str] = set()
 
     @property
     def bytes_written(self) -> int:
         """An estimate that costs a single row nothing to keep, so it leaves out what such a row holds."""
         return self.writes * _ROW_BYTES + self.bulk_bytes
 
-    def _execute(self, statement: ClauseElement, values: dict[str, Any]) -> tuple[Any, Compiled]:
+    def _ready(self, statement: ClauseElement) -> Compiled:
         compiled = self.engine.compiled(statement)
-        self.writes += compiled.is_write
+        if self.held:
+            self.held.write(met_by=compiled)
+        if compiled.writes_to:
+            self.writes += 1
+            self._changed_tables.add(compiled.writes_to)
+        return compiled
+
+    def _execute(self, statement: ClauseElement, values: dict[str, Any]) -> tuple[Any, Compiled]:
+        compiled = self._ready(statement)
         return self.connection.execute(compiled.sql, compiled.bind(values)), compiled
 
     def rows(self, statement: ClauseElement, /, **values: Any) -> list[Any]:
@@ -56,11 +68,25 @@ class Transaction:
 
     def row(self, statement: ClauseElement, /, **values: Any) -> Any:
         """The only row, or None. Several are a fault: to take the first, give the statement `.limit(1)`."""
-        cursor, compiled = self._execute(statement, values)
-        found = cursor.fetchall()
+        found = self._take_found_ahead(statement, values) if self.found_ahead else None
+        if found is None:
+            cursor, compiled = self._execute(statement, values)
+            found = cursor.fetchall()
+        else:
+            compiled = self.engine.compiled(statement)
         if len(found) > 1:
             raise MultipleResultsFound(f"{len(found)} rows came where at most one was expected: {compiled.sql}")
         return compiled.make_row(found[0]) if found else None
+
+    def look(self, look: batching.Look) -> Any:
+        """`row`, for a statement and its values that may have been looked up ahead."""
+        return self.row(look[0], **look[1])
+
+    def _take_found_ahead(self, statement: ClauseElement, values: dict[str, Any]) -> list[Any] | None:
+        """Each answer serves once, so that a write that looks again sees its own rows."""
+        given, found = self.found_ahead.pop(statement, (None, None))
+        is_current = given == values and self.engine.compiled(statement).words.isdisjoint(self._changed_tables)
+        return found if is_current else None
 
     def scalars(self, statement: ClauseElement, /, **values: Any) -> list[Any]:
         return [row[0] for row in self.rows(statement, **values)]
@@ -76,10 +102,9 @@ class Transaction:
         return self.engine.changed_rows(self._execute(statement, values)[0])
 
     def run_many(self, statement: ClauseElement, rows: Sequence[dict[str, Any]]) -> None:
-        self.writes += 1
         texts = (value for row in rows for value in row.values() if isinstance(value, str))
         self.bulk_bytes += len(rows) * _ROW_BYTES + sum(map(len, texts))
-        compiled = self.engine.compiled(statement)
+        compiled = self._ready(statement)
         self.connection.cursor().executemany(compiled.sql, map(compiled.bind, rows))
 
     def get(self, model: type[Row], /, **equal: Any) -> Row | None:
@@ -97,6 +122,25 @@ class Transaction:
 
     def insert(self, model: type[SQLModel], /, **values: Any) -> None:
         self._execute(statements.insert_into(model, tuple(values)), values)
+
+    def insert_later(self, model: type[SQLModel], /, **values: Any) -> None:
+        """Like `insert`, but it may wait to go in with the batch's other rows. No foreign key may refer to it."""
+        if self.held is None:
+            return self.insert(model, **values)
+        compiled = self.engine.compiled(statements.insert_into(model, tuple(values)))
+        rows = self.held.rows(compiled.writes_to or "", compiled)
+        rows[len(rows)] = values
+        self.writes += 1
+
+    def add_later(self, model: type[SQLModel], key: str, column: str, amount: int) -> None:
+        """Add to a count in the row with this primary key. It may wait, to be summed with the batch's other changes."""
+        statement = statements.add_to(model, column)
+        if self.held is None:
+            self.run(statement, key=key, amount=amount)
+            return
+        rows = self.held.rows(column, self.engine.compiled(statement))
+        rows.setdefault(key, {"key": key, "amount": 0})["amount"] += amount
+        self.writes += 1
 
     def insert_many(self, model: type[SQLModel], rows: Sequence[dict[str, Any]]) -> None:
         for names, alike in groupby(rows, tuple):

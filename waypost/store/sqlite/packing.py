@@ -7,6 +7,7 @@ stored value says by itself how to unpack it. These forms are on users' disks: a
 import zlib
 from collections.abc import Callable
 from datetime import datetime, timedelta
+from functools import lru_cache
 from typing import Any, ClassVar
 
 import apsw
@@ -37,6 +38,8 @@ def packed_id(text: str | None) -> Stored:
     return tag + raw if tag and raw.hex() == digits else text
 
 
+# All the rows of a transaction have the same time.
+@lru_cache(maxsize=16)
 def packed_time(text: str | None) -> Stored:
     if not text:
         return text
@@ -51,7 +54,9 @@ def packed_text(text: str | None) -> Stored:
     raw = text.encode() if text else b""
     if len(raw) not in _COMPRESSED_BYTES:
         return text
-    packed = zlib.compress(raw) + len(raw).to_bytes(2)
+    # With its default memory, zlib spends much of a short text's time clearing its tables.
+    stream = zlib.compressobj(memLevel=5)
+    packed = stream.compress(raw) + stream.flush() + len(raw).to_bytes(2)
     return packed if len(packed) < len(raw) else text
 
 
