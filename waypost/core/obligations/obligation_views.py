@@ -165,7 +165,7 @@ def _details(tx: Transaction, row: Obligation, handles: dict[str, str], may_read
         reply = tx.one(Message, message_id=row.closed_by_message_id)
         if option := choices.option_in(reply.body, tx.one(Message, position=row.position)):
             details = {"option": option, "note": reply.note, "chosen_by": handles[row.recipient_id]}
-    if row.status == "answered_by_another":
+    if row.status == "answered_by_another" and row.successor_id:
         first_id = by_id(tx, row.successor_id).recipient_id
         details["answered_by"] = actors.handles(tx, [first_id])[first_id]
     details["permission_input"] = row.permission_input
