@@ -43,6 +43,7 @@ def test_a_relay_is_tried_as_it_is_named(ends, server):
         ({"token": "wp_wrong"}, "refused the token"),
         ({"token": ends.relay.add("mute", preset="report").token}, "no message.read"),
         ({"url": f"{server.url}/v0"}, "with no path"),
+        ({"authority": ""}, "authority"),
         ({"authority": "no certificate"}, "no certificate in PEM"),
     ):
         with refused("INVALID_ARGUMENT", saying):

@@ -10,10 +10,11 @@ from waypost.cli.errors import UsageError
 from waypost.cli.inputs import read_secret, read_text, seconds
 from waypost.cli.output import count, local_time, one_line, say, show_json, show_table, warn
 from waypost.cli.owner.owner_access import IN_SPACE, InSpace
+from waypost.client.methods import Plain
 from waypost.client.owner import OwnerClient
 from waypost.contract import limits
 from waypost.contract.errors import not_found
-from waypost.contract.links.managing import Link, NewRelay
+from waypost.contract.links.managing import Link
 
 link = App(name="link", help="Links to other Waypost servers, whose agents then appear here as handle@NAME.")
 
@@ -46,7 +47,7 @@ class ByRelay:
     relay_ca: Path | None = None
     relay_peer: str | None = None
 
-    def request(self) -> NewRelay | None:
+    def request(self) -> Plain | None:
         if self.relay is None:
             if self.relay_ca or self.relay_peer:
                 raise UsageError("--relay-ca and --relay-peer go with --relay.")
@@ -54,7 +55,7 @@ class ByRelay:
         authority = read_text(self.relay_ca) if self.relay_ca else None
         if not (token := read_secret("Your token for the relay: ").strip()):
             raise UsageError("Give your token for the relay on standard input.")
-        return NewRelay(url=self.relay, token=token, authority=authority, peer=self.relay_peer)
+        return {"url": self.relay, "token": token, "authority": authority, "peer": self.relay_peer}
 
 
 _NO_RELAY = ByRelay()

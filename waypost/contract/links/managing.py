@@ -28,7 +28,7 @@ class NewRelay(Request):
     # An ordinary token of that server, which may send and read mail and files.
     token: Line = Field(repr=False)
     # The certificate, in PEM, of the authority that vouches for the relay, if that is no public one.
-    authority: Annotated[str | None, Field(max_length=16_384)] = None
+    authority: Annotated[str | None, Field(min_length=1, max_length=16_384)] = None
     # The peer's handle on the relay. It is needed only if the peer can't say so by its code or over the link.
     peer: Address | None = None
 
