@@ -57,8 +57,8 @@ async def finish_or_leave(store: Store) -> bool:
     finishing = asyncio.create_task(_finish_or_signal(store))
     _running.add(finishing)
     finishing.add_done_callback(_running.discard)
-    # PostgreSQL's vacuum, or a slow object store, may take much longer than a caller should wait.
-    await asyncio.wait([finishing], timeout=_PATIENCE_SECONDS)
+    # PostgreSQL's vacuum may take much longer than a caller should wait.
+    await asyncio.wait([finishing], timeout=None if store.engine.is_local else _PATIENCE_SECONDS)
     return finishing.done() and finishing.result()
 
 
