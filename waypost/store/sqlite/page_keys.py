@@ -4,7 +4,8 @@ The key may be most of an erased word, or all of it. So it is made anew from the
 The tables and the pages' layout are described at https://www.sqlite.org/fts5.html#fts5_data_structures.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import apsw
@@ -12,7 +13,7 @@ from pydantic_core import to_json
 
 # In each segment, the key of the page on which each word would be, if the word begins with that key. FTS5 puts a `0`
 # before every word.
-_KEYS_BEGINNING_WORDS = """
+_NEAREST_KEYS = """
     WITH RECURSIVE segments(id) AS MATERIALIZED (
         SELECT min(segid) FROM {index}_idx
         UNION ALL
@@ -22,13 +23,45 @@ _KEYS_BEGINNING_WORDS = """
     nearest(id, word, term) AS MATERIALIZED (
         SELECT id, word, (SELECT max(term) FROM {index}_idx WHERE segid = id AND term <= word)
         FROM segments CROSS JOIN words
-    ),
+    )
+"""
+_KEYS_BEGINNING_WORDS = f"""
+    {_NEAREST_KEYS},
     found(id, term) AS MATERIALIZED (
         SELECT DISTINCT id, term FROM nearest WHERE length(term) AND term = substr(word, 1, length(term))
     )
-    SELECT segid, found.term, (SELECT block FROM {index}_data WHERE id = (segid << 37) + (pgno >> 1))
-    FROM found CROSS JOIN {index}_idx AS keys ON keys.segid = found.id AND keys.term = found.term
+    SELECT segid, found.term, (SELECT block FROM {{index}}_data WHERE id = (segid << 37) + (pgno >> 1))
+    FROM found CROSS JOIN {{index}}_idx AS keys ON keys.segid = found.id AND keys.term = found.term
 """
+# The lowest bit of `pgno` says that the page's last word has a long list of documents, with an index of its own.
+_PAGES_WITH_LIST_INDEX = f"""
+    {_NEAREST_KEYS}
+    SELECT DISTINCT segid, keys.term, (segid << 37) + (pgno >> 1)
+    FROM nearest CROSS JOIN {{index}}_idx AS keys ON keys.segid = nearest.id AND keys.term = nearest.term
+    WHERE pgno & 1
+"""
+
+
+@contextmanager
+def dropping_stale_list_indexes(connection: apsw.Connection, index: str, words: Iterable[str]) -> Iterator[None]:
+    """Wrap the removal of these words.
+
+    When a page loses its last word, FTS5 takes that word's index for the one that is now last. It then fails to find
+    that one's documents, and to remove them.
+    """
+
+    def last_word_of(page_id: int) -> bytes | None:
+        return _last_word(connection.execute(f"SELECT block FROM {index}_data WHERE id = ?", (page_id,)).get)
+
+    pages = connection.execute(
+        _PAGES_WITH_LIST_INDEX.format(index=index), (to_json(sorted(words)).decode(),)
+    ).fetchall()
+    before = [last_word_of(page_id) for _, _, page_id in pages]
+    yield
+    connection.execute(f"INSERT INTO {index}({index}) VALUES ('flush')")
+    for (segment, key, page_id), word in zip(pages, before, strict=True):
+        if last_word_of(page_id) != word:
+            connection.execute(f"UPDATE {index}_idx SET pgno = pgno & ~1 WHERE segid = ? AND term = ?", (segment, key))
 
 
 def renew(connection: apsw.Connection, index: str, removed_words: Iterable[str]) -> None:
@@ -53,6 +86,21 @@ def _first_word(page: bytes | None) -> bytes | None:
     place, _ = _varint(page, footer)
     length, start = _varint(page, place)
     return page[start : start + length]
+
+
+def _last_word(page: bytes | None) -> bytes | None:
+    """Each word after the first gives how much it shares with the one before it, and then the rest."""
+    word = _first_word(page)
+    if page is None or word is None:
+        return None
+    place, in_footer = _varint(page, int.from_bytes(page[2:4]))
+    while in_footer < len(page):
+        distance, in_footer = _varint(page, in_footer)
+        place += distance
+        shared, start = _varint(page, place)
+        length, start = _varint(page, start)
+        word = word[:shared] + page[start : start + length]
+    return word
 
 
 def _varint(page: bytes, place: int) -> tuple[int, int]:

@@ -67,8 +67,10 @@ class SqliteIndex(SearchIndex):
     def remove(self, tx: Transaction, shelf: Shelf, rows: list[Row]) -> None:
         if tx.memo.get(COMPACTS_LATER):
             return _mark_as_removed(tx, shelf, rows)
-        _delete(tx, shelf, rows)
-        page_keys.renew(tx.connection, f"search_{shelf}", {word for _, _, text in rows for word in text.split(" ")})
+        index, words = f"search_{shelf}", {word for _, _, text in rows for word in text.split(" ")}
+        with page_keys.dropping_stale_list_indexes(tx.connection, index, words):
+            _delete(tx, shelf, rows)
+        page_keys.renew(tx.connection, index, words)
 
     def add_facet(self, tx: Transaction, shelf: Shelf, row: Row, facet: str) -> None:
         # An index that keeps no text takes more words under a key that it has. Removing the others first is slow,
