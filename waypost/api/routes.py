@@ -34,15 +34,24 @@ def all_routes() -> Iterator[Route]:
             yield Route(method, path, pattern, operation)
 
 
+def _start_of(path: str) -> tuple[str, ...]:
+    """Its first two segments, which never hold an id."""
+    return tuple(path.split("/", 3)[:3])
+
+
 class Router:
     def __init__(self) -> None:
-        self._routes = list(all_routes())
-        self._without_ids = {(route.method, route.path): route for route in self._routes if not route.pattern.groups}
+        routes = list(all_routes())
+        self._without_ids = {(route.method, route.path): route for route in routes if not route.pattern.groups}
+        self._by_start: dict[tuple[str, ...], list[Route]] = {}
+        for route in routes:
+            self._by_start.setdefault(_start_of(route.path), []).append(route)
 
     def match(self, method: str, path: str) -> tuple[Route, dict[str, str]]:
         if route := self._without_ids.get((method, path)):
             return route, {}
-        matches = [(route, match) for route in self._routes if (match := route.pattern.fullmatch(path))]
+        alike = self._by_start.get(_start_of(path), [])
+        matches = [(route, match) for route in alike if (match := route.pattern.fullmatch(path))]
         for route, match in matches:
             if route.method == method or (method, route.operation.transfer) == ("HEAD", "blob"):
                 return route, match.groupdict()
