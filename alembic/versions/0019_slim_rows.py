@@ -35,7 +35,7 @@ def upgrade() -> None:
 
 def rewrite_tables() -> None:
     """The smaller ones come first, so that each new table fits into the pages that the last old one has freed."""
-    database = op.get_bind().connection.driver_connection
+    database: Any = op.get_bind().connection.driver_connection
     database.create_scalar_function("abbreviated", abbreviated, 3)
     # A store without auto_vacuum is rebuilt after this, so overwriting what is dropped would only fill the log.
     if not database.pragma("auto_vacuum"):

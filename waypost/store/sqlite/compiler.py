@@ -39,8 +39,8 @@ class Compiler(SQLiteCompiler):
         if isinstance(right, BindParameter) and right.expanding and holds(right, Packed, self.dialect):
             # A function can't unpack each value of an `IN` list, so the other side is packed as they are.
             if not holds(left, Packed, self.dialect):
-                pack = right.type.dialect_impl(self.dialect).pack.__name__
-                binary = BinaryExpression(Function(pack, left), right, binary.operator)
+                kind: Any = right.type.dialect_impl(self.dialect)
+                binary = BinaryExpression(Function(kind.pack.__name__, left), right, binary.operator)
             return super().visit_binary(binary, *others, **options | {"unpack": False})
         if isinstance(right, ScalarSelect) and binary.operator is operators.eq and holds(left, PackedId, self.dialect):
             # So that an index of the column serves for what the subquery finds, too.

@@ -95,10 +95,10 @@ class Packed(UserDefinedType[str]):
     def get_col_spec(self, **_: Any) -> str:
         return self.declared_as
 
-    def bind_processor(self, dialect: Dialect) -> Callable[[Any], Any]:
+    def bind_processor(self, dialect: Dialect) -> Callable[..., Any]:
         return self.pack
 
-    def result_processor(self, dialect: Dialect, coltype: object) -> Callable[[Any], Any]:
+    def result_processor(self, dialect: Dialect, coltype: object) -> Callable[..., Any]:
         return unpacked
 
 
