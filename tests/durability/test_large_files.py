@@ -48,6 +48,8 @@ def test_a_256_mib_file_goes_up_and_down_while_the_server_grows_by_less_than_30_
                 alice.send()
             yield part
 
+    # The server loads MCP by itself soon after its start, which must not be counted as the file's memory.
+    alice.over("mcp").send()
     round_trip(alice, 1, with_other_calls)
     before = megabytes("VmRSS")
     round_trip(alice, 256, with_other_calls)

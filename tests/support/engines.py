@@ -25,7 +25,7 @@ def object_store():
     require(storage_servers.WEED, "SeaweedFS is not installed; `.ci/storage-servers install` adds it")
     with storage_servers.ObjectStore() as server, pytest.MonkeyPatch.context() as environment:
         # No key or address of whoever runs the tests may reach a server under test.
-        for name in [name for name in os.environ if name.startswith("AWS_")]:
+        for name in [name for name in os.environ if name.startswith("AWS_") and name != "AWS_METADATA_ENDPOINT"]:
             environment.delenv(name)
         yield server
 
@@ -45,6 +45,8 @@ def new_store(request):
 
 
 def pytest_configure(config):
+    # An S3 client that lacks keys asks a cloud's metadata service for some. In a test, that call stays on loopback.
+    os.environ["AWS_METADATA_ENDPOINT"] = "http://127.0.0.1:9"
     config.addinivalue_line("markers", "both_engines: run on PostgreSQL and S3 too, as all of tests/operations is")
 
 

@@ -3,9 +3,9 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.operations.pruning.runs import DAY, subjects
 from tests.support.cast import Owner
 from tests.support.dashboard import Tab
-from tests.support.pruning import DAY, subjects
 from tests.support.timing import clock_ahead
 
 

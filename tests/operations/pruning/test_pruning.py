@@ -2,10 +2,10 @@
 
 import pytest
 
+from tests.operations.pruning.runs import DAY, prune, subjects
 from tests.support.cast import Owner, every
 from tests.support.data import Place
 from tests.support.process import wait_until
-from tests.support.pruning import DAY, prune, subjects
 from tests.support.timing import clock_ahead
 from tests.support.wire import refused
 

@@ -5,9 +5,9 @@ from contextlib import suppress
 
 import pytest
 
+from tests.operations.pruning.runs import fetch_all_that_the_feed_names, prune
 from tests.support.cast import ALL_SCOPES, Owner, every
 from tests.support.data import Place
-from tests.support.pruning import fetch_all_that_the_feed_names, prune
 from waypost.contract.errors import WaypostError
 
 # What a random step may fairly be told.

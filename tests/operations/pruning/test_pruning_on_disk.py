@@ -8,10 +8,10 @@ from pathlib import Path
 import httpx
 import pytest
 
+from tests.operations.pruning.runs import fetch_all_that_the_feed_names, prune, subjects
 from tests.support.cast import ALL_SCOPES, Owner
 from tests.support.data import Place
 from tests.support.process import wait_until
-from tests.support.pruning import fetch_all_that_the_feed_names, prune, subjects
 
 DYING = [sys.executable, Path(__file__).with_name("dying_server.py")]
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from tests.operations.pruning.runs import prune
 from tests.support.process import wait_until
-from tests.support.pruning import prune
 
 LARGE = b"x" * 100_000
 
