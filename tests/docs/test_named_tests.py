@@ -17,4 +17,4 @@ def test_every_test_that_a_page_names_exists(listing):
 
 def test_each_guarantee_names_its_tests_and_its_limits():
     promises = GUARANTEES.read_text("utf-8").split("\n## ")[1:]
-    assert [bool(NAMED.search(promise)) and "**Limits.**" in promise for promise in promises] == [True] * 12
+    assert [bool(NAMED.search(promise)) and "**Limits.**" in promise for promise in promises] == [True] * 13

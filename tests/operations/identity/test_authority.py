@@ -123,6 +123,7 @@ def test_the_owner_finds_nothing_of_one_space_through_another(owner, bob, outsid
     ids = things | {"token_id": bob.token_id, "submission_id": owner.inspect("submissions")[0].submission_id}
     ids["group_id"] = owner.call("group.create", handle="backend").group_id
     ids["invitation_id"] = owner.call("agent.invite", display_name="far").invitation_id
+    ids["link_id"] = owner.call("link.invite", name="peer").link_id
     for name in OWNER_OPERATIONS:
         for route in OPERATIONS[name].routes:
             if route.count("{") > 1 and not any(f"{{{name}}}" in route for name in ("channel_id", "subscription_id")):
@@ -134,6 +135,7 @@ def test_the_owner_finds_nothing_of_one_space_through_another(owner, bob, outsid
                     "collection.share": {"actor_ids": [outsider.actor_id]},
                     "collection.unshare": {"actor_ids": [outsider.actor_id]},
                     "collection.compare": {"from_revision": 0, "to_revision": 1},
+                    "collection.remove": {"retired_at": "bob"},
                 }
                 assert (route, elsewhere.request(method, path, json=bodies.get(name)).status_code) == (route, 404)
     for name, fields in [

@@ -31,7 +31,7 @@ class PruningMethods(BaseConnection):
 
     @calls(operations.SET_PRUNING)
     def set_pruning(
-        self, daily: pruning.Daily | Plain | None, *, request_id: str | None = None, space_id: str | None = None
+        self, daily: pruning.Daily | Plain | None = None, *, request_id: str | None = None, space_id: str | None = None
     ) -> pruning.Pruning:
         """Turn daily pruning on, or with None off."""
         ...
