@@ -159,6 +159,19 @@ class Files:
             return _only(location.content[start:end])
         return await self._off_the_loop(location.chunks(self._store.blobs, start, end))
 
+    async def is_lost(self, blob_id: str) -> bool:
+        """Whether a file that should be here is missing or damaged, as `check` would say. An outage is a refusal."""
+
+        def look(tx: Transaction) -> tuple[Blob | None, Location]:
+            return tx.get(Blob, blob_id=blob_id, state="sealed"), locate(tx, [blob_id])[0]
+
+        blob, (stored_id, content) = await self._store.read(look, quick=True)
+        if blob is None:
+            return False
+        if stored_id is None:
+            return content is None
+        return not await self._store.with_files(lambda it: keeping.is_sound(it.blob_store, stored_id, blob.sha256))
+
     async def zipped(self, export: Export) -> AsyncIterator[bytes]:
         loop = asyncio.get_running_loop()
 

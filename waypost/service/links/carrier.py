@@ -1,12 +1,13 @@
 """What both ways to a peer share: packing, sealing and opening envelopes, and trying again."""
 
 import asyncio
+import logging
 import time
 from collections.abc import AsyncIterator, Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-from waypost.contract.errors import not_found
+from waypost.contract.errors import WaypostError, not_found
 from waypost.contract.links.envelopes import Envelope
 from waypost.contract.receipts import Route
 from waypost.core.links import departures, links
@@ -14,12 +15,15 @@ from waypost.core.links.departures import Outgoing
 from waypost.service.dispatcher import Dispatcher
 from waypost.service.files import Files
 from waypost.service.links.receiving import QUICK_PARCELS, Receiver
-from waypost.service.links.sealing import Address, Opener, Sealer, Unreadable
+from waypost.service.links.sealing import FRAME_BYTES, Address, Opener, Sealer, Unreadable
 from waypost.store import clock
 from waypost.store.notifier import Watch
 from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store
+from waypost.store.tables.blobs import Blob
 from waypost.store.tables.links import Link
+
+log = logging.getLogger(__name__)
 
 _FIRST_PAUSE_SECONDS = 0.1
 _LONGEST_PAUSE_SECONDS = 5
@@ -82,12 +86,29 @@ class Carrier:
         sealer = Sealer(Address(recipient_key or link.peer_key or "", link.public_key), link.private_key)
         yield sealer.begin(outgoing.envelope)
         for blob in outgoing.files:
-            async for chunk in await self._files.chunks(blob.blob_id, 0, blob.size_bytes):
+            async for chunk in self._bytes_of(blob):
                 if (await self.link(link.link_id)).state not in links.LIVE:
                     raise not_found("link")
                 if outgoing.envelope.path == "direct":
                     self.streamed_at[link.link_id] = time.monotonic()
                 yield sealer.frames(chunk)
+
+    async def _bytes_of(self, blob: Blob) -> AsyncIterator[bytes]:
+        """Zeros stand in for what the store has lost, since the envelope has promised that many bytes.
+
+        The peer then refuses that one parcel by its SHA-256, and takes the rest.
+        """
+        left = blob.size_bytes
+        try:
+            async for chunk in await self._files.chunks(blob.blob_id, 0, left):
+                left -= len(chunk)
+                yield chunk
+        except WaypostError:
+            if not await self._files.is_lost(blob.blob_id):
+                raise
+            log.warning("The file %s is missing or damaged, so its mail can't cross a link", blob.blob_id)
+        for at in range(0, left, FRAME_BYTES):
+            yield bytes(min(FRAME_BYTES, left - at))
 
     async def open(self, opener: Opener, path: Route, link_id: str | None = None) -> Opened:
         """The first envelope that brings the code's secret makes the link."""

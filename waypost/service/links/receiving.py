@@ -124,7 +124,8 @@ class Receiver:
             if error.code != Code.CHECKSUM_MISMATCH:
                 raise
             # The seal shows that nothing changed it on the way, so it would fail each time.
-            incoming.refusal = WaypostError(error.code, "One of its files is damaged in the sending server's store.")
+            reason = "One of its files is missing or damaged in the sending server's store."
+            incoming.refusal = WaypostError(error.code, reason)
 
     async def _commit(
         self, link: Link, envelope: Envelope, incoming: list[Incoming]
