@@ -17,7 +17,8 @@ from waypost.core.obligations import completing, finding, obligations
 from waypost.core.runtime.canonical import from_json
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import Blob
-from waypost.store.tables.crossing import CrossedMessage
+from waypost.store.tables.crossing import CrossedAddress, CrossedMessage
+from waypost.store.tables.identity import Actor
 from waypost.store.tables.links import Link, Parcel
 from waypost.store.tables.mail import Message, Obligation
 
@@ -60,8 +61,7 @@ def _contents(tx: Transaction, link: Link, parcel: Parcel) -> Contents | None:
 
 
 def speaker_handle(tx: Transaction, record: CrossedMessage) -> str:
-    [handle] = actors.handles(tx, [record.speaker_id or ""]).values()
-    return handle
+    return actors.handle_as_given(tx.one(Actor, actor_id=record.speaker_id))
 
 
 def _own_metadata(message: Message, facts: dict[str, Any]) -> dict[str, Any] | None:
@@ -120,6 +120,8 @@ def deliver(
     """Returns the message, and for each of its recipients the shared Actors and groups through which it got it."""
     answered = crossed.named(tx, link.link_id, letter.in_reply_to)
     original = tx.one(Message, position=answered.position) if answered else None
+    if answered:
+        _require_none_retired(tx, answered, letter.to)
     # By shared id: whom it stands for. An answer to what a member wrote in its group's name is for that member.
     targets = {shared_id: shared_id for shared_id in (shared_id_of(tx, link, handle) for handle in letter.to)}
     if answered and original and answered.speaker_id in targets:
@@ -152,6 +154,16 @@ def deliver(
         for each in sent.obligations
     }
     return tx.one(Message, message_id=sent.message_id), addresses
+
+
+def _require_none_retired(tx: Transaction, answered: CrossedMessage, handles: list[str]) -> None:
+    """The peer knows only handles, so an answer for a retired agent would go to whoever has taken its handle."""
+    addressed_ids = [row.shared_id for row in tx.find(CrossedAddress, position=answered.position)]
+    for actor_id in filter(None, {answered.speaker_id, *addressed_ids}):
+        party = tx.one(Actor, actor_id=actor_id)
+        handle = actors.handle_as_given(party)
+        if party.retired_at and actors.handle_key(handle) in map(actors.handle_key, handles):
+            raise WaypostError(Code.NOT_FOUND, f"The {handle!r} of the message that this answers has been retired.")
 
 
 def _chosen(question: Message | None, place: int) -> mail.Body:

@@ -78,7 +78,9 @@ def retire_all(tx: Transaction, link: Link) -> None:
 
 def _contents(tx: Transaction, _link: Link, parcel: Parcel) -> Contents:
     shared = filter(None, (tx.get(Actor, actor_id=each) for each in facts_of(parcel)["shared_ids"]))
-    entries = [{"handle": each.handle, "kind": each.kind, "description": each.description} for each in shared]
+    entries = [
+        {"handle": actors.handle_as_given(each), "kind": each.kind, "description": each.description} for each in shared
+    ]
     return Contents({"shared": entries})
 
 

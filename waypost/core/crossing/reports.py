@@ -10,6 +10,7 @@ from waypost.core.mail import messages
 from waypost.core.obligations import closing, obligations
 from waypost.core.tasks import lapsing, notes
 from waypost.store.sql.transaction import Transaction
+from waypost.store.tables.identity import Actor
 from waypost.store.tables.links import Link, Parcel
 from waypost.store.tables.mail import Obligation
 from waypost.store.tables.teamwork import TaskNote
@@ -21,7 +22,7 @@ def _contents(tx: Transaction, link: Link, parcel: Parcel) -> Contents | None:
     about, facts = crossed.at(tx, link.link_id, parcel.position or 0), parcels.facts_of(parcel)
     if about is None:
         return None
-    [recipient] = actors.handles(tx, [facts.pop("shared_id")]).values()
+    recipient = actors.handle_as_given(tx.one(Actor, actor_id=facts.pop("shared_id")))
     if note_id := facts.pop("note_id", None):
         facts["note"] = tx.one(TaskNote, position=about.position, note_id=note_id).text
     return Contents({"about": about.crossing_id, "recipient": recipient, **facts})

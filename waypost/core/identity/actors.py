@@ -182,6 +182,11 @@ def _mark_former_holders(tx: Transaction, space_id: str, handle: str) -> None:
             tx.update(Actor, {"actor_id": former.actor_id}, handle=former.handle + _RETIRED_MARK)
 
 
+def handle_as_given(actor: Actor) -> str:
+    """Without the mark that a retired Actor's gets here. A linked server knows it only by this."""
+    return actor.handle.removesuffix(_RETIRED_MARK)
+
+
 def add_consumer(
     tx: Transaction,
     space_id: str,
