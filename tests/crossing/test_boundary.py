@@ -123,3 +123,23 @@ def test_a_backlog_move_leaves_what_is_owed_outside_with_the_shared_agent(pair):
     assert pair.dan.obligations().items == []
     pair.bob.complete(task, result="Done.")
     assert pair.delivery(pair.alice, sent).status == "closed"
+
+
+def test_erasing_says_that_the_peer_keeps_its_copy(pair):
+    blob_id = pair.alice.upload(b"secret").blob_id
+    crossing, local = pair.alice.send("bob@far", attachment_ids=[blob_id]), pair.alice.send("carol")
+    pair.settle()
+
+    for some_id in (blob_id, crossing.message_id):
+        erased = pair.home.call("erase", ids=[some_id], reason="A secret")
+        assert erased.link_names == ["far"]
+        assert "What has crossed the link far stays on that server" in erased.note
+    assert pair.home.call("erase", ids=[local.message_id], reason="A secret").stays == []
+
+
+def test_a_reply_after_the_link_has_gone_is_refused_with_that_cause(pair):
+    pair.bob.send("alice@home")
+    got = pair.latest(pair.alice)
+    pair.home.call("link.remove", link_id="far")
+    with refused("NOT_FOUND", "@bob@far is no longer shared by its server, or that link was removed"):
+        pair.alice.reply(got)

@@ -305,13 +305,15 @@ class Erased(Model):
     backups: list[HoldingBackup] = []
     # The originals of redacted files, which stay because other mail or memory refers to them.
     kept_blob_ids: list[str] = []
+    # The links that some of it has crossed, or waits to cross. The other server's copy stays.
+    link_names: list[str] = []
     # What is related and was left, each as a sentence. `note` repeats them.
     stays: list[str] = []
     note: str
 
     def add(self, later: "Erased") -> None:
         """Make this the answer to both erasures."""
-        for name in ("message_ids", "blob_ids", "wake_ids", "kept_blob_ids", "stays"):
+        for name in ("message_ids", "blob_ids", "wake_ids", "kept_blob_ids", "link_names", "stays"):
             setattr(self, name, list(dict.fromkeys([*getattr(self, name), *getattr(later, name)])))
         self.backups += [backup for backup in later.backups if backup not in self.backups]
         left_out = [sentence for sentence in self.stays if later.note and sentence not in later.note]

@@ -1,10 +1,12 @@
 """The record of which mail has crossed which link, and in whose name."""
 
+from collections.abc import Iterable
+
 from sqlalchemy import bindparam, select
 
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.crossing import CrossedAddress, CrossedMessage, Outsider, crossed_messages, outsiders
-from waypost.store.tables.links import LinkShare, link_shares
+from waypost.store.tables.links import Link, LinkShare, link_shares
 from waypost.store.tables.mail import Message, Obligation
 
 _crossed = crossed_messages.c
@@ -55,6 +57,11 @@ def record_address(tx: Transaction, obligation: Obligation, shared_id: str) -> N
 
 def at(tx: Transaction, link_id: str, position: int) -> CrossedMessage | None:
     return tx.get(CrossedMessage, position=position, link_id=link_id)
+
+
+def link_names(tx: Transaction, positions: Iterable[int]) -> list[str]:
+    link_ids = {row.link_id for position in positions for row in tx.find(CrossedMessage, position=position)}
+    return sorted({tx.one(Link, link_id=link_id).name for link_id in link_ids})
 
 
 def named(tx: Transaction, link_id: str, crossing_id: str | None) -> CrossedMessage | None:

@@ -146,6 +146,9 @@ def recipients(tx: Transaction, sender: Principal, addresses: list[str], owed_id
     for address in addresses:
         addressee = find(tx, sender.space_id, address)
         if addressee is None or (addressee.disabled and addressee.actor_id != owed_id):
+            # A reply names its recipient by an id that its sender never wrote.
+            if addressee and addressee.kind == "outside" and address == addressee.actor_id:
+                raise _no_longer_linked(addressee.handle)
             raise _unknown(tx, sender, address)
         if addressee.kind == "system":
             raise WaypostError(
@@ -157,6 +160,15 @@ def recipients(tx: Transaction, sender: Principal, addresses: list[str], owed_id
             raise forbidden(f"Your token has no grant to write to {addressee.actor_id}. Ask the owner for one.")
         found[addressee.actor_id] = addressee
     return list(found.values())
+
+
+def _no_longer_linked(handle: str) -> WaypostError:
+    return WaypostError(
+        Code.NOT_FOUND,
+        f"@{handle} is no longer shared by its server, or that link was removed, so nothing was stored. "
+        "If `describe` lists it again, write to it in a new thread.",
+        suggestions=[],
+    ).because("no_recipient")
 
 
 def _unknown(tx: Transaction, sender: Principal, address: str) -> WaypostError:

@@ -9,6 +9,7 @@ from sqlalchemy import bindparam, select, update
 from waypost.contract.errors import not_found
 from waypost.contract.owner.provisioning import Erased, HoldingBackup
 from waypost.contract.owner.removing import ErasableKind
+from waypost.core.crossing import crossed
 from waypost.core.files import blobs, removal
 from waypost.core.mail import forwarding, messages
 from waypost.core.memory import drafts
@@ -133,13 +134,15 @@ def apply(tx: Transaction, reach: Reach, found: Copies) -> Erased:
     drafts.note_erasure(tx, space_id)
     scrubbing.note(tx)
     tx.signals.add(space_id)
+    link_names = crossed.link_names(tx, {*holders, *(message.position for message in doomed)})
     return Erased(
         message_ids=[message.message_id for message in doomed],
         blob_ids=blob_ids,
         wake_ids=[wake.wake_id for wake in wakes],
         backups=_backups_holding(tx, doomed, files, wakes),
         kept_blob_ids=list(dict.fromkeys(kept_ids)),
-        stays=_what_stays(notes, found, kept_ids),
+        link_names=link_names,
+        stays=_what_stays(notes, found, kept_ids, link_names),
         note="",
     )
 
@@ -215,11 +218,12 @@ def _key_of(note: ItemVersion) -> dict[str, Any]:
     return {"collection_id": note.collection_id, "item_id": note.item_id, "from_revision": note.from_revision}
 
 
-def _what_stays(notes: list[ItemVersion], found: Copies, kept_ids: list[str]) -> list[str]:
+def _what_stays(notes: list[ItemVersion], found: Copies, kept_ids: list[str], link_names: list[str]) -> list[str]:
     sentences = [
         f"The original of a redacted file stays, since other mail or memory refers to it: erase {blob_id} too."
         for blob_id in dict.fromkeys(kept_ids)
     ]
+    sentences += [f"What has crossed the link {name} stays on that server: ask its owner." for name in link_names]
     if notes:
         sentences.append("A note's versions with other text are files of their own, and stay.")
     if any((note.collection_id, note.item_id, note.path) not in found.paths for note in notes):

@@ -34,6 +34,7 @@ def _outcome(say: Presenter, erased: Erased, has_notes: bool) -> list[str]:
     counts = {"messages": len(erased.message_ids), "files": len(erased.blob_ids), "wakes": len(erased.wake_ids)}
     lines = [say.t("erase.done", **counts), say.t("erase.off_disk" if erased.is_off_disk else "erase.not_off_disk")]
     lines += [say.t("erase.original_stays", id=blob_id) for blob_id in erased.kept_blob_ids]
+    lines += [say.t("erase.peer_keeps", link=name) for name in erased.link_names]
     return [*lines, *([say.t("erase.versions_stay")] if has_notes else []), say.t("erase.beyond")]
 
 
