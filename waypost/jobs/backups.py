@@ -47,8 +47,13 @@ async def run(store: Store) -> None:
                 if reason := await _fault_in_backing_up(store, folder, server):
                     log.warning("The daily backup failed. %s", reason)
                     retry_at = time.time() + _RETRY_SECONDS
-                await store.write(partial(daily.report, reason=reason), None)
+                await store.write(partial(_conclude, server=server, reason=reason), None)
         await asyncio.sleep(_LOOK_SECONDS)
+
+
+def _conclude(tx: Transaction, server: str, reason: str | None) -> None:
+    daily.report(tx, reason)
+    daily.end_turn(tx, server)
 
 
 async def _fault_in_backing_up(store: Store, folder: Path, server: str) -> str | None:

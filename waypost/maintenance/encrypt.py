@@ -89,6 +89,9 @@ def _convert(upkeep: Upkeep, settings: Settings, path: Path, new_key: bool, prog
     if has_store:
         with upkeep.snapshot() as connection:
             placement.require_here(connection, stored, settings, old)
+    if old is None and settings.database_url is None:
+        # With a key, SQLite would hold the whole database in memory to rewrite it.
+        migrations.upgrade(upkeep)
     # A change of key that was interrupted goes on with the key that it made.
     made_key = held is None or is_done
     held = keys.add_key(path) if held is None or is_done else held

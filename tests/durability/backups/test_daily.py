@@ -158,6 +158,16 @@ def has_ended(process):
         return True
 
 
+@pytest.mark.slow
+def test_on_postgresql_too_a_failed_backup_is_tried_at_the_next_start(start_server, new_shared_store, tmp_path):
+    server = start_server(**new_shared_store(), **on_day(0), backup_dir=tmp_path / "drive" / "backups")
+    owner = Owner(server)
+    wait_until(lambda: status(owner).backup_fault)
+    (tmp_path / "drive").mkdir()
+    server.restart()
+    made(server)
+
+
 def test_one_of_several_servers_makes_it(start_server, new_shared_store, tmp_path):
     settings = new_shared_store() | on_day(0) | {"backup_dir": tmp_path / "backups"}
     servers = [start_server(**settings) for _ in range(3)]

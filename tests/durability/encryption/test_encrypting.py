@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import shlex
 import shutil
 import signal
 import stat
@@ -59,7 +60,7 @@ def test_a_missing_or_wrong_key_gets_one_sentence_and_changes_nothing(start_serv
         "": "is encrypted: set WAYPOST_KEY_FILE",
         tmp_path / "other": "other is not this",
         tmp_path / "garbage": "is not a key file",
-        tmp_path / "absent": "There is no key file",
+        tmp_path / "absent": "put the key there, or, if nothing is encrypted yet",
         tmp_path: "Can't read the key file",
     }
     # The last three are refused before any database is opened.
@@ -102,7 +103,8 @@ def test_a_store_is_encrypted_and_its_key_is_changed(start_server, key_file, tmp
     assert "is not this store's" in one_sentence(with_key(place, leaked), "check")
     assert "is not this backup's" in one_sentence(Place(tmp_path / "a", key_file=leaked), "restore", tmp_path / "newer")
     for name, opener in (("with the old", leaked), ("with the new", key_file)):
-        Place(tmp_path / name, key_file=opener).succeeds("restore", tmp_path / "older")
+        said = Place(tmp_path / name, key_file=opener).succeeds("restore", tmp_path / "older")
+        assert f"Start it with: WAYPOST_KEY_FILE={shlex.quote(str(opener))} waypost serve" in said
         Place(tmp_path / name, key_file=opener).succeeds("check")
     server.start(key_file=key_file)
     assert [alice.download(blob_id) for blob_id in blob_ids] == CONTENTS
@@ -116,7 +118,7 @@ def test_encrypting_goes_on_after_a_kill_at_any_step(start_server, key_file):
     alice, blob_ids = filled(server)
     server.kill()
     place = with_key(Place.of(server), key_file)
-    for flags, key_count in (([], 1), (["--new-key"], 2)):
+    for flags, key_count, advice in (([], 1, "Keep a copy of"), (["--new-key"], 2, "Replace your copy of")):
         # Each run is killed one step later than the last, on what that one left.
         for step in itertools.count(1):
             command = [sys.executable, DYING, "encrypt", *flags, "--data", place.folder]
@@ -126,6 +128,7 @@ def test_encrypting_goes_on_after_a_kill_at_any_step(start_server, key_file):
             if step > 2:
                 assert "waypost encrypt" in one_sentence(place, "check")
         assert (done.returncode, step > 3) == (0, True), done.stderr
+        assert f"{advice} {key_file}" in done.stdout
         assert key_file.read_text().count('"keyId"') == key_count
         place.succeeds("check")
         assert place.files_with("readable") == []
@@ -165,6 +168,27 @@ def test_a_released_store_is_encrypted_with_every_answer(sample, upgraded_first,
     (place.folder / ".env").write_text(f"WAYPOST_KEY_FILE='{key_file}'\n")
     assert_whole(sample, place.folder)
     assert list(place.folder.glob("before-upgrade-*.db"))
+    assert place.files_with("CREATE TABLE") == []
+
+
+@pytest.mark.slow
+@each_sample
+def test_a_released_store_is_upgraded_before_it_has_a_key(sample, key_file, tmp_path):
+    """Afterwards the rewrite would need the database's size in memory."""
+    with tarfile.open(sample / "data.tar.gz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    place, logged = Place(tmp_path / "data", key_file=key_file), ""
+    for step in itertools.count(1):
+        command = [sys.executable, DYING, "encrypt", "--data", place.folder]
+        killed = forking.run(command, env=environment(**place.settings, DIE_AT=step), text=True)
+        assert killed.returncode == -signal.SIGKILL, killed.stderr
+        logged += killed.stderr
+        if key_file.exists():
+            break
+    assert "giving back the room" in logged and place.files_with("CREATE TABLE")
+    place.succeeds("encrypt")
+    (place.folder / ".env").write_text(f"WAYPOST_KEY_FILE='{key_file}'\n")
+    assert_whole(sample, place.folder)
     assert place.files_with("CREATE TABLE") == []
 
 

@@ -5,6 +5,7 @@ from waypost.cli.options import DataOption, JsonOption
 from waypost.cli.output import count, progress_bar, say, show_json, warn
 from waypost.maintenance.encrypt import Encrypted
 from waypost.maintenance.encrypt import encrypt as encrypt_store
+from waypost.server.logs import keep_content_out_of_logs
 from waypost.settings import Settings, load_settings
 
 
@@ -16,6 +17,8 @@ def encrypt(*, data: DataOption = None, new_key: bool = False, json: JsonOption 
     """
     settings = load_settings(data=data)
     with progress_bar("Encrypting files", in_bytes=False) as progress:
+        # An upgrade tells of its progress in the log. Set up in here, that is written above the bar.
+        keep_content_out_of_logs()
         done = encrypt_store(settings, new_key=new_key, progress=progress)
     if json:
         show_json(done)
@@ -31,7 +34,7 @@ def encrypt(*, data: DataOption = None, new_key: bool = False, json: JsonOption 
 def _tell(done: Encrypted, settings: Settings) -> None:
     parts = f"{'the stored secrets' if settings.database_url else 'the database'} and every file"
     if done.made_key:
-        say(f"Made a key in {done.key_file}. Keep a copy of that file somewhere safe: without it, nothing can be read.")
+        say(f"Made a key in {done.key_file}.")
     match done.outcome:
         case "no_store":
             where = "the database" if settings.database_url else settings.data
@@ -43,5 +46,11 @@ def _tell(done: Encrypted, settings: Settings) -> None:
             say("Backups from before now are not encrypted: make a new one, and delete them.")
         case "key_changed":
             say(f"Changed the key of {parts}. The old key still opens the backups from before now.")
+            say("If it has leaked, make a new backup, and delete those.")
+    # Also when this run made no key: the one that did may have been interrupted before it could say so.
+    if done.outcome == "key_changed":
+        say(f"Replace your copy of {done.key_file}: the old one opens neither the store nor any later backup.")
+    else:
+        say(f"Keep a copy of {done.key_file} somewhere safe: without it, nothing can be read.")
     if settings.database_url:
         say("Mail and the other rows are not encrypted: on PostgreSQL they are the database's to protect.")

@@ -38,4 +38,5 @@ def restore(file: Path, /, *, data: DataOption = None, keep_tokens: bool = False
     elif restored.manifest.rows.get("people"):
         say("Nobody but the admin can sign in, since some people may have been removed after the backup.")
         say(f"Once it runs, give each a link to set a password: waypost person reset NAME {in_folder}")
-    say(f"Start it with: waypost serve {in_folder}")
+    with_key = f"WAYPOST_KEY_FILE={shlex.quote(str(settings.key_file))} " if settings.key_file else ""
+    say(f"Start it with: {with_key}waypost serve {in_folder}")

@@ -41,6 +41,12 @@ def take_turn(tx: Transaction, server: str) -> bool:
     return True
 
 
+def end_turn(tx: Transaction, server: str) -> None:
+    """So that a server which is started again after a failure needn't wait for its former self."""
+    if (server_values.get(tx, _TURN) or "").endswith(f" {server}"):
+        server_values.put(tx, _TURN, None)
+
+
 def records(tx: Transaction) -> list[BackupRecord]:
     """The newest first."""
     return tx.rows(_NEWEST_FIRST)

@@ -126,8 +126,8 @@ def _read(path: Path) -> Any:
             return json_format.Parse(file.read(_MOST_FILE_BYTES).decode("utf-8-sig"), _empty_keyset())
     except FileNotFoundError:
         raise SetupError(
-            f"There is no key file at {path} (WAYPOST_KEY_FILE): put the key there, or make a first one with "
-            "`waypost encrypt`."
+            f"There is no key file at {path} (WAYPOST_KEY_FILE): put the key there, or, if nothing is encrypted yet, "
+            "make one with `waypost encrypt`."
         ) from None
     except OSError as fault:
         raise SetupError(f"Can't read the key file {path} (WAYPOST_KEY_FILE): {fault.strerror}.") from None
