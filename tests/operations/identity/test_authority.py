@@ -135,7 +135,7 @@ def test_the_owner_finds_nothing_of_one_space_through_another(owner, bob, outsid
                     "collection.share": {"actor_ids": [outsider.actor_id]},
                     "collection.unshare": {"actor_ids": [outsider.actor_id]},
                     "collection.compare": {"from_revision": 0, "to_revision": 1},
-                    "collection.remove": {"retired_at": "bob"},
+                    "collection.remove": {"confirm_name": "bob"},
                 }
                 assert (route, elsewhere.request(method, path, json=bodies.get(name)).status_code) == (route, 404)
     for name, fields in [

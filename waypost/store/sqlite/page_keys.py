@@ -53,9 +53,8 @@ def dropping_stale_list_indexes(connection: apsw.Connection, index: str, words: 
     def last_word_of(page_id: int) -> bytes | None:
         return _last_word(connection.execute(f"SELECT block FROM {index}_data WHERE id = ?", (page_id,)).get)
 
-    pages = connection.execute(
-        _PAGES_WITH_LIST_INDEX.format(index=index), (to_json(sorted(words)).decode(),)
-    ).fetchall()
+    listed = to_json(sorted(words)).decode()
+    pages: list[Any] = connection.execute(_PAGES_WITH_LIST_INDEX.format(index=index), (listed,)).fetchall()
     before = [last_word_of(page_id) for _, _, page_id in pages]
     yield
     connection.execute(f"INSERT INTO {index}({index}) VALUES ('flush')")
