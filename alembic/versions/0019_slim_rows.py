@@ -122,6 +122,8 @@ def rewrite(
             reported_at = time.monotonic()
     if done != total:
         raise RuntimeError(f"Only {done} of {total} {table} were copied, so nothing was changed.")
+    # Dropping a full table would copy it to a statement journal, which an encrypted store keeps in memory.
+    run(f"DELETE FROM {table}")
     op.drop_table(table)
     op.rename_table(f"new_{table}", table)
     for _, statement in indexes:

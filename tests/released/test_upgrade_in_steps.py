@@ -6,6 +6,7 @@ import tarfile
 from contextlib import closing
 from types import SimpleNamespace
 
+import apsw
 import pytest
 
 from tests.released.test_released_stores import assert_whole
@@ -13,8 +14,10 @@ from tests.released.test_search_upgrade import CRASHING, SAMPLE
 from tests.support import forking
 from tests.support.data import Place
 from tests.support.process import environment
+from waypost.maintenance.restore import restore
 from waypost.settings import Settings, SetupError
 from waypost.store import backup_file, migrations
+from waypost.store.encryption import keys
 from waypost.store.opening import open_database
 from waypost.store.sql import dumps
 
@@ -98,3 +101,21 @@ def test_an_upgrade_without_the_room_for_it_says_so_and_changes_nothing(old, mon
 
 def test_a_new_store_can_give_room_back(server):
     assert Place.of(server).sql("PRAGMA auto_vacuum") == [(2,)]
+
+
+@pytest.mark.slow
+def test_restoring_a_released_backup_with_a_key_does_not_hold_the_mail_in_memory(old, tmp_path):
+    """With a key, SQLite's temporary data stays in memory."""
+    copies, body = 400, "0" * 200_000
+    with closing(apsw.Connection(str(old.folder / "waypost.db"))) as database, database:
+        database.execute("CREATE TEMP TABLE one AS SELECT * FROM messages LIMIT 1")
+        database.executemany(
+            "UPDATE one SET position = ?, message_id = ?, body = ?; INSERT INTO messages SELECT * FROM one",
+            [(10_000 + number, f"msg_{number:024x}", body) for number in range(copies)],
+        )
+    old.succeeds("backup", backup := tmp_path / "backup")
+    settings = Settings(data=tmp_path / "restored", key_file=keys.add_key(tmp_path / "key").path)
+    apsw.memory_high_water(reset=True)
+    before = apsw.memory_used()
+    restore(settings, backup, keep_tokens=True)
+    assert 0 < apsw.memory_high_water() - before < copies * len(body) / 2
