@@ -48,10 +48,13 @@ def test_a_file_that_cannot_be_read_for_now_waits(new_ends, start_server, server
     blob_id, path = stored(ends.bob, b"a")
     ends.line.cut()
     sent = ends.bob.send("alice@office", attachment_ids=[blob_id])
+    # A running server could find it missing between these two steps.
+    ends.laptop.server.kill()
     aside = path.rename(path.with_name("aside"))
     # Every look at it is now an error that does not say that it is missing.
     path.symlink_to(path)
     ends.line.mend()
+    ends.laptop.server.start()
     wait_until(lambda: "Storage is unavailable" in ends.laptop.server.log)
 
     aside.replace(path)
