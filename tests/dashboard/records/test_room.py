@@ -50,3 +50,24 @@ def test_the_owner_sees_whose_it_is_prunes_and_turns_daily_pruning_on(start_site
 
     tab.go(f"/resources/{bob.collection_id}").follow("Compare")
     expect(tab.main).to_contain_text("version 2")
+
+
+@pytest.mark.slow
+def test_the_room_and_the_privacy_page_name_a_retired_agent_and_the_server(site, open_browser):
+    owner = Owner(site)
+    caught, selected = owner.add("caught"), owner.add("selected")
+    policy = {"enabled": True, "mode": "redact", "rules": [{"kind": "email"}]}
+    owner.call("privacy.set", expected_revision=0, all_agents=True, actor_ids=[selected.actor_id], **policy)
+    caught.send("owner", text="Shall I write to a@example.com?", kind="question")
+    for agent in caught, selected:
+        owner.call("actor.retire", actor_id=agent.actor_id, cancel_open=True)
+    tab = Tab(open_browser(site), owner.space_id)
+
+    tab.go("/resources", tab="room")
+    expect(tab.rows).to_have_count(2)
+    expect(tab.main).to_contain_text("@caught")
+    expect(tab.main).to_contain_text("@waypost")
+
+    tab.go("/management/privacy")
+    expect(tab.main).to_contain_text("@caught")
+    expect(tab.main).to_contain_text("@selected")

@@ -6,7 +6,7 @@ from cyclopts import App, Parameter
 
 from waypost.cli.output import local_time, one_line, say, show_json, show_table, warn
 from waypost.cli.owner.edits import ConfirmName, Description, NewName, show_edited, show_removed, typed_name
-from waypost.cli.owner.owner_access import IN_SPACE, InSpace, find_actor
+from waypost.cli.owner.owner_access import IN_SPACE, InSpace, all_names, find_actor
 from waypost.client.connection import every
 from waypost.contract.owner.inspection import CollectionRow
 from waypost.contract.owner.sharing import ChangedShares
@@ -114,8 +114,7 @@ def list_collections(agent: str | None = None, /, *, options: InSpace = IN_SPACE
         rows = [row for row in found if isinstance(row, CollectionRow)]
         if options.json:
             return show_json({"items": rows, "next_cursor": None, "has_more": False})
-        handles = {actor.actor_id: actor.handle for actor in every(owner.list_actors)}
-        handles |= {group.group_id: group.handle for group in owner.list_groups().items}
+        handles = {actor_id: actor.handle for actor_id, actor in all_names(owner).items()}
     if not rows:
         return say("There is no Collection yet. Create one with `waypost collection add AGENT`.")
     show_table(

@@ -11,12 +11,14 @@ from waypost.cli.choosing import the_one
 from waypost.cli.options import DataOption, JsonOption, SpaceOption
 from waypost.client.addresses import clean_url
 from waypost.client.agent import Client
+from waypost.client.connection import every
 from waypost.client.errors import LocalError
 from waypost.client.owner import OwnerClient
 from waypost.client.proxies import headers_from_environment
 from waypost.client.tls import Tls
 from waypost.contract.errors import Code, WaypostError
 from waypost.contract.owner.inspection import ActorDetail
+from waypost.contract.owner.provisioning import ActorName
 from waypost.data_folder import DataFolder
 from waypost.settings import load_settings
 
@@ -107,6 +109,12 @@ def find_actor(owner: OwnerClient, name: str) -> ActorDetail:
     if not any(actor.display_name.casefold() == name.casefold() for actor in alike):
         raise WaypostError(Code.NOT_FOUND, f"This Space has no agent {name}. `waypost agent list` shows them.")
     return owner.get_actor(the_one("agent", name, {actor.actor_id: actor.display_name for actor in alike}))
+
+
+def all_names(owner: OwnerClient) -> dict[str, ActorName]:
+    """By id, with the groups and the retired, whom older tokens and Collections still name."""
+    lists = every(owner.list_actors), every(owner.list_actors, kind="group"), every(owner.list_actors, retired=True)
+    return {actor.actor_id: actor for listed in lists for actor in listed}
 
 
 def _loosely(url: str) -> str:

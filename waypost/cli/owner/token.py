@@ -9,7 +9,7 @@ from cyclopts import App, Parameter
 from waypost.cli.errors import UsageError
 from waypost.cli.inputs import read_secret, seconds
 from waypost.cli.output import local_time, one_line, say, show_json, show_table, warn
-from waypost.cli.owner.owner_access import IN_SPACE, ON_SERVER, InSpace, OnServer, find_actor
+from waypost.cli.owner.owner_access import IN_SPACE, ON_SERVER, InSpace, OnServer, all_names, find_actor
 from waypost.cli.owner.reissuing import oldest_consumer, rotate_with_profiles, secret_of, token_row
 from waypost.client.connection import every
 from waypost.client.owner import OwnerClient
@@ -151,8 +151,7 @@ def list_tokens(
         tokens = [row for row in found if isinstance(row, TokenRow)]
         if options.json:
             return show_json({"items": tokens, "next_cursor": None, "has_more": False})
-        named = [*every(owner.list_actors), *every(owner.list_actors, kind="group")]
-        show_tokens(tokens, {actor.actor_id: actor for actor in named})
+        show_tokens(tokens, all_names(owner))
 
 
 @token.command

@@ -18,6 +18,7 @@ from waypost.contract.fields import (
     at_most_items,
 )
 from waypost.contract.identity import Ids
+from waypost.contract.owner.inspection import Named
 from waypost.contract.owner.provisioning import ChangeSpace, InSpace
 
 RuleKind = Literal["email", "phone", "identity_number", "credential", "literal", "regex", "metadata_key"]
@@ -96,7 +97,9 @@ class PrivacyEvent(Model):
     created_at: Timestamp
 
 
-class PrivacyAudit(Model):
+class PrivacyAudit(Named):
+    """`actors` also names those that the policy selects."""
+
     events: list[PrivacyEvent]
     next_cursor: str | None
     has_more: bool

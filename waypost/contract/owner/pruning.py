@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from waypost.contract.fields import Model, Request, Retryable, Timestamp
-from waypost.contract.owner.provisioning import InSpace
+from waypost.contract.owner.provisioning import ActorName, InSpace
 
 DAY_SECONDS = 24 * 3600
 # What lies past a checkpoint is kept until this long after it was saved.
@@ -100,11 +100,8 @@ class Usage(Model):
         return self.mail_bytes + self.file_bytes + self.memory_bytes
 
 
-class ActorUsage(Usage):
+class ActorUsage(Usage, ActorName):
     """What it sent or stored. Bytes that several files share count once, for whoever stored them first."""
-
-    actor_id: str
-    handle: str
 
 
 class Room(Usage):

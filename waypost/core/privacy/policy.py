@@ -99,4 +99,5 @@ def list_events(tx: Transaction, admin: Admin, request: wire.ListPrivacyEvents) 
     query = select(privacy_events).where(privacy_events.c.space_id == request.space_id)
     rows = keyset.page(tx, pager, query, privacy_events.c.event_id)
     events = [wire.PrivacyEvent(**row._asdict() | {"hits": from_json(row.hits)}) for row in rows]
-    return wire.PrivacyAudit(events=events, **pager.ending)
+    named = [*(event.actor_id for event in events), *of_space(tx, request.space_id).actor_ids]
+    return wire.PrivacyAudit(events=events, actors=actors.names(tx, named), **pager.ending)

@@ -88,8 +88,10 @@ class _Measure:
         self._after_blob_id = files[-1].blob_id if len(files) == _FILES_AT_ONCE else None
 
     def _result(self, tx: Transaction) -> wire.Room:
-        handles = actors.handles(tx, list(self._by_actor))
-        rows = [wire.ActorUsage(actor_id=each, handle=handles[each], **usage) for each, usage in self._by_actor.items()]
+        names = actors.names(tx, self._by_actor)
+        rows = [
+            wire.ActorUsage.model_validate({**usage, **dict(names[each])}) for each, usage in self._by_actor.items()
+        ]
         rows.sort(key=lambda row: (-row.total_bytes, row.handle))
         facts = {"measured_at": self._began_at, "shared_bytes": self._shared_bytes, "actors": rows}
         return wire.Room.model_validate({**sum(self._by_actor.values(), Counter()), **facts})
@@ -130,8 +132,7 @@ def _last_measure(tx: Transaction, request: wire.GetRoom) -> wire.Room:
     pruned = housekeeping.view(tx, request.space_id).last_run
     outdated_at = max(clock.later(tx.now, -_FRESH_SECONDS), (pruned and pruned.finished_at) or "")
     room.is_measuring = request.fresh or (room.measured_at or "") < outdated_at
-    # An agent may have been renamed since.
-    handles = actors.handles(tx, [row.actor_id for row in room.actors])
-    for row in room.actors:
-        row.handle = handles[row.actor_id]
+    # An agent may have been renamed or retired since.
+    names = actors.names(tx, (row.actor_id for row in room.actors))
+    room.actors = [row.model_copy(update=dict(names[row.actor_id])) for row in room.actors]
     return room

@@ -83,8 +83,9 @@ class Room(Frame):
     async def _fetch(self) -> None:
         self.is_shown = self._query.get("tab") == TAB
         if self.is_shown:
-            say = self._presenter({actor.actor_id: actor for actor in await self._address_book()})
-            self._show_room(say, await self._call(operations.GET_ROOM))
+            room = await self._call(operations.GET_ROOM)
+            say = self._presenter({actor.actor_id: actor for actor in room.actors})
+            self._show_room(say, room)
             self._show_pruning(say, await self._call(operations.GET_PRUNING))
 
     def _show_room(self, say: Presenter, room: wire.Room) -> None:

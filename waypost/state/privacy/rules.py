@@ -127,7 +127,9 @@ class Privacy(TableState):
     async def _refresh(self) -> None:
         policy = await self._call(owner.GET_POLICY)
         audit = await self._call(owner.LIST_PRIVACY_EVENTS, **self._paging())
-        say = self._presenter({actor.actor_id: actor for actor in (await self._call(owner.DIRECTORY)).items})
+        # The directory has no retired agent, and the audit may be of a later policy than the one just read.
+        current = {actor.actor_id: actor for actor in (await self._call(owner.DIRECTORY)).items}
+        say = self._presenter(current | audit.actors)
         self.standing, self.rules = _standing(say, policy), _rule_rows(say, policy)
         self.is_enabled, self.is_paused = policy.enabled, bool(policy.rules) and not policy.enabled
         self.allows_uninspected = policy.allow_uninspected_attachments
