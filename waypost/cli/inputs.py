@@ -93,6 +93,11 @@ def read_secret(prompt: str) -> str:
         return ""
 
 
+def read_secret_line(prompt: str) -> str:
+    """Leaves the rest of standard input for a question that follows."""
+    return read_secret(prompt) if on_terminal() or not sys.stdin else sys.stdin.readline()
+
+
 def confirmed(question: str) -> bool:
     print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
     return bool(sys.stdin) and sys.stdin.readline().strip().lower() in ("y", "yes")

@@ -109,6 +109,26 @@ def test_erase_shows_what_a_search_finds_and_takes_only_that(owner_cli, alice, b
     assert owner_cli.data("erase", *ids, "--reason", "leak", "-y")["message_ids"] == ids
 
 
+def test_erase_asks_for_the_words_on_a_terminal_and_says_where_it_has_not_looked(owner_cli, alice, monkeypatch):
+    alice.send(["owner"], subject="Settings", body="See the metadata", metadata={"password": "hunter2"})
+    erase = "erase", "--search", "-", "--reason", "leak"
+    assert "give the words" in owner_cli(*erase, stdin="", status=2).err
+
+    prompts = []
+    monkeypatch.setattr("waypost.cli.inputs.on_terminal", lambda: True)
+    monkeypatch.setattr("waypost.cli.inputs.getpass", lambda prompt: prompts.append(prompt) or "hunter2")
+    said = owner_cli(*erase, status=1).err
+    assert (len(prompts), "finds nothing" in said, "does not look in a message's metadata" in said) == (1, True, True)
+
+
+def test_lists_still_name_a_retired_agent(owner_cli):
+    retired = owner_cli.data("agent", "add", "scout", "--memory")
+    owner_cli("agent", "retire", "scout", "--yes")
+    owner_cli("agent", "add", "scout")
+    for listed in owner_cli("collection", "list").out, owner_cli("token", "list", retired["actor_id"]).out:
+        assert "scout~retired" in listed
+
+
 def test_a_retired_agents_handle_and_profile_are_free_for_another(owner_cli):
     first = owner_cli.data("agent", "add", "scout")
     owner_cli("agent", "retire", "scout", stdin="n\n", status=1)

@@ -1,6 +1,5 @@
 """`erase`: for a secret that should never have been sent."""
 
-import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Annotated
@@ -8,7 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from waypost.cli.errors import UsageError
-from waypost.cli.inputs import confirmed
+from waypost.cli.inputs import confirmed, read_secret_line
 from waypost.cli.output import count, local_time, one_line, say, show_json, warn
 from waypost.cli.owner.owner_access import IN_SPACE, InSpace
 from waypost.client.connection import every
@@ -19,6 +18,10 @@ from waypost.contract.reservations import normal_path
 
 # A call answers once its last id is erased, so these few stay well within the client's patience.
 _IDS_IN_A_CALL = 100
+_NOT_SEARCHED = (
+    "The search does not look in a message's metadata or source, tasks' notes, reservations, wakes, unused uploads, "
+    "files that are not text, or past a file's first 256 KiB. Erase those by id, or with --reserved-path."
+)
 
 
 def erase(
@@ -50,7 +53,7 @@ def erase(
             erased = owner.erase(reason, reserved_path=reserved_path)
             what += ", and all that had ended"
         else:
-            query = sys.stdin.readline().strip() if search == "-" else search
+            query = _typed_words() if search == "-" else search
             erased = _erase_shown(owner, list(ids), query, partial(owner.erase, reason, with_paths=with_paths), yes)
             wakes = f", with the text of {count(len(erased.wake_ids), 'wake')}" if erased.wake_ids else ""
             what = f"{count(len(erased.message_ids), 'message')} and {count(len(erased.blob_ids), 'file')}{wakes}"
@@ -61,6 +64,12 @@ def erase(
         state = "" if backup.is_finished else ", unfinished"
         place = f"{backup.path} on {backup.host}" if backup.host else backup.path
         say(one_line(f"Still in the backup {place} ({local_time(backup.made_at)}{state})."))
+
+
+def _typed_words() -> str:
+    if words := read_secret_line("Words to search for (not shown): ").strip():
+        return words
+    raise UsageError("With --search -, give the words on standard input.")
 
 
 def _ask(what: str, yes: bool) -> None:
@@ -74,6 +83,8 @@ def _erase_shown(
     """Only what was shown is erased, whatever comes in meanwhile."""
     previews = [owner.preview_erasure(ids=some) for some in _in_calls(ids)] or [owner.preview_erasure(query=query)]
     items = [item for preview in previews for item in preview.items]
+    if query:
+        warn(_NOT_SEARCHED)
     if not items:
         raise LocalError("The search finds nothing, so nothing was erased.")
     for item in items:
