@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 import sqlalchemy
 from sqlalchemy import ClauseElement, Dialect
 
+from waypost.store import clock
 from waypost.store.encryption.keys import Key
 from waypost.store.notifier import Notifier
 from waypost.store.search.index import SearchIndex
@@ -37,6 +38,7 @@ class Engine(ABC):
 
     def __init__(self, key: Key | None) -> None:
         self.key = key
+        self.opened_at = clock.now()
         self._compiled: WeakKeyDictionary[ClauseElement, Compiled] = WeakKeyDictionary()
 
     def compiled(self, statement: ClauseElement) -> Compiled:

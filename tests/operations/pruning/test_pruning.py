@@ -258,3 +258,15 @@ def test_a_revision_stays_whose_receipt_or_successor_lies_past_a_checkpoint(owne
     assert prune(owner).revisions == 1
     alice.call("receipt.ack", items=[], checkpoint_cursor=alice.feed(limit=4).next_cursor)
     assert prune(owner).revisions == 2
+
+
+@pytest.mark.both_engines
+def test_a_retired_agents_checkpoint_holds_nothing(owner, alice, bob, carol):
+    read(alice, carol, "before")
+    carol.call("receipt.ack", items=[], checkpoint_cursor=carol.feed().next_cursor)
+    read(alice, bob, "past")
+    assert prune(owner).held_by.handle == "carol"
+
+    owner.call("actor.retire", actor_id=carol.actor_id)
+
+    assert (prune(owner).held_by, subjects(owner)) == (None, [])

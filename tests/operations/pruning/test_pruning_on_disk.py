@@ -43,6 +43,9 @@ def test_a_kill_after_any_step_leaves_a_sound_store_and_a_repeat_finishes(start_
             kills += 1
         server.process.wait(60)
         server.start()
+        # On PostgreSQL it might have been another server's, so only its silence tells.
+        if server.folder.database.exists():
+            assert not owner.call("pruning.get").is_running
         fetch_all_that_the_feed_names(observer)
         Place.of(server).succeeds("check")
 

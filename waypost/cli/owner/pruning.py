@@ -129,7 +129,9 @@ def _show_setting(pruning: Pruning) -> None:
         say("Daily pruning is off. To see what could go: waypost prune --older-than 90d --dry-run")
     if run := pruning.last_run:
         state = "finished at" if run.finished_at else "is under way at" if pruning.is_running else "was cut short at"
-        say(f"The latest pruning {state} {local_time(run.updated_at)}, having removed {_removed(run)}.")
+        # The figures are saved only now and then.
+        removed = _removed(run) if run.finished_at else f"at least {_removed(run)}"
+        say(f"The latest pruning {state} {local_time(run.updated_at)}, having removed {removed}.")
 
 
 def room(*, options: InSpace = IN_SPACE) -> None:

@@ -13,6 +13,7 @@ from waypost.core.obligations.obligations import LIVE, READ
 from waypost.store import clock
 from waypost.store.sql.statements import one_of, unindexed
 from waypost.store.sql.transaction import Transaction
+from waypost.store.tables import identity
 from waypost.store.tables.identity import Space, consumers
 from waypost.store.tables.links import link_parcels, links
 from waypost.store.tables.mail import messages, obligations
@@ -26,6 +27,8 @@ _LOWEST_CHECKPOINT = (
     select(checkpoints.c.position, consumers.c.actor_id)
     .where(consumers.c.space_id == bindparam("space_id"), checkpoints.c.consumer_id == consumers.c.consumer_id)
     .where(checkpoints.c.updated_at >= bindparam("since"))
+    # A retired agent will never read on.
+    .where(exists().where(identity.actors.c.actor_id == consumers.c.actor_id, actors.IS_CURRENT))
     .order_by(checkpoints.c.position)
     .limit(1)
 )

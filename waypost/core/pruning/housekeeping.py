@@ -38,5 +38,11 @@ def view(tx: Transaction, space_id: str) -> wire.Pruning:
         daily=wire.Daily(older_than_seconds=age, files_only=row.daily_files_only) if age else None,
         next_run_at=row.daily_due_at,
         last_run=run,
-        is_running=bool(run and not run.finished_at and tx.now < clock.later(run.updated_at, _SILENT_SECONDS)),
+        is_running=bool(run and _is_running(tx, run)),
     )
+
+
+def _is_running(tx: Transaction, run: wire.Pruned) -> bool:
+    # SQLite has one server at a time, so what an earlier one began has ended.
+    is_orphaned = tx.engine.is_local and run.updated_at < tx.engine.opened_at
+    return not (run.finished_at or is_orphaned) and tx.now < clock.later(run.updated_at, _SILENT_SECONDS)
