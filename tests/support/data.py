@@ -76,4 +76,6 @@ class Place:
     def tables_with(self, text):
         """On PostgreSQL."""
         tables = [name for (name,) in self.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")]
-        return [name for name in tables if self.sql(f"SELECT 1 FROM {name} t WHERE t::text ILIKE '%{text}%'")]
+        # A row's text shows its bytes, such as a small file's, in hex.
+        holds = f"t::text ILIKE '%{text}%' OR t::text LIKE '%{text.encode().hex()}%'"
+        return [name for name in tables if self.sql(f"SELECT 1 FROM {name} t WHERE {holds}")]

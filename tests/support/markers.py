@@ -1,9 +1,11 @@
 """Words that occur nowhere else, to plant in a write and to look for afterwards."""
 
+import base64
 import gzip
+import re
 import secrets
 
-from tests.support.data import Place
+from tests.support.data import Place, with_inflated
 
 PATTERN = "zq[0-9a-f]{24}"
 
@@ -18,6 +20,8 @@ def traces_of(word, server):
 
 
 def new_backup(server, folder):
-    """Its bytes, unpacked."""
+    """Its bytes, unpacked, and then those that its rows hold in Base64: small files and compressed bodies."""
     Place.of(server).succeeds("backup", folder / "backup")
-    return gzip.decompress((folder / "backup").read_bytes())
+    unpacked = gzip.decompress((folder / "backup").read_bytes())
+    encoded = [text for text in re.findall(rb'"([A-Za-z0-9+/]+={0,2})"', unpacked) if len(text) % 4 == 0]
+    return b"\n".join([unpacked, *(with_inflated(base64.b64decode(text)) for text in encoded)])
