@@ -1,6 +1,7 @@
 """Prints the table of docs/performance.md."""
 
 import os
+from enum import StrEnum
 from pathlib import Path
 
 import cyclopts
@@ -51,10 +52,11 @@ BENCHMARKS = {
         years.years,
     )
 }
+Name = StrEnum("Name", list(BENCHMARKS))
 
 
 def main(
-    *only: str,
+    *only: Name,
     rounds: int = 5,
     largest: int = 1_000_000,
     work: Path | None = None,
@@ -66,10 +68,9 @@ def main(
 
     Parameters
     ----------
-    only: Any of sends, unread, encryption, growth, claims, waits, links, pages, tabs, overload, postgres, files,
-        notes, first_calls, commands, folders, erase, shapes, years.
+    only: Which benchmarks to run; all of them if none is named.
     rounds: How many times each side runs; the median is reported.
-    largest: The largest store, in messages. Filling a million takes about 15 minutes and 5 GB, once.
+    largest: The largest store, in messages. Filling a million takes about 15 minutes and 3 GB, once.
     work: Where the stores and the peer are kept. It must be on a real disk.
     database_url: A scratch PostgreSQL database, for `postgres`.
     plot: Where `growth` saves its plot.

@@ -72,3 +72,17 @@ def test_a_peer_has_one_agents_hourly_limit_for_all_of_its_handles(start_server)
     wait_until(lambda: pair.far.call("link.list").items[0].fault == "limited")
     assert [item["from"] for item in pair.alice.mail().items] == ["bob@far", "dan@far"]
     assert pair.eve.delivery(sent[2]).state == "DELIVERY_PENDING"
+
+
+def test_pruning_keeps_what_waits_to_cross(start_server):
+    home, far = start_server(), start_server()
+    pair = Pair(home, far)
+    question = pair.bob.send("alice@home", kind="question")
+    asked = pair.latest(pair.alice)
+    pair.settle()
+    far.stop()
+    pair.alice.reply(asked, "Kept.")
+    pair.home.call("prune", older_than_seconds=0)
+    far.start()
+    assert pair.latest(pair.bob).preview == "Kept."
+    assert pair.bob.delivery(question).status == "closed"

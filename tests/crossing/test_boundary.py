@@ -47,6 +47,18 @@ def test_what_cannot_cross_is_refused_at_the_sender(pair):
 
 
 @pytest.mark.slow
+def test_a_forward_stays_at_home_once_its_author_can_no_longer_be_told(pair):
+    private = pair.carol.send("alice", text="Between us.")
+    first_copy = pair.alice.send("alice", forward_id=private.message_id)
+    own_copy = pair.alice.send("alice", forward_id=first_copy.message_id)
+    for message in (private, first_copy):
+        pair.alice.open(message)
+    assert pair.home.call("prune", older_than_seconds=0).messages == 1
+    with refused("FORBIDDEN", "has been pruned"):
+        pair.alice.send("bob@far", forward_id=own_copy.message_id)
+
+
+@pytest.mark.slow
 def test_a_peer_learns_nothing_of_a_threads_other_members(pair):
     sent = pair.alice.send("carol", "bob@far")
     arrived = pair.latest(pair.bob)

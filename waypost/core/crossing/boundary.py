@@ -106,6 +106,10 @@ def _require_forwardable(tx: Transaction, outsider_id: str, quoted_id: str | Non
                 f"This passes on what @{author} wrote, who is not shared with {name}, so nothing was stored."
             ).because("stays_home", handle=author, link=name)
         quoted_id = quoted.quoted_id
+    if quoted_id and quoted_id.startswith("msg_"):
+        raise forbidden(
+            "This passes on a message that has been pruned. Its author may not be shared, so nothing was stored."
+        ).because("author_pruned")
 
 
 def require_assignable(tx: Transaction, named: list[Addressee], assign: str | None) -> None:
