@@ -1,5 +1,6 @@
 """One server for the session, a fresh Space for each test, and the fixed cast: owner, alice, bob and outsider."""
 
+import signal
 from contextlib import ExitStack
 
 import pytest
@@ -10,6 +11,11 @@ from tests.support.cast import Owner  # noqa: E402
 from tests.support.process import ServerProcess  # noqa: E402
 
 pytest_plugins = ["tests.support.engines", "tests.support.tiers"]
+
+
+def pytest_configure():
+    # A run that a script started in the background ignores Ctrl-C, and so would the commands that tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

@@ -27,7 +27,7 @@ _NOT_SEARCHED = (
 def erase(
     *ids: Annotated[str, Parameter(name="ID")],
     reason: str,
-    search: str | None = None,
+    search: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     reserved_path: str | None = None,
     with_paths: bool = False,
     yes: Annotated[bool, Parameter(alias="-y")] = False,
