@@ -48,7 +48,12 @@ async def growth(run: Run) -> AsyncIterator[Row]:
     filled = [stores.of_size(run.work, size) for size in sizes]
     ms: dict[str, list[float]] = defaultdict(list)
     with ExitStack() as stack:
-        reads = [_reads(stack.enter_context(servers.waypost(run.work, data)), cast) for data, cast in filled]
+        reads = []
+        for data, cast in filled:
+            server = stack.enter_context(servers.waypost(run.work, data))
+            # A server loads MCP in the background as it starts. One call waits until that is over.
+            await load.tool_caller(server, cast["rare"]["token"], "waypost_describe", "2026-07-28")({})
+            reads.append(_reads(server, cast))
         lists, searches = reads[0]
         for name in [*lists, *searches]:
             # The sizes take turns, so that a slow spell of the machine falls on all alike.
