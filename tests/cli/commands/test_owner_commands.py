@@ -2,6 +2,7 @@ from typing import get_args
 
 import pytest
 
+from tests.support.cast import Owner
 from waypost.client import Client, WaypostError
 from waypost.client.connection import every
 from waypost.client.profiles import load_profile
@@ -139,15 +140,24 @@ def test_a_retired_agents_handle_and_profile_are_free_for_another(owner_cli):
     assert "scout~retired" in owner_cli("agent", "list", "--retired").out
 
 
-def test_a_collection_and_a_space_go_only_once_their_names_are_typed(owner_cli, waypost, owner, alice):
+def test_a_collection_goes_only_once_its_name_is_typed(owner_cli, alice):
     owner_cli("collection", "add", "alice", "笔记")
     for typed in ("", "y\n"):
         assert "Nothing was removed" in owner_cli("collection", "remove", "笔记", stdin=typed, status=1).err
     assert "Removed 笔记" in owner_cli("collection", "remove", "笔记", stdin="笔记\n").out
     assert "笔记" not in owner_cli("collection", "list").out
-    waypost("space", "remove", owner.space_id, "--confirm-name", "Another", status=1)
-    waypost("space", "remove", owner.space_id, "--confirm-name", owner.space.display_name)
-    assert owner.space_id not in waypost("space", "list").out
+
+
+def test_a_space_goes_only_once_its_name_is_typed(shell, start_server, monkeypatch):
+    # Not on the shared server: the removal's audit entry would be in every later test's audit log.
+    server = start_server()
+    owner = Owner(server)
+    monkeypatch.setenv("WAYPOST_URL", server.url)
+    monkeypatch.setenv("WAYPOST_ADMIN_SECRET", server.secret)
+    shell("space", "remove", owner.space_id, "--confirm-name", "Another", status=1)
+    assert owner.space_id in shell("space", "list").out
+    shell("space", "remove", owner.space_id, "--confirm-name", owner.space.display_name)
+    assert owner.space_id not in shell("space", "list").out
 
 
 def test_erase_asks_first(owner_cli, alice, bob):
