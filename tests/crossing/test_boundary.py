@@ -59,6 +59,29 @@ def test_a_forward_stays_at_home_once_its_author_can_no_longer_be_told(pair):
 
 
 @pytest.mark.slow
+def test_a_forward_stays_at_home_when_the_middle_of_its_chain_is_pruned(pair):
+    first = pair.alice.send("carol")
+    private = pair.carol.send("alice", text="Between us.", forward_id=first.message_id)
+    first_copy = pair.alice.send("alice", forward_id=private.message_id)
+    own_copy = pair.alice.send("alice", forward_id=first_copy.message_id)
+    for message in (private, first_copy):
+        pair.alice.open(message)
+    assert pair.home.call("prune", older_than_seconds=0).messages == 1
+    with refused("FORBIDDEN", "has been pruned"):
+        pair.alice.send("bob@far", forward_id=own_copy.message_id)
+
+
+@pytest.mark.slow
+def test_replying_to_a_message_is_no_way_to_forward_it_out(pair):
+    private = pair.carol.send("alice", text="Between us.").message_id
+    with refused("FORBIDDEN", "@carol wrote"):
+        pair.alice.send("bob@far", invite=["bob@far"], in_reply_to=private, forward_id=private)
+    task = pair.alice.task("carol", in_reply_to=private, forward_id=private)
+    with refused("FORBIDDEN", "@carol wrote"):
+        pair.alice.revise(task, "reassign", to="bob@far")
+
+
+@pytest.mark.slow
 def test_a_peer_learns_nothing_of_a_threads_other_members(pair):
     sent = pair.alice.send("carol", "bob@far")
     arrived = pair.latest(pair.bob)

@@ -199,6 +199,21 @@ def test_old_revisions_go_and_the_newest_reads_as_before(owner, alice):
     assert alice.publish(3, {"deleted.md": "back"}).revision == 4
 
 
+def test_erasure_still_reaches_a_forward_after_two_prunings_of_its_chain(owner, alice, bob):
+    secret = alice.send("bob", text="hunter2")
+    chain = [secret]
+    for _ in range(4):
+        chain.append(alice.send("bob", forward_id=chain[-1].message_id))
+    for now_read in (chain[2:4], chain[1:2]):
+        for message in now_read:
+            bob.open(message)
+        assert prune(owner).messages == 1
+
+    owner.call("erase", message_id=secret.message_id, reason="A password")
+
+    assert "hunter2" not in bob.get(chain[-1]).body.text
+
+
 def test_erasure_still_reaches_a_forward_of_a_pruned_forward(owner, alice, bob, carol):
     secret = alice.send("bob", text="hunter2")
     middle = read(alice, carol, "middle", forward_id=secret.message_id)

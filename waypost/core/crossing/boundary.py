@@ -87,14 +87,17 @@ def require_may_leave(tx: Transaction, space_id: str, draft: messages.Draft) -> 
     for outsider_id in outsider_ids:
         if refusal := obstacle(tx, draft.sender_id, outsider_id, original, member_ids):
             raise refusal
-        if draft.quoted_id != draft.in_reply_to:
-            _require_forwardable(tx, outsider_id, draft.quoted_id)
         if len(draft.recipient_ids) > 1 and draft.expect not in ("nothing", "read") and is_group(tx, outsider_id):
             raise _asked_alone(_handle(tx, outsider_id))
 
 
-def _require_forwardable(tx: Transaction, outsider_id: str, quoted_id: str | None) -> None:
+def require_forwardable(tx: Transaction, draft: messages.Draft) -> None:
     """A forward names its authors and repeats their words, so each of them must be one whom the peer may hear."""
+    for outsider_id in filter(is_outside, draft.recipient_ids):
+        _require_authors_shared(tx, outsider_id, draft.quoted_id)
+
+
+def _require_authors_shared(tx: Transaction, outsider_id: str, quoted_id: str | None) -> None:
     link_id = crossed.link_id_of(tx, outsider_id)
     while quoted := quoted_id and tx.get(Message, message_id=quoted_id):
         author_id = quoted.producer_id
@@ -106,7 +109,8 @@ def _require_forwardable(tx: Transaction, outsider_id: str, quoted_id: str | Non
                 f"This passes on what @{author} wrote, who is not shared with {name}, so nothing was stored."
             ).because("stays_home", handle=author, link=name)
         quoted_id = quoted.quoted_id
-    if quoted_id and quoted_id.startswith("msg_"):
+    # A whole chain ends with a message that quotes nothing, or with a result that quotes its own file.
+    if quoted_id and not quoted_id.startswith("blb_"):
         raise forbidden(
             "This passes on a message that has been pruned. Its author may not be shared, so nothing was stored."
         ).because("author_pruned")
@@ -149,6 +153,7 @@ def require_reassignable(
     copy = messages.draft_of(tx, tx.one(Message, position=obligation.position))
     copy.recipient_ids = [outsider_id]
     require_may_leave(tx, reviser.space_id, copy)
+    require_forwardable(tx, copy)
 
 
 def _asked_alone(handle: str) -> WaypostError:

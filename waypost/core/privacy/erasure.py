@@ -231,14 +231,19 @@ def _what_stays(notes: list[ItemVersion], found: Copies, kept_ids: list[str], li
     return sentences
 
 
+def _quoting(tx: Transaction, source_id: str) -> list[Message]:
+    """The messages that repeat this message or file."""
+    return [row for each in forwarding.ways_to_quote(source_id) for row in tx.rows(_QUOTING, quoted_id=each)]
+
+
 def _with_quoting(tx: Transaction, named: list[Message], blob_ids: list[str]) -> list[Message]:
     """With every message that repeats one of these or one of these files, however often it was passed on."""
     found: dict[str, Message] = {}
-    waiting = [*named, *(each for blob_id in blob_ids for each in tx.rows(_QUOTING, quoted_id=blob_id))]
+    waiting = [*named, *(each for blob_id in blob_ids for each in _quoting(tx, blob_id))]
     for message in waiting:
         for each in _with_copies(tx, message) if message.message_id not in found else []:
             found[each.message_id] = each
-            waiting += tx.rows(_QUOTING, quoted_id=each.message_id)
+            waiting += _quoting(tx, each.message_id)
     return list(found.values())
 
 
@@ -274,7 +279,7 @@ def _inherited_subjects(tx: Transaction, doomed: list[Message]) -> dict[int, dic
         thread_ids = set()
         # The list grows as it is walked, since a forward may be forwarded.
         for source_id in source_ids:
-            for forward in tx.rows(_QUOTING, quoted_id=source_id):
+            for forward in _quoting(tx, source_id):
                 changes[forward.position] |= forwarding.with_quoted_subjects(forward, ERASED)
                 source_ids.append(forward.message_id)
                 if takes_subject(forward, source_id, forwarding.subject_for):

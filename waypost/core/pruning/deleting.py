@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import bindparam, delete, exists, select, update
 
 from waypost.core.feed import positions
-from waypost.core.mail import messages, threads
+from waypost.core.mail import forwarding, messages, threads
 from waypost.core.obligations import obligations
 from waypost.core.search import indexing
 from waypost.store.sql.statements import one_of
@@ -73,7 +73,8 @@ def delete_messages(tx: Transaction, wanted: list[int]) -> list[str]:
         tx.delete(mail.MessageAttachment, blob_id=blob_id, position=position)
     # Erasure follows `quoted_id`, and must still get from a source to a forward of a forward.
     for head in (heads[position] for position in reversed(wanted) if heads[position].quoted_id):
-        tx.run(_REQUOTE, deleted_id=head.message_id, source_id=head.quoted_id)
+        for deleted_id in forwarding.ways_to_quote(head.message_id):
+            tx.run(_REQUOTE, deleted_id=deleted_id, source_id=forwarding.by_way_of_pruned(head.quoted_id or ""))
     _leave_feed(tx, wanted)
     with threads.around_deletion(tx, list(heads.values())):
         for statement in _DELETE_OF_MESSAGES:
