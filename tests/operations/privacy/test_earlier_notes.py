@@ -47,6 +47,23 @@ def test_each_way_in_is_refused_until_the_note_is_erased(owner, alice, bob, note
     assert reader.memory(collection_id=notes).revision == 3
 
 
+def test_a_disabled_member_counts_since_it_reads_once_it_is_enabled(owner, bob, notes):
+    owner.set_privacy(("literal", SECRET), all_agents=False, actor_ids=[bob.actor_id])
+    owner.disable(bob)
+    with refused("PRIVACY_BLOCKED", "钥匙.md"):
+        share(owner, notes, "team")
+
+
+def test_later_notes_are_screened_for_as_long_as_a_token_has_the_grant(owner, alice, bob):
+    owner.set_privacy(("literal", SECRET), all_agents=False, actor_ids=[bob.actor_id])
+    collection_id = alice.publish(0, {"a.md": "Harmless"}).collection_id
+    reader = owner.token_for(bob, ["memory.read"], memory_read_collection_ids=[collection_id])
+    with refused("PRIVACY_BLOCKED"):
+        alice.publish(1, {"a.md": SECRET})
+    owner.revoke(reader)
+    assert alice.publish(1, {"a.md": SECRET}).changed
+
+
 def test_a_new_teammate_is_screened_and_those_who_read_already_are_not(owner, bob, notes):
     share(owner, notes, "team")
     owner.set_privacy(("literal", SECRET))

@@ -6,9 +6,11 @@ from typing import NamedTuple
 from sqlalchemy import bindparam, select
 
 from waypost.contract.errors import Code, WaypostError, forbidden, invalid, not_found
+from waypost.contract.identity import Grants
 from waypost.contract.operations import owner
 from waypost.contract.owner import provisioning as wire
 from waypost.core.identity import actors, naming
+from waypost.core.identity.access import TOKEN_IS_LIVE
 from waypost.core.identity.callers import Admin, Principal
 from waypost.core.identity.naming import name_key
 from waypost.core.runtime import audit
@@ -16,7 +18,7 @@ from waypost.core.runtime.rules import writes
 from waypost.store import clock
 from waypost.store.sql.statements import one_of
 from waypost.store.sql.transaction import Transaction
-from waypost.store.tables.identity import Actor
+from waypost.store.tables.identity import Actor, tokens
 from waypost.store.tables.memory import Collection, collection_shares, collections
 from waypost.store.tables.teamwork import group_members
 
@@ -38,6 +40,9 @@ _OWN_OR_GRANTED = (
     .where(collections.c.source_actor_id == bindparam("actor_id"))
     .union(select(collections).where(one_of(collections.c.collection_id, "granted")))
     .order_by("collection_id")
+)
+_GRANTS_NAMING = select(*tokens.c["actor_id", "grants"]).where(
+    tokens.c.space_id == bindparam("space_id"), TOKEN_IS_LIVE, tokens.c.grants.contains(bindparam("collection_id"))
 )
 _NAMES = select(collections.c.display_name).where(collections.c.space_id == bindparam("space_id"))
 
@@ -90,6 +95,17 @@ def readable_ids(tx: Transaction, principal: Principal) -> list[str]:
 def sharer_ids(tx: Transaction, collection: Collection) -> list[str]:
     """The Actors and groups that it is shared with, and the members of those groups."""
     return tx.scalars(_SHARERS, collection_id=collection.collection_id)
+
+
+def reader_ids(tx: Transaction, collection: Collection) -> set[str]:
+    """Every Actor that is let in to read it: as its source, by a share, or by a live token's own grant."""
+    rows = tx.rows(_GRANTS_NAMING, space_id=collection.space_id, collection_id=collection.collection_id, now=tx.now)
+    granted = (
+        row.actor_id
+        for row in rows
+        if collection.collection_id in Grants.model_validate_json(row.grants).memory_read_collection_ids
+    )
+    return {collection.source_actor_id, *sharer_ids(tx, collection), *granted}
 
 
 def get(tx: Transaction, space_id: str, id_or_name: str) -> Collection:

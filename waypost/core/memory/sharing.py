@@ -29,7 +29,8 @@ def share(tx: Transaction, _admin: Admin, request: wire.ShareCollection) -> wire
             raise invalid(f"This Collection is @{sharer.handle}'s own, so it needs no share.").because(
                 "own_collection", handle=sharer.handle
             )
-    earlier_notes.require_clean(tx, collection, (person for sharer in sharers for person in _people(tx, sharer)))
+    in_groups = (member for sharer in sharers for member in addressing.readers_in(tx, sharer.actor_id))
+    earlier_notes.require_clean(tx, collection, [*sharers, *in_groups])
     for sharer in sharers:
         key = {"collection_id": collection.collection_id, "actor_id": sharer.actor_id}
         tx.upsert(CollectionShare, key, can_write=request.write)
@@ -63,7 +64,8 @@ def _named_in(tx: Transaction, request: wire.ChangeShares) -> tuple[Collection, 
     return collection, sharers
 
 
-def _people(tx: Transaction, sharer: Addressee) -> list[Addressee]:
+def _actors_behind(tx: Transaction, sharer: Addressee) -> list[Addressee]:
+    """A group's enabled members, or the one Actor itself."""
     return addressing.members(tx, sharer.actor_id) if sharer.is_group else [sharer]
 
 
@@ -80,10 +82,10 @@ def _shared(tx: Transaction, collection: Collection) -> wire.SharedCollection:
     row = collection_row(tx, collection)
     needed: dict[str, set[Scope]] = {}
     for each in row.shares:
-        for person in _people(tx, addressing.by_id(tx, collection.space_id, each.actor_id)):
+        for actor in _actors_behind(tx, addressing.by_id(tx, collection.space_id, each.actor_id)):
             # A person needs no token: she reads it in the dashboard.
-            if not person.disabled and not person.is_person:
-                scopes = needed.setdefault(person.actor_id, {"memory.read"})
+            if not actor.disabled and not actor.is_person:
+                scopes = needed.setdefault(actor.actor_id, {"memory.read"})
                 if each.can_write:
                     scopes.add("memory.write")
     lacking = []
@@ -97,7 +99,7 @@ def _shared(tx: Transaction, collection: Collection) -> wire.SharedCollection:
 def _changed(
     tx: Transaction, collection: Collection, sharers: list[Addressee], *, gave_read: bool, gave_write: bool
 ) -> wire.ChangedShares:
-    actor_ids = sorted({person.actor_id for sharer in sharers for person in _people(tx, sharer)})
+    actor_ids = sorted({actor.actor_id for sharer in sharers for actor in _actors_behind(tx, sharer)})
     if all(sharer.actor_id != collection.source_actor_id for sharer in sharers):
         # That the source keeps its own Collection, although it is in the group, is no news.
         actor_ids = [actor_id for actor_id in actor_ids if actor_id != collection.source_actor_id]

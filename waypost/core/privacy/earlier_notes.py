@@ -11,8 +11,6 @@ from typing import Any
 from sqlalchemy import bindparam, select, tuple_
 
 from waypost.contract.errors import Code, WaypostError
-from waypost.contract.identity import Grants
-from waypost.core.identity.access import TOKEN_IS_LIVE
 from waypost.core.memory import collections
 from waypost.core.privacy import policy as policies
 from waypost.core.privacy.earlier_mail import Reader, spans_up_to
@@ -23,7 +21,6 @@ from waypost.store.blobs.contents import Contents
 from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store
 from waypost.store.tables.blobs import Blob
-from waypost.store.tables.identity import tokens
 from waypost.store.tables.memory import Collection, CollectionShare, ItemVersion, item_versions
 
 _AT_ONCE = 32
@@ -40,14 +37,13 @@ _NEXT_VERSIONS = (
     .order_by(_version.from_revision, _version.item_id)
     .limit(_AT_ONCE)
 )
-_GRANTS = select(tokens.c.grants).where(tokens.c.actor_id == bindparam("actor_id"), TOKEN_IS_LIVE)
 
 
 def require_clean(tx: Transaction, collection: Collection, readers: Iterable[Reader]) -> None:
     policy = policies.of_space(tx, collection.space_id)
     selected = [each for each in readers if policies.selects(policy, [(each.actor_id, each.kind)])]
-    admitted = {collection.source_actor_id, *collections.sharer_ids(tx, collection)} if selected else set()
-    new = (each for each in selected if each.actor_id not in admitted and not _is_granted(tx, each, collection))
+    admitted = collections.reader_ids(tx, collection) if selected else set()
+    new = (each for each in selected if each.actor_id not in admitted)
     if (reader := next(new, None)) is None:
         return
     for after, through in spans_up_to(tx, collection.collection_id, collection.current_revision):
@@ -61,11 +57,6 @@ def require_clean(tx: Transaction, collection: Collection, readers: Iterable[Rea
 def require_clean_in_group(tx: Transaction, group_id: str, joiners: Sequence[Reader]) -> None:
     for share in tx.find(CollectionShare, actor_id=group_id):
         require_clean(tx, tx.one(Collection, collection_id=share.collection_id), joiners)
-
-
-def _is_granted(tx: Transaction, reader: Reader, collection: Collection) -> bool:
-    held = map(Grants.model_validate_json, tx.scalars(_GRANTS, actor_id=reader.actor_id, now=tx.now))
-    return any(collection.collection_id in grants.memory_read_collection_ids for grants in held)
 
 
 async def _search(

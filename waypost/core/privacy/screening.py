@@ -158,7 +158,7 @@ def screen_memory(
 ) -> None:
     """Memory is the agent's own record, so it is never rewritten: a match refuses it, and its manifest with it."""
     policy = policies.of_space(tx, writer.space_id)
-    party_ids = writer.actor_id, collection.source_actor_id, *collections.sharer_ids(tx, collection)
+    party_ids = {writer.actor_id, *collections.reader_ids(tx, collection)} if policy.enabled else ()
     parties = (addressing.by_id(tx, writer.space_id, actor_id) for actor_id in party_ids)
     if not policies.selects(policy, ((each.actor_id, each.kind) for each in parties)):
         return
