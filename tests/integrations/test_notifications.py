@@ -69,6 +69,12 @@ def test_an_overdue_notice_goes_out_at_once_and_an_agent_cannot_pose_as_one(owne
     assert [title for title, _ in told(receiver, 1)] == ["Waypost: Overdue notice from @waypost"]
 
 
+def test_a_choice_of_any_kind_is_told_as_a_question(owner, alice, receiver):
+    add_channel(owner, receiver)
+    alice.send(kind="info", expect="choice", body={"text": "Which?", "options": ["This", "That"]})
+    assert [title for title, _ in told(receiver, 1)] == ["Waypost: Question from @alice"]
+
+
 def test_other_mail_goes_out_in_one_batch_when_its_time_comes(own_server, start_receiver):
     owner = Owner(own_server)
     alice, bob = owner.add("alice"), owner.add("bob")

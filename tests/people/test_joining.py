@@ -157,3 +157,10 @@ def test_guesses_at_one_name_are_limited_from_however_many_addresses(start_serve
     assert status("dana", PASSWORD, 2) == 200
     assert [status("Dana", uuid.uuid4().hex, number) for number in range(3, 14)] == [401] * 10 + [429]
     assert status("owner", server.secret, 14) == 200
+
+
+def test_an_invitation_does_not_bring_back_one_who_was_retired(owner):
+    actor_id = owner.call("person.invite", name="dana").actor_id
+    owner.call("actor.retire", actor_id=actor_id)
+    with refused("FORBIDDEN", "is retired"):
+        owner.call("person.invite", name=actor_id)

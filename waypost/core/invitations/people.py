@@ -78,6 +78,7 @@ def _actor_for(tx: Transaction, request: wire.InvitePerson) -> str:
             "handle_taken", handle=found.handle
         )
     if found.disabled:
+        actors.require_not_retired(tx, found.actor_id)
         # Enabling it must not bring old tokens back to life.
         managing.end_tokens(tx, found.actor_id)
         actors.switch(tx, found.actor_id, disabled=False)

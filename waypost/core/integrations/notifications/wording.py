@@ -49,7 +49,8 @@ def of_batch(tx: Transaction, channel: Channel, heads: list[Message], is_all: bo
 
 
 def _headline(channel: Channel, head: Message, handle: str) -> str:
-    reason = head.kind if head.kind in ("question", "task") else "overdue"
+    # The only urgent notice is of a missed deadline. A choice is a question, whatever its kind.
+    reason = "overdue" if handle == actors.SYSTEM_HANDLE else "task" if head.kind == "task" else "question"
     return translate(channel.language, f"notification.{reason}", handle=handle)
 
 
