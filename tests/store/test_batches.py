@@ -4,6 +4,7 @@ import asyncio
 from types import SimpleNamespace
 
 import pytest
+from sqlalchemy import bindparam, select, update
 
 from waypost.contract.errors import WaypostError
 from waypost.contract.operations import agent, owner
@@ -11,8 +12,8 @@ from waypost.maintenance.check import check
 from waypost.service import Service
 from waypost.settings import Settings
 from waypost.store.sql.transaction import Transaction
-from waypost.store.tables.identity import Token
-from waypost.store.tables.mail import MessageReader
+from waypost.store.tables.identity import Actor, Token, actors
+from waypost.store.tables.mail import MessageReader, message_readers
 
 pytestmark = pytest.mark.both_engines
 SECRET = "the-admin-secret-of-these-batches-only"
@@ -121,5 +122,33 @@ def test_a_held_row_that_the_database_refuses_fails_only_its_own_write(play):
         assert "unique" in str(fault).lower()
         listed = (await world.call(reader, agent.LIST_MAIL)).items
         assert {each.message_id for each in listed} == {before.message_id, after.message_id}
+
+    play(story)
+
+
+def test_a_recalled_answer_follows_every_kind_of_write(play):
+    readers = select(message_readers.c.reader_id).where(message_readers.c.position == bindparam("position"))
+    counts = select(*actors.c["handle", "owed_count"]).where(actors.c.actor_id == bindparam("actor_id"))
+
+    async def story(world, one, *_):
+        def work(tx):
+            def check_both():
+                assert tx.recall(readers, position=1) == tx.rows(readers, position=1)
+                assert tx.recall(counts, actor_id=one.actor_id) == tx.rows(counts, actor_id=one.actor_id)
+
+            for write in (
+                lambda: tx.insert_later(MessageReader, position=1, reader_id="a"),
+                lambda: tx.insert_many(MessageReader, [{"position": 1, "reader_id": "b"}]),
+                lambda: tx.update(MessageReader, {"reader_id": "b"}, position=2),
+                lambda: tx.run(update(message_readers).values(position=1).where(message_readers.c.position == 2)),
+                lambda: tx.delete(MessageReader, position=1),
+                lambda: tx.add_later(Actor, one.actor_id, "owed_count", 1),
+                lambda: tx.update(Actor, {"actor_id": one.actor_id}, owed_count=0),
+            ):
+                check_both()
+                write()
+            check_both()
+
+        await asyncio.gather(*(world.store.write(work, world.space_id, quick=True) for _ in range(2)))
 
     play(story)

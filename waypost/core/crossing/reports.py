@@ -46,7 +46,7 @@ def _arrived(tx: Transaction, link: Link, parcel: Arrived) -> None:
         _follow_holder(tx, link, owed, report)
     # Delivery is what its server's answer to the parcel says, and no claim of its own.
     if report.stage not in (None, "received"):
-        message = messages.heads_at(tx, [owed.position])[owed.position]
+        message = messages.head_at(tx, owed.position)
         receipts.sign(tx, signer, receipts.Item.of_message(message), report.stage)
 
 

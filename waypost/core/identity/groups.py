@@ -25,6 +25,7 @@ _NAMED = select(identity.actors).where(_IN_SPACE, IS_GROUP, ~_IS_POOL, ~_actor.d
 _POOL_COUNT = select(func.count()).where(_IN_SPACE, IS_GROUP, _IS_POOL)
 _OF_ACTOR = select(group_members.c.group_id).where(group_members.c.actor_id == bindparam("actor_id"))
 _MEMBER_IDS = select(group_members.c.actor_id).where(group_members.c.group_id == bindparam("group_id"))
+_MEMBER = _MEMBER_IDS.where(group_members.c.actor_id == bindparam("actor_id"))
 
 
 def named(tx: Transaction, space_id: str) -> list[Actor]:
@@ -42,7 +43,7 @@ def member_ids(tx: Transaction, group_id: str) -> list[str]:
 
 
 def has_member(tx: Transaction, group_id: str | None, actor_id: str) -> bool:
-    return group_id is not None and tx.get(GroupMember, group_id=group_id, actor_id=actor_id) is not None
+    return group_id is not None and bool(tx.recall(_MEMBER, group_id=group_id, actor_id=actor_id))
 
 
 def pool_of(tx: Transaction, space_id: str, handles_by_id: dict[str, str]) -> tuple[str, bool]:

@@ -169,6 +169,6 @@ def _side(
     size = message_rows.fitting(tx, found[:_ON_EITHER_SIDE])
     if len(found) == size:
         return found, None
-    nearest_id = messages.heads_at(tx, [found[size]])[found[size]].message_id
+    nearest_id = messages.head_at(tx, found[size]).message_id
     count = _count(tx, viewer, thread_id, bounds) - size
     return found[:size], wire.Beyond(count=count, nearest_id=nearest_id)

@@ -108,7 +108,7 @@ def members(tx: Transaction, group_id: str) -> list[Addressee]:
 
 def readers_in(tx: Transaction, group_id: str) -> list[Addressee]:
     """All its members, as the privacy rules count them: a disabled one can read the group's mail once it is enabled."""
-    return [_remembered(tx, row) for row in tx.rows(_MEMBERS, group_id=group_id, now=tx.now)]
+    return [_remembered(tx, row) for row in tx.recall(_MEMBERS, group_id=group_id, now=tx.now)]
 
 
 def may_reach(tx: Transaction, sender: Principal, addressee: Addressee, owed_id: str | None) -> bool:

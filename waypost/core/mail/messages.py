@@ -116,9 +116,9 @@ def publish(tx: Transaction, place: Place | Principal, draft: Draft, message_id:
         note=draft.note,
     )
     for reader_id in draft.reader_ids:
-        tx.insert(MessageReader, position=position, reader_id=reader_id)
+        tx.insert_later(MessageReader, position=position, reader_id=reader_id)
     for blob_id in {blob.blob_id for blob in draft.attachments}:
-        tx.insert(MessageAttachment, blob_id=blob_id, position=position)
+        tx.insert_later(MessageAttachment, blob_id=blob_id, position=position)
     obligation_ids = [clock.related_id("obl", message_id, f"_{index}") for index in range(len(draft.recipient_ids))]
     for obligation_id, recipient_id in zip(obligation_ids, draft.recipient_ids, strict=True):
         obligations.create(
@@ -186,14 +186,16 @@ def clipped_subject(subject: str) -> str:
     return subject.encode()[: limits.MAX_SUBJECT_BYTES].decode(errors="ignore")
 
 
+def head_at(tx: Transaction, position: int) -> Message:
+    """A message that must exist, without its long columns."""
+    [head] = tx.recall(_HEAD_AT, position=position)
+    return head
+
+
 def heads_at(tx: Transaction, wanted: Iterable[int], *, with_previews: bool = False) -> dict[int, Message]:
     """Messages without their long columns."""
     listed = list(wanted)
-    if len(listed) == 1 and not with_previews:
-        # The rules mostly ask for one, and a list in a parameter costs more than finding it does.
-        heads = tx.rows(_HEAD_AT, position=listed[0])
-    else:
-        heads = tx.rows(_PREVIEWED_HEADS_AT if with_previews else _HEADS_AT, positions=listed) if listed else []
+    heads = tx.rows(_PREVIEWED_HEADS_AT if with_previews else _HEADS_AT, positions=listed) if listed else []
     return {head.position: head for head in heads}
 
 

@@ -40,7 +40,7 @@ def complete(tx: Transaction, worker: Principal, request: Complete) -> EndedObli
         raise invalid(f"`note` is required when `outcome` is {request.outcome}: say why.").because("say_why")
     evidence = _evidence(tx, worker, request, is_required=is_done and obligation.expect == "result")
 
-    original = messages.heads_at(tx, [obligation.position])[obligation.position]
+    original = messages.head_at(tx, obligation.position)
     draft = messages.reply_to(original, worker.actor_id, [obligation.asker_id], request.note or "Done.")
     draft.kind, draft.attachments = "result", evidence
     draft.metadata = {"obligation_id": obligation.obligation_id, "outcome": request.outcome}

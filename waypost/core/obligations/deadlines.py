@@ -25,7 +25,7 @@ def send_due_notices(tx: Transaction) -> None:
 
 
 def _tell_asker(tx: Transaction, obligation: Obligation) -> None:
-    message = messages.heads_at(tx, [obligation.position])[obligation.position]
+    message = messages.head_at(tx, obligation.position)
     space = spaces.get(tx, message.space_id)
     asker, recipient = (
         addressing.by_id(tx, space.space_id, each) for each in (obligation.asker_id, obligation.recipient_id)

@@ -41,7 +41,7 @@ def is_open_to(tx: Transaction, member: Principal, task: Obligation) -> bool:
     """Whether it is a task of one of the caller's groups, or the caller was the last to hold it."""
     return task.last_holder_id == member.actor_id or (
         groups.has_member(tx, task.group_id, member.actor_id)
-        and messages.can_read(tx, member, messages.heads_at(tx, [task.position])[task.position])
+        and messages.can_read(tx, member, messages.head_at(tx, task.position))
     )
 
 
@@ -61,7 +61,7 @@ def closed(obligation: Obligation, advice: str = "Send an ordinary reply if ther
 
 def _named(tx: Transaction, caller: Principal, given_id: str) -> list[Obligation]:
     if obligation := obligations.find(tx, given_id):
-        head = messages.heads_at(tx, [obligation.position])[obligation.position]
+        head = messages.head_at(tx, obligation.position)
         return [obligation] if head.space_id == caller.space_id else []
     message: Message | None = messages.heads_by_id(tx, caller.space_id, [given_id]).get(given_id)
     return tx.find(Obligation, position=message.position) if message else []

@@ -154,7 +154,7 @@ def _of_message(
     """Given an obligation's id in place of its message's, it lists that one alone."""
     named = find_obligation(tx, message_id)
     if named:
-        message_id = messages.heads_at(tx, [named.position])[named.position].message_id
+        message_id = messages.head_at(tx, named.position).message_id
     message = messages.in_space(tx, principal.space_id, message_id)
     found = [named] if named else tx.find(Obligation, position=message.position)
     every = sorted(found, key=lambda row: row.recipient_id)

@@ -65,7 +65,7 @@ def renew(tx: Transaction, asker: Principal, request: wire.RenewPermission) -> w
     if asked.status != "open":
         raise finding.closed(asked, "Ask again if the prompt still stands.")
     obligations.change(tx, asked, timer_at=_lease_end(tx))
-    message_id = messages.heads_at(tx, [asked.position])[asked.position].message_id
+    message_id = messages.head_at(tx, asked.position).message_id
     return wire.PermissionRequest(message_id=message_id, obligation_id=asked.obligation_id)
 
 

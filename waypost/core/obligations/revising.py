@@ -242,7 +242,7 @@ def _tell(
     told_ids = list(dict.fromkeys(told_id for each in (obligation, *others) for told_id in _to_tell(tx, asker, each)))
     if not told_ids:
         return None
-    original = messages.heads_at(tx, [obligation.position])[obligation.position]
+    original = messages.head_at(tx, obligation.position)
     draft = _draft(asker, request, original, obligation, told_ids, text)
     if others:
         # For each who is told, the message's id names her own obligation.

@@ -167,7 +167,7 @@ def _take_over_asked(tx: Transaction, move: BacklogMove, obligation_ids: list[st
             is_own = asked.recipient_id == move.successor_id
             asker_id = spaces.get(tx, move.space_id).owner_id if is_own else move.successor_id
             obligations.change(tx, asked, asker_id=asker_id)
-            threads.join(tx, messages.heads_at(tx, [asked.position])[asked.position].thread_id, move.successor_id)
+            threads.join(tx, messages.head_at(tx, asked.position).thread_id, move.successor_id)
     tx.signals.add(move.space_id)
 
 

@@ -33,6 +33,8 @@ class Rule:
     quick: Quick
     # Whether a write is kept on record: as a submission, or in the audit log.
     recorded: bool = True
+    # The result's fields that its record leaves out. For a retry, `afterwards` fills them in.
+    unrecorded: set[str] | None = None
     # Ids that a retry must share beside its content, such as resolved recipients. Called with (tx, principal, request).
     compared_ids: Callable[[Transaction, Any, Any], list[str]] | None = None
     # Rows that the handler will ask for, which can be found for a whole batch at once. Called likewise.

@@ -74,7 +74,8 @@ class Write:
         if self.rule.waits_on and not self.rule.ends_wait(result):
             return result
         resource_id = getattr(result, self.rule.resource) if self.rule.resource else None
-        self._record(tx, earlier, "committed", resource_id, outcome=result.model_dump_json())
+        outcome = result.model_dump_json(exclude=self.rule.unrecorded)
+        self._record(tx, earlier, "committed", resource_id, outcome=outcome)
         return result
 
     def reserve(self, tx: Transaction) -> None:

@@ -83,7 +83,7 @@ def claim(tx: Transaction, member: Principal, request: wire.Claim) -> wire.Claim
     task = _named(tx, member, request.message_id) if request.message_id else _oldest_ready(tx, member)
     if task is None:
         return wire.Claimed()
-    message = messages.heads_at(tx, [task.position])[task.position]
+    message = messages.head_at(tx, task.position)
     if task.recipient_id != member.actor_id:
         task = take(tx, member, task, request.lease_seconds)
     elif task.lease_seconds:

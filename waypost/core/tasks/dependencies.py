@@ -92,7 +92,7 @@ def results_for(tx: Transaction, task: Obligation) -> list[tuple[Obligation, Mes
     done = [needed for needed in needed_by(tx, task.position) if needed.status == "closed"]
     if not done:
         return []
-    head = messages.heads_at(tx, [task.position])[task.position]
+    head = messages.head_at(tx, task.position)
     passers = {head.producer_id, task.asker_id}
     owner_id = spaces.get(tx, head.space_id).owner_id
     sees_all = any(roles.is_an_owner(tx, owner_id, actor_id) for actor_id in passers)
@@ -178,7 +178,7 @@ def _unblock(tx: Transaction, space: Space, task: Obligation) -> None:
     # It is unread now. But whatever follows the feed has already passed it, and wakes its agent only for new mail.
     is_person = addressing.is_person(tx, space.space_id, task.recipient_id)
     if task.progress or is_person or tx.find(Subscription, actor_id=task.recipient_id):
-        message = messages.heads_at(tx, [task.position])[task.position]
+        message = messages.head_at(tx, task.position)
         notices.send(
             tx,
             space,

@@ -62,7 +62,7 @@ def run_due_timers(tx: Transaction) -> None:
         if (task := tx.row(_DUE, now=tx.now)) is None:
             return
         if task.permission_input:
-            closing.end(tx, messages.heads_at(tx, [task.position])[task.position].space_id, task, "cancelled")
+            closing.end(tx, messages.head_at(tx, task.position).space_id, task, "cancelled")
         elif task.lease_seconds is None:
             # The member who was woken for it has not claimed it, so it may be offered to another.
             obligations.change(tx, task, timer_at=None)
@@ -93,7 +93,7 @@ def tell_asker(tx: Transaction, task: Obligation, code: NoticeCode) -> None:
     """`task` is as it was while it was held."""
     departures.report(tx, task, status="stalled" if code == "task_stalled" else "unclaimed", cause=code)
     subject, text = _NOTICES[code]
-    message = messages.heads_at(tx, [task.position])[task.position]
+    message = messages.head_at(tx, task.position)
     space = spaces.get(tx, message.space_id)
     holder = actors.handles(tx, [task.recipient_id])[task.recipient_id]
     notices.send(

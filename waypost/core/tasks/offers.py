@@ -43,7 +43,7 @@ def offer(tx: Transaction, member: Principal, _request: AwaitOffer) -> Offer:
     task = tx.one(Obligation, position=position)
     offered_ids = f"{task.offered_ids or ''} {member.actor_id}".strip()
     obligations.change(tx, task, offered_ids=offered_ids, timer_at=clock.later(tx.now, limits.OFFER_SECONDS))
-    return Offer(message_id=messages.heads_at(tx, [position])[position].message_id)
+    return Offer(message_id=messages.head_at(tx, position).message_id)
 
 
 def _is_busy(tx: Transaction, member_id: str) -> bool:

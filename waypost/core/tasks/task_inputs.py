@@ -30,7 +30,7 @@ def hand_over(tx: Transaction, recipient: Principal, task: Obligation) -> dict[s
             sharing.share(tx, result, recipient.actor_id)
             inputs.append(
                 TaskInput(
-                    message_id=messages.heads_at(tx, [needed.position])[needed.position].message_id,
+                    message_id=messages.head_at(tx, needed.position).message_id,
                     result_message_id=result.message_id,
                     sender=addressing.by_id(tx, space.space_id, result.producer_id).handle,
                     preview=preview_of(result.body),

@@ -37,6 +37,8 @@ class Compiled:
     writes_to: str | None
     # All that its SQL names, among them every table and column that it could meet.
     words: frozenset[str]
+    # The columns that it writes, or else its table. Only a query that has one of these words can answer differently.
+    changes: frozenset[str]
 
 
 def compile_statement(statement: ClauseElement, dialect: Dialect) -> Compiled:
@@ -47,7 +49,8 @@ def compile_statement(statement: ClauseElement, dialect: Dialect) -> Compiled:
         raise TypeError(f"A list of tuples, or `literal_execute`, needs new SQL for each call: {compiled.string}")
     writes_to = statement.table.name if statement.is_dml else None  # pyright: ignore[reportAttributeAccessIssue]
     words = frozenset(re.findall(r"\w+", compiled.string))
-    return Compiled(compiled.string, _binder(compiled), _row_maker(statement, dialect), writes_to, words)
+    changes = frozenset(compiled.execution_options.get("changes", [writes_to]) if writes_to else ())
+    return Compiled(compiled.string, _binder(compiled), _row_maker(statement, dialect), writes_to, words, changes)
 
 
 def _compile(statement: ClauseElement, dialect: Dialect) -> SQLCompiler:
@@ -107,7 +110,7 @@ def _in_order(names: list[str]) -> Callable[[Values], Any]:
 
 def _row_maker(statement: ClauseElement, dialect: Dialect) -> Callable[[Sequence[Any]], Any]:
     columns = getattr(statement, "exported_columns", {})
-    make = partial(tuple.__new__, _row_type(tuple(columns.keys())))
+    make = partial(tuple.__new__, row_type(tuple(columns.keys())))
     conversions = [
         (place, convert) for place, column in enumerate(columns) if (convert := _from_driver(column.type, dialect))
     ]
@@ -128,5 +131,5 @@ def _from_driver(column_type: TypeEngine[Any], dialect: Dialect) -> Conversion |
 
 
 @cache
-def _row_type(names: tuple[str, ...]) -> type[tuple[Any, ...]]:
+def row_type(names: tuple[str, ...]) -> type[tuple[Any, ...]]:
     return namedtuple("Row", names, rename=True)  # pyright: ignore[reportUntypedNamedTuple]

@@ -15,6 +15,7 @@ from sqlalchemy import (
     Dialect,
     Integer,
     Table,
+    Update,
     bindparam,
     delete,
     insert,
@@ -122,13 +123,19 @@ def insert_into(model: type[SQLModel], names: tuple[str, ...]) -> ClauseElement:
 
 @_once
 def update_where(model: type[SQLModel], keys: Compared, names: tuple[str, ...]) -> ClauseElement:
-    return update(table(model)).where(*_equal(model, keys, "key_")).values({name: bindparam(name) for name in names})
+    return _setting(model, {name: bindparam(name) for name in names}).where(*_equal(model, keys, "key_"))
 
 
 @_once
 def add_to(model: type[SQLModel], name: str) -> ClauseElement:
     [key], count = table(model).primary_key, table(model).c[name]
-    return update(table(model)).where(key == bindparam("key")).values({name: count + bindparam("amount")})
+    return _setting(model, {name: count + bindparam("amount")}).where(key == bindparam("key"))
+
+
+def _setting(model: type[SQLModel], values: dict[str, Any]) -> Update:
+    """An UPDATE that says which columns it changes, so that what was read of the others stays good."""
+    by_default = [column.name for column in table(model).c if column.onupdate is not None]
+    return update(table(model)).values(values).execution_options(changes=(*values, *by_default))
 
 
 @_once

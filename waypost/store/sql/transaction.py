@@ -42,7 +42,8 @@ class Transaction:
         # The writer sets these two for a batch of several writes; see batching.py.
         self.held: batching.Held | None = None
         self.found_ahead: batching.Found = {}
-        self._changed_tables: set[str] = set()
+        self._changed: set[str] = set()
+        self._recalled: dict[Compiled, dict[Hashable, list[Any]]] = {}
 
     @property
     def bytes_written(self) -> int:
@@ -54,9 +55,15 @@ class Transaction:
         if self.held:
             self.held.write(met_by=compiled)
         if compiled.writes_to:
-            self.writes += 1
-            self._changed_tables.add(compiled.writes_to)
+            self._note_write(compiled)
+            self._changed |= compiled.changes
         return compiled
+
+    def _note_write(self, write: Compiled) -> None:
+        self.writes += 1
+        for query, answers in self._recalled.items():
+            if answers and not write.changes.isdisjoint(query.words):
+                answers.clear()
 
     def _execute(self, statement: ClauseElement, values: dict[str, Any]) -> tuple[Any, Compiled]:
         compiled = self._ready(statement)
@@ -78,6 +85,13 @@ class Transaction:
             raise MultipleResultsFound(f"{len(found)} rows came where at most one was expected: {compiled.sql}")
         return compiled.make_row(found[0]) if found else None
 
+    def recall(self, statement: ClauseElement, /, **values: Hashable) -> list[Any]:
+        """`rows`, for a query that several rules ask. It runs again only after a write that could change its answer."""
+        answers, key = self._recalled.setdefault(self.engine.compiled(statement), {}), tuple(values.items())
+        if key not in answers:
+            answers[key] = self.rows(statement, **values)
+        return answers[key].copy()
+
     def look(self, look: batching.Look) -> Any:
         """`row`, for a statement and its values that may have been looked up ahead."""
         return self.row(look[0], **look[1])
@@ -85,7 +99,7 @@ class Transaction:
     def _take_found_ahead(self, statement: ClauseElement, values: dict[str, Any]) -> list[Any] | None:
         """Each answer serves once, so that a write that looks again sees its own rows."""
         given, found = self.found_ahead.pop(statement, (None, None))
-        is_current = given == values and self.engine.compiled(statement).words.isdisjoint(self._changed_tables)
+        is_current = given == values and self.engine.compiled(statement).words.isdisjoint(self._changed)
         return found if is_current else None
 
     def scalars(self, statement: ClauseElement, /, **values: Any) -> list[Any]:
@@ -130,7 +144,7 @@ class Transaction:
         compiled = self.engine.compiled(statements.insert_into(model, tuple(values)))
         rows = self.held.rows(compiled.writes_to or "", compiled)
         rows[len(rows)] = values
-        self.writes += 1
+        self._note_write(compiled)
 
     def add_later(self, model: type[SQLModel], key: str, column: str, amount: int) -> None:
         """Add to a count in the row with this primary key. It may wait, to be summed with the batch's other changes."""
@@ -138,9 +152,9 @@ class Transaction:
         if self.held is None:
             self.run(statement, key=key, amount=amount)
             return
-        rows = self.held.rows(column, self.engine.compiled(statement))
-        rows.setdefault(key, {"key": key, "amount": 0})["amount"] += amount
-        self.writes += 1
+        compiled = self.engine.compiled(statement)
+        self.held.rows(column, compiled).setdefault(key, {"key": key, "amount": 0})["amount"] += amount
+        self._note_write(compiled)
 
     def insert_many(self, model: type[SQLModel], rows: Sequence[dict[str, Any]]) -> None:
         for names, alike in groupby(rows, tuple):
