@@ -96,6 +96,15 @@ def too_large(what: str, limit: int, unit: str) -> WaypostError:
     return refusal.because(reason, field=what.strip("`"), limit=limit)
 
 
+def require_revision(expected: int, current: int, what: str) -> None:
+    if expected != current:
+        raise WaypostError(
+            Code.REVISION_CONFLICT,
+            f"{what} is at revision {current}, not {expected}. Read it again, then repeat your change on top of it.",
+            current_revision=current,
+        )
+
+
 def role_too_low(needed: str) -> WaypostError:
     if needed == "admin":
         return forbidden("Only the server's admin may do this.").because("needs_admin")

@@ -50,14 +50,14 @@ def obstacle(
     tx: Transaction, sender_id: str, outsider_id: str, original: Message | None, member_ids: list[str]
 ) -> WaypostError | None:
     """Why the sender can't write to this outside Actor, in a thread that has these members."""
-    link, handle = tx.one(Link, link_id=crossed.link_id_of(tx, outsider_id)), _handle(tx, outsider_id)
+    link, handle = tx.one(Link, link_id=crossed.link_id_of(tx, outsider_id)), actors.handle_of(tx, outsider_id)
     if link.ended_at:
         return forbidden(f"The link to {link.name} has been removed, so nothing can reach @{handle}.").because(
             "link_gone", handle=handle
         )
     is_answer = original and outsider_id in _parties(tx, original) and speaker(tx, link.link_id, sender_id, original)
     if not (is_answer or crossed.is_shared(tx, link.link_id, sender_id)):
-        sender = _handle(tx, sender_id)
+        sender = actors.handle_of(tx, sender_id)
         return forbidden(
             f"@{handle} is on another server, and @{sender} is not shared with {link.name}, so nothing was stored. "
             "Ask the owner to share it. A shared group's member may reply to what came through that group."
@@ -88,7 +88,7 @@ def require_may_leave(tx: Transaction, space_id: str, draft: messages.Draft) -> 
         if refusal := obstacle(tx, draft.sender_id, outsider_id, original, member_ids):
             raise refusal
         if len(draft.recipient_ids) > 1 and draft.expect not in ("nothing", "read") and is_group(tx, outsider_id):
-            raise _asked_alone(_handle(tx, outsider_id))
+            raise _asked_alone(actors.handle_of(tx, outsider_id))
 
 
 def require_forwardable(tx: Transaction, draft: messages.Draft) -> None:
@@ -102,9 +102,9 @@ def _require_authors_shared(tx: Transaction, outsider_id: str, quoted_id: str | 
     while quoted := quoted_id and tx.get(Message, message_id=quoted_id):
         author_id = quoted.producer_id
         if is_outside(author_id) and crossed.link_id_of(tx, author_id) != link_id:
-            raise _third_server(_handle(tx, outsider_id))
+            raise _third_server(actors.handle_of(tx, outsider_id))
         if not (is_outside(author_id) or crossed.is_shared(tx, link_id, author_id)):
-            author, name = _handle(tx, author_id), tx.one(Link, link_id=link_id).name
+            author, name = actors.handle_of(tx, author_id), tx.one(Link, link_id=link_id).name
             raise forbidden(
                 f"This passes on what @{author} wrote, who is not shared with {name}, so nothing was stored."
             ).because("stays_home", handle=author, link=name)
@@ -130,7 +130,7 @@ def require_assignable(tx: Transaction, named: list[Addressee], assign: str | No
 
 def require_no_dependencies(tx: Transaction, recipient_ids: list[str]) -> None:
     if outsider_id := next(filter(is_outside, recipient_ids), None):
-        handle = _handle(tx, outsider_id)
+        handle = actors.handle_of(tx, outsider_id)
         raise invalid(
             f"@{handle} is on another server, and a task that waits for others (`after`) can't cross a link. "
             "Send it once they are done, with what it needs of their results."
@@ -144,7 +144,7 @@ def require_reassignable(
     if tx.find(Dependency, position=obligation.position):
         require_no_dependencies(tx, [outsider_id])
     if has_earlier_rounds:
-        handle = _handle(tx, outsider_id)
+        handle = actors.handle_of(tx, outsider_id)
         raise invalid(
             f"This was reopened, and its earlier rounds can't cross to @{handle}. Cancel it, and send a new one."
         ).because("outside_rounds", handle=handle)
@@ -167,7 +167,3 @@ def _third_server(handle: str) -> WaypostError:
         f"This thread or message is shared with one linked server, and @{handle} is on another, so nothing was stored. "
         "Write to it in a new thread, in your own words."
     ).because("third_server", handle=handle)
-
-
-def _handle(tx: Transaction, actor_id: str) -> str:
-    return actors.handles(tx, [actor_id])[actor_id]

@@ -39,7 +39,7 @@ def is_shared(tx: Transaction, link_id: str, actor_id: str) -> bool:
 
 
 def record(tx: Transaction, link_id: str, message: Message, crossing_id: str, speaker_id: str | None) -> None:
-    """Only what goes out has a speaker."""
+    """`speaker_id` is the shared Actor or group in whose name it goes out, and None for a message that came in."""
     tx.insert(
         CrossedMessage,
         position=message.position,

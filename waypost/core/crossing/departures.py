@@ -15,7 +15,7 @@ from waypost.store.tables.mail import Message, Obligation
 
 
 def queue(tx: Transaction, link_id: str, kind: str, position: int | None = None, /, **facts: Any) -> None:
-    """A kind goes by its name here, since its module imports the handlers that import this one."""
+    """`kind` is a name, since importing the kinds here would make a cycle: they import the handlers that call this."""
     if not tx.one(Link, link_id=link_id).ended_at:
         parcels.queue(tx, link_id, parcels.KINDS[kind], position, **facts)
 
@@ -50,7 +50,7 @@ def result(tx: Transaction, ended: Obligation, reply_position: int, outcome: str
 
 
 def _without_others(tx: Transaction, ended: Obligation) -> list[str]:
-    """Those of its addresses that no other obligation of its message still stands for."""
+    """The shared Actors and groups through which it came, and for which nobody else has answered or still may."""
     return [
         shared_id
         for shared_id in crossed.addresses_of(tx, ended)

@@ -57,7 +57,7 @@ def principal(tx: Transaction, link: Link, actor_id: str, recipient_ids: Iterabl
         owner_id=space.owner_id,
         actor_id=actor_id,
         actor_kind="outside",
-        handle=actors.handles(tx, [actor_id])[actor_id],
+        handle=actors.handle_of(tx, actor_id),
         consumer_id=clock.related_id("con", actor_id),
         view="inbox",
         feed_filter=None,
@@ -71,7 +71,7 @@ def principal(tx: Transaction, link: Link, actor_id: str, recipient_ids: Iterabl
 def retire_all(tx: Transaction, link: Link) -> None:
     """Their mail keeps their names, and another link may take those."""
     for outsider in tx.find(Outsider, link_id=link.link_id):
-        tx.update(Actor, {"actor_id": outsider.actor_id}, disabled=True, handle_key=f"-{outsider.actor_id}")
+        actors.give_up_handle(tx, outsider.actor_id)
     addressing.forget(tx)
     tx.signals.add(link.space_id)
 

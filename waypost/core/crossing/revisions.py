@@ -61,7 +61,7 @@ def _arrived(tx: Transaction, link: Link, parcel: Arrived) -> None:
     asker = outsiders.principal(tx, link, asker_id)
     before = positions.last(tx, asker.space_number)
     _revise(tx, asker, revision, asked)
-    # Its message, if anyone here had to be told, is the first that this made.
+    # If revising sent a message to tell the recipients, it has the next position.
     told = tx.get(Message, position=before + 1, producer_id=asker_id)
     if told and revision.crossing_id:
         addresses = {
@@ -72,7 +72,7 @@ def _arrived(tx: Transaction, link: Link, parcel: Arrived) -> None:
 
 
 def _meant(tx: Transaction, link: Link, revision: bodies.Revision) -> dict[str, list[Obligation]]:
-    """By the shared Actor or group that they came through."""
+    """The obligations that a revision is about, by the shared Actor or group that they came through."""
     about = crossed.named(tx, link.link_id, revision.about)
     if about is None or not about.came_in:
         return {}

@@ -27,10 +27,10 @@ SYSTEM_HANDLE = "waypost"
 # Each means the Space's team, unless an Actor from before there were groups has that handle.
 TEAM_HANDLES = ("team", "everyone", "all", "*")
 MAX_HANDLE_LENGTH = 64
-# No handle can be made with this sign.
+# Added to a retired Actor's handle once another takes that. No new handle can hold a `~`.
 _RETIRED_MARK = "~retired"
-# Begins the id of an Actor that stands for a linked server's handle. So telling one costs a send no statement, and it
-# is marked even where only ids are shown.
+# The id of an Actor that stands for a linked server's handle begins with this. So a send can tell such an Actor without
+# asking the database, and a reader can wherever only ids are shown.
 OUTSIDE_PREFIX = "act_outside"
 
 # A literal, since SQLite plans a LIKE anew each time that its pattern is a parameter.
@@ -74,6 +74,7 @@ def get(tx: Transaction, space_id: str, actor_id: str) -> Actor:
 
 
 def get_member(tx: Transaction, space_id: str, actor_id: str) -> Actor:
+    """An Actor that can act in this Space: not a group, the sender of notices, or a linked server's."""
     actor = get(tx, space_id, actor_id)
     if actor.kind == "system":
         raise forbidden(f"@{actor.handle} only sends the mailbox's own notices. Pick another Actor.").because(
@@ -114,6 +115,10 @@ def names(tx: Transaction, actor_ids: Iterable[str]) -> dict[str, wire.ActorName
 
 def handles(tx: Transaction, actor_ids: Iterable[str]) -> dict[str, str]:
     return {row.actor_id: row.handle for row in tx.rows(_NAMES, ids=list(set(actor_ids)))}
+
+
+def handle_of(tx: Transaction, actor_id: str) -> str:
+    return handles(tx, [actor_id])[actor_id]
 
 
 def mail_counts(tx: Transaction, actor_id: str) -> dict[str, Any]:
@@ -176,10 +181,16 @@ def add(tx: Transaction, request: wire.NewActor, kind: str) -> Actor:
 
 
 def _mark_former_holders(tx: Transaction, space_id: str, handle: str) -> None:
-    """Otherwise a retired Actor's mail would pass for the newcomer's, and an answer to its sender would go there."""
+    """Mark each retired Actor that had this handle, so that nobody takes its mail for the new holder's."""
     for former in tx.rows(_RETIRED, space_id=space_id):
         if handle_key(former.handle) == handle_key(handle):
             tx.update(Actor, {"actor_id": former.actor_id}, handle=former.handle + _RETIRED_MARK)
+
+
+def give_up_handle(tx: Transaction, actor_id: str) -> None:
+    """Disable it for good, and let another take its handle. Its mail still shows that handle."""
+    # No handle begins with a hyphen, so nothing is found by this key.
+    tx.update(Actor, {"actor_id": actor_id}, disabled=True, handle_key=f"-{actor_id}")
 
 
 def handle_as_given(actor: Actor) -> str:

@@ -1,6 +1,5 @@
 """What a token is, and what it can do here."""
 
-from importlib.util import find_spec
 from typing import Any
 
 from waypost.contract import limits
@@ -9,6 +8,7 @@ from waypost.contract.operations import agent
 from waypost.core.crossing import crossed
 from waypost.core.identity import actors
 from waypost.core.identity.callers import Principal
+from waypost.core.integrations.a2a import cards
 from waypost.core.mail import addressing
 from waypost.core.memory import collections
 from waypost.core.runtime.rules import reads
@@ -49,7 +49,7 @@ _CAPABILITIES = {
     "groups": True,
     "claims": True,
     "reservations": True,
-    "a2a": find_spec("a2a") is not None,
+    "a2a": cards.HAS_EXTRA,
 }
 
 

@@ -12,7 +12,7 @@ from waypost.core.identity.callers import Principal
 
 
 def may_see_outcome(principal: Principal, operation: Operation[Any, Any]) -> bool:
-    """Of its Actor's earlier write."""
+    """Whether this token may be told how an earlier write of its Actor ended."""
     return operation.outcome_needs_no_scope or operation.allows(principal.scopes)
 
 

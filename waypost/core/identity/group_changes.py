@@ -115,8 +115,7 @@ def remove(tx: Transaction, _admin: Admin, request: wire.NameGroup) -> wire.Remo
         )
     tx.delete(GroupMember, group_id=group.actor_id)
     tx.delete(CollectionShare, actor_id=group.actor_id)
-    # Its mail keeps its name, and the handle is free again.
-    tx.update(Actor, {"actor_id": group.actor_id}, disabled=True, handle_key=f"-{group.actor_id}")
+    actors.give_up_handle(tx, group.actor_id)
     announcing.changed(tx, group.actor_id)
     return wire.RemovedGroup(group_id=group.actor_id)
 

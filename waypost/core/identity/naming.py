@@ -21,7 +21,7 @@ def name_key(name: str) -> str:
 
 
 def qualified(name: str, mark: str) -> str:
-    # The name gives way to the mark, since the whole must fit in a request that refers to it.
+    """`name (mark)`, with the name cut short if the whole would be too long to give in a request."""
     room = max(0, limits.MAX_LABEL_BYTES - len(f" ({mark})".encode()))
     return f"{name.encode()[:room].decode(errors='ignore').strip()} ({mark})"
 
@@ -43,7 +43,7 @@ def require_one_line(description: str) -> None:
 
 
 def edited(tx: Transaction, request: Edit, name: str, description: str | None, taken: Iterable[str]) -> dict[str, str]:
-    """The columns after an edit. One that shares its name already may keep it."""
+    """The name and description after an edit. A name is checked only if it changes, so old duplicates may stay."""
     if request.display_name is None and request.description is None:
         raise invalid("Give `display_name`, `description` or both.")
     before = {"display_name": name, "description": description or ""}

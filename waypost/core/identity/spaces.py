@@ -4,7 +4,7 @@ import uuid
 
 from sqlalchemy import bindparam, exists, func, select
 
-from waypost.contract.errors import Code, WaypostError, invalid, not_found
+from waypost.contract.errors import invalid, not_found, require_revision
 from waypost.contract.operations import owner
 from waypost.contract.owner import provisioning as wire
 from waypost.core.identity import actors, naming
@@ -55,15 +55,6 @@ def view(space: Space) -> wire.Space:
         default_consumer_id=space.owner_consumer_id,
         created_at=space.created_at,
     )
-
-
-def require_revision(expected: int, current: int, what: str) -> None:
-    if expected != current:
-        raise WaypostError(
-            Code.REVISION_CONFLICT,
-            f"{what} is at revision {current}, not {expected}. Read it again, then repeat your change on top of it.",
-            current_revision=current,
-        )
 
 
 def _create(tx: Transaction, display_name: str) -> Space:

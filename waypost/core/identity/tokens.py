@@ -4,12 +4,11 @@ import secrets
 from collections.abc import Iterable
 from datetime import datetime
 
-from waypost.contract.errors import WaypostError, invalid, not_found
+from waypost.contract.errors import invalid, not_found
 from waypost.contract.identity import EVERYONE, Grants
 from waypost.contract.operations import owner
 from waypost.contract.owner import provisioning as wire
-from waypost.core.files import blobs
-from waypost.core.identity import access, actors, group_changes, spaces
+from waypost.core.identity import access, actors, granting, group_changes, spaces
 from waypost.core.identity.callers import Admin
 from waypost.core.mail import addressing
 from waypost.core.memory import collections
@@ -31,6 +30,10 @@ def preset_rights(preset: wire.Preset, memory: bool = False) -> tuple[set[str], 
     return scopes, [EVERYONE] if preset == "teammate" else []
 
 
+def new_secret() -> str:
+    return f"wp_{secrets.token_hex(32)}"
+
+
 def mint(
     tx: Transaction,
     consumer: Consumer,
@@ -40,7 +43,7 @@ def mint(
     expires_at: str | None = None,
     label: str | None = None,
 ) -> wire.IssuedToken:
-    token_id, token = clock.new_id("tok"), f"wp_{secrets.token_hex(32)}"
+    token_id, token = clock.new_id("tok"), new_secret()
     tx.insert(
         Token,
         token_id=token_id,
@@ -63,6 +66,11 @@ def end(tx: Transaction, token: Token) -> None:
     tx.signals.add(token.actor_id)
 
 
+def end_all_of(tx: Transaction, actor_id: str) -> None:
+    for token in tx.find(Token, actor_id=actor_id, revoked_at=None):
+        end(tx, token)
+
+
 @writes(owner.ISSUE_TOKEN, quick=False)
 def issue(tx: Transaction, admin: Admin, request: wire.IssueToken) -> wire.IssuedToken:
     actor = actors.get_active(tx, request.space_id, request.actor_id)
@@ -70,8 +78,8 @@ def issue(tx: Transaction, admin: Admin, request: wire.IssueToken) -> wire.Issue
     consumer = tx.get(Consumer, consumer_id=request.consumer_id, actor_id=actor.actor_id)
     if consumer is None:
         raise not_found("Consumer of this Actor")
-    grants = _checked_grants(tx, actor.space_id, actor.actor_id, request.resource_grants or Grants())
-    default = _default_recipient(tx, actor.space_id, request.default_recipient_id, grants)
+    grants = granting.checked(tx, actor.space_id, actor.actor_id, request.resource_grants or Grants())
+    default = granting.default_recipient(tx, actor.space_id, request.default_recipient_id, grants)
     return mint(tx, consumer, request.scopes, grants, default, _expiry(tx, request.expires_at), request.label)
 
 
@@ -145,10 +153,10 @@ def _next_rights(tx: Transaction, old: Token, request: wire.RotateToken) -> tupl
     if request.memory:
         raise invalid("`memory` goes with `preset`. Leave both out for a token with the same rights.")
     if request.resource_grants:
-        grants = _checked_grants(tx, old.space_id, old.actor_id, request.resource_grants)
+        grants = granting.checked(tx, old.space_id, old.actor_id, request.resource_grants)
         default = None if {EVERYONE, default}.isdisjoint(grants.recipient_ids) else default
     if request.default_recipient_id not in (None, default):
-        default = _default_recipient(tx, old.space_id, request.default_recipient_id, grants)
+        default = granting.default_recipient(tx, old.space_id, request.default_recipient_id, grants)
     return set(request.scopes or scopes), grants, default
 
 
@@ -172,7 +180,7 @@ def record_use(tx: Transaction, token_id: str) -> None:
 
 
 def _memory_grants(scopes: set[str], grants: Grants) -> dict[str, list[str]]:
-    """Only those that the scopes let it use, so that a new scope opens no Collection of another Actor."""
+    """The grants of Collections that the old scopes made usable. An idle one must not come alive with a new scope."""
     return {
         "memory_read_collection_ids": grants.memory_read_collection_ids if "memory.read" in scopes else [],
         "memory_write_collection_ids": grants.memory_write_collection_ids if "memory.write" in scopes else [],
@@ -186,55 +194,9 @@ def _named(tx: Transaction, request: wire.RevokeToken) -> Token:
     return token
 
 
-def _with_group_ids(tx: Transaction, space_id: str, grants: Grants) -> Grants:
-    """A grant may name a group by its handle. The token keeps the id, which no later group can take over."""
-    found = {name: addressing.find(tx, space_id, name) for name in grants.recipient_ids if name != EVERYONE}
-    ids = {name: each.actor_id for name, each in found.items() if each and each.is_group}
-    return grants.model_copy(update={"recipient_ids": [ids.get(name, name) for name in grants.recipient_ids]})
-
-
-def _with_collection_ids(tx: Transaction, space_id: str, grants: Grants) -> Grants:
-    ids = {
-        field: [collections.get(tx, space_id, each).collection_id for each in getattr(grants, field)]
-        for field in ("memory_read_collection_ids", "memory_write_collection_ids")
-    }
-    return grants.model_copy(update=ids)
-
-
-def _checked_grants(tx: Transaction, space_id: str, holder_id: str, asked: Grants) -> Grants:
-    grants = _with_collection_ids(tx, space_id, _with_group_ids(tx, space_id, asked))
-    for actor_id in set(grants.recipient_ids) - {EVERYONE}:
-        if actors.get(tx, space_id, actor_id).kind not in ("group", "outside"):
-            actors.get_member(tx, space_id, actor_id)
-    for blob_id in grants.blob_reference_ids:
-        try:
-            blobs.sealed(tx, space_id, blob_id)
-        except WaypostError as refusal:
-            raise refusal.because("no_such_file", given=blob_id) from None
-    holder = addressing.by_id(tx, space_id, holder_id)
-    for collection_id in grants.memory_read_collection_ids:
-        earlier_notes.require_clean(tx, collections.get(tx, space_id, collection_id), [holder])
-    return grants
-
-
-def _default_recipient(tx: Transaction, space_id: str, wanted_id: str | None, grants: Grants) -> str | None:
-    space = spaces.get(tx, space_id)
-    granted = grants.recipients(space.owner_id)
-    if wanted_id is None:
-        # The primary assistant counts only if the token names it. A token for everyone still reports to the owner.
-        return space.primary_assistant_id if space.primary_assistant_id in granted else None
-    actors.get_active(tx, space.space_id, wanted_id)
-    # The owner may always be named. If the token can't write to the owner, its unaddressed mail is refused.
-    if EVERYONE not in granted and wanted_id not in (*granted, space.owner_id):
-        raise invalid("`default_recipient_id` must be the owner, or one of `resource_grants.recipient_ids`.").because(
-            "default_recipient"
-        )
-    return wanted_id
-
-
 def _expiry(tx: Transaction, expires_at: datetime | None) -> str | None:
     if expires_at is None:
         return None
-    if expires_at.year > 9000 or expires_at.timestamp() <= clock.seconds_of(tx.now):
+    if expires_at.year >= 9000 or expires_at.timestamp() <= clock.seconds_of(tx.now):
         raise invalid("`expires_at` must lie in the future, and before the year 9000.").because("expiry")
     return clock.timestamp(expires_at.timestamp())

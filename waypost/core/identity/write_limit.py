@@ -1,4 +1,4 @@
-"""Telling the owner that an Actor has written its fill."""
+"""Telling the owner that an Actor has reached its hourly limit of bytes written."""
 
 from waypost.core.feed import positions
 from waypost.core.identity import spaces

@@ -89,7 +89,10 @@ def _one_more_token(tx: Transaction, actor: Actor, request: wire.InviteAgent) ->
 
 
 def _free_consumer(tx: Transaction, actor: Actor, live: list[Token], like_id: str | None = None) -> Consumer:
-    """Two machines must not share a place in the feed. One that comes back, as after a restore, has its old place."""
+    """A Consumer that no live token uses, since two machines must not share a place in the feed.
+
+    An idle one with the same view and filter is reused, so a machine that joins again goes on where it was.
+    """
     like = actors.consumer_view(tx.one(Consumer, consumer_id=like_id), False) if like_id else None
     view, feed_filter = (like.view, like.filter) if like else ("inbox", FeedFilter())
     taken = {token.consumer_id for token in live}

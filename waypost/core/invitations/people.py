@@ -14,7 +14,7 @@ from waypost.contract.invitations import inviting as wire
 from waypost.contract.invitations.addresses import is_local
 from waypost.contract.operations import invitations as operations
 from waypost.contract.owner.provisioning import NewActor
-from waypost.core.identity import actors, sign_ins, spaces
+from waypost.core.identity import actors, sign_ins, spaces, tokens
 from waypost.core.identity.callers import OWNER_HANDLE, Admin
 from waypost.core.identity.sign_ins import Credentials, NewSignIn
 from waypost.core.invitations import invitations
@@ -79,8 +79,8 @@ def _actor_for(tx: Transaction, request: wire.InvitePerson) -> str:
         )
     if found.disabled:
         actors.require_not_retired(tx, found.actor_id)
-        # Enabling it must not bring old tokens back to life.
-        managing.end_tokens(tx, found.actor_id)
+        # She was removed earlier. Enabling her Actor must not bring its old tokens back to life.
+        tokens.end_all_of(tx, found.actor_id)
         actors.switch(tx, found.actor_id, disabled=False)
     return found.actor_id
 
@@ -116,6 +116,7 @@ def name_taken() -> WaypostError:
 
 
 def join_as_new(tx: Transaction, request: wire.Accept, password_digest: str) -> NewSignIn:
+    """She has chosen a password: for a new account, or for her own if the invitation is the admin's reset."""
     invitation, name = _open(tx, request.code), request.name.strip().removeprefix("@")
     if invitation.person_id:
         invitations.use(tx, invitation)
@@ -145,7 +146,7 @@ def _admit(tx: Transaction, invitation: Invitation, person_id: str) -> None:
     invitations.use(tx, invitation)
     audit.record_join(tx, "person.join", actor, invitation_id=invitation.invitation_id, role=invitation.role)
     # From now on, what this Actor signs is hers alone.
-    managing.end_tokens(tx, actor.actor_id)
+    tokens.end_all_of(tx, actor.actor_id)
     tx.insert(
         Membership,
         actor_id=actor.actor_id,

@@ -116,7 +116,8 @@ def _last_at_peer(tx: Transaction, link: Link, last_id: str | None) -> int:
     """If that parcel is not among ours, all that are kept go again, and the peer passes over those that it has."""
     if number := last_id and tx.scalar(_NUMBER_OF, link_id=link.link_id, parcel_id=last_id):
         return number
-    return sum(first.number - 1 for first in parcels.after(tx, link.link_id, 0, 1))
+    oldest = parcels.after(tx, link.link_id, 0, 1)
+    return oldest[0].number - 1 if oldest else 0
 
 
 def _go_back(tx: Transaction, link: Link, number: int) -> Link:

@@ -31,17 +31,14 @@ def new_texts(tx: Transaction, edits: list[Edit]) -> list[str]:
     return staged(tx, ("edits", *(note and note.blob_id for _, note in edits)), partial(_apply_all, edits=edits))
 
 
-def _apply_all(store: Contents, edits: list[Edit]) -> list[str]:
-    return [_applied(edit, _text_of(store, note) if note else None) for edit, note in edits]
+def _apply_all(contents: Contents, edits: list[Edit]) -> list[str]:
+    return [_applied(edit, _text_of(contents, note) if note else None) for edit, note in edits]
 
 
-def _text_of(store: Contents, note: ItemVersion) -> str:
+def _text_of(contents: Contents, note: ItemVersion) -> str:
     """Decoded strictly, so that every byte outside the edit is stored again as it was."""
-    try:
-        text = store.read(note.blob_id, 0, note.size_bytes).decode()
-    except UnicodeDecodeError:
-        text = None
-    if text is None or "\0" in text:
+    text = blobs.as_text(contents.read(note.blob_id, 0, note.size_bytes))
+    if text is None:
         raise invalid(f"{note.path!r} is not UTF-8 text, so no part of it can be changed. Give it a whole new `text`.")
     return text
 

@@ -1,8 +1,7 @@
 """Whether a publication may build on a revision that is no longer the newest."""
 
-from waypost.contract.errors import Code, WaypostError
+from waypost.contract.errors import Code, WaypostError, require_revision
 from waypost.contract.memory import Manifest, Publish
-from waypost.core.identity import spaces
 from waypost.core.memory import items
 from waypost.core.runtime.staging import Refusal
 from waypost.store.sql.transaction import Transaction
@@ -17,7 +16,7 @@ def require_newest_unless_merged(collection: Collection, request: Publish, asked
     is_known = not items.is_pruned(collection, request.expected_revision)
     if not (may_merge and is_known) or request.expected_revision > collection.current_revision:
         try:
-            spaces.require_revision(request.expected_revision, collection.current_revision, "The Collection")
+            require_revision(request.expected_revision, collection.current_revision, "The Collection")
         except WaypostError as conflict:
             raise Refusal.of(conflict) from None
 

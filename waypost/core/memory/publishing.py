@@ -50,7 +50,10 @@ def publish(tx: Transaction, writer: Principal, request: Publish) -> Published:
         try:
             with _kept_as_failed():
                 asked = staged(
-                    tx, "manifest", lambda store: _load(store, manifest.blob_id, manifest.size_bytes), reserves=True
+                    tx,
+                    "manifest",
+                    lambda contents: _load(contents, manifest.blob_id, manifest.size_bytes),
+                    reserves=True,
                 )
                 (planned, counts), drafting = _plan_by_size(tx, writer, collection, request, asked, manifest)
         except Refusal as refusal:
@@ -102,10 +105,10 @@ def _inline(tx: Transaction, writer: Principal, collection: Collection, request:
     return _within(asked, limits.MAX_INLINE_MEMORY_CHANGES, len(request.delete_paths or []))
 
 
-def _load(store: Contents, blob_id: str, size_bytes: int) -> Manifest:
+def _load(contents: Contents, blob_id: str, size_bytes: int) -> Manifest:
     if size_bytes > limits.MAX_MANIFEST_BYTES:
         raise too_large("The manifest", limits.MAX_MANIFEST_BYTES, "bytes")
-    asked = read_manifest(store.read(blob_id, 0, size_bytes))
+    asked = read_manifest(contents.read(blob_id, 0, size_bytes))
     _require_whole(asked, "A manifest")
     return _within(asked, limits.MAX_MANIFEST_MEMORY_CHANGES)
 

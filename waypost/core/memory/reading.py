@@ -1,19 +1,19 @@
-"""Reading, comparing and exporting revisions. The owner and an agent differ only in which Collections they see."""
+"""Reading and exporting revisions. The owner and an agent differ only in which Collections they see."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache
 from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import Select, bindparam, func, select, tuple_
+from sqlalchemy import Select, bindparam, func, tuple_
 
 from waypost.contract import memory as wire
-from waypost.contract.errors import invalid
+from waypost.contract.errors import invalid, not_found
 from waypost.contract.operations import agent, owner
 from waypost.core.files import blobs
 from waypost.core.identity import access, spaces
 from waypost.core.identity.callers import Caller
-from waypost.core.memory import changes, collections, drafts, items
+from waypost.core.memory import collections, drafts, items
 from waypost.core.memory.items import HOLDS_IN_REVISION, IN_COLLECTION, version
 from waypost.core.runtime import cursors
 from waypost.core.runtime.cursors import Pager
@@ -21,20 +21,18 @@ from waypost.core.runtime.rules import reads
 from waypost.core.search import notes, passages
 from waypost.store.blobs.contents import Contents
 from waypost.store.sql import walking
-from waypost.store.sql.statements import one_of, unindexed
+from waypost.store.sql.statements import unindexed
 from waypost.store.sql.transaction import Transaction
-from waypost.store.tables.memory import IS_CURRENT, Collection, ItemVersion
+from waypost.store.tables.memory import IS_CURRENT, Collection
 
 # The most that one page carries as text; a larger file is read as a Blob.
 TEXT_BYTES = walking.HELPING_BYTES
-_COMPARE_STEP = 500
 _EXPORT_STEP = 500
 
 # Asked first, so that no more metadata is loaded than one page carries. It does not read the metadata itself.
-_SIZES = (version.item_id, version.size_bytes, func.octet_length(version.metadata_json).label("metadata_bytes"))
-_SIZES_BY_ID = IN_COLLECTION.with_only_columns(*_SIZES).where(HOLDS_IN_REVISION, one_of(version.item_id, "keys"))
+SIZES = (version.item_id, version.size_bytes, func.octet_length(version.metadata_json).label("metadata_bytes"))
 _EXPORT_SIZES = (
-    IN_COLLECTION.with_only_columns(*_SIZES)
+    IN_COLLECTION.with_only_columns(*SIZES)
     .where(HOLDS_IN_REVISION, version.item_id > bindparam("after"), version.deleted == bindparam("deleted"))
     .order_by(version.item_id)
     .limit(_EXPORT_STEP)
@@ -47,13 +45,13 @@ def collection_for(tx: Transaction, caller: Caller, request: Any) -> Collection:
     return collections.get(tx, request.space_id, request.collection_id)
 
 
-def _sees_erased_digests(tx: Transaction, caller: Caller, collection: Collection) -> bool:
+def sees_erased_digests(tx: Transaction, caller: Caller, collection: Collection) -> bool:
     """A short text can be guessed from its digest, so a mere reader is not told it."""
     reader = access.limited_to(tx, caller, collection)
     return reader is None or collections.access(tx, reader, collection).can_write
 
 
-def _mark_erased(tx: Transaction, views: list[wire.MemoryItem], with_digests: bool) -> None:
+def mark_erased(tx: Transaction, views: list[wire.MemoryItem], with_digests: bool) -> None:
     states = blobs.states(tx, [item.blob_id for item in views])
     for item in views:
         if states.get(item.blob_id) == "erased":
@@ -64,7 +62,7 @@ def _mark_erased(tx: Transaction, views: list[wire.MemoryItem], with_digests: bo
 
 @cache
 def _page_sizes(at_head: bool, with_tombstones: bool, by_path: bool) -> Select[Any, Any, Any]:
-    query = IN_COLLECTION.with_only_columns(*_SIZES).where(IS_CURRENT if at_head and not by_path else HOLDS_IN_REVISION)
+    query = IN_COLLECTION.with_only_columns(*SIZES).where(IS_CURRENT if at_head and not by_path else HOLDS_IN_REVISION)
     item_id = unindexed(version.item_id) if by_path else version.item_id
     if by_path:
         query = query.where(version.path == bindparam("path"))
@@ -77,7 +75,7 @@ def _page_sizes(at_head: bool, with_tombstones: bool, by_path: bool) -> Select[A
 def _prefix_sizes(with_tombstones: bool) -> Select[Any, Any, Any, Any]:
     """In the order of their paths, which deleted items may share."""
     past = tuple_(version.path, unindexed(version.item_id)) > tuple_(bindparam("path"), bindparam("after"))
-    query = IN_COLLECTION.with_only_columns(*_SIZES, version.path).where(HOLDS_IN_REVISION, past)
+    query = IN_COLLECTION.with_only_columns(*SIZES, version.path).where(HOLDS_IN_REVISION, past)
     query = query.where(version.path >= bindparam("path"), items.before_end_of_prefix(version.path))
     if not with_tombstones:
         query = query.where(~version.deleted)
@@ -87,7 +85,7 @@ def _prefix_sizes(with_tombstones: bool) -> Select[Any, Any, Any, Any]:
 def _next_items(
     tx: Transaction, collection: Collection, request: wire.ReadRevision, number: int, after: Any, size: int
 ) -> tuple[list[Any], Callable[[Any], Any]]:
-    """Rows with the fields of `_SIZES`, and what gives a row's place as a later call's `after`."""
+    """Rows with the fields of `SIZES`, and what gives a row's place as a later call's `after`."""
     within = {"collection_id": collection.collection_id, "revision": number, "size": size}
     if request.path and (request.query or request.prefix):
         raise invalid("`path` names one note, so it takes no `query` or `prefix`.")
@@ -134,7 +132,7 @@ def read(tx: Transaction, caller: Caller, request: wire.ReadRevision) -> wire.Me
     sizes, place_of = _next_items(tx, collection, request, number, after, pager.size)
     limit = min(request.limit, _fitting(sizes, request.include_text))
     wanted = pager.take(sizes, lambda row: [number, place_of(row)], limit)
-    page = _views(tx, collection, number, wanted, _sees_erased_digests(tx, caller, collection))
+    page = _views(tx, collection, number, wanted, sees_erased_digests(tx, caller, collection))
     if request.query:
         for item, passage in zip(
             page, passages.of_files(tx, request.query, [row.blob_id for row in wanted]), strict=True
@@ -170,99 +168,8 @@ def _views(
     rows = items.in_revision(tx, collection, number, (row.item_id for row in wanted))
     authors = items.authors(tx, collection, (row.from_revision for row in rows.values()))
     views = [items.view(rows[row.item_id], authors) for row in wanted]
-    _mark_erased(tx, views, with_digests)
+    mark_erased(tx, views, with_digests)
     return views
-
-
-@cache
-def _touched(by_revision: bool) -> Select[Any]:
-    """The items written between two revisions. With few changes it uses the index by revision, and otherwise by id."""
-    revision, item_id = version.from_revision, version.item_id
-    revision, item_id = (revision, unindexed(item_id)) if by_revision else (unindexed(revision), item_id)
-    return (
-        select(item_id.label("touched"))
-        .distinct()
-        .where(version.collection_id == bindparam("collection_id"), item_id > bindparam("after"))
-        .where(revision > bindparam("older"), revision <= bindparam("newer"))
-        .order_by("touched")
-        .limit(bindparam("size"))
-    )
-
-
-@reads(agent.COMPARE_MEMORY)
-@reads(owner.INSPECT_COMPARISON)
-def compare(tx: Transaction, caller: Caller, request: wire.CompareRevisions) -> wire.Comparison:
-    collection = collection_for(tx, caller, request)
-    for number in sorted((request.from_revision, request.to_revision), reverse=True):
-        items.revision_of(tx, collection, number)
-    pager = Pager(tx, caller, request)
-    found: list[wire.Difference] = []
-    limit, total = request.limit, 0
-    for item_id, size, before, after, authors in _pairs(tx, collection, request, pager.place or ""):
-        # An item may have been changed and changed back.
-        if difference := _difference(item_id, before, after, authors):
-            found.append(difference)
-            total += size
-            if len(found) > 1 and (len(found) > limit or total > walking.HELPING_BYTES):
-                limit = len(found) - 1
-                break
-    page = pager.take(found, lambda difference: difference.item_id, limit)
-    _mark_erased(
-        tx,
-        [item for each in page for item in (each.before, each.after) if item],
-        _sees_erased_digests(tx, caller, collection),
-    )
-    return wire.Comparison(
-        collection_id=collection.collection_id,
-        from_revision=request.from_revision,
-        to_revision=request.to_revision,
-        items=page,
-        **pager.ending,
-    )
-
-
-def _pairs(
-    tx: Transaction, collection: Collection, request: wire.CompareRevisions, after: str
-) -> Iterator[tuple[str, int, ItemVersion | None, ItemVersion | None, items.Authors]]:
-    """Each item written between the revisions: its id, its metadata's bytes, its version in each, their authors."""
-    numbers = request.from_revision, request.to_revision
-    older, newer = sorted(numbers)
-    statement = _touched(items.changes_between(tx, collection, older, newer) <= 10 * _COMPARE_STEP)
-    span = {"collection_id": collection.collection_id, "older": older, "newer": newer}
-    while touched := tx.scalars(statement, **span, after=after, size=_COMPARE_STEP):
-        sizes = dict.fromkeys(touched, 0)
-        for number in numbers:
-            for row in tx.rows(_SIZES_BY_ID, collection_id=collection.collection_id, revision=number, keys=touched):
-                sizes[row.item_id] += row.metadata_bytes
-        for some in walking.helpings(sizes, sizes.__getitem__):
-            before, now = (items.in_revision(tx, collection, number, some) for number in numbers)
-            authors = items.authors(tx, collection, (row.from_revision for row in (*before.values(), *now.values())))
-            yield from ((item_id, sizes[item_id], before.get(item_id), now.get(item_id), authors) for item_id in some)
-        after = touched[-1]
-
-
-def _difference(
-    item_id: str, before: ItemVersion | None, after: ItemVersion | None, authors: items.Authors
-) -> wire.Difference | None:
-    if after is None or after.deleted:
-        change = "deleted" if before and not before.deleted else None
-    elif before is None:
-        change = "added"
-    elif before.deleted:
-        change = "restored"
-    else:
-        is_same_file = (before.sha256, before.path) == (after.sha256, after.path)
-        change = (
-            None if is_same_file and changes.same_metadata(before.metadata_json, after.metadata_json) else "modified"
-        )
-    if change is None:
-        return None
-    return wire.Difference(
-        item_id=item_id,
-        change=change,
-        before=items.view(before, authors) if before else None,
-        after=items.view(after, authors) if after else None,
-    )
 
 
 @reads(agent.EXPORT_MEMORY)
@@ -276,14 +183,16 @@ def export(tx: Transaction, caller: Caller, request: wire.ExportRevision) -> wir
         source_actor_id=collection.source_actor_id,
         scope=collection.scope,
         revision=number,
-        shows_erased_digests=_sees_erased_digests(tx, caller, collection),
+        shows_erased_digests=sees_erased_digests(tx, caller, collection),
     )
 
 
 def export_page(tx: Transaction, export: wire.Export, deleted: bool, after: str) -> list[wire.MemoryItem]:
     """The next of an export's live items, or of its tombstones. It is empty at their end."""
-    collection = tx.one(Collection, collection_id=export.collection_id)
-    # It may have been pruned since the export began.
+    # The Collection may have been removed, or the revision pruned, since the export began.
+    collection = tx.get(Collection, collection_id=export.collection_id)
+    if collection is None:
+        raise not_found("Collection")
     items.revision_of(tx, collection, export.revision)
     place = {"collection_id": export.collection_id, "revision": export.revision, "deleted": deleted, "after": after}
     wanted = walking.first_helping(tx.rows(_EXPORT_SIZES, **place), lambda row: row.metadata_bytes)

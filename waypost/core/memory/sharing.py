@@ -101,7 +101,7 @@ def _changed(
 ) -> wire.ChangedShares:
     actor_ids = sorted({actor.actor_id for sharer in sharers for actor in _actors_behind(tx, sharer)})
     if all(sharer.actor_id != collection.source_actor_id for sharer in sharers):
-        # That the source keeps its own Collection, although it is in the group, is no news.
+        # The source is only here as a group's member. Of course it can still read its own Collection.
         actor_ids = [actor_id for actor_id in actor_ids if actor_id != collection.source_actor_id]
     rights = {
         actor_id: [collections.access(tx, principal, collection) for principal in _ways_in(tx, actor_id)]

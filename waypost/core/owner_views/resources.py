@@ -97,8 +97,8 @@ def _matching_blobs(listing: Listing, typed: str, only_attached: bool) -> list[w
     return [wire.BlobRow(**row._asdict(), passage=passage or None) for row, passage in zip(rows, found, strict=True)]
 
 
-def _with_start(store: Contents, request: wire.PreviewBlob, preview: wire.BlobPreview) -> wire.BlobPreview:
-    start = store.read(preview.blob_id, 0, min(preview.size_bytes, request.max_bytes))
+def _with_start(contents: Contents, request: wire.PreviewBlob, preview: wire.BlobPreview) -> wire.BlobPreview:
+    start = contents.read(preview.blob_id, 0, min(preview.size_bytes, request.max_bytes))
     preview.image_type = image_type_of(start)
     preview.text = text_parts.start_of(start, is_whole=len(start) == preview.size_bytes)
     preview.truncated = preview.text is not None and len(start) < preview.size_bytes

@@ -16,7 +16,6 @@ from waypost.core.runtime.cursors import Pager
 from waypost.core.runtime.rules import reads, writes
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables import identity
-from waypost.store.tables.identity import Token
 from waypost.store.tables.notifications import Channel
 from waypost.store.tables.people import Membership, Person, memberships
 
@@ -35,11 +34,6 @@ def named(tx: Transaction, request: wire.NamePerson) -> Membership:
     if membership is None:
         raise not_found("person", "`person.list` gives those who have joined this Space.")
     return membership
-
-
-def end_tokens(tx: Transaction, actor_id: str) -> None:
-    for token in tx.find(Token, actor_id=actor_id, revoked_at=None):
-        tokens.end(tx, token)
 
 
 @reads(people.LIST_PEOPLE, quick=True)
@@ -84,7 +78,7 @@ def dismiss(tx: Transaction, membership: Membership) -> None:
 
 def _close_other_ways_in(tx: Transaction, membership: Membership) -> None:
     """As an owner she may have given her own Actor a token that sees everything, or kept an invitation for herself."""
-    end_tokens(tx, membership.actor_id)
+    tokens.end_all_of(tx, membership.actor_id)
     invitations.withdraw_people(tx, membership.space_id, inviter_id=membership.person_id)
 
 

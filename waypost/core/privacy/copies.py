@@ -99,9 +99,9 @@ async def find(store: Store, files: list[Blob], notes: list[ItemVersion], with_p
     return await store.with_files(search)
 
 
-def _holds(store: Contents, notes: list[ItemVersion], paths: set[str], manifest: Blob) -> bool:
+def _holds(contents: Contents, notes: list[ItemVersion], paths: set[str], manifest: Blob) -> bool:
     """Whether it is a manifest with the text or the metadata of one of these notes, or with one of these paths."""
-    start = _read(store, manifest, 1024) if manifest.size_bytes <= limits.MAX_MANIFEST_BYTES else b""
+    start = _read(contents, manifest, 1024) if manifest.size_bytes <= limits.MAX_MANIFEST_BYTES else b""
     if not start.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
         return False
     digests, blob_ids = {note.sha256 for note in notes if note.size_bytes}, {note.blob_id for note in notes}
@@ -110,7 +110,7 @@ def _holds(store: Contents, notes: list[ItemVersion], paths: set[str], manifest:
             item.path in paths
             or (item.metadata and item.blob_id in blob_ids)
             or (item.text and hashlib.sha256(item.text.encode()).hexdigest() in digests)
-            for item in read_manifest(_read(store, manifest, manifest.size_bytes)).items
+            for item in read_manifest(_read(contents, manifest, manifest.size_bytes)).items
         )
     return False
 
@@ -141,15 +141,15 @@ def _redacted_under(tx: Transaction, file: Blob) -> list[int]:
     return found
 
 
-def _originals(store: Contents, policy: Policy, redaction: _Redaction) -> list[Blob]:
+def _originals(contents: Contents, policy: Policy, redaction: _Redaction) -> list[Blob]:
     """The uploads that today's rules redact into this copy.
 
     If the rules have changed and none does, the newest upload that differs from the copy only in its redacted parts.
     """
     copy, exact, fitting = redaction.copy, list[Blob](), list[Blob]()
-    copied = _read(store, copy, copy.size_bytes) if redaction.under_other_rules and copy.state == "sealed" else None
+    copied = _read(contents, copy, copy.size_bytes) if redaction.under_other_rules and copy.state == "sealed" else None
     for upload in redaction.uploads:
-        content, redactor = _read(store, upload, upload.size_bytes), Redactor(policy.rules)
+        content, redactor = _read(contents, upload, upload.size_bytes), Redactor(policy.rules)
         with suppress(WaypostError):
             redactor.value([upload.filename, upload.content_type], "filename")
             filtered = file_text.filtered(redactor, content).content or b""
@@ -180,8 +180,8 @@ def _could_become(original: bytes, redacted: bytes) -> bool:
     return original.startswith(first) and original.endswith(last) and reached < len(original) - len(last)
 
 
-def _read(store: Contents, blob: Blob, most: int) -> bytes:
+def _read(contents: Contents, blob: Blob, most: int) -> bytes:
     """Nothing, if the file has been removed meanwhile, or can't be decrypted."""
     with suppress(FileNotFoundError, Undecryptable):
-        return store.read(blob.blob_id, 0, min(most, blob.size_bytes))
+        return contents.read(blob.blob_id, 0, min(most, blob.size_bytes))
     return b""

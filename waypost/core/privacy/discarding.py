@@ -82,6 +82,7 @@ class Matched:
 
 
 def forget_file(tx: Transaction, blob_id: str) -> None:
+    """For a file that is deleted: drop the note that the owner was told of it."""
     server_values.put(tx, _TOLD_OF + blob_id, None)
 
 

@@ -14,7 +14,7 @@ from waypost.core.files import blobs
 from waypost.core.identity import actors, spaces
 from waypost.core.identity.callers import Admin
 from waypost.core.mail import message_scan, messages
-from waypost.core.privacy import erasure
+from waypost.core.privacy import reaching
 from waypost.core.runtime.rules import reads
 from waypost.core.search import files, finding
 from waypost.store.search import queries
@@ -32,7 +32,7 @@ def preview(tx: Transaction, _admin: Admin, request: wire.PreviewErasure) -> wir
     query = (request.query or "").strip()
     if bool(query) == bool(request.ids):
         raise invalid("Give one of `ids` and `query`.").because("nothing_to_find")
-    erasure.require_all(tx, request.space_id, request.ids)
+    reaching.require_all(tx, request.space_id, request.ids)
     ids, has_more = _found(tx, spaces.get(tx, request.space_id).number, query) if query else (request.ids, False)
     items = [_item(tx, request.space_id, each) for each in dict.fromkeys(ids)]
     return wire.ErasurePreview(items=items, has_more=has_more)
@@ -58,8 +58,8 @@ def _entries_of_stored_files(source: Source | None) -> Select[Any]:
 
 
 def _item(tx: Transaction, space_id: str, some_id: str) -> wire.Erasable:
-    kind, row = erasure.kind_of(some_id), erasure.find(tx, space_id, some_id)
-    reach = erasure.reach_of(tx, space_id, [some_id])
+    kind, row = reaching.kind_of(some_id), reaching.find(tx, space_id, some_id)
+    reach = reaching.reach_of(tx, space_id, [some_id])
     if kind == "message":
         name, actor_id, created_at = row.subject, row.producer_id, row.committed_at
     elif kind == "wake":
@@ -72,7 +72,7 @@ def _item(tx: Transaction, space_id: str, some_id: str) -> wire.Erasable:
         id=some_id,
         kind=kind,
         name=name,
-        handle=actors.handles(tx, [actor_id])[actor_id],
+        handle=actors.handle_of(tx, actor_id),
         created_at=created_at,
         with_ids=[each for each in reach.ids if each != some_id],
     )

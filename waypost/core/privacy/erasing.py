@@ -10,7 +10,7 @@ from waypost.contract.errors import invalid
 from waypost.contract.operations import owner
 from waypost.contract.owner.provisioning import Erase, Erased
 from waypost.core.identity.callers import Admin
-from waypost.core.privacy import copies, erasure, holding_backups, scrubbing
+from waypost.core.privacy import copies, erasure, holding_backups, reaching, scrubbing
 from waypost.core.runtime import canonical, server_values
 from waypost.core.runtime.rules import Followup, writes
 from waypost.core.runtime.staging import awaited
@@ -55,9 +55,9 @@ def erase(tx: Transaction, _admin: Admin, request: Erase) -> Erased:
     if sum(map(bool, (*given.values(), request.reserved_path, request.ids))) != 1:
         raise invalid("Give one of `ids`, `message_id`, `blob_id`, `wake_id` and `reserved_path`.")
     ids = request.ids or list(filter(None, given.values()))
-    erasure.require_all(tx, request.space_id, ids, next((kind for kind, one in given.items() if one), None))
+    reaching.require_all(tx, request.space_id, ids, next((kind for kind, one in given.items() if one), None))
 
-    reach = erasure.reach_of(tx, request.space_id, ids[:_STEP_IDS])
+    reach = reaching.reach_of(tx, request.space_id, ids[:_STEP_IDS])
     search = partial(_copies, reach=reach, with_paths=request.with_paths)
     erased = erasure.apply(tx, reach, awaited(tx, "copies", search) if reach.files else copies.Copies())
     if first_reserved_at := reservations.erase(tx, request.space_id, request.reserved_path):
@@ -74,16 +74,16 @@ def waiting(tx: Transaction) -> list[Rest]:
 async def carry_out(store: Store, rest: Rest) -> Erased:
     total = Erased(message_ids=[], blob_ids=[], note="")
     for ids in chunks(rest.ids, _STEP_IDS):
-        reach_now = partial(erasure.reach_of, space_id=rest.space_id, ids=ids)
+        reach_now = partial(reaching.reach_of, space_id=rest.space_id, ids=ids)
         found = await _copies(store, await store.read(reach_now), rest.with_paths)
         total.add(await store.write(partial(_step, rest=rest, ids=ids, found=found), rest.space_id, alone=True))
     await store.write(partial(server_values.put, name=rest.name, value=None), rest.space_id, quick=True)
     return total
 
 
-async def _copies(store: Store, reach: erasure.Reach, with_paths: bool) -> copies.Copies:
+async def _copies(store: Store, reach: reaching.Reach, with_paths: bool) -> copies.Copies:
     return await copies.find(store, reach.files, reach.notes, with_paths) if reach.files else copies.Copies()
 
 
 def _step(tx: Transaction, rest: Rest, ids: list[str], found: copies.Copies) -> Erased:
-    return erasure.apply(tx, erasure.reach_of(tx, rest.space_id, ids), found)
+    return erasure.apply(tx, reaching.reach_of(tx, rest.space_id, ids), found)

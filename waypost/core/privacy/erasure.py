@@ -1,14 +1,12 @@
-"""What erasing some messages, files or wakes takes with it, and what it leaves in the tables. Ids and receipts stay."""
+"""Blanking the rows that an erasure reaches, and saying what is beyond it. Ids and receipts stay."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import bindparam, select, update
 
-from waypost.contract.errors import not_found
 from waypost.contract.owner.provisioning import Erased, HoldingBackup
-from waypost.contract.owner.removing import ErasableKind
 from waypost.core.crossing import crossed
 from waypost.core.files import blobs, removal
 from waypost.core.mail import forwarding, messages
@@ -17,6 +15,7 @@ from waypost.core.privacy import columns, holding_backups, scrubbing, stored_ans
 from waypost.core.privacy.columns import ERASED
 from waypost.core.privacy.copies import Copies
 from waypost.core.privacy.matching import REDACTED
+from waypost.core.privacy.reaching import Reach, quoting
 from waypost.core.runtime.canonical import from_json
 from waypost.core.search import file_entries, indexing
 from waypost.store.sql.transaction import Transaction
@@ -24,22 +23,15 @@ from waypost.store.tables import mail, metadata
 from waypost.store.tables.blobs import Blob
 from waypost.store.tables.mail import Message, MessageAttachment, Obligation
 from waypost.store.tables.memory import ItemVersion
-from waypost.store.tables.receipts import Wake, WokenMessage
+from waypost.store.tables.receipts import Wake
 from waypost.store.tables.teamwork import task_notes
 
-_KINDS: dict[str, ErasableKind] = {"msg": "message", "blb": "file", "wak": "wake"}
 _PATH_KEY = ("collection_id", "item_id", "path")
-_message, _obligation = mail.messages.c, mail.obligations.c
+_message = mail.messages.c
 _in_thread = _message.thread_id == bindparam("thread_id")
 _REPLIES = (
     select(*_message["message_id", "position", "in_reply_to", "subject"])
     .where(_in_thread, _message.in_reply_to.is_not(None))
-    .order_by(_message.position)
-)
-_MOVES = (
-    select(_message.message_id, _obligation.closed_by_message_id)
-    .where(_in_thread, _obligation.position == _message.position, _obligation.status == "moved")
-    .where(_obligation.closed_by_message_id.is_not(None))
     .order_by(_message.position)
 )
 _BLANK_SAME_WORDS = (
@@ -48,62 +40,6 @@ _BLANK_SAME_WORDS = (
     .where(task_notes.c.actor_id == bindparam("writer_id"), task_notes.c.created_at == bindparam("at"))
     .values(columns.blanks("task_notes"))
 )
-_QUOTING = select(mail.messages).where(mail.QUOTES_SOMETHING, _message.quoted_id == bindparam("quoted_id"))
-
-
-class Reach(NamedTuple):
-    """Some things to erase, with all that the tables show to repeat them."""
-
-    space_id: str
-    messages: list[Message]
-    files: list[Blob]
-    wakes: list[Wake]
-    # The versions of memory items that hold those files.
-    notes: list[ItemVersion]
-
-    @property
-    def ids(self) -> list[str]:
-        ids = [message.message_id for message in self.messages] + [file.blob_id for file in self.files]
-        return ids + [wake.wake_id for wake in self.wakes]
-
-
-def kind_of(some_id: str) -> ErasableKind | None:
-    return _KINDS.get(some_id.partition("_")[0])
-
-
-def find(tx: Transaction, space_id: str, some_id: str) -> Any:
-    """The Space's row of a message, without its body, or of a file or a wake. Or None."""
-    match kind_of(some_id):
-        case "message":
-            row = messages.heads_by_id(tx, space_id, [some_id]).get(some_id)
-        case "file":
-            row = blobs.find(tx, some_id)
-        case _:
-            row = tx.get(Wake, wake_id=some_id)
-    return row if row and row.space_id == space_id else None
-
-
-def require_all(tx: Transaction, space_id: str, ids: list[str], kind: str | None = None) -> None:
-    for some_id in ids:
-        if not find(tx, space_id, some_id) or kind not in (None, kind_of(some_id)):
-            refusal = not_found(kind or "message, file or wake", f"Nothing was erased. Check {some_id!r}.")
-            raise refusal.because("not_erasable", id=some_id)
-
-
-def reach_of(tx: Transaction, space_id: str, ids: list[str]) -> Reach:
-    """It passes over an id that names nothing, as one does that was pruned since it was given."""
-    rows: dict[str | None, list[Any]] = defaultdict(list)
-    for some_id in ids:
-        if row := find(tx, space_id, some_id):
-            rows[kind_of(some_id)].append(row)
-    doomed = [tx.one(Message, position=head.position) for head in rows["message"]]
-    doomed, files = _with_all_that_repeats(tx, doomed, rows["file"])
-    wake_ids = {row.wake_id for message in doomed for row in tx.find(WokenMessage, position=message.position)}
-    wake_ids |= {wake.wake_id for wake in rows["wake"]}
-    wakes = [wake for wake_id in sorted(wake_ids) if (wake := tx.get(Wake, wake_id=wake_id))]
-    notes = _notes_holding(tx, files)
-    files = _unique([*files, *(tx.one(Blob, blob_id=note.blob_id) for note in notes)])
-    return Reach(space_id, doomed, files, wakes, notes)
 
 
 def apply(tx: Transaction, reach: Reach, found: Copies) -> Erased:
@@ -150,41 +86,16 @@ def apply(tx: Transaction, reach: Reach, found: Copies) -> Erased:
 def _backups_holding(
     tx: Transaction, doomed: list[Message], files: list[Blob], wakes: list[Wake]
 ) -> list[HoldingBackup]:
-    """Only a message records when it was first erased."""
+    """Each thing was in the store from its making until it was first erased, and only a message records that time.
+
+    So a file or wake that is erased again with a message goes by that message's span.
+    """
     spans = [(message.committed_at, message.erased_at or tx.now) for message in doomed]
     spans += [(file.created_at, tx.now) for file in files if file.state != "erased" or not doomed]
     spans += [(wake.started_at, tx.now) for wake in wakes if wake.adapter != ERASED or not doomed]
     if not spans:
         return []
     return holding_backups.between(tx, min(first for first, _ in spans), max(last for _, last in spans))
-
-
-def _with_all_that_repeats(
-    tx: Transaction, doomed: list[Message], files: list[Blob]
-) -> tuple[list[Message], list[Blob]]:
-    """A message that quotes one of the files may have further files, whose bytes others have too."""
-    while True:
-        files = removal.with_twins(tx, files)
-        doomed = _with_quoting(tx, doomed, [file.blob_id for file in files])
-        more = _unique([*files, *(file for message in doomed for file in messages.attached(tx, message))])
-        if len(more) == len(files):
-            return doomed, files
-        files = more
-
-
-def _unique(files: list[Blob]) -> list[Blob]:
-    return list({file.blob_id: file for file in files}.values())
-
-
-def _notes_holding(tx: Transaction, files: list[Blob]) -> list[ItemVersion]:
-    """With their other versions that have the same bytes: a move, or new metadata, may store a note anew."""
-    holding = [note for file in files for note in tx.find(ItemVersion, blob_id=file.blob_id)]
-    keys = {(note.collection_id, note.item_id, note.sha256) for note in holding}
-    return [
-        note
-        for collection_id, item_id, sha256 in sorted(keys)
-        for note in tx.find(ItemVersion, collection_id=collection_id, item_id=item_id, sha256=sha256)
-    ]
 
 
 def _blank_files(tx: Transaction, files: list[Blob], nameless_ids: set[str]) -> stored_answers.Changes:
@@ -231,32 +142,6 @@ def _what_stays(notes: list[ItemVersion], found: Copies, kept_ids: list[str], li
     return sentences
 
 
-def _quoting(tx: Transaction, source_id: str) -> list[Message]:
-    """The messages that repeat this message or file."""
-    return [row for each in forwarding.ways_to_quote(source_id) for row in tx.rows(_QUOTING, quoted_id=each)]
-
-
-def _with_quoting(tx: Transaction, named: list[Message], blob_ids: list[str]) -> list[Message]:
-    """With every message that repeats one of these or one of these files, however often it was passed on."""
-    found: dict[str, Message] = {}
-    waiting = [*named, *(each for blob_id in blob_ids for each in _quoting(tx, blob_id))]
-    for message in waiting:
-        for each in _with_copies(tx, message) if message.message_id not in found else []:
-            found[each.message_id] = each
-            waiting += _quoting(tx, each.message_id)
-    return list(found.values())
-
-
-def _with_copies(tx: Transaction, message: Message) -> list[Message]:
-    """The original of this message and all the copies that moves have made of it, since erasing one must erase all."""
-    originals: dict[str, Any] = {}
-    for source_id, copy_id in tx.rows(_MOVES, thread_id=message.thread_id):
-        originals[copy_id] = originals.get(source_id, source_id)
-    original_id = originals.get(message.message_id, message.message_id)
-    copy_ids = [copy_id for copy_id, source_id in originals.items() if source_id == original_id]
-    return [tx.one(Message, message_id=message_id) for message_id in (original_id, *copy_ids)]
-
-
 def _inherited_subjects(tx: Transaction, doomed: list[Message]) -> dict[int, dict[str, str]]:
     """New values, by position, for the replies that took their subject from these messages, and for their forwards."""
     passed_on = {message.message_id: message.subject for message in doomed}
@@ -279,7 +164,7 @@ def _inherited_subjects(tx: Transaction, doomed: list[Message]) -> dict[int, dic
         thread_ids = set()
         # The list grows as it is walked, since a forward may be forwarded.
         for source_id in source_ids:
-            for forward in _quoting(tx, source_id):
+            for forward in quoting(tx, source_id):
                 changes[forward.position] |= forwarding.with_quoted_subjects(forward, ERASED)
                 source_ids.append(forward.message_id)
                 if takes_subject(forward, source_id, forwarding.subject_for):

@@ -5,6 +5,7 @@ from typing import Any
 
 from sqlalchemy import select
 
+from waypost.contract.errors import require_revision
 from waypost.contract.operations import owner
 from waypost.contract.owner import privacy as wire
 from waypost.contract.owner.provisioning import InSpace
@@ -56,7 +57,7 @@ def put(tx: Transaction, _admin: Admin, request: wire.SetPolicy) -> wire.PolicyU
         if actors.get(tx, request.space_id, actor_id).kind != "outside":
             actors.get_member(tx, request.space_id, actor_id)
     before = of_space(tx, request.space_id)
-    spaces.require_revision(request.expected_revision, before.revision, "The privacy policy")
+    require_revision(request.expected_revision, before.revision, "The privacy policy")
     policy = wire.Policy(**request.model_dump(exclude={"rules"}), rules=rules, revision=before.revision + 1)
     audit.note(tx, changes=_changes(before, policy))
     tx.update(Space, {"space_id": request.space_id}, privacy_policy=policy.model_dump_json())

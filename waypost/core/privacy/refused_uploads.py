@@ -17,7 +17,7 @@ from waypost.store.tables.blobs import Blob
 
 
 def to_screen(tx: Transaction, writer: Principal, operation: str, blob_ids: list[str]) -> list[tuple[Screened, Blob]]:
-    """The writer's own unused uploads among these, each with a screening to fill in. None unless it is selected."""
+    """The writer's own unused uploads among these, each with a screening to fill in. Empty if no rule applies."""
     policy = policies.of_space(tx, writer.space_id)
     if not policies.selects(policy, [(writer.actor_id, writer.actor_kind)]):
         return []
@@ -29,11 +29,11 @@ def to_screen(tx: Transaction, writer: Principal, operation: str, blob_ids: list
     ]
 
 
-def screen(store: Contents, screened: Screened, upload: Blob) -> NewFile | None:
+def screen(contents: Contents, screened: Screened, upload: Blob) -> NewFile | None:
     """Fill in what the rules find, and give the redacted copy if the policy allows one."""
     redactor = Redactor(screened.policy.rules)
     with suppress(WaypostError, FileNotFoundError):
-        filtered = screened.filter_file(redactor, store, upload)
+        filtered = screened.filter_file(redactor, contents, upload)
         screened.hits = redactor.hits
         if isinstance(filtered, NewFile) and not screened.is_refused:
             return filtered

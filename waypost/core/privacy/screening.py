@@ -65,10 +65,10 @@ class Screened:
         names = dict.fromkeys(columns.fields(Message).values())
         self.fields = {name: redactor.value(getattr(draft, name), name) for name in names}
 
-    def filter_file(self, redactor: Redactor, store: Contents, file: File) -> File:
+    def filter_file(self, redactor: Redactor, contents: Contents, file: File) -> File:
         """The file itself if no rule matches, and else a filtered copy."""
         filename = file.filename and redactor.text(file.filename, "filename")
-        content = _content(store, file)
+        content = _content(contents, file)
         filtered = file_text.filtered(redactor, content)
         if not (filtered.is_inspected or self.policy.allow_uninspected_attachments):
             self.obstacle = _UNINSPECTED
@@ -114,9 +114,9 @@ def screen_message(
     if not policies.selects(policy, parties):
         return None
 
-    def inspect(screened: Screened, redactor: Redactor, store: Contents) -> None:
+    def inspect(screened: Screened, redactor: Redactor, contents: Contents) -> None:
         screened.filter_draft(redactor, draft)
-        screened.files = [screened.filter_file(redactor, store, file) for file in files]
+        screened.files = [screened.filter_file(redactor, contents, file) for file in files]
 
     depends_on = draft.subject, *_ids(files)
     screened = _screen(tx, policy, sender.space_id, sender.actor_id, depends_on, inspect)
@@ -144,7 +144,7 @@ def screen_row(
     if not (texts and policies.selects(policy, ((each.actor_id, each.kind) for each in readers))):
         return values
 
-    def inspect(screened: Screened, redactor: Redactor, _store: Contents) -> None:
+    def inspect(screened: Screened, redactor: Redactor, _contents: Contents) -> None:
         screened.fields = {name: redactor.text(text, fields[name]) for name, text in texts.items()}
 
     screened = _screen(tx, policy, writer.space_id, writer.actor_id, tuple(texts.items()), inspect)
@@ -163,7 +163,7 @@ def screen_memory(
     if not policies.selects(policy, ((each.actor_id, each.kind) for each in parties)):
         return
 
-    def inspect(screened: Screened, redactor: Redactor, store: Contents) -> None:
+    def inspect(screened: Screened, redactor: Redactor, contents: Contents) -> None:
         if manifest:
             redactor.text(fault, "manifest")
             facts = manifest.filename, manifest.content_type
@@ -175,7 +175,7 @@ def screen_memory(
                 redactor.text(upsert.item_id, "item_id")
             match_note(redactor, upsert)
             if isinstance(upsert.file, NewFile) or upsert.file.state == "sealed":
-                screened.filter_file(redactor, store, upsert.file)
+                screened.filter_file(redactor, contents, upsert.file)
             if redactor.count + len(screened.uninspected) > found_before and len(screened.paths) < _MOST_PATHS_NAMED:
                 screened.paths.append(Redactor(policy.rules).text(upsert.path, "path"))
 
@@ -202,7 +202,7 @@ def screen_public(tx: Transaction, writer: Principal, note: str | None, names: l
     if not (policy.enabled and (policy.all_agents or policy.actor_ids)):
         return note
 
-    def inspect(screened: Screened, redactor: Redactor, _store: Contents) -> None:
+    def inspect(screened: Screened, redactor: Redactor, _contents: Contents) -> None:
         screened.fields = {"note": redactor.value(note, "note"), "names": redactor.value(names, "paths")}
 
     screened = _screen(tx, policy, writer.space_id, writer.actor_id, None, inspect)
@@ -221,10 +221,10 @@ def _screen(
 ) -> Screened:
     screened = Screened(policy, space_id, actor_id, tx.attempt.operation)
 
-    def job(store: Contents) -> Screened | None:
+    def job(contents: Contents) -> Screened | None:
         redactor = Redactor(policy.rules)
         try:
-            inspect(screened, redactor, store)
+            inspect(screened, redactor, contents)
         except WaypostError:
             screened.obstacle = TOO_SLOW
         except FileNotFoundError:
@@ -275,7 +275,7 @@ def _ids(files: Iterable[File]) -> list[str]:
     return [file.blob_id for file in files if not isinstance(file, NewFile)]
 
 
-def _content(store: Contents, file: File) -> bytes | None:
+def _content(contents: Contents, file: File) -> bytes | None:
     if isinstance(file, NewFile):
         return file.content
-    return store.read(file.blob_id, 0, file.size_bytes) if file.size_bytes <= MAX_INSPECTED_BYTES else None
+    return contents.read(file.blob_id, 0, file.size_bytes) if file.size_bytes <= MAX_INSPECTED_BYTES else None

@@ -33,7 +33,10 @@ class Extent(NamedTuple):
         return max(self.stored * _SHARE_REMOVED_SINGLY, _ALWAYS_REMOVED_SINGLY)
 
     def is_index_due(self, earlier: "Extent") -> bool:
-        """Removing words singly leaves pages half empty, so it is also due after a tenth to a fifth has gone."""
+        """Whether to rewrite the search index: if it holds traces, or once a tenth to a fifth of the items have gone.
+
+        The second is because taking words out singly leaves its pages half empty.
+        """
         # A power of two stays the same from one pruning to the next, although the store's size wavers.
         stride = 1 << int(self.stored * _SHARE_BETWEEN_REWRITES).bit_length()
         return bool(self.traces_id) or self.deleted // stride > earlier.deleted // stride

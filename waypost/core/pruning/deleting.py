@@ -55,6 +55,7 @@ _DELETE_REVISIONS = delete(revisions).where(
     *_named,
     ~exists().where(_version.collection_id == _revision.collection_id, _version.from_revision == _revision.revision),
 )
+_ENTRIES_OF_FILES = select(file_entries).where(one_of(file_entries.c.blob_id, "ids"))
 _DELETE_ENTRIES = delete(file_entries).where(one_of(file_entries.c.key, "keys"))
 
 
@@ -101,13 +102,17 @@ def delete_versions(tx: Transaction, versions: Sequence[Any]) -> None:
         for key, each in zip(keys, versions, strict=True)
         for entry in tx.find(FileEntry, blob_id=each.blob_id, **key)
     ]
-    delete_entries(tx, entries)
+    _delete_entries(tx, entries)
     for key in keys:
         tx.delete(ItemVersion, **key)
 
 
-def delete_entries(tx: Transaction, entries: list[FileEntry]) -> None:
-    """Take files or notes of one Space out of search. Call it while their rows are still there."""
+def remove_from_search(tx: Transaction, blob_ids: list[str]) -> None:
+    """Files of one Space, with the notes that hold them. Call it while their rows are still there."""
+    _delete_entries(tx, tx.rows(_ENTRIES_OF_FILES, ids=blob_ids))
+
+
+def _delete_entries(tx: Transaction, entries: list[FileEntry]) -> None:
     indexing.remove(tx, "files", [entry.key for entry in entries if not entry.is_unused])
     tx.run(_DELETE_ENTRIES, keys=[entry.key for entry in entries])
 

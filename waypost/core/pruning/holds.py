@@ -55,7 +55,7 @@ class Line(NamedTuple):
 def line_of(tx: Transaction, space: Space) -> Line:
     if lowest := min(_holds(tx, space), default=None):
         position, reason, actor_id = lowest
-        handle = actors.handles(tx, [actor_id])[actor_id]
+        handle = actors.handle_of(tx, actor_id)
         return Line(position, Hold.model_validate({"reason": reason, "actor_id": actor_id, "handle": handle}))
     return Line(positions.last(tx, space.number), None)
 

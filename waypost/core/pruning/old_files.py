@@ -8,6 +8,7 @@ from sqlalchemy import bindparam, select
 from waypost.contract.identity import Grants
 from waypost.core.files import removal
 from waypost.core.files.blobs import in_draft
+from waypost.core.identity.access import TOKEN_IS_LIVE
 from waypost.core.privacy import columns
 from waypost.core.pruning import deleting, old_mail
 from waypost.core.pruning.sweep import Stepped, Sweep, looked_at, until_enough
@@ -16,7 +17,6 @@ from waypost.store import clock
 from waypost.store.sql import walking
 from waypost.store.sql.statements import one_of
 from waypost.store.sql.transaction import Transaction
-from waypost.store.tables import search
 from waypost.store.tables.blobs import Blob, blobs
 from waypost.store.tables.identity import tokens
 from waypost.store.tables.mail import message_attachments
@@ -42,11 +42,9 @@ _AS_MANIFESTS = select(*_revision["manifest_blob_id", "collection_id", "revision
 )
 _GRANTS = select(_token.grants).where(
     _token.space_id == bindparam("space_id"),
-    _token.revoked_at.is_(None),
-    _token.expires_at.is_(None) | (_token.expires_at > bindparam("now")),
+    TOKEN_IS_LIVE,
     _token.scopes.contains("blob.reference"),
 )
-_ENTRIES = select(search.file_entries).where(one_of(search.file_entries.c.blob_id, "ids"))
 
 
 def content_of(file: Blob) -> str:
@@ -110,6 +108,6 @@ def _remove(tx: Transaction, blob_ids: set[str], in_mail: list[Any], *, is_seale
     attached = {use.blob_id for use in in_mail}
     emptied, deleted = list(attached) if is_sealed else [], list(blob_ids - attached)
     with indexing.around_change(tx, "mail", [use.position for use in in_mail if is_sealed]):
-        deleting.delete_entries(tx, tx.rows(_ENTRIES, ids=[*emptied, *deleted]))
+        deleting.remove_from_search(tx, [*emptied, *deleted])
         removal.remove(tx, emptied, state="erased", **columns.blanks("blobs"))
     removal.remove(tx, deleted, state=None)

@@ -1,8 +1,8 @@
 """Which old messages go.
 
 A message stays for its own sake (`holds.STAYS`), or because one that does replies to it, forwards it or waits for it.
-That reaches back one message only, or a conversation that never ends could never be pruned. A request stays or goes
-with its results and its later rounds, and keeps its answers.
+Only that one message is kept for it, and not the one before, or a conversation that never ends could never be pruned.
+A request stays or goes with its results and its later rounds, and keeps its answers.
 """
 
 from collections import Counter
@@ -98,7 +98,7 @@ def _share(sweep: Sweep, position: int, last: int) -> float:
 
 
 class _Lines:
-    """For some messages, the later ones that their obligations lead to."""
+    """Which messages stay or go together: a request with its results, its later rounds and its moved copies."""
 
     def __init__(self, tx: Transaction, firsts: Iterable[int]) -> None:
         # By position: the results and later rounds of its obligations; and the messages that answered them.

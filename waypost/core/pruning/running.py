@@ -110,7 +110,7 @@ class _Stages:
     def _timed(
         self, step: Step, place: Any, size: int, is_in_bulk: bool, tx: Transaction
     ) -> tuple[Stepped, float | None]:
-        """A step that deleted nothing has no time, since that says nothing of how much the next may delete."""
+        """A step's result and duration. One that wrote nothing gets None, since it doesn't show what deleting costs."""
         started = time.perf_counter()
         with compacting.leaving_traces(tx) if is_in_bulk else nullcontext():
             done = step(tx, self._sweep, place, size)

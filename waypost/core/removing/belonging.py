@@ -46,7 +46,7 @@ def _is_the_spaces(table: Table) -> ColumnElement[bool]:
             return positions.between_bounds(columns[name])
     if "stretch" in columns:
         return and_(columns.stretch >= bindparam("first_stretch"), columns.stretch < bindparam("next_stretch"))
-    # A later column is the surer one: an OAuth grant names its Consumer before it has a token.
+    # Try `_PARENTS` from its end: an OAuth grant has a `consumer_id` while its `token_id` is still empty.
     for name, parent_name in reversed(_PARENTS.items()):
         if name in columns:
             parent = metadata.tables[parent_name]

@@ -9,9 +9,7 @@ from waypost.store.sql.statements import one_of
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.memory import item_versions
 from waypost.store.tables.records import MAY_QUOTE, submissions
-from waypost.store.tables.search import file_entries
 
-_ENTRIES = select(file_entries).where(one_of(file_entries.c.blob_id, "ids"))
 # A revision that is still being written counts too.
 _IS_WANTED = select(
     blobs.in_use(bindparam("blob_id")) | exists().where(item_versions.c.blob_id == bindparam("blob_id"))
@@ -28,7 +26,7 @@ def delete_files(tx: Transaction, blob_ids: list[str]) -> None:
     if not blob_ids:
         return
     upload_ids = [file.upload_id for file in blobs.by_id(tx, blob_ids).values() if file.upload_id]
-    deleting.delete_entries(tx, tx.rows(_ENTRIES, ids=blob_ids))
+    deleting.remove_from_search(tx, blob_ids)
     removal.remove(tx, blob_ids, state=None)
     tx.run(_DELETE_ANSWERS, ids=[*blob_ids, *upload_ids])
     for blob_id in blob_ids:

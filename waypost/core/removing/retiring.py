@@ -11,13 +11,12 @@ from waypost.contract.errors import forbidden, invalid
 from waypost.contract.operations import owner
 from waypost.contract.owner.removing import RetireActor, RetiredActor
 from waypost.core.crossing import departures
-from waypost.core.identity import actors, spaces
+from waypost.core.identity import actors, spaces, tokens
 from waypost.core.identity.callers import Admin
 from waypost.core.integrations.webhooks import subscriptions
 from waypost.core.links import sharing as link_sharing
 from waypost.core.mail import addressing, messages, notices
 from waypost.core.obligations import closing
-from waypost.core.people import managing
 from waypost.core.removing import under_way
 from waypost.core.runtime.rules import Followup, writes
 from waypost.core.tasks import lapsing, leases
@@ -72,10 +71,10 @@ def retire(tx: Transaction, _admin: Admin, request: RetireActor) -> RetiredActor
 
 
 def _withdraw(tx: Transaction, space: Space, actor_id: str) -> None:
-    """An invitation ends with its token."""
+    """Take away all that it has but its mail and Collections. Its invitations end with their tokens."""
     for share in tx.find(LinkShare, actor_id=actor_id):
         link_sharing.unshare(tx, tx.one(Link, link_id=share.link_id), actor_id)
-    managing.end_tokens(tx, actor_id)
+    tokens.end_all_of(tx, actor_id)
     for subscription in tx.find(Subscription, actor_id=actor_id):
         subscriptions.forget(tx, subscription.subscription_id)
     for model in (GroupMember, CollectionShare, Card, Reservation):
@@ -84,7 +83,8 @@ def _withdraw(tx: Transaction, space: Space, actor_id: str) -> None:
         revision = space.primary_assistant_revision + 1
         tx.update(Space, {"space_id": space.space_id}, primary_assistant_id=None, primary_assistant_revision=revision)
     actors.switch(tx, actor_id, disabled=True)
-    tx.update(Actor, {"actor_id": actor_id}, retired_at=tx.now, handle_key=f"-{actor_id}")
+    actors.give_up_handle(tx, actor_id)
+    tx.update(Actor, {"actor_id": actor_id}, retired_at=tx.now)
 
 
 async def carry_out(store: Store, removal: Removal) -> None:
@@ -124,7 +124,7 @@ def _tell_others(tx: Transaction, removal: Removal, ended: list[Obligation]) -> 
         )
         if not (each.permission_input or other.is_group or actors.is_outside(other.actor_id)):
             by_reader[notices.reader_for(space, other)].add(each.position)
-    handle = actors.handles(tx, [retired_id])[retired_id]
+    handle = actors.handle_of(tx, retired_id)
     for reader_id, positions in by_reader.items():
         heads = list(messages.heads_at(tx, positions).values())
         named = ", ".join(sorted(head.message_id for head in heads))

@@ -53,7 +53,7 @@ def end(tx: Transaction, removal: Removal) -> None:
 
 
 async def has_ended(store: Store, removed_id: str) -> bool:
-    """Waits for a while."""
+    """Wait for the removal to end. False if it is still under way after `_PATIENCE_SECONDS`."""
     give_up_at = time.monotonic() + _PATIENCE_SECONDS
     with store.notifier.watch([removed_id]) as watch:
         while await store.read(lambda tx: tx.get(Removal, removed_id=removed_id), quick=True):

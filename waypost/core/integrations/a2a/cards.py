@@ -20,11 +20,11 @@ from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.identity import Actor, Card
 
 _KEY = "card_key"
-_HAS_EXTRA = find_spec("a2a") is not None
+HAS_EXTRA = find_spec("a2a") is not None
 
 
 def require_extra() -> None:
-    if not _HAS_EXTRA:
+    if not HAS_EXTRA:
         raise invalid("A2A needs the `a2a` extra. Install waypost[a2a], then restart.").because(
             "needs_extra", extra="a2a"
         )

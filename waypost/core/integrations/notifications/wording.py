@@ -31,7 +31,7 @@ def of_urgent(tx: Transaction, channel: Channel, heads: list[Message]) -> Notifi
 
 
 def of_permission(tx: Transaction, channel: Channel, head: Message) -> Notification:
-    handle = actors.handles(tx, [head.producer_id])[head.producer_id]
+    handle = actors.handle_of(tx, head.producer_id)
     headline = translate(channel.language, "notification.permission", handle=handle)
     lines = [_with_subject(channel, headline, head)]
     return _notification(tx, channel, headline, lines, f"/messages/{head.message_id}")

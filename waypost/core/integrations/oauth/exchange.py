@@ -111,7 +111,7 @@ def _refuse_used_code(tx: Transaction, grant: OAuthGrant) -> None:
 
 
 def _renew(tx: Transaction, grant: OAuthGrant, token_id: str, family: str) -> Secrets:
-    access_token, refresh_token = f"wp_{secrets.token_hex(32)}", f"{family}.{secrets.token_hex(32)}"
+    access_token, refresh_token = tokens.new_secret(), f"{family}.{secrets.token_hex(32)}"
     expires_at = clock.later(tx.now, SECRET_SECONDS)
     tx.update(Token, {"token_id": token_id}, digest=access.digest_of(access_token), secret_expires_at=expires_at)
     tx.update(

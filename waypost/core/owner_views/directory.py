@@ -31,15 +31,15 @@ _DIRECTORY_SIZE = 2000
 _actor = identity.actors.c
 _ACTORS = select(identity.actors, actors.CAN_READ).where(_actor.space_id == bindparam("space_id"))
 _LISTED = _ACTORS.where(_actor.kind != "system", _actor.kind != "group")
-_MEMBERS = _LISTED.where(actors.IS_CURRENT)
-_DIRECTORY = _MEMBERS.order_by(_actor.handle_key).limit(_DIRECTORY_SIZE + 1)
+_CURRENT = _LISTED.where(actors.IS_CURRENT)
+_DIRECTORY = _CURRENT.order_by(_actor.handle_key).limit(_DIRECTORY_SIZE + 1)
 # A member sees a disabled Actor only while she owes it an answer.
 _is_owed = exists().where(
     mail.obligations.c.recipient_id == bindparam("viewer_id"),
     mail.IS_OPEN,
     unindexed(mail.obligations.c.asker_id) == _actor.actor_id,
 )
-_MEMBERS_DIRECTORY = _DIRECTORY.where(~_actor.disabled | _is_owed)
+_DIRECTORY_FOR_A_MEMBER = _DIRECTORY.where(~_actor.disabled | _is_owed)
 _ONE_ACTOR = _ACTORS.where(_actor.actor_id == bindparam("actor_id"))
 _owed_by = mail.obligations.c.recipient_id == bindparam("actor_id")
 _UNREAD = select(func.count()).where(_owed_by, mail.IS_UNREAD)
@@ -59,7 +59,7 @@ _LAST_RECEIPT = (
 @reads(owner.DIRECTORY)
 def directory(tx: Transaction, admin: Admin, request: InSpace) -> wire.Directory:
     viewer = access.viewer(tx, admin, request.space_id)
-    statement = _DIRECTORY if viewer.observes else _MEMBERS_DIRECTORY
+    statement = _DIRECTORY if viewer.observes else _DIRECTORY_FOR_A_MEMBER
     rows = tx.rows(statement, space_id=request.space_id, viewer_id=viewer.actor_id, now=tx.now)
     entries = [wire.DirectoryEntry.model_validate(row, from_attributes=True) for row in rows[:_DIRECTORY_SIZE]]
     return wire.Directory(items=entries, has_more=len(rows) > _DIRECTORY_SIZE)
