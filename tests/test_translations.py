@@ -25,6 +25,7 @@ from waypost.core.runtime.rules import RULES
 from waypost.locales import LANGUAGES, catalogue, translate
 from waypost.state.display import Problem
 from waypost.state.frame.service_access import worded_for_people
+from waypost.state.obligations.wakes import detail_text
 from waypost.state.owner_views import records
 from waypost.state.presenter import Presenter
 
@@ -185,3 +186,18 @@ def test_no_wording_makes_a_receipt_a_success_or_activity_presence():
 
 def test_a_count_of_one_takes_the_singular():
     assert [translate("en", "mail.messages", count=count) for count in (1, 2)] == ["1 message", "2 messages"]
+
+
+def test_each_failure_that_a_listener_reports_is_translated_and_anothers_words_are_not():
+    reported = []
+    for file in (PACKAGE / "client").rglob("*.py"):
+        for call in ast.walk(ast.parse(file.read_text("utf-8"))):
+            if isinstance(call, ast.Call) and getattr(call.func, "id", "") == "WakeFailed":
+                parts = getattr(call.args[0], "values", [call.args[0]])
+                reported.append("".join(part.value if isinstance(part, ast.Constant) else "7" for part in parts))
+    english, chinese = (Presenter(language, "", "", "", "") for language in LANGUAGES)
+    assert reported
+    assert [detail for detail in reported if detail_text(chinese, detail).isascii()] == []
+    assert [detail_text(english, detail) for detail in reported] == reported
+    assert detail_text(chinese, "{a}.sh ended with status 3.") == "{a}.sh 已退出，状态码为 3。"
+    assert detail_text(chinese, "Our pager was off.") == "Our pager was off."

@@ -20,7 +20,6 @@ from reflex.utils.prerequisites import get_web_dir
 from reflex.vars import FunctionStringVar, VarData, use_hook_var
 from reflex.vars.function import ArgsFunctionOperation
 from reflex_base import constants
-from reflex_base.components.component import MemoizationLeaf
 from reflex_base.constants.state import FIELD_MARKER
 from reflex_base.environment import environment
 from reflex_base.event import Event, parse_args_spec
@@ -39,7 +38,6 @@ __all__ = [
     "ErrorBoundary",
     "Event",
     "FormData",
-    "MemoizationLeaf",
     "PrecompressedStaticFiles",
     "StateUpdate",
     "WindowEventListener",

@@ -83,11 +83,16 @@ def empty(glyph: str, title: Text, *children: Any, **props: Any) -> rx.Component
     return rx.el.div(mark, rx.el.h2(title), *children, class_name="empty", **props)
 
 
-def facts(rows: Any) -> rx.Component:
-    def fact(row: Fact) -> rx.Component:
-        return rx.el.div(rx.el.dt(row.label), rx.el.dd(rx.el.code(row.value)))
+def fact(label: Any, *value: Any) -> rx.Component:
+    """One line of a `dl`."""
+    return rx.el.div(rx.el.dt(label), rx.el.dd(*value))
 
-    return rx.el.dl(rx.foreach(rows, fact), class_name="facts")
+
+def facts(rows: Any) -> rx.Component:
+    def line(row: Fact) -> rx.Component:
+        return fact(row.label, rx.el.code(row.value))
+
+    return rx.el.dl(rx.foreach(rows, line), class_name="facts")
 
 
 def code_block(text: Any, **props: Any) -> rx.Component:

@@ -5,7 +5,8 @@ from typing import Any
 
 import reflex as rx
 
-from waypost.components.controls import button, callout, icon_button, shown_if
+from waypost.components.controls import button, callout, copyable, icon_button, shown_if
+from waypost.components.forms import form
 from waypost.components.keys import shortcuts
 from waypost.components.wording import Text, t
 from waypost.state.display import Action
@@ -47,6 +48,20 @@ def dialog_buttons(
             class_name="dialog-buttons",
         ),
     )
+
+
+def confirmation(handler: Any, label: Text, *children: Any, look: str = "danger") -> rx.Component:
+    """A dialog's form that needs no typing. The second half of the double click that opened it can't confirm it."""
+    return form(handler, *children, dialog_buttons(label, look=look), class_name="form confirming")
+
+
+def shown_once(box_id: str, label: Text, copy_label: Text, terms: Any, warning: rx.Component) -> rx.Component:
+    """A secret that the server puts straight into the input `box_id`, and the `terms` on which it works.
+
+    Until there are terms it is hidden, and not left out: the input must exist before the secret is put into it.
+    """
+    box = copyable(rx.el.input(id=box_id, read_only=True, aria_label=label), copy_label)
+    return rx.el.div(warning, box, rx.el.p(terms), class_name="form", hidden=terms == "")
 
 
 def dialog(

@@ -260,7 +260,7 @@ def _notices() -> rx.Component:
 
 def _browser_reports() -> rx.Component:
     prerendered = {"suppressHydrationWarning": True}
-    # It reports once each time that a frame is drawn. That may be after the data has come, as at an address with an id.
+    # This reports the viewer's time zone each time that a page is drawn, which may be after its data has come.
     zone = Moment.create(format="Z", interval=0, on_change=Frame.begin_visit, custom_attrs=prerendered)
     return rx.fragment(
         rx.el.span(zone, hidden=True),

@@ -22,7 +22,7 @@ answered: Any = Reply.answered
 
 
 def _reply_fields() -> rx.Component:
-    """What makes a form a reply to the open message. Replying to one's own mail signs it as read."""
+    """What makes a form a reply to the open message. If the viewer received that, replying signs it as read."""
     return rx.fragment(
         hidden("message_id", answered.message_id), hidden("ack", rx.cond(answered.is_received, "read", ""))
     )

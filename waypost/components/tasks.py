@@ -52,7 +52,7 @@ def revise_dialog() -> rx.Component:
     obligation_id, verb = Frame.dialog_subject[0], Frame.dialog_subject[1]
     needs_note = (verb == "cancel") | (verb == "reopen")
     draft = Draft(REVISION, f"{obligation_id}:{verb}")
-    to = select(option(t("revise.choose"), ""), options(Revise.candidates), required=True, **draft.text("to"))
+    to = select(option(t("common.choose"), ""), options(Revise.candidates), required=True, **draft.text("to"))
     deadlines = duration_select(none=t("compose.no_deadline"), seconds=DEADLINES, **draft.text("due_in_seconds"))
     deadline = field(t("compose.deadline"), deadlines)
     is_for_all = draft.tick(draft.values("whole_message_id").bool())

@@ -5,7 +5,7 @@ from typing import Any, cast, get_args
 import reflex as rx
 
 from waypost.components.controls import button, callout, folded, shown_if
-from waypost.components.dialog import dialog, dialog_buttons, opens
+from waypost.components.dialog import confirmation, dialog, dialog_buttons, opens
 from waypost.components.forms import (
     LIFETIMES,
     checkboxes,
@@ -30,6 +30,15 @@ from waypost.state.identity.rights import Rights
 from waypost.state.identity.tokens import FindToken, Relabel, Revoke, Tokens
 
 _purpose, _target = Frame.dialog_subject[0], Frame.dialog_subject[1]
+
+
+def about_the_owner(key: str) -> rx.Var[str]:
+    """Words that call the Actor `owner` "you", unless the viewer is a colleague: mail for `owner` is not hers."""
+    return rx.cond(Frame.is_default_owner, t(key), t(f"to_colleague.{key}"))
+
+
+def _preset_hint(name: str) -> rx.Var[str]:
+    return (t if name == "teammate" else about_the_owner)(f"preset.{name}.hint")
 
 
 def connect_button(look: str = "primary") -> rx.Component:
@@ -58,7 +67,7 @@ def preset_choices(default: str) -> list[rx.Component]:
             "preset",
             t(f"preset.{name}.title"),
             name,
-            t(f"preset.{name}.hint"),
+            _preset_hint(name),
             default_checked=name == default,
         )
         for name in get_args(Preset)
@@ -82,9 +91,7 @@ def _connect_form() -> rx.Component:
 def _rights_fields() -> rx.Component:
     rights = cast(Rights, Tokens.rights)
     presets = (
-        button(
-            t(f"preset.{name}.title"), look="small", title=t(f"preset.{name}.hint"), on_click=Tokens.start_from(name)
-        )
+        button(t(f"preset.{name}.title"), look="small", title=_preset_hint(name), on_click=Tokens.start_from(name))
         for name in get_args(Preset)
     )
     scopes = (
@@ -98,12 +105,16 @@ def _rights_fields() -> rx.Component:
         )
         for scope in get_args(Scope)
     )
+    reaches = {
+        "owner": about_the_owner("issue.reach.owner"),
+        "everyone": t("issue.reach.everyone"),
+        "chosen": t("issue.reach.chosen"),
+    }
     reach = (
-        choice("radio", "reach", t(f"issue.reach.{name}"), name, default_checked=rights.reach == name)
-        for name in ("owner", "everyone", "chosen")
+        choice("radio", "reach", label, name, default_checked=rights.reach == name) for name, label in reaches.items()
     )
     default = select(
-        option(t("common.you"), ""),
+        option(about_the_owner("common.you"), ""),
         options(Tokens.default_recipients),
         name="default_recipient_id",
         default_value=rights.default_recipient_id,
@@ -190,12 +201,8 @@ def token_dialogs() -> rx.Component:
     )
     token = hidden("token_id", Frame.dialog_subject[0])
     relabel = form(Relabel.save, token, _label_field(default_value=Relabel.label), dialog_buttons(t("common.save")))
-    revoke = form(
-        Revoke.revoke,
-        token,
-        rx.el.strong(Revoke.name),
-        rx.el.p(t("revoke.consequence")),
-        dialog_buttons(t("token.revoke"), look="danger"),
+    revoke = confirmation(
+        Revoke.revoke, t("token.revoke"), token, rx.el.strong(Revoke.name), rx.el.p(t("revoke.consequence"))
     )
     find = form(
         FindToken.find,

@@ -31,6 +31,7 @@ _IMAGE_STARTS = {
     "image/gif": rb"GIF8[79]a",
     "image/webp": rb"(?s)RIFF....WEBP",
 }
+IMAGE_TYPES = tuple(_IMAGE_STARTS)
 IMAGE_SIGNATURE_BYTES = 12
 
 

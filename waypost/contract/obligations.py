@@ -28,7 +28,7 @@ from waypost.contract.fields import (
     at_most_keys,
 )
 from waypost.contract.light.choices import Expect
-from waypost.contract.receipts import Signature
+from waypost.contract.receipts import Route, Signature
 
 DeliveryState = Literal[
     "DELIVERY_PENDING", "DELIVERED_CONFIRMED", "DELIVERED_BY_FALLBACK", "READ", "CONSUMED", "AUDITED"
@@ -93,7 +93,7 @@ class Obligation(Model):
     expect: Expect
     status: Status
     state: DeliveryState
-    path: Literal["direct", "fallback"] | None
+    path: Route | None
     honest_note: str
     due_at: Timestamp | None
     receipts: list[Signature]

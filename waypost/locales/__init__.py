@@ -30,3 +30,7 @@ def translate(language: str, key: str, /, **facts: Any) -> str:
     count = facts.get("count")
     singular = texts.get(f"{language}_one") if isinstance(count, int) and count == 1 else None
     return (singular or texts[language]).format_map(facts)
+
+
+def other_language(language: str) -> str:
+    return "en" if language == "zh" else "zh"

@@ -4,15 +4,27 @@ import reflex as rx
 
 from waypost.contract import limits
 from waypost.contract.operations import owner
+from waypost.contract.owner.inspection import ReaderName, ReceiptRow
 from waypost.state.actions import Form, submission
 from waypost.state.display import Fact, Link, Option, Person
 from waypost.state.frame import DialogState
+from waypost.state.identity.readers import reader_name
 from waypost.state.mail.reader import Reader
 from waypost.state.owner_views import records
 from waypost.state.page import PageState
-from waypost.state.presenter import as_json
+from waypost.state.presenter import Presenter, as_json
 from waypost.state.roles import needs
-from waypost.state.table import Row, Table, code_cell, person_cell, time_cell
+from waypost.state.table import Cell, Row, Table, person_cell, time_cell
+
+
+def _receipt_row(say: Presenter, receipt: ReceiptRow, reader: ReaderName) -> Row:
+    cells = [
+        person_cell(say.person(receipt.actor_id)),
+        Cell(reader_name(say, reader)),
+        time_cell(receipt.received_at, "—", say.t(f"path.{receipt.path}") if receipt.path else ""),
+        *(time_cell(at, "—") for at in (receipt.read_at, receipt.processed_at, receipt.audited_at)),
+    ]
+    return Row(receipt.receipt_id, cells)
 
 
 class MessagePage(PageState):
@@ -37,18 +49,7 @@ class MessagePage(PageState):
         ]
         self.receipts = Table(
             [say.t(f"column.{name}") for name in ("signer", "consumer", "received", "read", "processed", "audited")],
-            [
-                Row(
-                    receipt.receipt_id,
-                    [
-                        person_cell(say.person(receipt.actor_id)),
-                        code_cell(receipt.consumer_id),
-                        time_cell(receipt.received_at, "—", say.t(f"path.{receipt.path}") if receipt.path else ""),
-                        *(time_cell(at, "—") for at in (receipt.read_at, receipt.processed_at, receipt.audited_at)),
-                    ],
-                )
-                for receipt in message.receipts
-            ],
+            [_receipt_row(say, receipt, message.readers[receipt.consumer_id]) for receipt in message.receipts],
             say.t("message.no_receipts"),
         )
         self.wakes = Table(
@@ -63,6 +64,7 @@ class MessagePage(PageState):
             "producer_id": message.producer_id,
             "recipient_ids": ", ".join(message.recipient_ids),
             "obligation_ids": ", ".join(obligation.obligation_id for obligation in message.obligations),
+            "consumer_ids": ", ".join(message.readers),
             "attachment_ids": ", ".join(message.attachment_ids),
             "space_id": message.space_id,
             "committed_at": message.committed_at,

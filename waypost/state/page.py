@@ -17,7 +17,7 @@ from waypost.state.roles import needs, role_of
 
 # For each page's state, the states of the sections that other modules have added to it, all by name.
 SECTION_STATES: defaultdict[str, list[str]] = defaultdict(list)
-# By route. The browser says which page it loads, so its state's role is checked too.
+# Each route's least role. The browser names both the route and the state that it loads, so `load` checks both.
 PAGE_ROLES: dict[str, Role] = {}
 _PAGES_KEPT = 200
 

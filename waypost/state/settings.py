@@ -1,13 +1,12 @@
 """Spaces, the primary assistant, and signing in on a phone."""
 
 from dataclasses import dataclass
-from urllib.parse import urlsplit
 
 import reflex as rx
 import segno
 from reflex.event import EventSpec
 
-from waypost.contract.invitations.addresses import is_loopback
+from waypost.contract.invitations.addresses import is_local
 from waypost.contract.operations import owner
 from waypost.state.actions import Form, submission
 from waypost.state.display import Option
@@ -82,4 +81,4 @@ class PhoneLink(DialogState):
     async def _fetch(self) -> None:
         link = await self._call(owner.CREATE_SIGN_IN_LINK)
         self.image = segno.make(link.url).svg_data_uri(light="white", omitsize=True)
-        self.expires_at, self.is_out_of_reach = link.expires_at, is_loopback(urlsplit(link.url).hostname or "")
+        self.expires_at, self.is_out_of_reach = link.expires_at, is_local(link.url)

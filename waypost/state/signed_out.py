@@ -5,7 +5,7 @@ from reflex.event import EventSpec
 
 from waypost import reflex_internals
 from waypost.contract.invitations.inviting import INVITATION_PAGE
-from waypost.locales import LANGUAGES, catalogue, translate
+from waypost.locales import LANGUAGES, catalogue, other_language, translate
 from waypost.reflex_internals import BaseState, Delta, Event, StateUpdate, delta_of
 from waypost.service import page_after_sign_in
 from waypost.state.guard import current_service
@@ -75,6 +75,6 @@ async def _login_page(language: str, query: dict[str, str], password_change: str
             news=translate(language, news_key) if news_key in catalogue() else "",
             has_people=await current_service().sign_ins.has_people(),
             next_address=query.get("next", ""),
-            other_language_href=address(LOGIN_PAGE, query | {"language": "en" if language == "zh" else "zh"}),
+            other_language_href=address(LOGIN_PAGE, query | {"language": other_language(language)}),
         ),
     }

@@ -93,3 +93,26 @@ def test_she_cancels_a_groups_question_for_one_and_then_for_all(owner, dana, tab
         statuses = [each.status for each in dana.call("obligation.list", message_id=asked.message_id).items]
         assert (statuses.count("open"), statuses.count("cancelled")) == (left, 3 - left)
         expect(tab.button("Cancel request")).to_have_count(left)
+
+
+def test_readers_are_named_and_only_an_owner_sees_their_labels(owner, alice, dana, tab):
+    laptop = owner.consumer_for(alice)
+    owner.call("token.label", token_id=laptop.token_id, label="Work laptop")
+    sent = dana.send("alice", subject="Plan")
+    for reader in (alice, laptop):
+        reader.ack(sent, "read")
+    readers = tab.go(f"/messages/{sent.message_id}").page.locator('td[data-heading="Reader"]')
+    expect(readers).to_have_count(2)
+    assert sorted(readers.all_inner_texts()) == ["Reader 1", "Reader 2"]
+
+    owner.call("person.set_role", actor_id="dana", role="owner")
+    expect(readers.filter(has_text="Reader 2")).to_have_text("Reader 2 · Work laptop")
+
+
+def test_a_colleague_who_connects_an_agent_is_not_told_that_it_writes_to_her(owner, dana, open_browser, server):
+    owner.call("person.set_role", actor_id="dana", role="owner")
+    page = open_browser(server, signed_in=False)
+    page.goto("/login")
+    for tab, whom in ((signed_in(page, dana), "@owner"), (Tab(open_browser(server), owner.space_id), "you")):
+        tab.go("/agents").open_dialog("Connect an agent")
+        expect(tab.dialog).to_contain_text(f"Sends mail to {whom}.")

@@ -25,6 +25,7 @@ def test_the_owner_erases_what_a_search_finds_after_seeing_it(tab, owner, alice,
     tab.dialog.get_by_label("Reason").fill("A leak")
     tab.button("Erase for good").click()
     expect(tab.dialog).to_contain_text("Messages: 2. Files and notes: 1.")
+    expect(tab.dialog).to_contain_text("A note's path stays")
     expect(tab.dialog).to_contain_text("monday.tar.gz")
     tab.submit("Done")
     assert [alice.get(each).body.text for each in (spared, *leaks)] == [secret, "[erased]", "[erased]"]

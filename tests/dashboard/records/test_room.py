@@ -48,7 +48,9 @@ def test_the_owner_sees_whose_it_is_prunes_and_turns_daily_pruning_on(start_site
     expect(tab.main).to_contain_text("Next:")
     assert owner.call("pruning.get").daily.older_than_seconds == 30 * DAY
 
-    tab.go(f"/resources/{bob.collection_id}").follow("Compare")
+    tab.go("/resources").follow("Revision 3")
+    expect(tab.rows).to_contain_text(["a.md"])
+    tab.follow("Compare")
     expect(tab.main).to_contain_text("version 2")
 
 

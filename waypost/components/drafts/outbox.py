@@ -29,7 +29,7 @@ def on_each_connection(component: rx.Component) -> rx.Component:
 
 
 def _rewriting(name: Any, change: Callable[[Any], Any]) -> rx.Component:
-    # Just after mounting: until then it doesn't hear what others that mount with it store, and would undo that.
+    # Wait until mounting is over. Before that, this would miss what its siblings store, and overwrite it.
     later = function(lambda: rewrite(name, change))
     return rx.el.span(on_mount=handler(lambda _: call(rx.Var("window"), "queueMicrotask", later)))
 

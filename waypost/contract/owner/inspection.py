@@ -343,11 +343,22 @@ class NeededTask(Model):
     result: BoundResult | None
 
 
+class ReaderName(Model):
+    """A Consumer has no name of its own."""
+
+    # Its place among its Actor's, oldest first.
+    number: int
+    # Of the live tokens that use it. Only an owner is told them.
+    labels: list[str]
+
+
 class MessageDetail(Message, Named):
     attachments: list[Attachment]
     obligations: list[Obligation]
     needed: list[NeededTask] = []
     receipts: list[ReceiptRow]
+    # The Consumers that signed those, by id.
+    readers: dict[str, ReaderName] = {}
     wakes: list[WakeRow]
     member_ids: list[str]
     is_new: bool

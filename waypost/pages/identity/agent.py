@@ -1,19 +1,19 @@
 """One agent, user or client."""
 
-from typing import Any, cast, get_args
+from typing import cast, get_args
 
 import reflex as rx
 
 from waypost.components.compose import compose_dialog
-from waypost.components.controls import avatar, button, callout, name_and_handle, shown_if
-from waypost.components.dialog import dialog, dialog_buttons, opens
+from waypost.components.controls import avatar, button, callout, fact, name_and_handle, shown_if
+from waypost.components.dialog import confirmation, dialog, dialog_buttons, opens
 from waypost.components.forms import choice, field, form, group, hidden, option, options, select
 from waypost.components.frame import page, sections, title_bar
 from waypost.components.layout import card, grid, padded, tabs
 from waypost.components.renaming import rename_button, rename_dialog
 from waypost.components.submissions import submission_dialog
 from waypost.components.table import filter_bar, paged_table, scrolling
-from waypost.components.tokens import token_dialogs
+from waypost.components.tokens import about_the_owner, token_dialogs
 from waypost.components.wording import ago, t, when
 from waypost.contract.fields import ItemType
 from waypost.pages.identity.removing import retire_button, retire_dialog
@@ -70,9 +70,6 @@ def _identity() -> rx.Component:
 
 
 def _record() -> rx.Component:
-    def fact(key: str, value: Any) -> rx.Component:
-        return rx.el.div(rx.el.dt(t(key)), rx.el.dd(value))
-
     def count(link: Link) -> rx.Component:
         return rx.el.a(rx.el.strong(link.count), link.label, href=link.href)
 
@@ -80,12 +77,12 @@ def _record() -> rx.Component:
         t("agent.record"),
         rx.el.div(rx.foreach(profile.counts, count), class_name="counts"),
         rx.el.dl(
-            fact("column.last_call", rx.cond(profile.last_call_at, ago(profile.last_call_at), t("agents.no_call"))),
-            fact("column.last_receipt", rx.cond(profile.last_receipt_at, ago(profile.last_receipt_at), "—")),
-            fact("agent.last_read", rx.cond(profile.last_read_at, ago(profile.last_read_at), t("agent.never_read"))),
-            fact("agents.tab.group", rx.cond(profile.groups, profile.groups, "—")),
-            fact("agent.created", when(profile.created_at)),
-            fact("agent.id", rx.el.code(profile.actor_id)),
+            fact(t("column.last_call"), rx.cond(profile.last_call_at, ago(profile.last_call_at), t("agents.no_call"))),
+            fact(t("column.last_receipt"), rx.cond(profile.last_receipt_at, ago(profile.last_receipt_at), "—")),
+            fact(t("agent.last_read"), rx.cond(profile.last_read_at, ago(profile.last_read_at), t("agent.never_read"))),
+            fact(t("agents.tab.group"), rx.cond(profile.groups, profile.groups, "—")),
+            fact(t("agent.created"), when(profile.created_at)),
+            fact(t("agent.id"), rx.el.code(profile.actor_id)),
             class_name="facts",
         ),
     )
@@ -98,7 +95,7 @@ def _rights() -> rx.Component:
     held = rx.fragment(
         rx.el.ul(rx.foreach(profile.scopes, scope), class_name="chips"), shown_if(profile.reach, rx.el.p(profile.reach))
     )
-    none = rx.el.p(rx.cond(profile.is_owner, t("agent.owner_rights"), t("agent.no_rights")))
+    none = rx.el.p(rx.cond(profile.is_owner, about_the_owner("agent.owner_rights"), t("agent.no_rights")))
     change = button(t("rights.action"), look="small", on_click=opens(Tokens, "rights", profile.token_id))
     return card(
         t("agent.rights"),
@@ -111,12 +108,7 @@ def _rights() -> rx.Component:
 
 def _dialogs() -> rx.Component:
     who, actor = profile.person.handle, hidden("actor_id", profile.actor_id)
-    disable = form(
-        Disable.disable,
-        actor,
-        rx.el.p(t("agent.disable_consequence")),
-        dialog_buttons(t("agent.disable"), look="danger"),
-    )
+    disable = confirmation(Disable.disable, t("agent.disable"), actor, rx.el.p(t("agent.disable_consequence")))
     views = (
         choice("radio", "view", t(f"view.{view}"), view, t(f"consumer.{view}_hint"), default_checked=view == "inbox")
         for view in ("inbox", "space_log")

@@ -3,7 +3,7 @@
 import reflex as rx
 
 from waypost.components.controls import button, callout, shown_if
-from waypost.components.dialog import dialog, dialog_buttons
+from waypost.components.dialog import confirmation, dialog, dialog_buttons
 from waypost.components.forms import checkboxes, choice, field, form, group, hidden, text_input
 from waypost.components.frame import section
 from waypost.components.wording import t
@@ -49,13 +49,7 @@ def group_dialogs() -> rx.Component:
         rx.el.small(t("group.joining")),
         dialog_buttons(t("common.save")),
     )
-    remove = form(
-        RemoveGroup.remove,
-        group_id,
-        rx.el.p(t("group.remove_consequence")),
-        dialog_buttons(t("group.remove"), look="danger"),
-        class_name="form confirming",
-    )
+    remove = confirmation(RemoveGroup.remove, t("group.remove"), group_id, rx.el.p(t("group.remove_consequence")))
     return rx.fragment(
         dialog(NewGroup, t("group.new"), create),
         dialog(Members, t("group.members_title", who=name), change),

@@ -5,8 +5,8 @@ from typing import cast
 import reflex as rx
 
 from waypost.components.controls import shown_if
-from waypost.components.dialog import dialog, dialog_buttons
-from waypost.components.forms import form, hidden
+from waypost.components.dialog import confirmation, dialog
+from waypost.components.forms import hidden
 from waypost.components.frame import section
 from waypost.components.layout import card
 from waypost.components.table import data_table
@@ -25,11 +25,10 @@ def open_invitations() -> rx.Component:
 
 
 def withdraw_dialog() -> rx.Component:
-    withdraw = form(
+    withdraw = confirmation(
         Withdraw.withdraw,
+        t("invitation.withdraw"),
         hidden("invitation_id", Frame.dialog_subject[0]),
         rx.el.p(t("invitation.consequence")),
-        dialog_buttons(t("invitation.withdraw"), look="danger"),
-        class_name="form confirming",
     )
     return dialog(Withdraw, t("invitation.withdraw_title", who=Frame.dialog_subject[1]), withdraw)

@@ -5,7 +5,7 @@ from typing import Any, Literal
 import reflex as rx
 
 from waypost.components.controls import button
-from waypost.components.dialog import dialog, dialog_buttons, opens
+from waypost.components.dialog import confirmation, dialog, dialog_buttons, opens
 from waypost.components.forms import choice, field, form, hidden, text_input
 from waypost.components.wording import t
 from waypost.state.frame import Frame
@@ -19,13 +19,12 @@ def retire_button() -> rx.Component:
 
 
 def retire_dialog(actor_id: Any, who: Any) -> rx.Component:
-    confirm = form(
+    confirm = confirmation(
         Retire.retire,
+        t("retire.action"),
         hidden("actor_id", actor_id),
         rx.el.p(t("retire.consequence")),
         choice("checkbox", "cancel_open", t("retire.cancel_open"), hint=t("retire.cancel_open_hint")),
-        dialog_buttons(t("retire.action"), look="danger"),
-        class_name="form confirming",
     )
     return dialog(Retire, t("retire.title", who=who), confirm)
 

@@ -2,7 +2,7 @@
 
 import reflex as rx
 
-from waypost.components.controls import button, callout, empty, shown_if
+from waypost.components.controls import button, callout, empty, fact, shown_if
 from waypost.components.forms import field, form, group, hidden, option, options, select, text_input
 from waypost.components.frame import page
 from waypost.components.layout import card, page_body
@@ -15,9 +15,9 @@ from waypost.state.integrations.consent import Consent
 def _who_asks() -> rx.Component:
     name = rx.cond(Consent.client_name, rx.el.bdi(Consent.client_name), t("consent.unnamed"))
     return rx.el.dl(
-        rx.el.div(rx.el.dt(t("consent.client")), rx.el.dd(name)),
-        shown_if(Consent.document_host, rx.el.div(rx.el.dt(t("consent.document")), rx.el.dd(Consent.document_host))),
-        rx.el.div(rx.el.dt(t("consent.redirect")), rx.el.dd(rx.el.strong(Consent.redirect_host))),
+        fact(t("consent.client"), name),
+        shown_if(Consent.document_host, fact(t("consent.document"), Consent.document_host)),
+        fact(t("consent.redirect"), rx.el.strong(Consent.redirect_host)),
         class_name="facts",
     )
 

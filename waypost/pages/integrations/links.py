@@ -4,8 +4,8 @@ from typing import Any
 
 import reflex as rx
 
-from waypost.components.controls import badge, button, callout, copyable, folded, shown_if
-from waypost.components.dialog import action_button, dialog, dialog_buttons, opens
+from waypost.components.controls import badge, button, callout, fact, folded, shown_if
+from waypost.components.dialog import action_button, confirmation, dialog, dialog_buttons, opens, shown_once
 from waypost.components.forms import checkboxes, choice, field, form, group, hidden, text_input
 from waypost.components.frame import section
 from waypost.components.layout import card, row, stack
@@ -26,9 +26,6 @@ _subject = Frame.dialog_subject
 
 
 def _link(link: LinkCard) -> rx.Component:
-    def fact(key: str, *value: Any) -> rx.Component:
-        return rx.el.div(rx.el.dt(t(key)), rx.el.dd(*value))
-
     since = shown_if(link.waiting_since, rx.el.small(" · ", t("link.oldest"), " ", ago(link.waiting_since)))
     contact = rx.cond(link.last_contact_at, ago(link.last_contact_at), t("link.never"))
     return stack(
@@ -39,11 +36,11 @@ def _link(link: LinkCard) -> rx.Component:
         ),
         shown_if(link.fault, callout(link.fault, glyph="triangle-alert", tone="warning")),
         rx.el.dl(
-            fact("link.shared", link.shared),
-            fact("link.peer_handles", link.peer_handles),
-            fact("link.waiting", link.waiting, since),
-            fact("link.last_contact", contact, shown_if(link.last_path, rx.el.small(" · ", link.last_path))),
-            shown_if(link.relay, fact("link.relay", link.relay)),
+            fact(t("link.shared"), link.shared),
+            fact(t("link.peer_handles"), link.peer_handles),
+            fact(t("link.waiting"), link.waiting, since),
+            fact(t("link.last_contact"), contact, shown_if(link.last_path, rx.el.small(" · ", link.last_path))),
+            shown_if(link.relay, fact(t("link.relay"), link.relay)),
             class_name="facts",
         ),
         spacing="2",
@@ -78,13 +75,13 @@ def _invite_dialog() -> rx.Component:
     invite = form(
         InviteServer.invite, _name(), _sharing(InviteServer.candidates), _relay(), dialog_buttons(t("link.make_code"))
     )
-    # Hidden until then, and not left out: the input must exist before the code is put into it.
-    code = rx.el.div(
-        shown_if(InviteServer.is_out_of_reach, callout(t("link.out_of_reach"), glyph="triangle-alert", tone="warning")),
-        copyable(rx.el.input(id=CODE_BOX, read_only=True, aria_label=t("link.code")), t("link.copy_code")),
-        rx.el.p(InviteServer.terms),
-        class_name="form",
-        hidden=InviteServer.terms == "",
+    warning = callout(t("link.out_of_reach"), glyph="triangle-alert", tone="warning")
+    code = shown_once(
+        CODE_BOX,
+        t("link.code"),
+        t("link.copy_code"),
+        InviteServer.terms,
+        shown_if(InviteServer.is_out_of_reach, warning),
     )
     return dialog(InviteServer, t("link.invite"), shown_if(InviteServer.terms == "", invite), code)
 
@@ -108,13 +105,7 @@ def _dialogs() -> rx.Component:
         _relay(shown_if(ChangeLink.has_relay, choice("checkbox", "no_relay", t("link.no_relay")))),
         dialog_buttons(t("common.save")),
     )
-    remove = form(
-        RemoveLink.remove,
-        link_id,
-        rx.el.p(t("link.remove_consequence")),
-        dialog_buttons(t("link.remove"), look="danger"),
-        class_name="form confirming",
-    )
+    remove = confirmation(RemoveLink.remove, t("link.remove"), link_id, rx.el.p(t("link.remove_consequence")))
     return rx.fragment(
         _invite_dialog(),
         dialog(JoinServer, t("link.join"), join),

@@ -5,7 +5,7 @@ from typing import get_args
 import reflex as rx
 
 from waypost.components.controls import badge, button, icon_button, shown_if
-from waypost.components.dialog import dialog, dialog_buttons, opens
+from waypost.components.dialog import confirmation, dialog, dialog_buttons, opens
 from waypost.components.forms import choice, field, form, group, hidden, text_input
 from waypost.components.frame import section
 from waypost.components.layout import card
@@ -65,11 +65,11 @@ def _dialogs() -> rx.Component:
         ),
         dialog_buttons(t("common.save")),
     )
-    remove = form(
+    remove = confirmation(
         RemoveChannel.remove,
+        t("notify.remove"),
         hidden("channel_id", Frame.dialog_subject[0]),
         rx.el.p(t("notify.remove_consequence")),
-        dialog_buttons(t("notify.remove"), look="danger"),
     )
     return rx.fragment(
         dialog(EditChannel, rx.cond(is_new, t("notify.add"), t("notify.change")), edit),

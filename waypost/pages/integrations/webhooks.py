@@ -3,7 +3,7 @@
 import reflex as rx
 
 from waypost.components.controls import badge, button, callout, copyable, shown_if
-from waypost.components.dialog import dialog, dialog_buttons, opens
+from waypost.components.dialog import confirmation, dialog, dialog_buttons, opens
 from waypost.components.forms import LIFETIMES, choice, field, form, group, hidden, option, options, select, text_input
 from waypost.components.frame import section
 from waypost.components.layout import card, grid, row
@@ -57,12 +57,7 @@ def _dialogs() -> rx.Component:
     renew = form(
         RenewWebhook.renew, which, rx.el.p(t("webhook.renew_hint")), _lifetime(), dialog_buttons(t("webhook.renew"))
     )
-    remove = form(
-        RemoveWebhook.remove,
-        which,
-        rx.el.p(t("webhook.remove_hint")),
-        dialog_buttons(t("webhook.remove"), look="danger"),
-    )
+    remove = confirmation(RemoveWebhook.remove, t("webhook.remove"), which, rx.el.p(t("webhook.remove_hint")))
     return rx.fragment(
         dialog(AddWebhook, t("webhook.add"), _add_form(), wide=True),
         dialog(RenewWebhook, t("operation.subscription.renew"), renew),

@@ -211,7 +211,7 @@ def inbox() -> rx.Component:
     panes = rx.el.div(_list(), _pane(), class_name=rx.cond(Inbox.open_id, "panes reading", "panes"))
     welcome = empty("mailbox", t("inbox.welcome"), rx.el.p(t("inbox.welcome_text")), connect_button())
     return rx.fragment(
-        rx.cond(Inbox.has_agents, rx.fragment(_tabs(), panes), welcome),
+        rx.cond(Inbox.is_unused, welcome, rx.fragment(_tabs(), panes)),
         _shortcuts(),
         clearing_notices(),
         compose_dialog(),

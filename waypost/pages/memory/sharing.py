@@ -2,7 +2,7 @@
 
 import reflex as rx
 
-from waypost.components.dialog import dialog, dialog_buttons
+from waypost.components.dialog import confirmation, dialog, dialog_buttons
 from waypost.components.forms import choice, field, form, group, hidden, options, select
 from waypost.components.wording import t
 from waypost.state.frame import Frame
@@ -22,13 +22,12 @@ def sharing_dialogs() -> rx.Component:
         ),
         dialog_buttons(t("sharing.share")),
     )
-    stop = form(
+    stop = confirmation(
         StopSharing.stop,
+        t("sharing.stop"),
         collection_id,
         hidden("actor_id", Frame.dialog_subject[1]),
         rx.el.p(t("sharing.stop_consequence")),
-        dialog_buttons(t("sharing.stop"), look="danger"),
-        class_name="form confirming",
     )
     return rx.fragment(
         dialog(Share, t("sharing.share_title"), share),

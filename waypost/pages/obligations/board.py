@@ -6,9 +6,9 @@ import reflex as rx
 
 from waypost.components.compose import compose_dialog
 from waypost.components.controls import avatar, badge, button, callout, person_link, shown_if
-from waypost.components.dialog import action_button, dialog, dialog_buttons, opens
+from waypost.components.dialog import action_button, confirmation, dialog, opens
 from waypost.components.files import file_card, preview_dialog
-from waypost.components.forms import form, hidden
+from waypost.components.forms import hidden
 from waypost.components.frame import for_role, page, title_bar
 from waypost.components.layout import card, page_body
 from waypost.components.table import data_table
@@ -63,24 +63,23 @@ def _column(column: Column) -> rx.Component:
 
 def _end_dialog() -> rx.Component:
     path, project = Frame.dialog_subject[0], Frame.dialog_subject[1]
-    end = form(
+    end = confirmation(
         EndReservation.end,
+        t("reservation.end_action"),
         hidden("path", path),
         hidden("project", project),
         rx.el.p(t("reservation.consequence")),
-        dialog_buttons(t("reservation.end_action"), look="danger"),
-        class_name="form confirming",
     )
     return dialog(EndReservation, t("reservation.end_title", path=path), end)
 
 
 def _take_dialog() -> rx.Component:
-    take = form(
+    take = confirmation(
         TakeTask.take,
+        t("task.take"),
         hidden("message_id", Frame.dialog_subject[0]),
         rx.el.p(t("task.take_consequence")),
-        dialog_buttons(t("task.take")),
-        class_name="form confirming",
+        look="primary",
     )
     return dialog(TakeTask, t("task.take"), take)
 

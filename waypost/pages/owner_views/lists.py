@@ -1,18 +1,14 @@
 """The lists of the whole Space's records."""
 
-from collections.abc import Callable
-
 import reflex as rx
 
 from waypost.components.forms import search_box
-from waypost.components.frame import Topic, page, title_bar
+from waypost.components.frame import Draw, Topic, page, title_bar
 from waypost.components.submissions import submission_dialog
 from waypost.components.table import listing
 from waypost.components.tokens import connect_button, find_button, token_dialogs
 from waypost.components.wording import t
 from waypost.state.owner_views.record_pages import ManagementList
-
-Draw = Callable[[], rx.Component]
 
 _HAPPENED = Topic(t("nav.topic.happened"))
 _WAITING = Topic(t("nav.topic.waiting"))

@@ -49,6 +49,9 @@ def _prune_dialog() -> rx.Component:
             rx.el.div(button(t("common.close"), on_click=Frame.close_dialog), class_name="dialog-buttons"),
             dialog_buttons(t("prune.remove"), look="danger"),
         ),
+        # It replaces the first form, so a double click on that one's button must not reach this one's.
+        class_name="form confirming",
+        key="confirm",
     )
     return dialog(PruneNow, t("prune.title"), rx.cond(PruneNow.heading, confirm, choose))
 

@@ -3,7 +3,7 @@
 import reflex as rx
 
 from waypost.components.controls import button, callout, shown_if
-from waypost.components.dialog import dialog, dialog_buttons, opens
+from waypost.components.dialog import confirmation, dialog, opens
 from waypost.components.forms import form, hidden, new_password_fields, option, options, select, text_input
 from waypost.components.frame import for_role, page, section, sections
 from waypost.components.layout import card, grid, page_body, row
@@ -59,10 +59,8 @@ def primary_assistant() -> rx.Component:
 def password() -> rx.Component:
     boxes = grid(*new_password_fields(t("settings.new_password")), at_least=200)
     remove = button(t("settings.remove_password"), look="small quiet", on_click=opens(RemovePassword))
-    confirm = form(
-        Password.set_password,
-        rx.el.p(t("settings.remove_consequence")),
-        dialog_buttons(t("settings.remove_password"), look="danger"),
+    confirm = confirmation(
+        Password.set_password, t("settings.remove_password"), rx.el.p(t("settings.remove_consequence"))
     )
     return card(
         t("settings.password"),

@@ -4,8 +4,8 @@ from typing import Any, get_args
 
 import reflex as rx
 
-from waypost.components.controls import button, callout, copyable, shown_if
-from waypost.components.dialog import dialog, dialog_buttons, opens
+from waypost.components.controls import button, callout, shown_if
+from waypost.components.dialog import confirmation, dialog, dialog_buttons, opens, shown_once
 from waypost.components.forms import choice, field, form, group, hidden, text_input
 from waypost.components.frame import section
 from waypost.components.layout import card
@@ -34,19 +34,15 @@ def _link_dialog() -> rx.Component:
         _roles("member"),
         dialog_buttons(t("people.make_link")),
     )
-    reset = form(
+    reset = confirmation(
         ShowLink.reset_password,
+        t("people.reset"),
         hidden("actor_id", _subject[0]),
         rx.el.p(t("people.reset_consequence")),
-        dialog_buttons(t("people.reset"), look="danger"),
     )
-    # Hidden until then, and not left out: the input must exist before the link is put into it.
-    link = rx.el.div(
-        shown_if(ShowLink.is_out_of_reach, callout(t("people.out_of_reach"), glyph="triangle-alert", tone="warning")),
-        copyable(rx.el.input(id=LINK_BOX, read_only=True, aria_label=t("people.link")), t("people.copy_link")),
-        rx.el.p(ShowLink.terms),
-        class_name="form",
-        hidden=ShowLink.terms == "",
+    warning = callout(t("people.out_of_reach"), glyph="triangle-alert", tone="warning")
+    link = shown_once(
+        LINK_BOX, t("people.link"), t("people.copy_link"), ShowLink.terms, shown_if(ShowLink.is_out_of_reach, warning)
     )
     title = rx.cond(_subject, t("people.reset_title", who=_subject[1]), t("people.invite"))
     return dialog(ShowLink, title, shown_if(ShowLink.terms == "", rx.cond(_subject, reset, invite)), link)
@@ -55,19 +51,12 @@ def _link_dialog() -> rx.Component:
 def _dialogs() -> rx.Component:
     person = hidden("actor_id", _subject[0])
     change = form(ChangeRole.save, person, _roles(_subject[2]), dialog_buttons(t("common.save")))
-    remove = form(
-        RemovePerson.remove,
-        person,
-        rx.el.p(t("people.remove_consequence")),
-        dialog_buttons(t("people.remove"), look="danger"),
-        class_name="form confirming",
-    )
-    withdraw = form(
+    remove = confirmation(RemovePerson.remove, t("people.remove"), person, rx.el.p(t("people.remove_consequence")))
+    withdraw = confirmation(
         WithdrawLink.withdraw,
+        t("people.withdraw"),
         hidden("invitation_id", _subject[0]),
         rx.el.p(t("people.withdraw_consequence")),
-        dialog_buttons(t("people.withdraw"), look="danger"),
-        class_name="form confirming",
     )
     return rx.fragment(
         _link_dialog(),

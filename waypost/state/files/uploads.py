@@ -7,6 +7,7 @@ import reflex as rx
 from waypost.contract.errors import WaypostError
 from waypost.state.display import Problem
 from waypost.state.frame import Frame
+from waypost.state.frame.service_access import worded_for_people
 from waypost.state.guard import admin_of, current_service
 from waypost.state.presenter import file_size
 from waypost.state.roles import needs
@@ -40,11 +41,12 @@ class Uploads(Frame):
     async def attach(self, files: list[rx.UploadFile], draft: str, batch: str = "") -> None:
         service, stored = current_service(), []
         try:
-            principal = await service.as_owner(await admin_of(self), self.space_id)
-            for file in files:
-                name, content_type = file.name or "file", file.content_type or "application/octet-stream"
-                blob_id = await service.files.upload(principal, name, content_type, file.file)
-                stored.append(DraftFile(blob_id, name, file_size(file.size or 0)))
+            with worded_for_people():
+                principal = await service.as_owner(await admin_of(self), self.space_id)
+                for file in files:
+                    name, content_type = file.name or "file", file.content_type or "application/octet-stream"
+                    blob_id = await service.files.upload(principal, name, content_type, file.file)
+                    stored.append(DraftFile(blob_id, name, file_size(file.size or 0)))
         except WaypostError as refusal:
             self.problem = self._presenter().problem(refusal)
         missing = [file.name or "file" for file in files[len(stored) :]]

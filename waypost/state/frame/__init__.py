@@ -10,6 +10,7 @@ from reflex.event import EventSpec
 from waypost.contract.errors import Code, WaypostError
 from waypost.contract.operations import owner, people
 from waypost.contract.operations.operation import Role
+from waypost.locales import other_language
 from waypost.state.display import Problem
 from waypost.state.frame.address_book import AddressBook
 from waypost.state.frame.dialogs import Dialogs
@@ -70,7 +71,7 @@ class Frame(Dialogs, AddressBook, Preferences):
             self.failure = Problem()
 
     async def _refresh_views(self) -> None:
-        """A hidden tab shows only the count in its title. A passing refusal leaves what is on screen as it is."""
+        """A hidden tab reads only the count for its title. If a read fails, what is on the screen stays there."""
         if self.failure.title:
             await self._load_views()
             return
@@ -107,7 +108,7 @@ class Frame(Dialogs, AddressBook, Preferences):
 
     @rx.event
     async def begin_visit(self, utc_offset: str) -> None:
-        """The browser has drawn a page. On a socket that has not said so before, it has loaded the document anew."""
+        """The browser has drawn a page. The first such call on a socket follows a reload, which closes any dialog."""
         is_outdated = self._is_hidden or utc_offset != self.utc_offset
         if self._visit_socket != self.router.session.session_id:
             self._visit_socket, self.toast = self.router.session.session_id, ""
@@ -129,7 +130,7 @@ class Frame(Dialogs, AddressBook, Preferences):
 
     @rx.event
     async def switch_language(self) -> None:
-        self.chosen_language = "en" if self.language == "zh" else "zh"
+        self.chosen_language = other_language(self.language)
         self.toast = ""
         if self.account_name:
             await self._call(people.SET_LANGUAGE, language=self.chosen_language)

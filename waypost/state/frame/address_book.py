@@ -9,11 +9,11 @@ from waypost.state.frame.service_access import ServiceAccess
 
 
 class AddressBook(ServiceAccess, mixin=True):
-    async def _actor_options(self, leave_out: Collection[str] = (), *, with_outside: bool = False) -> list[Option]:
-        """The enabled Actors, for a picker."""
+    async def _actor_options(self, leave_out: Collection[str] = ()) -> list[Option]:
+        """The enabled Actors of this server, for a picker."""
         say, directory = self._presenter(), await self._call(owner.DIRECTORY)
         offered = (actor for actor in directory.items if not actor.disabled and actor.actor_id not in leave_out)
-        return [say.actor_option(actor) for actor in offered if with_outside or actor.kind != "outside"]
+        return [say.actor_option(actor) for actor in offered if actor.kind != "outside"]
 
     async def _address_book(self) -> list[DirectoryEntry]:
         """The groups, and then the directory. A group can read if one of its enabled members can."""

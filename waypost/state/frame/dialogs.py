@@ -50,6 +50,7 @@ class Dialogs(Notices, mixin=True):
 @cache
 def _states_by_name() -> dict[str, type[Dialogs]]:
     states = Dialogs.__subclasses__()
+    # The list grows as it is walked, so this reaches subclasses at any depth.
     for state in states:
         states += state.__subclasses__()
     return {state.get_name(): state for state in states}

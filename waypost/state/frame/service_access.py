@@ -59,6 +59,11 @@ class ServiceAccess(Routing, mixin=True):
     def viewer_id(self) -> str:
         return self._viewer_id
 
+    @rx.var
+    def is_default_owner(self) -> bool:
+        """Whether the viewer is the Actor `owner`. A colleague with an owner's role is not."""
+        return self._viewer_id == self._owner_id
+
     def _t(self, key: str, /, **facts: Any) -> str:
         return translate(self.language, key, **facts)
 

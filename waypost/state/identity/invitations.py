@@ -33,9 +33,6 @@ class OpenInvitations(Frame):
     has_more: rx.Field[bool] = rx.field(False)
 
     async def _fetch(self) -> None:
-        await self._refresh()
-
-    async def _refresh(self) -> None:
         page, say = await self._call(invitations.LIST_INVITATIONS, limit=limits.MAX_PAGE_SIZE), self._presenter()
         columns = [say.t(key) for key in ("invitation.for", "invitation.used", "invitation.until", "column.actions")]
         self.invitations, self.has_more = Table(columns, [_row(say, each) for each in page.items]), page.has_more

@@ -16,8 +16,8 @@ from waypost.state.roles import needs
 
 @needs("admin")
 class Password(Frame):
-    # A change ends this sign-in and closes its socket, so no answer can follow it. The browser is told beforehand, and
-    # that is taken back if the sign-in lives on. The sign-in page then says what was done.
+    # What the sign-in page is to say was done. A change closes this socket at once, so the browser stores this first.
+    # It is cleared again if the change is refused.
     change: rx.Field[str] = rx.field(rx.SessionStorage("", name="waypost.password_change"))
     is_set: rx.Field[bool] = rx.field(False)
 

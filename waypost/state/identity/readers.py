@@ -1,6 +1,6 @@
 """An Actor's readers, which the API calls Consumers, in words. A reader has no name of its own."""
 
-from waypost.contract.owner.inspection import ActorDetail
+from waypost.contract.owner.inspection import ActorDetail, ReaderName
 from waypost.contract.owner.provisioning import Consumer
 from waypost.state.display import Option
 from waypost.state.presenter import Presenter
@@ -9,6 +9,10 @@ from waypost.state.presenter import Presenter
 def narrowing_text(say: Presenter, consumer: Consumer) -> str:
     parts = [say.t(f"consumer.only.{name}", count=len(listed)) for name, listed in consumer.filter if listed]
     return " · ".join(parts)
+
+
+def reader_name(say: Presenter, name: ReaderName) -> str:
+    return " · ".join([say.t("consumer.numbered", number=name.number), *name.labels])
 
 
 def reader_options(say: Presenter, actor: ActorDetail) -> list[Option]:

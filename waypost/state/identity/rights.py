@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from waypost.contract.errors import invalid
 from waypost.contract.fields import Scope
-from waypost.contract.identity import EVERYONE
+from waypost.contract.identity import EVERYONE, Grants
 from waypost.contract.owner.inspection import TokenRow
 from waypost.contract.owner.provisioning import PRESET_SCOPES, Preset
 from waypost.state.actions import Form
@@ -23,6 +23,15 @@ def recipients_text(say: Presenter, tokens: Iterable[TokenRow]) -> str:
     return say.t("token.may_write_to", who=who)
 
 
+def _standing_grants(token: TokenRow) -> Grants:
+    """Without the Collections that have been removed. A token keeps their ids, but they have no names any more."""
+    kept = {
+        grant: [id_ for id_ in getattr(token.resource_grants, grant) if id_ in token.granted_names]
+        for grant in ("memory_read_collection_ids", "memory_write_collection_ids")
+    }
+    return token.resource_grants.model_copy(update=kept)
+
+
 def reach_text(say: Presenter, token: TokenRow) -> str:
     """Whom it may write to, and which Collections and files of others it may use."""
     parts = []
@@ -31,7 +40,7 @@ def reach_text(say: Presenter, token: TokenRow) -> str:
         reaches_default = {EVERYONE, token.default_recipient_id} & set(token.resource_grants.recipients(say.owner_id))
         default = say.handle(token.default_recipient_id)
         parts.append(say.t("token.default_to", who=default) if reaches_default else say.t("token.no_default"))
-    for grant, ids in token.resource_grants.model_dump(exclude={"recipient_ids"}).items():
+    for grant, ids in _standing_grants(token).model_dump(exclude={"recipient_ids"}).items():
         if names := [token.granted_names.get(id_) or say.t("token.unnamed_file") for id_ in ids]:
             parts.append(say.t(f"token.grant.{grant}", names=say.t("common.comma").join(names)))
     return " · ".join(parts)
@@ -57,7 +66,7 @@ class Rights:
 
     @classmethod
     def of(cls, token: TokenRow, owner_id: str) -> "Rights":
-        grants = token.resource_grants
+        grants = _standing_grants(token)
         reached = grants.recipients(owner_id)
         return cls(
             scopes=list(token.scopes),

@@ -83,9 +83,9 @@ class Tokens(DialogState):
         self.who, self.opened_at = f"@{actor.handle}", str(int(time.time()))
         self.consumers = reader_options(say, actor)
         self.tokens = [token_option(say, token) for token in changeable_tokens(actor)]
-        recipients = await self._actor_options(leave_out=[actor.actor_id])
-        groups = [say.actor_option(each) for each in await self._address_book() if each.kind == "group"]
-        self.recipients = [*groups, *await self._actor_options(leave_out=[actor.actor_id], with_outside=True)]
+        others = [each for each in await self._address_book() if not each.disabled and each.actor_id != actor.actor_id]
+        self.recipients = [say.actor_option(each) for each in others]
+        recipients = [say.actor_option(each) for each in others if each.kind not in ("group", "outside")]
         primary = (await self._call(owner.GET_PRIMARY_ASSISTANT)).primary_assistant
         self.default_recipients = [
             Option(option.value, say.t("token.suggested", who=option.label))

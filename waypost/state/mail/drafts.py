@@ -43,7 +43,7 @@ def words(form: Form, name: str) -> str | None:
 
 
 def try_id(request_id: str, number: int) -> str:
-    """The service stores some refusals, and answers a retry with them. So the try after one has the next number."""
+    """The request id of one try. The service repeats a refusal that it has stored, so the next try needs a new id."""
     return f"{request_id}.{number}"
 
 

@@ -24,7 +24,8 @@ class Inbox(PageState):
     rows: rx.Field[list[MailRow]] = rx.field(default_factory=list)
     pager: rx.Field[Pager] = rx.field(default_factory=Pager)
     empty: rx.Field[Problem] = rx.field(default_factory=Problem)
-    has_agents: rx.Field[bool] = rx.field(True)
+    # A Space with nobody to write to and no mail gets a welcome in place of the lists.
+    is_unused: rx.Field[bool] = rx.field(False)
     also_found: rx.Field[list[found.Found]] = rx.field(default_factory=list)
     wider_search: rx.Field[Link] = rx.field(default_factory=Link)
     # Marking or archiving the view leaves alone what came after this.
@@ -80,7 +81,7 @@ class Inbox(PageState):
         self.has_previous = place > 0 or not is_first_page
         self.has_next = place + 1 < len(rows) or page.has_more
 
-        self.has_agents = bool(rows) or len((await self._call(owner.DIRECTORY)).items) > 1
+        self.is_unused = not page.through and len((await self._call(owner.DIRECTORY)).items) <= 1
         situation = "page" if page.has_more or not is_first_page else "search" if self.search_text else self.tab
         self.empty = Problem(say.t(f"inbox.empty.{situation}.title"), say.t(f"inbox.empty.{situation}.text"))
         everywhere = Link(say.t("inbox.search_everywhere"), say.link("/management/messages", q=self.search_text))
@@ -90,7 +91,7 @@ class Inbox(PageState):
         self.also_found = await found.beside_mail(self._call, say, self.search_text, shown_ids) if is_wanted else []
 
     async def _led_by_permissions(self, rows: list[MailRow]) -> list[MailRow]:
-        """A host stands still while it waits for one."""
+        """Permission requests come first, since an agent does nothing while it waits for the answer."""
         page = await self._call(inbox.LIST_CONVERSATIONS, view="permissions")
         say = self._presenter(page.actors)
         leading = {each.thread_id: conversation_row(say, each, self._href(each.start_id)) for each in page.items}

@@ -77,7 +77,7 @@ def progress(say: Presenter, deliveries: Sequence[Delivery | ObligationRow]) -> 
 
 
 def standing(say: Presenter, row: MessageRow) -> list[Badge]:
-    """What a message needs of the viewer; or what became of the request that it made, or that it ended."""
+    """Its badges: what it needs of the viewer, or else the outcome of the request that it makes or answers."""
     own = own_delivery(say, row)
     if own and own.status in OPEN and own.permission_input:
         return [Badge(say.t("permission.badge"), "warning")]

@@ -1,4 +1,4 @@
-"""Someone else's Markdown as HTML. Where a mark could as well be part of what the text says, it is shown.
+"""Someone else's Markdown as HTML. A character that may be meant literally, as in 2*3*4, is shown as it is.
 
 Raw HTML stays text, no image is loaded, and only web and mail addresses become links.
 """
@@ -18,7 +18,7 @@ from markdown_it.token import Token
 InlineRule = Callable[[StateInline, bool], bool]
 
 _DEEPEST = 24
-# Each one makes the parser look ahead, and a text of little else would take it seconds.
+# Each `[` makes the parser look ahead, and a text of little else would take it seconds.
 _MOST_BRACKETS = 10_000
 _ESCAPABLE = frozenset("*_`[]|~\n")
 _SCHEME = re.compile(r"https?\Z")
@@ -118,7 +118,7 @@ def _image(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
 
 def _adjust(token: Token) -> None:
     if token.type in ("heading_open", "heading_close"):
-        # They rank below the page's own headings.
+        # A message's headings rank below the page's own.
         token.tag = f"h{min(int(token.tag[1]) + 2, 6)}"
     elif token.type == "list_item_open" and token.info:
         # A list numbered 1, 4, 9 is not renumbered.
@@ -126,7 +126,7 @@ def _adjust(token: Token) -> None:
     elif token.type == "link_open":
         token.attrs.update(target="_blank", rel="noopener noreferrer")
     elif token.type in ("table_open", "fence", "code_block"):
-        # They scroll sideways, by keyboard too.
+        # These scroll sideways, so the keyboard must be able to reach them.
         token.attrSet("tabindex", 0)
 
 

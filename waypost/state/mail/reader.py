@@ -21,7 +21,7 @@ from waypost.state.mail.shown import Shown, shown
 from waypost.state.presenter import Presenter
 from waypost.state.roles import needs
 
-# Each is read again whenever the Space changes.
+# Few, because every unfolded message is read again whenever the Space changes.
 _UNFOLDED_AT_MOST = 8
 
 

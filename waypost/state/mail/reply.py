@@ -27,9 +27,11 @@ class Answered:
     owes_choice: bool = False
     is_received: bool = False
     is_unread: bool = False
-    # Whom a reply goes to at first; whom a reply to all goes to; and who can be written to without an invitation.
+    # Whom a reply goes to, unless the viewer changes that.
     start_ids: list[str] = field(default_factory=list)
+    # Whom a reply to all goes to.
     everyone_ids: list[str] = field(default_factory=list)
+    # Who is in the thread already. Anyone else is invited into it by the reply.
     insider_ids: list[str] = field(default_factory=list)
 
 
@@ -118,7 +120,7 @@ def _choice(form: Form) -> dict[str, Any]:
 
 
 def _choice_id(message_id: str) -> str:
-    """A person picks one option of a message, even where that closes nothing, as on a task."""
+    """One request id for each message, so that only one of its options can ever be sent."""
     return f"choice:{message_id}"
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from waypost.contract.blobs import Attachment
+from waypost.contract.blobs import IMAGE_TYPES, Attachment
 from waypost.contract.obligations import Obligation
 from waypost.contract.owner.inspection import MessageDetail
 from waypost.state.display import Action, Fact, Person
@@ -15,7 +15,6 @@ from waypost.state.obligations.task_facts import BoundFile, Needed, bound_file, 
 from waypost.state.obligations.tracks import Track, track
 from waypost.state.presenter import Presenter
 
-_PICTURE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 # A larger picture loads only when it is asked for.
 _THUMBNAIL_BYTES = 4 << 20
 _TRACKS_UNFOLDED_AT_MOST = 3
@@ -106,7 +105,7 @@ def _acceptances(say: Presenter, message: MessageDetail, task: MessageDetail) ->
 
 
 def _has_thumbnail(file: Attachment) -> bool:
-    return file.content_type in _PICTURE_TYPES and file.size_bytes <= _THUMBNAIL_BYTES
+    return file.content_type in IMAGE_TYPES and file.size_bytes <= _THUMBNAIL_BYTES
 
 
 def shown(say: Presenter, message: MessageDetail, task: MessageDetail, *, own_track: bool) -> Shown:

@@ -231,6 +231,7 @@ class CollectionPage(TableState):
         self._show(page, [], [], "", revision=revision, item=None)
 
     async def _change(self, difference: Difference, lines_at_most: int | None) -> Change:
+        """`lines_at_most` is 0 for no diff, and None for all of it."""
         say, change = self._presenter(), difference.change
         before = None if change in ("added", "restored") else difference.before
         after = None if change == "deleted" else difference.after

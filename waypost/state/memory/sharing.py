@@ -53,7 +53,7 @@ class Share(DialogState):
         groups = (await self._call(owner.LIST_GROUPS)).items
         self.candidates = [
             *(Option(group.group_id, self._t("group.option", handle=group.handle)) for group in groups),
-            *await self._actor_options(leave_out=[shared.collection.source_actor_id, self._presenter().owner_id]),
+            *await self._actor_options(leave_out=[shared.collection.source_actor_id, self._owner_id]),
         ]
 
     @submission

@@ -14,7 +14,7 @@ from waypost.state.table import Cell, folded_cell, person_cell, time_cell
 
 
 def cells(say: Presenter, row: AuditRow) -> list[Cell]:
-    # Where the handler noted what differs, that says more than the request's fields do.
+    # Some handlers record what they changed, which says more than the request's fields do.
     facts = row.details.get("changes", row.details) | {"collection_name": row.collection_name}
     record = as_json(({"token_id": row.token_id} if row.token_id else {}) | row.details | {"by": row.by})
     who = row.by if row.by.startswith("@") else say.t("audit.by_sign_in" if row.signed_in_at else "audit.by_secret")

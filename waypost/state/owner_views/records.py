@@ -14,7 +14,8 @@ from waypost.state.display import Action, Badge, Option
 from waypost.state.files.preview import Preview
 from waypost.state.identity.rights import reach_text, scopes_text, token_name
 from waypost.state.identity.tokens import Relabel, Revoke, Tokens
-from waypost.state.mail.mail_rows import OPEN, STATES, addressees, notice_text, preview_of, progress
+from waypost.state.mail.mail_rows import OPEN, STATES, addressees, preview_of, progress, subject_of
+from waypost.state.obligations.wakes import detail_text
 from waypost.state.owner_views import audit
 from waypost.state.owner_views.submissions import SubmissionDetails
 from waypost.state.presenter import Presenter, file_size
@@ -60,10 +61,9 @@ def term_options(say: Presenter, groups: tuple[Terms, ...]) -> list[Option]:
 
 
 def _message(say: Presenter, row: inspection.MessageRow) -> list[Cell]:
-    subject = notice_text(say, row.producer_id, row.metadata, "subject") or say.subject(row.subject)
     *late, state = progress(say, row.deliveries) or [Badge()]
     return [
-        title_cell(subject, say.message_link(row.message_id), preview_of(say, row)),
+        title_cell(subject_of(say, row, row.subject), say.message_link(row.message_id), preview_of(say, row)),
         person_cell(say.person(row.producer_id)),
         Cell(say.handles(addressees(row), at_most=2)),
         Cell(say.t(f"kind.{row.kind}")),
@@ -122,7 +122,9 @@ def _wake(say: Presenter, row: inspection.WakeRow) -> list[Cell]:
     mail = say.t("mail.messages", count=len(row.message_ids))
     return [
         person_cell(say.person(row.actor_id)),
-        title_cell(mail, say.message_link(row.message_ids[0]) if row.message_ids else "", row.detail or ""),
+        title_cell(
+            mail, say.message_link(row.message_ids[0]) if row.message_ids else "", detail_text(say, row.detail or "")
+        ),
         code_cell(row.adapter),
         badge_cell(say.badge("wake_outcome", row.outcome or "unfinished")),
         time_cell(row.started_at),
@@ -130,7 +132,7 @@ def _wake(say: Presenter, row: inspection.WakeRow) -> list[Cell]:
 
 
 def _submission(say: Presenter, row: inspection.SubmissionRow) -> list[Cell]:
-    is_mail = row.operation == agent.SEND.name and row.submission_state == "committed" and row.resource_id
+    is_mail = row.operation == agent.SEND.name and row.submission_state == "committed"
     href = say.message_link(row.resource_id) if is_mail and row.resource_id else ""
     return [
         title_cell(say.term("operation", row.operation), href),
@@ -144,9 +146,18 @@ def _submission(say: Presenter, row: inspection.SubmissionRow) -> list[Cell]:
     ]
 
 
-def _collection(say: Presenter, row: inspection.CollectionRow) -> list[Cell]:
+def _latest_revision(say: Presenter, row: inspection.CollectionRow) -> Cell:
     path, head = f"/resources/{row.collection_id}", row.current_revision
-    changes = say.link(path, revision=head, base=head - 1)
+    if not head:
+        return Cell(note="—")
+    if 1 < head == row.oldest_revision:
+        # The revision before it has been pruned, so there is nothing to compare it with.
+        return Cell(say.t("collection.revision", revision=head), href=say.link(path, revision=head))
+    return Cell(say.t("collection.changes_in", revision=head), href=say.link(path, revision=head, base=head - 1))
+
+
+def _collection(say: Presenter, row: inspection.CollectionRow) -> list[Cell]:
+    path = f"/resources/{row.collection_id}"
     return [
         title_cell(row.display_name, say.link(path), row.description or say.scope(row.scope)),
         person_cell(say.person(row.source_actor_id)),
@@ -154,7 +165,7 @@ def _collection(say: Presenter, row: inspection.CollectionRow) -> list[Cell]:
         if row.shares
         else Cell(note="—"),
         number_cell(row.active_items),
-        Cell(say.t("collection.changes_in", revision=head), href=changes) if head else Cell(note="—"),
+        _latest_revision(say, row),
         ago_cell(row.updated_at, say.t("collection.unpublished")),
     ]
 

@@ -4,7 +4,7 @@ import reflex as rx
 
 from waypost.contract.errors import Code, WaypostError
 from waypost.contract.invitations.inviting import INVITATION_PAGE
-from waypost.locales import LANGUAGES, catalogue, translate
+from waypost.locales import LANGUAGES, catalogue, other_language, translate
 from waypost.state.guard import current_service
 from waypost.state.preferences import Preferences
 from waypost.state.presenter import address
@@ -34,7 +34,7 @@ class Invited(rx.State):
 
 
 async def invitation_page(language: str, query: dict[str, str]) -> dict[str, str | bool]:
-    other_language_href = address(INVITATION_PAGE, query | {"language": "en" if language == "zh" else "zh"})
+    other_language_href = address(INVITATION_PAGE, query | {"language": other_language(language)})
     try:
         offer = await current_service().sign_ins.offer(query.get("code", ""))
     except WaypostError as refusal:

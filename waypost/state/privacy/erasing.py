@@ -10,6 +10,7 @@ from waypost.contract.owner.provisioning import Erased
 from waypost.contract.owner.removing import Erasable
 from waypost.state.actions import Form, submission
 from waypost.state.frame import DialogState
+from waypost.state.guard import current_service
 from waypost.state.presenter import Presenter
 from waypost.state.roles import needs
 
@@ -30,12 +31,15 @@ def _found(say: Presenter, item: Erasable) -> Found:
     return Found(item.id, (item.name or "").strip()[:_LONGEST_NAME] or item.id, " · ".join(facts))
 
 
-def _outcome(say: Presenter, erased: Erased, has_notes: bool) -> list[str]:
+def _outcome(say: Presenter, erased: Erased, *, has_notes: bool, with_paths: bool, is_on_postgres: bool) -> list[str]:
     counts = {"messages": len(erased.message_ids), "files": len(erased.blob_ids), "wakes": len(erased.wake_ids)}
-    lines = [say.t("erase.done", **counts), say.t("erase.off_disk" if erased.is_off_disk else "erase.not_off_disk")]
+    off_disk = "erase.off_postgres" if is_on_postgres else "erase.off_disk"
+    lines = [say.t("erase.done", **counts), say.t(off_disk if erased.is_off_disk else "erase.not_off_disk")]
     lines += [say.t("erase.original_stays", id=blob_id) for blob_id in erased.kept_blob_ids]
     lines += [say.t("erase.peer_keeps", link=name) for name in erased.link_names]
-    return [*lines, *([say.t("erase.versions_stay")] if has_notes else []), say.t("erase.beyond")]
+    lines += [say.t("erase.versions_stay")] if has_notes else []
+    lines += [say.t("erase.paths_stay")] if has_notes and not with_paths else []
+    return [*lines, say.t("erase.beyond")]
 
 
 @needs("owner")
@@ -74,4 +78,8 @@ class Erase(DialogState):
         fields = {"ids": ids, "reason": form["reason"], "with_paths": bool(form["with_paths"])}
         erased, say = await self._call(owner.ERASE, request_id=form.request_id, **fields), self._presenter()
         self.backups = [f"{each.path} ({say.moment(each.made_at)})" for each in erased.backups]
-        self.outcome, self.found, self.step = _outcome(say, erased, self.has_notes), [], "done"
+        is_on_postgres = current_service().settings.database_url is not None
+        self.outcome = _outcome(
+            say, erased, has_notes=self.has_notes, with_paths=fields["with_paths"], is_on_postgres=is_on_postgres
+        )
+        self.found, self.step = [], "done"
