@@ -14,6 +14,22 @@ from waypost.store.sql.transaction import Transaction
 Result = TypeVar("Result")
 
 
+class _Retries:
+    """Which of one read's faults pass by themselves, so that it is worth trying again."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._give_up_at = time.monotonic() + LOCK_PATIENCE_SECONDS
+        self._has_met_torn_page = False
+
+    def allow_one_after(self, fault: Exception) -> bool:
+        if self._engine.may_be_torn(fault) and not self._has_met_torn_page:
+            self._has_met_torn_page = True
+            return True
+        # A writer never locks readers out, but a program in exclusive mode does, and so does crash recovery.
+        return self._engine.is_locked_out(fault) and time.monotonic() <= self._give_up_at
+
+
 class Readers:
     def __init__(self, engine: Engine, settings: Settings) -> None:
         self._engine = engine
@@ -23,24 +39,27 @@ class Readers:
         self._threads = ThreadPoolExecutor(4, "waypost-reader")
 
     async def read(self, work: Callable[[Transaction], Result], quick: bool) -> Result:
-        give_up_at = time.monotonic() + LOCK_PATIENCE_SECONDS
-        has_met_tear = False
+        retries = _Retries(self._engine)
         while True:
             try:
                 if quick and self._engine.is_local:
                     return self._read(work)
                 return await self._in_thread(work)
             except Exception as fault:
-                if self._engine.may_be_torn(fault) and not has_met_tear:
-                    has_met_tear = True
-                # A writer never locks readers out, but a program in exclusive mode does, and so does crash recovery.
-                elif not self._engine.is_locked_out(fault) or time.monotonic() > give_up_at:
+                if not retries.allow_one_after(fault):
                     raise
             await asyncio.sleep(LOCK_RETRY_SECONDS)
 
     def read_blocking(self, work: Callable[[Transaction], Result], patience_seconds: float) -> Result:
         """For a worker thread. It takes its turn in a reader's thread, so that connections stay few."""
-        return self._threads.submit(self._read, work).result(patience_seconds)
+        retries = _Retries(self._engine)
+        while True:
+            try:
+                return self._threads.submit(self._read, work).result(patience_seconds)
+            except Exception as fault:
+                if not retries.allow_one_after(fault):
+                    raise
+            time.sleep(LOCK_RETRY_SECONDS)
 
     async def _in_thread(self, work: Callable[[Transaction], Result]) -> Result:
         reading = asyncio.get_running_loop().run_in_executor(self._threads, self._read, work)

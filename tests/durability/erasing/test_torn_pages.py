@@ -8,6 +8,7 @@ import pytest
 
 from waypost.maintenance.reading import snapshot_of
 from waypost.settings import load_settings
+from waypost.store.blobs import contents
 from waypost.store.encryption import keys
 from waypost.store.sqlite import checkpoints, spare_room
 from waypost.store.store import Store
@@ -40,7 +41,8 @@ def count_words(tx):
     return tx.connection.execute("SELECT count(*) FROM t INDEXED BY sqlite_autoindex_t_1 WHERE word > ''").get
 
 
-def test_a_read_that_meets_a_half_written_page_is_tried_again(settings):
+@pytest.mark.parametrize("is_for_a_file", [False, True])
+def test_a_read_that_meets_a_half_written_page_is_tried_again(settings, monkeypatch, is_for_a_file):
     async def story(store):
         await add_words(store, random.Random(0))
         assert await store.empty_log()
@@ -54,7 +56,16 @@ def test_a_read_that_meets_a_half_written_page_is_tried_again(settings):
             file.xWrite(bytes(512) if len(tries) == 1 else whole, offset)
             return count_words(tx)
 
-        assert (await store.read(read_while_it_is_written), len(tries)) == (50, 2)
+        if is_for_a_file:
+            monkeypatch.setattr(
+                contents,
+                "locate",
+                lambda tx, blob_ids: [contents.Location(content=bytes(read_while_it_is_written(tx)))],
+            )
+            count = len(await store.with_files(lambda files: files.read("blb_any", 0, 1000)))
+        else:
+            count = await store.read(read_while_it_is_written)
+        assert (count, len(tries)) == (50, 2)
         file.xClose()
 
     run(settings, story)
