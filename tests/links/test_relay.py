@@ -107,6 +107,8 @@ def test_what_the_relay_drops_repeats_alters_or_sends_back_changes_nothing(new_e
         office.send(to, subject=f"Sealed for {key[:16]}", **fields)
 
     link, first = link_of(ends.office), left[0]
+    for piece in ("blb_unknown", "no id at all"):
+        office.send("laptop", subject=f"Sealed for {link.peer_key[:16]}", metadata={"earlier_pieces": [piece]})
     for sealed in (
         left[2],
         left[1],

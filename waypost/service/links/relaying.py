@@ -28,8 +28,8 @@ _PATIENCE_SECONDS = 3
 # If the relay has our parcels and no answer comes, we ask after them: first after this long, then ever more rarely.
 _FIRST_ASKING_SECONDS = 15
 _LONGEST_ASKING_SECONDS = 6 * 3600
-# A run of batches leaves at once, and further ones at this pace. With their answers, that stays below the hourly send
-# limit that a relay has by default.
+# Up to `_BURST` batches may leave at once, and further ones at this pace. With their answers, that stays below the
+# hourly send limit that a relay has by default.
 _BURST = 200
 _BATCH_EVERY_SECONDS = 2.5
 
@@ -48,7 +48,7 @@ class Relayer:
         self._fell_back_at: str | None = None
         self._started_at = clock.now()
         self._next_batch_at = float("-inf")
-        # The first asking is at the start: either side may have been restored from a backup, and lack what it had.
+        # Ask the peer soon after the start: either side may have been restored from a backup, and lack what it had.
         self._ask_at, self._has_asked = time.monotonic() + _PATIENCE_SECONDS, False
         self._asking_seconds = _FIRST_ASKING_SECONDS
 
@@ -117,9 +117,10 @@ class Relayer:
                 )
                 await opener.finish()
         except (Unreached, WaypostError) as fault:
-            if fault.http_status != 404 if isinstance(fault, Unreached) else fault.retryable:
+            if _may_be_taken_later(fault):
                 raise
-            return log.warning("The relay of the link %s gave something that could not be taken", self._link.name)
+            log.warning("The relay of the link %s gave something that could not be taken", self._link.name)
+            return
         if not opened.is_from_peer:
             if envelope.secret and envelope.on_relay:
                 await self._refuse_code(envelope.on_relay, opened.sender_key)
@@ -144,9 +145,8 @@ class Relayer:
         async with self._one_at_a_time:
             outgoing = await carrier.pack(self._link.link_id, "fallback", with_parcels=with_parcels, **fields)
             link, batch = outgoing.link, outgoing.envelope.batch
-            if not (link.peer_on_relay and link.peer_key) or (
-                with_parcels and not (fields or (batch and batch.parcels))
-            ):
+            has_nothing_to_say = with_parcels and not fields and not (batch and batch.parcels)
+            if has_nothing_to_say or not (link.peer_on_relay and link.peer_key):
                 return
             await self._relay.leave(link.peer_on_relay, _subject_for(link.peer_key), carrier.sealed(outgoing))
             if batch and batch.parcels:
@@ -174,6 +174,13 @@ class Relayer:
                 links.note_relay_fault, link=self._link, fault=next(filter(None, self._faults.values()), None)
             )
             await self._carrier.store.write(note, self._link.space_id, quick=True)
+
+
+def _may_be_taken_later(fault: Unreached | WaypostError) -> bool:
+    if isinstance(fault, WaypostError):
+        return fault.retryable
+    # The relay answers so for a piece that it lacks, and for one whose id is malformed. Neither will change.
+    return fault.http_status not in (404, 400)
 
 
 def _has_direct_contact(link: Link, since: str) -> bool:
