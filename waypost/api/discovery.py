@@ -1,13 +1,12 @@
 """The documents under /.well-known. Each is 404 until its feature is on, and none loads an SDK."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from typing import Any
 
 from pydantic_core import to_json
 from starlette.types import Receive, Scope, Send
 
 from waypost.api.envelope import JsonAnswer
+from waypost.api.on_demand import Adapter
 from waypost.api.origins import Origins
 from waypost.contract.a2a import KEYS_PATH
 from waypost.contract.errors import not_found
@@ -51,15 +50,11 @@ _OAUTH_DOCUMENTS = {
 }
 
 
-class Discovery:
+class Discovery(Adapter):
     def __init__(self, service: Service) -> None:
         self._cards = service.cards
         self._origins = Origins(service.settings)
         self._oauth_documents = _OAUTH_DOCUMENTS if service.settings.oauth else {}
-
-    @asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        yield
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path = scope["path"].rstrip("/") if scope["method"] in ("GET", "HEAD") else None

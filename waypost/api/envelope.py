@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 from pydantic_core import to_json
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
 from waypost.contract import limits
 from waypost.contract.errors import Code, WaypostError, invalid, too_large
@@ -84,6 +84,16 @@ async def read_body(
         chunk, more = _chunk_of(await receive())
         body += chunk
     raise too_large("The request body", limit, "bytes")
+
+
+def replaying(body: bytes, receive: Receive) -> Receive:
+    """For handing a request to a library after its body has been read here."""
+    unread: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return replay
 
 
 def require_small_headers(scope: Scope) -> None:

@@ -1,7 +1,6 @@
 """/ready, for a load balancer, and /metrics, for Prometheus."""
 
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager
+from collections.abc import Callable, Iterator
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, ProcessCollector, generate_latest
 from prometheus_client.core import GaugeMetricFamily
@@ -11,6 +10,7 @@ from starlette.types import Receive, Scope, Send
 
 from waypost.api.credentials import admin_of
 from waypost.api.envelope import success
+from waypost.api.on_demand import Adapter
 from waypost.contract.errors import not_found
 from waypost.contract.operations import integrations
 from waypost.contract.owner.metrics import GetMetrics, Metrics
@@ -25,13 +25,9 @@ _DELIVERIES = {
 }
 
 
-class Monitoring:
+class Monitoring(Adapter):
     def __init__(self, service: Service) -> None:
         self._service = service
-
-    @asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        yield
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["path"] == "/ready":

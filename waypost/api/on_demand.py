@@ -4,7 +4,7 @@ import asyncio
 import logging
 import threading
 from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, nullcontext
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -16,6 +16,14 @@ Loader = Callable[[], AbstractAsyncContextManager[ASGIApp]]
 
 # Two threads that import the same packages in different orders can each see the other's half-made module.
 _one_import_at_a_time = threading.Lock()
+
+
+class Adapter:
+    """An ASGI app that is made from the service when one of its paths is first asked for."""
+
+    def running(self) -> AbstractAsyncContextManager[None]:
+        """Entered before its first request, and left as the server stops. Most adapters have nothing to start."""
+        return nullcontext()
 
 
 class OnDemand:

@@ -16,7 +16,7 @@ from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import IS_FILES_CONTENT, blobs, small_files
 from waypost.store.upkeep import Upkeep
 
-# Called with the bytes done so far, and the total.
+# Called with how much is done so far, and the total: of bytes, files or messages.
 Progress = Callable[[int, int], None]
 
 # An upload that has expired may have been swept.
@@ -48,10 +48,8 @@ class Snapshot(NamedTuple):
         """What must be in the blob store."""
         stored = select(self._stored_id, *blobs.c["size_bytes", "sha256"]).distinct()
         stored = stored.where(_has_bytes, self._stored_id.is_not(None))
-        done, total = (
-            0,
-            self.tx.scalar(select(func.coalesce(func.sum(stored.subquery().c.size_bytes), 0)), now=self.tx.now),
-        )
+        total = self.tx.scalar(select(func.coalesce(func.sum(stored.subquery().c.size_bytes), 0)), now=self.tx.now)
+        done = 0
         with self.connection.execute(stored.execution_options(yield_per=1000), {"now": self.tx.now}) as rows:
             for file in map(StoredFile._make, rows):
                 yield file

@@ -46,10 +46,9 @@ class Notifier:
                 if not self._watches[key]:
                     del self._watches[key]
 
-    def subscribe(self, callback: Callable[[set[str]], None]) -> Callable[[], None]:
-        """Hear of every commit's signals. Returns the function that ends it."""
+    def subscribe(self, callback: Callable[[set[str]], None]) -> None:
+        """Hear of every commit's signals."""
         self._subscribers.append(callback)
-        return lambda: self._subscribers.remove(callback)
 
     def signal(self, ids: set[str]) -> None:
         for key in ids:

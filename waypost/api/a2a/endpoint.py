@@ -6,12 +6,12 @@ from a2a.server.routes.jsonrpc_dispatcher import JsonRpcDispatcher
 from a2a.utils.errors import ContentTypeNotSupportedError
 from pydantic_core import to_json
 from starlette.requests import Request
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from waypost.api import credentials
 from waypost.api.a2a.card import signed_card
 from waypost.api.a2a.methods import Methods
-from waypost.api.envelope import JsonAnswer
+from waypost.api.envelope import JsonAnswer, replaying
 from waypost.api.intake import Visit
 from waypost.contract import limits
 from waypost.contract.a2a import CARD_PATH, PublishedCard, no_card
@@ -31,19 +31,18 @@ class Endpoint:
             key = await self._service.cards.signing_key()
             origin = self._service.settings.origin
             if arrival := credentials.arrival_of(scope):
-                card, origin = (
-                    card._replace(endpoint=arrival.origin + card.endpoint.removeprefix(origin)),
-                    arrival.origin,
-                )
+                # A seat is told the address by which it came, since it may not reach the server's own.
+                card = card._replace(endpoint=arrival.origin + card.endpoint.removeprefix(origin))
+                origin = arrival.origin
             await JsonAnswer(to_json(signed_card(card, key, origin)))(scope, receive, send)
         elif not wants_card and scope["method"] == "POST":
             with Visit(self._service, receive) as visit:
-                answer = await self._call(card, scope, visit)
+                answer = await self._call(card, scope, receive, visit)
                 await answer(scope, receive, send)
         else:
             raise not_found("route")
 
-    async def _call(self, card: PublishedCard, scope: Scope, visit: Visit) -> ASGIApp:
+    async def _call(self, card: PublishedCard, scope: Scope, receive: Receive, visit: Visit) -> ASGIApp:
         headers = dict(scope["headers"])
         caller = await self._service.authenticate(credentials.bearer(headers), credentials.arrival_of(scope))
         if caller.space_id != card.space_id:
@@ -58,11 +57,8 @@ class Endpoint:
         except WaypostError as refusal:
             return JsonAnswer(to_json(build_error_response(None, JSONParseError(message=refusal.message))))
 
-        async def body_again() -> Message:
-            return {"type": "http.request", "body": body}
-
         methods = Methods(self._service, visit, caller, card.actor_id)
-        answer = await JsonRpcDispatcher(methods).handle_requests(Request(scope, body_again))
+        answer = await JsonRpcDispatcher(methods).handle_requests(Request(scope, replaying(body, receive)))
         if methods.http_refusal:
             raise methods.http_refusal
         answer.headers["cache-control"] = "no-store"

@@ -6,14 +6,14 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcon
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from waypost.api.on_demand import OnDemand
+from waypost.api.on_demand import Adapter, OnDemand
 from waypost.contract.a2a import CARD_PATH, no_card
 from waypost.service import Service
 
 _PATH = re.compile(rf"/a2a/([A-Za-z0-9_-]{{1,96}})(?:/?|{re.escape(CARD_PATH)})")
 
 
-class A2aApi:
+class A2aApi(Adapter):
     def __init__(self, service: Service) -> None:
         self._service = service
         self._endpoint = OnDemand(self._load_endpoint)

@@ -1,17 +1,15 @@
 """/client: the `waypost-client` wheel that matches this server. It holds only public code, so it needs no token."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import Receive, Scope, Send
 
+from waypost.api.on_demand import Adapter
 from waypost.api.origins import Origins
 from waypost.contract.errors import Code, WaypostError, not_found
 from waypost.service import Service
 
 
-class ClientWheel:
+class ClientWheel(Adapter):
     def __init__(self, service: Service) -> None:
         self._origins = Origins(service.settings)
         if not (wheel := service.joining.client_wheel()):
@@ -20,10 +18,6 @@ class ClientWheel:
                 "This server runs from a checkout that can't build the client. Run `make install` there.",
             )
         self._name, self._content = wheel
-
-    @asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        yield
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path = scope["path"].rstrip("/") if scope["method"] in ("GET", "HEAD") else None

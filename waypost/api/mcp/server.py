@@ -23,6 +23,7 @@ from waypost.api.mcp.arguments import fields_and_extras
 from waypost.api.mcp.calls import Call
 from waypost.api.mcp.instructions import INSTRUCTIONS
 from waypost.api.mcp.tools import TOOLS, Json, Tool, listed_for
+from waypost.api.on_demand import Adapter
 from waypost.api.origins import Origins
 from waypost.contract.errors import Code, WaypostError, not_found
 from waypost.contract.parsing import decode_json, require_few_values
@@ -43,7 +44,7 @@ class Exchange(NamedTuple):
     is_program: bool
 
 
-class McpApi:
+class McpApi(Adapter):
     """The assembly has already checked Host and Origin."""
 
     def __init__(self, service: Service) -> None:
@@ -92,7 +93,7 @@ class McpApi:
                 exchange = Exchange(authenticate, await authenticate(), visit, fault, is_program)
                 require_few_values(message)
                 await self._sdk.handle_request(
-                    {**scope, "waypost": exchange}, _replaying(body, receive), _kept_private(send)
+                    {**scope, "waypost": exchange}, envelope.replaying(body, receive), _kept_private(send)
                 )
 
     async def _result(self, exchange: Exchange, tool: Tool, arguments: Json, meta: Container[str]) -> Json:
@@ -147,15 +148,6 @@ def _read(body: bytes) -> tuple[Any, WaypostError | None]:
             return json.loads(body.decode(errors="replace")), fault
         except (ValueError, RecursionError):
             return None, fault
-
-
-def _replaying(body: bytes, receive: Receive) -> Receive:
-    unread: list[Message] = [{"type": "http.request", "body": body}]
-
-    async def replay() -> Message:
-        return unread.pop() if unread else await receive()
-
-    return replay
 
 
 def _kept_private(send: Send) -> Send:

@@ -1,20 +1,19 @@
 """Everything under /oauth."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from urllib.parse import unquote_to_bytes
 
 from starlette.requests import Request
-from starlette.types import Message, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
-from waypost.api.envelope import read_body
+from waypost.api.envelope import read_body, replaying
+from waypost.api.on_demand import Adapter
 from waypost.api.origins import Origins
 from waypost.contract import limits
 from waypost.contract.errors import Code, WaypostError, invalid, not_found, too_large
 from waypost.service import Service
 
 
-class OAuthApi:
+class OAuthApi(Adapter):
     def __init__(self, service: Service) -> None:
         if not service.settings.oauth:
             raise WaypostError(Code.NOT_FOUND, "OAuth is off. The owner turns it on with WAYPOST_OAUTH=on.")
@@ -24,10 +23,6 @@ class OAuthApi:
         self._endpoints, self._provider = ENDPOINTS, Provider
         self._oauth = service.oauth
         self._origins = Origins(service.settings)
-
-    @asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        yield
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         endpoint = self._endpoints.get(f"{scope['method']} {scope['path']}")
@@ -42,10 +37,8 @@ class OAuthApi:
         if headers.get(b"content-type", b"").lower().startswith(b"multipart/"):
             raise invalid("Send an OAuth form as application/x-www-form-urlencoded.")
 
-        async def body_again() -> Message:
-            return {"type": "http.request", "body": body}
-
-        response = await endpoint(self._provider(self._oauth, self._origins.of(scope)), Request(scope, body_again))
+        provider = self._provider(self._oauth, self._origins.of(scope))
+        response = await endpoint(provider, Request(scope, replaying(body, receive)))
         response.headers["cache-control"] = "no-store"
         response.headers["x-content-type-options"] = "nosniff"
         await response(scope, receive, send)

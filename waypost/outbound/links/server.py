@@ -9,13 +9,12 @@ from urllib.parse import urlsplit
 import httpcore
 
 from waypost.contract.links.managing import CallFault
-from waypost.outbound.guarded import NETWORK, is_listed_in, usual_tls
+from waypost.outbound.guarded import NETWORK, NETWORK_FAULTS, is_listed_in, usual_tls
 from waypost.outbound.public_addresses import NotPublic, PublicOnly, resolve
 
 # Each is for one step, so a long file on a slow line is never cut off. Reading must outlast the longest wait.
 _TIMEOUTS = {"timeout": {"connect": 4, "write": 30, "read": 45}}
 _KEEP_ALIVE_SECONDS = 60
-_LINE_FAULTS = (httpcore.NetworkError, httpcore.ProtocolError, httpcore.TimeoutException, OSError, UnicodeError)
 
 
 class Unreached(Exception):
@@ -47,8 +46,8 @@ class Server:
         self, method: str, path: str, body: bytes | AsyncIterable[bytes] | None, content_type: str
     ) -> AsyncIterator[AsyncIterator[bytes]]:
         """The body of a successful answer. Whatever else happens is `Unreached`, and tells nothing of what answered."""
-        headers, content = list((self._headers | {"content-type": content_type}).items()), body
-        options: dict[str, Any] = {"headers": headers, "content": content, "extensions": _TIMEOUTS}
+        headers = list((self._headers | {"content-type": content_type}).items())
+        options: dict[str, Any] = {"headers": headers, "content": body, "extensions": _TIMEOUTS}
         try:
             async with self._pool.stream(method, self._url + path, **options) as response:
                 if response.status != 200:
@@ -56,7 +55,7 @@ class Server:
                 yield _chunks_of(response)
         except NotPublic:
             raise Unreached("not_allowed") from None
-        except _LINE_FAULTS:
+        except NETWORK_FAULTS:
             raise Unreached("unreachable") from None
 
 
@@ -65,7 +64,7 @@ async def _chunks_of(response: httpcore.Response) -> AsyncIterator[bytes]:
     try:
         async for chunk in response.aiter_stream():
             yield chunk
-    except _LINE_FAULTS:
+    except NETWORK_FAULTS:
         raise Unreached("unreachable") from None
 
 

@@ -1,7 +1,5 @@
 """What a store says of its own encryption, and the refusal of settings that don't go with it."""
 
-from typing import Literal
-
 from sqlalchemy import Connection, column, delete, insert, inspect, select, table
 
 from waypost.settings import SetupError
@@ -9,9 +7,9 @@ from waypost.store.encryption.keys import Key, Keys
 
 # On PostgreSQL. A SQLite file begins with its key's id.
 KEY_ID = "encryption_key_id"
-# There from the first step of `waypost encrypt` to its last. It says what the files that are left may be.
+# There from the first step of `waypost encrypt` to its last. It says how the store was when that began, "plain" or
+# "encrypted", and so whether a file that no key opens is still plain or is damaged.
 UNFINISHED = "encryption_unfinished"
-Unfinished = Literal["plain", "encrypted"]
 
 # Without the declared types, because these two values must be readable with no key.
 _facts = table("facts", column("name"), column("value"))
