@@ -15,7 +15,7 @@ from tests.support.process import WAYPOST, environment
 def with_inflated(stored):
     """These bytes, and then the text of each compressed body among them, as far as it can be read."""
     texts = [stored]
-    for header in re.finditer(b"\x78\x9c", stored):
+    for header in re.finditer(b"\x78\x5e", stored):
         stream = zlib.decompressobj()
         # A body that runs over into another page, or is partly overwritten, breaks off somewhere.
         with suppress(zlib.error):

@@ -1,13 +1,14 @@
 """The one writer. It takes whatever is queued and commits it together, with no timer."""
 
 import asyncio
+import threading
 import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from waypost.contract.errors import Code, WaypostError
 from waypost.settings import Settings
@@ -21,6 +22,9 @@ MAX_QUEUED = 1024
 MAX_BATCH = 128
 # A queue this short is committed whole, since halving it would only add a sync.
 LARGEST_UNSPLIT_BATCH = 8
+_LONGEST_HANDOVER_SECONDS = 0.001
+
+Result = TypeVar("Result")
 
 
 @dataclass(slots=True)
@@ -104,18 +108,17 @@ class Writer:
         return batch
 
     async def _serve(self, batch: list[Write]) -> None:
-        loop = asyncio.get_running_loop()
         try:
             # Quick statements run on the loop: in a thread, each would have to win back the interpreter lock.
             if self._engine.is_local and all(write.quick for write in batch):
-                tx = self._apply(batch)
+                applied = self._apply(batch)
+                tx = await self._in_thread(lambda: self._commit(applied))
             else:
-                tx = await loop.run_in_executor(self._thread, self._apply, batch)
-            await loop.run_in_executor(self._thread, self._engine.commit, tx)
+                tx = await self._in_thread(lambda: self._commit(self._apply(batch)))
         except Exception as fault:
             if self._engine.is_locked_out(fault):
                 return await self._wait_for_lock(batch, fault)
-            await loop.run_in_executor(self._thread, self._disconnect)
+            await self._in_thread(self._disconnect)
             for write in batch:
                 write.fault = fault
         else:
@@ -125,6 +128,26 @@ class Writer:
                 self._backlog.add(tx.unindexed)
         for write in batch:
             write.send_answer()
+
+    def _in_thread(self, work: Callable[[], Result]) -> asyncio.Future[Result]:
+        """The loop stands still until the thread has begun.
+
+        Otherwise the thread would first have to win the interpreter lock from the busy loop, while the disk idles.
+        """
+        begun = threading.Lock()
+        begun.acquire()
+
+        def begin() -> Result:
+            begun.release()
+            return work()
+
+        outcome = asyncio.get_running_loop().run_in_executor(self._thread, begin)
+        begun.acquire(timeout=_LONGEST_HANDOVER_SECONDS)
+        return outcome
+
+    def _commit(self, tx: Transaction) -> Transaction:
+        self._engine.commit(tx)
+        return tx
 
     async def _wait_for_lock(self, batch: list[Write], fault: Exception) -> None:
         """Put the batch back for another try, and refuse every queued write that has waited long enough."""

@@ -4,13 +4,13 @@ SQLite lets one column hold values of several types. So a value that would not c
 stored value says by itself how to unpack it. These forms are on users' disks: add to them, but never change one.
 """
 
-import zlib
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any, ClassVar
 
 import apsw
+from isal import isal_zlib
 from sqlalchemy import Dialect
 from sqlalchemy.types import UserDefinedType
 
@@ -54,9 +54,8 @@ def packed_text(text: str | None) -> Stored:
     raw = text.encode() if text else b""
     if len(raw) not in _COMPRESSED_BYTES:
         return text
-    # With its default memory, zlib spends much of a short text's time clearing its tables.
-    stream = zlib.compressobj(memLevel=5)
-    packed = stream.compress(raw) + stream.flush() + len(raw).to_bytes(2)
+    # ISA-L writes zlib's format in a third of zlib's time.
+    packed = isal_zlib.compress(raw) + len(raw).to_bytes(2)
     return packed if len(packed) < len(raw) else text
 
 
@@ -68,8 +67,8 @@ def unpacked(stored: Stored) -> str | None:
     if stored[0] != _ZLIB:
         return _PREFIXES[stored[0]] + stored[1:].hex()
     try:
-        return zlib.decompress(stored[:-2]).decode()
-    except zlib.error:
+        return isal_zlib.decompress(stored[:-2]).decode()
+    except isal_zlib.error:
         raise apsw.CorruptError("a compressed text is damaged") from None
 
 
