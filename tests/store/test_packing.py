@@ -119,4 +119,4 @@ def test_a_search_of_the_disk_finds_what_a_compressed_body_says(server, alice):
     sent = alice.send(text=f"{prose.english(500)} {word} {prose.english(500)}")
     [(stored,)] = Place.of(server).sql(f"SELECT body FROM messages WHERE message_id = '{sent.message_id}'")
     assert word.encode() not in stored
-    assert word.encode() in with_inflated(b"\x78\x9c other bytes" + stored + b"and more")
+    assert word.encode() in with_inflated(b"\x78\x5e other bytes" + stored + b"and more")

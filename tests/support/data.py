@@ -11,11 +11,13 @@ import psycopg
 from tests.support import forking
 from tests.support.process import WAYPOST, environment
 
+_ZLIB_HEADER = b"\x78\x5e"
+
 
 def with_inflated(stored):
     """These bytes, and then the text of each compressed body among them, as far as it can be read."""
     texts = [stored]
-    for header in re.finditer(b"\x78\x5e", stored):
+    for header in re.finditer(re.escape(_ZLIB_HEADER), stored):
         stream = zlib.decompressobj()
         # A body that runs over into another page, or is partly overwritten, breaks off somewhere.
         with suppress(zlib.error):
