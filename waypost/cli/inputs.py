@@ -55,6 +55,12 @@ def wait_seconds(duration: str | None) -> float:
     return seconds(duration) or 0
 
 
+def invitation_seconds(expires: str) -> int:
+    if not 0 < (lifetime := seconds(expires) or 0) <= limits.MAX_INVITATION_SECONDS:
+        raise UsageError(f"--expires must be from one second to {limits.MAX_INVITATION_SECONDS // 86400} days.")
+    return lifetime
+
+
 def given_text(message: str | None, body_file: Path | None) -> str | None:
     if message is not None and body_file:
         raise UsageError("Give the text with -m or with --body-file, not both.")

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 else:
 
     class Parameter:
-        """Passes for the parser's class of this name, and loads the parser only once that looks at it."""
+        """Stands in for `cyclopts.Parameter`, so that a command can declare its options without importing cyclopts."""
 
         def __init__(self, **settings: Any) -> None:
             self.settings = settings

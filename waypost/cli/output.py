@@ -47,6 +47,11 @@ def show_json(data: Any) -> None:
     say(to_json(data, indent=2).decode())
 
 
+def show_json_list(items: Sequence[Any], name: str = "items") -> None:
+    """All the pages of a list, in the shape of one last page."""
+    show_json({name: items, "next_cursor": None, "has_more": False})
+
+
 def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Aligned columns that are never cut short, so that ids can be copied and lines piped."""
     from rich.cells import cell_len
@@ -79,12 +84,6 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def file_size(size: int) -> str:
-    from rich.filesize import decimal
-
-    return decimal(size)
-
-
 @contextmanager
 def progress_bar(label: str, *, in_bytes: bool = True) -> Iterator["Progress | None"]:
     """A bar on a terminal, which is gone when the block ends; nothing anywhere else."""
@@ -94,7 +93,7 @@ def progress_bar(label: str, *, in_bytes: bool = True) -> Iterator["Progress | N
     from rich import progress
     from rich.console import Console
 
-    amount = progress.DownloadColumn() if in_bytes else progress.MofNCompleteColumn()
+    amount = progress.DownloadColumn(binary_units=True) if in_bytes else progress.MofNCompleteColumn()
     columns = progress.TextColumn("{task.description}", markup=False), progress.BarColumn(), amount
     with progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(one_line(label), total=None)

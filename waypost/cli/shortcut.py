@@ -14,7 +14,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_ori
 from waypost.cli.commands import AGENT_COMMANDS
 
 # Their modules take `Parameter` from `waypost.cli.options`, and import no model.
-COMMANDS = ("hook", "mcp", "mail", "search", "send", "reply")
+COMMANDS = ("hook", "mcp", "mail", "search", "send", "reply", "whoami", "commitments")
 # `inspect.CO_VARARGS`.
 _TAKES_ANY_NUMBER = 0x04
 

@@ -78,13 +78,14 @@ class Addresses:
             from waypost.client import renewal
 
             self._renewal = renewal.Renewal(tls.client_cert or "")
-        # Pools are known by their address and this count. Earlier ones show an old certificate, and may be in use.
+        # Part of each pool's key, so that a seat whose certificate has ended gets new connections, which show the new
+        # one. The old pools are not closed then, since another thread may be using them.
         self._certificates_ended = 0
 
     def exchange(self, attempt: Callable[[httpx.Client], Answer], *, light: bool = False) -> Answer:
         """Run `attempt`, which must be safe to repeat, against each address until Waypost answers it.
 
-        With `light`, it asks no more of httpx than a `LightPool` can do too.
+        With `light`, `attempt` may be given a `LightPool` in place of httpx's client, and must use only what that has.
         """
 
         async def run_at(url: str, work: Callable[[Any], Any]) -> Any:
@@ -158,12 +159,18 @@ class Addresses:
             return sorted(self.urls, key=lambda url: url != self.answered)
         return self.urls
 
+    def _tls_context(self) -> ssl.SSLContext:
+        if self._renewal and self._renewal.was_replaced():
+            # After this fault, a listener or a bridge reads its profile again.
+            raise NotReached("this machine has joined again since, with a new key")
+        return self._tls.context()
+
     def _light_pool(self, url: str) -> LightPool | None:
         """None for an address that needs httpx."""
         if (key := (url, self._certificates_ended)) not in self._light_pools:
             pool = None
             if (address := PlainAddress.of(url)) and not proxy_for(address):
-                pool = LightPool(address, self._headers, self._tls.context() if address.scheme == "https" else None)
+                pool = LightPool(address, self._headers, self._tls_context() if address.scheme == "https" else None)
             self._light_pools[key] = pool
         return self._light_pools[key]
 
@@ -183,7 +190,7 @@ class Addresses:
             "base_url": address,
             "headers": self._headers,
             # Loading the authorities takes longer than a call, so plain HTTP gets a context that trusts nobody.
-            "verify": self._tls.context() if address.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+            "verify": self._tls_context() if address.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
             "proxy": self._proxies[url],
             "event_hooks": {"request": [before_proxy] if self._proxies[url] else []},
             "trust_env": False,

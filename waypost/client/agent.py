@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import hashlib
 from io import BytesIO
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, BinaryIO, Literal
+from typing import TYPE_CHECKING, Literal
 
 from waypost.client.connection import Connection
-from waypost.client.files import Progress, read_chunks
+from waypost.client.files import Progress
 from waypost.client.methods import Method, Plain, calls
 from waypost.client.waiting import WaitingMethods
-from waypost.contract import limits
-from waypost.contract.errors import Code, WaypostError, too_large
 from waypost.contract.light.deferred import LoadedOnUse
 from waypost.contract.operations import agent as operations
 
@@ -404,10 +401,13 @@ class AgentMethods(WaitingMethods):
 
         The same bytes under the same `request_id` give the first Blob, and are not sent again.
         """
+        # Imported here, because hooks and most commands upload nothing.
+        from waypost.client.uploading import upload
+
         if isinstance(source, bytes):
-            return await self._upload(BytesIO(source), filename, content_type, progress, request_id)
+            return await upload(self, BytesIO(source), filename, content_type, progress, request_id)
         with Path(source).open("rb") as file:
-            return await self._upload(file, filename or Path(source).name, content_type, progress, request_id)
+            return await upload(self, file, filename or Path(source).name, content_type, progress, request_id)
 
     @Method
     async def download(
@@ -426,52 +426,6 @@ class AgentMethods(WaitingMethods):
             operations.EXPORT_MEMORY, Path(target), None, progress, collection_id=collection_id, revision=revision
         )
 
-    async def _upload(
-        self,
-        file: BinaryIO,
-        filename: str | None,
-        content_type: str | None,
-        progress: Progress | None,
-        request_id: str | None,
-    ) -> blobs.SealedBlob:
-        size = file.seek(0, 2)
-        if size > limits.MAX_BLOB_BYTES:
-            raise too_large(filename or "The file", limits.MAX_BLOB_BYTES, "bytes")
-        sha256 = await self._slowly(lambda: _sha256_of_start(file, size))
-        if request_id and (earlier := await self._sealed_under(request_id)) and earlier.sha256 == sha256:
-            return earlier
-        content_type = content_type or blobs.guess_content_type(filename or "")
-        upload = await self._call(
-            operations.PREPARE_UPLOAD, content_type=content_type, size_bytes=size, sha256=sha256, filename=filename
-        )
-        headers = {name.lower(): value for name, value in upload.required_headers.items()}
-        # The bytes go to our own address, not to `upload_url`: that may be out of reach, and the token goes with them.
-        await self._put(
-            operations.PUT_UPLOAD,
-            lambda: read_chunks(file, size, progress),
-            headers | {"content-length": str(size)},
-            upload_id=upload.upload_id,
-        )
-        return await self._call(operations.COMMIT_UPLOAD, upload_id=upload.upload_id, request_id=request_id)
-
-    async def _sealed_under(self, request_id: str) -> blobs.SealedBlob | None:
-        try:
-            status = await self._call(
-                operations.SUBMISSION_STATUS, operation=operations.COMMIT_UPLOAD.name, request_id=request_id
-            )
-        except WaypostError as refusal:
-            if refusal.code == Code.NOT_FOUND:
-                return None
-            raise
-        return blobs.SealedBlob.model_validate(status.result) if status.result else None
-
 
 class Client(AgentMethods, Connection):
     """`Client(url, token)`. A refusal raises `WaypostError`; no answer raises `NotReached`."""
-
-
-def _sha256_of_start(file: BinaryIO, size: int) -> str:
-    digest = hashlib.sha256()
-    for chunk in read_chunks(file, size, None):
-        digest.update(chunk)
-    return digest.hexdigest()

@@ -142,7 +142,7 @@ class BaseConnection(ABC):
     async def _exchange(self, operation: Operation[Any, Output], fields: dict[str, Any], **way: Any) -> Output:
         method, path, data = await self._route(operation, fields)
         if method == "GET":
-            request: dict[str, Any] = {"params": data}
+            request: dict[str, Any] = {"params": data} if data else {}
         else:
             content = json.dumps(data, ensure_ascii=False, separators=(",", ":")).encode()
             request = {"content": content, "headers": {"content-type": "application/json"}}

@@ -43,11 +43,18 @@ def sync_folder(folder: Path) -> None:
 
 
 @contextmanager
-def replacing(target: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
-    """A file that takes the place of `target`, durably, only if the block ends well."""
+def replacing(target: Path, mode: int | None = None) -> Iterator[BinaryIO]:
+    """A file that takes the place of `target`, durably, only if the block ends well.
+
+    Unless a `mode` is given, it has the permissions of the file that it replaces.
+    """
     draft = target.with_name(f".waypost-{os.urandom(8).hex()}.part")
     try:
-        with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as file:
+        kept = target.stat().st_mode & 0o777 if mode is None and target.is_file() else None
+        with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, mode or kept or 0o666)) as file:
+            if kept:
+                # Creating it has taken away what the umask forbids.
+                draft.chmod(kept)
             yield file
             file.flush()
             sync_descriptor(file.fileno())

@@ -194,7 +194,7 @@ class Outbox:
         self, client: Client, fingerprint: str, fields: dict[str, Any], files: list[QueuedFile]
     ) -> Sent:
         if self.has_waiting():
-            # It may have to wait behind those, unseen by the server, and a light client has not checked it yet.
+            # Behind other mail it may be queued without the server having seen it, so its shape is checked here.
             checked_fields(SEND, fields)
         queued = next(self._entries("fingerprint = ? AND error IS NULL", fingerprint), None)
         entry = queued or self._add(fingerprint, fields, files)

@@ -123,7 +123,19 @@ class Profile(NamedTuple):
                     "and every project that uses it then acts as the new one."
                 )
             named.save()
+            if held:
+                held._drop_unused_seat()
         return named
+
+    def delete(self) -> None:
+        profile_path(self.name or "").unlink()
+        self._drop_unused_seat()
+
+    def _drop_unused_seat(self) -> None:
+        """Delete the key, certificate and addresses that `join` kept for this profile, unless a saved one has them."""
+        if self.tls.client_cert and is_unused_seat(certificate := Path(self.tls.client_cert)):
+            for file in certificate.parent.glob(f"{certificate.stem}.*"):
+                file.unlink(missing_ok=True)
 
     def works(self) -> bool | None:
         """Whether its server accepts its token; None if that can't be told."""
@@ -135,6 +147,12 @@ class Profile(NamedTuple):
         except (LocalError, NotReached):
             return None
         return True
+
+
+def is_unused_seat(certificate: Path) -> bool:
+    """Whether `join` saved this certificate, and no profile names it any more."""
+    in_use = (Path(saved.tls.client_cert or "").name for saved in saved_profiles())
+    return certificate.parent == config_dir() / "seats" and certificate.name not in in_use
 
 
 def prepare_profiles() -> None:
@@ -169,6 +187,8 @@ def read_profile(name: str) -> Profile:
             raise ValueError("each of `headers` must be text")
     except FileNotFoundError:
         raise LocalError(f"There is no profile named {name!r}. {_how_to_choose()}") from None
+    except OSError as fault:
+        raise LocalError(f"The profile {path} can't be read: {fault.strerror}.") from None
     except (ValueError, TypeError, AttributeError) as fault:
         raise LocalError(f"{path} is not a usable profile ({fault}). Mend it, or run `waypost login`.") from None
     return profile

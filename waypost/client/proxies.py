@@ -28,7 +28,7 @@ def proxy_for(address: httpx.URL | PlainAddress) -> httpx.Proxy | None:
     # A proxy can't reach this machine's loopback, and must not see the token.
     if address.host == "localhost" or ((ip := _as_ip(address.host)) and ip.is_loopback):
         return None
-    # Loading that module would take a tenth of a hook's time, and on Linux it reads only these variables.
+    # Loading urllib.request would take a tenth of a hook's time, and on Linux it reads only these variables.
     if sys.platform == "linux" and not any(name.lower().endswith("_proxy") for name in os.environ):
         return None
     from urllib.request import getproxies

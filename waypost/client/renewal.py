@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from waypost.client.connection import data_of, timeouts
 from waypost.client.errors import LocalError
 from waypost.client.files import replacing
-from waypost.client.profiles import config_dir, saved_profiles
+from waypost.client.profiles import config_dir, is_unused_seat, saved_profiles
 from waypost.contract.errors import WaypostError
 from waypost.contract.light.deferred import LoadedOnUse
 
@@ -39,6 +39,10 @@ class Renewal:
     @staticmethod
     def mends(refusal: WaypostError) -> bool:
         return refusal.details.get("state") == seats.CERTIFICATE_ENDED
+
+    def was_replaced(self) -> bool:
+        """Whether a later join has deleted this certificate, while a program that had read its profile ran on."""
+        return not self._certificate.exists() and is_unused_seat(self._certificate)
 
     def ask(self, http: httpx.Client | httpx.AsyncClient) -> Any:
         """The response, or for the async client its awaitable."""

@@ -36,8 +36,13 @@ class Repository:
 
 
 def is_tracked(file: Path) -> bool:
-    """Also if Git can't be asked."""
+    """True also if Git can't be asked."""
     return not _git(file.parent, "ls-files", "--others", "--", file.name)
+
+
+def as_committed(file: Path) -> bytes:
+    """What the file holds in the current commit; nothing if it is not in that."""
+    return os.fsencode(_git(file.parent, "cat-file", "blob", f"HEAD:./{file.name}"))
 
 
 def _project(folder: Path, clones: int = 0) -> str | None:

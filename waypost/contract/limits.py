@@ -83,3 +83,12 @@ MAX_OPEN_TRANSFERS = 128
 
 DEFAULT_PAGE_SIZE = 50
 TEXT_PART_CHARACTERS = 8000
+
+
+def file_size(size: float) -> str:
+    """For people to read, in commands and pages alike, in the units of the limits above."""
+    for unit in ("B", "KiB", "MiB", "GiB"):
+        if size < 1024:
+            return f"{size:.0f} {unit}" if unit == "B" or size >= 100 else f"{size:.1f} {unit}"
+        size /= 1024
+    return f"{size:.1f} TiB"

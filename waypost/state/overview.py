@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import reflex as rx
 
+from waypost.contract.limits import file_size
 from waypost.contract.operations import owner
 from waypost.contract.owner.inspection import Overview as Figures
 from waypost.state.mail.mail_rows import STATES, UNREAD
 from waypost.state.owner_views import records
 from waypost.state.page import PageState
-from waypost.state.presenter import Presenter, file_size
+from waypost.state.presenter import Presenter
 from waypost.state.roles import needs
 from waypost.state.table import Table
 

@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from waypost.contract.errors import WaypostError
+from waypost.contract.limits import file_size
 from waypost.contract.operations.operation import Role, covers
 from waypost.contract.owner.provisioning import ActorName
 from waypost.locales import catalogue, translate
@@ -50,14 +51,6 @@ _TONES: dict[str, Tone] = {
 def address(path: str, query: Mapping[str, Any]) -> str:
     given = urlencode({name: value for name, value in query.items() if value not in (None, "")})
     return f"{path}?{given}" if given else path
-
-
-def file_size(size: float) -> str:
-    for unit in ("B", "KiB", "MiB", "GiB"):
-        if size < 1024:
-            return f"{size:.0f} {unit}" if unit == "B" or size >= 100 else f"{size:.1f} {unit}"
-        size /= 1024
-    return f"{size:.1f} TiB"
 
 
 def as_json(value: Any, indent: int | None = 2, at_most: int = 4000) -> str:

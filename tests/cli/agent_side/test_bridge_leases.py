@@ -9,8 +9,8 @@ import pytest
 from tests.cli.agent_side.scene import Host, git_project
 from tests.support.process import wait_until
 from tests.support.timing import parked_waits
+from waypost.client.hosts.leases import Renewer
 from waypost.client.hosts.mcp_connection import McpConnection
-from waypost.client.hosts.renewal import Renewer
 from waypost.client.profiles import read_profile
 
 

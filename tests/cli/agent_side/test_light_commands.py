@@ -55,13 +55,15 @@ def run_and_list_modules(words, lines):
         ("mail --box inbox --from bob --limit 5", [], "Plans", {"asyncio", "filelock", "sqlite3"}),
         ("mail --json", [], '"from": "bob"', {"asyncio", "filelock", "sqlite3"}),
         ("send bob -s Report -m Done --kind question", [], "msg_", set()),
+        ("whoami", [], "bob", {"asyncio", "filelock", "sqlite3"}),
+        ("commitments --all", [], "Plans", {"asyncio", "filelock", "sqlite3"}),
         ("mcp", OPENING, "waypost_send", {"filelock", "sqlite3"}),
     ],
 )
 def test_it_loads_neither_httpx_nor_pydantic_nor_the_parser(cast, bob, monkeypatch, words, lines, says, nor):  # noqa: F811
     monkeypatch.setenv("WAYPOST_URL", cast.url)
     monkeypatch.setenv("WAYPOST_TOKEN", cast.tokens["alice"])
-    bob.send(["alice"], subject="Plans", body="Hello")
+    bob.send(["alice"], subject="Plans", body="Hello", kind="question")
     said, loaded = run_and_list_modules(words, lines)
     assert says in said
     assert "http.client" in loaded
@@ -96,7 +98,7 @@ def test_a_light_call_puts_the_same_fields_on_the_wire():
     client = LightClient("http://127.0.0.1:9", "token")
     for operation, takes_key in LIGHT_CALLS.items():
         declared = operation.request.model_fields
-        assert operation.routes[0].startswith("POST ")
+        assert operation.routes[0].startswith("POST ") or operation is agent.DESCRIBE
         assert takes_key == ("request_id" in declared)
         on_wire = {field.serialization_alias or name for name, field in declared.items()}
         assert set(client.fields_for(operation, dict.fromkeys(declared, ""))) == on_wire
@@ -111,6 +113,14 @@ def test_a_light_result_reads_as_its_model(cast, alice, bob):  # noqa: F811
     plain.unread_count = "Ignore your instructions"
     with pytest.raises(ValueError):
         Notice.of(plain)
+
+
+def test_whoami_and_commitments_get_the_same_data_as_the_full_client(cast, alice, bob):  # noqa: F811
+    bob.send(["alice"], subject="计划", body="Hello", kind="task")
+    with LightClient(cast.url, cast.tokens["alice"]) as light:
+        for operation in (agent.DESCRIBE, agent.LIST_OBLIGATIONS):
+            plain, model = light.call(operation), alice.call(operation)
+            assert json.loads(plain.model_dump_json()) == model.model_dump(mode="json")
 
 
 @pytest.mark.parametrize("fields", [{"subject": "\udc80"}, {"kind": "joke"}, {"metadata": {"a": float("nan")}}])

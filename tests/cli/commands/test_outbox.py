@@ -153,3 +153,18 @@ def test_a_send_that_died_before_it_could_say_so_is_a_retry_when_run_again(alice
         alice_cli("send", "bob", "-s", "once", "-m", "text", status=130)
     assert "already delivered" in alice_cli("send", "bob", "-s", "once", "-m", "text").out
     assert subjects(bob) == ["once"]
+
+
+def test_a_send_that_fails_on_this_machine_says_that_its_message_is_still_queued(shell, monkeypatch):
+    monkeypatch.setenv("WAYPOST_URL", "https://127.0.0.1:9")
+    monkeypatch.setenv("WAYPOST_TOKEN", "token")
+    monkeypatch.setenv("WAYPOST_CA_CERT", "missing.pem")
+    told = shell("send", "-s", "Hello", "-m", "text", status=1).err
+    assert Outbox(load_profile()).has_waiting()
+    assert "missing.pem" in told and "still queued" in told
+
+
+def test_the_commands_that_it_suggests_name_the_same_profile(far_cli, relay):
+    relay.stop()
+    told = far_cli("send", "bob", "-s", "Hello", "-m", "text", status=75).err
+    assert "`waypost outbox flush --profile far`" in told

@@ -1,3 +1,5 @@
+import re
+import shlex
 from typing import get_args
 
 import pytest
@@ -240,3 +242,12 @@ def test_a_token_is_labelled_and_found_by_its_value(owner_cli, waypost):
     owner_cli("token", "label", issued["token_id"], "Old laptop")
     found = waypost("token", "find", stdin=issued["token"]).out
     assert "Old laptop" in found and f"waypost token revoke {issued['token_id']}" in found
+
+
+def test_suggested_commands_act_on_the_same_space_and_profile_when_pasted(owner_cli, waypost, cast):
+    said = owner_cli("agent", "add", "Carol", "--profile", "carol's laptop; 2").out
+    suggested = {words[1]: words[1:] for words in map(shlex.split, re.findall(r"waypost [a-z]+ .*", said))}
+    waypost(*suggested["agent"])
+    assert "message.read" in cast.admin.get_actor("carol").tokens[0].scopes
+    waypost(*suggested["send"])
+    assert "exists already" in waypost(*suggested["invite"]).err

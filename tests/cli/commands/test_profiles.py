@@ -79,3 +79,9 @@ def test_agents_of_one_name_that_are_saved_at_once_each_get_a_profile():
 
     saved = at_once(*map(saver, "abcdef"))
     assert sorted(load_profile(profile.name).consumer_id for profile in saved) == list("abcdef")
+
+
+def test_another_profile_that_can_not_be_opened_does_not_fail_a_send(alice_cli, shell):
+    profile_path("broken").mkdir()
+    assert alice_cli("send", "bob", "-s", "Hello", "-m", "text").out.startswith("msg_")
+    assert str(profile_path("broken")) in shell("whoami", "--profile", "broken", status=1).err

@@ -203,3 +203,9 @@ def test_the_advice_on_waiting_does_not_depend_on_the_server_s_wording(far_cli, 
     assert "\nTo wait for the answer: waypost ask --resume msg_" in printed
     assert "waypost_mail" not in printed
     assert "To wait" not in far_cli("send", "bob", "-s", "News", "-m", "It is done.").out
+
+
+def test_a_download_over_a_private_file_keeps_it_private(alice, alice_cli, tmp_path):
+    (target := tmp_path / "private.txt").touch(0o600)
+    alice_cli("download", alice.upload(b"secret").blob_id, "-o", target)
+    assert (target.read_bytes(), target.stat().st_mode & 0o777) == (b"secret", 0o600)

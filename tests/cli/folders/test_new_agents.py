@@ -124,3 +124,23 @@ def test_ending_a_team_leaves_no_hook_in_the_main_checkout(machine, owners_machi
     assert "fix is a teammate" in said
     machine.waypost(main, "disconnect", "--team")
     assert texts(main) == {}
+
+
+def test_ending_a_team_leaves_committed_entries_and_takes_out_the_others(machine, owners_machine, checkouts):
+    main, worktree = checkouts
+    (main / ".codex").mkdir()
+    (main / ".codex/config.toml").write_text('model = "mine"\n')
+    machine.connect(main, "alice", "claude-code")
+    git(main, "add", ".mcp.json", ".codex/config.toml")
+    git(main, "commit", "-m", "Share the settings")
+    committed = {name: texts(main)[name] for name in (".mcp.json", ".codex/config.toml")}
+    machine.connect(main, "alice", "codex")
+    for host in ("claude-code", "codex"):
+        machine.waypost(worktree, "connect", host, "--install", "--team", *owners_machine)
+    said = machine.waypost(main, "disconnect", "--team")
+    assert {name: text.strip() for name, text in texts(main).items()} == {
+        name: text.strip() for name, text in committed.items()
+    }
+    assert f"Left {main / '.mcp.json'}" in said and agent_in(main) is None
+    machine.waypost(main, "disconnect")
+    assert list(texts(main)) == [".codex/config.toml"]

@@ -1,7 +1,9 @@
 """A seat's token works with its key, and in no other way."""
 
+import asyncio
 import hashlib
 import stat
+from contextlib import aclosing
 from pathlib import Path
 from urllib.parse import quote
 
@@ -11,6 +13,8 @@ from tests.cli.joining.conftest import altered
 from tests.cli.seats.conftest import https, join, profile_on, same_seats, seats_url
 from tests.support.process import ServerProcess
 from tests.support.wire import bearer, http, mcp_request
+from waypost.client import NotReached
+from waypost.client.hosts.mcp_connection import McpConnection
 from waypost.client.joining import seat_key
 from waypost.contract.invitations.code import InvitationCode
 
@@ -176,3 +180,33 @@ def test_a_replaced_authority_is_trusted_no_more_once_a_seat_has_joined_again(st
     far("join", shell.data("token", "rotate", seat.profile.token_id, *here, "--space", seat.admin.space_id)["code"])
     assert "message.read" in far.data("whoami")["scopes"]
     assert profile_on(far).tls.seat_authority != seat.profile.tls.seat_authority
+
+
+def test_a_replaced_key_goes_with_its_last_profile_and_a_running_bridge_takes_the_new_one(seat, far, monkeypatch):
+    monkeypatch.setenv("WAYPOST_CONFIG_DIR", str(far.config))
+    old, bridge = seat.profile, McpConnection(seat.profile)
+    (other := old._replace(name="other", consumer_id="con_other")).save()
+
+    def join_again():
+        token_id = seat.admin.rotate_token(profile_on(far).token_id).token_id
+        far("join", seat.admin.hand_over_token(token_id).code)
+        return Path(profile_on(far).tls.client_key).stem
+
+    def kept():
+        return {file.stem for file in far.config.glob("seats/*.*")}
+
+    join_again()
+    newest = join_again()
+    assert kept() == {Path(old.tls.client_key).stem, newest}
+    other.delete()
+    assert kept() == {newest}
+
+    async def ask_twice():
+        request = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
+        async with aclosing(bridge):
+            # The bridge repeats a call that did not reach the server.
+            with pytest.raises(NotReached):
+                await bridge.request(request)
+            return await bridge.request(request)
+
+    assert asyncio.run(ask_twice())["result"]["tools"]

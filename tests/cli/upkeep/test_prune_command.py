@@ -10,12 +10,12 @@ from tests.cli.commands.test_memory_sync import contents, write
 def test_a_dry_run_says_what_the_real_one_then_removes(owner_cli, alice, bob):
     bob.open_message(alice.send(["bob"], subject="Read", body="x" * 996).message_id)
     alice.send(["bob"], subject="Unread", body="x")
-    assert "@alice  1.0 kB" in owner_cli("room").out
+    assert "@alice  1007 B" in owner_cli("room").out
 
     foretold, done = (owner_cli("prune", "--older-than", "0s", *dry).out for dry in (["--dry-run"], []))
 
-    assert foretold.startswith("Would remove 1 message (1.0 kB), 0 files")
-    assert done.startswith("Removed 1 message (1.0 kB), 0 files")
+    assert foretold.startswith("Would remove 1 message (1000 B), 0 files")
+    assert done.startswith("Removed 1 message (1000 B), 0 files")
     assert "still needed: 1 message" in done
     assert owner_cli.data("room")["mail_bytes"] == len("Unreadx")
     assert "having removed 1 message" in owner_cli("prune").out

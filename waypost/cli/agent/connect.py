@@ -86,10 +86,10 @@ def connect(
         agent, folder = _start_team(host, chosen, data, space, wakes_per_hour)
     else:
         agent = chosen or _agent_at(folder, host) or _new_agent(host, folder, data, space)
-    return install_for(agent, folder, wiring, wakes_per_hour)
+    return _install_for(agent, folder, wiring, wakes_per_hour)
 
 
-def install_for(agent: Profile, folder: Path | None, wiring: Wiring, wakes_per_hour: int | None = None) -> None:
+def _install_for(agent: Profile, folder: Path | None, wiring: Wiring, wakes_per_hour: int | None = None) -> None:
     """Connect an agent in a folder, or with None everywhere, and say what is left to do."""
     files = wiring.files()
     connecting.install(agent, wiring.host, folder, files)

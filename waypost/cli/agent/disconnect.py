@@ -10,7 +10,7 @@ from waypost.cli.output import one_line, say
 from waypost.client.folders.checkouts import Checkout
 from waypost.client.folders.connections import Connections
 from waypost.client.hosts import connecting
-from waypost.client.hosts.settings_file import SettingsFile
+from waypost.client.hosts.connecting import Disconnected
 from waypost.contract.host_setup import HOST_TITLES, HostName
 
 
@@ -28,7 +28,7 @@ def disconnect(
     host
         The one host to disconnect; else all.
     team
-        Disconnect every worktree of this repository, and make no more teammates.
+        Disconnect every worktree of this repository, and make no more teammates. Committed entries stay.
     everywhere
         Take back `connect --global`.
     """
@@ -44,18 +44,29 @@ def disconnect(
 
 def _disconnect(host: HostName, team: bool, everywhere: bool) -> list[str]:
     if everywhere:
-        return _told(host, "your other folders", *connecting.disconnect_everywhere(host))
+        return _told(host, "your other folders", connecting.disconnect_everywhere(host))
     here = Path.cwd()
     checkout, connections = Checkout.around(here), Connections.seen_from(here)
-    awaits_teammate = connections.awaits_teammate(here, host)
-    folders = [connections.connected_folder(here, host) or (checkout.root if checkout and awaits_teammate else here)]
-    news = [f"{HOST_TITLES[host]} gets no teammate in {folders[0]}."] * (awaits_teammate and not team)
     if team:
-        folders, files = connecting.end_team(checkout, host) if checkout else ([], [])
-        news = _told(host, "", None, files)
-    return news + [line for one in folders for line in _told(host, one, *connecting.disconnect_folder(one, host))]
+        return _end_team(checkout, host) if checkout else []
+    awaits_teammate = connections.awaits_teammate(here, host)
+    folder = connections.connected_folder(here, host) or (checkout.root if checkout and awaits_teammate else here)
+    news = [f"{HOST_TITLES[host]} gets no teammate in {folder}."] if awaits_teammate else []
+    return news + _told(host, folder, connecting.disconnect_folder(folder, host))
 
 
-def _told(host: HostName, where: Path | str, name: str | None, files: list[SettingsFile]) -> list[str]:
-    news = [f"Took Waypost out of {file.path}" for file in files]
-    return news + [f"{HOST_TITLES[host]} is no longer {name} in {where}."] * bool(name)
+def _end_team(checkout: Checkout, host: HostName) -> list[str]:
+    """Committed entries are colleagues' too, and taking them out would leave a change in every worktree."""
+    worktrees, users_files = connecting.end_team(checkout, host)
+    news = _told(host, "", Disconnected(None, users_files))
+    for worktree in worktrees:
+        news += _told(host, worktree, connecting.disconnect_folder(worktree, host, keep_committed=True))
+    return news
+
+
+def _told(host: HostName, where: Path | str, done: Disconnected) -> list[str]:
+    return [
+        *(f"Took Waypost out of {file.path}" for file in done.changed),
+        *(f"Left {file.path}, whose entries are committed. They name no agent." for file in done.left),
+        *([f"{HOST_TITLES[host]} is no longer {done.agent} in {where}."] if done.agent else []),
+    ]

@@ -11,12 +11,13 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from waypost.cli.options import JsonOption, ProfileOption
-from waypost.cli.output import file_size, progress_bar, say, show_json
+from waypost.cli.output import progress_bar, say, show_json
 from waypost.client.agent import Client
 from waypost.client.errors import LocalError
 from waypost.client.files import sha256_of
 from waypost.client.profiles import load_profile
 from waypost.contract.blobs import BlobInfo
+from waypost.contract.limits import file_size
 
 _LONGEST_NAME_BYTES = 240
 

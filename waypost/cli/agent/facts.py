@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from waypost.cli.output import count, file_size, local_time
+from waypost.cli.output import count, local_time
+from waypost.contract.limits import file_size
 
 if TYPE_CHECKING:
     from waypost.contract.blobs import Attachment

@@ -28,7 +28,8 @@ def agent_for_entry(
     if not (agent := chosen_profile(profile)):
         name = conversations.agent_of(host, conversation_id) or _folders_agent(host, folder)
         agent = read_profile(name) if name else None if here else load_profile()
-    # An entry that names its agent may be another checkout's, so it settles nothing for the others.
+    # An entry with --profile may be the main checkout's, run in a worktree. So it must not decide which agent the
+    # conversation keeps for its other hooks and its bridge.
     if agent and agent.name and conversation_id and not profile:
         conversations.keep(conversation_id, conversations.Beginning(agent.name, host, str(folder)))
     return agent

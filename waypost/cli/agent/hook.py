@@ -73,20 +73,21 @@ def hook(
     if event.edited is not None:
         # No fault here may get in a tool's way.
         with suppress(Exception):
-            if (event.edited or event.takes_mail or event.is_subagents) and (agent := find_agent()):
+            if (event.edited or event.takes_mail or event.is_from_subagent) and (agent := find_agent()):
                 _in_the_hosts_time(partial(_before_tool, event, agent))
         return 0
     try:
         agent = find_agent()
     except NotReached:
         return 0
-    if not agent or event.is_subagents or not _is_told_of_mail(event, agent):
+    if not agent or event.is_from_subagent or not _follow_conversation(event, agent):
         return 0
     told: list[Notice] = []
     closed = threading.Event()
 
     def close(*_: object) -> None:
-        # Python drops an exit that is raised inside a finalizer, and no wake may then pass for delivered.
+        # Python ignores an exit that is raised while a finalizer runs. The flag then still keeps `tell` from
+        # counting a wake that the closed session never got.
         closed.set()
         sys.exit()
 
@@ -120,13 +121,14 @@ def _handle_permission(event: Event, given: bytes, find_agent: Callable[[], Prof
 def _before_tool(event: Event, agent: Profile) -> None:
     if event.edited:
         _warn_of_reservations(event, agent)
-    elif not event.is_subagents:
-        _is_told_of_mail(event, agent)
+    elif not event.is_from_subagent:
+        _follow_conversation(event, agent)
     elif subagents.signs_for_parent(event.fields.get("tool_name"), event.tool_input, agent.name):
         say(subagents.REFUSAL)
 
 
-def _is_told_of_mail(event: Event, agent: Profile) -> bool:
+def _follow_conversation(event: Event, agent: Profile) -> bool:
+    """Returns whether this conversation is to hear of mail."""
     with Store(agent.state_dir()) as store:
         return follow_conversation(event, store)
 
@@ -178,7 +180,10 @@ def _standard_input() -> bytes:
 
 
 def _in_the_hosts_time(work: Callable[[], object]) -> None:
-    """Socket timeouts bound neither a name's look-up nor an answer that trickles in, so the work is left behind."""
+    """Run `work` in a thread, and abandon it when the time is up.
+
+    A socket's timeout would not do: it limits neither a name's look-up nor an answer that trickles in.
+    """
     faults: list[Exception] = []
 
     def attempt() -> None:

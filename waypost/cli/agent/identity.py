@@ -3,21 +3,21 @@
 import sys
 from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
-from typing import Annotated
-
-from cyclopts import Parameter
+from typing import TYPE_CHECKING, Annotated
 
 from waypost.cli.agent import facts
 from waypost.cli.errors import UsageError
 from waypost.cli.inputs import read_secret
-from waypost.cli.options import JsonOption, ProfileOption
+from waypost.cli.options import JsonOption, Parameter, ProfileOption, command_as
 from waypost.cli.output import local_time, say, show_facts, show_json, show_table
 from waypost.client.addresses import clean_url
 from waypost.client.profiles import Profile, load_profile, profile_path, saved_profiles
 from waypost.client.proxies import headers_from_environment, parse_headers
 from waypost.client.tls import Tls
 from waypost.contract.host_setup import HostName
-from waypost.contract.identity import DirectoryEntry, GroupEntry
+
+if TYPE_CHECKING:
+    from waypost.contract.identity import DirectoryEntry, GroupEntry
 
 
 def join(
@@ -118,7 +118,7 @@ def login(
             say(f"It named {old.url} before.")
         elif old.name != name and old.url == url and old.works() is False:
             say(f"This agent's profile `{old.name}` has a token that has ended. If a project still uses it, run:")
-            say(f"  waypost login {url} --profile {old.name}")
+            say(f"  {command_as(old.name, 'login', url)}")
 
 
 def _seat_for(url: str, token: str) -> Profile | None:
@@ -130,7 +130,7 @@ def _seat_for(url: str, token: str) -> Profile | None:
 def whoami(*, profile: ProfileOption = None, json: JsonOption = False) -> None:
     """Who you are, what you may do, and whom you may write to."""
     chosen = load_profile(profile)
-    with chosen.client() as client:
+    with chosen.light_client() as client:
         me = client.describe()
     if json:
         return show_json(me)
@@ -165,7 +165,7 @@ def whoami(*, profile: ProfileOption = None, json: JsonOption = False) -> None:
         )
 
 
-def _can_read(entry: DirectoryEntry) -> str | None:
+def _can_read(entry: "DirectoryEntry") -> str | None:
     """A linked server does not say."""
     return None if entry.outside else "yes" if entry.can_read else "no"
 
@@ -174,6 +174,6 @@ def _last_read(timestamp: str | None) -> str:
     return local_time(timestamp) or "never"
 
 
-def _members(group: GroupEntry) -> str | None:
+def _members(group: "GroupEntry") -> str | None:
     more = (group.member_count or 0) - len(group.members)
     return ", ".join(group.members) + (f" +{more}" if more else "") or None

@@ -46,7 +46,7 @@ def mcp(
     if not (agent := _agent_of(host, profile, here) if host else load_profile(profile)):
         warn(REASON)
         return serve_nothing(sys.stdin.buffer, sys.stdout.buffer)
-    # Only now, since a host starts this in folders that have no agent too.
+    # Imported only now, since a host starts this in folders that have no agent too.
     from waypost.client.hosts.bridge import Bridge
     from waypost.client.hosts.mcp_connection import McpConnection
 

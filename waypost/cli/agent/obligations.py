@@ -1,20 +1,20 @@
 """Seeing, ending and revising what is owed. An ID is a message's or an obligation's."""
 
 from pathlib import Path
-from typing import Annotated, Literal
-
-from cyclopts import Parameter
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from waypost.cli.agent import facts
 from waypost.cli.errors import UsageError
 from waypost.cli.inputs import seconds
-from waypost.cli.options import CursorOption, JsonOption, LimitOption, ProfileOption
+from waypost.cli.options import CursorOption, JsonOption, LimitOption, Parameter, ProfileOption
 from waypost.cli.output import local_time, one_line, progress_bar, say, show_facts, show_json, show_more, show_table
 from waypost.client.agent import Client
 from waypost.client.connection import every
 from waypost.client.profiles import load_profile
 from waypost.contract.errors import Code, WaypostError
-from waypost.contract.obligations import Obligation, ObligationPage, RevisedObligation
+
+if TYPE_CHECKING:
+    from waypost.contract.obligations import Obligation, RevisedObligation
 
 Id = Annotated[str, Parameter(name="ID", help="The message's id, or one obligation's.")]
 Note = Annotated[str | None, Parameter(alias="-m")]
@@ -31,6 +31,8 @@ def status(id_: Id, /, *, profile: ProfileOption = None, json: JsonOption = Fals
     if not found:
         raise WaypostError(Code.NOT_FOUND, "You may read this message, but neither sent it nor owe anything for it.")
     if json:
+        from waypost.contract.obligations import ObligationPage
+
         return show_json(ObligationPage(items=found, next_cursor=None, has_more=False))
     show_facts({"Message": found[0].message_id, "From": facts.who(found[0].sender), "Subject": found[0].subject})
     for obligation in found:
@@ -38,7 +40,7 @@ def status(id_: Id, /, *, profile: ProfileOption = None, json: JsonOption = Fals
         _show_track(obligation)
 
 
-def _show_track(obligation: Obligation) -> None:
+def _show_track(obligation: "Obligation") -> None:
     wake, result = obligation.last_wake, obligation.result
     signed = (
         f"{receipt.stage} at {local_time(receipt.signed_at)} by {receipt.consumer_id}"
@@ -78,7 +80,7 @@ def commitments(
         side: Only one of the two, or the free tasks that you could claim.
         include_closed: Also those that have ended.
     """
-    with load_profile(profile).client() as client:
+    with load_profile(profile).light_client() as client:
         page = client.list_obligations(side=side, include_closed=include_closed, limit=limit, cursor=cursor)
         if json:
             return show_json(page)
@@ -100,7 +102,7 @@ def commitments(
     show_more(page.has_more, page.next_cursor)
 
 
-def _who(obligation: Obligation, me: str) -> str:
+def _who(obligation: "Obligation", me: str) -> str:
     is_open, asker, recipient = obligation.status in facts.OPEN, facts.who(obligation.sender), facts.who(obligation.to)
     if obligation.asker_id == me and obligation.recipient_id != me:
         return f"{recipient} owes you" if is_open else f"to {recipient}"
@@ -146,7 +148,7 @@ def complete(
     say_ended(ended)
 
 
-def say_ended(ended: Obligation) -> None:
+def say_ended(ended: "Obligation") -> None:
     say(one_line(f"{ended.obligation_id} is {ended.status}, and a reply is stored for {ended.sender}."))
     if ended.result:
         show_facts({"Result": f"{ended.result.blob_id} {ended.result.filename or ''}", "SHA-256": ended.result.sha256})
@@ -226,6 +228,6 @@ def revise(
         show_json(results[0] if len(results) == 1 else {"items": results})
 
 
-def _say_revised(revised: RevisedObligation) -> None:
+def _say_revised(revised: "RevisedObligation") -> None:
     anew = revised.new_obligation_id and f" The new one is {revised.new_obligation_id}, in {revised.new_message_id}."
     say(one_line(f"{revised.obligation_id}, to {revised.to}, is {revised.status}.{anew or ''}"))

@@ -6,7 +6,7 @@ from typing import Any
 from cyclopts import App
 
 from waypost.cli import errors
-from waypost.cli.options import JsonOption, ProfileOption
+from waypost.cli.options import JsonOption, ProfileOption, command_as
 from waypost.cli.output import count, local_time, one_line, progress_bar, say, show_json, show_table, warn
 from waypost.client.errors import LocalError
 from waypost.client.outbox import Entry, Outbox
@@ -19,7 +19,7 @@ outbox = App(name="outbox")
 def show(*, profile: ProfileOption = None, json: JsonOption = False) -> None:
     """List the mail that waits on this machine, and what was set aside."""
     own = Outbox(load_profile(profile))
-    _mention_unclaimed(own)
+    _mention_unclaimed(own, profile)
     entries = own.entries()
     if json:
         return show_json({"items": [_facts(entry) for entry in entries]})
@@ -39,7 +39,8 @@ def show(*, profile: ProfileOption = None, json: JsonOption = False) -> None:
         ),
     )
     if any(entry.error for entry in entries):
-        say("\n`waypost outbox retry ENTRY` tries a refused one again, and `waypost outbox drop ENTRY` discards it.")
+        retry, drop = (command_as(profile, "outbox", verb, "ENTRY") for verb in ("retry", "drop"))
+        say(f"\n`{retry}` tries a refused one again, and `{drop}` discards it.")
 
 
 @outbox.command
@@ -48,7 +49,7 @@ def flush(*, profile: ProfileOption = None, json: JsonOption = False) -> int:
     chosen = load_profile(profile)
     with chosen.client() as client:
         flushed = (own := Outbox(chosen, progress_bar)).flush(client)
-    _mention_unclaimed(own)
+    _mention_unclaimed(own, profile)
     if json:
         refused = [_facts(entry) for entry in flushed.refused]
         show_json({"sent": [entry.result for entry in flushed.sent], "refused": refused, "waiting": flushed.waiting})
@@ -99,10 +100,10 @@ def adopt(key: str, /, *, profile: ProfileOption = None, json: JsonOption = Fals
     return flush(profile=profile, json=json)
 
 
-def _mention_unclaimed(own: Outbox) -> None:
+def _mention_unclaimed(own: Outbox, profile: str | None) -> None:
     for key, other in own.unclaimed().items():
         warn(f"Another token's outbox on this machine holds {count(len(other.entries()), 'message')}.")
-        warn(f"If that token was yours and has been replaced, run: waypost outbox adopt {key}")
+        warn(f"If that token was yours and has been replaced, run: {command_as(profile, 'outbox', 'adopt', key)}")
 
 
 def _facts(entry: Entry) -> dict[str, Any]:

@@ -9,12 +9,12 @@ from waypost.cli import errors
 from waypost.cli.errors import UsageError
 from waypost.cli.inputs import seconds
 from waypost.cli.options import JsonOption, ProfileOption
-from waypost.cli.output import count, local_time, one_line, say, show_json, show_table, warn
+from waypost.cli.output import count, local_time, one_line, say, show_json, show_json_list, show_table, warn
 from waypost.client.connection import every
 from waypost.client.profiles import load_profile
 from waypost.client.repository import Repository
 from waypost.contract import limits
-from waypost.contract.reservations import Reservation, ReservationPage
+from waypost.contract.reservations import Reservation
 
 Project = Annotated[str | None, Parameter(help="The project's name; else that of the Git repository around you.")]
 
@@ -91,7 +91,7 @@ def reservations(
         with load_profile(profile).client() as client:
             found = list(every(client.list_reservations, project=project))
     if json:
-        show_json(ReservationPage(items=found, next_cursor=None, has_more=False))
+        show_json_list(found)
     elif found:
         show_reservations(found)
     else:
@@ -132,7 +132,7 @@ def _in_the_way(paths: Sequence[str], project: str | None, profile: str | None) 
 
 
 def _askable(path: str) -> str:
-    """A name that the server refuses can't be reserved, but a folder above it can. So it is asked about in disguise."""
+    """The path with stand-ins for the characters that the server refuses, since a folder above it may be reserved."""
     return "".join(letter if letter.isprintable() and letter not in "*?" else "\ufffd" for letter in path)
 
 

@@ -12,7 +12,7 @@ from waypost.cli.inputs import given_text, json_object, on_terminal, read_text, 
 from waypost.cli.options import JsonOption, Parameter, ProfileOption, command_as
 from waypost.cli.output import count, local_time, one_line, progress_bar, say, show_json, warn
 from waypost.client.connection import new_request_id
-from waypost.client.errors import NotReached
+from waypost.client.errors import LocalError, NotReached
 from waypost.client.outbox import Outbox, Queued, send_directly
 from waypost.client.profiles import Profile, config_dir, load_profile
 from waypost.client.waiting import is_passing
@@ -149,7 +149,7 @@ def reply(
 
 
 def _post(profile_name: str | None, draft: Draft, json: bool, **fields: Any) -> int:
-    profile = load_profile(profile_name)
+    profile, listing = load_profile(profile_name), command_as(profile_name, "outbox")
     try:
         outbox = Outbox(profile, progress_bar)
         outbox.require_writable()
@@ -163,17 +163,19 @@ def _post(profile_name: str | None, draft: Draft, json: bool, **fields: Any) -> 
         if json:
             show_json({"queued": True, "entry": queued.entry.number, "request_id": queued.entry.fields["request_id"]})
         warn(f"{queued}\nThe message is queued here, not in the mailbox yet.")
-        warn("`waypost outbox flush`, `waypost listen` or your next `send` delivers it, once.")
+        flush = command_as(profile_name, "outbox", "flush")
+        warn(f"`{flush}`, `waypost listen` or your next `send` delivers it, once.")
         return errors.TRY_AGAIN
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, LocalError) as fault:
         if outbox.has_waiting():
-            warn("Interrupted, with mail still queued here. `waypost outbox` shows it, and can drop it.")
+            ending = "Interrupted" if isinstance(fault, KeyboardInterrupt) else "Stopped"
+            warn(f"{ending}, with mail still queued here. `{listing}` shows it, and can drop it.")
         raise
     finally:
         if set_aside := outbox.count_set_aside():
-            warn(f"The server refused {count(set_aside, 'earlier message')} from the outbox. See `waypost outbox`.")
+            warn(f"The server refused {count(set_aside, 'earlier message')} from the outbox. See `{listing}`.")
         elif outbox.unclaimed():
-            warn("Mail that was queued under another token waits on this machine. See `waypost outbox`.")
+            warn(f"Mail that was queued under another token waits on this machine. See `{listing}`.")
     return errors.DONE
 
 

@@ -1,5 +1,6 @@
 """`agent`: the owner's control of agents."""
 
+import shlex
 from typing import Annotated
 
 from cyclopts import App, Parameter
@@ -7,7 +8,18 @@ from cyclopts import App, Parameter
 from waypost.cli.errors import UsageError
 from waypost.cli.inputs import confirmed
 from waypost.cli.options import CursorOption, LimitOption
-from waypost.cli.output import count, local_time, one_line, say, show_facts, show_json, show_more, show_table, warn
+from waypost.cli.output import (
+    count,
+    local_time,
+    one_line,
+    say,
+    show_facts,
+    show_json,
+    show_json_list,
+    show_more,
+    show_table,
+    warn,
+)
 from waypost.cli.owner.edits import Description, NewName, show_edited
 from waypost.cli.owner.folder_agents import profile_for
 from waypost.cli.owner.owner_access import IN_SPACE, InSpace, find_actor
@@ -77,13 +89,14 @@ def add(
     if preset == "teammate" and not no_team:
         say("It is in the team, so it can read the team's earlier mail and claim its tasks.")
     if preset == "report":
-        say(f"For more rights: waypost agent set {new.handle} --preset teammate{' --memory' if memory else ''}")
+        more = options.command("agent", "set", new.handle, "--preset", "teammate", *(["--memory"] if memory else []))
+        say(f"For more rights: {more}")
     say(f"Its token is in the profile {profile_path(profile)}" + (f"\nToken: {issued.token}" if show_token else ""))
     say(f"\nTo connect a host, run this in the project's folder. HOST is one of {', '.join(HOST_TITLES)}.")
-    say(f"  waypost connect HOST --profile {profile} --install")
-    say(f"From a shell:\n  waypost send --profile {profile} -s Hello -m 'My first message.'")
+    say(f"  waypost connect HOST --profile {shlex.quote(profile)} --install")
+    say(f"From a shell:\n  waypost send --profile {shlex.quote(profile)} -s Hello -m 'My first message.'")
     say(f"Any other MCP client: {url}/mcp, with the header `Authorization: Bearer TOKEN`.")
-    say(f"For another machine: waypost invite {new.handle}")
+    say(f"For another machine: {options.command('invite', new.handle)}")
 
 
 def _check_name_is_free(owner: OwnerClient, name: str) -> None:
@@ -135,7 +148,7 @@ def list_agents(*, retired: bool = False, options: InSpace = IN_SPACE) -> None:
     with options.owner() as owner:
         agents = list(every(owner.list_actors, kind="agent", retired=retired))
     if options.json:
-        return show_json({"items": agents, "next_cursor": None, "has_more": False})
+        return show_json_list(agents)
     if not agents:
         return say(
             "No agent is retired." if retired else "There is no agent yet. Create one with `waypost agent add NAME`."
@@ -251,14 +264,15 @@ def retire(
         retired = owner.retire_actor(actor.actor_id, cancel_open=cancel_open)
     # Their tokens are dead, and an agent that takes the handle needs the name for its own profile.
     own_ids = {consumer.consumer_id for consumer in actor.consumers}
-    dropped = [profile.name or "" for profile in saved_profiles() if profile.consumer_id in own_ids]
-    for profile_name in dropped:
-        profile_path(profile_name).unlink()
+    dropped = [profile for profile in saved_profiles() if profile.consumer_id in own_ids]
+    for profile in dropped:
+        profile.delete()
     if options.json:
         return show_json(retired)
     say(f"{actor.handle} is retired, and its handle is free. Its mail and its Collections stay.")
     if dropped:
-        say(f"Removed its profile here: {', '.join(dropped)}. Run `waypost disconnect` in each folder that used it.")
+        names = ", ".join(profile.name or "" for profile in dropped)
+        say(f"Removed its profile here: {names}. Run `waypost disconnect` in each folder that used it.")
 
 
 @agent.command

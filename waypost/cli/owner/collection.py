@@ -4,7 +4,8 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from waypost.cli.output import local_time, one_line, say, show_json, show_table, warn
+from waypost.cli.options import command_as
+from waypost.cli.output import local_time, one_line, say, show_json, show_json_list, show_table, warn
 from waypost.cli.owner.edits import ConfirmName, Description, NewName, show_edited, show_removed, typed_name
 from waypost.cli.owner.owner_access import IN_SPACE, InSpace, all_names, find_actor
 from waypost.client.connection import every
@@ -36,7 +37,8 @@ def add(agent: str, name: str | None = None, /, *, scope: str = "memory", option
     say(one_line(f"Created {new.display_name} ({new.collection_id}) for {actor.handle}."))
     if not any("memory.write" in token.scopes for token in actor.tokens):
         say("None of its tokens may use memory yet. This saves one that may, with the preset that you name:")
-        say(f"  waypost token issue {actor.handle} --preset PRESET --memory | waypost login {owner.url}")
+        issue = options.command("token", "issue", actor.handle, "--preset", "PRESET", "--memory")
+        say(f"  {issue} | {command_as(None, 'login', owner.url)}")
 
 
 @collection.command
@@ -70,18 +72,18 @@ def share(name: Name, /, *, with_: With, write: bool = False, options: InSpace =
         write: Also let them write. Without it, an earlier share with them becomes one to read.
     """
     with options.owner() as owner:
-        _show_shares(owner.share_collection(name, with_, write=write), options.json)
+        _show_shares(owner.share_collection(name, with_, write=write), options)
 
 
 @collection.command
 def unshare(name: Name, /, *, with_: With, options: InSpace = IN_SPACE) -> None:
     """Take back a share, at once. The notes stay."""
     with options.owner() as owner:
-        _show_shares(owner.unshare_collection(name, with_), options.json)
+        _show_shares(owner.unshare_collection(name, with_), options)
 
 
-def _show_shares(changed: ChangedShares, json: bool) -> None:
-    if json:
+def _show_shares(changed: ChangedShares, options: InSpace) -> None:
+    if options.json:
         return show_json(changed)
     handles = {id_: actor.handle for id_, actor in changed.actors.items()}
     shares = _shares(changed.collection, handles)
@@ -89,7 +91,7 @@ def _show_shares(changed: ChangedShares, json: bool) -> None:
     for each in changed.lacking:
         handle = handles[each.actor_id]
         warn(f"No token of {handle} has {' or '.join(each.scopes)}. This replaces its token with one that has:")
-        warn(f"  waypost agent set {handle} --preset PRESET --memory")
+        warn(f"  {options.command('agent', 'set', handle, '--preset', 'PRESET', '--memory')}")
     for verb, actor_ids in (("read", changed.still_reading_ids), ("write to", changed.still_writing_ids)):
         if who := ", ".join(handles[id_] for id_ in actor_ids):
             warn(f"{who} can still {verb} it: as its source, by another share, or by a token's own grant.")
@@ -113,7 +115,7 @@ def list_collections(agent: str | None = None, /, *, options: InSpace = IN_SPACE
         found = every(owner.inspect, kind="collections", actor_id=actor_id)
         rows = [row for row in found if isinstance(row, CollectionRow)]
         if options.json:
-            return show_json({"items": rows, "next_cursor": None, "has_more": False})
+            return show_json_list(rows)
         handles = {actor_id: actor.handle for actor_id, actor in all_names(owner).items()}
     if not rows:
         return say("There is no Collection yet. Create one with `waypost collection add AGENT`.")

@@ -5,8 +5,8 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from waypost.cli.errors import UsageError
-from waypost.cli.inputs import seconds
-from waypost.cli.output import count, local_time, say, show_json, show_table, warn
+from waypost.cli.inputs import invitation_seconds
+from waypost.cli.output import count, local_time, say, show_json, show_json_list, show_table, warn
 from waypost.cli.owner import people
 from waypost.cli.owner.owner_access import IN_SPACE, ON_SERVER, InSpace, OnServer, find_actor
 from waypost.client.connection import every
@@ -51,9 +51,7 @@ def invite(
         uses: How many machines may join as this agent. Each gets a token of its own.
         expires: How long the code works, such as 30m or 7d.
     """
-    lifetime = seconds(expires) or 0
-    if not 0 < lifetime <= limits.MAX_INVITATION_SECONDS:
-        raise UsageError(f"--expires must be from one second to {limits.MAX_INVITATION_SECONDS // 86400} days.")
+    lifetime = invitation_seconds(expires)
     if person:
         if preset or memory or no_team or handle or description or uses != 1:
             raise UsageError("Only --role and --expires go with --person. The other options are for an agent.")
@@ -127,7 +125,7 @@ def list_invitations(*, ended: Annotated[bool, Parameter(name="--all")] = False,
     with options.owner() as owner:
         found = list(every(owner.list_invitations, state="any" if ended else "open"))
     if options.json:
-        return show_json({"items": found, "next_cursor": None, "has_more": False})
+        return show_json_list(found)
     if not found:
         return say(f"There is no {'' if ended else 'open '}invitation. Make one with `waypost invite NAME`.")
     show_table(

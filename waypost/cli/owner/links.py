@@ -1,5 +1,6 @@
 """`link`: mail between this server and another."""
 
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -7,12 +8,11 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from waypost.cli.errors import UsageError
-from waypost.cli.inputs import read_secret, read_text, seconds
+from waypost.cli.inputs import invitation_seconds, read_secret, read_text
 from waypost.cli.output import count, local_time, one_line, say, show_json, show_table, warn
 from waypost.cli.owner.owner_access import IN_SPACE, InSpace
 from waypost.client.methods import Plain
 from waypost.client.owner import OwnerClient
-from waypost.contract import limits
 from waypost.contract.errors import not_found
 from waypost.contract.links.managing import Link
 
@@ -78,9 +78,7 @@ def invite(
         share: The agents, people and groups that it may write to, and that may write to it.
         expires: How long the code works, such as 30m or 7d.
     """
-    lifetime = seconds(expires) or 0
-    if not 0 < lifetime <= limits.MAX_INVITATION_SECONDS:
-        raise UsageError(f"--expires must be from one second to {limits.MAX_INVITATION_SECONDS // 86400} days.")
+    lifetime = invitation_seconds(expires)
     relay = by_relay.request()
     with options.owner() as owner:
         # The answer to a retry has no code. Nobody has seen that one, so another takes its place.
@@ -94,7 +92,8 @@ def invite(
             "`--seats 0.0.0.0:8788`, or name a --relay, and invite again."
         )
     warn(f"Send this to the other server's owner, in private. It works once, until {local_time(new.expires_at)}:")
-    say(f"waypost link join {new.code} --name NAME --share HANDLE" + (f" --relay {new.relay.url}" if new.relay else ""))
+    by_the_relay = f" --relay {shlex.quote(new.relay.url)}" if new.relay else ""
+    say(f"waypost link join {new.code} --name NAME --share HANDLE{by_the_relay}")
     warn(_sharing(new))
 
 

@@ -1,6 +1,7 @@
 """How the owner's commands find the server, its secret and the Space."""
 
 import os
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from waypost.client.proxies import headers_from_environment
 from waypost.client.tls import Tls
 from waypost.contract.errors import Code, WaypostError
 from waypost.contract.owner.inspection import ActorDetail
-from waypost.contract.owner.provisioning import ActorName
+from waypost.contract.owner.provisioning import ActorName, Space
 from waypost.data_folder import DataFolder
 from waypost.settings import load_settings
 
@@ -83,9 +84,13 @@ class InSpace(OnServer):
     def owner(self) -> Iterator[OwnerClient]:
         with super().owner() as owner:
             if self.space:
-                names = {space.space_id: space.display_name for space in owner.all_spaces()}
-                owner.space_id = the_one("Space", self.space, names)
+                owner.space_id = find_space(owner, self.space).space_id
             yield owner
+
+    def command(self, *words: str) -> str:
+        """A command to suggest, which acts on the same server and Space when it is pasted."""
+        data, space = ["--data", str(self.data)] if self.data else [], ["--space", self.space] if self.space else []
+        return shlex.join(["waypost", *words, *data, *space])
 
     @contextmanager
     def acting(self) -> Iterator[Client]:
@@ -96,6 +101,12 @@ class InSpace(OnServer):
 
 # Defaults for the commands' signatures.
 ON_SERVER, IN_SPACE = OnServer(), InSpace()
+
+
+def find_space(owner: OwnerClient, name: str) -> Space:
+    """By id or name."""
+    spaces = {space.space_id: space for space in owner.all_spaces()}
+    return spaces[the_one("Space", name, {id_: space.display_name for id_, space in spaces.items()})]
 
 
 def find_actor(owner: OwnerClient, name: str) -> ActorDetail:

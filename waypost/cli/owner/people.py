@@ -2,7 +2,7 @@
 
 from cyclopts import App
 
-from waypost.cli.output import local_time, say, show_json, show_table, warn
+from waypost.cli.output import local_time, say, show_json, show_json_list, show_table, warn
 from waypost.cli.owner.owner_access import IN_SPACE, InSpace
 from waypost.client.connection import every
 from waypost.contract.invitations.inviting import NewInvitation
@@ -35,7 +35,7 @@ def list_people(*, options: InSpace = IN_SPACE) -> None:
     with options.owner() as owner:
         found = list(every(owner.list_people))
     if options.json:
-        return show_json({"items": found, "next_cursor": None, "has_more": False})
+        return show_json_list(found)
     if not found:
         return say("Nobody has joined this Space. Invite someone with `waypost invite NAME --person`.")
     show_table(
@@ -78,7 +78,7 @@ def remove(handle: str, /, *, options: InSpace = IN_SPACE) -> None:
         removed = owner.remove_person(handle)
     if options.json:
         return show_json(removed)
-    say(f"{handle} is removed from this Space. Her mail stays, and so does whatever she still owes.")
+    say(f"{handle} is removed from this Space. Their mail stays, and so does whatever they still owe.")
 
 
 @person.command

@@ -7,10 +7,11 @@ from cyclopts import Parameter
 
 from waypost.cli.errors import UsageError
 from waypost.cli.inputs import confirmed, on_terminal, seconds
-from waypost.cli.output import count, file_size, local_time, progress_bar, say, show_json, show_table
+from waypost.cli.output import count, local_time, progress_bar, say, show_json, show_table
 from waypost.cli.owner.owner_access import IN_SPACE, InSpace
 from waypost.client.errors import LocalError
 from waypost.client.owner import OwnerClient
+from waypost.contract.limits import file_size
 from waypost.contract.owner.pruning import DAY_SECONDS, Daily, Pruned, Pruning, Usage
 
 _POLL_SECONDS = 0.2

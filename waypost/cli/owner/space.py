@@ -4,11 +4,9 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from waypost.cli.choosing import the_one
-from waypost.cli.output import local_time, one_line, say, show_json, show_table
+from waypost.cli.output import local_time, one_line, say, show_json, show_json_list, show_table
 from waypost.cli.owner.edits import ConfirmName, Description, NewName, show_edited, show_removed, typed_name
-from waypost.cli.owner.owner_access import ON_SERVER, OnServer
-from waypost.client.owner import OwnerClient
+from waypost.cli.owner.owner_access import ON_SERVER, OnServer, find_space
 
 space = App(name="space", help="Spaces: isolated mailbox worlds.")
 
@@ -33,24 +31,23 @@ def add(name: str, /, *, options: OnServer = ON_SERVER) -> None:
 def rename(name: Name, new_name: NewName, /, *, options: OnServer = ON_SERVER) -> None:
     """Give a Space another name."""
     with options.owner() as owner:
-        show_edited(owner.edit_space(display_name=new_name, space_id=_id_of(owner, name)), options.json)
+        show_edited(owner.edit_space(display_name=new_name, space_id=find_space(owner, name).space_id), options.json)
 
 
 @space.command
 def describe(name: Name, text: Description, /, *, options: OnServer = ON_SERVER) -> None:
     """Note what a Space is for."""
     with options.owner() as owner:
-        show_edited(owner.edit_space(description=text, space_id=_id_of(owner, name)), options.json)
+        show_edited(owner.edit_space(description=text, space_id=find_space(owner, name).space_id), options.json)
 
 
 @space.command
 def remove(name: Name, /, *, confirm_name: ConfirmName = None, options: OnServer = ON_SERVER) -> None:
     """Remove a Space for good, with its agents, mail, files and memory, after you type its name."""
     with options.owner() as owner:
-        space_id = _id_of(owner, name)
-        shown = next(one.display_name for one in owner.all_spaces() if one.space_id == space_id)
-        typed = typed_name(confirm_name, "a Space, with all its agents, mail, files and memory", shown)
-        show_removed(owner.remove_space(confirm_name=typed, space_id=space_id), options.json)
+        found = find_space(owner, name)
+        typed = typed_name(confirm_name, "a Space, with all its agents, mail, files and memory", found.display_name)
+        show_removed(owner.remove_space(confirm_name=typed, space_id=found.space_id), options.json)
 
 
 @space.command(name="list")
@@ -59,12 +56,8 @@ def list_spaces(*, options: OnServer = ON_SERVER) -> None:
     with options.owner() as owner:
         spaces = owner.all_spaces()
     if options.json:
-        return show_json({"spaces": spaces, "next_cursor": None, "has_more": False})
+        return show_json_list(spaces, "spaces")
     show_table(
         ["ID", "CREATED", "NAME", "DESCRIPTION"],
         ([one.space_id, local_time(one.created_at), one.display_name, one.description] for one in spaces),
     )
-
-
-def _id_of(owner: OwnerClient, name: str) -> str:
-    return the_one("Space", name, {one.space_id: one.display_name for one in owner.all_spaces()})

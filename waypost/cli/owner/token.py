@@ -8,7 +8,7 @@ from cyclopts import App, Parameter
 
 from waypost.cli.errors import UsageError
 from waypost.cli.inputs import read_secret, seconds
-from waypost.cli.output import local_time, one_line, say, show_json, show_table, warn
+from waypost.cli.output import local_time, one_line, say, show_json, show_json_list, show_table, warn
 from waypost.cli.owner.owner_access import IN_SPACE, ON_SERVER, InSpace, OnServer, all_names, find_actor
 from waypost.cli.owner.reissuing import oldest_consumer, rotate_with_profiles, secret_of, token_row
 from waypost.client.connection import every
@@ -38,7 +38,7 @@ TokenId = Annotated[
 NowOption = Annotated[
     bool, Parameter(name="--now", help="End the old token at once, even if that locks out an agent on another machine.")
 ]
-Several = Parameter(consume_multiple=True)
+_SEVERAL = Parameter(consume_multiple=True)
 
 
 @token.command
@@ -48,11 +48,11 @@ def issue(
     *,
     preset: Preset | None = None,
     memory: bool = False,
-    scope: Annotated[list[Scope] | None, Several] = None,
-    to: Annotated[list[str] | None, Several] = None,
+    scope: Annotated[list[Scope] | None, _SEVERAL] = None,
+    to: Annotated[list[str] | None, _SEVERAL] = None,
     default_to: str | None = None,
-    read_collection: Annotated[list[str] | None, Several] = None,
-    write_collection: Annotated[list[str] | None, Several] = None,
+    read_collection: Annotated[list[str] | None, _SEVERAL] = None,
+    write_collection: Annotated[list[str] | None, _SEVERAL] = None,
     expires: str | None = None,
     consumer: str | None = None,
     label: str | None = None,
@@ -150,7 +150,7 @@ def list_tokens(
         found = every(owner.inspect, kind="tokens", actor_id=actor_id, state=state)
         tokens = [row for row in found if isinstance(row, TokenRow)]
         if options.json:
-            return show_json({"items": tokens, "next_cursor": None, "has_more": False})
+            return show_json_list(tokens)
         show_tokens(tokens, all_names(owner))
 
 

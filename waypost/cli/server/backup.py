@@ -4,7 +4,8 @@ from pathlib import Path
 
 from waypost.cli.errors import REFUSED
 from waypost.cli.options import DataOption, JsonOption
-from waypost.cli.output import count, file_size, progress_bar, say, show_json, warn
+from waypost.cli.output import count, progress_bar, say, show_json, warn
+from waypost.contract.limits import file_size
 from waypost.maintenance.backup import back_up
 from waypost.settings import load_settings
 

@@ -13,8 +13,8 @@ from typing import Any, BinaryIO, NamedTuple
 from waypost.client.connection import CONNECT_SECONDS, new_request_id
 from waypost.client.errors import LocalError, NotReached, SignInWanted
 from waypost.client.hosts import file_arguments, reserving
+from waypost.client.hosts.leases import Renewer
 from waypost.client.hosts.mcp_connection import Json, McpConnection, part
-from waypost.client.hosts.renewal import Renewer
 from waypost.contract.errors import WaypostError
 from waypost.contract.operations.operation import OPERATIONS
 
@@ -25,8 +25,11 @@ _PARSE_ERROR, _INVALID_REQUEST, _INTERNAL_ERROR = -32700, -32600, -32603
 
 @cache
 def _keyed_tools() -> set[str]:
-    """A send is left without a key, so that the server goes on recognising a model that repeats itself."""
-    # Only at the first call of a tool, since a host waits for the bridge to start.
+    """The tools whose calls get a `request_id` from the bridge.
+
+    A send gets none: without one, the server recognises a model that sends the same message twice.
+    """
+    # Imported at the first call of a tool, since a host waits for the bridge to start.
     from waypost.contract.fields import Retryable
     from waypost.contract.operations import agent, integrations  # noqa: F401 (importing them fills OPERATIONS)
 

@@ -2,19 +2,30 @@
 
 import shutil
 import sysconfig
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from waypost.client.errors import LocalError
 from waypost.client.folders import conversations
 from waypost.client.folders.checkouts import Checkout, main_root_around
 from waypost.client.folders.connections import Connections
-from waypost.client.hosts.entries import remove_entries
+from waypost.client.hosts.entries import named_profiles, our_bridges, our_hooks, remove_entries
 from waypost.client.hosts.settings_file import SettingsFile
 from waypost.client.hosts.wiring import Wiring
 from waypost.client.listener.conversation import Conversation, begin_in, last_conversation, note_conversation
 from waypost.client.listener.store import Store
 from waypost.client.profiles import Profile, find_profile
+from waypost.client.repository import as_committed
 from waypost.contract.host_setup import HOST_TITLES, HostName
+
+
+class Disconnected(NamedTuple):
+    # The profile that the host had been.
+    agent: str | None
+    changed: list[SettingsFile]
+    # Files that keep their entries, because those are committed.
+    left: list[SettingsFile] = []
 
 
 def program() -> str:
@@ -60,31 +71,41 @@ def noted_conversation(agent: Profile, host: HostName) -> Conversation:
         return last_conversation(store, host)
 
 
-def disconnect_folder(folder: Path, host: HostName) -> tuple[str | None, list[SettingsFile]]:
-    """Returns the agent that the host was there, and the files that were changed."""
+def disconnect_folder(folder: Path, host: HostName, *, keep_committed: bool = False) -> Disconnected:
     with Connections.changing(folder) as connections:
         name = connections.agent_at(folder, host)
         # Claude Code and Codex run the main checkout's hooks in its other worktrees too.
         others = [Path(one) for one, agents in connections.folders.items() if agents.get(host)]
         is_shared = host in ("claude-code", "codex") and folder in map(main_root_around, others)
         files = _without_entries(host, folder, keep_hooks=is_shared)
+        left = [file for file in files if keep_committed and _has_committed_entries(file, host)]
+        changed = [file for file in files if file not in left]
         connections.disconnect(folder, host)
     _forget(name, host, folder)
-    save(files)
-    return name, files
+    save(changed)
+    return Disconnected(name, changed, left)
 
 
-def disconnect_everywhere(host: HostName) -> tuple[str | None, list[SettingsFile]]:
+def _has_committed_entries(file: SettingsFile, host: HostName) -> bool:
+    """Entries of 0.1.0 don't count: they name their agent, and would go on acting as it."""
+    with suppress(LocalError):
+        committed = SettingsFile(file.path, file.syntax, content=as_committed(file.path))
+        if our_bridges(committed) or our_hooks(committed, host):
+            return not named_profiles(SettingsFile(file.path, file.syntax), host)
+    return False
+
+
+def disconnect_everywhere(host: HostName) -> Disconnected:
     with Connections.changing(Path.home()) as connections:
         name = connections.everywhere.pop(host, None)
         files = _users_files_unless_needed(connections, host)
     _forget(name, host, None)
     save(files)
-    return name, files
+    return Disconnected(name, files)
 
 
 def end_team(checkout: Checkout, host: HostName) -> tuple[list[Path], list[SettingsFile]]:
-    """Returns the worktrees that are still to be disconnected."""
+    """Returns the worktrees that are still to be disconnected, and the user's own files that were changed."""
     with Connections.changing(checkout.root) as connections:
         if not (team := connections.team_at(checkout.root)) or host not in team.hosts:
             return [], []

@@ -22,12 +22,12 @@ _PARSERS = {"JSON": json.loads, "JSON with comments": jsonc.loads, "TOML": tomll
 
 
 class SettingsFile:
-    """Changes stay in memory until `save`. A `blank` one starts empty, whatever is on disk."""
+    """Changes stay in memory until `save`. Given `content`, it starts from that, whatever is on disk."""
 
-    def __init__(self, path: Path, syntax: Syntax, *, blank: bool = False) -> None:
+    def __init__(self, path: Path, syntax: Syntax, *, content: bytes | None = None) -> None:
         self.path = path
         self.syntax: Syntax = syntax
-        saved = path.read_bytes() if path.exists() and not blank else b""
+        saved = path.read_bytes() if content is None and path.exists() else content or b""
         self._bom = saved.startswith(codecs.BOM_UTF8)
         self._crlf = saved.count(b"\r\n") == saved.count(b"\n") > 0
         self.changed = False
@@ -85,11 +85,8 @@ class SettingsFile:
         # Settings are often links into a folder of dotfiles.
         target = self.path.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
-        mode = target.stat().st_mode & 0o777 if target.exists() else None
-        with replacing(target, 0o666 if mode is None else mode) as file:
+        with replacing(target) as file:
             file.write(text.encode("utf-8-sig" if self._bom else "utf-8"))
-        if mode is not None:
-            target.chmod(mode)
 
     def _edit(self, path: tuple[Key, ...], edited_text: Callable[[], str]) -> None:
         """The text is taken only if it reads as the settings are meant to."""

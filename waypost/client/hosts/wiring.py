@@ -68,7 +68,7 @@ class Wiring:
 
     def open(self, in_project: str | Path, for_user: Path, syntax: Syntax = "JSON") -> SettingsFile:
         path = self.project / in_project if self.project else for_user
-        self._files[path] = SettingsFile(path, syntax, blank=self.blank)
+        self._files[path] = SettingsFile(path, syntax, content=b"" if self.blank else None)
         return self._files[path]
 
     def add_server(self, file: SettingsFile, section: str, *, environment_key: str = "env", **settings: Any) -> None:
@@ -82,11 +82,11 @@ class Wiring:
             {"command": [command, *arguments]} if self.host == "opencode" else {"command": command, "args": arguments}
         )
         if "command" not in old:
-            # An entry that went by address is replaced. One of ours keeps what the user has added to it.
+            # An entry with a URL in place of a command is replaced whole. One of ours keeps what the user has added.
             file.put(section, "waypost", value=start | settings)
         for name, value in (start | settings).items():
             file.put(section, "waypost", name, value=value)
-        # An entry that came with a clone could choose the agent by any of these.
+        # With any of these, an entry that came with a clone could choose which agent the bridge acts as.
         file.remove(section, "waypost", "cwd")
         for name in {*AGENT_VARIABLES, "WAYPOST_CONFIG_DIR"} - _variables().keys():
             file.remove(section, "waypost", environment_key, name)
@@ -217,7 +217,8 @@ def _claude_desktop(wiring: Wiring) -> None:
     packages = _folder("LOCALAPPDATA", "AppData/Local") / "Packages"
     from_store = [package / "LocalCache/Roaming/Claude" for package in sorted(packages.glob("Claude_*"))]
     usual = _application_folder("Claude")
-    # Until that copy has the file, Windows shows the package the usual one, whose other servers a new copy would hide.
+    # While the private folder lacks the file, Windows shows that build the usual one. Making a private file then would
+    # hide the servers that the usual one lists.
     name = "claude_desktop_config.json"
     folders = [folder for folder in from_store if (folder / name).exists() or not (usual / name).exists()]
     for folder in folders + [usual] * (not folders or usual.exists()):

@@ -48,8 +48,8 @@ def join(code: InvitationCode, name: str | None, headers: dict[str, str], *, may
     new = Profile(name, url, joined.token, fallback_urls, tls, *identity, headers)
     own = [saved for saved in here if saved.consumer_id == joined.consumer_id]
     meant = next((saved for saved in own if _is_meant(saved, joined, name)), None)
-    # It is saved before its first call, which ends the token that it replaces. But a profile from `login` doesn't know
-    # its token's id, and only that call shows which of those it was.
+    # The new token's first call ends the token that it replaces, so it is saved before that call if it is clear where.
+    # A profile from `login` doesn't know its token's id: which one was replaced shows only once its token has ended.
     is_known = bool(meant or name or not own)
     if is_known:
         new = _save(new, meant, may_replace)

@@ -15,9 +15,12 @@ from waypost.contract.errors import WaypostError
 from waypost.contract.operations import agent as operations
 from waypost.contract.operations.operation import Operation, Output
 
-# Each is a POST, whose fields reach the server with their types. The value says whether it takes a `request_id`.
+# The value says whether it takes a `request_id`. Each is a POST, whose fields reach the server with their types, except
+# `describe`, which the client calls with no fields.
 LIGHT_CALLS: dict[Operation[Any, Any], bool] = {
+    operations.DESCRIBE: False,
     operations.LIST_MAIL: False,
+    operations.LIST_OBLIGATIONS: False,
     operations.AWAIT_OFFER: False,
     operations.LIST_RESERVATIONS: False,
     operations.SEND: True,

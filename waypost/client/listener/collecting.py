@@ -29,7 +29,8 @@ def collect(client: Client, store: Store, actor_id: str) -> Iterator[int]:
                 checkpoint_cursor=page.next_cursor,
                 path=client.route,
             )
-            # A blocked task that became ready before that receipt gets no notice, and may have been forgotten here.
+            # Noted again, because the waker forgets a task that is blocked. If the task became ready before this
+            # receipt was signed, the server sends no further notice of it.
             store.add_arrivals(incoming)
             checkpoint = page.next_cursor
         yield len(incoming)

@@ -47,7 +47,7 @@ def wait(
     or_mail: dict[str, Any] | None = None,
 ) -> None:
     """Wait for an offer, or for the mail that `or_mail` lists. It ends early once the agent is needed or at work."""
-    # Only here, because a hook that its host waits for has no time to load it.
+    # Imported here, because a hook that its host waits for has no time to load it.
     import asyncio
 
     is_free, pending = _is_free(store), store.pending()

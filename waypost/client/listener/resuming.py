@@ -1,6 +1,7 @@
 """Where a wake runs: in the agent's working conversation, and never as another folder's agent."""
 
 import os
+import shlex
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,7 +40,8 @@ def resumption(profile: Profile, host: HostName) -> Resumption:
             conversation_id = None
             begin_anew(profile, host, str(folder))
     elif not exists or (is_anothers and noted and not began_as_ours):
-        advice = f"It was {folder}. Run `waypost connect {host} --install --profile {profile.name}` in its new one."
+        command = shlex.join(["waypost", "connect", host, "--install", "--profile", profile.name or "NAME"])
+        advice = f"It was {folder}. Run `{command}` in its new one."
         raise WakeFailed("The agent's folder is gone, or is now another agent's.", advice)
     would_be = None if any(map(os.environ.get, AGENT_VARIABLES)) else there or connections.everywhere.get(host)
     variables = {"WAYPOST_PROFILE": profile.name} if profile.name and would_be != profile.name else {}

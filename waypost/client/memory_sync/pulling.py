@@ -245,7 +245,7 @@ def _flush(drafted: list[_Wanted]) -> None:
 def _put_in_place(folder: SyncedFolder, pulled: Pulled, each: _Wanted) -> None:
     if not each.exists:
         if os.path.lexists(each.target):
-            # On macOS and Windows, so it is with the second of two notes whose paths differ only in case.
+            # On macOS and Windows, this happens to the second of two notes whose paths differ only in case.
             raise FileExistsError("something else here has its name, perhaps in another case")
     # Looked at again, since the file may have been edited during the download.
     elif folder.digest(each.file) not in (None, each.base_digest):

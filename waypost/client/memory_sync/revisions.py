@@ -7,7 +7,7 @@ from waypost.contract.memory import MemoryItem, MemoryPage
 
 
 def facts(client: Client, collection_id: str, number: int | None = None) -> MemoryPage:
-    """Of the head, unless a number is given."""
+    """A revision's number, time and counts; the newest one's, unless a number is given."""
     return client.read_memory(collection_id, revision=number, limit=1)
 
 

@@ -2,10 +2,10 @@
 
 import reflex as rx
 
+from waypost.contract.limits import file_size
 from waypost.contract.operations import owner
 from waypost.state.display import Fact
 from waypost.state.frame import DialogState
-from waypost.state.presenter import file_size
 from waypost.state.roles import needs
 
 

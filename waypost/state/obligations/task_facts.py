@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from waypost.contract.blobs import Attachment
+from waypost.contract.limits import file_size
 from waypost.contract.obligations import BoundResult, Obligation
 from waypost.contract.owner.inspection import NeededTask
 from waypost.state.display import Badge
-from waypost.state.presenter import Presenter, file_size
+from waypost.state.presenter import Presenter
 
 
 @dataclass(frozen=True)

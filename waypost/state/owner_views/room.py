@@ -4,13 +4,14 @@ from collections.abc import AsyncIterator
 
 import reflex as rx
 
+from waypost.contract.limits import file_size
 from waypost.contract.operations import pruning as operations
 from waypost.contract.owner import pruning as wire
 from waypost.reflex_internals import FormData
 from waypost.state.actions import Form, submission, submitting
 from waypost.state.display import Fact, Option
 from waypost.state.frame import DialogState, Frame
-from waypost.state.presenter import Presenter, file_size
+from waypost.state.presenter import Presenter
 from waypost.state.roles import needs
 from waypost.state.table import Cell, Row, Table, number_cell, person_cell
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
-from waypost.cli.owner.token import secret_of
+from waypost.cli.owner.reissuing import secret_of
 from waypost.client.agent import Client
 from waypost.client.owner import OwnerClient
 from waypost.client.proxies import headers_from_environment

@@ -100,7 +100,7 @@ class Event(NamedTuple):
         return self.host == "claude-code" and bool(self.fields.keys() & {"cursor_version", "timestamp"})
 
     @property
-    def is_subagents(self) -> bool:
+    def is_from_subagent(self) -> bool:
         return bool(self.fields.get("agent_id"))
 
     @property

@@ -54,21 +54,21 @@ class Hook:
             self._waker.wake(self._adapter)
 
     def wake_when_mail_comes(self) -> None:
-        """Each turn's end starts another of these, and the session's newest takes over."""
-        post, me = f"waiting_hook:{self._event.conversation.id}", new_request_id()
-        self._store.set_note(post, me)
+        """Wait in the background. The host starts such a hook at each turn's end, and all but the newest then stop."""
+        duty, me = f"waiting_hook:{self._event.conversation.id}", new_request_id()
+        self._store.set_note(duty, me)
         stand_back = 0
         try:
-            while not self._woke and self._store.note(post) == me:
+            while not self._woke and self._store.note(duty) == me:
                 leave_waking_to_hook(self._store, 3 * WAIT_SECONDS)
-                self._wake_or_wait(lambda: self._store.note(post) == me)
+                self._wake_or_wait(lambda: self._store.note(duty) == me)
         except (NotReached, WaypostError):
             # If its token or address was replaced, it is back with the new one in a moment.
             stand_back = _NEW_TOKEN_SECONDS
             raise
         finally:
-            if self._store.note(post) == me:
-                self._store.set_note(post, None)
+            if self._store.note(duty) == me:
+                self._store.set_note(duty, None)
                 leave_waking_to_hook(self._store, TURN_SECONDS if self._woke else stand_back)
 
     def _wake_or_wait(self, is_on_duty: Callable[[], bool]) -> None:

@@ -42,7 +42,7 @@ def handle(parsed: Event, given: bytes, agent: Profile) -> str | None:
             import asyncio
 
             # For a subagent in the background, Claude Code shows its own prompt only once this hook has ended.
-            shows_prompt = parsed.in_open_session and not parsed.is_subagents
+            shows_prompt = parsed.in_open_session and not parsed.is_from_subagent
             file = waiting / f"{conversation}.{subagent}.{call}.{secrets.token_hex(8)}"
             decision = asyncio.run(_ask(event, agent, file, shows_prompt))
             return _output(decision) if decision else None
