@@ -13,6 +13,14 @@ from waypost.server.build import build_if_stale
 
 OWN_HOSTS = ("127.0.0.1", "localhost")
 PATIENCE_MS = 30_000
+# A toast would hide after a few seconds, which a busy machine can spend before the test looks.
+TOASTS_STAY = """{
+    const sheet = new CSSStyleSheet();
+    sheet.replaceSync('.toast { animation-play-state: paused !important }');
+    document.adoptedStyleSheets = [sheet];
+}"""
+# Chromium logs this if a page says anything just as its socket closes, as at the end of any sign-in.
+SOCKET_IS_CLOSING = "WebSocket is already in CLOSING or CLOSED state"
 
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -49,7 +57,7 @@ def start_site(frontend, tmp_path_factory):
 class Faults:
     def __init__(self):
         self.seen = []
-        self._allowed = []
+        self._allowed = [SOCKET_IS_CLOSING]
 
     def allow(self, pattern):
         """For a fault that the test causes on purpose."""
@@ -82,9 +90,12 @@ def open_browser(new_context, faults):
     def open_browser(server, *, signed_in=True, **options):
         context = new_context(**{"base_url": server.url, "locale": "en-US"} | options)
         context.set_default_timeout(PATIENCE_MS)
+        context.add_init_script(TOASTS_STAY)
         faults.watch(context)
         if signed_in:
-            assert context.request.post("/admin/session", data={"admin_secret": server.secret}).ok
+            # Playwright would keep the connection for the next test, and might use it just as the server drops it.
+            once = {"connection": "close"}
+            assert context.request.post("/admin/session", data={"admin_secret": server.secret}, headers=once).ok
         return context.new_page()
 
     yield open_browser

@@ -12,7 +12,7 @@ from contextlib import suppress
 from urllib.parse import urlsplit
 
 # What Chromium logs when a line fails, for `faults.allow`.
-LINE_FAULTS = r"WebSocket (connection|is already in CLOSING)|net::ERR_"
+LINE_FAULTS = "WebSocket connection|net::ERR_"
 
 
 class Relay:

@@ -4,12 +4,13 @@ import socket
 
 from playwright.sync_api import expect
 
+from tests.support.storage_servers import free_ports
 from waypost.client import Client, OwnerClient
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    [port] = free_ports(1)
+    return port
 
 
 def is_listening(port):

@@ -3,14 +3,15 @@
 import json
 import uuid
 
-import httpx
 from websockets.sync.client import connect
+
+from tests.support.people import cookie_from, request
 
 HYDRATE = "reflex___state____state.hydrate_and_load"
 
 
 def cookie_of(server):
-    return httpx.post(f"{server.url}/admin/session", json={"admin_secret": server.secret}).cookies["waypost_admin"]
+    return cookie_from(request("POST", f"{server.url}/admin/session", json={"admin_secret": server.secret}))
 
 
 class Tab:

@@ -4,12 +4,13 @@ import re
 import sqlite3
 from contextlib import closing
 
-import httpx
 import pytest
 from playwright.sync_api import expect
 
 from tests.dashboard.shipping import sign_in
 from tests.dashboard.sockets import HYDRATE, Tab
+from tests.support.dashboard import expect_sign_in_page
+from tests.support.people import request
 from tests.support.process import ServerProcess
 
 SUBJECT = "Quarterly figures"
@@ -49,14 +50,14 @@ def test_an_agents_token_opens_nothing(site, visitor):
     visitor.set_extra_http_headers({"authorization": f"Bearer {site.token}"})
     for address in ("/", "/agents", "/resources", "/management/messages"):
         visitor.goto(address)
-        expect(visitor).to_have_url(LOGIN)
+        expect_sign_in_page(visitor)
         assert SUBJECT not in visitor.content()
     with Tab(site, site.token) as tab:
         tab.send(HYDRATE)
         tab.hear("_redirect")
     for headers in ({"authorization": f"Bearer {site.token}"}, {"cookie": f"waypost_admin={site.token}"}):
         for path in ("/admin/session", "/admin/v0/spaces", "/metrics"):
-            assert httpx.get(site.url + path, headers=headers).status_code == 401
+            assert request("GET", site.url + path, headers=headers).status_code == 401
 
 
 def test_a_link_signs_in_when_it_is_clicked_on_another_site(site, visitor):
@@ -73,7 +74,7 @@ def sign_out_in_another_tab(server, page):
     other.goto("/")
     expect(other.get_by_text(SUBJECT)).to_be_visible()
     other.get_by_role("button", name="Sign out").click()
-    expect(other).to_have_url(LOGIN)
+    expect_sign_in_page(other)
 
 
 def expire(server, page):
@@ -92,10 +93,11 @@ def change_the_password(server, page):
 @pytest.mark.parametrize("end", [sign_out_in_another_tab, expire, change_the_secret, change_the_password])
 def test_an_open_tab_is_ended_without_being_touched(site, page, end):
     page.goto("/agents")
+    expect(page.get_by_role("main")).to_have_attribute("data-loaded", "/agents")
     page.get_by_role("link", name="Inbox").first.click()
     expect(page.get_by_text(SUBJECT)).to_be_visible()
     end(site, page)
-    expect(page).to_have_url(LOGIN)
+    expect_sign_in_page(page)
     assert SUBJECT not in page.content()
 
     # Back shows the page from the tab's memory before the server is asked.

@@ -6,11 +6,11 @@ import subprocess
 import sys
 from contextlib import ExitStack
 
-import httpx
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from tests.dashboard.sockets import HYDRATE, Tab, cookie_of
+from tests.support.people import request
 from tests.support.process import ServerProcess, environment, wait_until
 from waypost.contract import limits
 from waypost.server import BUILT_FRONTEND
@@ -71,7 +71,7 @@ def test_every_event_is_turned_away_without_a_sign_in(site, handlers):
 
 def test_claiming_the_sign_in_page_or_a_sign_ins_id_opens_nothing(site, handlers):
     cookie = cookie_of(site)
-    report = httpx.get(f"{site.url}/admin/session", headers={"cookie": f"waypost_admin={cookie}"})
+    report = request("GET", f"{site.url}/admin/session", headers={"cookie": f"waypost_admin={cookie}"})
     sign_in_id = report.json()["data"]["session_id"]
     with Tab(site, sign_in_id) as tab:
         tab.send(handler(handlers, "page_state.load"), "/login", route="/")
@@ -125,7 +125,9 @@ def test_nothing_is_pushed_to_a_socket_after_its_sign_in_ends(site):
         read_inbox(tab)
         alice.send(subject="Before the end", body="Hello")
         tab.hear("Before the end")
-        httpx.delete(f"{site.url}/admin/session", headers={"cookie": f"waypost_admin={cookie}", "origin": site.url})
+        request(
+            "DELETE", f"{site.url}/admin/session", headers={"cookie": f"waypost_admin={cookie}", "origin": site.url}
+        )
         alice.send(subject="After the end", body="Hello")
         with pytest.raises(ConnectionClosed):
             tab.hear("After the end")
@@ -135,7 +137,7 @@ def upload(site, handlers, token, **headers):
     headers |= {"reflex-client-token": token, "reflex-event-handler": handler(handlers, "uploads.attach")}
     arguments = {"__reflex_event_args": json.dumps({"draft": "new"})}
     files = {"files": ("plan.txt", b"the plan")}
-    return httpx.post(f"{site.url}/_upload", data=arguments, files=files, headers=headers, timeout=60)
+    return request("POST", f"{site.url}/_upload", data=arguments, files=files, headers=headers)
 
 
 def test_an_upload_needs_a_sign_in_and_our_origin_and_is_never_served_back(site, handlers):
@@ -148,7 +150,7 @@ def test_an_upload_needs_a_sign_in_and_our_origin_and_is_never_served_back(site,
         assert site.owner().inspect(kind="blobs").items == []
         assert "plan.txt" in upload(site, handlers, tab.token, origin=site.url, **signed_in).text
     (site.folder.path / ".reflex" / "uploaded_files" / "left.txt").write_text("left behind")
-    assert httpx.get(f"{site.url}/_upload/left.txt", headers=signed_in).status_code == 404
+    assert request("GET", f"{site.url}/_upload/left.txt", headers=signed_in).status_code == 404
 
 
 def test_a_duplicated_tab_can_upload_too(site, handlers):
@@ -163,14 +165,14 @@ def test_a_duplicated_tab_can_upload_too(site, handlers):
 def test_no_answer_lets_another_origin_read_it(site, path):
     asking = {"origin": "http://localhost:1", "access-control-request-method": "POST"}
     for method in ("GET", "OPTIONS"):
-        assert "access-control-allow-origin" not in httpx.request(method, site.url + path, headers=asking).headers
+        assert "access-control-allow-origin" not in request(method, site.url + path, headers=asking).headers
 
 
 @pytest.mark.parametrize(
     ("path", "status"), [("/", 200), ("/login", 200), ("/agents", 200), ("/messages/any", 200), ("/nowhere", 404)]
 )
 def test_every_page_has_a_strict_policy(site, path, status):
-    answer = httpx.get(site.url + path, timeout=60)
+    answer = request("GET", site.url + path)
     policy = dict(rule.split(" ", 1) for rule in answer.headers["content-security-policy"].split("; "))
     assert answer.status_code == status
     assert policy["default-src"] == policy["frame-ancestors"] == "'none'"
@@ -180,7 +182,7 @@ def test_every_page_has_a_strict_policy(site, path, status):
 def test_the_frontend_calls_back_to_whichever_trusted_name_it_came_from(site):
     [chunk] = (BUILT_FRONTEND / "client" / "assets").glob("reflex-env-*.js")
     for url in (site.url, site.url.replace("127.0.0.1", "localhost")):
-        script = httpx.get(f"{url}/assets/{chunk.name}", timeout=60).text
+        script = request("GET", f"{url}/assets/{chunk.name}").text
         assert f"{url.replace('http', 'ws')}/_event" in script
         assert f"{url}/_upload" in script
 

@@ -17,6 +17,7 @@ from tests.integrations.conftest import EVERYTHING_ON
 from tests.integrations.receiver import Receiver
 from tests.integrations.test_oauth import App, query_of
 from tests.support.cast import ALL_SCOPES, Owner
+from tests.support.dashboard import Tab
 from tests.support.process import ServerProcess
 from tests.support.wire import http
 
@@ -82,10 +83,10 @@ def test_the_official_client_connects_through_consent_refreshes_and_is_cut_off_b
         assert portal.call(auth.for_server(url).refresh).refresh_token != first.refresh_token
         assert portal.call(describe)["handle"] == owner.add("fixed").over("mcp").describe().directory[0].handle
 
-        visitor.goto(f"/agents/{who['actor_id']}?space={owner.space_id}&tab=connections")
-        visitor.get_by_role("button", name="Revoke").click()
-        visitor.get_by_role("dialog").get_by_role("button", name="Revoke").click()
-        expect(visitor.get_by_role("dialog")).to_be_hidden()
+        # In a new tab, since the double click may still be leading the first one away.
+        tab = Tab(visitor.context.new_page(), owner.space_id)
+        tab.go(f"/agents/{who['actor_id']}", tab="connections").open_dialog("Revoke")
+        tab.submit("Revoke")
         cut_off = portal.start_task_soon(describe)
         assert pages_to_open.get(timeout=60), "it must ask the owner again"
         assert cut_off.cancel()

@@ -69,11 +69,12 @@ def test_the_exported_dashboard_works_behind_nginx(tmp_path, start_server, open_
             exchange_mail(page, url, backend.secret, Tls(ca_cert=tmp_path / "ca.pem"))
             assert [cookie["secure"] for cookie in page.context.cookies()] == [True]
 
-            outside = httpx.Client(base_url=url, verify=ssl.create_default_context(cafile=tmp_path / "ca.pem"))
+            trust = ssl.create_default_context(cafile=tmp_path / "ca.pem")
+            outside = httpx.Client(base_url=url, verify=trust, timeout=60)
             for path in ("/", "/login", "/messages/any"):
                 policy = outside.get(path).headers["content-security-policy"]
                 assert "script-src 'self' 'sha256-" in policy
                 assert "frame-ancestors 'none'" in policy
-            assert outside.post("/mcp", json={}, timeout=60).status_code == 401
+            assert outside.post("/mcp", json={}).status_code == 401
         finally:
             nginx.terminate()

@@ -5,7 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from types import SimpleNamespace
 
@@ -14,6 +14,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
+from tests.dashboard.relay import LINE_FAULTS
 from tests.dashboard.shipping import exchange_mail, free_port, is_listening
 from tests.dashboard.sockets import HYDRATE, Tab
 from tests.support.installing import UV, Venv, copy_of_checkout, git_url_of, run
@@ -79,15 +80,20 @@ def reflex_run(checkout, *flags):
             os.killpg(process.pid, signal.SIGINT)
 
 
+def listening_addresses(parent):
+    for process in [parent, *parent.children(recursive=True)]:
+        # The frontend's tools start short-lived helpers.
+        with suppress(psutil.NoSuchProcess):
+            yield from (each.laddr.ip for each in process.net_connections() if each.status == "LISTEN")
+
+
 def test_reflex_run_stays_on_loopback_and_reloads_a_changed_page(checkout, open_browser, faults):
     # A hot reload restarts the backend under the open page.
-    faults.allow("WebSocket (connection|is already in CLOSING)")
+    faults.allow(LINE_FAULTS)
     port = free_port()
     with reflex_run(checkout, "--frontend-port", str(port)) as backend:
         wait_until(lambda: is_listening(port), 300)
-        family = [backend.process, *backend.process.children(recursive=True)]
-        sockets = [each for process in family for each in process.net_connections() if each.status == "LISTEN"]
-        assert {each.laddr.ip for each in sockets} == {"127.0.0.1"}
+        assert set(listening_addresses(backend.process)) == {"127.0.0.1"}
 
         page = open_browser(SimpleNamespace(url=f"http://localhost:{port}"), signed_in=False)
         exchange_mail(page, backend.url, SECRET)
@@ -106,8 +112,8 @@ def test_reflex_run_stays_on_loopback_and_reloads_a_changed_page(checkout, open_
 def test_the_backend_alone_has_the_same_api_and_guard(checkout, mode):
     with reflex_run(checkout, "--backend-only", "--env", mode) as backend:
         assert OwnerClient(backend.url, SECRET).list_spaces().spaces
-        assert httpx.get(f"{backend.url}/health", headers={"host": "rebound.example"}).status_code == 403
-        assert "make frontend" in httpx.get(backend.url).text
+        assert httpx.get(f"{backend.url}/health", headers={"host": "rebound.example"}, timeout=60).status_code == 403
+        assert "make frontend" in httpx.get(backend.url, timeout=60).text
         with Tab(backend) as tab:
             tab.send(HYDRATE)
             tab.hear("_redirect")

@@ -5,6 +5,16 @@ from urllib.parse import urlencode
 
 from playwright.sync_api import expect
 
+# After a reload the server first sends what the tab held before, under the same address. The bar shows until it is new.
+_IS_LOADED = """() => document.querySelector('main')?.dataset.loaded === location.pathname + location.search
+    && !document.querySelector('.progress:not([hidden])')"""
+_DIALOG_OR_ELSE_PAGE = "[role=dialog], body:not(:has([role=dialog]))"
+
+
+def expect_sign_in_page(page):
+    """The address changes before the page does, so it is no sign that the last page has gone."""
+    expect(page.get_by_role("main")).to_have_attribute("data-loaded", "/login")
+
 
 class Tab:
     def __init__(self, page, space_id):
@@ -18,12 +28,23 @@ class Tab:
         self.page.goto(f"{path}{'&' if '?' in path else '?'}{urlencode({'space': self.space_id} | query)}")
         return self.loaded()
 
+    def reload(self):
+        self.page.reload()
+        return self.loaded()
+
     def loaded(self):
         """Wait until the page holds the data of the address that the browser is at."""
-        self.page.wait_for_function(
-            "() => document.querySelector('main')?.dataset.loaded === location.pathname + location.search"
-        )
+        self.page.wait_for_function(_IS_LOADED)
+        return self.settled()
+
+    def settled(self):
+        """React attaches shortcuts, moves the focus and scrolls a moment after it has drawn. Wait until it is idle."""
+        self.page.wait_for_function("() => scheduler.postTask(() => true, {priority: 'background'})")
         return self
+
+    def press(self, key):
+        """A shortcut, or a key for whatever the page itself has focused."""
+        self.settled().page.keyboard.press(key)
 
     def open(self, message):
         return self.go("/", m=message.message_id)
@@ -33,6 +54,7 @@ class Tab:
         href = link.get_attribute("href")
         link.click()
         expect(self.main).to_have_attribute("data-loaded", href)
+        self.settled()
 
     def choose(self, label, option):
         before = self.main.get_attribute("data-loaded")
@@ -40,12 +62,13 @@ class Tab:
         expect(self.main).not_to_have_attribute("data-loaded", before)
 
     def button(self, name):
-        """In the open dialog, if there is one."""
-        return (self.dialog if self.dialog.count() else self.page).get_by_role("button", name=name, exact=True)
+        """In the open dialog, if there is one when the button is used."""
+        return self.page.locator(_DIALOG_OR_ELSE_PAGE).get_by_role("button", name=name, exact=True)
 
     def open_dialog(self, name):
         self.button(name).first.click()
         expect(self.dialog).to_be_visible()
+        self.settled()
 
     def submit(self, name):
         """Press a dialog's button, and wait for the dialog to close."""

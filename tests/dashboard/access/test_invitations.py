@@ -40,8 +40,8 @@ def test_the_line_connects_an_agent_and_brings_its_next_token_unless_it_is_withd
         return line_in(tab)
 
     mislaid = rotate()
-    tab.page.reload()
-    assert mislaid.split()[-1] not in tab.loaded().everything_held()
+    tab.reload()
+    assert mislaid.split()[-1] not in tab.everything_held()
     tab.go("/agents").open_dialog("Withdraw")
     tab.submit("Withdraw")
     expect(tab.main).not_to_contain_text("Open invitations")

@@ -106,8 +106,8 @@ def test_a_leaked_value_finds_its_token_in_another_space_and_is_kept_nowhere(tab
     tab.submit("Revoke")
     assert not app.works(leaked)
 
-    tab.page.reload()
-    seen = tab.loaded().everything_held() + tab.page.url + "".join(heard) + str(other.inspect("audit"))
+    tab.reload()
+    seen = tab.everything_held() + tab.page.url + "".join(heard) + str(other.inspect("audit"))
     assert leaked["access_token"][3:-1] not in seen + server.log
     assert traces_of(leaked["access_token"][3:-1], server) == []
     assert other.call("token.find", token=leaked["refresh_token"]).space_id == other.space_id

@@ -20,8 +20,8 @@ def test_a_page_with_an_id_knows_the_zone_and_stays_live_after_a_reload_or_a_res
     expect(tab.rows.first).to_contain_text(local)
 
     tab.open_dialog("Rename")
-    tab.page.reload()
-    expect(tab.loaded().dialog).to_have_count(0)
+    tab.reload()
+    expect(tab.dialog).to_have_count(0)
     owner.token_for(alice)
     expect(tab.rows).to_have_count(3)
 

@@ -31,9 +31,9 @@ def test_the_owner_adds_renews_and_removes_a_webhook_and_each_state_is_true(tab,
     tab.submit("Add")
     arrives(alice.send("bob"))
     Webhook(secret).verify(receiver.received[0].body, receiver.received[0].headers)
-    tab.page.reload()
+    tab.reload()
     audited = str(owner.inspect("audit"))
-    assert secret not in tab.loaded().everything_held() + audited + server.log and "hunter2" not in audited
+    assert secret not in tab.everything_held() + audited + server.log and "hunter2" not in audited
 
     owner.disable(bob)
     expect(card).to_contain_text("The agent is disabled")

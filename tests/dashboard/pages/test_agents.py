@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.cast import Agent
+from tests.support.data import Place
 from tests.support.wire import refused
 
 
@@ -36,8 +37,8 @@ def test_a_token_appears_once_and_is_then_in_no_page_state_log_list_or_file(tab,
         tab.submit("Done")
         assert token not in tab.everything_held()
     # A reload is sent the tab's whole state.
-    tab.page.reload()
-    expect(tab.loaded().dialog).to_have_count(0)
+    tab.reload()
+    expect(tab.dialog).to_have_count(0)
     for path in ("/agents/scout?tab=connections", "/management/submissions", "/management/audit"):
         assert token not in tab.everything_held() + tab.go(path).everything_held()
 
@@ -45,7 +46,7 @@ def test_a_token_appears_once_and_is_then_in_no_page_state_log_list_or_file(tab,
     update = json.loads(carrier[carrier.index("[") :])[1]
     assert not update.get("delta") and [event["name"] for event in update["events"]] == ["_set_value"] * 2
     assert token not in site.log + str([owner.inspect(kind) for kind in ("tokens", "audit", "submissions")])
-    assert not [file for file in site.folder.path.rglob("*") if file.is_file() and token.encode() in file.read_bytes()]
+    assert Place.of(site).files_with(token) == []
 
 
 def test_a_new_token_has_the_chosen_rights_and_leaves_the_old_one_alone(tab, owner, alice, bob):
@@ -148,9 +149,9 @@ def test_a_refusal_is_shown_in_the_dialog_and_keeps_what_was_typed(tab, alice):
 def test_a_dialog_holds_the_keyboard_and_gives_it_back(tab):
     tab.go("/agents").button("Connect an agent").press("Enter")
     expect(tab.dialog.get_by_label("Name", exact=True)).to_be_focused()
-    tab.page.keyboard.press("Shift+Tab")
+    tab.press("Shift+Tab")
     expect(tab.button("Close")).to_be_focused()
-    tab.page.keyboard.press("Escape")
+    tab.press("Escape")
     expect(tab.dialog).to_have_count(0)
     expect(tab.button("Connect an agent")).to_be_focused()
 

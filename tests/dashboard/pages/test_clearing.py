@@ -88,8 +88,7 @@ def test_on_a_bad_line_only_what_the_page_showed_is_signed_and_a_restart_keeps_p
             tab.follow("Next page")
         site.stop()
         site.start()
-        tab.page.reload()
-        tab.loaded().follow("Previous page")
+        tab.reload().follow("Previous page")
         expect(subjects(tab)).to_have_text(["Report 3", "Report 2"])
         assert unsigned(owner) == ["Never shown"]
 
@@ -97,11 +96,11 @@ def test_on_a_bad_line_only_what_the_page_showed_is_signed_and_a_restart_keeps_p
 def test_archiving_signs_nothing_keeps_what_is_owed_and_can_be_undone(tab, owner, alice):
     alice.send(subject="Which?", kind="question")
     first, _, third = (alice.send(subject=name) for name in ("One", "Two", "Three"))
-    keyboard, heading = tab.open(third).page.keyboard, tab.page.locator(".subject h2")
-    keyboard.press("e")
+    heading = tab.open(third).page.locator(".subject h2")
+    tab.press("e")
     expect(heading).to_have_text("Two")
     expect(subjects(tab)).to_have_text(["Two", "One", "Which?"])
-    keyboard.press("z")
+    tab.press("z")
     expect(subjects(tab)).to_have_text(["Three", "Two", "One", "Which?"])
 
     tab.button("Archive all").click()
@@ -150,8 +149,7 @@ def test_previous_works_after_a_reload_and_back_and_the_keys_cross_pages(tab, al
         tab.go(path, limit=2)
         for _ in range(3):
             tab.follow("Next page")
-        tab.page.reload()
-        tab.loaded().follow("Resources")
+        tab.reload().follow("Resources")
         tab.page.go_back()
         tab.loaded().follow("Previous page")
         expect(rows).to_contain_text(["Report 2", "Report 1"])
@@ -166,6 +164,6 @@ def test_previous_works_after_a_reload_and_back_and_the_keys_cross_pages(tab, al
 
     tab.go(limit=2)
     for key, number in zip("jjjjjkkk", (6, 5, 4, 3, 2, 3, 4, 5), strict=True):
-        tab.page.keyboard.press(key)
+        tab.press(key)
         expect(tab.page.locator(".subject h2")).to_have_text(f"Report {number}")
         expect(tab.mail.filter(has_text=f"Report {number}").get_by_role("link")).to_be_focused()

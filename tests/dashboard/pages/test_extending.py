@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.cast import Owner
-from tests.support.dashboard import Tab
+from tests.support.dashboard import Tab, expect_sign_in_page
 from tests.support.people import Person
 from waypost.server.build import CHECKOUT
 
@@ -48,7 +48,7 @@ def test_new_files_give_live_pages_with_frame_entry_guard_and_a_table_of_their_o
 
     visitor = open_browser(site, signed_in=False)
     visitor.goto(tab.page.url)
-    expect(visitor).to_have_url(re.compile("/login"))
+    expect_sign_in_page(visitor)
     assert "Launch date" not in visitor.content()
 
     # A page that names no role is for owners only.

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 import pytest
 from playwright.sync_api import expect
 
+from tests.dashboard.relay import LINE_FAULTS
 from tests.support.cast import Owner
 from tests.support.dashboard import Tab
 from tests.support.process import wait_until
@@ -87,15 +88,15 @@ def test_the_keyboard_moves_replies_and_searches(tab, alice):
         alice.send(subject=subject)
     keyboard, heading = tab.go().page.keyboard, tab.page.locator(".subject h2")
     for key, subject in (("j", "Third"), ("j", "Second"), ("k", "Third")):
-        keyboard.press(key)
+        tab.press(key)
         expect(heading).to_have_text(subject)
         expect(tab.mail.filter(has_text=subject).get_by_role("link")).to_be_focused()
-    keyboard.press("r")
+    tab.press("r")
     keyboard.type("jk r/")
     keyboard.press("Control+Enter")
     assert only_mail(alice).body.text == "jk r/"
     expect(tab.page.get_by_label("Reply to @alice")).to_have_value("")
-    keyboard.press("/")
+    tab.press("/")
     keyboard.type("设备")
     keyboard.press("Enter")
     expect(subjects(tab)).to_have_text(["设备清单已更新"])
@@ -199,7 +200,7 @@ def test_a_body_at_the_limit_is_read_and_sent_whole_and_a_longer_one_is_refused_
 
 @pytest.mark.slow
 def test_a_draft_outlives_another_message_a_reload_and_a_restart(start_site, open_browser, faults):
-    faults.allow("WebSocket (connection|is already in CLOSING)")
+    faults.allow(LINE_FAULTS)
     site = start_site()
     owner = Owner(site)
     alice = owner.add("alice")
@@ -212,7 +213,7 @@ def test_a_draft_outlives_another_message_a_reload_and_a_restart(start_site, ope
     expect(reply).to_have_value("")
     tab.page.go_back()
     expect(reply).to_have_value("Not yet sent")
-    tab.page.reload()
+    tab.reload()
     expect(reply).to_have_value("Not yet sent")
 
     site.stop()
@@ -268,11 +269,12 @@ def test_times_are_in_the_viewers_zone_with_the_exact_one_on_hover(open_browser,
 
 @pytest.mark.slow
 def test_a_tab_left_alone_for_longer_than_reflex_remembers_still_gets_new_mail(start_site, open_browser):
-    site = start_site(REFLEX_REDIS_TOKEN_EXPIRATION=8)
+    # The server touches a tab after a quarter of this time, and may pause for five seconds more.
+    site = start_site(REFLEX_REDIS_TOKEN_EXPIRATION=14)
     owner = Owner(site)
     alice = owner.add("alice")
     tab = Tab(open_browser(site), owner.space_id).go()
-    tab.page.wait_for_timeout(9000)
+    tab.page.wait_for_timeout(15_000)
     alice.send(subject="Next morning")
     expect(subjects(tab)).to_have_text(["Next morning"])
 
@@ -280,7 +282,7 @@ def test_a_tab_left_alone_for_longer_than_reflex_remembers_still_gets_new_mail(s
 @pytest.mark.slow
 def test_the_skip_link_leads_to_the_content_without_leaving_the_view(tab, alice):
     address = tab.go(tab="sent").page.url
-    tab.page.keyboard.press("Tab")
+    tab.press("Tab")
     tab.page.keyboard.press("Enter")
     expect(tab.main).to_be_focused()
     expect(tab.page).to_have_url(f"{address}#content")

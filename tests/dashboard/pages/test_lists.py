@@ -21,7 +21,7 @@ def test_filters_live_in_the_address_and_show_the_right_rows(tab, owner, alice, 
     tab.choose("To", "To bob (@bob)")
     expect(titles(tab)).to_have_text(["Note", "Which?"])
     tab.choose("Filter by type", "Question")
-    tab.page.reload()
+    tab.reload()
     expect(titles(tab)).to_have_text(["Which?"])
     tab.page.go_back()
     expect(titles(tab)).to_have_text(["Note", "Which?"])

@@ -52,7 +52,7 @@ def test_markdown_is_remembered_and_renders_no_html_image_or_script_link(tab, al
     expect(tab.message.locator("strong")).to_have_count(0)
     tab.button("Markdown").click()
     expect(tab.message.locator("strong")).to_have_text("bold")
-    tab.page.reload()
+    tab.reload()
     expect(tab.message.get_by_role("cell")).to_have_text("b")
     expect(tab.message).to_contain_text("<iframe srcdoc=")
     expect(tab.message.locator("img, iframe, script")).to_have_count(0)
@@ -91,7 +91,7 @@ def test_a_file_is_previewed_by_what_it_holds_and_downloads_whole(tab, alice):
     tab.open(alice.send(attachments=attachments))
 
     def preview(name):
-        tab.page.keyboard.press("Escape")
+        tab.press("Escape")
         tab.page.get_by_title("Preview").filter(has_text=name).click()
         expect(tab.dialog.get_by_role("heading")).to_have_text(name)
         return tab.dialog

@@ -24,6 +24,7 @@ def test_a_request_leads_needs_you_shows_its_input_as_it_is_and_takes_a_reason(t
     asked = ask(alice, command="echo **bold** [a](http://x) <b>\u202ecba\n  rm -rf *", to="ada@example.com")
     alice.send(kind="question", subject="Asked later")
     expect(tab.mail).to_contain_text(["Permission", "Asked later"])
+    keep_open(alice, asked)
     tab.follow("Bash · shop")
     tab.button("Markdown").click()
     expect(tab.button("Markdown")).to_have_attribute("aria-pressed", "true")

@@ -37,7 +37,7 @@ def test_a_long_thread_is_one_row_that_opens_at_its_question_and_unfolds_in_plac
         top = folded.bounding_box()["y"]
         folded.click()
         expect(tab.message).to_contain_text(text)
-        assert tab.message.bounding_box()["y"] == pytest.approx(top, abs=8)
+        assert tab.settled().message.bounding_box()["y"] == pytest.approx(top, abs=8)
 
     tab.follow("10 earlier messages")
     expect(tab.message.get_by_text("Note 9.")).to_be_in_viewport()
@@ -45,7 +45,7 @@ def test_a_long_thread_is_one_row_that_opens_at_its_question_and_unfolds_in_plac
     tab.follow("65 later messages")
     tab.follow("14 later messages")
     expect(tab.page.locator(".entry").last).to_contain_text("Note 124.")
-    tab.page.reload()
+    tab.reload()
     expect(tab.message.get_by_text("Note 111.")).to_be_in_viewport()
     assert alice.delivery(sent[60]).state == "DELIVERY_PENDING"
 

@@ -20,7 +20,7 @@ def test_a_search_shows_passages_of_mail_files_and_notes(tab, alice, bob):
 
     files.get_by_role("button", name="between.log").click()
     expect(tab.dialog).to_contain_text("缓存 cache miss")
-    page.keyboard.press("Escape")
+    tab.press("Escape")
     tab.follow("Show all", notes)
     expect(tab.rows).to_have_count(4)
     tab.go("/resources", tab="files").page.get_by_role("searchbox").fill("缓存")

@@ -30,8 +30,8 @@ def test_the_language_follows_the_browser_until_it_is_switched(open_browser, sit
     expect(tab.main).to_contain_text("待你回答")
     tab.button("English").click()
     expect(tab.main).to_contain_text("Needs your answer")
-    tab.page.reload()
-    expect(tab.loaded().main).to_contain_text("Needs your answer")
+    tab.reload()
+    expect(tab.main).to_contain_text("Needs your answer")
     tab.button("Sign out").click()
     expect(tab.button("Sign in")).to_be_visible()
     tab.page.get_by_role("link", name="中文").click()
@@ -42,5 +42,5 @@ def test_the_language_follows_the_browser_until_it_is_switched(open_browser, sit
 def test_the_dark_theme_is_remembered(tab):
     tab.go().button("Switch between light and dark").click()
     expect(tab.page.locator("html")).to_have_class("dark")
-    tab.page.reload()
-    expect(tab.loaded().page.locator("html")).to_have_class("dark")
+    tab.reload()
+    expect(tab.page.locator("html")).to_have_class("dark")

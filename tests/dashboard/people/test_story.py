@@ -1,11 +1,9 @@
 """A colleague is invited, answers a question, changes role and is removed, all in open tabs."""
 
-import re
-
 from playwright.sync_api import expect
 
 from tests.support.cast import Owner
-from tests.support.dashboard import Tab
+from tests.support.dashboard import Tab, expect_sign_in_page
 from tests.support.people import PASSWORD, Person, sign_in
 from tests.support.wire import refused
 
@@ -79,5 +77,5 @@ def test_a_colleague_from_her_invitation_to_her_removal(open_browser, server):
     expect(admin.dialog).to_be_visible()
     admin.submit("Remove")
     for tab in (page, elsewhere):
-        expect(tab).to_have_url(re.compile("/login"))
+        expect_sign_in_page(tab)
         assert "Release" not in tab.content()

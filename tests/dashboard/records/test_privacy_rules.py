@@ -53,7 +53,7 @@ def test_an_unsaved_rule_never_looks_live_and_an_edit_keeps_what_was_set_elsewhe
     page = tab.go("/management/privacy").page
     tab.open_dialog("Add a rule")
     tab.dialog.get_by_label("Text, pattern or key").fill("swordfish")
-    page.reload()
+    expect(tab.reload().dialog).to_have_count(0)
     expect(standing(tab)).to_have_text("Off")
     assert "swordfish" not in tab.everything_held()
 

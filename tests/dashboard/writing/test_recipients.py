@@ -32,7 +32,7 @@ def test_stepping_in_reaches_the_whole_thread_and_the_list_can_be_edited(tab, ow
 
     tab.open(aside).button("Remove @carol").click()
     tab.page.get_by_label("Add a recipient").select_option(label="erin (@erin)")
-    tab.page.reload()
+    tab.reload()
     expect(tab.main).to_contain_text("New to this thread, and shown none of its earlier mail: @erin")
     owner.disable(dave)
     expect(tab.main).to_contain_text("@dave is disabled, and can't be written to")

@@ -6,6 +6,8 @@ from datetime import datetime
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.dashboard import expect_sign_in_page
+from tests.support.markers import marker
 from tests.support.process import wait_until
 
 WAITING = "Waiting for the server"
@@ -29,9 +31,10 @@ def go_down(tab, line):
 
 def catch_up(tab, alice):
     """A push comes after the answers to whatever the tab has sent before."""
-    subject = f"Marker {tab.mail.count()}"
+    subject = marker()
     alice.send(subject=subject)
     expect(tab.mail.filter(has_text=subject)).to_have_count(1)
+    tab.loaded()
 
 
 def pick_file(tab, name):
@@ -196,7 +199,7 @@ def test_all_of_compose_outlives_escape_a_reload_and_a_restart(tab, line, server
     tab.dialog.get_by_text("Start only after").click()
     tab.dialog.get_by_role("checkbox", name="First", exact=True).check()
     tab.attach("list.txt", b"one, two")
-    tab.page.keyboard.press("Escape")
+    tab.press("Escape")
     expect(tab.dialog).to_have_count(0)
 
     tab.open_dialog("Compose")
@@ -204,7 +207,7 @@ def test_all_of_compose_outlives_escape_a_reload_and_a_restart(tab, line, server
     tab.dialog.get_by_label("Text").press_sequentially("Today.\n今天。")
     server.restart()
     line.up()
-    tab.page.reload()
+    tab.reload()
     expect(tab.dialog).to_be_visible()
     tab.submit("Send")
 
@@ -231,7 +234,11 @@ def test_notes_outlive_a_reload_and_a_completion_is_made_once(tab, line, owner, 
     tab.dialog.get_by_label("Note").fill("Not needed")
     tab.open(task).open_dialog("Decline")
     tab.dialog.get_by_label("Note").fill("Forty-two")
-    tab.page.reload()
+    said = []
+    tab.page.on("websocket", lambda socket: socket.on("framesent", lambda frame: said.append(frame)))
+    tab.reload()
+    # The dialog from before the reload shows for a moment and closes. Only then does the draft ask for it again.
+    wait_until(lambda: tab.settled() and "open_dialog" in "".join(said))
     expect(tab.dialog.get_by_role("radio", name="Declined")).to_be_checked()
     tab.submit("Cancel")
     tab.open_dialog("Complete")
@@ -276,9 +283,9 @@ def test_a_draft_that_was_left_with_back_does_not_catch_the_keys_that_pass_it(ta
     tab.open(newest).follow("Middle")
     box_of(tab).fill("Later")
     tab.page.go_back()
-    tab.loaded().page.keyboard.press("j")
+    tab.loaded().press("j")
     expect(box_of(tab)).to_have_value("Later")
-    tab.loaded().page.keyboard.press("j")
+    tab.loaded().press("j")
     expect(tab.page).to_have_url(re.compile(oldest.message_id))
 
 
@@ -303,7 +310,7 @@ def test_drafts_out_of_sight_are_listed_on_every_page_and_lead_back_to_their_for
     line.cut()
     expect(tab.dialog).to_contain_text(OVERTAKEN)
     # Only now, since a key that is pressed just before a cut can be lost with the line.
-    tab.page.keyboard.press("Escape")
+    tab.press("Escape")
     expect(tab.dialog).to_have_count(0)
     expect(tab.button("Complete")).to_have_count(0)
 
@@ -313,7 +320,7 @@ def test_drafts_out_of_sight_are_listed_on_every_page_and_lead_back_to_their_for
     expect(tab.dialog).to_contain_text(OVERTAKEN)
     expect(tab.dialog.get_by_label("Note")).to_have_value("Forty-three")
     tab.button("Discard this").click()
-    tab.page.keyboard.press("Escape")
+    tab.press("Escape")
     tab.follow("Plan B")
     expect(tab.dialog.get_by_label("Subject")).to_have_value("Plan B")
     tab.submit("Send")
@@ -342,7 +349,7 @@ def test_an_upload_ends_on_a_slow_line_and_one_that_is_cut_says_so(tab, line, al
     expect(tab.button("Send")).to_be_enabled()
 
     stall("reloaded.txt")
-    tab.page.reload()
+    tab.reload()
     expect(tab.page.get_by_role("alert")).to_contain_text("did not finish: reloaded.txt")
 
     stall("cut.txt")
@@ -368,7 +375,7 @@ def test_only_the_first_option_that_is_clicked_is_sent(tab, line, alice, kind):
     tab.button("No").click(force=True)
     expect(tab.page.get_by_text("Stored in the mailbox")).to_be_visible()
     line.lag = 0
-    tab.page.reload()
+    tab.reload()
     expect(tab.button("Yes")).to_be_disabled()
     assert got(alice) == [("Yes",)]
 
@@ -442,5 +449,5 @@ def test_another_persons_draft_is_neither_shown_nor_sent_and_signing_out_leaves_
     assert got(alice) == []
 
     tab.button("Sign out").click()
-    tab.page.wait_for_url("**/login*")
+    expect_sign_in_page(tab.page)
     assert "Private words" not in tab.everything_held()

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.support.cast import ALL_SCOPES, MAIL_SCOPES, every
+from tests.support.cast import ALL_SCOPES, MAIL_SCOPES, Owner, every
 from tests.support.data import Place
 from tests.support.timing import at_once
 from tests.support.wire import refused
@@ -209,7 +209,10 @@ def test_the_primary_assistant_is_a_suggested_default_that_grants_nothing(owner,
     assert owner.call("primary_assistant.set", expected_revision=1, actor_id=None).primary_assistant is None
 
 
-def test_every_change_goes_into_the_audit_log_without_its_secrets(owner, alice, bob):
+def test_every_change_goes_into_the_audit_log_without_its_secrets(start_server):
+    # Its own, since what any test does to a whole server is in the audit log of each of its Spaces.
+    owner = Owner(start_server())
+    alice, bob = owner.add("alice"), owner.add("bob")
     owner.call("thread.add_member", thread_id=alice.send().thread_id, actor_id=bob.actor_id)
     owner.call("backlog.move", actor_id=bob.actor_id, to_actor_id=alice.actor_id)
     owner.revoke(rotated(owner, alice))

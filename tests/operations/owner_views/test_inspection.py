@@ -6,9 +6,17 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.cast import Owner, every
+from tests.support.process import ServerProcess
 from tests.support.wire import refused
 
 FILE = {"filename": "a.txt", "text": "A"}
+
+
+@pytest.fixture(scope="module")
+def server(new_store, tmp_path_factory):
+    """Its own, since what any test does to a whole server is in the audit log of each of its Spaces."""
+    with ServerProcess(tmp_path_factory.mktemp("data"), **new_store()) as own:
+        yield own
 
 
 @pytest.fixture(scope="module")
