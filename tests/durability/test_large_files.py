@@ -51,6 +51,8 @@ def test_a_256_mib_file_goes_up_and_down_while_the_server_grows_by_less_than_30_
     # The server loads MCP by itself soon after its start, which must not be counted as the file's memory.
     alice.over("mcp").send()
     round_trip(alice, 1, with_other_calls)
+    # This starts the peak anew, so that it is not one of the start-up.
+    (process / "clear_refs").write_text("5")
     before = megabytes("VmRSS")
     round_trip(alice, 256, with_other_calls)
     growth = megabytes("VmHWM") - before

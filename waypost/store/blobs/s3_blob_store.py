@@ -1,8 +1,10 @@
 """Files in S3, R2 or any store that speaks S3. The usual AWS_* variables give its address and keys."""
 
 import asyncio
+import ctypes
 import logging
 import os
+import platform
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -38,6 +40,17 @@ _FROM_ENV_FILE = {
     "AWS_REGION": "region",
     "AWS_ENDPOINT_URL": "endpoint",
 }
+# The options of glibc's `mallopt`.
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def _give_back_large_buffers() -> None:
+    """Left to itself, glibc keeps freed parts and ranges for reuse, apart for each thread that has handled one."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, _RANGE_BYTES // 2)
+        # It is now no longer raised as needed, and its default would shrink the heap after every chunk.
+        mallopt(_M_TRIM_THRESHOLD, _RANGE_BYTES)
 
 
 class S3BlobStore(BlobStore):
@@ -73,6 +86,7 @@ class S3BlobStore(BlobStore):
             self._bucket_for_uploads = bucket(_LONGEST_TRANSFER)
         except (exceptions.BaseError, ValueError) as fault:
             raise SetupError(f"WAYPOST_BLOB_URL is not usable: {s3_faults.summary(fault)}") from None
+        _give_back_large_buffers()
         self._url = url
         self._failure, self._paused_until = "", 0.0
 
