@@ -1,5 +1,6 @@
 """What was answered `committed` survives kill -9, and what was not is wholly there or wholly absent."""
 
+import itertools
 import os
 import random
 import re
@@ -133,8 +134,10 @@ def test_a_write_is_answered_only_after_its_file_and_its_rows_are_synced(start_s
     }
     seen = [step for call in finished_calls(trace) for step, pattern in steps.items() if re.search(pattern, call)]
     seen = seen[seen.index("file synced") : seen.index("answered") + 1]
-    # The sync in between is that of `prepared`.
-    assert seen[:3] + seen[-3:] == list(steps)
+    # The database is also synced for `prepared`, and for whatever a job writes meanwhile.
+    written_at = seen.index("rows written")
+    early = [step for step in seen[:written_at] if step != "rows synced"]
+    assert [step for step, _ in itertools.groupby(early + seen[written_at:])] == list(steps)
     assert seen.count("rows written") == 1
 
 

@@ -143,21 +143,25 @@ def test_a_space_that_stays_locked_is_a_refusal_and_holds_up_no_other_space(serv
     assert alice.send(request_id="once").message_id
 
 
-def test_a_frozen_database_is_a_refusal_and_does_not_keep_a_server_from_stopping(server, other, threads, alice):
+def test_a_frozen_database_is_a_refusal_and_does_not_keep_a_server_from_stopping(
+    server, other, threads, alice, postgres
+):
     alice.send()
     on(other, alice).send()
     backends = Place.of(server).sql(
         "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'waypost'"
     )
+    # The main process too, or a call that finds every connection taken by a job would get a new one.
+    frozen = [postgres.process.pid, *(pid for (pid,) in backends)]
     try:
-        for (pid,) in backends:
+        for pid in frozen:
             os.kill(pid, signal.SIGSTOP)
         for call in [threads.submit(alice.describe), threads.submit(on(other, alice).send)]:
             with refused("STORAGE_UNAVAILABLE"):
                 call.result()
         assert other.stop() == 0
     finally:
-        for (pid,) in backends:
+        for pid in frozen:
             os.kill(pid, signal.SIGCONT)
     other.start()
     assert alice.send().message_id

@@ -9,6 +9,8 @@ from importlib.metadata import distributions, version
 import pytest
 
 from tests.support.installing import UV, Venv, copy_of_checkout, git_url_of, run
+from tests.support.process import first_answer
+from tests.support.wire import LIST_TOOLS
 from waypost.cli.commands import OWNER_COMMANDS
 from waypost.server.build import CHECKOUT
 
@@ -37,9 +39,7 @@ def use_as_an_agent(venv, server, alice):
     venv.run("waypost", "doctor")
     venv.run("waypost", "connect", "codex", "--install", HOME=venv.folder)
     assert str(venv.program("waypost")) in (venv.folder / ".codex/config.toml").read_text()
-    request = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
-    tools = subprocess.check_output([venv.program("waypost"), "mcp"], input=json.dumps(request), text=True, env=home)
-    assert "waypost_send" in tools
+    assert "waypost_send" in first_answer([venv.program("waypost"), "mcp"], LIST_TOOLS, env=home)
 
 
 def test_the_manual_s_command_installs_a_small_client_from_the_server(server, alice, tmp_path):

@@ -1,5 +1,7 @@
 """What pyproject.toml allows must work, and what uv.lock names must install without a compiler."""
 
+from importlib.metadata import version
+
 import pytest
 
 from tests.support.installing import UV, Venv, run
@@ -33,7 +35,9 @@ def test_waypost_works_with_the_lowest_versions_that_it_allows(tmp_path):
     lowest = tmp_path / "lowest.txt"
     resolve = ["pip", "compile", CHECKOUT / "pyproject.toml", "--all-extras", "--resolution=lowest-direct"]
     lowest.write_text(run(UV, *resolve, "--only-binary=:all:", cwd=tmp_path))
-    venv = Venv(tmp_path / "venv", "-r", lowest, "--editable", CHECKOUT, *TEST_TOOLS)
+    # As locked, so that a new release of one can't fail this.
+    tools = [f"{name}=={version(name)}" for name in TEST_TOOLS]
+    venv = Venv(tmp_path / "venv", "-r", lowest, "--editable", CHECKOUT, *tools)
     pytest_there = [venv.program("pytest"), "-q", "--tb=short", "-pno:cacheprovider", f"--basetemp={tmp_path}/tests"]
     run(*pytest_there, *TESTS, cwd=CHECKOUT)
     run(*pytest_there, "-m", "postgres", *TESTS_ON_STORAGE_SERVERS, cwd=CHECKOUT)

@@ -31,7 +31,7 @@ class Receiver:
         self.echo = lambda challenge: {"challenge": challenge}
         self.hangs_on_verification = False
         self.released = threading.Event()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.receiver = self
         if tls:
             self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
@@ -47,6 +47,11 @@ class Receiver:
         self.released.set()
         self._server.shutdown()
         self._server.server_close()
+
+
+class _Server(ThreadingHTTPServer):
+    # Past the usual five, a caller's connection is dropped and tried again seconds later.
+    request_queue_size = 128
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -3,11 +3,13 @@
 import re
 
 from tests.support.cast import Owner
+from tests.support.process import waypost_with
 from tests.support.wire import http, refused
 
 
 def test_a_server_that_is_only_probed_imports_none_of_their_libraries(start_server):
-    server = start_server(PYTHONPROFILEIMPORTTIME=1)
+    # It would load MCP by itself after a second.
+    server = start_server(program=waypost_with("waypost.api.app", MCP_PRELOAD_SECONDS=3600), PYTHONPROFILEIMPORTTIME=1)
     alice = Owner(server).add("alice")
     alice.send(kind="question")
     for path in (f"/a2a/{alice.actor_id}", "/oauth/authorize", "/.well-known/jwks.json"):

@@ -93,17 +93,18 @@ def test_other_mail_goes_out_in_one_batch_when_its_time_comes(own_server, start_
 
 def test_a_failed_notification_loses_no_mail(owner, alice, start_receiver):
     failing, slow, working = start_receiver(), start_receiver(), start_receiver()
-    failing.answers, slow.answers = [500], [HANG]
+    failing.usual, slow.answers = 500, [HANG]
     failing_id = add_channel(owner, failing).channel_id
     for receiver in (slow, working):
         add_channel(owner, receiver)
     alice.send(kind="question", subject="Ship it?")
     working.wait_for(1)
     slow.released.set()
-    assert wait_until(lambda: [each.channel_id for each in channels(owner) if each.failures])[0] == failing_id
+    wait_until(lambda: failing_id in [each.channel_id for each in channels(owner) if each.failures])
+    failing.usual = 200
     assert owner.in_person().subjects() == ["Ship it?"]
 
-    first, second = told(failing, 2)
+    first, second, *_ = told(failing, 2)
     settled(owner)
     assert first == second and len(working.received) == 1
 

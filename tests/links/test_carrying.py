@@ -37,7 +37,8 @@ def test_mail_waits_while_the_line_is_cut_and_lost_answers_double_nothing(ends):
     assert ends.bob.delivery(last).state == "DELIVERY_PENDING"
     ends.line.mend()
     reaches(ends.bob, last, "DELIVERED_CONFIRMED")
-    assert (inbox(ends.alice), inbox(ends.bob), link_of(ends.laptop).fault) == (numbered(8), subjects, None)
+    assert (inbox(ends.alice), inbox(ends.bob)) == (numbered(8), subjects)
+    wait_until(lambda: link_of(ends.laptop).fault is None)
 
 
 def test_files_of_any_size_cross_both_ways_and_the_line_sees_no_words(ends):

@@ -2,6 +2,7 @@
 
 from tests.cli.commands.conftest import shell, waypost  # noqa: F401
 from tests.links.conftest import reaches
+from tests.support.process import wait_until
 
 
 def test_invite_join_list_set_and_remove(waypost, ends, server):  # noqa: F811
@@ -26,7 +27,8 @@ def test_invite_join_list_set_and_remove(waypost, ends, server):  # noqa: F811
     assert "joined does the dialing" in office("link", "set", "laptop", "--address", server.url, status=1).err
     assert laptop.data("link", "set", "office", "--address", ends.line.url)["addresses"] == [ends.line.url]
     reaches(ends.bob, ends.bob.send("alice@office"), "DELIVERED_CONFIRMED")
-    assert ends.line.seen
+    wait_until(lambda: ends.line.seen)
+    ends.settle()
     assert "alice@office, carol@office" in laptop("link", "list").out
     assert laptop("link", "remove", "office").out == "The link office is removed.\n"
     assert "No such link" in laptop("link", "remove", "office", status=1).err

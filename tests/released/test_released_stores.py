@@ -40,7 +40,6 @@ def assert_whole(sample, data, ignored=(), **settings):
         signed_in = http.post(
             f"{server.url}/admin/session", json={"admin_secret": PASSWORD}, headers={"origin": server.url}
         )
-        http.cookies.clear()
         assert signed_in.status_code == 200
     forking.run([WAYPOST, "check"], env=environment(data=data, **settings), check=True)
 

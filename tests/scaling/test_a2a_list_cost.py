@@ -5,7 +5,6 @@ import asyncio
 import pytest
 
 from waypost.contract.operations import agent, integrations, owner
-from waypost.core.search import indexing
 from waypost.service import Service
 from waypost.settings import load_settings
 from waypost.store.sql.transaction import Transaction
@@ -28,8 +27,6 @@ def test_one_task_is_listed_with_the_same_statements_and_rows_however_many_there
 
         async def row_counts(numbers):
             await asyncio.gather(*(add_task(str(number)) for number in numbers))
-            # Otherwise the job that indexes them may read them all meanwhile.
-            await indexing.catch_up(service.store, space_id)
             counts, rows = [], Transaction.rows
 
             def counted(tx, statement, /, **values):
@@ -55,5 +52,4 @@ def test_one_task_is_listed_with_the_same_statements_and_rows_however_many_there
             return await row_counts(range(10)), await row_counts(range(10, 200))
 
     few, many = asyncio.run(measure())
-    # The slack is for the timed jobs, which may read meanwhile.
-    assert 0 < many[0] <= few[0] + 20 and many[1] <= few[1] + 20
+    assert many == few > (0, 0)

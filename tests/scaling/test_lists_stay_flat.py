@@ -194,8 +194,8 @@ def costs(tmp_path_factory):
             await mailbox.set_up()
             for start in range(0, size, SMALL):
                 await mailbox.grow(range(start, start + SMALL))
-            # Else a search would read through the newest messages, however large the store.
-            await indexing.catch_up(service.store, mailbox.ids["<space>"])
+                # Else a search would read through the newest messages, however large the store.
+                await indexing.catch_up(service.store, mailbox.ids["<space>"])
             await service.store.write(merge_segments, None)
             return await mailbox.costs()
 
@@ -206,5 +206,6 @@ def costs(tmp_path_factory):
 def test_a_list_scans_no_table_and_costs_the_same_in_a_larger_store(costs, case):
     (small_steps, _), (large_steps, plans) = costs[case]
     scans = [plan for plan in plans if re.match(r"SCAN (?!CONSTANT|\w+ VIRTUAL|\(?subquery)", plan)]
+    print(f"{small_steps} steps, then {large_steps}")
     assert scans == []
     assert large_steps < 1.5 * small_steps + 500, plans

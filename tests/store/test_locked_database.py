@@ -64,8 +64,10 @@ def test_a_long_queue_is_refused_together_and_not_batch_by_batch(tmp_path, monke
     async def story(store, holder):
         holder.execute("BEGIN IMMEDIATE")
         writes = [asyncio.ensure_future(store.write(lambda _: None, None, quick=True)) for _ in range(1000)]
+        await asyncio.sleep(0)
+        # The writer can't run meanwhile, so at its next try every one of them has waited too long.
+        time.sleep(0.11)
         await asyncio.wait(writes, return_when=asyncio.FIRST_COMPLETED)
-        await asyncio.sleep(0.1)
         holder.execute("ROLLBACK")
         outcomes = await asyncio.gather(*writes, return_exceptions=True)
         assert {type(outcome) for outcome in outcomes} == {WaypostError}

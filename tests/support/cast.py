@@ -172,7 +172,9 @@ class Owner:
         return http.request(method, self.url + path, headers=bearer(self.server.secret), **options)
 
     def inspect(self, kind, **filters):
-        return every(lambda **fields: self.call("inspect", **fields), kind=kind, **filters)
+        rows = every(lambda **fields: self.call("inspect", **fields), kind=kind, **filters)
+        # What is done to the whole server is in every Space's log, also if an earlier test did it.
+        return [row for row in rows if kind != "audit" or row.created_at >= self.space.created_at]
 
     def add(self, name, preset="teammate", **fields):
         made = self.call("agent.create", display_name=name, preset=preset, **fields)

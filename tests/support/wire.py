@@ -4,6 +4,7 @@ import json
 import pkgutil
 import re
 from contextlib import contextmanager
+from http.cookiejar import CookieJar, DefaultCookiePolicy
 from importlib import import_module
 from types import SimpleNamespace
 from urllib.parse import quote
@@ -19,9 +20,16 @@ for _module in pkgutil.iter_modules(operations.__path__, f"{operations.__name__}
     import_module(_module.name)
 
 MCP_2025, MCP_2026 = "2025-11-25", "2026-07-28"
+LIST_TOOLS = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
 
-# It keeps no idle connection for long enough to meet the server's own time-out.
-http = httpx.Client(timeout=120, trust_env=False, limits=httpx.Limits(max_connections=None, keepalive_expiry=2))
+http = httpx.Client(
+    timeout=120,
+    trust_env=False,
+    # It keeps no idle connection for long enough to meet the server's own time-out.
+    limits=httpx.Limits(max_connections=None, keepalive_expiry=2),
+    # Nor a cookie, which would go with every later test's calls, to any port.
+    cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
+)
 
 
 class Record(SimpleNamespace):

@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 from tests.support import forking
-from tests.support.process import WAYPOST
+from tests.support.process import WAYPOST, waypost_with
 from waypost.client.listener.notice import Notice
 from waypost.client.profiles import Profile, read_profile
 
@@ -23,8 +23,7 @@ PATIENT = (
 
 def quiet_for(seconds):
     """`waypost`, with another pause by which the listener knows that a burst is over."""
-    setting = f"from waypost.client.listener import service; service.QUIET_SECONDS = {seconds}"
-    return sys.executable, "-c", f"{setting}; from waypost.cli.main import main; main()"
+    return waypost_with("waypost.client.listener.service", QUIET_SECONDS=seconds)
 
 
 def notice(unread, owed=0, claimable=0):

@@ -4,13 +4,12 @@ import json
 import re
 import signal
 import subprocess
-import sys
 from contextlib import closing
 
 import pytest
 
 from tests.cli.agent_side.scene import Scene, hook, result
-from tests.support.process import WAYPOST, wait_until
+from tests.support.process import WAYPOST, wait_until, waypost_with
 
 CALL = {"session_id": "session-1", "cwd": "/work/shop", "tool_name": "Bash", "tool_input": {"command": "make deploy"}}
 
@@ -106,8 +105,7 @@ def test_no_fault_decides_anything(scene, dead_url):
 @pytest.fixture
 def hasty(start_server, tmp_path):
     """A server at which a request lapses sooner, and its scene."""
-    shorten = "from waypost.contract import limits; limits.PERMISSION_LEASE_SECONDS = 9"
-    program = [sys.executable, "-c", f"{shorten}; from waypost.cli.main import main; main()"]
+    program = waypost_with("waypost.contract.limits", PERMISSION_LEASE_SECONDS=9)
     with closing(Scene(server := start_server(program=program, fresh=True), tmp_path)) as scene:
         yield server, scene
 

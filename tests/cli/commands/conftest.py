@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.cli.commands.relay import Relay
+from tests.support.process import held_port
 from waypost.cli.main import run
 from waypost.client import Client
 
@@ -96,9 +97,10 @@ def bob_cli(shell, cast):
 
 @pytest.fixture
 def relay(server):
-    relay = Relay(server.url)
-    yield relay
-    relay.stop()
+    with held_port() as port:
+        relay = Relay(server.url, port=port)
+        yield relay
+        relay.stop()
 
 
 @pytest.fixture

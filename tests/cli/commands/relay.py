@@ -10,11 +10,12 @@ from urllib.parse import urlsplit
 
 
 class Relay:
-    def __init__(self, server_url, tls=None):
+    def __init__(self, server_url, tls=None, port=0):
+        """One that is stopped during a test needs a `held_port`."""
         self._target = urlsplit(server_url)
         self._tls = tls
         self._listener = None
-        self._port = 0
+        self._port = port
         # The server gets a request that holds these bytes, and its answer never arrives.
         self.lose_answers_to = None
         self.rewrite_answer = lambda chunk: chunk

@@ -145,7 +145,7 @@ def test_one_listener_wakes_each_agent_in_its_folder_new_ones_too_and_leaves_rem
     wait_until(lambda: scene.wake_outcome(message_id) == "ran")
     assert [call.split(" -")[0] for call in calls(home)] == ["shop: claude", "fix: codex exec"]
     assert scene.delivery(remote_id).state == "DELIVERY_PENDING"
-    assert "revoked: " in log.read_text()
+    wait_until(lambda: "revoked: " in log.read_text())
     listener.terminate()
     assert listener.wait() == 0
     assert "None is running" in machine.waypost(worktree, "doctor")

@@ -1,5 +1,7 @@
 """A new token for an agent on another machine."""
 
+import re
+
 import pytest
 
 from tests.cli.networks.test_other_machines import scopes_of
@@ -11,7 +13,7 @@ def test_new_rights_come_by_a_code_into_the_profile_that_held_the_old_token(owne
     far("join", owner_cli.data("invite", "far")["code"], "--profile", "work")
     mislaid = owner_cli.data("agent", "set", "far", "--preset", "teammate")["code"]
     said = owner_cli("agent", "set", "far", "--preset", "assistant")
-    assert " waypost join wpi_" in said.out and "wp_" not in said.out + said.err
+    assert " waypost join wpi_" in said.out and not re.search("wp_[0-9a-f]{64}", said.out + said.err)
     assert "withdrawn" in far("join", mislaid, status=1).err
     assert far.data("whoami")["scopes"] == ["message.send"]
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from tests.support import forking
-from tests.support.process import ServerProcess
-from tests.support.wire import bearer, http
+from tests.support.process import ServerProcess, first_answer
+from tests.support.wire import LIST_TOOLS, bearer, http
 from waypost.client.profiles import load_profile
 
 PASS = "X-Pass: open: sesame"
@@ -62,8 +62,7 @@ def test_its_sign_in_is_named_as_the_cause_and_a_saved_header_passes_it(shell, f
     monkeypatch.setenv("WAYPOST_TOKEN", token)
     advice = shell("doctor", status=75).out
     assert "WAYPOST_HEADERS" in advice and "Start the server" not in advice
-    request = '{"jsonrpc": "2.0", "id": 1, "method": "tools/list"}\n'
-    assert "--header" in forking.run([forking.WAYPOST, "mcp"], input=request, text=True).stdout
+    assert "--header" in first_answer([forking.WAYPOST, "mcp"], LIST_TOOLS)
     monkeypatch.setenv("WAYPOST_HEADERS", f"X-Other: 1\r\n{PASS}\r\n")
     monkeypatch.setenv("WAYPOST_ADMIN_SECRET", front.backend.secret)
     shell("whoami")

@@ -3,14 +3,14 @@
 import asyncio
 import socket
 import socketserver
-import subprocess
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import httpx
 import pytest
 
-from tests.support.process import WAYPOST
+from tests.support.process import WAYPOST, first_answer
+from tests.support.wire import LIST_TOOLS
 from waypost.client import AsyncClient, Client, NotReached
 from waypost.client.proxies import proxy_for
 
@@ -65,12 +65,18 @@ def socks_proxy(server_port):
             self.request.recv(300)
             self.request.sendall(b"\5\0\0\1" + bytes(6))
             with socket.create_connection(("127.0.0.1", server_port)) as server:
-                threading.Thread(target=pour, args=[server, self.request], daemon=True).start()
+                back = threading.Thread(target=pour, args=[server, self.request], daemon=True)
+                back.start()
                 pour(self.request, server)
+                back.join()
 
     def pour(source, target):
-        while chunk := source.recv(1 << 16):
-            target.sendall(chunk.replace(b"Host: mail.test", b"Host: 127.0.0.1:%d" % server_port))
+        with suppress(ConnectionError):
+            while chunk := source.recv(1 << 16):
+                target.sendall(chunk.replace(b"Host: mail.test", b"Host: 127.0.0.1:%d" % server_port))
+        # This ends the other direction too.
+        with suppress(OSError):
+            target.shutdown(socket.SHUT_RDWR)
 
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Tunnel) as proxy:
         proxy.daemon_threads = True
@@ -90,8 +96,7 @@ def test_the_bridge_and_the_commands_go_through_a_socks_proxy(far, cast, monkeyp
     with socks_proxy(httpx.URL(cast.url).port) as proxy:
         monkeypatch.setenv("ALL_PROXY", proxy)
         far("doctor")
-        request = b'{"jsonrpc": "2.0", "id": 1, "method": "tools/list"}\n'
-        assert b"waypost_send" in subprocess.run([WAYPOST, "mcp"], input=request, capture_output=True).stdout
+        assert "waypost_send" in first_answer([WAYPOST, "mcp"], LIST_TOOLS)
 
 
 def test_a_proxy_that_cannot_be_used_is_named_without_its_password_and_mail_waits(far, monkeypatch):

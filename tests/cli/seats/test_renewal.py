@@ -1,7 +1,6 @@
 """Certificates and addresses keep themselves up to date."""
 
 import asyncio
-import json
 import os
 import socket
 import time
@@ -11,10 +10,11 @@ from pathlib import Path
 import pytest
 from cryptography import x509
 
-from tests.cli.seats.conftest import https, join, profile_on, same_seats, seats_url
+from tests.cli.seats.conftest import https, join, profile_on, seats_url
 from tests.support import forking
-from tests.support.process import environment, wait_until
+from tests.support.process import environment, first_answer, wait_until
 from tests.support.timing import at_once, clock_ahead
+from tests.support.wire import LIST_TOOLS
 
 DAY = 24 * 3600
 
@@ -57,7 +57,7 @@ def test_clients_that_slept_past_the_end_date_go_on_by_themselves(start_server, 
     ended = Path(profile.tls.client_cert).read_bytes()
     with profile.client() as running:
         running.describe()
-        server.restart(**same_seats(server), **clock_ahead(31 * DAY))
+        server.restart(**clock_ahead(31 * DAY))
         refusal = https(profile, key_of=profile).get("/v0/describe").json()["error"]
         assert refusal["code"] == "UNAUTHENTICATED" and "end date" in refusal["message"]
         assert [me.handle for me in at_once(*[running.describe] * 4)] == ["far"] * 4
@@ -75,20 +75,21 @@ def test_clients_that_slept_past_the_end_date_go_on_by_themselves(start_server, 
 def test_processes_that_share_a_profile_renew_at_once(start_server, far):
     server = start_server(seats="127.0.0.1:0")
     seat = join(server, far)
-    server.restart(**same_seats(server), **clock_ahead(400 * DAY))
+    server.restart(**clock_ahead(400 * DAY))
     age(seat.profile, 400 * DAY)
     with seat.admin.as_actor() as owner:
         owner.send(["far"], subject="While you were away", body="Hello")
-    listing = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/list"}) + "\n"
+    env = environment(config_dir=far.config)
 
     def run(*words, stdin=""):
-        command, env = [forking.WAYPOST, *words, "--profile", "far"], environment(config_dir=far.config)
+        command = [forking.WAYPOST, *words, "--profile", "far"]
         return lambda: forking.run(command, input=stdin, env=env, text=True, timeout=120)
 
     sends = [run("send", "owner", "-s", "Hi", "-m", f"Number {number}") for number in range(3)]
-    bridge, doctor, *sent = at_once(run("mcp", stdin=listing), run("doctor"), *sends)
-    assert [each.returncode for each in (bridge, doctor, *sent)] == [0] * 5, (bridge, doctor, sent)
-    assert "waypost_send" in bridge.stdout
+    bridge = [forking.WAYPOST, "mcp", "--profile", "far"]
+    tools, doctor, *sent = at_once(lambda: first_answer(bridge, LIST_TOOLS, env=env), run("doctor"), *sends)
+    assert [each.returncode for each in (doctor, *sent)] == [0] * 4, (doctor, sent)
+    assert "waypost_send" in tools
     assert profile_on(far) == seat.profile and seat.profile.works()
     assert "1 unread" in run("hook", "claude-code", stdin='{"hook_event_name": "UserPromptSubmit"}')().stdout
 
@@ -97,13 +98,12 @@ def test_processes_that_share_a_profile_renew_at_once(start_server, far):
 def test_the_outbox_and_the_listener_carry_on_after_the_end_date(start_server, far, tmp_path):
     server = start_server(seats="127.0.0.1:0")
     seat, woken = join(server, far), tmp_path / "woken"
-    settings = same_seats(server) | clock_ahead(31 * DAY)
     command = [forking.WAYPOST, "listen", "--wake-command", f"touch {woken}"]
     with forking.Popen(command, env=environment(config_dir=far.config)) as listener:
         try:
             server.stop()
             assert "queued" in far("send", "owner", "-s", "Offline", "-m", "Hi", status=None).err.lower()
-            server.start(**settings)
+            server.start(**clock_ahead(31 * DAY))
             with seat.admin.as_actor() as owner:
                 wait_until(lambda: [item.subject for item in owner.list_mail().items] == ["Offline"])
                 owner.send(["far"], subject="Wake up", body="Hello")
@@ -126,7 +126,7 @@ def test_a_seat_that_needed_a_fallback_learns_the_servers_addresses(start_server
 
         profile._replace(url=old, fallback_urls=[working, typed]).save()
         by_name = working.replace("127.0.0.1", "localhost")
-        server.restart(seats=working.removeprefix("https://"), seats_addresses=by_name.removeprefix("https://"))
+        server.restart(seats_addresses=by_name.removeprefix("https://"))
         assert seats_url(server) == by_name
         age(profile, 61)
         assert "(a fallback)" in far("whoami").out

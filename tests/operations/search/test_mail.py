@@ -4,9 +4,11 @@ import pytest
 
 from tests.support.cast import every
 from tests.support.data import Place
+from tests.support.process import wait_until
 from tests.support.search import until_indexed
 from tests.support.wire import refused
 from waypost.contract import limits
+from waypost.store import clock
 
 FILLER = "Nothing here is of any interest to anyone at all. " * 60
 
@@ -96,7 +98,7 @@ def test_since_and_until_narrow_a_search_and_a_list(owner, alice, bob):
     sent = []
     while len(sent) < 3:
         each = alice.send("bob", subject=str(len(sent)), text="needle")
-        assert not sent or each.committed_at > sent[-1].committed_at
+        wait_until(lambda at=each.committed_at: clock.now() > at)
         sent.append(each)
     first, middle, last = (each.committed_at for each in sent)
     bob.open(sent[2])

@@ -4,6 +4,7 @@ import random
 import re
 import sys
 import time
+import timeit
 import unicodedata
 
 import pytest
@@ -34,12 +35,12 @@ def test_text_full_of_combining_marks_gives_the_words_that_it_always_gave():
 @pytest.mark.parametrize("run", ["\u0315\u0300", "\u0f73", "\uff9e\u0334", "\u0652\u034f\u064b\u034f"], ids=ascii)
 def test_a_long_run_of_combining_marks_takes_linear_time(run):
     def seconds(size):
-        started = time.process_time()
-        normalize("a" + run * (size // len(run)))
-        return time.process_time() - started
+        """Of this thread alone, and with no garbage collection, which `timeit` turns off."""
+        text = "a" + run * (size // len(run))
+        return min(timeit.repeat(lambda: normalize(text), timer=time.thread_time, repeat=3, number=1))
 
     # Quadratic time would make it 256 times as long.
-    assert seconds(128_000) < 80 * min(seconds(8_000) for _ in range(3))
+    assert seconds(128_000) < 80 * seconds(8_000)
 
 
 def test_a_query_may_be_a_long_sentence_but_not_one_word_over_and_over(alice, bob):

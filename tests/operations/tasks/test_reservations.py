@@ -4,6 +4,7 @@ from tests.support.process import wait_until
 from tests.support.timing import at_once
 from tests.support.wire import refused
 from waypost.contract.errors import WaypostError
+from waypost.store import clock
 
 
 def held(agent, **fields):
@@ -78,6 +79,9 @@ def test_a_reservation_is_renewed_and_ends_with_the_task_that_it_was_taken_for(a
     task = alice.task(to)
     bob.claim(message_id=task.message_id)
     [taken] = bob.reserve("src/").reservations
+    # A renewal in the same millisecond would give the same end.
+    taken_by = clock.now()
+    wait_until(lambda: clock.now() > taken_by)
     bob.progress(task)
     [renewed] = alice.call("reservation.list", paths=["src/"]).items
     assert (taken.message_id, renewed.ends_at > taken.ends_at) == (task.message_id, True)
