@@ -151,6 +151,16 @@ def test_the_directory_follows_sharing_and_what_an_unshared_handle_owed_or_asked
 
 
 @pytest.mark.slow
+def test_removing_a_shared_group_ends_what_its_members_owed_across_the_link(pair):
+    asked = pair.alice.send("crew@far", kind="question")
+    pair.settle()
+    pair.far.call("group.remove", group_id="crew")
+    assert pair.delivery(pair.alice, asked).status == "failed"
+    assert pair.dan.obligations().items == pair.eve.obligations().items == []
+    assert (outside_of(pair.alice), pair.far.call("link.list").items[0].shared) == ({"bob@far"}, ["bob"])
+
+
+@pytest.mark.slow
 def test_a_backlog_move_leaves_what_is_owed_outside_with_the_shared_agent(pair):
     sent = pair.alice.task("bob@far")
     task = pair.latest(pair.bob)

@@ -15,8 +15,7 @@ _SHARED = (
 
 
 def shared(tx: Transaction, link_id: str) -> list[Actor]:
-    """A removed group keeps its share's row, and nothing else."""
-    return [each for each in tx.rows(_SHARED, link_id=link_id) if not (each.kind == "group" and each.disabled)]
+    return tx.rows(_SHARED, link_id=link_id)
 
 
 def announce(tx: Transaction, link_id: str) -> None:

@@ -9,10 +9,10 @@ from waypost.contract.errors import Code, WaypostError, forbidden, invalid, not_
 from waypost.contract.operations import owner
 from waypost.contract.owner import teams as wire
 from waypost.contract.owner.provisioning import InSpace, NewActor
-from waypost.core.crossing import announcing
 from waypost.core.identity import actors, groups, spaces
 from waypost.core.identity.access import TOKEN_IS_LIVE
 from waypost.core.identity.callers import Admin
+from waypost.core.links import sharing as link_sharing
 from waypost.core.mail import addressing
 from waypost.core.owner_views.listing import named
 from waypost.core.privacy import earlier_mail, earlier_notes
@@ -113,10 +113,10 @@ def remove(tx: Transaction, _admin: Admin, request: wire.NameGroup) -> wire.Remo
         raise invalid(f"@{group.handle} has unfinished tasks. Reassign or cancel them first.").because(
             "group_has_tasks", handle=group.handle
         )
+    link_sharing.unshare_everywhere(tx, group.actor_id)
     tx.delete(GroupMember, group_id=group.actor_id)
     tx.delete(CollectionShare, actor_id=group.actor_id)
     actors.give_up_handle(tx, group.actor_id)
-    announcing.changed(tx, group.actor_id)
     return wire.RemovedGroup(group_id=group.actor_id)
 
 

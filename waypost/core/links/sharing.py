@@ -19,10 +19,12 @@ def share(tx: Transaction, link: Link, addresses: list[str]) -> None:
     announcing.announce(tx, link.link_id)
 
 
-def unshare(tx: Transaction, link: Link, actor_id: str) -> None:
-    endings.end_with_shares(tx, link, {actor_id})
-    tx.delete(LinkShare, link_id=link.link_id, actor_id=actor_id)
-    announcing.announce(tx, link.link_id)
+def unshare_everywhere(tx: Transaction, actor_id: str) -> None:
+    """For an Actor that is retired, or a group that is removed."""
+    for each in tx.find(LinkShare, actor_id=actor_id):
+        endings.end_with_shares(tx, tx.one(Link, link_id=each.link_id), {actor_id})
+        tx.delete(LinkShare, link_id=each.link_id, actor_id=actor_id)
+        announcing.announce(tx, each.link_id)
 
 
 def _shareable(tx: Transaction, link: Link, address: str) -> str:

@@ -25,7 +25,6 @@ from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store
 from waypost.store.tables import mail
 from waypost.store.tables.identity import Actor, Card, Removal, Space
-from waypost.store.tables.links import Link, LinkShare
 from waypost.store.tables.mail import Obligation
 from waypost.store.tables.memory import CollectionShare
 from waypost.store.tables.teamwork import GroupMember, Reservation
@@ -72,8 +71,7 @@ def retire(tx: Transaction, _admin: Admin, request: RetireActor) -> RetiredActor
 
 def _withdraw(tx: Transaction, space: Space, actor_id: str) -> None:
     """Take away all that it has but its mail and Collections. Its invitations end with their tokens."""
-    for share in tx.find(LinkShare, actor_id=actor_id):
-        link_sharing.unshare(tx, tx.one(Link, link_id=share.link_id), actor_id)
+    link_sharing.unshare_everywhere(tx, actor_id)
     tokens.end_all_of(tx, actor_id)
     for subscription in tx.find(Subscription, actor_id=actor_id):
         subscriptions.forget(tx, subscription.subscription_id)
