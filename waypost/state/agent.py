@@ -7,7 +7,7 @@ import reflex as rx
 
 from waypost.contract.fields import Scope
 from waypost.contract.operations import owner
-from waypost.contract.owner.inspection import ActorDetail
+from waypost.contract.owner.actors import ActorDetail
 from waypost.contract.owner.teams import Group
 from waypost.state.actions import Form, submission
 from waypost.state.display import Link, Option, Person

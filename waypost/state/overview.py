@@ -6,7 +6,7 @@ import reflex as rx
 
 from waypost.contract.limits import file_size
 from waypost.contract.operations import owner
-from waypost.contract.owner.inspection import Overview as Figures
+from waypost.contract.owner.overview import Overview as Figures
 from waypost.state.mail.mail_rows import STATES, UNREAD
 from waypost.state.owner_views import records
 from waypost.state.page import PageState

@@ -18,7 +18,7 @@ from waypost.client.owner import OwnerClient
 from waypost.client.proxies import headers_from_environment
 from waypost.client.tls import Tls
 from waypost.contract.errors import Code, WaypostError
-from waypost.contract.owner.inspection import ActorDetail
+from waypost.contract.owner.actors import ActorDetail
 from waypost.contract.owner.provisioning import ActorName, Space
 from waypost.data_folder import DataFolder
 from waypost.settings import load_settings

@@ -13,7 +13,8 @@ from waypost.contract.errors import WaypostError, not_found
 from waypost.contract.fields import Scope
 from waypost.contract.identity import EVERYONE
 from waypost.contract.invitations.inviting import NewInvitation
-from waypost.contract.owner.inspection import ActorDetail, TokenRow
+from waypost.contract.owner.actors import ActorDetail
+from waypost.contract.owner.inspection import TokenRow
 from waypost.contract.owner.provisioning import MEMORY_SCOPES, PRESET_SCOPES, IssuedToken, Preset
 
 

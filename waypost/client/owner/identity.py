@@ -9,11 +9,11 @@ from waypost.contract import identity
 from waypost.contract.fields import ActorKind, Scope
 from waypost.contract.operations import owner as operations
 from waypost.contract.owner import (
-    inspection,
     provisioning,
     removing,
     teams,
 )
+from waypost.contract.owner.actors import ActorDetail, ActorPage, ConsumerPage, Directory
 
 
 class IdentityMethods(BaseConnection):
@@ -255,17 +255,17 @@ class IdentityMethods(BaseConnection):
         cursor: str | None = None,
         limit: int | None = None,
         space_id: str | None = None,
-    ) -> inspection.ActorPage:
+    ) -> ActorPage:
         """List Actors by handle."""
         ...
 
     @calls(operations.DIRECTORY)
-    def directory(self, *, space_id: str | None = None) -> inspection.Directory:
+    def directory(self, *, space_id: str | None = None) -> Directory:
         """The names of up to 2,000 Actors, by handle."""
         ...
 
     @calls(operations.GET_ACTOR)
-    def get_actor(self, actor_id: str, *, space_id: str | None = None) -> inspection.ActorDetail:
+    def get_actor(self, actor_id: str, *, space_id: str | None = None) -> ActorDetail:
         """An Actor, with its Consumers, Collections and live tokens."""
         ...
 
@@ -277,7 +277,7 @@ class IdentityMethods(BaseConnection):
         cursor: str | None = None,
         limit: int | None = None,
         space_id: str | None = None,
-    ) -> inspection.ConsumerPage:
+    ) -> ConsumerPage:
         """List Consumers with their progress."""
         ...
 

@@ -13,6 +13,7 @@ from waypost.contract.owner import (
     provisioning,
     teams,
 )
+from waypost.contract.owner.overview import Overview
 
 
 class MailMethods(BaseConnection):
@@ -67,12 +68,12 @@ class MailMethods(BaseConnection):
         ...
 
     @calls(operations.OVERVIEW)
-    def overview(self, *, utc_offset_minutes: int | None = None, space_id: str | None = None) -> inspection.Overview:
+    def overview(self, *, utc_offset_minutes: int | None = None, space_id: str | None = None) -> Overview:
         """A Space's figures."""
         ...
 
     @calls(operations.INBOX_COUNTS)
-    def inbox_counts(self, *, space_id: str | None = None) -> inspection.InboxCounts:
+    def inbox_counts(self, *, space_id: str | None = None) -> inbox.InboxCounts:
         """How much is new, needs the owner, or waits on others."""
         ...
 
@@ -139,7 +140,7 @@ class MailMethods(BaseConnection):
         ...
 
     @calls(operations.MARK_SEEN)
-    def mark_seen(self, message_ids: list[str], *, space_id: str | None = None) -> inspection.InboxCounts:
+    def mark_seen(self, message_ids: list[str], *, space_id: str | None = None) -> inbox.InboxCounts:
         """Clear the private `new` mark of the owner's mail; it signs nothing."""
         ...
 

@@ -13,6 +13,7 @@ from waypost.contract.owner import (
     removing,
     sharing,
 )
+from waypost.contract.owner.collections import RevisionPage
 
 
 class ResourceMethods(BaseConnection):
@@ -92,7 +93,7 @@ class ResourceMethods(BaseConnection):
     @calls(operations.LIST_REVISIONS)
     def list_revisions(
         self, collection_id: str, *, cursor: str | None = None, limit: int | None = None, space_id: str | None = None
-    ) -> inspection.RevisionPage:
+    ) -> RevisionPage:
         """A Collection's revisions, newest first."""
         ...
 

@@ -4,7 +4,7 @@ from waypost.contract import a2a, webhooks
 from waypost.contract.operations.agent import LIST_OBLIGATIONS
 from waypost.contract.operations.operation import Operation, Wording
 from waypost.contract.operations.owner import owner_operation
-from waypost.contract.owner import cards, inspection, metrics, notifications, oauth, provisioning
+from waypost.contract.owner import actors, cards, metrics, notifications, oauth, provisioning
 
 _GRANT = "/admin/v0/oauth/grants/{grant_id}"
 
@@ -62,7 +62,7 @@ FIND_REPLY_TARGET = Operation(
 
 GET_CARD = owner_operation(
     "card.get", "owner", "Whether an Actor's Agent Card is published, and where",
-    inspection.GetActor, cards.CardState, "GET S/actors/{actor_id}/card")
+    actors.GetActor, cards.CardState, "GET S/actors/{actor_id}/card")
 PUBLISH_CARD = owner_operation(
     "card.publish", "owner", "Publish an Actor's Agent Card, so that it takes tasks over A2A",
     cards.PublishCard, cards.CardState, "PUT S/actors/{actor_id}/card")

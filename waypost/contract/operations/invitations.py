@@ -2,7 +2,7 @@
 
 from waypost.contract.invitations import inviting
 from waypost.contract.operations.owner import owner_operation
-from waypost.contract.owner import inspection, seats
+from waypost.contract.owner import actors, seats
 
 # fmt: off
 INVITE_AGENT = owner_operation(
@@ -25,7 +25,7 @@ WITHDRAW_INVITATION = owner_operation(
     inviting.WithdrawInvitation, inviting.Invitation, "DELETE S/invitations/{invitation_id}")
 LIST_SEATS = owner_operation(
     "seat.list", "owner", "An agent's live tokens that are bound to a machine's key, and where each last called from",
-    inspection.GetActor, seats.Seats, "GET S/actors/{actor_id}/seats")
+    actors.GetActor, seats.Seats, "GET S/actors/{actor_id}/seats")
 ROTATE_AUTHORITY = owner_operation(
     "seat.rotate_authority", "admin", "Replace the seats listener's authority; it takes a restart and new codes",
     seats.RotateAuthority, seats.RotatedAuthority, "POST /admin/v0/seats-authority")

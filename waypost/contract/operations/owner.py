@@ -4,7 +4,18 @@ from typing import Literal
 
 from waypost.contract import blobs, memory, search
 from waypost.contract.operations.operation import Input, Operation, Output, Role
-from waypost.contract.owner import inspection, privacy, provisioning, removing, sharing, teams
+from waypost.contract.owner import (
+    actors,
+    collections,
+    inbox,
+    inspection,
+    overview,
+    privacy,
+    provisioning,
+    removing,
+    sharing,
+    teams,
+)
 
 
 def owner_operation(
@@ -128,24 +139,24 @@ INSPECT = owner_operation(
     "inspect", "owner", "List records of one kind, newest first",
     inspection.Inspect, inspection.Inspection, "POST S/inspect")
 OVERVIEW = owner_operation(
-    "overview", "owner", "A Space's figures", inspection.GetOverview, inspection.Overview, "GET S/overview")
+    "overview", "owner", "A Space's figures", overview.GetOverview, overview.Overview, "GET S/overview")
 INBOX_COUNTS = owner_operation(
     "inbox.counts", "member", "How much is new, needs the owner, or waits on others",
-    provisioning.InSpace, inspection.InboxCounts, "GET S/inbox-counts")
+    provisioning.InSpace, inbox.InboxCounts, "GET S/inbox-counts")
 MARK_SEEN = owner_operation(
     "inbox.mark_seen", "member", "Clear the private `new` mark of the owner's mail; it signs nothing",
-    inspection.MarkSeen, inspection.InboxCounts, "POST S/seen")
+    inbox.MarkSeen, inbox.InboxCounts, "POST S/seen")
 LIST_ACTORS = owner_operation(
-    "actor.list", "owner", "List Actors by handle", inspection.ListActors, inspection.ActorPage, "GET S/actors")
+    "actor.list", "owner", "List Actors by handle", actors.ListActors, actors.ActorPage, "GET S/actors")
 DIRECTORY = owner_operation(
     "directory", "member", "The names of up to 2,000 Actors, by handle",
-    provisioning.InSpace, inspection.Directory, "GET S/directory")
+    provisioning.InSpace, actors.Directory, "GET S/directory")
 GET_ACTOR = owner_operation(
     "actor.get", "owner", "An Actor, with its Consumers, Collections and live tokens",
-    inspection.GetActor, inspection.ActorDetail, "GET S/actors/{actor_id}")
+    actors.GetActor, actors.ActorDetail, "GET S/actors/{actor_id}")
 LIST_CONSUMERS = owner_operation(
     "consumer.list", "owner", "List Consumers with their progress",
-    inspection.ListConsumers, inspection.ConsumerPage, "GET S/consumers")
+    actors.ListConsumers, actors.ConsumerPage, "GET S/consumers")
 INSPECT_MESSAGE = owner_operation(
     "message.inspect", "member", "A message, with attachments, obligations, receipts and wakes",
     inspection.InspectMessage, inspection.MessageDetail, "GET S/messages/{message_id}")
@@ -160,25 +171,25 @@ INSPECT_BLOB = owner_operation(
     inspection.InspectBlob, blobs.Attachment, "GET S/blobs/{blob_id}/content", transfer="blob")
 GET_COLLECTION = owner_operation(
     "collection.get", "owner", "A Collection, whom it is shared with, and whose tokens can't use it",
-    inspection.NameCollection, sharing.SharedCollection, "GET S/collections/{collection_id}/shares")
+    collections.NameCollection, sharing.SharedCollection, "GET S/collections/{collection_id}/shares")
 LIST_COLLECTIONS = owner_operation(
     "collection.list", "member", "The Collections that you may read, newest first",
     sharing.ListCollections, sharing.CollectionPage, "GET S/collections")
 LIST_REVISIONS = owner_operation(
     "collection.revisions", "member", "A Collection's revisions, newest first",
-    inspection.ListRevisions, inspection.RevisionPage, "GET S/collections/{collection_id}/revisions")
+    collections.ListRevisions, collections.RevisionPage, "GET S/collections/{collection_id}/revisions")
 INSPECT_REVISION = owner_operation(
     "collection.read", "member", "Read one revision of a Collection",
-    inspection.InspectRevision, memory.MemoryPage, "POST S/collections/{collection_id}/read")
+    collections.InspectRevision, memory.MemoryPage, "POST S/collections/{collection_id}/read")
 SEARCH_NOTES = owner_operation(
     "collection.search", "member", "Find notes by their words, in one Collection or in all",
-    inspection.SearchNotes, search.NoteHits, "POST S/collections/search")
+    collections.SearchNotes, search.NoteHits, "POST S/collections/search")
 INSPECT_COMPARISON = owner_operation(
     "collection.compare", "member", "What differs between two revisions",
-    inspection.InspectComparison, memory.Comparison, "POST S/collections/{collection_id}/compare")
+    collections.InspectComparison, memory.Comparison, "POST S/collections/{collection_id}/compare")
 INSPECT_EXPORT = owner_operation(
     "collection.export", "member", "Download one revision as a ZIP",
-    inspection.InspectExport, memory.Export, "GET S/collections/{collection_id}/export", transfer="zip")
+    collections.InspectExport, memory.Export, "GET S/collections/{collection_id}/export", transfer="zip")
 
 GET_POLICY = owner_operation(
     "privacy.get", "owner", "The Space's privacy policy", provisioning.InSpace, privacy.Policy, "GET S/privacy")

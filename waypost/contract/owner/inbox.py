@@ -98,3 +98,18 @@ class ChangedMail(Model):
     kept_thread_ids: list[str] = []
     next_cursor: str | None
     has_more: bool
+
+
+class MarkSeen(InSpace):
+    message_ids: Annotated[list[Id], at_most_items(limits.MAX_PAGE_SIZE)]
+
+
+class InboxCounts(Model):
+    new_count: int
+    # Mail to the owner with no `read` receipt, as an agent's `unread_count` counts it.
+    unread_count: int
+    needs_you_count: int
+    waiting_count: int
+    # Results of the owner's own tasks that wait to be accepted.
+    to_accept_count: int = 0
+    overdue_count: int

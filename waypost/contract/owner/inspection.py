@@ -1,15 +1,12 @@
-"""What the owner can look at. No read here signs a receipt or moves a checkpoint."""
+"""Lists of a Space's records, and one record in detail. No read here signs a receipt or moves a checkpoint."""
 
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from waypost.contract import limits
 from waypost.contract.blobs import Attachment
 from waypost.contract.fields import (
     OMITTED_IF_UNSET,
-    ActorKind,
-    CollectionName,
     GivenMetadata,
     Id,
     Line,
@@ -20,16 +17,14 @@ from waypost.contract.fields import (
     Scope,
     SubmissionState,
     Timestamp,
-    at_most_items,
 )
 from waypost.contract.identity import Grants, SubmissionStatus
 from waypost.contract.mail import Kind, Message, Source
-from waypost.contract.memory import CompareRevisions, ExportRevision, ReadRevision
 from waypost.contract.obligations import BoundResult, DeliveryState, Expect, Obligation, PermissionInput, Status, Wake
 from waypost.contract.owner.oauth import App
-from waypost.contract.owner.provisioning import Actor, ActorName, Collection, Consumer, InSpace, Space
+from waypost.contract.owner.provisioning import ActorName, Collection, InSpace
 from waypost.contract.receipts import FeedItem, Route, Stage
-from waypost.contract.search import FindNotes, FoundFile, Moment
+from waypost.contract.search import FoundFile, Moment
 
 InspectKind = Literal[
     "inbox",
@@ -271,65 +266,6 @@ class Inspection(Page[Row], Named):
     pass
 
 
-class ListActors(InSpace, Paged):
-    kind: ActorKind | None = None
-    # Part of a handle or a display name.
-    query: Line | None = None
-    # Only the retired, who are otherwise left out.
-    retired: Annotated[bool | None, Field(strict=False), OMITTED_IF_UNSET] = None
-
-
-class ActorSummary(Actor):
-    # Whether a live token lets it read its mail.
-    can_read: bool
-    last_call_at: Timestamp | None
-    last_receipt_at: Timestamp | None
-    # When it last signed anything as read.
-    last_read_at: Timestamp | None = None
-    unread_count: int
-    open_count: int
-    overdue_count: int
-
-
-class ActorPage(Page[ActorSummary]):
-    pass
-
-
-class DirectoryEntry(ActorName):
-    can_read: bool
-
-
-class Directory(Model):
-    items: list[DirectoryEntry]
-    has_more: bool
-
-
-class GetActor(InSpace):
-    # An id or a handle.
-    actor_id: Line
-
-
-class ConsumerProgress(Consumer):
-    checkpoint_seq: str | None
-    checkpoint_at: Timestamp | None
-    last_receipt_at: Timestamp | None
-
-
-class ActorDetail(ActorSummary, Named):
-    consumers: list[ConsumerProgress]
-    collections: list[CollectionRow]
-    # Its live tokens: what it may do now.
-    tokens: list[TokenRow]
-
-
-class ListConsumers(InSpace, Paged):
-    actor_id: Id | None = None
-
-
-class ConsumerPage(Page[ConsumerProgress], Named):
-    pass
-
-
 class InspectMessage(InSpace):
     message_id: Id
 
@@ -365,21 +301,6 @@ class MessageDetail(Message, Named):
     erased_at: Timestamp | None
 
 
-class MarkSeen(InSpace):
-    message_ids: Annotated[list[Id], at_most_items(limits.MAX_PAGE_SIZE)]
-
-
-class InboxCounts(Model):
-    new_count: int
-    # Mail to the owner with no `read` receipt, as an agent's `unread_count` counts it.
-    unread_count: int
-    needs_you_count: int
-    waiting_count: int
-    # Results of the owner's own tasks that wait to be accepted.
-    to_accept_count: int = 0
-    overdue_count: int
-
-
 class InspectSubmission(InSpace):
     submission_id: Id
 
@@ -405,96 +326,3 @@ class BlobPreview(BlobRow, Named):
     truncated: bool = False
     # Set only where the bytes really begin as PNG, JPEG, GIF or WebP.
     image_type: str | None = None
-
-
-class NameCollection(InSpace):
-    collection_id: CollectionName
-
-
-class ListRevisions(NameCollection, Paged):
-    pass
-
-
-class Revision(Model):
-    revision: int
-    parent_revision: int
-    producer_id: str
-    mode: Literal["snapshot", "delta"]
-    manifest_blob_id: str | None
-    changes: int
-    active_items: int
-    tombstones: int
-    committed_at: Timestamp
-
-
-class RevisionPage(Page[Revision], Named):
-    collection: CollectionRow
-
-
-class InspectRevision(InSpace, ReadRevision):
-    pass
-
-
-class SearchNotes(InSpace, FindNotes):
-    pass
-
-
-class InspectComparison(InSpace, CompareRevisions):
-    pass
-
-
-class InspectExport(InSpace, ExportRevision):
-    pass
-
-
-class GetOverview(InSpace):
-    # The viewer's offset from UTC, which decides where a day begins.
-    utc_offset_minutes: Annotated[int, Field(ge=-840, le=840)] = 0
-
-
-class DayCount(Model):
-    day: str
-    count: int
-
-
-class BusyThread(Model):
-    thread_id: str
-    message_id: str
-    subject: str
-    message_count: int
-
-
-class Safekeeping(Model):
-    # The moment that the newest whole and verified backup holds, daily or made by hand.
-    last_good_backup_at: Timestamp | None
-    backs_up_daily: bool
-    # Why the last daily backup failed, until one succeeds.
-    backup_fault: str | None
-    # On PostgreSQL the other rows are the database's to protect.
-    encrypted: Literal["nothing", "files_and_secrets", "everything"]
-
-
-class Overview(Named):
-    space: Space
-    agent_count: int
-    consumer_count: int
-    collection_count: int
-    message_count: int
-    open_count: int
-    overdue_count: int
-    recent_activity: list[FeedRow]
-    reserved_count: int
-    prepared_count: int
-    oldest_pending_at: Timestamp | None
-    failed_by_error: dict[str, int]
-    mail_per_day: list[DayCount]
-    delivery_states: dict[DeliveryState, int]
-    # Counted among the newest `busiest_threads_window` messages.
-    busiest_threads: list[BusyThread]
-    busiest_threads_window: int
-    # This Space's files; the whole database; the data folder's disk. The last two are only for the admin.
-    blob_bytes: int
-    database_bytes: int | None
-    free_bytes: int | None
-    # Of the whole server, and only for the admin.
-    safekeeping: Safekeeping | None

@@ -6,7 +6,7 @@ from waypost.contract.errors import invalid, not_found
 from waypost.contract.fields import Scope
 from waypost.contract.operations import owner
 from waypost.contract.owner import sharing as wire
-from waypost.contract.owner.inspection import NameCollection
+from waypost.contract.owner.collections import NameCollection
 from waypost.core.identity import access, actors
 from waypost.core.identity.callers import Admin, Principal
 from waypost.core.mail import addressing

@@ -6,7 +6,7 @@ from sqlalchemy import bindparam, exists, func, select
 
 from waypost.contract.errors import not_found
 from waypost.contract.operations import owner
-from waypost.contract.owner import inspection as wire
+from waypost.contract.owner import actors as wire
 from waypost.contract.owner.provisioning import InSpace
 from waypost.core.feed import positions
 from waypost.core.identity import access, actors

@@ -9,6 +9,7 @@ from waypost.contract.mail import Kind
 from waypost.contract.obligations import Obligation as ObligationView
 from waypost.contract.operations import owner
 from waypost.contract.owner import inspection as wire
+from waypost.contract.owner.inbox import InboxCounts, MarkSeen
 from waypost.contract.owner.provisioning import InSpace
 from waypost.core.feed import positions
 from waypost.core.files import blobs
@@ -185,14 +186,14 @@ def _reader_names(tx: Transaction, signed: list[Receipt], *, with_labels: bool) 
 
 
 @reads(owner.INBOX_COUNTS)
-def inbox_counts(tx: Transaction, admin: Admin, request: InSpace) -> wire.InboxCounts:
+def inbox_counts(tx: Transaction, admin: Admin, request: InSpace) -> InboxCounts:
     space = spaces.get(tx, request.space_id)
     viewer = tx.one(Actor, actor_id=admin.actor_in(space))
     if admin.role_in(space.space_id) == "member":
         overdue_count = tx.scalar(_OWN_OVERDUE, viewer_id=viewer.actor_id, now=tx.now)
     else:
         overdue_count = deliveries.open_and_overdue(tx, space)[1]
-    return wire.InboxCounts(
+    return InboxCounts(
         **tx.row(_COUNTS, viewer_id=viewer.actor_id)._asdict(),
         unread_count=viewer.unread_count,
         needs_you_count=viewer.owed_count,
@@ -201,7 +202,7 @@ def inbox_counts(tx: Transaction, admin: Admin, request: InSpace) -> wire.InboxC
 
 
 @writes(owner.MARK_SEEN, recorded=False, quick=False)
-def mark_seen(tx: Transaction, admin: Admin, request: wire.MarkSeen) -> wire.InboxCounts:
+def mark_seen(tx: Transaction, admin: Admin, request: MarkSeen) -> InboxCounts:
     space = spaces.get(tx, request.space_id)
     seen = [head.position for head in messages.heads_by_id(tx, space.space_id, request.message_ids).values()]
     if tx.run(_MARK_SEEN, viewer_id=admin.actor_in(space), positions=seen):

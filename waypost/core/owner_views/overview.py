@@ -11,7 +11,7 @@ from sqlalchemy import bindparam, func, select
 
 from waypost.contract.obligations import DeliveryState
 from waypost.contract.operations import owner
-from waypost.contract.owner import inspection as wire
+from waypost.contract.owner import overview as wire
 from waypost.core.backups import daily
 from waypost.core.feed import feed, positions
 from waypost.core.identity import spaces

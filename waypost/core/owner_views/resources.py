@@ -7,6 +7,7 @@ from sqlalchemy import exists, select
 from waypost.contract.blobs import Attachment, image_type_of
 from waypost.contract.operations import owner
 from waypost.contract.owner import inspection as wire
+from waypost.contract.owner.collections import ListRevisions, Revision, RevisionPage
 from waypost.contract.owner.sharing import CollectionPage, ListCollections
 from waypost.core.files import blobs, text_parts
 from waypost.core.identity import access, spaces
@@ -58,14 +59,14 @@ def collection_row(tx: Transaction, collection: Any, *, with_shares: bool = True
 
 
 @reads(owner.LIST_REVISIONS)
-def list_revisions(tx: Transaction, admin: Admin, request: wire.ListRevisions) -> wire.RevisionPage:
+def list_revisions(tx: Transaction, admin: Admin, request: ListRevisions) -> RevisionPage:
     collection = reading.collection_for(tx, admin, request)
     pager, revision = Pager(tx, admin, request), memory.revisions.c
     query = select(memory.revisions).where(revision.collection_id == collection.collection_id)
     rows = keyset.page(tx, pager, query.where(revision.revision >= collection.oldest_revision), revision.revision)
-    revisions = [wire.Revision(**row._asdict(), parent_revision=row.revision - 1) for row in rows]
+    revisions = [Revision(**row._asdict(), parent_revision=row.revision - 1) for row in rows]
     shown = collection_row(tx, collection, with_shares=access.limited_to(tx, admin, request) is None)
-    return named(tx, wire.RevisionPage(collection=shown, items=revisions, **pager.ending))
+    return named(tx, RevisionPage(collection=shown, items=revisions, **pager.ending))
 
 
 def list_blobs(listing: Listing) -> list[wire.BlobRow]:

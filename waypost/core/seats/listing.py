@@ -4,7 +4,7 @@ from sqlalchemy import bindparam, select
 
 from waypost.contract.operations import invitations as operations
 from waypost.contract.owner import seats as wire
-from waypost.contract.owner.inspection import GetActor
+from waypost.contract.owner.actors import GetActor
 from waypost.core.identity import access, actors
 from waypost.core.identity.callers import Admin
 from waypost.core.runtime.rules import reads

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from waypost.contract.operations import owner
-from waypost.contract.owner.inspection import DirectoryEntry
+from waypost.contract.owner.actors import DirectoryEntry
 from waypost.state.display import Option
 from waypost.state.frame.service_access import ServiceAccess
 

@@ -4,7 +4,7 @@ import reflex as rx
 
 from waypost.contract.fields import Page
 from waypost.contract.operations import owner
-from waypost.contract.owner.inspection import ActorSummary
+from waypost.contract.owner.actors import ActorSummary
 from waypost.state.actions import Form, submission
 from waypost.state.display import Badge, Link
 from waypost.state.frame import DialogState

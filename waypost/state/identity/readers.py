@@ -1,6 +1,7 @@
 """An Actor's readers, which the API calls Consumers, in words. A reader has no name of its own."""
 
-from waypost.contract.owner.inspection import ActorDetail, ReaderName
+from waypost.contract.owner.actors import ActorDetail
+from waypost.contract.owner.inspection import ReaderName
 from waypost.contract.owner.provisioning import Consumer
 from waypost.state.display import Option
 from waypost.state.presenter import Presenter

@@ -10,7 +10,8 @@ from reflex.event import EventSpec
 from waypost.contract import limits
 from waypost.contract.errors import not_found
 from waypost.contract.operations import invitations, owner
-from waypost.contract.owner.inspection import ActorDetail, CollectionRow, TokenRow
+from waypost.contract.owner.actors import ActorDetail
+from waypost.contract.owner.inspection import CollectionRow, TokenRow
 from waypost.contract.owner.provisioning import IssuedToken, Preset
 from waypost.state.actions import Form, submission
 from waypost.state.display import Option

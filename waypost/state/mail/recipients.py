@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from waypost.contract.owner.inspection import DirectoryEntry
+from waypost.contract.owner.actors import DirectoryEntry
 from waypost.state.presenter import Presenter
 
 

@@ -12,7 +12,8 @@ import reflex as rx
 from waypost.contract import limits
 from waypost.contract.memory import Difference, MemoryItem
 from waypost.contract.operations import owner
-from waypost.contract.owner.inspection import MAX_PREVIEW_BYTES, Revision
+from waypost.contract.owner.collections import Revision
+from waypost.contract.owner.inspection import MAX_PREVIEW_BYTES
 from waypost.contract.text import STRAY_BYTE
 from waypost.state.display import Action, Badge, Link, Option, Pager, Person
 from waypost.state.files.preview import Preview

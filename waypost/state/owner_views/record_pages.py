@@ -3,7 +3,7 @@
 from typing import Any
 
 from waypost.contract.operations import owner
-from waypost.contract.owner.inspection import ConsumerProgress
+from waypost.contract.owner.actors import ConsumerProgress
 from waypost.contract.owner.provisioning import ActorName
 from waypost.state.display import Link
 from waypost.state.identity.readers import narrowing_text

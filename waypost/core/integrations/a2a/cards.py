@@ -7,7 +7,7 @@ from waypost.contract.a2a import CARD_PATH, PublishedCard, no_card
 from waypost.contract.errors import invalid, not_found
 from waypost.contract.operations import integrations
 from waypost.contract.owner import cards as wire
-from waypost.contract.owner.inspection import GetActor
+from waypost.contract.owner.actors import GetActor
 from waypost.contract.owner.provisioning import ChangeActor
 from waypost.core.identity import actors
 from waypost.core.identity.callers import Admin
