@@ -9,7 +9,7 @@ import struct
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import apsw
@@ -19,6 +19,8 @@ from waypost.store.sqlite import spare_room
 log = logging.getLogger(__name__)
 
 _FRAMES_BETWEEN = 8000
+# Each try opens a connection, which is too slow for every commit while a backup holds the log.
+_FRAMES_BETWEEN_TRIES = 200
 _FRAMES_IN_A_READ = 256
 _LOG_HEADER, _FRAME_HEADER_BYTES = struct.Struct(">8xI20x"), 24
 _READERS_PATIENCE_MILLISECONDS = 30
@@ -32,11 +34,17 @@ class Checkpoints:
         self._uncleared: set[int] = set()
         # How far the last copy got, if a reader stopped it.
         self._held_at: int | None = None
+        self._tried_at_frame = 0
         self._one_at_a_time = threading.Lock()
 
     def after_commit(self, connection: apsw.Connection, schema: str, frames: int) -> int:
-        """SQLite's hook. The commit stands whatever happens here, and the next one tries again."""
-        if schema == "main" and frames >= _FRAMES_BETWEEN:
+        """SQLite's hook. The commit stands whatever happens here, and a later one tries again."""
+        if schema != "main":
+            return apsw.SQLITE_OK
+        if frames < _FRAMES_BETWEEN:
+            self._tried_at_frame = 0
+        elif abs(frames - self._tried_at_frame) >= _FRAMES_BETWEEN_TRIES:
+            self._tried_at_frame = frames
             try:
                 self._copy(connection)
             except (apsw.Error, OSError) as fault:
@@ -57,28 +65,22 @@ class Checkpoints:
             return not is_held
 
     def _copy(self, connection: apsw.Connection) -> bool:
-        with self._one_at_a_time:
-            try:
-                frames, copied = connection.wal_checkpoint("main")
-                self._held_at = copied if copied < frames else None
-                if copied < frames:
-                    # The log is not used again until the rest is copied too.
-                    return False
-                self._uncleared.update(self._pages_in_log(frames))
-                return not self._uncleared or self._clear_copied(connection)
-            except apsw.BusyError:
-                return False
-
-    def _clear_copied(self, connection: apsw.Connection) -> bool:
-        # With the write lock held and nothing left to copy, no other program can change the file.
-        with closing(self._connect()) as guard:
+        """Whether all of the log was copied, and its pages cleared."""
+        with self._one_at_a_time, suppress(apsw.BusyError), closing(self._connect()) as guard:
+            # Once all is copied, the next write starts the log over. So take the write lock first: the log must hold
+            # each page until it is cleared, since only that copy could mend a page that a power cut tears.
             guard.execute("BEGIN IMMEDIATE")
             frames, copied = connection.wal_checkpoint("main")
+            self._held_at = copied if copied < frames else None
             if copied < frames:
+                # The log is not used again until the rest is copied too.
                 return False
-            spare_room.clear(self._database, self._unlock, self._uncleared)
-            self._uncleared.clear()
+            self._uncleared.update(self._pages_in_log(frames))
+            if self._uncleared:
+                spare_room.clear(self._database, self._unlock, self._uncleared)
+                self._uncleared.clear()
             return True
+        return False
 
     def _pages_in_log(self, frames: int) -> Iterator[int]:
         if frames <= 0:

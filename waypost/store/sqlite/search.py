@@ -12,6 +12,7 @@ from sqlalchemy import Integer, bindparam, column, table
 from waypost.store.search.index import COMPACTS_LATER, SHELVES, Common, Row, SearchIndex, Shelf, Source, runs_of_common
 from waypost.store.search.queries import Query, Term
 from waypost.store.search.words import MARK, Document
+from waypost.store.sql import walking
 from waypost.store.sql.transaction import Transaction
 from waypost.store.sqlite import page_keys
 
@@ -67,10 +68,13 @@ class SqliteIndex(SearchIndex):
     def remove(self, tx: Transaction, shelf: Shelf, rows: list[Row]) -> None:
         if tx.memo.get(COMPACTS_LATER):
             return _mark_as_removed(tx, shelf, rows)
-        index, words = f"search_{shelf}", {word for _, _, text in rows for word in text.split(" ")}
-        with page_keys.dropping_stale_list_indexes(tx.connection, index, words):
-            _delete(tx, shelf, rows)
-        page_keys.renew(tx.connection, index, words)
+        # FTS5 writes its changes out between two rows once they fill its memory (`hashsize`). The next row would then
+        # meet the stale list indexes that `page_keys` drops only afterwards, so no statement may get that far.
+        for some in walking.helpings(rows, _most_bytes_in_memory):
+            index, words = f"search_{shelf}", {word for _, _, text in some for word in text.split(" ")}
+            with page_keys.dropping_stale_list_indexes(tx.connection, index, words):
+                _delete(tx, shelf, some)
+            page_keys.renew(tx.connection, index, words)
 
     def add_facet(self, tx: Transaction, shelf: Shelf, row: Row, facet: str) -> None:
         # An index that keeps no text takes more words under a key that it has. Removing the others first is slow,
@@ -115,6 +119,12 @@ class SqliteIndex(SearchIndex):
         words = tx.connection.execute(f"SELECT CAST(term AS BLOB), cnt FROM temp.{shelf}")
         if sum(hash(word) * count for word, count in words) != expected:
             yield f"The search index holds other words than the {shelf} that it is made from."
+
+
+def _most_bytes_in_memory(row: Row) -> int:
+    """What FTS5 may take to note the row's removal: each word, with an entry in a hash table."""
+    text = row[2].encode()
+    return len(text) + 80 * (text.count(b" ") + 1)
 
 
 def _delete(tx: Transaction, shelf: Shelf, rows: list[Row]) -> None:
