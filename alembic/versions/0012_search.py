@@ -20,6 +20,8 @@ def upgrade() -> None:
             op.execute(f"CREATE VIRTUAL TABLE {index} USING fts5(text, content='', columnsize=0, tokenize='ascii')")
             # Otherwise FTS5 records a deletion by storing the words again, and not every merge drops that record.
             op.execute(f"INSERT INTO {index}({index}, rank) VALUES ('secure-delete', 1)")
+            # Room in memory for a whole batch of documents. With the usual 1 MiB, each batch makes several segments.
+            op.execute(f"INSERT INTO {index}({index}, rank) VALUES ('hashsize', 8388608)")
             op.execute(f"CREATE VIRTUAL TABLE {index}_words USING fts5vocab({index}, instance)")
             continue
         op.execute(
