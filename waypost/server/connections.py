@@ -4,13 +4,14 @@ import asyncio
 import resource
 import time
 from functools import cache
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
 from waypost.api import envelope
 from waypost.contract import limits
 from waypost.contract.errors import Code, WaypostError
+from waypost.server.paired_writes import PairedWrites
 
 # Requests sent ahead on one connection, before the first is answered.
 _MOST_PIPELINED = 32
@@ -33,6 +34,7 @@ class Connection(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:
         super().connection_made(transport)
+        self._answers: Any = PairedWrites(transport)
         self._patient_since = self._unread_since = time.monotonic()
         self._next_look = self.loop.call_later(_LOOK_EVERY_SECONDS, self._close_if_stalled)
         self._unfinished[self] = None
@@ -78,6 +80,8 @@ class Connection(HttpToolsProtocol):
             raise OverflowError("Raising is the only way to stop the parser.")
         self._unparsed_bytes, self._is_mid_request = 0, True
         super().on_headers_complete()
+        if self._is_being_read():
+            self.cycle.transport = self._answers
 
     def on_body(self, body: bytes) -> None:
         self._unparsed_bytes = 0
@@ -93,6 +97,7 @@ class Connection(HttpToolsProtocol):
         super().on_message_complete()
 
     def on_response_complete(self) -> None:
+        self._answers.flush()
         if not self.pipeline:
             # Nobody will read what is left of a refused request's body.
             self.cycle.body.clear()
