@@ -4,7 +4,6 @@ import asyncio
 import pkgutil
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from typing import Any
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -12,7 +11,7 @@ from waypost.api.envelope import failure, require_small_headers
 from waypost.api.http import HttpApi
 from waypost.api.joining import seats
 from waypost.api.joining.join import join_route
-from waypost.api.on_demand import Loader, OnDemand
+from waypost.api.on_demand import Adapter, Loader, OnDemand
 from waypost.api.origins import Origins
 from waypost.api.sign_in import SignInRoutes
 from waypost.contract.errors import WaypostError, not_found
@@ -98,7 +97,7 @@ class Assembly:
 
 
 @asynccontextmanager
-async def _while_running(adapter: Any) -> AsyncIterator[ASGIApp]:
+async def _while_running(adapter: Adapter) -> AsyncIterator[ASGIApp]:
     async with adapter.running():
         yield adapter
 

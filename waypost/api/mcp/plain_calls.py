@@ -6,7 +6,6 @@ decide here what is well formed; anything else is left for it to answer.
 
 from typing import Any, NamedTuple
 
-from starlette.requests import Request
 from starlette.types import Scope
 
 from waypost.api import mcp_internals
@@ -29,7 +28,7 @@ def recognise(scope: Scope, message: Any) -> PlainCall | None:
                 return None
         case _:
             return None
-    version = mcp_internals.version_of_sound_call(Request(scope), message)
+    version = mcp_internals.version_of_sound_call(scope, message)
     if version is None:
         return None
     arguments, meta = (message["params"].get(key) or {} for key in ("arguments", "_meta"))

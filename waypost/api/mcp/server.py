@@ -83,7 +83,7 @@ class McpApi(Adapter):
             visit.admit(caller)
             body = await visit.read_body(headers)
             message, fault = _read(body)
-            is_program = QueryParams(scope["query_string"]).get("tools") == "all"
+            is_program = bool(query := scope["query_string"]) and QueryParams(query).get("tools") == "all"
             if call := scope["method"] == "POST" and plain_calls.recognise(scope, message):
                 exchange = Exchange(authenticate, caller, visit, fault, is_program)
                 result = await self._result(exchange, call.tool, call.arguments, call.meta)

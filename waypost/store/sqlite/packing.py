@@ -26,6 +26,8 @@ _COMPRESSED_BYTES = range(256, 1 << 16)
 _EPOCH, _MILLISECOND = datetime(1970, 1, 1), timedelta(milliseconds=1)
 
 
+# Most rows name a Space, an Actor or a token that the rows just before them named.
+@lru_cache(maxsize=1024)
 def packed_id(text: str | None) -> Stored:
     if not text:
         return text
@@ -64,12 +66,12 @@ def unpacked(stored: Stored) -> str | None:
         return _time(stored)
     if not isinstance(stored, bytes):
         return stored
-    if stored[0] != _ZLIB:
-        return _PREFIXES[stored[0]] + stored[1:].hex()
     try:
+        if stored[0] != _ZLIB:
+            return _PREFIXES[stored[0]] + stored[1:].hex()
         return isal_zlib.decompress(stored[:-2]).decode()
-    except isal_zlib.error:
-        raise apsw.CorruptError("a compressed text is damaged") from None
+    except (IndexError, isal_zlib.error):
+        raise apsw.CorruptError("a packed value is damaged") from None
 
 
 def unpacked_length(compressed: bytes) -> int:
