@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import reflex as rx
 
 from waypost.contract.errors import WaypostError
+from waypost.contract.limits import file_size
 from waypost.state.display import Problem
 from waypost.state.frame import Frame
 from waypost.state.frame.service_access import worded_for_people
 from waypost.state.guard import admin_of, current_service
-from waypost.state.presenter import file_size
 from waypost.state.roles import needs
 
 _UPLOADS_KEPT = 20

@@ -10,6 +10,7 @@ from itertools import islice
 import reflex as rx
 
 from waypost.contract import limits
+from waypost.contract.limits import file_size
 from waypost.contract.memory import Difference, MemoryItem
 from waypost.contract.operations import owner
 from waypost.contract.owner.collections import Revision
@@ -19,7 +20,7 @@ from waypost.state.display import Action, Badge, Link, Option, Pager, Person
 from waypost.state.files.preview import Preview
 from waypost.state.memory import sharing
 from waypost.state.memory.diffs import MAX_LINES, DiffLine, line_diff
-from waypost.state.presenter import Presenter, address, as_json, file_size
+from waypost.state.presenter import Presenter, address, as_json
 from waypost.state.table import (
     Cell,
     Row,

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 from waypost.contract.fields import ItemType, SubmissionState
+from waypost.contract.limits import file_size
 from waypost.contract.mail import Kind
 from waypost.contract.obligations import Expect, Status
 from waypost.contract.operations import agent
@@ -18,7 +19,7 @@ from waypost.state.mail.mail_rows import OPEN, STATES, addressees, preview_of, p
 from waypost.state.obligations.wakes import detail_text
 from waypost.state.owner_views import audit
 from waypost.state.owner_views.submissions import SubmissionDetails
-from waypost.state.presenter import Presenter, file_size
+from waypost.state.presenter import Presenter
 from waypost.state.table import (
     Cell,
     Row,
