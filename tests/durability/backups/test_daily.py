@@ -101,6 +101,7 @@ def test_a_failure_gives_one_notice_until_a_backup_succeeds(start_server, tmp_pa
         wait_until(lambda: "backup failed" in server.log and status(owner).backup_fault)
     assert (status(owner).last_good_backup_at, len(notices(owner))) == (None, 1)
     assert f"{folder}: No such file" in status(owner).backup_fault
+    assert f"The last daily backup failed. {status(owner).backup_fault}" in Place.of(server).succeeds("inbox")
 
     folder.parent.mkdir()
     server.restart(min_free_mb=1 << 30)
@@ -108,6 +109,7 @@ def test_a_failure_gives_one_notice_until_a_backup_succeeds(start_server, tmp_pa
     server.restart(min_free_mb=1)
     made(server)
     wait_until(lambda: status(owner).backup_fault is None)
+    assert Place.of(server).succeeds("inbox").startswith("Nothing needs you.")
     good_at = status(owner).last_good_backup_at
     assert good_at and (len(notices(owner)), len(names_in(folder))) == (1, 1)
 

@@ -46,13 +46,15 @@ def list_mail(
         page = owner.inspect("inbox", state=None if everything else "needs_you", limit=limit, cursor=cursor)
         if options.json:
             return show_json(page)
-        to_accept = owner.inbox_counts().to_accept_count
+        counts = owner.inbox_counts()
         if not (everything or cursor):
             _lead_with_permissions(page, owner.list_conversations("permissions", limit=limit))
-    if to_accept:
-        say(f"You have {count(to_accept, 'result')} to accept: see `waypost tasks`.")
+    if counts.backup_fault:
+        say(one_line(f"The last daily backup failed. {counts.backup_fault}"))
+    if counts.to_accept_count:
+        say(f"You have {count(counts.to_accept_count, 'result')} to accept: see `waypost tasks`.")
     if not page.items:
-        if to_accept:
+        if not everything and (counts.backup_fault or counts.to_accept_count):
             return None
         return say("You have no mail." if everything else "Nothing needs you. Add --all for your other mail.")
     show_mail(page)

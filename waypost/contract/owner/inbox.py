@@ -113,3 +113,5 @@ class InboxCounts(Model):
     # Results of the owner's own tasks that wait to be accepted.
     to_accept_count: int = 0
     overdue_count: int
+    # Only for the server's admin: why the last daily backup failed, until one succeeds.
+    backup_fault: str | None = None

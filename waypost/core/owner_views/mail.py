@@ -11,6 +11,7 @@ from waypost.contract.operations import owner
 from waypost.contract.owner import inspection as wire
 from waypost.contract.owner.inbox import InboxCounts, MarkSeen
 from waypost.contract.owner.provisioning import InSpace
+from waypost.core.backups import daily
 from waypost.core.feed import positions
 from waypost.core.files import blobs
 from waypost.core.identity import access, spaces
@@ -198,6 +199,7 @@ def inbox_counts(tx: Transaction, admin: Admin, request: InSpace) -> InboxCounts
         unread_count=viewer.unread_count,
         needs_you_count=viewer.owed_count,
         overdue_count=overdue_count,
+        backup_fault=daily.fault(tx) if tx.settings.backup_dir and not admin.person_id else None,
     )
 
 
