@@ -30,7 +30,7 @@ class Claim(AgentWrite):
 
 
 class Claimed(Model):
-    # The task is opened afresh for each answer, so that the record of the claim holds its id and none of its text.
+    # The record of a claim holds this id and none of the task's text, so a retry opens the task afresh.
     message_id: Annotated[str | None, OMITTED_IF_UNSET] = None
     task: OpenedMessage | None = None
 

@@ -51,7 +51,7 @@ def append(
     thread_id: str | None,
     data: dict[str, Any],
 ) -> None:
-    tx.insert(
+    tx.insert_later(
         FeedEvent,
         position=positions.take(tx, producer.space_number),
         item_id=clock.new_id("itm"),

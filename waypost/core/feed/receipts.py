@@ -16,7 +16,7 @@ from waypost.core.runtime.rules import writes
 from waypost.store import clock
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.identity import Actor
-from waypost.store.tables.mail import Message
+from waypost.store.tables.mail import Message, Obligation
 from waypost.store.tables.receipts import Checkpoint, FeedEvent, Receipt
 
 STAGES: tuple[Stage, ...] = get_args(Stage)
@@ -46,11 +46,39 @@ class Item(NamedTuple):
         return cls(*(getattr(event, name) for name in cls._fields))
 
 
+class _Signed(NamedTuple):
+    """A receipt as it stands after signing."""
+
+    receipt_id: str
+    stage: Any
+    version: int
+    # False if it had got that far already.
+    is_new: bool
+    # The route, if this signature is for collecting the item.
+    path: Route | None = None
+
+
 def sign(tx: Transaction, signer: Principal, item: Item, stage: Stage, route: Route = "direct") -> AckedItem:
+    signed = _store(tx, signer, item, stage, route)
+    if signed.is_new and item.item_type == "memory_revision":
+        _tell_producer(tx, signer, item, signed)
+    elif signed.is_new and item.item_type == "message" and (own := obligations.get(tx, item.position, signer.actor_id)):
+        _advance(tx, signer, item, own, signed)
+    return AckedItem(item_id=item.item_id, stage=signed.stage, version=signed.version)
+
+
+def sign_own(tx: Transaction, signer: Principal, message: Message, own: Obligation, stage: Stage) -> Obligation:
+    """`sign`, for a caller that has the signer's obligation in hand. Returns that as it stands afterwards."""
+    item = Item.of_message(message)
+    signed = _store(tx, signer, item, stage, "direct")
+    return _advance(tx, signer, item, own, signed) if signed.is_new else own
+
+
+def _store(tx: Transaction, signer: Principal, item: Item, stage: Stage, route: Route) -> _Signed:
     key = {"position": item.position, "consumer_id": signer.consumer_id}
     earlier: Any = tx.get(Receipt, **key)
     if earlier and STAGES.index(stage) <= STAGES.index(earlier.stage):
-        return AckedItem(item_id=item.item_id, stage=earlier.stage, version=earlier.version)
+        return _Signed(earlier.receipt_id, earlier.stage, earlier.version, is_new=False)
     if stage == "audited" and not (earlier and earlier.processed_at):
         raise invalid(f"`audited` comes only after `processed`. Sign `processed` for {item.item_id} first.")
 
@@ -63,26 +91,30 @@ def sign(tx: Transaction, signer: Principal, item: Item, stage: Stage, route: Ro
     else:
         signer_ids = {"space_id": signer.space_id, "actor_id": signer.actor_id}
         tx.insert(Receipt, **key, **claim, **signer_ids, receipt_id=receipt_id, item_id=item.item_id, path=path)
-
-    obligation = obligations.get(tx, item.position, signer.actor_id) if item.item_type == "message" else None
     if stage != "received" and item.item_type == "message":
         tx.update(Actor, {"actor_id": signer.actor_id}, last_read_at=tx.now)
-    if obligation:
-        obligations.advance(tx, obligation, _state(stage, path), path)
-        if stage != "received":
-            departures.report(tx, obligation, stage=stage)
-    if obligation or item.item_type == "memory_revision":
-        data = {
-            "receipt_id": receipt_id,
-            "subject_item_id": item.item_id,
-            "subject_resource_id": item.resource_id,
-            "consumer_id": signer.consumer_id,
-            "actor_id": signer.actor_id,
-            "stage": stage,
-            "updated_at": tx.now,
-        }
-        feed.append(tx, signer, "receipt", receipt_id, version, item.producer_id, item.thread_id, data)
-    return AckedItem(item_id=item.item_id, stage=stage, version=version)
+    return _Signed(receipt_id, stage, version, is_new=True, path=path)
+
+
+def _advance(tx: Transaction, signer: Principal, item: Item, own: Obligation, signed: _Signed) -> Obligation:
+    advanced = obligations.advance(tx, own, _state(signed.stage, signed.path), signed.path)
+    if signed.stage != "received":
+        departures.report(tx, own, stage=signed.stage)
+    _tell_producer(tx, signer, item, signed)
+    return advanced
+
+
+def _tell_producer(tx: Transaction, signer: Principal, item: Item, signed: _Signed) -> None:
+    data = {
+        "receipt_id": signed.receipt_id,
+        "subject_item_id": item.item_id,
+        "subject_resource_id": item.resource_id,
+        "consumer_id": signer.consumer_id,
+        "actor_id": signer.actor_id,
+        "stage": signed.stage,
+        "updated_at": tx.now,
+    }
+    feed.append(tx, signer, "receipt", signed.receipt_id, signed.version, item.producer_id, item.thread_id, data)
 
 
 def _state(stage: Any, path: str | None) -> DeliveryState:

@@ -15,11 +15,16 @@ from waypost.core.runtime.staging import Attempt, staged
 from waypost.store import clock
 from waypost.store.blobs.blob_store import on_disk
 from waypost.store.blobs.contents import Contents
+from waypost.store.sql.compiling import row_type
+from waypost.store.sql.statements import table
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import Blob
 
 # The `stored_id` of each large content, by its SHA-256.
 StoredIds = dict[str, str]
+# A row as a query would give it, so that a new file need not be read back.
+_UNSET = dict.fromkeys(table(Blob).c.keys())
+_ROW: Any = row_type(tuple(_UNSET))
 
 
 class Planned(NamedTuple):
@@ -108,5 +113,4 @@ def insert(tx: Transaction, owner: Principal, planned: list[Planned], stored_ids
         for blob_id, sha256, file, _ in planned
     ]
     tx.insert_many(Blob, rows)
-    inserted = blobs.by_id(tx, [each.blob_id for each in planned])
-    return [inserted[each.blob_id] for each in planned]
+    return [_ROW(**_UNSET | row) for row in rows]

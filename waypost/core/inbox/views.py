@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, and_, bindparam, exists, or_, select, true
+from sqlalchemy import ColumnElement, Select, bindparam, exists, or_, select, true
 
 from waypost.contract.owner.inbox import View
 from waypost.core.feed import positions
@@ -15,8 +15,7 @@ from waypost.store.sql.statements import one_of, unindexed
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables import mail
 from waypost.store.tables.mail import (
-    ASKS_PERMISSION,
-    HAS_TIMER,
+    AWAITS_PERMISSION,
     IN_INBOX,
     IS_ARCHIVED,
     IS_OPEN,
@@ -73,7 +72,7 @@ _SOURCES: dict[View, list[_Source]] = {
     "inbox": [_by_obligation("in_inbox", _obligation.recipient_id, IN_INBOX)],
     "needs_you": [_by_obligation("owed_by", _obligation.recipient_id, IS_OPEN), _results_to_accept()],
     # The part of `needs_you` that keeps a host waiting. Few obligations have a timer, however many are open.
-    "permissions": [_by_obligation("by_timer", unindexed(_obligation.recipient_id), and_(HAS_TIMER, ASKS_PERMISSION))],
+    "permissions": [_by_obligation("by_timer", unindexed(_obligation.recipient_id), AWAITS_PERMISSION)],
     "new": [_by_obligation("unseen", _obligation.recipient_id, IS_UNSEEN)],
     "unsigned": [_by_obligation("unread", _obligation.recipient_id, IS_UNREAD)],
     "sent": [

@@ -1,25 +1,23 @@
-"""An agent's view of its mail: listing, which signs nothing, and opening, which does."""
+"""Listing an agent's mail, which signs nothing."""
 
 from collections import defaultdict
 from typing import Any
 
 from sqlalchemy import bindparam, select
 
-from waypost.contract import limits, mail
-from waypost.contract.errors import invalid
+from waypost.contract import mail
 from waypost.contract.operations import agent
 from waypost.contract.search import FindNotes
-from waypost.core.feed import positions, receipts
-from waypost.core.files import blobs
+from waypost.core.feed import positions
 from waypost.core.identity import actors
 from waypost.core.identity.callers import Principal
 from waypost.core.mail import addressing, messages
 from waypost.core.mail.message_scan import Selection, scan
-from waypost.core.obligations import obligation_views, obligations
+from waypost.core.obligations import obligations
 from waypost.core.runtime.cursors import Pager
-from waypost.core.runtime.rules import reads, writes
+from waypost.core.runtime.rules import reads
 from waypost.core.search import finding, notes, passages
-from waypost.core.tasks import claiming, task_inputs
+from waypost.core.tasks import claiming
 from waypost.store.sql.statements import one_of
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables import mail as tables
@@ -31,9 +29,6 @@ _OBLIGATIONS_AT = (
     .order_by(*tables.obligations.primary_key)
 )
 _OWN_AT = _OBLIGATIONS_AT.where(tables.obligations.c.recipient_id == bindparam("actor_id"))
-_GROUP_TASK = select(tables.obligations).where(
-    tables.obligations.c.position == bindparam("position"), tables.obligations.c.group_id.is_not(None)
-)
 
 
 def obligations_at(tx: Transaction, wanted: list[int]) -> dict[int, list[Obligation]]:
@@ -146,32 +141,3 @@ def _item(
             "due_at": row.due_at,
         }
     return mail.MailItem.model_validate(fields | matched)
-
-
-# Signing twice changes nothing, so it needs no record, and a record would be one more copy of the body.
-@writes(agent.OPEN_MESSAGE, recorded=False)
-def open_message(tx: Transaction, principal: Principal, request: mail.OpenMessage) -> mail.OpenedMessage:
-    message = messages.readable(tx, principal, request.message_id)
-    fields, next_offset = messages.fields_of(tx, message), None
-    if request.offset is not None:
-        if request.offset > len(message.body):
-            raise invalid("`offset` lies past the end of this message. Leave it out, or pass `next_offset` unchanged.")
-        end = request.offset + limits.TEXT_PART_CHARACTERS
-        fields["body"].text = message.body[request.offset : end]
-        next_offset = end if end < len(message.body) else None
-    obligation = obligations.get(tx, message.position, principal.actor_id)
-    inputs = task_inputs.hand_over(tx, principal, obligation) if obligation and obligation.expect == "result" else {}
-    if obligation and request.sign and next_offset is None:
-        receipts.sign(tx, principal, receipts.Item.of_message(message), "read")
-        obligation = obligations.get(tx, message.position, principal.actor_id)
-    if obligation is None and message.addressed_ids:
-        # Of a group's task, everyone who may read it sees whether it is free.
-        obligation = tx.row(_GROUP_TASK, position=message.position)
-    return mail.OpenedMessage(
-        **fields,
-        **inputs,
-        sender=addressing.by_id(tx, principal.space_id, message.producer_id).handle,
-        attachments=[blobs.view(blob) for blob in messages.fetchable(tx, message)],
-        obligation=obligation_views.with_notes(tx, principal, [obligation])[0] if obligation else None,
-        next_offset=next_offset,
-    )

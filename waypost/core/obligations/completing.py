@@ -51,7 +51,7 @@ def complete(tx: Transaction, worker: Principal, request: Complete) -> EndedObli
         # Its lease lapsed, and nobody has claimed it since, so the late result counts.
         obligation = claiming.take(tx, worker, obligation, None)
     done: Status = "submitted" if obligation.needs_acceptance else "closed"
-    closing.end(
+    ended = closing.end(
         tx,
         worker.space_id,
         obligation,
@@ -60,8 +60,8 @@ def complete(tx: Transaction, worker: Principal, request: Complete) -> EndedObli
         result_blob_id=draft.attachments[0].blob_id if draft.attachments else None,
     )
     departures.result(tx, obligation, reply.position, request.outcome)
-    receipts.sign(tx, worker, receipts.Item.of_message(original), "processed" if is_done else "read")
-    return EndedObligation(**obligation_views.answer_fields(tx, obligation))
+    ended = receipts.sign_own(tx, worker, original, ended, "processed" if is_done else "read")
+    return EndedObligation(**obligation_views.answer_fields(tx, ended))
 
 
 def _release(tx: Transaction, holder: Principal, request: Complete, task: Obligation) -> EndedObligation:
@@ -74,8 +74,8 @@ def _release(tx: Transaction, holder: Principal, request: Complete, task: Obliga
     notes.add(tx, holder, task, request.note)
     # If its lease has lapsed, it is back with the group already, and the asker has been told.
     if task.recipient_id == holder.actor_id:
-        lapsing.set_free(tx, task)
-        lapsing.tell_asker(tx, task, "task_released")
+        held, task = task, lapsing.set_free(tx, task)
+        lapsing.tell_asker(tx, held, "task_released")
     return EndedObligation(**obligation_views.answer_fields(tx, task))
 
 

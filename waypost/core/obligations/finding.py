@@ -1,12 +1,19 @@
 """From the id that a caller gave to the obligation that it means. A message's id serves where that is unambiguous."""
 
+from typing import Any
+
+from sqlalchemy import Select, bindparam, or_
+
 from waypost.contract.errors import Code, WaypostError, forbidden, not_found
+from waypost.core.feed import positions
 from waypost.core.identity import groups
 from waypost.core.identity.callers import Principal
 from waypost.core.mail import messages
 from waypost.core.obligations import obligations
+from waypost.store.sql.statements import unindexed
 from waypost.store.sql.transaction import Transaction
-from waypost.store.tables.mail import Message, Obligation
+from waypost.store.tables import mail
+from waypost.store.tables.mail import Obligation
 
 SUPERSEDED = {
     "reopened": "It was asked again, in a message of its own.",
@@ -14,10 +21,21 @@ SUPERSEDED = {
     "answered_by_another": "Another of those who were asked answered it first.",
 }
 
+_obligation = mail.obligations.c
+_OF_MESSAGE = obligations.OF_MESSAGE.order_by(_obligation.recipient_id)
+# A message may have a thousand recipients, and a worker has no use for the others' rows.
+_CONCERNING_WORKER = _OF_MESSAGE.where(
+    or_(
+        unindexed(_obligation.recipient_id) == bindparam("actor_id"),
+        unindexed(_obligation.asker_id) == bindparam("actor_id"),
+        _obligation.group_id.is_not(None),
+    )
+)
+
 
 def for_worker(tx: Transaction, worker: Principal, given_id: str) -> Obligation:
     """One that the caller owes, or a task of one of its groups, whoever holds it."""
-    rows = _named(tx, worker, given_id)
+    rows = _named(tx, worker, given_id, _CONCERNING_WORKER)
     for row in rows:
         if row.recipient_id == worker.actor_id or (row.asker_id != worker.actor_id and is_open_to(tx, worker, row)):
             return row
@@ -28,7 +46,7 @@ def for_worker(tx: Transaction, worker: Principal, given_id: str) -> Obligation:
 
 def for_asker(tx: Transaction, asker: Principal, given_id: str) -> list[Obligation]:
     """Those that the caller asked for: one, or a message's several. An owner, signed in, may stand in for any asker."""
-    rows = _named(tx, asker, given_id)
+    rows = _named(tx, asker, given_id, _OF_MESSAGE)
     asked = [row for row in rows if asker.runs_space or row.asker_id == asker.actor_id]
     if asked:
         return asked
@@ -59,12 +77,12 @@ def closed(obligation: Obligation, advice: str = "Send an ordinary reply if ther
     return WaypostError(Code.OBLIGATION_CLOSED, message, **details)
 
 
-def _named(tx: Transaction, caller: Principal, given_id: str) -> list[Obligation]:
-    if obligation := obligations.find(tx, given_id):
-        head = messages.head_at(tx, obligation.position)
-        return [obligation] if head.space_id == caller.space_id else []
-    message: Message | None = messages.heads_by_id(tx, caller.space_id, [given_id]).get(given_id)
-    return tx.find(Obligation, position=message.position) if message else []
+def _named(tx: Transaction, caller: Principal, given_id: str, of_message: Select[Any]) -> list[Obligation]:
+    if given_id.startswith("msg_"):
+        found = tx.rows(of_message, message_id=given_id, actor_id=caller.actor_id)
+    else:
+        found = [obligation] if (obligation := obligations.find(tx, given_id)) else []
+    return [each for each in found if positions.space_number_of(each.position) == caller.space_number]
 
 
 def _not_found() -> WaypostError:

@@ -1,6 +1,5 @@
 """Obligations as callers see them: each with the receipts behind its state."""
 
-from collections import defaultdict
 from typing import Any
 
 from sqlalchemy import bindparam, select
@@ -12,15 +11,15 @@ from waypost.core.feed.receipts import STAGES
 from waypost.core.identity import actors
 from waypost.core.identity.callers import Principal
 from waypost.core.mail import messages
-from waypost.core.obligations import choices
+from waypost.core.obligations import choices, surroundings
 from waypost.core.obligations.obligations import STATES, by_id, status_of
 from waypost.core.tasks import dependencies, leases, notes
-from waypost.store.sql.statements import one_of
+from waypost.store.sql.statements import table
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import Blob
 from waypost.store.tables.identity import Actor
 from waypost.store.tables.mail import Message, Obligation
-from waypost.store.tables.receipts import Receipt, Wake, receipts
+from waypost.store.tables.receipts import Wake
 
 _NOTES: dict[DeliveryState, str] = {
     "DELIVERY_PENDING": "Stored, and not yet collected. Neither a failure nor a success.",
@@ -42,20 +41,12 @@ _NOTES_BY_STATUS = {
     "submitted": "They say it is done. Its asker has yet to accept the result or reopen it.",
 }
 
-_RECEIPTS_AT = select(receipts).where(one_of(receipts.c.position, "positions"))
-_LAST_RECEIPT = (
-    select(receipts.c.updated_at)
-    .where(receipts.c.actor_id == bindparam("actor_id"))
-    .order_by(receipts.c.change_id.desc())
-    .limit(1)
-)
+
+_LAST_RECEIPT_AT = select(surroundings.LAST_RECEIPT_AT).where(table(Actor).c.actor_id == bindparam("actor_id"))
 
 
 def last_receipt_at(tx: Transaction, actor_id: str) -> str | None:
-    if actors.is_outside(actor_id):
-        # Its server signs for everything that it stores, which says nothing of whether the agent is there.
-        return tx.one(Actor, actor_id=actor_id).last_read_at
-    return tx.scalar(_LAST_RECEIPT, actor_id=actor_id)
+    return tx.scalar(_LAST_RECEIPT_AT, actor_id=actor_id)
 
 
 def wake_view(wake: Wake) -> wire.Wake:
@@ -63,25 +54,16 @@ def wake_view(wake: Wake) -> wire.Wake:
 
 
 def fields_of(tx: Transaction, rows: list[Obligation], *, with_results: bool = True) -> list[dict[str, Any]]:
-    """The fields of the wire's Obligation, for each row."""
-    positions = list({row.position for row in rows})
-    heads = messages.heads_at(tx, positions)
-    handles = actors.handles(
-        tx, [actor_id for row in rows for actor_id in (row.asker_id, row.recipient_id, row.group_id) if actor_id]
-    )
-    last_receipts = {actor_id: last_receipt_at(tx, actor_id) for actor_id in {row.recipient_id for row in rows}}
-    signatures: dict[tuple[int, str], list[Signature]] = defaultdict(list)
-    for receipt in tx.rows(_RECEIPTS_AT, positions=positions):
-        signatures[receipt.position, receipt.actor_id] += _signatures(receipt)
+    """The fields of the wire's Obligation, for each row. Give it the rows as they stand now."""
     return [
         {
             "obligation_id": row.obligation_id,
-            "message_id": heads[row.position].message_id,
-            "thread_id": heads[row.position].thread_id,
-            "subject": heads[row.position].subject,
-            "committed_at": heads[row.position].committed_at,
-            "sender": handles[row.asker_id],
-            "to": handles[row.recipient_id],
+            "message_id": facts.message_id,
+            "thread_id": facts.thread_id,
+            "subject": facts.subject,
+            "committed_at": facts.committed_at,
+            "sender": facts.asker,
+            "to": facts.recipient,
             "asker_id": row.asker_id,
             "recipient_id": row.recipient_id,
             "expect": row.expect,
@@ -90,17 +72,19 @@ def fields_of(tx: Transaction, rows: list[Obligation], *, with_results: bool = T
             "path": row.path,
             "honest_note": _honest_note(row),
             "due_at": row.due_at,
-            "receipts": sorted(signatures[row.position, row.recipient_id], key=lambda signature: signature.signed_at),
+            "receipts": _signatures(receipts),
             "last_wake": wake_view(tx.one(Wake, wake_id=row.last_wake_id)) if row.last_wake_id else None,
-            "recipient_last_receipt_at": last_receipts[row.recipient_id],
+            "recipient_last_receipt_at": facts.last_receipt_at,
             "closed_by_message_id": row.closed_by_message_id,
-            "result": bound_result(tx, row) if with_results else None,
+            "result": _result_view(facts) if with_results and row.result_blob_id else None,
             "ended_at": row.ended_at,
             "successor_id": row.successor_id,
             "outside": actors.is_outside(row.asker_id) or actors.is_outside(row.recipient_id) or None,
         }
-        | _details(tx, row, handles, with_results)
-        for row in rows
+        | _details(tx, row, facts, with_results)
+        for row, facts, receipts in zip(
+            rows, surroundings.facts_of(tx, rows), surroundings.receipts_of(tx, rows), strict=True
+        )
     ]
 
 
@@ -114,8 +98,8 @@ def _honest_note(row: Obligation) -> str:
 
 
 def answer_fields(tx: Transaction, obligation: Obligation, *, with_results: bool = True) -> dict[str, Any]:
-    """As it stands after this transaction's changes. The answer is stored for retries, so it repeats no note."""
-    [fields] = fields_of(tx, [by_id(tx, obligation.obligation_id)], with_results=with_results)
+    """For the answer to a write. That is stored for retries, so it repeats no note."""
+    [fields] = fields_of(tx, [obligation], with_results=with_results)
     return fields | {"note": None, "option": None}
 
 
@@ -155,42 +139,44 @@ def with_notes(tx: Transaction, principal: Principal, rows: list[Obligation]) ->
     return [wire.Obligation(**fields) for fields in views]
 
 
-def _details(tx: Transaction, row: Obligation, handles: dict[str, str], may_read: bool) -> dict[str, Any]:
+def _details(tx: Transaction, row: Obligation, facts: Any, may_read: bool) -> dict[str, Any]:
     if row.expect == "nothing":
         return {}
-    details: dict[str, Any] = {
-        "note": next((note.text for note in notes.latest(tx, row, 1)), None) if may_read else None
-    }
+    details: dict[str, Any] = {"note": facts.note if may_read else None}
     if row.expect == "choice" and row.status in ("closed", "reopened") and row.closed_by_message_id:
         reply = tx.one(Message, message_id=row.closed_by_message_id)
         if option := choices.option_in(reply.body, tx.one(Message, position=row.position)):
-            details = {"option": option, "note": reply.note, "chosen_by": handles[row.recipient_id]}
+            details = {"option": option, "note": reply.note, "chosen_by": facts.recipient}
     if row.status == "answered_by_another" and row.successor_id:
         first_id = by_id(tx, row.successor_id).recipient_id
         details["answered_by"] = actors.handles(tx, [first_id])[first_id]
     details["permission_input"] = row.permission_input
     if row.expect == "result":
-        needed = messages.heads_at(tx, [each.position for each in dependencies.needed_by(tx, row.position)])
-        details["after"] = [needed[position].message_id for position in sorted(needed)] or None
         details["needs_acceptance"] = row.needs_acceptance or None
+    if facts.has_dependencies:
+        needed = messages.heads_at(tx, [each.position for each in dependencies.needed_by(tx, row.position)])
+        details["after"] = [needed[position].message_id for position in sorted(needed)]
     if row.group_id:
-        details |= {"group": handles[row.group_id], "lapses": row.lapses or None}
+        details |= {"group": facts.group, "lapses": row.lapses or None}
     if row.lease_seconds:
-        details |= {"holder": handles[row.recipient_id], "lease_ends_at": row.timer_at}
+        details |= {"holder": facts.recipient, "lease_ends_at": row.timer_at}
         details["lease_paused"] = leases.is_paused(tx, row) or None
     return details
 
 
-def _signatures(receipt: Receipt) -> list[Signature]:
-    path: Any = receipt.path
-    return [
-        Signature(consumer_id=receipt.consumer_id, stage=stage, path=path, signed_at=signed_at)
+def _signatures(receipts: list[Any]) -> list[Signature]:
+    signatures = [
+        Signature(consumer_id=receipt.consumer_id, stage=stage, path=receipt.path, signed_at=signed_at)
+        for receipt in receipts
         for stage in STAGES
         if (signed_at := getattr(receipt, f"{stage}_at"))
     ]
+    return sorted(signatures, key=lambda signature: signature.signed_at)
 
 
 def bound_result(tx: Transaction, obligation: Obligation) -> wire.BoundResult | None:
-    if obligation.result_blob_id is None:
-        return None
-    return wire.BoundResult.model_validate(tx.one(Blob, blob_id=obligation.result_blob_id), from_attributes=True)
+    return _result_view(tx.one(Blob, blob_id=obligation.result_blob_id)) if obligation.result_blob_id else None
+
+
+def _result_view(file: Any) -> wire.BoundResult:
+    return wire.BoundResult.model_validate(file, from_attributes=True)

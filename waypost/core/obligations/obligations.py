@@ -25,11 +25,11 @@ _COUNT_FREE = (
     .where(free_task_counts.c.group_id == bindparam("group"), free_task_counts.c.asker_id == bindparam("asker"))
     .values(total=free_task_counts.c.total + bindparam("more"))
 )
-_BY_ID = select(obligations).where(
+OF_MESSAGE = select(obligations).where(
     obligations.c.position
-    == select(messages.c.position).where(messages.c.message_id == bindparam("message_id")).scalar_subquery(),
-    obligations.c.obligation_id == bindparam("obligation_id"),
+    == select(messages.c.position).where(messages.c.message_id == bindparam("message_id")).scalar_subquery()
 )
+_BY_ID = OF_MESSAGE.where(obligations.c.obligation_id == bindparam("obligation_id"))
 
 
 def tasks_freed(space_number: int) -> str:
@@ -52,7 +52,7 @@ def create(
 ) -> None:
     """`terms` are further columns, which ordinary mail does without."""
     status = status or ("closed" if expect == "nothing" else "open")
-    is_unread = status in ("open", "closed")
+    is_delivered = status in ("open", "closed")
     tx.insert_later(
         Obligation,
         position=position,
@@ -61,14 +61,14 @@ def create(
         asker_id=asker_id,
         expect=expect,
         status=status,
-        out_of_unread=not is_unread,
+        out_of_unread=not is_delivered,
         unseen_by_owner=to_person,
         in_inbox=to_person,
         due_at=due_at,
         notice_due_at=due_at,
         **terms,
     )
-    _count(tx, recipient_id, int(is_unread), int(status == "open"))
+    _count(tx, recipient_id, int(is_delivered), int(status == "open"))
     if status == "unclaimed":
         _count_free(tx, position, recipient_id, asker_id, 1)
     if due_at:
@@ -96,9 +96,14 @@ def by_id(tx: Transaction, obligation_id: str) -> Obligation:
     return obligation
 
 
+def changed(obligation: Obligation, **values: Any) -> Obligation:
+    """The row as it would be with these values. Nothing is written."""
+    return obligation._replace(**values)  # pyright: ignore[reportAttributeAccessIssue]
+
+
 def change(tx: Transaction, obligation: Obligation, **values: Any) -> Obligation:
     """Returns the changed row. Give it the row as it stands now, since the counts move by the difference."""
-    old, new = obligation, obligation._replace(**values)  # pyright: ignore[reportAttributeAccessIssue]
+    old, new = obligation, changed(obligation, **values)
     tx.update(Obligation, {"position": old.position, "recipient_id": old.recipient_id}, **values)
     (old_unread, old_owed), (new_unread, new_owed) = _counted(old), _counted(new)
     if old.recipient_id == new.recipient_id:
@@ -126,9 +131,13 @@ def uncount(tx: Transaction, deleted: list[Obligation]) -> None:
             _count_free(tx, obligation.position, obligation.recipient_id, obligation.asker_id, -1)
 
 
+def is_unread(obligation: Obligation) -> bool:
+    return obligation.progress < READ and not obligation.out_of_unread
+
+
 def _counted(obligation: Obligation) -> tuple[int, int]:
     """What it adds to its recipient's unread and owed counts."""
-    return int(obligation.progress < READ and not obligation.out_of_unread), int(obligation.status == "open")
+    return int(is_unread(obligation)), int(obligation.status == "open")
 
 
 def _count(tx: Transaction, recipient_id: str, unread: int, owed: int) -> None:
@@ -145,19 +154,21 @@ def _count_free(tx: Transaction, position: int, group_id: str, asker_id: str, mo
         tx.signals.add(tasks_freed(positions.space_number_of(position)))
 
 
-def advance(tx: Transaction, obligation: Obligation, state: DeliveryState, path: str | None) -> None:
-    """Update it for a receipt from one of the recipient's Consumers.
+def advance(tx: Transaction, obligation: Obligation, state: DeliveryState, path: str | None) -> Obligation:
+    """Update it for a receipt from one of the recipient's Consumers. `path` is given for a receipt of collection.
 
     It keeps the furthest state that any of them has signed, and the path by which the message was first collected.
     """
-    progress, is_collection = STATES.index(state), path is not None
-    if is_collection and obligation.path is None:
-        obligation = change(tx, obligation, path=path)
-    if progress <= obligation.progress or (is_collection and obligation.progress):
-        return
-    is_answered = obligation.expect == "read" and obligation.status == "open" and progress >= READ
-    ending = {"status": "closed", "notice_due_at": None, "ended_at": tx.now} if is_answered else {}
-    change(tx, obligation, progress=progress, unseen_by_owner=obligation.unseen_by_owner and progress < READ, **ending)
+    values: dict[str, Any] = {"path": path} if path and not obligation.path else {}
+    progress = STATES.index(state)
+    # The two ways of collecting rank alike, so the first one stands.
+    if progress > obligation.progress and not (path and obligation.progress):
+        values["progress"] = progress
+        if progress >= READ and obligation.unseen_by_owner:
+            values["unseen_by_owner"] = False
+        if progress >= READ and obligation.expect == "read" and obligation.status == "open":
+            values |= {"status": "closed", "notice_due_at": None, "ended_at": tx.now}
+    return change(tx, obligation, **values) if values else obligation
 
 
 def origin_of(obligation: Obligation) -> str:

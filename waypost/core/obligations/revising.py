@@ -46,8 +46,9 @@ def revise(tx: Transaction, asker: Principal, request: Revise) -> RevisedObligat
     if request.action == "cancel":
         for each in (obligation, *others):
             departures.ending(tx, each, "cancelled")
+    revised = obligations.by_id(tx, obligation.obligation_id)
     return RevisedObligation(
-        **obligation_views.answer_fields(tx, obligation, with_results=asker.reads_mail),
+        **obligation_views.answer_fields(tx, revised, with_results=asker.reads_mail),
         new_message_id=asked_anew.message_id if asked_anew else None,
         new_obligation_id=asked_anew.obligation_ids[0] if asked_anew else None,
     )

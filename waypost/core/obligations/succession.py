@@ -176,8 +176,8 @@ def _hand_on(tx: Transaction, move: BacklogMove, obligation_ids: list[str]) -> N
     successor = addressing.by_id(tx, space.space_id, move.successor_id)
     for obligation in (obligations.by_id(tx, each) for each in obligation_ids):
         is_owed = obligation.status in ("open", "blocked")
-        is_unread = obligation.progress < obligations.READ and not obligation.out_of_unread
-        if obligation.recipient_id != move.former_id or obligation.permission_input or not (is_owed or is_unread):
+        is_backlog = obligation.recipient_id == move.former_id and (is_owed or obligations.is_unread(obligation))
+        if not is_backlog or obligation.permission_input:
             continue
         if is_owed and actors.is_outside(obligation.asker_id):
             # The linked server asked this handle, and would take another's answer for its signature.

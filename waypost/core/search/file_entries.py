@@ -23,7 +23,7 @@ from waypost.store.sql.statements import one_of
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import Blob, blobs
 from waypost.store.tables.identity import Space
-from waypost.store.tables.search import FileEntry, file_entries, file_texts
+from waypost.store.tables.search import FileEntry, file_entries, file_texts, index_marks
 
 _READS_AT_ONCE = 16
 # By `stored_id`.
@@ -36,7 +36,10 @@ _KEEP_TEXT = insert(file_texts).from_select(
     list(_text), select(*_text.values()).where(~exists().where(file_texts.c.stored_id == _text["stored_id"]))
 )
 _SIZES = select(*blobs.c["blob_id", "size_bytes"]).where(one_of(blobs.c.blob_id, "ids"))
-_LAST_KEY = select(func.max(_entry.key)).where(positions.between_bounds(_entry.key))
+_LAST_KEYS = select(
+    select(func.max(_entry.key)).where(positions.between_bounds(_entry.key)).scalar_subquery(),
+    select(index_marks.c.through).filter_by(shelf="files", space_number=bindparam("space_number")).scalar_subquery(),
+)
 _OF_FILES = select(file_entries).where(one_of(_entry.blob_id, "ids"))
 _DROP_UNUSED = delete(file_entries).where(one_of(_entry.blob_id, "ids"), _entry.item_id.is_(None), _entry.is_unused)
 _DROP_ENTRIES = delete(file_entries).where(one_of(_entry.key, "keys"))
@@ -106,8 +109,8 @@ def add(tx: Transaction, space_number: int, entries: Sequence[dict[str, Any]]) -
     """Each gives a FileEntry's fields, but for its key."""
     if entries:
         # The last entries may have been deleted, and a key at or before the mark would never be indexed.
-        through = indexing.mark_of(tx, "files", space_number).through
-        last = max(tx.scalar(_LAST_KEY, **positions.bounds(space_number)) or 0, through)
+        candidates = tx.row(_LAST_KEYS, **positions.bounds(space_number), space_number=space_number)
+        last = max(filter(None, candidates), default=positions.start(space_number))
         tx.insert_many(FileEntry, [entry | {"key": key} for key, entry in enumerate(entries, last + 1)])
 
 
@@ -124,9 +127,10 @@ def enter_attachments(
 ) -> None:
     """`stored` are the rows of the `given` files, and `texts` is what `stage` gave for them."""
     _use(tx, given, stored, texts)
+    earlier_ids = {file.blob_id for file in given if not isinstance(file, NewFile)}
+    entered = {each for each in earlier_ids if tx.get(FileEntry, blob_id=each, item_id=None, is_unused=False)}
     blob_ids = dict.fromkeys(file.blob_id for file in stored)
-    new_ids = [each for each in blob_ids if not tx.get(FileEntry, blob_id=each, item_id=None, is_unused=False)]
-    add(tx, space_number, [{"blob_id": blob_id} for blob_id in new_ids])
+    add(tx, space_number, [{"blob_id": each} for each in blob_ids if each not in entered])
 
 
 def enter_notes(

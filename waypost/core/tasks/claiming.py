@@ -13,13 +13,13 @@ from waypost.core.crossing import departures
 from waypost.core.feed import receipts
 from waypost.core.identity import actors, groups
 from waypost.core.identity.callers import Principal
-from waypost.core.mail import addressing, messages
+from waypost.core.mail import addressing, opening
 from waypost.core.obligations import finding, obligations
 from waypost.core.runtime.rules import Followup, writes
 from waypost.core.tasks import dependencies, leases, notes
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables import mail
-from waypost.store.tables.mail import Obligation
+from waypost.store.tables.mail import Message, Obligation
 from waypost.store.tables.teamwork import free_task_counts, group_members
 
 _obligation, _count, _withheld = mail.obligations.c, free_task_counts.c, mail.withheld_messages.c
@@ -60,11 +60,12 @@ def waits_on(principal: Principal) -> list[str]:
 
 
 async def _open_the_task(after: Followup) -> None:
+    """For a retry, whose record has none of the task's text, and for a task that the handler has left unopened."""
     request, claimed = after.request, after.result
-    if claimed.message_id is None:
+    if claimed.message_id is None or claimed.task:
         return
-    opening = OpenMessage(message_id=claimed.message_id, offset=request.offset, sign=request.sign)
-    claimed.task = await after.call(after.caller, agent.OPEN_MESSAGE, opening)
+    asking = OpenMessage(message_id=claimed.message_id, offset=request.offset, sign=request.sign)
+    claimed.task = await after.call(after.caller, agent.OPEN_MESSAGE, asking)
     owed = claimed.task.obligation
     if request.request_id and (owed is None or owed.recipient_id != after.caller.actor_id):
         # A retry that comes after the lease has lapsed must not be handed a task that it no longer holds.
@@ -75,6 +76,7 @@ async def _open_the_task(after: Followup) -> None:
 @writes(
     agent.CLAIM,
     resource="message_id",
+    unrecorded={"task"},
     waits_on=waits_on,
     ends_wait=lambda claimed: claimed.message_id is not None,
     afterwards=_open_the_task,
@@ -83,15 +85,19 @@ def claim(tx: Transaction, member: Principal, request: wire.Claim) -> wire.Claim
     task = _named(tx, member, request.message_id) if request.message_id else _oldest_ready(tx, member)
     if task is None:
         return wire.Claimed()
-    message = messages.head_at(tx, task.position)
     if task.recipient_id != member.actor_id:
         task = take(tx, member, task, request.lease_seconds)
     elif task.lease_seconds:
-        _renew_on_own_call(tx, task, request.lease_seconds)
-    # A task that is asked for in parts is signed when its last part is opened.
-    if request.sign and request.offset is None:
-        receipts.sign(tx, member, receipts.Item.of_message(message), "read")
-    return wire.Claimed(message_id=message.message_id)
+        task = _renew_on_own_call(tx, task, request.lease_seconds)
+    message = tx.one(Message, position=task.position)
+    if dependencies.needed_ids(tx, task.position):
+        # Handing over its inputs may stage work, which would undo the claim and let another member take the task.
+        # So it is opened after the commit. One that is asked for in parts is signed then, with its last part.
+        if request.sign and request.offset is None:
+            receipts.sign_own(tx, member, message, task, "read")
+        return wire.Claimed(message_id=message.message_id)
+    opened = opening.opened(tx, member, message, task, offset=request.offset, sign=request.sign)
+    return wire.Claimed(message_id=message.message_id, task=opened)
 
 
 def _oldest_ready(tx: Transaction, member: Principal) -> Obligation | None:
@@ -139,7 +145,7 @@ def require_workable(tx: Transaction, worker: Principal, task: Obligation) -> No
 def take(tx: Transaction, member: Principal, task: Obligation, lease_seconds: int | None) -> Obligation:
     """Make a free task the member's. It may have signed for this task before, and that still counts."""
     progress, path = receipts.furthest(tx, task.position, member.actor_id)
-    task = obligations.change(
+    task = leases.renew(
         tx,
         task,
         recipient_id=member.actor_id,
@@ -154,13 +160,14 @@ def take(tx: Transaction, member: Principal, task: Obligation, lease_seconds: in
         lease_seconds=lease_seconds or limits.DEFAULT_LEASE_SECONDS,
     )
     departures.report(tx, task, status="open")
-    return leases.renew(tx, task)
+    return task
 
 
 def _renew_on_own_call(tx: Transaction, task: Obligation, lease_seconds: int | None) -> Obligation:
-    if task.lease_seconds:
-        task = obligations.change(tx, task, holder_called_at=tx.now, lease_seconds=lease_seconds or task.lease_seconds)
-    return leases.renew(tx, task)
+    if not task.lease_seconds:
+        # A task that was sent to its recipient directly has no lease, but may have reservations.
+        return leases.renew(tx, task)
+    return leases.renew(tx, task, holder_called_at=tx.now, lease_seconds=lease_seconds or task.lease_seconds)
 
 
 @writes(agent.PROGRESS, resource="obligation_id")

@@ -23,6 +23,7 @@ FAILED = ("declined", "failed", "cancelled")
 _STEP = 32
 _MOST_PAIRS_IN_A_STEP = 256
 
+_NEEDED = select(dependencies.c.needed_id).where(dependencies.c.position == bindparam("position"))
 _DEPENDANTS = (
     select(dependencies.c.position)
     .where(dependencies.c.needed_id == bindparam("needed_id"), dependencies.c.position > bindparam("after"))
@@ -79,8 +80,13 @@ def needed_by(tx: Transaction, position: int) -> list[Obligation]:
 
 
 def _each_needed(tx: Transaction, position: int) -> Iterator[Obligation]:
-    for edge in tx.find(Dependency, position=position):
-        yield obligations.current(tx, obligations.by_id(tx, edge.needed_id))
+    for needed_id in needed_ids(tx, position):
+        yield obligations.current(tx, obligations.by_id(tx, needed_id))
+
+
+def needed_ids(tx: Transaction, position: int) -> list[str]:
+    """The obligations that the task in this message waits for, as they were first asked."""
+    return [edge.needed_id for edge in tx.recall(_NEEDED, position=position)]
 
 
 def are_done(tx: Transaction, position: int) -> bool:
@@ -147,7 +153,7 @@ def continue_review(tx: Transaction, needed_id: str) -> None:
             if task.status == "blocked" and needed.status in FAILED and task.asker_id not in told:
                 told.append(task.asker_id)
                 _tell_of_failure(tx, space, task, needed)
-        work += len(tasks) * len(tx.find(Dependency, position=position))
+        work += len(tasks) * len(needed_ids(tx, position))
         if (len(positions) == _STEP and position == positions[-1]) or work >= _MOST_PAIRS_IN_A_STEP:
             tx.update(DependantsReview, {"needed_id": needed_id}, reached_position=position, told_ids=" ".join(told))
             tx.signals.add(REVIEWS_CHANGED)

@@ -22,7 +22,7 @@ _timer_at = mail.obligations.c.timer_at
 _NEXT = select(func.min(_timer_at)).where(mail.HAS_TIMER)
 _DUE = select(mail.obligations).where(mail.HAS_TIMER, _timer_at <= bindparam("now")).order_by(_timer_at).limit(1)
 _ENDING = select(mail.obligations).where(mail.IS_LEASED, unindexed(_timer_at) < bindparam("before"))
-_PERMISSION_REQUESTS = select(mail.obligations).where(mail.HAS_TIMER, mail.ASKS_PERMISSION)
+_PERMISSION_REQUESTS = select(mail.obligations).where(mail.AWAITS_PERMISSION)
 # After a start, this long is left for the holders to reconnect.
 _GRACE_SECONDS = 3
 _TIMERS_AT_ONCE = 50
@@ -66,7 +66,7 @@ def run_due_timers(tx: Transaction) -> None:
         elif task.lease_seconds is None:
             # The member who was woken for it has not claimed it, so it may be offered to another.
             obligations.change(tx, task, timer_at=None)
-        elif leases.is_paused(tx, task) and leases.latest_end(tx, task) > tx.now:
+        elif leases.paused_until(tx, task) > tx.now:
             leases.renew(tx, task)
         else:
             _lapse(tx, task)

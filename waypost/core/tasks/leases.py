@@ -1,6 +1,8 @@
 """How long a claimed task stays with its holder."""
 
-from sqlalchemy import bindparam, exists, select
+from typing import Any
+
+from sqlalchemy import bindparam, exists, or_, select
 
 from waypost.contract import limits
 from waypost.core.obligations import obligations
@@ -23,20 +25,17 @@ _HELD_IN_THREAD = HELD.where(
         unindexed(_task_message.thread_id) == unindexed(_message.thread_id),
     )
 )
-_HAS_OPEN_QUESTION = select(
-    exists().where(
-        mail.IS_OPEN,
-        _obligation.asker_id == bindparam("holder_id"),
-        _obligation.position > bindparam("position"),
-        unindexed(_obligation.expect).in_(QUESTIONS),
-        _message.position == _obligation.position,
-        _task_message.position == bindparam("position"),
-        unindexed(_message.thread_id) == unindexed(_task_message.thread_id),
-    )
+_HAS_OPEN_QUESTION = exists().where(
+    mail.IS_OPEN,
+    _obligation.asker_id == bindparam("holder_id"),
+    _obligation.position > bindparam("position"),
+    or_(*(unindexed(_obligation.expect) == kind for kind in QUESTIONS)),
+    _message.position == _obligation.position,
+    _task_message.position == bindparam("position"),
+    unindexed(_message.thread_id) == unindexed(_task_message.thread_id),
 )
-_AWAITS_PERMISSION = select(
-    exists().where(mail.HAS_TIMER, mail.ASKS_PERMISSION, unindexed(_obligation.asker_id) == bindparam("holder_id"))
-)
+_AWAITS_PERMISSION = exists().where(mail.AWAITS_PERMISSION, _obligation.asker_id == bindparam("holder_id"))
+_IS_PAUSED = select(_HAS_OPEN_QUESTION | _AWAITS_PERMISSION)
 _LAST_SENT_AT = (
     select(_message.committed_at)
     .where(_message.producer_id == bindparam("holder_id"))
@@ -47,10 +46,7 @@ _LAST_SENT_AT = (
 
 def is_paused(tx: Transaction, task: Obligation) -> bool:
     """Whether its holder waits on a question that it asked in the task's thread, or for the owner's permission."""
-    return bool(
-        tx.scalar(_HAS_OPEN_QUESTION, holder_id=task.recipient_id, position=task.position)
-        or tx.scalar(_AWAITS_PERMISSION, holder_id=task.recipient_id)
-    )
+    return bool(tx.scalar(_IS_PAUSED, holder_id=task.recipient_id, position=task.position))
 
 
 def last_own_call(tx: Transaction, actor_id: str, known: str | None) -> str:
@@ -68,18 +64,29 @@ def reservation_key(row: Reservation) -> dict[str, str]:
     return {"space_id": row.space_id, "path": row.path, "project": row.project}
 
 
-def renew(tx: Transaction, task: Obligation, *, not_after: str | None = None) -> Obligation:
-    """Start the lease anew, and those of the reservations that were taken for the task."""
-    paused_until = latest_end(tx, task) if is_paused(tx, task) else ""
+def paused_until(tx: Transaction, task: Obligation) -> str:
+    """Empty if its lease is running, so that any time is later."""
+    return latest_end(tx, task) if is_paused(tx, task) else ""
+
+
+def renew(tx: Transaction, task: Obligation, *, not_after: str | None = None, **values: Any) -> Obligation:
+    """Start the lease anew, and those of the reservations that were taken for the task.
+
+    `values` are other changes to the task, such as its new holder. They are written together with the lease's end.
+    """
+    renewed = obligations.changed(task, **values)
+    at_least = paused_until(tx, renewed)
 
     def end_of(seconds: int) -> str:
         running = clock.later(tx.now, seconds)
-        return max(min(running, not_after or running), paused_until)
+        return max(min(running, not_after or running), at_least)
 
     for held in tx.find(Reservation, obligation_id=task.obligation_id):
         if held.ends_at > tx.now or held.ends_at == task.timer_at:
             tx.update(Reservation, reservation_key(held), ends_at=end_of(held.lease_seconds))
-    return obligations.change(tx, task, timer_at=end_of(task.lease_seconds)) if task.lease_seconds else task
+    if renewed.lease_seconds:
+        values["timer_at"] = end_of(renewed.lease_seconds)
+    return obligations.change(tx, task, **values) if values else task
 
 
 def follow_question(tx: Transaction, asker_id: str, position: int) -> None:

@@ -1,8 +1,9 @@
 """Notes on a task. They wake nobody, and whoever holds the task next can read them."""
 
 from collections.abc import Iterable
+from typing import Any
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import ColumnElement, Select, bindparam, select
 
 from waypost.contract import obligations as wire
 from waypost.core.crossing import departures
@@ -15,14 +16,14 @@ from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.mail import Obligation
 from waypost.store.tables.teamwork import TaskNote, task_notes
 
-SHOWN = 20
+_SHOWN = 20
 
-_LATEST = (
-    select(task_notes)
-    .where(task_notes.c.obligation_id == bindparam("obligation_id"))
-    .order_by(task_notes.c.note_id.desc())
-    .limit(bindparam("size"))
-)
+
+def _newest_first(obligation_id: ColumnElement[str]) -> Select[Any]:
+    return select(task_notes).where(task_notes.c.obligation_id == obligation_id).order_by(task_notes.c.note_id.desc())
+
+
+_LATEST = _newest_first(bindparam("obligation_id")).limit(_SHOWN)
 
 
 def add(tx: Transaction, writer: Principal, task: Obligation, text: str | None, reader_ids: Iterable[str] = ()) -> None:
@@ -38,9 +39,14 @@ def add(tx: Transaction, writer: Principal, task: Obligation, text: str | None, 
             departures.report(tx, task, note_id=key["note_id"])
 
 
-def latest(tx: Transaction, task: Obligation, size: int = SHOWN) -> list[TaskNote]:
+def latest(tx: Transaction, task: Obligation) -> list[TaskNote]:
     """Oldest first."""
-    return tx.rows(_LATEST, obligation_id=task.obligation_id, size=size)[::-1]
+    return tx.rows(_LATEST, obligation_id=task.obligation_id)[::-1]
+
+
+def latest_text(obligation_id: ColumnElement[str]) -> ColumnElement[str]:
+    """The text of a task's latest note, as a column of another query."""
+    return _newest_first(obligation_id).with_only_columns(task_notes.c.text).limit(1).scalar_subquery()
 
 
 def views(tx: Transaction, notes: list[TaskNote]) -> list[wire.TaskNote]:

@@ -72,7 +72,7 @@ def reserve(tx: Transaction, holder: Principal, request: wire.Reserve) -> wire.R
     note = screening.screen_public(tx, holder, request.note, [*request.paths, project])
 
     tx.run(_DELETE_ENDED, space_id=holder.space_id, now=tx.now)
-    paused_until = leases.latest_end(tx, task) if task and task.lease_seconds and leases.is_paused(tx, task) else ""
+    paused_until = leases.paused_until(tx, task) if task and task.lease_seconds else ""
     # A holder that reports only as often as its task's lease demands must not lose its paths in between.
     default_seconds = max(limits.DEFAULT_LEASE_SECONDS, (task.lease_seconds or 0) if task else 0)
     taken: dict[str, Reservation] = {}

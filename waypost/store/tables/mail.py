@@ -21,7 +21,7 @@ IS_PENDING = text("status IN ('unclaimed', 'blocked', 'stalled', 'submitted')")
 IS_UNCLAIMED = text("status = 'unclaimed'")
 IS_LEASED = text("lease_seconds IS NOT NULL")
 HAS_TIMER = text("timer_at IS NOT NULL")
-ASKS_PERMISSION = text("permission_input IS NOT NULL")
+AWAITS_PERMISSION = text("permission_input IS NOT NULL AND timer_at IS NOT NULL")
 IS_LIVE_TASK = text("expect = 'result' AND status IN ('open', 'unclaimed', 'blocked', 'stalled', 'submitted')")
 IS_ENDED_TASK = text("ended_position IS NOT NULL")
 QUOTES_SOMETHING = text("quoted_id IS NOT NULL")
@@ -110,6 +110,7 @@ class Obligation(SQLModel, table=True):
         partial_index("obligations_free", "recipient_id", "asker_id", "position", where=IS_UNCLAIMED),
         partial_index("obligations_leased", "recipient_id", "position", where=IS_LEASED),
         partial_index("obligations_by_timer", "timer_at", where=HAS_TIMER),
+        partial_index("obligations_prompting", "asker_id", where=AWAITS_PERMISSION),
         partial_index("obligations_on_board", "status", "position", "expect", where=IS_LIVE_TASK),
         partial_index("obligations_done", "ended_position", "ended_at", where=IS_ENDED_TASK),
         WITHOUT_ROWID,
