@@ -73,6 +73,18 @@ def test_byte_order_marks_do_not_lose_the_event(marks, encoding):
     assert (event.name, event.conversation.folder) == ("stop", "/项目")
 
 
+@pytest.mark.slow
+def test_the_event_of_a_busy_host_may_come_late_and_in_parts(scene):
+    scene.send()
+    process = scene.start(WAYPOST, "hook", "codex", "--profile", "bob", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    event = json.dumps(STOP)
+    for part in (event[:9], event[9:]):
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(0.5)
+        print(part, end="", file=process.stdin, flush=True)
+    assert json.loads(process.communicate()[0]) == {"decision": "block", "reason": notice(1)}
+
+
 def test_mail_that_the_agent_ignores_gives_it_only_one_more_turn(scene):
     scene.send()
     assert notice(1) in result(hook(scene, "codex", event=STOP))[1]

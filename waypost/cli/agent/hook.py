@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 WAKE_STATUS = 2
 # Even if starting took all of the time, the server gets its chance.
 _LEAST_WAIT_SECONDS = 1
+_LATE_EVENT_SECONDS = 3
 
 
 def hook(
@@ -170,11 +171,17 @@ def _wait_in_background(event: Event, agent: Profile, tell: Callable[["Notice"],
 
 
 def _standard_input() -> bytes:
-    """What is there already. A caller that leaves it open mustn't hang the hook."""
+    """A caller that leaves it open mustn't hang the hook, and a busy host may be late with its event."""
     chunks: list[bytes] = []
+
+    def has_more() -> bool:
+        # UTF-16 puts a zero byte after each of these characters.
+        seems_whole = bool(chunks) and chunks[-1].rstrip(b"\0\r\n ").endswith(b"}")
+        return bool(select([0], [], [], 0.1 if seems_whole else _LATE_EVENT_SECONDS)[0])
+
     if sys.stdin and not sys.stdin.isatty():
         # Windows can't wait on a pipe.
-        while (os.name == "nt" or select([0], [], [], 0.1)[0]) and (chunk := os.read(0, 1 << 20)):
+        while (os.name == "nt" or has_more()) and (chunk := os.read(0, 1 << 20)):
             chunks.append(chunk)
     return b"".join(chunks)
 
