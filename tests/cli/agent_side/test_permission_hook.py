@@ -1,5 +1,6 @@
 """`waypost hook --ask-owner`, given the events that Claude Code and Codex were seen to send."""
 
+import asyncio
 import json
 import re
 import signal
@@ -10,6 +11,10 @@ import pytest
 
 from tests.cli.agent_side.scene import Scene, hook, result
 from tests.support.process import WAYPOST, wait_until, waypost_with
+from waypost.client import AsyncClient
+from waypost.client.hosts.permissions.asking import Asking, Patience
+from waypost.client.hosts.permissions.prompt import prompt_for
+from waypost.client.profiles import read_profile
 
 CALL = {"session_id": "session-1", "cwd": "/work/shop", "tool_name": "Bash", "tool_input": {"command": "make deploy"}}
 
@@ -81,6 +86,25 @@ def test_it_is_withdrawn_however_the_host_stops_waiting(scene, tmp_path):
     waiting, _ = prompt(scene, transcript_path=str(transcript))
     transcript.write_text(started + "not JSON\n[]\n" + started)
     assert (decision(waiting), open_ids(scene)) == (None, [])
+
+
+def test_a_request_is_withdrawn_that_was_stored_but_not_yet_confirmed_when_its_host_gave_up(scene, monkeypatch):
+    ask, asking = AsyncClient.ask_permission, Asking(read_profile("bob"), prompt_for("Bash", "/work/shop", {}))
+
+    async def give_up_before_the_answer(client, **fields):
+        stored = await ask(client, **fields)
+        deciding.cancel()
+        await asyncio.sleep(0)
+        return stored
+
+    async def story():
+        nonlocal deciding
+        await asyncio.wait([deciding := asyncio.create_task(asking.decision(Patience()))], timeout=60)
+
+    deciding = None
+    monkeypatch.setattr(AsyncClient, "ask_permission", give_up_before_the_answer)
+    asyncio.run(story())
+    assert [each.status for each in scene.bob.list_obligations(include_closed=True).items] == ["cancelled"]
 
 
 @pytest.mark.slow

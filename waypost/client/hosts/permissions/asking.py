@@ -94,7 +94,7 @@ class Asking:
     async def _ask_or_renew(self, client: "AsyncClient") -> PermissionRequest:
         began_at = time.time()
         if self._open is None:
-            self._open = await self._ask(client)
+            self._open = await self._ask_to_the_end(client)
             if self._on_asked:
                 self._on_asked(self._open.obligation_id)
         else:
@@ -106,6 +106,16 @@ class Asking:
                 return self._open
         self._renewed_at = began_at
         return self._open
+
+    async def _ask_to_the_end(self, client: "AsyncClient") -> PermissionRequest:
+        """Even if it is cancelled: the server may have stored the request, and withdrawing takes the answer's id."""
+        asking = asyncio.create_task(self._ask(client))
+        try:
+            return await asyncio.shield(asking)
+        except asyncio.CancelledError:
+            with suppress(TimeoutError, NotReached, WaypostError):
+                self._open = await asyncio.wait_for(asking, _WITHDRAW_SECONDS)
+            raise
 
     async def _ask(self, client: "AsyncClient") -> PermissionRequest:
         try:
