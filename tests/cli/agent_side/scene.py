@@ -56,9 +56,9 @@ def git_project(folder):
 class Host:
     """Speaks to an agent's bridge line by line."""
 
-    def __init__(self, scene, folder=None, profile="bob"):
+    def __init__(self, scene, folder=None, profile="bob", program=(WAYPOST,)):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        self.bridge = scene.start(WAYPOST, "mcp", "--profile", profile, folder=folder, **pipes)
+        self.bridge = scene.start(*program, "mcp", "--profile", profile, folder=folder, **pipes)
 
     def write(self, line):
         print(line, file=self.bridge.stdin, flush=True)

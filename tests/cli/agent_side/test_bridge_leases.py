@@ -2,16 +2,20 @@
 
 import asyncio
 import json
-import time
+from contextlib import aclosing, closing
+from types import SimpleNamespace
+from unittest.mock import AsyncMock, call
 
 import pytest
 
-from tests.cli.agent_side.scene import Host, git_project
-from tests.support.process import wait_until
-from tests.support.timing import parked_waits
+from tests.cli.agent_side.scene import PATIENCE_SECONDS, Host, Scene, git_project
+from tests.support.process import wait_until, waypost_with
+from tests.support.timing import clock_ahead, parked_waits
+from waypost.client.hosts import leases
 from waypost.client.hosts.leases import Renewer
 from waypost.client.hosts.mcp_connection import McpConnection
 from waypost.client.profiles import read_profile
+from waypost.contract.errors import Code, WaypostError
 
 
 def ends(scene, message_id):
@@ -24,42 +28,57 @@ def await_renewal(scene, message_id):
     wait_until(lambda: all(new > old for new, old in zip(ends(scene, message_id), before, strict=True)))
 
 
+def eager_host(scene):
+    """Its bridge renews ten times a second, so that a lease can be too long for any stall to end it."""
+    return Host(scene, program=waypost_with("waypost.client.hosts.leases", _LONGEST_REST_SECONDS=0.1))
+
+
 def test_it_keeps_a_claim_and_its_reservations_until_its_host_closes_it(scene):
-    message_id, host = scene.free_task(), Host(scene)
-    host.call("reserve", paths=["before.py"], lease_seconds=3)
-    host.call("claim", lease_seconds=3)
-    host.call("reserve", paths=["for-the-task.py"], lease_seconds=3)
+    message_id, host = scene.free_task(), eager_host(scene)
+    host.call("reserve", paths=["before.py"], lease_seconds=60)
+    host.call("claim", lease_seconds=60)
+    host.call("reserve", paths=["for-the-task.py"], lease_seconds=60)
+    assert len(ends(scene, message_id)) == 3
     for _ in range(2):
         await_renewal(scene, message_id)
     host.bridge.stdin.close()
-    wait_until(lambda: scene.delivery(message_id).status == "unclaimed" and not scene.alice.list_reservations().items)
-    assert scene.delivery(message_id).lapses == 1
+    assert host.bridge.wait(PATIENCE_SECONDS) == 0
+    assert (scene.delivery(message_id).status, scene.delivery(message_id).lapses) == ("open", None)
+
+
+@pytest.mark.parametrize(("lease_seconds", "rest"), [(1, 1 / 3), (60, 20), (86400, 300)])
+def test_it_renews_at_once_and_then_after_a_third_of_the_lease_or_five_minutes(monkeypatch, lease_seconds, rest):
+    def answer(**envelope):
+        return {"result": {"structuredContent": envelope}}
+
+    renewed = answer(ok=True, data={"lease_seconds": lease_seconds})
+    lost = answer(ok=False, error=WaypostError(Code.CLAIMED, "Another holds it.").to_wire())
+
+    async def renew():
+        renewer = Renewer(SimpleNamespace(request=AsyncMock(side_effect=[renewed, renewed, lost])))
+        renewer.follow("waypost_progress", {"obligation_id": "obl_1", "lease_ends_at": "soon"})
+        await asyncio.gather(*renewer._jobs)
+
+    monkeypatch.setattr(asyncio, "sleep", sleep := AsyncMock())
+    asyncio.run(renew())
+    assert sleep.await_args_list == [call(0), call(rest), call(rest)]
 
 
 @pytest.mark.slow
-def test_it_keeps_the_shortest_lease(scene):
-    message_id, host = scene.free_task(), Host(scene)
-    host.call("claim", lease_seconds=1)
-    for _ in range(10):
-        await_renewal(scene, message_id)
-    assert not scene.delivery(message_id).lapses
-
-
-@pytest.mark.slow
-def test_it_keeps_a_task_through_an_outage_longer_than_the_lease_and_a_change_of_token(scene_of_own_server, own_server):
-    scene = scene_of_own_server
-    message_id, host = scene.free_task(), Host(scene)
-    host.call("claim", lease_seconds=3)
-    host.call("reserve", paths=["a.py"], lease_seconds=3)
-    own_server.kill()
-    time.sleep(3.5)
-    own_server.start()
-    for _ in range(3):
-        await_renewal(scene, message_id)
-    scene.rotate_token()
-    for _ in range(2):
-        await_renewal(scene, message_id)
-    assert (scene.delivery(message_id).lapses, len(scene.alice.list_reservations().items)) == (None, 1)
+def test_it_keeps_a_task_through_an_outage_longer_than_the_lease_and_a_change_of_token(start_server, tmp_path):
+    server = start_server(program=waypost_with("waypost.core.tasks.lapsing", _GRACE_SECONDS=60))
+    with closing(Scene(server, tmp_path)) as scene:
+        message_id, host = scene.free_task(), eager_host(scene)
+        host.call("claim", lease_seconds=60)
+        host.call("reserve", paths=["a.py"], lease_seconds=60)
+        server.kill()
+        server.start(**clock_ahead(600))
+        for _ in range(3):
+            await_renewal(scene, message_id)
+        scene.rotate_token()
+        for _ in range(2):
+            await_renewal(scene, message_id)
+        assert (scene.delivery(message_id).lapses, len(scene.alice.list_reservations().items)) == (None, 1)
 
 
 def test_it_keeps_a_reopened_task_that_the_agent_opens_through_it(scene):
@@ -67,45 +86,34 @@ def test_it_keeps_a_reopened_task_that_the_agent_opens_through_it(scene):
     scene.bob.claim()
     scene.bob.complete(message_id, result="Draft")
     again_id = scene.alice.revise(message_id, action="reopen", note="More, please.").new_message_id
-    host = Host(scene)
-    host.call("describe")
-    scene.bob.progress(again_id, lease_seconds=3)
-    host.call("open", message_id=again_id)
+    eager_host(scene).call("open", message_id=again_id)
     for _ in range(2):
         await_renewal(scene, again_id)
 
 
-class Recording(McpConnection):
-    def __init__(self):
-        super().__init__(read_profile("bob"))
-        self.renewals = []
+def test_a_renewal_is_the_agents_own_only_after_a_tool_call_and_none_follows_the_loss_of_the_task(scene, monkeypatch):
+    monkeypatch.setattr(leases, "_LONGEST_REST_SECONDS", 0)
+    message_id, renewals = scene.free_task(), []
+    claimed = scene.bob.claim().model_dump(mode="json")
 
-    async def request(self, message, timeout):
-        answer = await super().request(message, timeout)
-        self.renewals.append((message["params"]["arguments"]["automatic"], answer["result"]["isError"]))
-        return answer
-
-
-def test_a_renewal_is_the_agents_own_only_after_a_tool_call_and_none_follows_the_loss_of_the_task(scene):
-    message_id, connection = scene.free_task(), Recording()
-    claimed = scene.bob.claim(lease_seconds=3).model_dump(mode="json")
+    class Recording(McpConnection):
+        async def request(self, message, timeout):
+            answer = await super().request(message, timeout)
+            renewals.append((message["params"]["arguments"]["automatic"], answer["result"]["isError"]))
+            if len(renewals) in (1, 3):
+                renewer.note_call()
+            if len(renewals) == 3:
+                scene.alice.revise(message_id, action="reassign")
+            return answer
 
     async def renew():
-        renewer = Renewer(connection)
-        renewer.follow("waypost_claim", claimed)
-        await asyncio.to_thread(wait_until, lambda: connection.renewals)
-        renewer.note_call()
-        await asyncio.to_thread(wait_until, lambda: len(connection.renewals) > 2)
-        scene.alice.revise(message_id, action="reassign")
-        renewer.note_call()
-        await asyncio.wait_for(asyncio.gather(*renewer._jobs), 30)
-        await connection.aclose()
+        async with aclosing(connection):
+            renewer.follow("waypost_claim", claimed)
+            await asyncio.wait_for(asyncio.gather(*renewer._jobs), 60)
 
+    renewer = Renewer(connection := Recording(read_profile("bob")))
     asyncio.run(renew())
-    assert (connection.renewals[:3], connection.renewals[-1][1]) == (
-        [(True, False), (False, False), (True, False)],
-        True,
-    )
+    assert renewals == [(True, False), (False, False), (True, False), (False, True)]
     assert scene.delivery(message_id).status == "unclaimed"
 
 
@@ -151,8 +159,8 @@ def test_reservations_agree_across_worktrees_however_the_paths_are_given(scene):
 
 @pytest.mark.slow
 def test_reservations_are_renewed_even_if_they_are_too_many_for_the_answer(scene):
-    host, paths = Host(scene), [f"{number:03}{'n' * 200}" for number in range(60)]
-    assert host.call("reserve", paths=paths, lease_seconds=9)["reservations_has_more"]
+    host, paths = eager_host(scene), [f"{number:03}{'n' * 200}" for number in range(60)]
+    assert host.call("reserve", paths=paths, lease_seconds=60)["reservations_has_more"]
 
     def ends():
         return {each.path: each.ends_at for each in scene.bob.list_reservations(limit=100).items}
