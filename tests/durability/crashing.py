@@ -15,7 +15,7 @@ from waypost.core.pruning import deleting
 from waypost.core.removing import belonging, under_way
 from waypost.core.runtime.submissions import Write
 from waypost.core.search import building, indexing
-from waypost.core.tasks import dependencies
+from waypost.core.tasks import dependants
 from waypost.service.dispatcher import Dispatcher
 from waypost.store.blobs.blob_store import BlobStore
 from waypost.store.postgres.engine import PostgresEngine
@@ -79,9 +79,9 @@ match os.environ["CRASH_AT"]:
     case "a move's second step":
         crash(succession, "_hand_on", is_second_call)
     case "a review's second step":
-        crash(dependencies, "continue_review", is_second_call)
+        crash(dependants, "continue_review", is_second_call)
     case "nowhere, but no review goes on":
-        dependencies.unfinished_reviews = lambda _tx: []
+        dependants.unfinished_reviews = lambda _tx: []
     case "halfway through the migrations":
         crash(Operations, "drop_table", lambda _op, table: table == "obligations", after=True)
         crash(Operations, "drop_constraint", after=True)

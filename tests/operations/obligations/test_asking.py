@@ -115,3 +115,12 @@ def test_a_wait_on_a_reopened_question_is_for_its_new_answer(alice, bob):
     assert "answer" not in alice.obligations(message_id=asked.message_id, wait_seconds=0.05)
     bob.reply(*bob.mail().items, "Approve")
     assert alice.obligations(message_id=asked.message_id, wait_seconds=1).answer.option == "Approve"
+
+
+@pytest.mark.parametrize("transport", ["http"])
+def test_a_successor_that_waits_for_a_read_receipt_is_woken_by_it(owner, alice, bob, carol):
+    asked = alice.send("bob", expect="read")
+    owner.call("backlog.move", actor_id=alice.actor_id, to_actor_id=carol.actor_id)
+    with parked(lambda **wait: carol.obligations(message_id=asked.message_id, **wait), owner=owner) as waited:
+        bob.open(asked)
+        assert waited().answer.status == "closed"

@@ -130,3 +130,11 @@ def test_a_member_that_is_being_woken_leaves_the_next_task_to_another(alice, bob
     first, second = alice.task("team"), alice.task("team")
     offered = [agent.call("task.offer").message_id for agent in (bob, bob, carol)]
     assert offered == [first.message_id, None, second.message_id]
+
+
+@pytest.mark.parametrize("transport", ["http"])
+def test_a_claim_that_is_refused_for_its_offset_leaves_the_task_free(alice, bob):
+    task = alice.task("team", text="Short.")
+    with refused("INVALID_ARGUMENT", "`offset`"):
+        bob.call("task.claim", message_id=task.message_id, offset=100)
+    assert alice.delivery(task).status == "unclaimed"

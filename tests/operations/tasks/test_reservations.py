@@ -108,3 +108,16 @@ def test_a_note_passes_the_privacy_rules_of_any_agent_that_could_see_it(owner, a
     assert alice.reserve("src/", note="Use sk-abcdefghijklmnop1234").reservations[0].note == "Use [REDACTED]"
     with refused("PRIVACY_BLOCKED"):
         alice.reserve("keys/sk-abcdefghijklmnop1234")
+
+
+@pytest.mark.parametrize("transport", ["http"])
+@pytest.mark.parametrize("asked", ["src/", "."])
+def test_more_than_a_page_of_reservations_in_the_way_are_all_listed(alice, bob, asked):
+    paths = [f"src/{number:03}.py" for number in range(150)]
+    alice.reserve(*paths)
+    first = bob.call("reservation.list", paths=[asked], limit=100)
+    assert first.has_more
+    second = bob.call("reservation.list", paths=[asked], limit=100, cursor=first.next_cursor)
+    assert ([each.path for each in first.items + second.items], second.has_more) == (paths, False)
+    with refused("RESERVED", "at least 100 more"):
+        bob.reserve(asked)

@@ -10,7 +10,7 @@ from waypost.core.identity.actors import is_outside
 from waypost.core.mail import addressing, messages, notices
 from waypost.core.obligations import closing, obligations
 from waypost.core.privacy import policy as policies
-from waypost.core.tasks import dependencies, leases
+from waypost.core.tasks import dependants, leases
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.identity import Space
 from waypost.store.tables.links import Link, Parcel
@@ -82,5 +82,5 @@ def _owe_again(tx: Transaction, link: Link, answer: Message) -> Obligation | Non
     unended = dict.fromkeys(("closed_by_message_id", "result_blob_id", "ended_at", "ended_position"))
     lease = {"lease_seconds": limits.DEFAULT_LEASE_SECONDS, "holder_called_at": tx.now} if owed.group_id else {}
     owed = obligations.change(tx, owed, status="open", **unended, **lease)
-    dependencies.review_dependants(tx, link.space_id, owed)
+    dependants.review(tx, link.space_id, owed)
     return leases.renew(tx, owed)

@@ -28,7 +28,7 @@ _NO_FILTER = FeedFilter()
 
 
 class Events(NamedTuple):
-    """Receipts or memory revisions that pass every filter given. The first one given picks the index."""
+    """Receipts or memory revisions that pass every filter given. The first single id that is given picks the index."""
 
     item_type: str
     audience_id: str | None = None

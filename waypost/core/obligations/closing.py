@@ -5,7 +5,7 @@ from typing import Any
 from waypost.contract.obligations import Status
 from waypost.core.feed import positions
 from waypost.core.obligations import obligations
-from waypost.core.tasks import dependencies, leases
+from waypost.core.tasks import dependants, leases
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.mail import Obligation
 from waypost.store.tables.teamwork import Reservation
@@ -26,7 +26,7 @@ def end(tx: Transaction, space_id: str, obligation: Obligation, status: Status, 
     ended = obligations.change(tx, obligation, status=status, ended_at=tx.now, **ending, **values)
     if obligation.expect == "result":
         tx.delete(Reservation, obligation_id=obligation.obligation_id)
-        dependencies.review_dependants(tx, space_id, ended)
+        dependants.review(tx, space_id, ended)
     elif obligation.permission_input:
         leases.renew_all(tx, obligation.asker_id)
     elif obligation.expect in leases.QUESTIONS:

@@ -12,14 +12,13 @@ from waypost.core.feed import positions
 from waypost.core.identity import groups
 from waypost.core.identity.callers import Principal
 from waypost.core.mail import messages
-from waypost.core.obligations import answers, finding, obligation_views
-from waypost.core.obligations.obligations import find as find_obligation
+from waypost.core.obligations import answers, finding, obligation_views, obligations
 from waypost.core.runtime.cursors import Pager
 from waypost.core.runtime.rules import reads
 from waypost.store.sql.statements import unindexed
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables import mail
-from waypost.store.tables.mail import Obligation, obligations
+from waypost.store.tables.mail import Obligation
 
 Index = Literal["thread", "sender", "taken_over", "recipient_id", "asker_id", "status", "expect", "progress", "space"]
 
@@ -78,15 +77,17 @@ def _index_for(wanted: Filter) -> Index:
 
 @cache
 def _statement(index: Index, given: frozenset[str], is_open: bool) -> Select[Any]:
-    column, message = obligations.c, mail.messages.c
+    column, message = mail.obligations.c, mail.messages.c
     by_message = {
         "thread": message.thread_id == bindparam("thread_id"),
         "sender": message.producer_id == bindparam("asker_id"),
     }
     position = message.position if index in by_message else column.position
     conditions: list[Any] = [column.position == position, by_message[index]] if index in by_message else []
+    # Only the leading index's own columns are compared plainly, so that the planner can't pick another index.
     indexed = {"asker_id"} if index == "taken_over" else {index, "status" if "pending" in given else index}
     for name in sorted(given & {"asker_id", "recipient_id", "status", "expect", "progress"}):
+        # `IS_OPEN` below stands for `status = 'open'`, except where the status leads.
         if not (name == "status" and is_open and index != "status"):
             conditions.append((column[name] if name in indexed else unindexed(column[name])) == bindparam(name))
     # Each partial index is used only by a query that repeats its condition.
@@ -102,11 +103,11 @@ def _statement(index: Index, given: frozenset[str], is_open: bool) -> Select[Any
     is_past_cursor = or_(
         unindexed(position) != bindparam("last"), unindexed(column.recipient_id) < bindparam("last_recipient")
     )
-    query = select(obligations)
+    query = select(mail.obligations)
     # SQLite has no statistics, and would as soon walk all of a recipient's obligations as the few that pass.
     applying = {"pending_for": "pending" in given, "owed_by": is_open, "unread": "unread" in given}
     if index == "recipient_id" and (partial := next((name for name, applies in applying.items() if applies), None)):
-        query = query.with_hint(obligations, f"INDEXED BY obligations_{partial}", "sqlite")
+        query = query.with_hint(mail.obligations, f"INDEXED BY obligations_{partial}", "sqlite")
     return (
         query.where(*conditions, *(condition for condition, applies in optional if applies))
         .where(positions.between_bounds(position), is_past_cursor)
@@ -152,7 +153,7 @@ def _of_message(
     tx: Transaction, principal: Principal, request: wire.ListObligations, message_id: str, pager: Pager
 ) -> wire.ObligationPage:
     """Given an obligation's id in place of its message's, it lists that one alone."""
-    named = find_obligation(tx, message_id)
+    named = obligations.find(tx, message_id)
     if named:
         message_id = messages.head_at(tx, named.position).message_id
     message = messages.in_space(tx, principal.space_id, message_id)

@@ -154,8 +154,8 @@ def _details(tx: Transaction, row: Obligation, facts: Any, may_read: bool) -> di
     if row.expect == "result":
         details["needs_acceptance"] = row.needs_acceptance or None
     if facts.has_dependencies:
-        needed = messages.heads_at(tx, [each.position for each in dependencies.needed_by(tx, row.position)])
-        details["after"] = [needed[position].message_id for position in sorted(needed)]
+        needed = sorted({each.position for each in dependencies.needed_by(tx, row.position)})
+        details["after"] = [messages.head_at(tx, position).message_id for position in needed]
     if row.group_id:
         details |= {"group": facts.group, "lapses": row.lapses or None}
     if row.lease_seconds:

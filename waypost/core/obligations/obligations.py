@@ -85,7 +85,8 @@ def message_id_of(obligation_id: str) -> str:
 
 
 def find(tx: Transaction, given_id: str) -> Obligation | None:
-    return tx.row(_BY_ID, message_id=message_id_of(given_id), obligation_id=given_id)
+    # The tasks on one page often wait for the same others.
+    return next(iter(tx.recall(_BY_ID, message_id=message_id_of(given_id), obligation_id=given_id)), None)
 
 
 def by_id(tx: Transaction, obligation_id: str) -> Obligation:
@@ -168,6 +169,8 @@ def advance(tx: Transaction, obligation: Obligation, state: DeliveryState, path:
             values["unseen_by_owner"] = False
         if progress >= READ and obligation.expect == "read" and obligation.status == "open":
             values |= {"status": "closed", "notice_due_at": None, "ended_at": tx.now}
+            # The receipt itself wakes only the sender, and a successor may have taken its place as the asker.
+            tx.signals.add(obligation.asker_id)
     return change(tx, obligation, **values) if values else obligation
 
 

@@ -16,7 +16,7 @@ from waypost.core.identity.callers import Principal
 from waypost.core.mail import addressing, opening
 from waypost.core.obligations import finding, obligations
 from waypost.core.runtime.rules import Followup, writes
-from waypost.core.tasks import dependencies, leases, notes
+from waypost.core.tasks import dependants, dependencies, leases, notes
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables import mail
 from waypost.store.tables.mail import Message, Obligation
@@ -107,7 +107,7 @@ def _oldest_ready(tx: Transaction, member: Principal) -> Obligation | None:
         task = tx.one(Obligation, position=position) if position else None
         if task is None or dependencies.are_done(tx, task.position):
             return task
-        dependencies.block(tx, task)
+        dependants.block(tx, task)
     return None
 
 

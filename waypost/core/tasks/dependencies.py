@@ -1,4 +1,4 @@
-"""Tasks that wait for other tasks. Any number may wait for one, so they are looked at a few at a time."""
+"""The tasks that a task waits for, and their results."""
 
 from collections.abc import Iterator
 
@@ -8,28 +8,15 @@ from waypost.contract import limits
 from waypost.contract.errors import forbidden, invalid, not_found, too_large
 from waypost.core.identity import spaces
 from waypost.core.identity.callers import Principal
-from waypost.core.mail import addressing, messages, notices, sharing
+from waypost.core.mail import addressing, messages, sharing
 from waypost.core.obligations import obligations
 from waypost.core.people import roles
 from waypost.core.privacy import policy as policies
 from waypost.store.sql.transaction import Transaction
-from waypost.store.tables.identity import Space
 from waypost.store.tables.mail import Message, Obligation
-from waypost.store.tables.teamwork import DependantsReview, Dependency, dependencies
-from waypost.store.tables.webhooks import Subscription
-
-REVIEWS_CHANGED = "dependants"
-FAILED = ("declined", "failed", "cancelled")
-_STEP = 32
-_MOST_PAIRS_IN_A_STEP = 256
+from waypost.store.tables.teamwork import Dependency, dependencies
 
 _NEEDED = select(dependencies.c.needed_id).where(dependencies.c.position == bindparam("position"))
-_DEPENDANTS = (
-    select(dependencies.c.position)
-    .where(dependencies.c.needed_id == bindparam("needed_id"), dependencies.c.position > bindparam("after"))
-    .order_by(dependencies.c.position)
-    .limit(_STEP)
-)
 
 
 def checked(tx: Transaction, sender: Principal, message_ids: list[str], task_count: int) -> list[Obligation]:
@@ -120,98 +107,3 @@ def share_unscreened_results(tx: Transaction, space_id: str, task: Obligation) -
 
 def _result_message(tx: Transaction, needed: Obligation) -> Message | None:
     return tx.get(Message, message_id=needed.closed_by_message_id) if needed.closed_by_message_id else None
-
-
-def review_dependants(tx: Transaction, space_id: str, needed: Obligation) -> None:
-    """Call it when a task has ended or been asked anew."""
-    needed_id = obligations.origin_of(needed)
-    if tx.scalars(_DEPENDANTS, needed_id=needed_id, after=0):
-        tx.upsert(DependantsReview, {"needed_id": needed_id}, space_id=space_id, reached_position=0, told_ids="")
-        continue_review(tx, needed_id)
-
-
-def unfinished_reviews(tx: Transaction) -> list[DependantsReview]:
-    return tx.find(DependantsReview)
-
-
-def continue_review(tx: Transaction, needed_id: str) -> None:
-    review = tx.get(DependantsReview, needed_id=needed_id)
-    if review is None:
-        return
-    space, told = spaces.get(tx, review.space_id), review.told_ids.split()
-    needed = obligations.current(tx, obligations.by_id(tx, needed_id))
-    positions = tx.scalars(_DEPENDANTS, needed_id=needed_id, after=review.reached_position)
-    work = 0
-    for position in positions:
-        tasks = tx.find(Obligation, position=position)
-        is_ready = needed.status == "closed" and are_done(tx, position)
-        for task in tasks:
-            if task.status == "blocked" and is_ready:
-                _unblock(tx, space, task)
-            elif needed.status != "closed" and _is_ready_and_not_begun(task):
-                task = block(tx, task)
-            if task.status == "blocked" and needed.status in FAILED and task.asker_id not in told:
-                told.append(task.asker_id)
-                _tell_of_failure(tx, space, task, needed)
-        work += len(tasks) * len(needed_ids(tx, position))
-        if (len(positions) == _STEP and position == positions[-1]) or work >= _MOST_PAIRS_IN_A_STEP:
-            tx.update(DependantsReview, {"needed_id": needed_id}, reached_position=position, told_ids=" ".join(told))
-            tx.signals.add(REVIEWS_CHANGED)
-            return
-    tx.delete(DependantsReview, needed_id=needed_id)
-    if review.reached_position:
-        # A claim may have given up among tasks that this review had yet to block.
-        tx.signals.add(obligations.tasks_freed(space.number))
-
-
-def _is_ready_and_not_begun(task: Obligation) -> bool:
-    if task.group_id:
-        return task.status == "unclaimed"
-    return task.status == "open" and task.progress < obligations.READ
-
-
-def block(tx: Transaction, task: Obligation) -> Obligation:
-    """For a task that was ready, until one that it waits for was reopened."""
-    return obligations.change(tx, task, status="blocked", out_of_unread=True, timer_at=None, offered_ids=None)
-
-
-def _unblock(tx: Transaction, space: Space, task: Obligation) -> None:
-    if task.group_id:
-        obligations.change(tx, task, status="unclaimed")
-        return
-    obligations.change(tx, task, status="open", out_of_unread=False)
-    share_unscreened_results(tx, space.space_id, task)
-    # It is unread now. But whatever follows the feed has already passed it, and wakes its agent only for new mail.
-    is_person = addressing.is_person(tx, space.space_id, task.recipient_id)
-    if task.progress or is_person or tx.find(Subscription, actor_id=task.recipient_id):
-        message = messages.head_at(tx, task.position)
-        notices.send(
-            tx,
-            space,
-            task.recipient_id,
-            "task_ready",
-            "A task of yours can start",
-            f"Every task that {message.message_id} waited for is done. Open it to see their results.",
-            message.thread_id,
-            obligation_id=task.obligation_id,
-            message_id=message.message_id,
-        )
-
-
-def _tell_of_failure(tx: Transaction, space: Space, task: Obligation, needed: Obligation) -> None:
-    heads = messages.heads_at(tx, [task.position, needed.position])
-    message, needed_id = heads[task.position], heads[needed.position].message_id
-    notices.send(
-        tx,
-        space,
-        notices.reader_for(space, addressing.by_id(tx, space.space_id, task.asker_id)),
-        "dependency_failed",
-        "A task can't start",
-        f"The task {needed_id} ended as {needed.status}. So {message.message_id} stays blocked, as does any other "
-        "that waits for it, until that task is reopened and done. Or cancel them.",
-        message.thread_id,
-        obligation_id=task.obligation_id,
-        message_id=message.message_id,
-        needed_message_id=needed_id,
-        status=needed.status,
-    )

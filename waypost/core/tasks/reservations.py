@@ -1,8 +1,9 @@
 """Reservations of paths. They are advice: Waypost keeps two agents from holding one path, not from editing it."""
 
+from functools import cache
 from typing import Any
 
-from sqlalchemy import bindparam, delete, func, or_, select, tuple_
+from sqlalchemy import Select, bindparam, delete, func, or_, select, tuple_
 
 from waypost.contract import limits
 from waypost.contract import reservations as wire
@@ -25,6 +26,8 @@ from waypost.store.tables.teamwork import Reservation, reservations
 
 _row, _obligation = reservations.c, mail.obligations.c
 _ALL = 1 << 31
+# A refusal counts this many of the reservations that are in the way.
+_MOST_COUNTED = 100
 _project = bindparam("project")
 _IN_SPACE = _row.space_id == bindparam("space_id")
 _LIVE = select(reservations).where(
@@ -32,13 +35,10 @@ _LIVE = select(reservations).where(
     unindexed(_row.ends_at) > bindparam("now"),
     or_(unindexed(_row.project) == _project, unindexed(_row.project) == "", func.length(_project) == 0),
 )
-_OTHERS = _LIVE.where(unindexed(_row.actor_id) != bindparam("actor_id")).limit(limits.MAX_PAGE_SIZE)
+_OTHERS = _LIVE.where(unindexed(_row.actor_id) != bindparam("actor_id"))
 _AT_OR_ABOVE = _OTHERS.where(one_of(_row.path, "paths"))
 _BELOW = _OTHERS.where(_row.path > bindparam("first"), _row.path < bindparam("last"))
-_FIRST_PAGE = _LIVE.order_by(_row.path, _row.project).limit(bindparam("size"))
-_LATER_PAGE = _FIRST_PAGE.where(
-    tuple_(_row.path, _row.project) > tuple_(bindparam("after_path"), bindparam("after_project"))
-)
+_PAST_CURSOR = tuple_(_row.path, _row.project) > tuple_(bindparam("after_path"), bindparam("after_project"))
 _DELETE_ENDED = delete(reservations).where(
     unindexed(_row.space_id) == bindparam("space_id"), _row.ends_at <= bindparam("now")
 )
@@ -64,7 +64,7 @@ def reserve(tx: Transaction, holder: Principal, request: wire.Reserve) -> wire.R
     if request.automatic:
         return _renew(tx, holder, request, own)
     project, held = request.project or "", {(row.path, row.project): row for row in own}
-    if conflicts := _in_the_way(tx, holder, request.paths, project):
+    if conflicts := _in_the_way(tx, holder, request.paths, project, _MOST_COUNTED + 1):
         raise _reserved(views(tx, conflicts))
     if len(held.keys() | {(_key(path), project) for path in request.paths}) > limits.MAX_RESERVATIONS:
         raise too_large("What you would hold", limits.MAX_RESERVATIONS, "reservations")
@@ -152,21 +152,29 @@ def _task(tx: Transaction, holder: Principal, message_id: str | None) -> Obligat
 @reads(agent.LIST_RESERVATIONS)
 def list_reservations(tx: Transaction, principal: Principal, request: wire.ListReservations) -> wire.ReservationPage:
     pager, project = Pager(tx, principal, request), request.project or ""
-    after = pager.place or ["", ""]
     if request.paths is None:
         rows = page(tx, principal.space_id, pager.size, project, pager.place)
     else:
-        in_the_way = _in_the_way(tx, principal, request.paths, project)
-        rows = [row for row in in_the_way if pager.place is None or [row.path, row.project] > after]
+        rows = _in_the_way(tx, principal, request.paths, project, pager.size, pager.place)
     rows = pager.take(rows, lambda row: [row.path, row.project])
     return wire.ReservationPage(items=views(tx, rows), **pager.ending)
 
 
 def page(tx: Transaction, space_id: str, size: int, project: str = "", after: list[str] | None = None) -> list[Any]:
-    scope = {"space_id": space_id, "project": project, "now": tx.now, "size": size}
-    if after is None:
-        return tx.rows(_FIRST_PAGE, **scope)
-    return tx.rows(_LATER_PAGE, **scope, after_path=after[0], after_project=after[1])
+    return _rows(tx, _LIVE, size, after, space_id=space_id, project=project)
+
+
+def _rows(tx: Transaction, query: Select[Any], size: int, after: list[str] | None, **values: Any) -> list[Any]:
+    """The first in the order of path and project. `after` is those two of the last row that was listed."""
+    cursor = {"after_path": after[0], "after_project": after[1]} if after else {}
+    return tx.rows(_paged(query, has_cursor=bool(after)), **values, **cursor, now=tx.now, size=size)
+
+
+@cache
+def _paged(query: Select[Any], *, has_cursor: bool) -> Select[Any]:
+    return (
+        (query.where(_PAST_CURSOR) if has_cursor else query).order_by(_row.path, _row.project).limit(bindparam("size"))
+    )
 
 
 def views(tx: Transaction, rows: list[Reservation]) -> list[wire.Reservation]:
@@ -189,24 +197,32 @@ def views(tx: Transaction, rows: list[Reservation]) -> list[wire.Reservation]:
     ]
 
 
-def _in_the_way(tx: Transaction, caller: Principal, paths: list[str], project: str) -> list[Reservation]:
+def _in_the_way(
+    tx: Transaction, caller: Principal, paths: list[str], project: str, size: int, after: list[str] | None = None
+) -> list[Reservation]:
     """A file has nothing below it, so every path can be taken as a folder."""
-    scope = {"space_id": caller.space_id, "actor_id": caller.actor_id, "project": project, "now": tx.now}
+
+    def rows(query: Select[Any], **values: Any) -> list[Any]:
+        return _rows(
+            tx, query, size, after, space_id=caller.space_id, actor_id=caller.actor_id, project=project, **values
+        )
+
     keys = {_key(path) for path in paths}
-    found = tx.rows(_AT_OR_ABOVE, **scope, paths=list({each for key in keys for each in _with_parents(key)}))
+    found = rows(_AT_OR_ABOVE, paths=list({each for key in keys for each in _with_parents(key)}))
     for key in keys:
         # "0" is the character after "/", so the paths inside a folder lie between these two.
-        found += tx.rows(_BELOW, **scope, first=f"{key}/", last=f"{key}0") if key else tx.rows(_OTHERS, **scope)
-    return sorted(set(found), key=lambda row: (row.path, row.project))
+        found += rows(_BELOW, first=f"{key}/", last=f"{key}0") if key else rows(_OTHERS)
+    return sorted(set(found), key=lambda row: (row.path, row.project))[:size]
 
 
 def _reserved(conflicts: list[wire.Reservation]) -> WaypostError:
     first, more = conflicts[0], len(conflicts) - 1
+    how_many = f"at least {more}" if more == _MOST_COUNTED else more
     return WaypostError(
         Code.RESERVED,
         f"@{first.holder} has reserved {first.path!r} until {first.ends_at}"
         + (f", with the note {first.note!r}" if first.note else "")
-        + (f", and {more} more of others' reservations are in the way" if more else "")
+        + (f", and {how_many} more of others' reservations are in the way" if more else "")
         + ". None of your paths was taken. Work on something else, or ask the holder.",
         **first.model_dump(include={"path", "holder", "note", "ends_at"}),
         reservations=[conflict.model_dump() for conflict in conflicts[:10]],
