@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.cast import Owner
-from tests.support.dashboard import Tab
+from tests.support.dashboard import Tab, expect_sign_in_page
 from tests.support.people import PASSWORD, Person, sign_in
 
 pytestmark = pytest.mark.slow
@@ -39,7 +39,8 @@ def signed_in(page, person):
 
 def test_guesses_at_the_present_password_are_limited(server, dana, tab):
     def change(current):
-        tab.go("/account")
+        # The last guess's refusal must not pass for this one's.
+        expect(tab.go("/account").page.get_by_role("alert")).to_have_count(0)
         for name, value in {"current": current, "password": "a stranger's", "repeated": "a stranger's"}.items():
             tab.page.locator(f"[name={name}]").fill(value)
         tab.button("Change password").click()
@@ -56,7 +57,7 @@ def test_a_draft_is_not_shown_to_the_next_person_who_signs_in_on_its_tab(owner, 
     tab.open_dialog("Compose")
     tab.dialog.locator("textarea").fill("Private words")
     owner.call("person.reset_password", actor_id="dana")
-    expect(tab.page).to_have_url(re.compile("/login"))
+    expect_sign_in_page(tab.page)
     tab = signed_in(tab.page, erin)
     tab.open_dialog("Compose")
     expect(tab.dialog.locator("textarea")).to_have_value("")

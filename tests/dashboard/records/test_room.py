@@ -29,7 +29,7 @@ def test_the_owner_sees_whose_it_is_prunes_and_turns_daily_pruning_on(start_site
     tab.dialog.get_by_label("Older than").select_option(label="180 days")
     tab.button("See what would go").click()
     expect(tab.dialog).to_contain_text("Nothing older than 180 days")
-    tab.page.keyboard.press("Escape")
+    tab.press("Escape")
     expect(tab.dialog).to_have_count(0)
     tab.open_dialog("Prune…")
     tab.button("See what would go").click()
