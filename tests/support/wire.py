@@ -1,8 +1,10 @@
 """Calls as they go over the wire. Nothing is checked on the way, so every refusal is the server's own."""
 
 import json
+import math
 import pkgutil
 import re
+import time
 from contextlib import contextmanager
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from importlib import import_module
@@ -22,7 +24,21 @@ for _module in pkgutil.iter_modules(operations.__path__, f"{operations.__name__}
 MCP_2025, MCP_2026 = "2025-11-25", "2026-07-28"
 LIST_TOOLS = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
 
-http = httpx.Client(
+
+class _TickingClient(httpx.Client):
+    """The server's times are in milliseconds. A call that follows another gets a later one, however fast both are."""
+
+    _next_millisecond = 0
+
+    def send(self, request, **options):
+        if (too_early := self._next_millisecond - time.time()) > 0:
+            time.sleep(min(too_early, 0.001))
+        answer = super().send(request, **options)
+        self._next_millisecond = math.ceil(time.time() * 1000) / 1000
+        return answer
+
+
+http = _TickingClient(
     timeout=120,
     trust_env=False,
     # It keeps no idle connection for long enough to meet the server's own time-out.
