@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from tests.dashboard.relay import LINE_FAULTS
 from tests.support.cast import Owner
 from tests.support.dashboard import Tab
+from tests.support.data import Place
 from tests.support.process import wait_until
 from waypost.contract import limits
 
@@ -105,7 +106,10 @@ def test_the_keyboard_moves_replies_and_searches(tab, alice):
 @pytest.mark.slow
 def test_a_message_keeps_its_place_under_new_until_the_owner_moves_on(tab, alice):
     for subject in ("One", "Two", "Three"):
-        alice.send(subject=subject)
+        sent = alice.send(subject=subject)
+    # As if all had come in one commit, so that their times say nothing of their order.
+    tie = f"UPDATE messages SET committed_at = '{sent.committed_at}' WHERE producer_id = '{alice.actor_id}' RETURNING 1"
+    assert len(Place.of(alice.owner.server).sql(tie)) == 3
     tab.go(tab="new").follow("Two")
     expect(subjects(tab)).to_have_text(["Three", "Two", "One"])
     tab.button("Next conversation").click()
@@ -235,7 +239,7 @@ def test_the_track_names_who_signed_each_step_and_invents_no_time(tab, alice, bo
     )
     assert [step.locator("time").count() for step in steps.all()] == [1, 0, 1, 0, 1, 0]
     expect(tab.main).to_contain_text(result.sha256)
-    expect(tab.rows).to_contain_text([bob.consumer_id])
+    expect(tab.rows).to_contain_text(["@bobReader 1"])
 
 
 def test_a_member_is_added_to_a_thread(tab, alice, bob):

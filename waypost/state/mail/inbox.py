@@ -99,9 +99,13 @@ class Inbox(PageState):
 
     def _keep_open_row(self, rows: list[MailRow], thread_id: str) -> None:
         """Reading or answering takes a thread out of New or Needs you. It keeps its place until the viewer moves on."""
-        held = next((row for row in self.get_value("rows") if row.thread_id == thread_id), None)
+        shown = self.get_value("rows")
+        held = next((row for row in shown if row.thread_id == thread_id), None)
         if held and all(row.thread_id != thread_id for row in rows):
-            place = sum(row.time >= held.time for row in rows)
+            # Mail of one commit has one time, so there the order on the screen decides.
+            below = {row.thread_id for row in shown[shown.index(held) :]}
+            tied_below = sum(row.time == held.time and row.thread_id in below for row in rows)
+            place = sum(row.time >= held.time for row in rows) - tied_below
             rows.insert(place, replace(held, is_new=False, is_unsigned=False, badges=[], due_at=""))
 
     def _href_without(self, thread_ids: set[str]) -> str:
