@@ -20,6 +20,7 @@ from waypost.store.encryption import record as encryption
 from waypost.store.encryption.keys import Key
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.blobs import blobs as blob_rows
+from waypost.store.tables.blobs import small_files
 from waypost.store.tables.secrets import SecretText
 from waypost.store.tables.server import ServerValue
 from waypost.store.upkeep import Upkeep
@@ -34,6 +35,8 @@ _STORED_IDS = (
     .where(blob_rows.c.state == "sealed", blob_rows.c.stored_id.is_not(None))
     .execution_options(yield_per=1000)
 )
+# It kept every file in the blob store, under the file's own id.
+_STORED_IDS_IN_0_1_0 = select(blob_rows.c.blob_id).where(blob_rows.c.state == "sealed")
 
 
 class _Place(BaseModel):
@@ -91,10 +94,9 @@ def require_here(connection: Connection, blobs: BlobStore, settings: Settings, k
         recorded = _Place.model_validate_json(SecretText().decrypt(key, stored) if key else stored)
         is_here = recorded.name == here and not (recorded.marker and blobs.size_of(recorded.marker) is None)
     else:
-        # Release 0.1.0 recorded no place, and kept every file in the blob store.
-        has_files = connection.scalar(select(blob_rows.c.size_bytes).where(blob_rows.c.state == "sealed").limit(1))
-        is_older = not inspect(connection).has_table("small_files")
-        is_here = not (is_older and has_files) or next(blobs.ids(), None) is not None
+        # Release 0.1.0 recorded no place, and an upgraded store has none until its first start.
+        files = _STORED_IDS if inspect(connection).has_table(small_files.name) else _STORED_IDS_IN_0_1_0
+        is_here = connection.execute(files.limit(1)).first() is None or next(blobs.ids(), None) is not None
     if not is_here:
         raise SetupError(
             f"This database's files are not in {here}: give the server's own --data and WAYPOST_BLOB_URL, and if the "
