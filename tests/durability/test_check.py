@@ -34,7 +34,6 @@ DAMAGE = {
     "DELETE FROM search_entries WHERE item_id IS NULL": "lacks the file",
     "DELETE FROM search_entries WHERE from_revision = 2": "lacks a version",
     "UPDATE search_marks SET through = through - 1": "other words",
-    "INSERT INTO search_builds VALUES ('')": "not built to its end",
     "UPDATE blobs SET sha256 = 'other' WHERE filename = 'done.txt'": "SHA-256",
 }
 
@@ -87,6 +86,22 @@ def test_a_missing_a_changed_and_a_longer_file_are_named(place):
     assert f"{missing.name} is missing" in said
     assert all(f"{path.name} does not have its SHA-256" in said for path in (changed, longer))
     assert "Found 3 faults" in said
+
+
+@pytest.mark.parametrize(
+    "damaged",
+    [
+        "substr(body, 1, 40)",
+        "substr(body, 2)",
+        "CAST(x'01' || substr(body, 2) AS BLOB)",
+        "CAST(substr(body, 1, length(body) - 2) || x'0101' AS BLOB)",
+        "x''",
+    ],
+)
+def test_a_message_whose_compressed_body_is_damaged_is_named(place, damaged):
+    [(message_id,)] = place.sql("SELECT message_id FROM messages WHERE typeof(body) = 'blob' LIMIT 1")
+    place.sql(f"UPDATE messages SET body = {damaged} WHERE message_id = '{message_id}'")
+    assert check(settings_of(place)).faults == [f"The body of the message {message_id} is damaged."]
 
 
 def test_an_emptied_search_index_is_found(place):

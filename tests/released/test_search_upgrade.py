@@ -45,7 +45,7 @@ def test_an_upgrade_that_is_killed_goes_on_where_it_was(tmp_path, step):
     killed = forking.run(command, env=environment(CRASH_AT=step), text=True)
     assert killed.returncode == -signal.SIGKILL
     assert "Building the search index: reading file" in killed.stdout + killed.stderr
-    assert "not built to its end" in place.refuses("check")
+    assert "not built yet" in place.succeeds("check")
 
     log = assert_searchable(place)
     assert "reading file" not in log

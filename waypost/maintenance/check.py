@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from itertools import islice
 
+import apsw
 from pydantic import BaseModel
 from sqlalchemy import exists, func, select
 
@@ -14,8 +15,10 @@ from waypost.core.search import checking
 from waypost.maintenance.reading import Progress, Snapshot, snapshot_of
 from waypost.settings import Settings, SetupError
 from waypost.store import migrations
+from waypost.store.sqlite import packing
 from waypost.store.tables.blobs import IS_FILES_CONTENT, small_files
 from waypost.store.tables.mail import messages
+from waypost.store.tables.search import IndexBuild
 
 _MOST_FAULTS = 200
 # For a running server to finish the write, or the deletion, that a file is in the middle of.
@@ -23,6 +26,8 @@ _SETTLING_SECONDS = 1
 _UNNAMED_SMALL_FILES = (
     select(*small_files.c["space_id", "sha256"]).where(~exists().where(IS_FILES_CONTENT)).limit(_MOST_FAULTS)
 )
+# Plain SQL gives the bytes as they are stored, where a query would fail at the first that it can't unpack.
+_COMPRESSED_BODIES = "SELECT message_id, body FROM messages WHERE typeof(body) = 'blob'"
 
 
 class Checked(BaseModel):
@@ -31,6 +36,8 @@ class Checked(BaseModel):
     faults: list[str] = []
     # Files that a write has stored and not yet accounted for. They are no fault: any kill may leave some.
     unfinished_blob_ids: list[str] = []
+    # False from an upgrade until a start has built the search index. That is no fault, and the index goes unchecked.
+    is_index_built: bool = True
 
 
 def check(settings: Settings, progress: Progress | None = None) -> Checked:
@@ -42,15 +49,32 @@ def check(settings: Settings, progress: Progress | None = None) -> Checked:
         if damage := list(islice(upkeep.damage(tx), _MOST_FAULTS)):
             return Checked(faults=damage)
         checked = Checked(messages=tx.scalar(select(func.count()).select_from(messages)), files=snapshot.file_count())
+        checked.faults += islice(_body_faults(snapshot), _MOST_FAULTS)
         checked.faults += islice(consistency.faults(tx), _MOST_FAULTS)
+        checked.is_index_built = tx.get(IndexBuild) is None
         # The index is compared with the tables, which must be sound for that.
-        if not checked.faults:
+        if checked.is_index_built and not checked.faults:
             checked.faults += islice(checking.faults(tx, snapshot.blobs), _MOST_FAULTS)
         checked.faults += _file_faults(snapshot, progress)
         checked.faults += islice(_stray_faults(snapshot, checked), _MOST_FAULTS)
         if erasing.waiting(tx) or scrubbing.unfinished(tx) or discarding.unfinished(tx):
             checked.faults.append("An erasure is not yet off the disk. A running server finishes it by itself.")
         return checked
+
+
+def _body_faults(snapshot: Snapshot) -> Iterator[str]:
+    """SQLite's own check can't see into a compressed body. PostgreSQL's tables hold none."""
+    if snapshot.connection.dialect.name == "sqlite":
+        with snapshot.connection.exec_driver_sql(_COMPRESSED_BODIES) as rows:
+            yield from (f"The body of the message {its_id} is damaged." for its_id, body in rows if _is_damaged(body))
+
+
+def _is_damaged(compressed: bytes) -> bool:
+    try:
+        text = packing.unpacked(compressed) or ""
+    except apsw.CorruptError:
+        return True
+    return len(text.encode()) != packing.unpacked_length(compressed)
 
 
 def _stray_faults(snapshot: Snapshot, checked: Checked) -> Iterator[str]:

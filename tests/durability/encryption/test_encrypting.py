@@ -8,16 +8,22 @@ import signal
 import stat
 import sys
 import tarfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from tests.released.test_released_stores import assert_whole, each_sample
+from tests.released.test_search_upgrade import SAMPLE
 from tests.support import forking
 from tests.support.cast import Owner
 from tests.support.data import Place
 from tests.support.process import ServerProcess, environment
+from waypost.maintenance.encrypt import encrypt
+from waypost.settings import Settings, SetupError
+from waypost.store import migrations
 from waypost.store.encryption import keys
+from waypost.store.opening import open_database
 
 DYING = Path(__file__).with_name("dying.py")
 CONTENTS = [b"readable small", b"readable large" + os.urandom(600_000), b"readable other" + os.urandom(100_000)]
@@ -164,11 +170,30 @@ def test_a_released_store_is_encrypted_with_every_answer(sample, upgraded_first,
         ServerProcess(place.folder).stop()
     assert place.files_with("CREATE TABLE")
     place.succeeds("encrypt")
+    assert ("not built yet" in place.succeeds("check")) != upgraded_first
     # As `assert_whole` passes no settings.
     (place.folder / ".env").write_text(f"WAYPOST_KEY_FILE='{key_file}'\n")
     assert_whole(sample, place.folder)
     assert list(place.folder.glob("before-upgrade-*.db"))
     assert place.files_with("CREATE TABLE") == []
+
+
+@pytest.mark.parametrize("since", ["an empty file comes first", "an upgrade that no start followed"])
+def test_a_store_that_has_no_record_of_its_files_place_is_not_encrypted_without_them(since, key_file, tmp_path):
+    """Files that were left out would stay plain, and the store could no longer read them."""
+    with tarfile.open(SAMPLE / "data.tar.gz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    folder = tmp_path / "data"
+    if since == "an empty file comes first":
+        Place(folder).sql("UPDATE blobs SET size_bytes = 0")
+    else:
+        upkeep = open_database(Settings(data=folder), exclusive=True)
+        with closing(upkeep.engine):
+            migrations.upgrade(upkeep)
+    (folder / "blobs").rename(tmp_path / "elsewhere")
+    with pytest.raises(SetupError, match="files are not in"):
+        encrypt(Settings(data=folder, key_file=key_file))
+    assert not key_file.exists()
 
 
 @pytest.mark.slow

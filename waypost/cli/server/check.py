@@ -16,6 +16,8 @@ def check(*, data: DataOption = None, json: JsonOption = False) -> int:
             f"Found {count(len(checked.unfinished_blob_ids), 'stray file')} of writes that are under way or were cut "
             "short. That is no fault: the write or its retry finishes, or the server sweeps what is left."
         )
+    if not (checked.is_index_built or json):
+        say("The search index is not built yet, and was not checked. That is no fault: `waypost serve` builds it.")
     if json:
         show_json(checked)
     elif checked.faults:
