@@ -19,6 +19,7 @@ from benchmarks import (
     files_and_memory,
     growth,
     links,
+    on_postgres,
     searching,
     servers,
     shapes,
@@ -41,7 +42,7 @@ BENCHMARKS = {
         dashboard.pages,
         dashboard.tabs,
         under_load.overload,
-        under_load.postgres,
+        on_postgres.postgres,
         files_and_memory.files,
         files_and_memory.memory,
         searching.notes,
@@ -72,7 +73,7 @@ def main(
     rounds: How many times each side runs; the median is reported.
     largest: The largest store, in messages. Filling a million takes about 15 minutes and 3 GB, once.
     work: Where the stores and the peer are kept. It must be on a real disk.
-    database_url: A scratch PostgreSQL database, for `postgres`.
+    database_url: A scratch PostgreSQL, for `postgres`, which makes databases there and keeps the filled ones.
     plot: Where `growth` saves its plot.
     python: Another version of Python for our server, such as 3.14. It is installed in `work`.
     """

@@ -1,7 +1,6 @@
 """The same reads in stores of 1,000 messages and up."""
 
-from collections import defaultdict
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import ExitStack
 from functools import partial
 from itertools import product
@@ -14,6 +13,8 @@ from benchmarks.report import Row, Run
 from benchmarks.searching import HARD, QUERIES
 
 Reads = dict[str, load.Call]
+# Each read's milliseconds, at each size.
+Times = dict[str, list[float]]
 
 
 def _reads(server: servers.Server, cast: dict[str, Any]) -> tuple[Reads, Reads]:
@@ -45,12 +46,23 @@ def _reads(server: servers.Server, cast: dict[str, Any]) -> tuple[Reads, Reads]:
 
 async def growth(run: Run) -> AsyncIterator[Row]:
     sizes = [size for size in (1_000, 10_000, 100_000, 1_000_000) if size <= run.largest]
-    filled = [stores.of_size(run.work, size) for size in sizes]
-    ms: dict[str, list[float]] = defaultdict(list)
+    rows, ms = await compare(run, sizes)
+    for row in rows:
+        yield row
+    yield searching.index_size(run, sizes[-1])
+    if run.plot:
+        plotted = ("a common word", "Chinese", f"{HARD} in Chinese")
+        _plot(run.plot, sizes, ms, [f"{what}, a busy reader" for what in plotted])
+
+
+async def compare(run: Run, sizes: list[int], server_url: str | None = None) -> tuple[list[Row], Times]:
+    """On SQLite, or on the PostgreSQL with this URL."""
+    filled = {size: stores.of_size(run.work, size, server_url) for size in sizes}
+    ms: Times = {}
     with ExitStack() as stack:
         reads = []
-        for data, cast in filled:
-            server = stack.enter_context(servers.waypost(run.work, data))
+        for size, (data, cast) in filled.items():
+            server = stack.enter_context(servers.waypost(run.work, data, **stores.settings(size, server_url)))
             # A server loads MCP in the background as it starts. One call waits until that is over.
             await load.tool_caller(server, cast["rare"]["token"], "waypost_describe", "2026-07-28")({})
             reads.append(_reads(server, cast))
@@ -59,7 +71,10 @@ async def growth(run: Run) -> AsyncIterator[Row]:
             # The sizes take turns, so that a slow spell of the machine falls on all alike.
             rounds = [[await load.median_ms((a | b)[name], 7) for a, b in reads] for _ in range(run.rounds)]
             ms[name] = [median(column) for column in zip(*rounds, strict=True)]
+    return list(_rows(sizes, ms, lists, searches)), ms
 
+
+def _rows(sizes: list[int], ms: Times, lists: Reads, searches: Reads) -> Iterator[Row]:
     ratios = {name: ms[name][-1] / ms[name][0] for name in lists}
     worst = max(ratios, key=ratios.__getitem__)
     measured = f"median {median(ratios.values()):.2f}x; worst {ratios[worst]:.2f}x ({worst}, {ms[worst][-1]:.1f} ms)"
@@ -69,24 +84,17 @@ async def growth(run: Run) -> AsyncIterator[Row]:
         "searches": [name for name in searches if name not in hard],
         "searches for a rare phrase of common words": hard,
     }
-    for (column, size), (label, names) in product(list(enumerate(sizes))[2:], groups.items()):
+    large = [(column, size) for column, size in enumerate(sizes) if size >= 100_000]
+    for (column, size), (label, names) in product(large, groups.items()):
         times = {name: ms[name][column] for name in names}
         worst = max(times, key=times.__getitem__)
         measured = f"median {median(times.values()):.1f} ms; worst {times[worst]:.1f} ms ({worst})"
         yield Row(
             f"{len(names)} {label} at {size:,} messages", measured, "60 ms" if size > 100_000 else "30 ms", "30 ms"
         )
-    yield searching.index_size(run, sizes[-1])
-    if run.plot:
-        _plot(
-            run.plot,
-            sizes,
-            ms,
-            [f"{what}, a busy reader" for what in ("a common word", "Chinese", f"{HARD} in Chinese")],
-        )
 
 
-def _plot(path: Path, sizes: list[int], ms: dict[str, list[float]], searches: list[str]) -> None:
+def _plot(path: Path, sizes: list[int], ms: Times, searches: list[str]) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(7.5, 3.8), layout="constrained")

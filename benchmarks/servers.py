@@ -86,8 +86,8 @@ def peer(work: Path) -> Iterator[Server]:
     port = free_port()
     with tempfile.TemporaryDirectory(dir=work) as scratch:
         settings = {"HOST": "127.0.0.1", "PORT": port, "DB": f"{scratch}/db", "PUBLIC_URL": f"http://127.0.0.1:{port}"}
-        environment = {f"AGENT_INBOX_{name}": str(value) for name, value in settings.items()}
-        with _serving([str(_install_peer(work)), "serve"], port, HOME=scratch, **environment) as server:
+        variables = {f"AGENT_INBOX_{name}": str(value) for name, value in settings.items()}
+        with _serving([str(_install_peer(work)), "serve"], port, HOME=scratch, **variables) as server:
             yield server
 
 
@@ -121,12 +121,16 @@ def _install_peer(work: Path) -> Path:
     return home / "bin/agent-inbox"
 
 
+def environment(**settings: str) -> dict[str, str]:
+    """For a process of ours, which no setting of whoever runs the benchmarks may reach."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("WAYPOST_")} | settings
+
+
 @contextmanager
-def _serving(command: list[str], port: int, **environment: str) -> Iterator[Server]:
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("WAYPOST_")}
+def _serving(command: list[str], port: int, **settings: str) -> Iterator[Server]:
     started = time.perf_counter()
     with subprocess.Popen(
-        command, env=inherited | environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        command, env=environment(**settings), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     ) as process:
         try:
             # A kept store may first have to be upgraded.

@@ -1,14 +1,10 @@
-"""Waiting agents, too many clients, and servers that share a PostgreSQL."""
+"""Waiting agents, too many clients, and the first calls after a start."""
 
 import asyncio
 import resource
-import tempfile
 import time
-import uuid
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable
-from contextlib import ExitStack
-from pathlib import Path
 from statistics import median
 
 from benchmarks import load, prose, servers
@@ -81,40 +77,6 @@ async def _crowd(server: servers.Server, body: dict[str, str], each: int) -> tup
 
     await asyncio.gather(*map(client, range(_CROWD)))
     return statuses, slowest, peak
-
-
-async def postgres(run: Run) -> AsyncIterator[Row]:
-    """Each arrangement takes turns with a fresh SQLite store."""
-    if run.database_url is None:
-        return
-    for server_count, space_count in ((1, 1), (2, 1), (1, 4), (2, 4)):
-        with ExitStack() as stack:
-            shared = {"WAYPOST_DATABASE_URL": run.database_url}
-            # Servers that share a database must share their files too.
-            data = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=run.work)))
-            group = [stack.enter_context(servers.waypost(run.work, data, **shared)) for _ in range(server_count)]
-            on_sqlite = [stack.enter_context(servers.waypost(run.work))]
-            sides = [await _senders(each, space_count) for each in (group, on_sqlite)]
-            for clients in sides:
-                await load.per_second(clients, 300)
-            rates = [[await load.per_second(clients, 3000) for clients in sides] for _ in range(run.rounds)]
-            alone = await load.median_ms(sides[0][0], 201)
-        ratio, rate = median(ours / theirs for ours, theirs in rates), median(ours for ours, _ in rates)
-        yield Row(
-            f"1 KiB sends on PostgreSQL, {server_count} server(s) and {space_count} Space(s), against SQLite",
-            f"{ratio:.2f}x ({rate:,.0f} a second; {alone:.1f} ms alone)",
-            *(("0.6x", "0.8x") if server_count == space_count == 1 else ()),
-        )
-
-
-async def _senders(group: list[servers.Server], space_count: int) -> list[load.Call]:
-    """The clients are spread over new Spaces, and those of each Space over all the servers."""
-    clients = []
-    for _ in range(space_count):
-        space_path = await group[0].add_space(f"Benchmark {uuid.uuid4().hex}")
-        agents = await group[0].add_agents(load.CLIENTS // space_count, space_path=space_path)
-        clients += [call for n, server in enumerate(group) for call in load.senders(server, agents[n :: len(group)])]
-    return clients
 
 
 async def _ms(call: Awaitable[object]) -> float:
