@@ -28,6 +28,8 @@ def upgrade() -> None:
             f'CREATE TABLE {index} (key bigint PRIMARY KEY, facets text[] COLLATE "C" NOT NULL,'
             ' words tsvector NOT NULL, in_order text COLLATE "C" NOT NULL)'
         )
+        # A usual row is 3 KB. Whole, it is read four times as fast as with its words compressed or stored elsewhere.
+        op.execute(f"ALTER TABLE {index} SET (toast_tuple_target = 8160)")
         # With fewer statistics, the planner takes a rare word for a fairly common one, and reads the whole table.
         op.execute(f"ALTER TABLE {index} ALTER facets SET STATISTICS 1000, ALTER words SET STATISTICS 2000")
         op.execute(f"CREATE INDEX {index}_by_word ON {index} USING gin (facets, words)")

@@ -13,7 +13,7 @@ from waypost.store import clock
 from waypost.store.encryption.keys import Key
 from waypost.store.notifier import Notifier
 from waypost.store.search.index import SearchIndex
-from waypost.store.sql.compiling import Compiled, compile_statement
+from waypost.store.sql.compiling import Compiled, Repeated, compile_statement
 
 if TYPE_CHECKING:
     from waypost.store.sql.transaction import Transaction
@@ -89,13 +89,14 @@ class Engine(ABC):
         """Whether a read may have met a page in the instant that it was being written, so that a second try is due."""
         return False
 
-    def write_together(self, connection: Connection, compiled: Compiled, rows: list[Any]) -> None:
-        """Run a one-row INSERT or UPDATE for each set of parameters."""
-        connection.cursor().executemany(compiled.sql, rows)
+    def write_together(self, connection: Connection, writes: list[Repeated]) -> None:
+        """Each is an INSERT or UPDATE of one row, and none depends on what another writes to a different table."""
+        for compiled, sets in writes:
+            connection.cursor().executemany(compiled.sql, sets)
 
-    def read_together(self, connection: Connection, compiled: Compiled, rows: list[Any]) -> list[list[Any]]:
-        """A query's rows for each set of parameters."""
-        return [connection.execute(compiled.sql, parameters).fetchall() for parameters in rows]
+    def read_together(self, connection: Connection, queries: list[Repeated]) -> list[list[list[Any]]]:
+        """For each query and each of its sets of parameters, the rows."""
+        return [[connection.execute(compiled.sql, each).fetchall() for each in sets] for compiled, sets in queries]
 
     @abstractmethod
     def changed_rows(self, cursor: Any) -> int: ...

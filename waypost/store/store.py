@@ -34,6 +34,8 @@ _CLOSING_SECONDS = 2
 _WRITERS_TURN_SECONDS = 0.1
 _LOG_PATIENCE_SECONDS = 2
 _TRIES_TO_EMPTY_LOG = 3
+# No Space has this id.
+_NO_SPACE = ""
 
 
 def no_room() -> WaypostError:
@@ -68,6 +70,7 @@ class Store:
         self.notifier = Notifier()
         self.search_backlog = Backlog()
         self._writer = Writer(self.engine, settings, self.notifier, self.search_backlog)
+        self._second_writer = Writer(self.engine, settings, self.notifier, self.search_backlog)
         self._readers = Readers(self.engine, settings)
         self.contents = Contents(self.blobs, partial(self._readers.read_blocking, patience_seconds=_SLOW_SECONDS))
         self._one_scrub_at_a_time = asyncio.Lock()
@@ -109,6 +112,11 @@ class Store:
         except Exception as fault:
             self._refuse_if_outage(fault)
             raise
+
+    async def write_aside(self, work: Callable[[Transaction], Result]) -> Result:
+        """On PostgreSQL, commit `work` while the other writes go on. It shuts no Space, so it takes its own lock."""
+        with self.refusing_outages():
+            return await _with_time_limit(self._second_writer.submit(work, _NO_SPACE, False, alone=True), quick=False)
 
     async def scrub(self, tables: list[str]) -> bool:
         """Remove what deleted rows have left behind. False if a long read, such as a backup, still needs some of it."""
@@ -198,6 +206,7 @@ class Store:
         patience.start()
         try:
             await self._writer.close()
+            await self._second_writer.close()
             self._readers.close()
         finally:
             patience.cancel()

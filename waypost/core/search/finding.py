@@ -102,11 +102,15 @@ def keys(
         if within["after"] >= through:
             return
         spans = list(common_words.spans(tx, shelf, query, within))
-        wanted = size
-        for part, common in spans if oldest_first else reversed(spans):
+        found: list[int] = []
+        for part, common in index.parts(
+            query, spans if oldest_first else spans[::-1], found, oldest_first=oldest_first
+        ):
             if parameters := index.parameters(tx, shelf, query, common, part):
-                found = tx.scalars(statement(index.sources[shelf]), **values, **parameters, **part, size=wanted)
-                wanted -= len(found)
-                yield from found
+                more = tx.scalars(
+                    statement(index.sources[shelf]), **values, **parameters, **part, size=size - len(found)
+                )
+                found += more
+                yield from more
 
     return list(islice(chain(indexed(), past_mark()) if oldest_first else chain(past_mark(), indexed()), size))

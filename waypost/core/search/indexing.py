@@ -87,13 +87,18 @@ def write(tx: Transaction, batch: Batch, prepared: Prepared | None = None) -> bo
         return True
     if mark_of(tx, shelf, space_number) != batch.mark:
         # Preparing it outside again might never end, while documents keep changing.
-        anew = next_batch(tx, shelf, space_number)
-        return anew is None or write(tx, anew)
+        return _write_next(tx, shelf, space_number)
     common, rows = prepared or prepare(tx, shelf, keys)
     common_words.keep(tx, shelf, keys[0], common)
     tx.engine.search.add(tx, shelf, rows)
     _set_mark(tx, shelf, space_number, batch.mark._replace(through=keys[-1]))
     return batch.is_last
+
+
+def _write_next(tx: Transaction, shelf: Shelf, space_number: int) -> bool:
+    tx.engine.search.lock(tx, space_number)
+    batch = next_batch(tx, shelf, space_number)
+    return batch is None or write(tx, batch)
 
 
 async def catch_up(store: Store, space_id: str) -> None:
@@ -102,10 +107,20 @@ async def catch_up(store: Store, space_id: str) -> None:
         # It has been removed.
         return
     for shelf in SHELVES:
-        while batch := await store.read(partial(next_batch, shelf=shelf, space_number=space.number), quick=True):
-            prepared = await _prepared(store, batch)
-            if await store.write(partial(write, batch=batch, prepared=prepared), space_id, alone=True):
-                break
+        while not await _take_in_next(store, shelf, space):
+            pass
+
+
+async def _take_in_next(store: Store, shelf: Shelf, space: Space) -> bool:
+    """Returns whether the index has caught up."""
+    if not store.engine.is_local:
+        # PostgreSQL takes several writers at once, so sends need not wait for the index.
+        return await store.write_aside(partial(_write_next, shelf=shelf, space_number=space.number))
+    batch = await store.read(partial(next_batch, shelf=shelf, space_number=space.number), quick=True)
+    if batch is None:
+        return True
+    prepared = await _prepared(store, batch)
+    return await store.write(partial(write, batch=batch, prepared=prepared), space.space_id, alone=True)
 
 
 async def _prepared(store: Store, batch: Batch) -> Prepared:
@@ -135,6 +150,7 @@ def _note_change(tx: Transaction, shelf: Shelf, keys: Iterable[int]) -> list[int
     if not ordered:
         return []
     space_number = positions.space_number_of(ordered[0])
+    tx.engine.search.lock(tx, space_number)
     mark = mark_of(tx, shelf, space_number)
     _set_mark(tx, shelf, space_number, mark._replace(changes=mark.changes + 1))
     return [key for key in ordered if key <= mark.through]

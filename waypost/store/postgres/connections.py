@@ -3,7 +3,7 @@
 import os
 import socket
 from contextlib import suppress
-from typing import Any, cast
+from typing import Any
 from weakref import WeakSet
 
 import psycopg
@@ -21,10 +21,10 @@ _DEFAULTS = {
     "keepalives_count": 3,
     "tcp_user_timeout": 15_000,
 }
-_DURABLE = """
-    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
-    SET jit = off;
-"""
+_DURABLE = "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"
+# With pages this cheap, the planner picks the index that meets the fewest rows. Otherwise it walks a table in order of
+# position, to spare scattered reads, and for a rare recipient or Collection that walk has no end.
+_PLANNING = "SET jit = off; SET random_page_cost = 0.01; SET seq_page_cost = 0.01"
 # The idle timeout frees the locks of a server that froze, or was cut off, in the middle of a write.
 _SERVING = "SET lock_timeout = '10s'; SET statement_timeout = '30s'; SET idle_in_transaction_session_timeout = '30s'"
 _PATIENT = "SET lock_timeout = 0; SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0"
@@ -51,7 +51,7 @@ class Connector:
         self._open.add(connection)
         # PostgreSQL gives a sum of integers as `numeric`, which psycopg would make a Decimal.
         connection.adapters.register_loader("numeric", IntLoader)
-        connection.execute(_DURABLE + (_PATIENT if patient else _SERVING))
+        connection.execute(f"{_DURABLE}; {_PLANNING}; {_PATIENT if patient else _SERVING}".encode())
         return connection
 
     def cut_all(self) -> None:
@@ -60,33 +60,3 @@ class Connector:
         for connection in list(self._open):
             with suppress(psycopg.Error, OSError), socket.socket(fileno=os.dup(connection.fileno())) as channel:
                 channel.shutdown(socket.SHUT_RDWR)
-
-
-class ServingConnection:
-    """A connection of the writer or a reader. It reconnects if it died while idle."""
-
-    def __init__(self, connector: Connector) -> None:
-        self._connector = connector
-        self.driver = connector.connect()
-        self.is_reading = False
-
-    def begin(self, statements: Any) -> None:
-        """A connection may have died while it was idle. Nothing has been done yet, so a new one will do."""
-        try:
-            self.driver.execute(statements, prepare=False)
-        except psycopg.Error:
-            if not self.driver.closed:
-                raise
-            self.driver = self._connector.connect()
-            self.driver.execute(statements, prepare=False)
-
-    def execute(self, statement: str, parameters: Any = None) -> psycopg.Cursor:
-        # A search is never prepared, because the best plan depends on whether its words are rare or common.
-        is_search = parameters is not None and "all_words" in parameters
-        return self.driver.execute(cast(Any, statement), parameters, prepare=False if is_search else None)
-
-    def cursor(self) -> psycopg.Cursor:
-        return self.driver.cursor()
-
-    def close(self) -> None:
-        self.driver.close()

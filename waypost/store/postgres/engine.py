@@ -8,7 +8,7 @@ from typing import Any
 
 import psycopg
 import sqlalchemy
-from psycopg import errors, sql
+from psycopg import errors
 from psycopg.types.numeric import NumericLoader
 from sqlalchemy import event
 from sqlalchemy.dialects.postgresql.psycopg import PGCompiler_psycopg, PGDialect_psycopg
@@ -17,11 +17,13 @@ from waypost.store.encryption.keys import Key
 from waypost.store.engine import Connection, Engine
 from waypost.store.notifier import Notifier
 from waypost.store.postgres import together
-from waypost.store.postgres.connections import Connector, ServingConnection
+from waypost.store.postgres.connections import Connector
 from waypost.store.postgres.presence import Presence
 from waypost.store.postgres.search import PostgresIndex
-from waypost.store.sql.compiling import Compiled
+from waypost.store.postgres.serving import ServingConnection
+from waypost.store.sql.compiling import Repeated
 from waypost.store.sql.transaction import Transaction
+from waypost.store.sql.walking import chunks
 from waypost.store.tables.secrets import give_key
 
 # An advisory lock's key. A write to some Spaces shares the lock, and one to the whole store takes it alone.
@@ -29,10 +31,11 @@ _STORE = "hashtext('waypost'), hashtext(current_schema())"
 LOCK_STORE = f"SELECT pg_advisory_xact_lock({_STORE})"
 # With READ COMMITTED, the statements after a lock is won see all that its previous holder committed.
 _BEGIN_WRITE = "BEGIN ISOLATION LEVEL READ COMMITTED"
-_LOCK_SPACES = sql.SQL(
-    f"{_BEGIN_WRITE}; SELECT pg_advisory_xact_lock_shared({_STORE});"
-    "SELECT FROM spaces WHERE space_id = ANY({}) ORDER BY space_id FOR NO KEY UPDATE"
-)
+_SHARE_STORE = f"SELECT pg_advisory_xact_lock_shared({_STORE})"
+_LOCK_SPACES = "SELECT FROM spaces WHERE space_id = ANY({}) ORDER BY space_id FOR NO KEY UPDATE"
+# A plan that was made for a nearly empty table may read all of it, and PostgreSQL keeps a plan until the table is next
+# analysed, which can take minutes. So each connection plans anew whenever this server has written so much.
+_BYTES_IN_PLANS_ERA = 2 << 20
 _SIZE = """
     SELECT sum(pg_total_relation_size(oid)) FROM pg_class
     WHERE relkind = 'r' AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema())
@@ -67,6 +70,7 @@ class PostgresEngine(Engine):
         self._presence = Presence(connector)
         # Each notification begins with its sender's name, so that a server can ignore its own.
         self._name = secrets.token_hex(8)
+        self._bytes_written = 0
 
     def connect(self) -> Connection:
         return ServingConnection(self._connector)
@@ -90,44 +94,41 @@ class PostgresEngine(Engine):
         return engine
 
     def begin_read(self, connection: Connection) -> None:
-        connection.is_reading = True
-        connection.begin("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        self._begin(connection, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
 
     def begin_write(self, connection: Connection, space_ids: Iterable[str | None]) -> None:
         wanted = list(space_ids)
-        connection.is_reading = False
-        connection.begin(f"{_BEGIN_WRITE}; {LOCK_STORE}" if None in wanted else _LOCK_SPACES.format(wanted))
+        locks = [LOCK_STORE] if None in wanted else [_SHARE_STORE, _LOCK_SPACES.format(connection.literal(wanted))]
+        self._begin(connection, _BEGIN_WRITE, *locks)
+
+    def _begin(self, connection: ServingConnection, *statements: str) -> None:
+        connection.begin("; ".join(statements), plans_era=self._bytes_written // _BYTES_IN_PLANS_ERA)
 
     def commit(self, tx: Transaction) -> None:
-        ids = list(tx.signals)
-        for start in range(0, len(ids), _IDS_IN_NOTIFICATION):
-            payload = " ".join([self._name, *ids[start : start + _IDS_IN_NOTIFICATION]])
-            tx.connection.execute("SELECT pg_notify('waypost', %s)", (payload,))
+        payloads = (" ".join([self._name, *ids]) for ids in chunks(list(tx.signals), _IDS_IN_NOTIFICATION))
+        notifications = (f"NOTIFY waypost, {tx.connection.literal(payload)}" for payload in payloads)
         # PostgreSQL answers the COMMIT of a failed transaction with ROLLBACK, and no error.
-        if tx.connection.execute("COMMIT").statusmessage != "COMMIT":
+        if tx.connection.run_script("; ".join([*notifications, "COMMIT"])) != b"COMMIT":
             raise errors.InFailedSqlTransaction("A statement failed unnoticed, so nothing was committed")
+        self._bytes_written += tx.bytes_written
 
     def rollback(self, connection: Connection) -> None:
-        # A read ends with COMMIT: it has nothing to undo, and ROLLBACK makes psycopg drop its prepared statements.
-        connection.execute("COMMIT" if connection.is_reading else "ROLLBACK")
+        connection.run_script("ROLLBACK")
 
     def is_outage(self, fault: Exception) -> bool:
         return isinstance(fault, _OUTAGES) and not isinstance(fault, errors.ProgramLimitExceeded)
 
-    def write_together(self, connection: Connection, compiled: Compiled, rows: list[Any]) -> None:
-        connection.execute(*together.statement_and_parameters(compiled.sql, rows))
+    def write_together(self, connection: Connection, writes: list[Repeated]) -> None:
+        together.write(connection, writes)
 
-    def read_together(self, connection: Connection, compiled: Compiled, rows: list[Any]) -> list[list[Any]]:
-        answers: list[list[Any]] = [[] for _ in rows]
-        for place, *found in connection.execute(*together.statement_and_parameters(compiled.sql, rows)).fetchall():
-            answers[place - 1].append(found)
-        return answers
+    def read_together(self, connection: Connection, queries: list[Repeated]) -> list[list[list[Any]]]:
+        return together.read(connection, queries)
 
-    def changed_rows(self, cursor: psycopg.Cursor) -> int:
+    def changed_rows(self, cursor: Any) -> int:
         return cursor.rowcount
 
     def size_bytes(self, tx: Transaction) -> int:
-        return tx.connection.execute(_SIZE).fetchone()[0]
+        return tx.connection.execute(_SIZE, {}).fetchall()[0][0]
 
     def starting(self) -> AbstractContextManager[Callable[[], bool]]:
         return self._presence.starting()

@@ -22,6 +22,8 @@ SHELVES: tuple[Shelf, ...] = ("mail", "files")
 Common = frozenset[int]
 # A document as its engine stores it. Its first two values are its key and its facets.
 Row = tuple[Any, ...]
+# Bounds on the keys, and which of a query's words are common within them.
+Span = tuple[dict[str, int], Common]
 _RUN_OF_COMMON = re.compile(b"\x01\x01+")
 
 
@@ -50,12 +52,15 @@ class SearchIndex(ABC):
     sources: dict[Shelf, Source]
     # How many words' pairs it indexes. Each further word makes the index larger, and spares less time.
     most_common_words: int
-    # The documents that one transaction adds, while other writes wait.
+    # The documents that one transaction adds, while an erasure waits, and on SQLite every write.
     most_in_a_batch: int
 
     @abstractmethod
     def row(self, document: Document, common: Common) -> Row:
         """The slow part of indexing, which needs no transaction."""
+
+    def lock(self, tx: "Transaction", space_number: int) -> None:  # noqa: B027
+        """Until the commit, keep others from changing this Space's part of the index, or what that is made from."""
 
     @abstractmethod
     def add(self, tx: "Transaction", shelf: Shelf, rows: list[Row]) -> None: ...
@@ -71,6 +76,10 @@ class SearchIndex(ABC):
     def compact(self, tx: "Transaction", shelf: Shelf, pages: int, *, is_first: bool) -> bool:
         """One step of rewriting the index without the gaps that removing has left. Returns whether more are needed."""
         return False
+
+    def parts(self, query: Query, spans: list[Span], found: list[int], *, oldest_first: bool) -> Iterable[Span]:
+        """The spans, which are in the search's order, as parts of one statement each. The caller fills `found`."""
+        return spans
 
     @abstractmethod
     def parameters(

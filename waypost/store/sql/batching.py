@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sqlalchemy import ClauseElement
 
-from waypost.store.sql.compiling import Compiled, Values
+from waypost.store.sql.compiling import Compiled, Repeated, Values
 
 if TYPE_CHECKING:
     from waypost.store.engine import Connection, Engine
@@ -45,12 +45,17 @@ def look_ahead(tx: "Transaction", foresights: Iterable[Foresight | None]) -> lis
             actor_ids.add(foresight.actor_id)
             for statement, values in foresight.looks(tx):
                 wanted[statement].append((found[-1], values))
-    for statement, askers in wanted.items():
-        compiled = tx.engine.compiled(statement)
-        answers = tx.engine.read_together(tx.connection, compiled, [compiled.bind(values) for _, values in askers])
-        for (own, values), rows in zip(askers, answers, strict=True):
+    if not wanted:
+        return found
+    queries = [_repeated(tx.engine.compiled(each), (values for _, values in wanted[each])) for each in wanted]
+    for statement, answers in zip(wanted, tx.engine.read_together(tx.connection, queries), strict=True):
+        for (own, values), rows in zip(wanted[statement], answers, strict=True):
             own[statement] = values, rows
     return found
+
+
+def _repeated(compiled: Compiled, sets: Iterable[Values]) -> Repeated:
+    return Repeated(compiled, list(map(compiled.bind, sets)))
 
 
 class Held:
@@ -67,6 +72,6 @@ class Held:
         """Those that this statement could meet, or else all."""
         if met_by and met_by.words.isdisjoint(self._by_word):
             return
-        for word in [word for word in self._by_word if not met_by or word in met_by.words]:
-            for compiled, rows in self._by_word.pop(word).items():
-                self._engine.write_together(self._connection, compiled, list(map(compiled.bind, rows.values())))
+        due = [self._by_word.pop(word) for word in list(self._by_word) if not met_by or word in met_by.words]
+        if writes := [_repeated(compiled, rows.values()) for each in due for compiled, rows in each.items()]:
+            self._engine.write_together(self._connection, writes)

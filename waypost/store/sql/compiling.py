@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from operator import itemgetter
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import BinaryExpression, BindParameter, ClauseElement, Dialect, Float, Numeric, Tuple
 from sqlalchemy.sql import operators, visitors
@@ -39,6 +39,14 @@ class Compiled:
     words: frozenset[str]
     # The columns that it writes, or else its table. Only a query that has one of these words can answer differently.
     changes: frozenset[str]
+    column_count: int
+
+
+class Repeated(NamedTuple):
+    """A statement that is to run once for each set of the driver's parameters."""
+
+    compiled: Compiled
+    sets: list[Any]
 
 
 def compile_statement(statement: ClauseElement, dialect: Dialect) -> Compiled:
@@ -50,7 +58,9 @@ def compile_statement(statement: ClauseElement, dialect: Dialect) -> Compiled:
     writes_to = statement.table.name if statement.is_dml else None  # pyright: ignore[reportAttributeAccessIssue]
     words = frozenset(re.findall(r"\w+", compiled.string))
     changes = frozenset(compiled.execution_options.get("changes", [writes_to]) if writes_to else ())
-    return Compiled(compiled.string, _binder(compiled), _row_maker(statement, dialect), writes_to, words, changes)
+    columns = getattr(statement, "exported_columns", {})
+    make_row = _row_maker(columns, dialect)
+    return Compiled(compiled.string, _binder(compiled), make_row, writes_to, words, changes, len(columns))
 
 
 def _compile(statement: ClauseElement, dialect: Dialect) -> SQLCompiler:
@@ -108,8 +118,7 @@ def _in_order(names: list[str]) -> Callable[[Values], Any]:
     return itemgetter(*names) if len(names) > 1 else lambda values: [values[name] for name in names]
 
 
-def _row_maker(statement: ClauseElement, dialect: Dialect) -> Callable[[Sequence[Any]], Any]:
-    columns = getattr(statement, "exported_columns", {})
+def _row_maker(columns: Any, dialect: Dialect) -> Callable[[Sequence[Any]], Any]:
     make = partial(tuple.__new__, row_type(tuple(columns.keys())))
     conversions = [
         (place, convert) for place, column in enumerate(columns) if (convert := _from_driver(column.type, dialect))
