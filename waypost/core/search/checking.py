@@ -17,7 +17,6 @@ from waypost.store.tables.blobs import blobs
 from waypost.store.tables.identity import Space
 from waypost.store.tables.mail import message_attachments
 from waypost.store.tables.memory import item_versions
-from waypost.store.tables.search import IndexBuild
 
 _KEYS_AT_ONCE = 1024
 _MOST_OF_A_KIND = 20
@@ -48,9 +47,6 @@ _FILE_STORED_AS = select(blobs).where(blobs.c.stored_id == bindparam("stored_id"
 
 
 def faults(tx: Transaction, store: BlobStore) -> Iterator[str]:
-    if tx.get(IndexBuild):
-        yield "The search index is not built to its end. `waypost serve` goes on with it."
-        return
     for sentence, query in _FAULTS.items():
         yield from map(sentence.format, tx.scalars(query.limit(_MOST_OF_A_KIND)))
     for shelf in SHELVES:

@@ -4,7 +4,6 @@ A write leaves its documents out of the index. The index follows in batches, in 
 how far it has got. A search reads through whatever lies past the mark, so a document is found as soon as it is stored.
 """
 
-import asyncio
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -13,6 +12,7 @@ from typing import NamedTuple
 
 from waypost.contract import limits
 from waypost.core.feed import positions
+from waypost.core.runtime.spare_time import SpareTime
 from waypost.core.search import common_words, documents
 from waypost.store.search.index import SHELVES, Common, Row, Shelf
 from waypost.store.sql import walking
@@ -124,16 +124,21 @@ async def _take_in_next(store: Store, shelf: Shelf, space: Space) -> bool:
 
 
 async def _prepared(store: Store, batch: Batch) -> Prepared:
-    """Outside the writer's turn, and mostly in short steps on the event loop.
+    """Outside the writer's turn, and mostly on the event loop, in the moments when no call needs it.
 
     A thread would fight the loop for the interpreter lock at each row, which costs sends more than the work itself.
     """
     common = await store.read(partial(common_words.for_key, shelf=batch.shelf, key=min(batch.sizes)))
     rows: list[Row] = []
+    spare_time = SpareTime()
     for keys in walking.chunks(list(batch.sizes), _STEP_DOCUMENTS):
-        is_short = sum(map(batch.sizes.__getitem__, keys)) <= _STEP_BYTES
-        rows += (await store.read(partial(prepare, shelf=batch.shelf, keys=keys, common=common), quick=is_short)).rows
-        await asyncio.sleep(0)
+        await spare_time.wait()
+        if sum(map(batch.sizes.__getitem__, keys)) > _STEP_BYTES:
+            rows += (await store.read(partial(prepare, shelf=batch.shelf, keys=keys, common=common))).rows
+            continue
+        for document in await store.read(partial(documents.made, shelf=batch.shelf, helping=keys), quick=True):
+            await spare_time.wait()
+            rows.append(store.engine.search.row(document, common))
     return Prepared(common, rows)
 
 
