@@ -54,6 +54,8 @@ def test_no_generated_request_is_a_server_error(server, document, name):
     }
     real |= {"source_actor_id": bob.actor_id, "to_actor_id": alice.actor_id, "in_reply_to": real["message_id"]}
     real |= {"recipient_ids": ["alice"], "cursor": None, "wait_seconds": 0}
+    # Like `url`, so that no generated address is ever called.
+    real["relay"] = {"url": server.url, "token": alice.token}
     token = server.secret if name in OWNER_OPERATIONS else owner.token_for(bob, ALL_SCOPES).token
     operation, statuses = document.find_operation_by_id(name), set()
 
