@@ -39,11 +39,11 @@ def test_a_hook_waits_for_all_addresses_at_once(scene, monkeypatch):
     urls = [f"http://127.0.0.1:{port}" for port in (1, 2, 3)]
     all_waiting, connect = threading.Barrier(len(urls) + 1), socket.create_connection
 
-    def on_a_slow_line(address, timeout, **options):
+    def on_a_slow_line(address, timeout, source_address=None):
         if timeout >= 1:
             all_waiting.wait(60)
             if scene.url.endswith(f":{address[1]}"):
-                return connect(address, timeout, **options)
+                return connect(address, timeout, source_address)
         raise TimeoutError
 
     profile, heard = read_profile("bob")._replace(url=urls[0], fallback_urls=[*urls[1:], scene.url]), []
