@@ -5,11 +5,11 @@ from importlib.metadata import version
 import pytest
 
 from tests.support.installing import UV, Venv, run
-from waypost.server.build import CHECKOUT
+from waypost.server.build import CHECKOUT, build_if_stale
 
 pytestmark = [pytest.mark.shipping, pytest.mark.timeout(900)]
 
-TEST_TOOLS = ["aiosmtpd", "cloudevents", "hatchling", "hypothesis", "jwcrypto", "psutil", "trustme"]
+TEST_TOOLS = ["aiosmtpd", "cloudevents", "hatchling", "hypothesis", "jwcrypto", "trustme"]
 TEST_TOOLS += ["pytest", "pytest-playwright", "pytest-timeout", "pytest-xdist"]
 # Between them these use each dependency, but for those of PostgreSQL and S3, which the next list adds.
 TESTS = [
@@ -32,6 +32,8 @@ TESTS_ON_STORAGE_SERVERS = ["tests/operations/files/test_transfer.py"]
 
 
 def test_waypost_works_with_the_lowest_versions_that_it_allows(tmp_path):
+    # Or it would be built with the lowest versions, for every later test too.
+    build_if_stale()
     lowest = tmp_path / "lowest.txt"
     resolve = ["pip", "compile", CHECKOUT / "pyproject.toml", "--all-extras", "--resolution=lowest-direct"]
     lowest.write_text(run(UV, *resolve, "--only-binary=:all:", cwd=tmp_path))
