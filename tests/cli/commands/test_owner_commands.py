@@ -142,6 +142,22 @@ def test_a_retired_agents_handle_and_profile_are_free_for_another(owner_cli):
     assert "scout~retired" in owner_cli("agent", "list", "--retired").out
 
 
+@pytest.mark.parametrize("command", [("invite",), ("agent", "add")])
+def test_a_groups_handle_is_not_taken_for_a_new_agents_name(owner_cli, command):
+    assert "waypost group join team" in owner_cli(*command, "Team", status=1).err
+    assert "team-2" not in owner_cli("agent", "list").out
+    assert owner_cli.data(*command, "Team", "--handle", "lead")["handle"] == "lead"
+
+
+def test_a_retired_agent_answers_to_the_handle_that_lists_show(owner_cli):
+    retired_id = owner_cli.data("agent", "add", "scout")["actor_id"]
+    owner_cli("agent", "retire", "scout", "--yes")
+    assert owner_cli.data("agent", "show", "@Scout")["actor_id"] == retired_id
+    new_id = owner_cli.data("invite", "scout")["actor_id"]
+    shown = [owner_cli.data("agent", "show", name)["actor_id"] for name in ("scout", "scout~retired")]
+    assert new_id != retired_id and shown == [new_id, retired_id]
+
+
 def test_a_collection_goes_only_once_its_name_is_typed(owner_cli, alice):
     owner_cli("collection", "add", "alice", "笔记")
     for typed in ("", "y\n"):

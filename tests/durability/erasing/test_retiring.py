@@ -104,3 +104,12 @@ def test_only_an_agent_of_the_space_is_retired(owner, outsider):
             owner.call("actor.retire", actor_id=actor_id)
     with refused("NOT_FOUND"):
         retire(owner, outsider)
+
+
+def test_its_mail_is_found_by_the_handle_that_it_shows(owner, alice, bob):
+    alice.send("bob", subject="From the first")
+    retire(owner, alice)
+    assert bob.subjects(**{"from": "@Alice"}) == ["From the first"]
+    owner.add("alice").send("bob", subject="From the second")
+    assert bob.subjects(**{"from": "alice"}) == ["From the second"]
+    assert bob.subjects(**{"from": "alice~retired"}) == ["From the first"]

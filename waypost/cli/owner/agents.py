@@ -22,6 +22,7 @@ from waypost.cli.output import (
 )
 from waypost.cli.owner.edits import Description, NewName, show_edited
 from waypost.cli.owner.folder_agents import profile_for
+from waypost.cli.owner.groups import require_no_group_called
 from waypost.cli.owner.owner_access import IN_SPACE, InSpace, find_actor
 from waypost.cli.owner.reissuing import issue_with_profiles, rotate_with_profiles, secret_of
 from waypost.cli.owner.token import NowOption, show_tokens
@@ -105,6 +106,7 @@ def _check_name_is_free(owner: OwnerClient, name: str) -> None:
         if name.casefold() in (actor.handle.casefold(), actor.display_name.casefold()):
             advice = "Change its rights with `waypost agent set`, or give a second one its own --handle."
             raise LocalError(f"{actor.handle} exists already. {advice}")
+    require_no_group_called(owner, name)
 
 
 @agent.command(name="set")

@@ -6,6 +6,7 @@ from cyclopts import App, Parameter
 
 from waypost.cli.output import count, one_line, say, show_json, show_table, warn
 from waypost.cli.owner.owner_access import IN_SPACE, InSpace
+from waypost.client.errors import LocalError
 from waypost.client.owner import OwnerClient
 from waypost.contract.owner.teams import ChangedGroup
 
@@ -79,6 +80,14 @@ def remove(handle: Handle, /, *, options: InSpace = IN_SPACE) -> None:
     if options.json:
         return show_json(removed)
     say(one_line(f"Removed {handle}. Its mail stays, and its handle is free again."))
+
+
+def require_no_group_called(owner: OwnerClient, name: str) -> None:
+    """For a new agent's name. Whoever types `invite team` means the group, and would get an agent `team-2`."""
+    for one in owner.list_groups().items:
+        if one.handle.casefold() == name.removeprefix("@").casefold():
+            advice = f"Name the agent itself, and put it in with `waypost group join {one.handle} NAME`."
+            raise LocalError(f"{one.handle} is a group. {advice} For an agent of this name, give it another --handle.")
 
 
 def _show(owner: OwnerClient, changed: ChangedGroup, json: bool) -> None:

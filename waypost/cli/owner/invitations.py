@@ -8,7 +8,8 @@ from waypost.cli.errors import UsageError
 from waypost.cli.inputs import invitation_seconds
 from waypost.cli.output import count, local_time, say, show_json, show_json_list, show_table, warn
 from waypost.cli.owner import people
-from waypost.cli.owner.owner_access import IN_SPACE, ON_SERVER, InSpace, OnServer, find_actor
+from waypost.cli.owner.groups import require_no_group_called
+from waypost.cli.owner.owner_access import IN_SPACE, ON_SERVER, InSpace, OnServer, find_current_actor
 from waypost.client.connection import every
 from waypost.client.owner import OwnerClient
 from waypost.contract import limits
@@ -62,6 +63,8 @@ def invite(
         raise UsageError(f"--uses must be from 1 to {limits.MAX_INVITATION_USES}.")
     with options.owner() as owner:
         actor_id = None if handle else _actor_id_of(owner, name)
+        if not (actor_id or handle):
+            require_no_group_called(owner, name)
         if actor_id and (description or no_team):
             raise UsageError(f"{name} exists already, and --description and --no-team are for a new agent.")
         if actor_id and memory and not preset:
@@ -94,7 +97,7 @@ def invite(
 
 def _actor_id_of(owner: OwnerClient, name: str) -> str | None:
     try:
-        return find_actor(owner, name).actor_id
+        return find_current_actor(owner, name).actor_id
     except WaypostError as refusal:
         if refusal.code != Code.NOT_FOUND:
             raise

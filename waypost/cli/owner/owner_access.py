@@ -110,7 +110,21 @@ def find_space(owner: OwnerClient, name: str) -> Space:
 
 
 def find_actor(owner: OwnerClient, name: str) -> ActorDetail:
-    """By id, handle or display name."""
+    """By id, handle or display name; else a retired one, by the handle that lists show for it."""
+    try:
+        return find_current_actor(owner, name)
+    except WaypostError as refusal:
+        if refusal.code != Code.NOT_FOUND:
+            raise
+        handle = name.removeprefix("@")
+        retired = {one.actor_id: one.handle for one in every(owner.list_actors, retired=True)}
+        if handle.casefold() not in map(str.casefold, retired.values()):
+            raise
+    return owner.get_actor(the_one("retired agent", handle, retired))
+
+
+def find_current_actor(owner: OwnerClient, name: str) -> ActorDetail:
+    """By id, handle or display name. Only its id finds a retired one, whose handle and name are free."""
     try:
         return owner.get_actor(name.removeprefix("@"))
     except WaypostError as refusal:

@@ -182,9 +182,13 @@ def add(tx: Transaction, request: wire.NewActor, kind: str) -> Actor:
 
 def _mark_former_holders(tx: Transaction, space_id: str, handle: str) -> None:
     """Mark each retired Actor that had this handle, so that nobody takes its mail for the new holder's."""
-    for former in tx.rows(_RETIRED, space_id=space_id):
-        if handle_key(former.handle) == handle_key(handle):
-            tx.update(Actor, {"actor_id": former.actor_id}, handle=former.handle + _RETIRED_MARK)
+    for former in retired_called(tx, space_id, handle):
+        tx.update(Actor, {"actor_id": former.actor_id}, handle=former.handle + _RETIRED_MARK)
+
+
+def retired_called(tx: Transaction, space_id: str, handle: str) -> list[Any]:
+    """The `actor_id` and `handle` of each retired Actor whose mail shows this handle."""
+    return [row for row in tx.rows(_RETIRED, space_id=space_id) if handle_key(row.handle) == handle_key(handle)]
 
 
 def give_up_handle(tx: Transaction, actor_id: str) -> None:

@@ -2,7 +2,6 @@
 
 from waypost.contract.errors import not_found
 from waypost.core.crossing import announcing, endings, outsiders
-from waypost.core.identity import actors
 from waypost.core.mail import addressing
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.links import Link, LinkShare
@@ -28,11 +27,9 @@ def unshare_everywhere(tx: Transaction, actor_id: str) -> None:
 
 
 def _shareable(tx: Transaction, link: Link, address: str) -> str:
-    found = addressing.find(tx, link.space_id, address)
-    if found is None or found.kind == "system" or (found.is_group and (found.is_pool or found.disabled)):
+    found = addressing.find_for_sharing(tx, link.space_id, address)
+    if found is None:
         raise not_found("agent, person or group", f"Check {address!r}.")
-    actors.require_own(found.actor_id, found.handle)
-    actors.require_not_retired(tx, found.actor_id)
     return found.actor_id
 
 

@@ -9,7 +9,15 @@ from waypost.contract.errors import Code, WaypostError, forbidden
 from waypost.contract.identity import EVERYONE
 from waypost.core.crossing import crossed
 from waypost.core.identity import groups
-from waypost.core.identity.actors import CAN_READ, IS_PERSON, TEAM_HANDLES, handle_key
+from waypost.core.identity.actors import (
+    CAN_READ,
+    IS_PERSON,
+    TEAM_HANDLES,
+    handle_key,
+    require_not_retired,
+    require_own,
+    retired_called,
+)
 from waypost.core.identity.callers import Principal
 from waypost.store.sql.batching import Look
 from waypost.store.sql.statements import one_of, unindexed
@@ -77,6 +85,24 @@ def find(tx: Transaction, space_id: str, address: str) -> Addressee | None:
             row = tx.row(_BY_ID, space_id=space_id, name=tx.one(Space, space_id=space_id).team_id, now=tx.now)
         tx.memo[key] = _remembered(tx, row) if row else None
     return tx.memo[key]
+
+
+def find_sender(tx: Transaction, space_id: str, address: str) -> Addressee | None:
+    """Like `find`; or else the newest retired Actor whose mail shows this handle."""
+    if found := find(tx, space_id, address):
+        return found
+    retired_ids = [each.actor_id for each in retired_called(tx, space_id, _bare(address))]
+    return by_id(tx, space_id, max(retired_ids)) if retired_ids else None
+
+
+def find_for_sharing(tx: Transaction, space_id: str, address: str) -> Addressee | None:
+    """An agent, a person or a group that the owner manages. One that is retired, or on another server, is refused."""
+    found = find(tx, space_id, address)
+    if found is None or found.kind == "system" or (found.is_group and (found.is_pool or found.disabled)):
+        return None
+    require_own(found.actor_id, found.handle)
+    require_not_retired(tx, found.actor_id)
+    return found
 
 
 def _remembered(tx: Transaction, row: Any) -> Addressee:

@@ -95,7 +95,7 @@ def _find(tx: Transaction, principal: Principal, request: mail.ListMail, pager: 
     sender_id = own_id if box == "sent" else None
     if request.sender:
         # An unknown sender looks like a silent one, so that no handle can be probed for.
-        sender = addressing.find(tx, principal.space_id, request.sender)
+        sender = addressing.find_sender(tx, principal.space_id, request.sender)
         if sender is None or sender_id not in (None, sender.actor_id):
             return []
         sender_id = sender.actor_id

@@ -55,11 +55,9 @@ def get(tx: Transaction, _admin: Admin, request: NameCollection) -> wire.SharedC
 def _named_in(tx: Transaction, request: wire.ChangeShares) -> tuple[Collection, list[Addressee]]:
     collection, sharers = collections.get(tx, request.space_id, request.collection_id), []
     for address in request.actor_ids:
-        found = addressing.find(tx, request.space_id, address)
-        if found is None or found.kind == "system" or (found.is_group and (found.is_pool or found.disabled)):
+        found = addressing.find_for_sharing(tx, request.space_id, address)
+        if found is None:
             raise not_found("agent or group", f"None in this Space is called {address!r}.")
-        actors.require_own(found.actor_id, found.handle)
-        actors.require_not_retired(tx, found.actor_id)
         sharers.append(found)
     return collection, sharers
 
