@@ -12,6 +12,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from waypost.contract.owner.provisioning import HoldingBackup
+from waypost.core.privacy import holding_backups
 from waypost.data_folder import DataFolder
 from waypost.maintenance.reading import Progress
 from waypost.settings import Settings, SetupError
@@ -24,6 +26,7 @@ from waypost.store.encryption.keys import Keys
 from waypost.store.encryption.streams import Undecryptable
 from waypost.store.opening import explaining_database_faults, open_stored_bytes, open_with_key
 from waypost.store.sqlite import cipher
+from waypost.store.tables.server import backups
 from waypost.store.upkeep import Upkeep
 
 # A file mostly waits for the disk or the network.
@@ -37,6 +40,8 @@ class Encrypted(BaseModel):
     files: int = 0
     # Files that no key opens. They are left as they are.
     damaged_blob_ids: list[str] = []
+    # Those on record. The present key protects none of them.
+    earlier_backups: list[HoldingBackup] = []
 
 
 def encrypt(settings: Settings, *, new_key: bool = False, progress: Progress | None = None) -> Encrypted:
@@ -101,7 +106,17 @@ def _convert(upkeep: Upkeep, settings: Settings, path: Path, new_key: bool, prog
     result = Encrypted(outcome="encrypted" if began_as == "plain" else "key_changed", key_file=path, made_key=made_key)
     _convert_files(stored, held, settings, result, progress)
     _mark(upkeep, None)
+    result.earlier_backups = _backups_on_record(upkeep, settings)
     return result
+
+
+def _backups_on_record(upkeep: Upkeep, settings: Settings) -> list[HoldingBackup]:
+    with upkeep.snapshot() as connection:
+        # A store on PostgreSQL may not have been upgraded yet.
+        if backups.name not in migrations.table_names(connection):
+            return []
+        tx = upkeep.transaction(connection, settings)
+        return holding_backups.existing(holding_backups.between(tx, "", tx.now))
 
 
 def _mark(upkeep: Upkeep, began_as: str | None) -> None:

@@ -104,13 +104,17 @@ def test_a_store_is_encrypted_and_its_key_is_changed(start_server, key_file, tmp
     assert "It is encrypted" in place.succeeds("backup", tmp_path / "older")
     leaked = Path(shutil.copy(key_file, tmp_path / "leaked"))
 
-    assert "Changed the key" in place.succeeds("encrypt", "--new-key")
+    place.succeeds("backup", tmp_path / "deleted")
+    (tmp_path / "deleted").unlink()
+    said = place.succeeds("encrypt", "--new-key")
+    assert ("Changed the key" in said, said.count("From before now"), f"{tmp_path}/older" in said) == (True, 1, True)
     place.succeeds("backup", tmp_path / "newer")
     assert "is not this store's" in one_sentence(with_key(place, leaked), "check")
     assert "is not this backup's" in one_sentence(Place(tmp_path / "a", key_file=leaked), "restore", tmp_path / "newer")
     for name, opener in (("with the old", leaked), ("with the new", key_file)):
         said = Place(tmp_path / name, key_file=opener).succeeds("restore", tmp_path / "older")
         assert f"Start it with: WAYPOST_KEY_FILE={shlex.quote(str(opener))} waypost serve" in said
+        assert "erase it again" in said and "holds no settings" in said
         Place(tmp_path / name, key_file=opener).succeeds("check")
     server.start(key_file=key_file)
     assert [alice.download(blob_id) for blob_id in blob_ids] == CONTENTS

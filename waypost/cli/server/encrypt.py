@@ -2,7 +2,7 @@
 
 from waypost.cli.errors import REFUSED
 from waypost.cli.options import DataOption, JsonOption
-from waypost.cli.output import count, progress_bar, say, show_json, warn
+from waypost.cli.output import count, local_time, one_line, progress_bar, say, show_json, warn
 from waypost.maintenance.encrypt import Encrypted
 from waypost.maintenance.encrypt import encrypt as encrypt_store
 from waypost.server.logs import keep_content_out_of_logs
@@ -43,10 +43,12 @@ def _tell(done: Encrypted, settings: Settings) -> None:
             say("The store is already encrypted with this key. To change the key, add --new-key.")
         case "encrypted":
             say(f"Encrypted {parts}. The server, `backup`, `restore` and `check` now need WAYPOST_KEY_FILE.")
-            say("Backups from before now are not encrypted: make a new one, and delete them.")
+            say("Backups from before now are not encrypted: make a new one, and then delete them.")
         case "key_changed":
             say(f"Changed the key of {parts}. The old key still opens the backups from before now.")
-            say("If it has leaked, make a new backup, and delete those.")
+            say("If the old key has leaked, make a new backup, and then delete those.")
+    for backup in done.earlier_backups:
+        say(one_line(f"From before now: {backup.path} on {backup.host} ({local_time(backup.made_at)})."))
     # Also when this run made no key: the one that did may have been interrupted before it could say so.
     if done.outcome == "key_changed":
         say(f"Replace your copy of {done.key_file}: the old one opens neither the store nor any later backup.")

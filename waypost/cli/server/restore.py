@@ -26,6 +26,7 @@ def restore(file: Path, /, *, data: DataOption = None, keep_tokens: bool = False
     in_folder = f"--data {shlex.quote(str(settings.data))}"
     holdings = f"{count(restored.manifest.rows['messages'], 'message')} and {count(restored.files, 'file')}"
     say(f"Restored {holdings}, as they were at {local_time(restored.manifest.created_at)}.")
+    say("Whatever you have erased since then is back: erase it again.")
     if keep_tokens:
         say("Tokens work as they did then: revoke again any that you have revoked since.")
     elif restored.revoked_tokens:
@@ -38,5 +39,7 @@ def restore(file: Path, /, *, data: DataOption = None, keep_tokens: bool = False
     elif restored.manifest.rows.get("people"):
         say("Nobody but the admin can sign in, since some people may have been removed after the backup.")
         say(f"Once it runs, give each a link to set a password: waypost person reset NAME {in_folder}")
+    if not (env_file := settings.data / ".env").exists():
+        say(f"A backup holds no settings. Put any that you need, such as WAYPOST_BACKUP_DIR, in {env_file}.")
     with_key = f"WAYPOST_KEY_FILE={shlex.quote(str(settings.key_file))} " if settings.key_file else ""
     say(f"Start it with: {with_key}waypost serve {in_folder}")

@@ -26,13 +26,18 @@ def between(tx: Transaction, stored_at: str, erased_at: str) -> list[HoldingBack
 
 
 async def still_there(store: Store, admin: Admin, backups: list[HoldingBackup]) -> list[HoldingBackup]:
-    """Each file once. Only the admin is told where the server keeps them."""
+    """Only the admin is told where the server keeps them."""
     if not backups:
         return []
-    there = await asyncio.to_thread(lambda: {(each.host, each.path): each for each in backups if _may_exist(each)})
+    there = await asyncio.to_thread(existing, backups)
     if admin.person_id is None:
-        return list(there.values())
-    return [each.model_copy(update={"path": Path(each.path).name, "host": None}) for each in there.values()]
+        return there
+    return [each.model_copy(update={"path": Path(each.path).name, "host": None}) for each in there]
+
+
+def existing(backups: list[HoldingBackup]) -> list[HoldingBackup]:
+    """Each file once, unless it is known to be gone."""
+    return list({(each.host, each.path): each for each in backups if _may_exist(each)}.values())
 
 
 def _may_exist(backup: HoldingBackup) -> bool:

@@ -45,9 +45,7 @@ class SqliteEngine(Engine):
             if exclusive:
                 self._lock.acquire(timeout=0)
         except Timeout:
-            raise SetupError(
-                f"Another Waypost server is using {folder.path}: stop it, or pick another folder."
-            ) from None
+            raise SetupError(f"Another Waypost server is using {folder.path}: stop it first.") from None
         self._path.touch(mode=0o600)
         self.checkpoints = Checkpoints(self._path, self.connect, self._unlock)
         # SQLite's last connection would copy the log by itself. A log that is already there is a server's to copy.
