@@ -1,5 +1,8 @@
+import os
+
 import pytest
 
+from tests.support.cast import Owner
 from tests.support.data import Place
 from tests.support.markers import marker, traces_of
 from tests.support.process import wait_until
@@ -40,6 +43,51 @@ def test_all_that_a_search_finds_is_shown_and_then_erased(server, owner, alice, 
     erase(outsider.owner, ids=[foreign.message_id])
     assert traces_of(secret, server) == []
     Place.of(server).succeeds("check")
+
+
+@pytest.mark.both_engines
+def test_the_exact_text_is_found_where_no_search_looks(server, owner, alice, bob, outsider):
+    secret = marker()
+    task = alice.send("bob", kind="task")
+    bob.call("obligation.progress", obligation_id=task.obligations[0].obligation_id, note=f"Trying {secret}")
+    messages = [
+        task,
+        alice.send("bob", metadata={"deep": {"key": secret}}),
+        alice.send("bob", text=f"https://example.com/?key%3D{secret}"),
+    ]
+    # The first lies across two of the pieces in which a file is read.
+    contents = [b"x" * ((1 << 20) - 5) + secret.encode(), b"\0\xff" + secret.encode(), secret.encode("utf-16")]
+    files = [alice.upload(content) for content in contents]
+    alice.send("bob", attachment_ids=[files[0].blob_id])
+    foreign = outsider.send(metadata={"key": secret})
+
+    found = [item.id for item in owner.call("erase.preview", query=f'"{secret}"').items]
+
+    assert sorted(found) == sorted([*(each.message_id for each in messages), *(each.blob_id for each in files)])
+    assert owner.call("erase.preview", query=secret[-7:]).items == []
+    erase(owner, ids=found)
+    erase(outsider.owner, ids=[foreign.message_id])
+    assert owner.call("erase.preview", query=secret).items == []
+    assert traces_of(secret, server) == []
+
+
+def test_the_exact_text_is_found_in_a_notes_metadata_past_the_first_page(owner, alice):
+    secret = f'{marker()}"\\ 密钥'
+    items = [{"path": f"{number}.md", "text": str(number), "metadata": {"key": secret}} for number in range(130)]
+    alice.publish(0, items=items)
+
+    found = owner.call("erase.preview", query=secret).items
+
+    assert sorted(item.name for item in found if item.kind == "note") == sorted(item["path"] for item in items)
+
+
+def test_a_damaged_file_does_not_stop_the_search_for_a_secret(start_server):
+    owner, secret = Owner(server := start_server()), marker()
+    alice = owner.add("alice")
+    cut, lost = (alice.upload(secret.encode() + filling * 100_000).blob_id for filling in (b"a", b"b"))
+    os.truncate(next(server.folder.path.glob(f"blobs/*/{cut}")), 100)
+    next(server.folder.path.glob(f"blobs/*/{lost}")).unlink()
+    assert [item.id for item in owner.call("erase.preview", query=secret).items] == [cut]
 
 
 def test_one_unknown_id_spares_all_the_others(owner, alice, outsider):

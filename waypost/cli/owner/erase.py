@@ -14,14 +14,18 @@ from waypost.client.connection import every
 from waypost.client.errors import LocalError
 from waypost.client.owner import OwnerClient
 from waypost.contract.owner.provisioning import Erased
+from waypost.contract.owner.removing import MIN_EXACT_TEXT, exact_text_of
 from waypost.contract.reservations import normal_path
 
-# A call answers once its last id is erased, so these few stay well within the client's patience.
+# A call answers once its last id is erased, so it takes only a few.
 _IDS_IN_A_CALL = 100
-_NOT_SEARCHED = (
-    "The search does not look in a message's metadata or source, tasks' notes, reservations, wakes, unused uploads, "
-    "files that are not text, or past a file's first 256 KiB. Erase those by id, or with --reserved-path."
+_NOT_SEARCHED_IF_SHORT = (
+    f"A search for fewer than {MIN_EXACT_TEXT} characters does not look in a message's metadata or source, tasks' "
+    "notes, wakes, unused uploads, files that are not text, or past a file's first 256 KiB. Erase those by id."
 )
+_NEVER_SEARCHED = "Compressed files and reservations are not searched: erase those by id, or with --reserved-path."
+# A search reads the whole Space, in one call.
+_PATIENCE_SECONDS = 3600
 
 
 def erase(
@@ -47,6 +51,7 @@ def erase(
     if sum(map(bool, (ids, search, reserved_path))) != 1:
         raise UsageError("Give IDs, --search or --reserved-path, and only one of them.")
     with options.owner() as owner:
+        owner.timeout = _PATIENCE_SECONDS
         if reserved_path:
             what = _reservations_of(owner, reserved_path)
             _ask(what, yes)
@@ -64,6 +69,8 @@ def erase(
         state = "" if backup.is_finished else ", unfinished"
         place = f"{backup.path} on {backup.host}" if backup.host else backup.path
         say(one_line(f"Still in the backup {place} ({local_time(backup.made_at)}{state})."))
+    if erased.backups:
+        say("Backups from before an upgrade from 0.1.0, and copies that you have moved, are not on record.")
 
 
 def _typed_words() -> str:
@@ -84,7 +91,7 @@ def _erase_shown(
     previews = [owner.preview_erasure(ids=some) for some in _in_calls(ids)] or [owner.preview_erasure(query=query)]
     items = [item for preview in previews for item in preview.items]
     if query:
-        warn(_NOT_SEARCHED)
+        warn(_NEVER_SEARCHED if exact_text_of(query) else f"{_NOT_SEARCHED_IF_SHORT} {_NEVER_SEARCHED}")
     if not items:
         raise LocalError("The search finds nothing, so nothing was erased.")
     for item in items:

@@ -9,12 +9,20 @@ from waypost.contract.identity import Ids
 from waypost.contract.owner.provisioning import ChangeActor, ChangeSpace, InSpace
 
 ErasableKind = Literal["message", "file", "note", "wake"]
+# A shorter text would be found by chance, inside other words and binary files.
+MIN_EXACT_TEXT = 8
 
 
 class PreviewErasure(InSpace):
     ids: Ids = []
     # In place of `ids`: words, as for any search. They may be the secret itself, and are stored nowhere.
     query: Line | None = Field(default=None, repr=False)
+
+
+def exact_text_of(query: str | None) -> str | None:
+    """What the whole Space is also read for: the query without quotes around it, if that is long enough."""
+    text = (query or "").strip().strip('"')
+    return text if len(text) >= MIN_EXACT_TEXT else None
 
 
 class Erasable(Model):

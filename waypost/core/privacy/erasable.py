@@ -1,5 +1,6 @@
 """Showing what an erasure would take: some ids, or all that a search finds. The owner then erases by id."""
 
+from contextlib import aclosing
 from functools import cache
 from typing import Any
 
@@ -14,8 +15,8 @@ from waypost.core.files import blobs
 from waypost.core.identity import actors, spaces
 from waypost.core.identity.callers import Admin
 from waypost.core.mail import message_scan, messages
-from waypost.core.privacy import reaching
-from waypost.core.runtime.rules import reads
+from waypost.core.privacy import exact_text, reaching
+from waypost.core.runtime.rules import Followup, reads
 from waypost.core.search import files, finding
 from waypost.store.search import queries
 from waypost.store.search.index import Source
@@ -27,7 +28,29 @@ from waypost.store.tables.search import FileEntry, file_entries
 _entry, _blob = file_entries.c, blob_tables.blobs.c
 
 
-@reads(owner.PREVIEW_ERASURE)
+async def _add_exact_matches(after: Followup) -> None:
+    request: wire.PreviewErasure = after.request
+    shown: wire.ErasurePreview = after.result
+    if shown.has_more or not (text := wire.exact_text_of(request.query)):
+        return
+    known = {some_id for item in shown.items for some_id in (item.id, *item.with_ids)}
+    more: list[str] = []
+    async with aclosing(exact_text.holders(after.store, request.space_id, text)) as holders:
+        async for some_id in holders:
+            if some_id in known:
+                continue
+            if len(shown.items) + len(more) == limits.MAX_LIST_ITEMS:
+                shown.has_more = True
+                break
+            known.add(some_id)
+            more.append(some_id)
+    if more:
+        # As a call of its own, so that the caller's rights are checked again after so long a read.
+        by_id = wire.PreviewErasure(space_id=request.space_id, ids=more)
+        shown.items += (await after.call(after.caller, owner.PREVIEW_ERASURE, by_id)).items
+
+
+@reads(owner.PREVIEW_ERASURE, afterwards=_add_exact_matches)
 def preview(tx: Transaction, _admin: Admin, request: wire.PreviewErasure) -> wire.ErasurePreview:
     query = (request.query or "").strip()
     if bool(query) == bool(request.ids):

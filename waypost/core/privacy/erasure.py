@@ -138,7 +138,7 @@ def _what_stays(notes: list[ItemVersion], found: Copies, kept_ids: list[str], li
     if notes:
         sentences.append("A note's versions with other text are files of their own, and stay.")
     if any((note.collection_id, note.item_id, note.path) not in found.paths for note in notes):
-        sentences.append("Its path stays, unless you erase it again with `with_paths` (--with-paths).")
+        sentences.append("Its path stays, unless you erase it again with --with-paths (`with_paths` over HTTP).")
     return sentences
 
 
