@@ -11,7 +11,7 @@ from waypost.core.mail import threads
 from waypost.core.search import facets, finding
 from waypost.store.search.index import Source
 from waypost.store.search.queries import Query
-from waypost.store.sql.statements import one_of, unindexed
+from waypost.store.sql.statements import one_of, row_exists, unindexed
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.identity import spaces
 from waypost.store.tables.mail import (
@@ -170,7 +170,7 @@ def _statement(
     if "party_id" in given:
         on_message.append(involves_party())
     if "recipient_id" in given and index != "recipient":
-        on_message.append(exists().where(obligation.position == message.position, *to_recipient).correlate(messages))
+        on_message.append(row_exists(obligations, obligation.position == message.position, *to_recipient))
 
     if index in ("search", "recipient", "reader"):
         reader = message_readers.c
@@ -178,7 +178,7 @@ def _statement(
         by_reader = [reader.reader_id == bindparam("reader_id")]
         conditions: list[Any] = [source.condition] if source else by_reader if index == "reader" else to_recipient
         if on_message:
-            conditions.append(exists().where(message.position == position, *on_message).correlate_except(messages))
+            conditions.append(row_exists(messages, message.position == position, *on_message))
     else:
         position, conditions = message.position, on_message
     return (
@@ -196,13 +196,13 @@ _LIST_FILTERS = (("sender_ids", "producer_id"), ("thread_ids", "thread_id"))
 def involves_party(parameter: str = "party_id") -> ColumnElement[bool]:
     """Whether the Actor sent the message, was sent it or holds it, or may read it through a thread, group or share."""
     message, party_id = messages.c, bindparam(parameter)
-    received, member = obligations.alias("received").c, thread_members.c
+    received, member = obligations.alias("received"), thread_members.c
     reader, withheld = message_readers.alias("reader"), withheld_messages.c
     is_in_group = exists().where(group_members.c.group_id == reader.c.reader_id, group_members.c.actor_id == party_id)
     is_withheld = exists().where(withheld.actor_id == party_id, withheld.position == reader.c.position)
     return or_(
         unindexed(message.producer_id) == party_id,
-        exists().where(received.position == message.position, received.recipient_id == party_id).correlate(messages),
+        row_exists(received, received.c.position == message.position, received.c.recipient_id == party_id),
         exists()
         .where(
             member.thread_id == message.thread_id,

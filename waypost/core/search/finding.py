@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import chain, islice
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, bindparam, exists, select
+from sqlalchemy import ColumnElement, Select, bindparam, select
 
 from waypost.contract.errors import invalid
 from waypost.contract.search import moment
@@ -15,7 +15,7 @@ from waypost.store.search import queries
 from waypost.store.search.index import Shelf, Source
 from waypost.store.search.queries import Query, Term
 from waypost.store.search.words import folded
-from waypost.store.sql.statements import unindexed
+from waypost.store.sql.statements import row_exists, unindexed
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.identity import actors, spaces
 from waypost.store.tables.search import file_entries
@@ -62,10 +62,7 @@ def entries_where(source: Source | None, *conditions: ColumnElement[bool]) -> Se
     """A statement for `keys` on the shelf of files, from conditions on `file_entries`."""
     key = source.key if source else file_entries.c.key
     if source:
-        conditions = (
-            source.condition,
-            exists().where(file_entries.c.key == key, *conditions).correlate_except(file_entries),
-        )
+        conditions = source.condition, row_exists(file_entries, file_entries.c.key == key, *conditions)
     return select(key).where(*conditions, positions.between_bounds(key)).order_by(key.desc()).limit(bindparam("size"))
 
 

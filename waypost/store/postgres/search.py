@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from zlib import crc32
 
 from pydantic_core import to_json
-from sqlalchemy import ARRAY, BigInteger, Text, all_, and_, bindparam, cast, column, false, func, or_, table
+from sqlalchemy import ARRAY, BigInteger, Boolean, Text, all_, and_, bindparam, cast, column, false, func, or_, table
 from sqlalchemy.dialects.postgresql import TSQUERY
 
 from waypost.store.postgres.serving import SEARCHED_WORDS
@@ -48,6 +48,7 @@ _all_facets, _any_facets, _phrases, _patterns = (
     bindparam(name, type_=ARRAY(Text)) for name in ("all_facets", "any_facets", "phrases", "patterns")
 )
 _all_words, _exact_words = (cast(bindparam(name, type_=Text), TSQUERY) for name in (SEARCHED_WORDS, "exact_words"))
+_is_walk = cast(bindparam("is_walk"), Boolean)
 
 
 class _Entry(NamedTuple):
@@ -62,19 +63,20 @@ def _source(shelf: Shelf) -> Source:
     # Facets are apart from the words, so that the planner has statistics on rare ones too, and tests them cheaply.
     columns = column("key", BigInteger), column("facets"), column("words"), column("in_order", Text)
     index = table(f"search_{shelf}", *columns).c
-    return Source(
-        index.key,
-        and_(
-            or_(_all_facets.is_(None), index.facets.bool_op("@>")(_all_facets)),
-            or_(_any_facets.is_(None), index.facets.bool_op("&&")(_any_facets)),
-            or_(_all_words.is_(None), index.words.bool_op("@@")(_all_words)),
-            # `coalesce` hides these from the planner, which would assume that every phrase is rare and so choose a plan
-            # that is slow for a phrase of common words.
-            or_(_exact_words.is_(None), func.coalesce(index.words.bool_op("@@")(_exact_words), false())),
-            or_(_phrases.is_(None), func.coalesce(index.in_order.like(all_(_phrases)), false())),
-            or_(_patterns.is_(None), func.coalesce(index.in_order.bool_op("~")(all_(_patterns)), false())),
-        ),
+    indexed = and_(
+        or_(_all_facets.is_(None), index.facets.bool_op("@>")(_all_facets)),
+        or_(_any_facets.is_(None), index.facets.bool_op("&&")(_any_facets)),
+        or_(_all_words.is_(None), index.words.bool_op("@@")(_all_words)),
     )
+    # The cheapest come first.
+    row_by_row = and_(
+        or_(~_is_walk, indexed),
+        or_(_exact_words.is_(None), index.words.bool_op("@@")(_exact_words)),
+        or_(_phrases.is_(None), index.in_order.like(all_(_phrases))),
+        or_(_patterns.is_(None), index.in_order.bool_op("~")(all_(_patterns))),
+    )
+    # `coalesce` hides them from the planner, which then keeps their order, and doesn't take every phrase to be rare.
+    return Source(index.key, and_(or_(_is_walk, indexed), func.coalesce(row_by_row, false())))
 
 
 class PostgresIndex(SearchIndex):
@@ -130,21 +132,17 @@ class PostgresIndex(SearchIndex):
         [choice] = [group for group in query.facet_groups if len(group) > 1] or [[]]
         many_forms = [term for term in query.terms if len(term.forms) > _MOST_FORMS_SHOWN]
         by_text = [term for term in query.terms if len(term.words) > 1 or len("".join(term.words)) >= _LONGEST_WORD]
-        shown = " & ".join(_as_tsquery(term, common, by_roots=term in many_forms) for term in query.terms)
-        exact = " & ".join(_as_tsquery(term, common, by_roots=False) for term in many_forms)
-        if _has_phrase(query) and _width(bounds) <= _KEYS_IN_A_WALK:
-            # Kept from the planner, so that it can't choose the index for a walk.
-            shown, exact = "", " & ".join(filter(None, (shown, exact)))
         wanted = {
             "all_facets": [group[0] for group in query.facet_groups if len(group) == 1],
             "any_facets": choice,
-            SEARCHED_WORDS: shown,
-            "exact_words": exact,
+            SEARCHED_WORDS: " & ".join(_as_tsquery(term, common, by_roots=term in many_forms) for term in query.terms),
+            "exact_words": " & ".join(_as_tsquery(term, common, by_roots=False) for term in many_forms),
             # A word holds no character that is special to LIKE or to a regular expression. LIKE is the faster.
             "phrases": [f"%{_as_text(term)}%" for term in by_text if not term.facets],
             "patterns": [f"{_as_text(term)}| ({'|'.join(term.facets)}) " for term in by_text if term.facets],
         }
-        return {name: values or None for name, values in wanted.items()}
+        is_walk = _has_phrase(query) and _width(bounds) <= _KEYS_IN_A_WALK
+        return {name: values or None for name, values in wanted.items()} | {"is_walk": is_walk}
 
     def faults(self, tx: Transaction, shelf: Shelf, rows: Iterable[Row]) -> Iterator[str]:
         found, is_stored = 0, f"SELECT 1 FROM search_{shelf} WHERE {_IS_THE_ENTRY}"

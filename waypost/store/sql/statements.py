@@ -13,6 +13,8 @@ from sqlalchemy import (
     ClauseElement,
     ColumnElement,
     Dialect,
+    Exists,
+    FromClause,
     Integer,
     Table,
     Update,
@@ -85,6 +87,15 @@ def unindexed(column: ColumnElement[Any]) -> ColumnElement[Any]:
     if isinstance(column.type, Integer):
         return column + literal_column("0")
     return column.concat(literal_column("''"))
+
+
+def row_exists(source: FromClause, *conditions: ColumnElement[bool]) -> Exists:
+    """EXISTS, asked for each row that the outer query finds, and only until that query has enough.
+
+    OFFSET keeps PostgreSQL from making a join or a hash table of it, for which it might read all of `source`.
+    """
+    rows = select(literal_column("*")).select_from(source).where(*conditions).correlate_except(source)
+    return rows.suffix_with("OFFSET 0", dialect="postgresql").exists()
 
 
 def _once(build: Builder) -> Builder:
