@@ -105,7 +105,7 @@ def run(new_store, tmp_path, monkeypatch):
     monkeypatch.setattr(sqlite_search, "_BLOCK_BITS", 2)
     monkeypatch.setattr(sqlite_search, "_FENCE_STEP", 3)
     monkeypatch.setattr(postgres_search, "_MOST_PAIRS", 10)
-    # So that some phrases are found by walking, some in the index, and some by both.
+    # So that some matches are found by walking, some in the index, and some by both.
     monkeypatch.setattr(postgres_search, "_KEYS_IN_A_WALK", 6)
     monkeypatch.setattr(postgres_search, "_MOST_KEYS_FOR_A_MATCH", 5)
     settings = load_settings(data=tmp_path, send_limit_per_hour=0, database_url=new_store().get("database_url"))

@@ -100,9 +100,7 @@ def keys(
             return
         spans = list(common_words.spans(tx, shelf, query, within))
         found: list[int] = []
-        for part, common in index.parts(
-            query, spans if oldest_first else spans[::-1], found, oldest_first=oldest_first
-        ):
+        for part, common in index.parts(spans if oldest_first else spans[::-1], found, oldest_first=oldest_first):
             if parameters := index.parameters(tx, shelf, query, common, part):
                 more = tx.scalars(
                     statement(index.sources[shelf]), **values, **parameters, **part, size=size - len(found)

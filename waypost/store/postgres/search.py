@@ -110,15 +110,15 @@ class PostgresIndex(SearchIndex):
         self.remove(tx, shelf, [row])
         self.add(tx, shelf, [row])
 
-    def parts(self, query: Query, spans: list[Span], found: list[int], *, oldest_first: bool) -> Iterator[Span]:
-        """A phrase is looked for row by row at first, and in the index only once it has proved rare.
+    def parts(self, spans: list[Span], found: list[int], *, oldest_first: bool) -> Iterator[Span]:
+        """Matches are looked for row by row at first, and in the index only once they have proved rare.
 
-        The planner takes its words to be independent, and so any phrase to be rare. But the index gives matches in no
-        order, so all of a frequent phrase's would be read for one page.
+        The index gives them in no order, so for one page it reads them all. And the planner can't tell when they are
+        many: it takes words to be independent, and so any phrase to be rare.
         """
         walked = 0
         for bounds, common in spans:
-            while _has_phrase(query) and len(found) >= walked // _MOST_KEYS_FOR_A_MATCH and _width(bounds) > 0:
+            while len(found) >= walked // _MOST_KEYS_FOR_A_MATCH and _width(bounds) > 0:
                 walk, bounds = _split(bounds, oldest_first)
                 walked += _width(walk)
                 yield walk, common
@@ -141,7 +141,7 @@ class PostgresIndex(SearchIndex):
             "phrases": [f"%{_as_text(term)}%" for term in by_text if not term.facets],
             "patterns": [f"{_as_text(term)}| ({'|'.join(term.facets)}) " for term in by_text if term.facets],
         }
-        is_walk = _has_phrase(query) and _width(bounds) <= _KEYS_IN_A_WALK
+        is_walk = _width(bounds) <= _KEYS_IN_A_WALK
         return {name: values or None for name, values in wanted.items()} | {"is_walk": is_walk}
 
     def faults(self, tx: Transaction, shelf: Shelf, rows: Iterable[Row]) -> Iterator[str]:
@@ -153,10 +153,6 @@ class PostgresIndex(SearchIndex):
                 yield f"The search index lacks the entry {row[0]} of its {shelf}, or has other words for it."
         if tx.connection.execute(f"SELECT count(*) FROM search_{shelf}", {}).fetchall() != [(found,)]:
             yield f"The search index holds other words than the {shelf} that it is made from."
-
-
-def _has_phrase(query: Query) -> bool:
-    return any(len(term.words) > 1 for term in query.terms)
 
 
 def _width(bounds: dict[str, int]) -> int:

@@ -77,7 +77,7 @@ class SearchIndex(ABC):
         """One step of rewriting the index without the gaps that removing has left. Returns whether more are needed."""
         return False
 
-    def parts(self, query: Query, spans: list[Span], found: list[int], *, oldest_first: bool) -> Iterable[Span]:
+    def parts(self, spans: list[Span], found: list[int], *, oldest_first: bool) -> Iterable[Span]:
         """The spans, which are in the search's order, as parts of one statement each. The caller fills `found`."""
         return spans
 
