@@ -16,7 +16,7 @@ def follow(doc, home):
     script = "\n".join(re.findall(r"```sh\n(.*?)```", (CHECKOUT / doc).read_text("utf-8"), re.DOTALL))
     variables = environment(data=home / "data", config_dir=home / "config", HOME=home)
     variables["PATH"] = f"{WAYPOST.parent}{os.pathsep}{variables['PATH']}"
-    (home / "project").mkdir()
+    subprocess.run(["git", "init", "-q", home / "project"], env=variables, check=True)
     with ServerProcess(home / "data") as server, server.owner() as owner:
         command = ["bash", "-euo", "pipefail", "-c", script]
         printed = subprocess.check_output(command, cwd=home / "project", env=variables, input="", text=True)
@@ -25,10 +25,10 @@ def follow(doc, home):
 
 
 @pytest.mark.parametrize(("doc", "subject"), [("README.md", "Hello"), ("README.zh.md", "你好")])
-def test_the_readme_brings_a_question_to_the_owner(doc, subject, tmp_path):
+def test_the_readme_makes_a_team_and_brings_a_question_to_the_owner(doc, subject, tmp_path):
     printed, needing_the_owner = follow(doc, tmp_path)
     assert needing_the_owner == [subject]
-    assert "mcpServers" in printed
+    assert all(text in printed for text in ("project is a teammate", "It is blocked until", "mcpServers"))
 
 
 def test_the_quickstart_has_a_team_share_a_job(tmp_path):
