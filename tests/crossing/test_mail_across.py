@@ -155,7 +155,7 @@ def test_a_task_is_cancelled_and_reassigned_in_both_directions(pair):
     alice.revise(sent, "reassign", None, to="carol")
     assert (pair.delivery(bob, task).status, pair.latest(bob).preview) == (
         "cancelled",
-        "This went on to another. Stop work on it.",
+        "This went on to another. If you were working on it, stop.",
     )
 
     moved = alice.revise(alice.task("carol", subject="Port it"), "reassign", to="crew@far")

@@ -57,6 +57,7 @@ def test_the_owner_adds_tasks_and_sees_them_cross_the_board(owner_cli, bob):
         return [len(board[name]["items"]) for name in ("blocked", "free", "in_progress", "to_accept", "done")]
 
     assert counts() == [1, 1, 0, 0, 0]
+    assert "Waits for: Design (unclaimed)\n" in owner_cli("tasks").out
     assert bob.claim().task.sender == "owner"
     bob.progress(design, note="Half\x1b[2J\nway")
     bob.reserve(["docs/"])
@@ -181,3 +182,21 @@ def test_the_owners_actor_sends_files_but_keeps_no_webhook(server, cast, bob, tm
 
     bob.download(asyncio.run(act()), tmp_path / "plan")
     assert (tmp_path / "plan").read_bytes() == b"The plan"
+
+
+def test_a_blocked_task_names_first_what_keeps_it_blocked_for_good(owner_cli, bob):
+    done, free, dropped = (owner_cli.data("tasks", "add", "-s", name)["message_id"] for name in ("A", "B", "C"))
+    owner_cli("tasks", "add", "-s", "Ship", "--after", done, "--after", free, "--after", dropped)
+    bob.claim()
+    bob.complete(done, result="Done.")
+    owner_cli("tasks", "cancel", dropped)
+    assert "Waits for: C (cancelled) and 1 more\n" in owner_cli("tasks").out
+
+
+def test_a_release_stops_only_the_holder_and_a_second_one_tells_nobody(owner_cli, alice, bob):
+    task = alice.send(["team"], subject="Parser", body="Write it.", kind="task").message_id
+    bob.claim()
+    for _ in range(2):
+        assert "is unclaimed" in owner_cli("tasks", "release", task).out
+    told = ["This task was released to its group. If you were working on it, stop."]
+    assert [[item.preview for item in each.list_mail().items] for each in (alice, bob)] == [told, told]

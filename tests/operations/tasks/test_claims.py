@@ -138,3 +138,12 @@ def test_a_claim_that_is_refused_for_its_offset_leaves_the_task_free(alice, bob)
     with refused("INVALID_ARGUMENT", "`offset`"):
         bob.call("task.claim", message_id=task.message_id, offset=100)
     assert alice.delivery(task).status == "unclaimed"
+
+
+@pytest.mark.parametrize("transport", ["http"])
+def test_a_claimed_task_shows_no_wake_but_its_holders(alice, bob, carol):
+    first, second = alice.task("team"), alice.task("team")
+    bob.call("wake.start", adapter="command", message_ids=[first.message_id, second.message_id])
+    bob.claim()
+    carol.claim()
+    assert (alice.delivery(first).last_wake.adapter, alice.delivery(second).last_wake) == ("command", None)

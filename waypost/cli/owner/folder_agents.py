@@ -42,7 +42,8 @@ def new_team(data: Path | None, space: str | None) -> Team:
     if not DataFolder(folder).admin_secret() or (is_elsewhere and InSpace().server()[1] != options.server()[1]):
         raise LocalError(
             f"--team makes agents with the admin secret in the server's data folder, and {folder} doesn't hold it. "
-            "Name that folder with --data, or connect each worktree with --profile."
+            "Start the server with `waypost serve`, name its folder with --data, "
+            "or connect each worktree with --profile."
         )
     with options.owner() as owner:
         return Team(str(folder), owner.space_id or owner.all_spaces()[0].space_id, [])

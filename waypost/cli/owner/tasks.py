@@ -12,6 +12,7 @@ from waypost.cli.inputs import seconds
 from waypost.cli.output import local_time, say, show_json, show_table
 from waypost.cli.owner.owner_access import IN_SPACE, InSpace
 from waypost.contract.obligations import Obligation
+from waypost.contract.owner.inspection import NeededTask
 from waypost.contract.owner.teams import Board, Column
 
 tasks = App(name="tasks")
@@ -40,27 +41,40 @@ def show_board(board: Board) -> None:
         "Done": board.done,
     }
     for title, column in columns.items():
-        _show_column(title, column)
+        _show_column(title, column, board.needed)
     say(f"Reservations: {'more than ' * board.reservations_has_more}{len(board.reservations)}")
     if board.reservations:
         show_reservations(board.reservations)
 
 
-def _show_column(title: str, column: Column) -> None:
+def _show_column(title: str, column: Column, needed: dict[str, list[NeededTask]]) -> None:
     shown = len(column.items)
     if column.count is None:
         say(f"{title}: {'the latest ' * column.has_more}{shown}")
     else:
         say(f"{title}: {column.count:,}" + (f", of which {shown} are shown" if column.count > shown else ""))
     if column.items:
-        show_table(["ID", "MESSAGE", "FROM", "TO", "STATUS", "TIME", "SUBJECT", "NOTE"], map(_row, column.items))
+        rows = (_row(task, needed.get(task.message_id, [])) for task in column.items)
+        show_table(["ID", "MESSAGE", "FROM", "TO", "STATUS", "TIME", "SUBJECT", "NOTE"], rows)
         say()
 
 
-def _row(task: Obligation) -> list[object]:
+def _row(task: Obligation, needed: list[NeededTask]) -> list[object]:
     time = facts.lease(task) or local_time(task.ended_at) or (task.due_at and f"due {local_time(task.due_at)}")
     parties = facts.who(task.sender), facts.who(task.to)
-    return [task.obligation_id, task.message_id, *parties, task.status, time, task.subject, task.note]
+    note = _waits_for(needed) or task.note
+    return [task.obligation_id, task.message_id, *parties, task.status, time, task.subject, note]
+
+
+def _waits_for(needed: list[NeededTask]) -> str | None:
+    """It names only one, since a task may wait for a hundred."""
+    undone = [task for task in needed if task.status != "closed"]
+    if not undone:
+        return None
+    # One that has ended without a result keeps the task blocked until someone acts, so it comes first.
+    first = min(undone, key=lambda task: task.status not in ("failed", "declined", "cancelled"))
+    others = f" and {len(undone) - 1} more" if undone[1:] else ""
+    return f"Waits for: {first.subject} ({first.status}){others}"
 
 
 @tasks.command

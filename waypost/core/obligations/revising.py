@@ -20,6 +20,9 @@ from waypost.store import clock
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables.mail import Message, Obligation
 
+# Where the owner stands in, the asker gets the same message as the holder.
+_STOP = "If you were working on it, stop."
+
 
 def _is_about_one(_asker: Principal, request: Revise) -> bool:
     return request.action != "cancel" or not request.obligation_id.startswith("msg_")
@@ -166,8 +169,11 @@ def _reassign(tx: Transaction, asker: Principal, request: Revise, obligation: Ob
     named = addressing.find(tx, asker.space_id, request.to) if request.to else None
     if obligation.group_id and (request.to is None or (named and named.actor_id == obligation.group_id)):
         _add_note(tx, asker, request, obligation)
-        text = request.note or "This task was released to its group. Stop work on it."
-        departures.revision(tx, "release", [obligation], _tell(tx, asker, request, obligation, text))
+        text = request.note or f"This task was released to its group. {_STOP}"
+        was_free = obligation.recipient_id == obligation.group_id and obligation.status != "stalled"
+        is_news = request.note or not was_free or is_outside(obligation.recipient_id)
+        told_id = _tell(tx, asker, request, obligation, text) if is_news else None
+        departures.revision(tx, "release", [obligation], told_id)
         lapsing.set_free(tx, obligation, lapses=0)
         tx.signals.add(asker.space_id)
         return None
@@ -188,7 +194,7 @@ def _reassign(tx: Transaction, asker: Principal, request: Revise, obligation: Ob
     earlier_mail.require_clean(tx, space, readers, [*earlier, obligation.position])
     _add_note(tx, asker, request, obligation, [reader.actor_id for reader in readers])
     next_holder = "another" if is_outside(obligation.recipient_id) else f"@{recipient.handle}"
-    text = request.note or f"This went on to {next_holder}. Stop work on it."
+    text = request.note or f"This went on to {next_holder}. {_STOP}"
     departures.revision(tx, "cancel", [obligation], _tell(tx, asker, request, obligation, text))
     for position in earlier:
         sharing.share(tx, tx.one(Message, position=position), recipient.actor_id)

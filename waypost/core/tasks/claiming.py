@@ -20,6 +20,7 @@ from waypost.core.tasks import dependants, dependencies, leases, notes
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables import mail
 from waypost.store.tables.mail import Message, Obligation
+from waypost.store.tables.receipts import Wake
 from waypost.store.tables.teamwork import free_task_counts, group_members
 
 _obligation, _count, _withheld = mail.obligations.c, free_task_counts.c, mail.withheld_messages.c
@@ -145,6 +146,8 @@ def require_workable(tx: Transaction, worker: Principal, task: Obligation) -> No
 def take(tx: Transaction, member: Principal, task: Obligation, lease_seconds: int | None) -> Obligation:
     """Make a free task the member's. It may have signed for this task before, and that still counts."""
     progress, path = receipts.furthest(tx, task.position, member.actor_id)
+    # While it was free, it may have woken another member.
+    wake = tx.one(Wake, wake_id=task.last_wake_id) if task.last_wake_id else None
     task = leases.renew(
         tx,
         task,
@@ -157,6 +160,7 @@ def take(tx: Transaction, member: Principal, task: Obligation, lease_seconds: in
         claimed_at=tx.now,
         holder_called_at=tx.now,
         last_holder_id=None,
+        last_wake_id=wake.wake_id if wake and wake.actor_id == member.actor_id else None,
         lease_seconds=lease_seconds or limits.DEFAULT_LEASE_SECONDS,
     )
     departures.report(tx, task, status="open")
