@@ -113,6 +113,8 @@ class Obligation(Model):
     answered_by: Annotated[str | None, OMITTED_IF_UNSET] = None
     # The choice's note, or the latest note on a task.
     note: Annotated[str | None, OMITTED_IF_UNSET] = None
+    # Who wrote that note, if not `to`: an earlier holder, or the asker.
+    note_by: Annotated[str | None, OMITTED_IF_UNSET] = None
     # A task's latest notes, oldest first. Only where one message is opened or asked about.
     notes: Annotated[list[TaskNote] | None, OMITTED_IF_UNSET] = None
     # The messages of the tasks that it waits for, or waited for.

@@ -79,6 +79,11 @@ def test_with_no_options_any_real_answer_is_status_0(alice_cli, alice, bob, endi
     assert alice_cli("ask", "--resume", asked, status=status).out == out
 
 
+def test_a_question_with_no_options_warns_that_it_is_no_approval(alice_cli, bob):
+    assert "even a no" in alice_cli("ask", "bob", "-s", "Deploy?", "--wait", "0", status=4).err
+    assert "even a no" not in alice_cli("ask", "bob", *DEPLOY, "--wait", "0", status=4).err
+
+
 def test_a_choice_whose_answer_was_erased_is_no_approval(alice_cli, bob, cast):
     asked = alice_cli.data("ask", "bob", *DEPLOY, "--wait", "0", status=4)["message_id"]
     cast.admin.erase("A secret", message_id=bob.send(in_reply_to=asked, body="Reject").message_id)

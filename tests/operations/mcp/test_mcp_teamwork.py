@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack
 import httpx
 import jsonschema
 import pytest
+from mcp import MCPError
 
 from tests.support.model import MOST_BYTES, field_of, parts_of, size
 from tests.support.official_mcp import official_client
@@ -54,6 +55,45 @@ def test_a_worker_takes_and_finishes_a_task_in_two_tool_calls(alice, bob, mode):
     play(story, mode, bob)
     ended = alice.delivery(sent)
     assert (ended.status, alice.download(ended.result.blob_id)) == ("closed", b"42 words")
+
+
+def test_a_result_is_sent_back_by_its_own_id_and_its_worker_is_not_left_idle(alice, bob, carol):
+    task = alice.task("team", needs_acceptance=True)
+
+    async def story(lead, worker, other):
+        await worker("claim")
+        await worker("complete", obligation_id=task.message_id, result="A draft")
+        assert await worker("claim") == {"task": None}
+        [draft] = (await lead("mail"))["items"]
+        assert "code" in await other("revise", obligation_id=draft.message_id, action="accept")
+        again = await lead("revise", obligation_id=draft.message_id, action="reopen", note="Add tests")
+        idle = await worker("claim")
+        assert (idle.task, idle.owed_count) == (None, 1)
+
+        await worker("complete", obligation_id=again.new_message_id, result="With tests")
+        assert (await lead("revise", obligation_id=draft.message_id, action="accept")).code == "OBLIGATION_CLOSED"
+        _, final = (await lead("mail"))["items"]
+        assert (await lead("revise", obligation_id=final.message_id, action="accept")).status == "closed"
+
+    play(story, "auto", alice, bob, carol)
+
+
+def test_an_answered_question_is_not_said_to_be_only_read(alice, bob):
+    asked = alice.send("bob", kind="question")
+    bob.reply(asked)
+    owed = alice.delivery(asked)
+    assert (owed.status, "honest_note" in owed) == ("closed", False)
+
+
+def test_an_unknown_tool_is_answered_with_the_listed_ones(alice):
+    async def story():
+        async with official_client(alice, "auto") as client:
+            names = ", ".join(tool.name for tool in (await client.list_tools()).tools)
+            with pytest.raises(MCPError) as refusal:
+                await client.call_tool("claim", {})
+            assert str(refusal.value) == f"There is no such tool. There are: {names}."
+
+    asyncio.run(story())
 
 
 def test_a_lead_splits_a_job_and_two_workers_do_it(alice, bob, carol):

@@ -1,4 +1,4 @@
-"""A reply's note says whether its asker can see it."""
+"""What answers say is true: whether an asker can see a reply, and whose words a note is."""
 
 CHOICE = {"kind": "question", "expect": "choice", "body": {"text": "Now?", "options": ["Approve", "Reject"]}}
 
@@ -16,3 +16,17 @@ def test_an_answer_to_a_disabled_agent_says_that_it_waits(owner, alice, bob):
     asked = alice.send("bob", kind="question")
     owner.disable(alice)
     assert "@alice is disabled" in bob.reply(asked).honest_note
+
+
+def test_a_listed_note_of_an_earlier_holder_names_its_writer(alice, bob, carol):
+    def listed():
+        [owed] = alice.call("obligation.list").items
+        return owed.to, owed.note, getattr(owed, "note_by", None)
+
+    task = alice.task("team")
+    bob.call("task.claim")
+    bob.complete(task, outcome="released", note="Half done")
+    carol.call("task.claim")
+    assert listed() == ("carol", "Half done", "bob")
+    carol.progress(task, note="Nearly there")
+    assert listed() == ("carol", "Nearly there", None)

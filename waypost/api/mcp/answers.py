@@ -15,6 +15,7 @@ from waypost.contract.operations.operation import Operation
 _BY_OPENING = "waypost_open gives each message whole."
 _BY_COMMITMENTS = "waypost_commitments with its message_id has the rest."
 _BY_OPENING_FIELD = "To read one of them, call waypost_open with this message_id, and its name as `field`."
+_OWES_STILL = "No task is free, but you still owe work or an answer. waypost_commitments lists it."
 
 
 async def run(call: Call) -> Json:
@@ -88,11 +89,18 @@ async def _claim(call: Call) -> Json:
         # The model means to read on, and would take a second task.
         raise invalid("To read on in a task, call waypost_open with its `message_id` and this `offset`.")
     if not (task := (await call.answer(offset=None, sign=False))["task"]):
-        return {"task": None}
+        return await _no_task(call)
     data: Json = {"message_id": task["message_id"], "task": await _part(call, task, request.offset or 0, request.sign)}
     if "next_offset" in data["task"]:
         data["to_read_on"] = "Call waypost_open with this message_id, and offset = next_offset."
     return data
+
+
+async def _no_task(call: Call) -> Json:
+    """A worker stops at null. A task that was sent back to it, or sent to it by name, is not free, and would be left."""
+    if owed_count := (await call.answer_of(agent.LIST_MAIL, limit=1)).get("owed_count"):
+        return {"task": None, "owed_count": owed_count, "hint": _OWES_STILL}
+    return {"task": None}
 
 
 async def _part(call: Call, opened: Json, offset: int, may_sign: bool) -> Json:

@@ -78,9 +78,10 @@ def _obligation(full: Json, *also_left_out: str) -> Json:
         brief["last_wake"] = wake and _without(wake, "wake_id", "consumer_id", "finished_at")
     else:
         brief.pop("recipient_last_receipt_at", None)
-    if full["result"] and full["status"] == "closed":
+    if full["closed_by_message_id"] and full["status"] == "closed":
+        # It is answered, whatever the note says of how far it was read.
         del brief["honest_note"]
-    return _without(brief, *also_left_out, *(["note"] if len(notes) == 1 else []))
+    return _without(brief, *also_left_out, *(["note", "note_by"] if len(notes) == 1 else []))
 
 
 def obligation_page(page: Json) -> Json:

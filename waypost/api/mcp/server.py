@@ -125,7 +125,8 @@ class McpApi(Adapter):
         self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         if params.name not in TOOLS:
-            raise MCPError(types.INVALID_PARAMS, f"There is no such tool. There are: {', '.join(TOOLS)}.")
+            names = ", ".join(tool.name for tool in (await self._list_tools(context, None)).tools)
+            raise MCPError(types.INVALID_PARAMS, f"There is no such tool. There are: {names}.")
         request: Any = context.request
         result = await self._result(request["waypost"], TOOLS[params.name], params.arguments or {}, params.meta or {})
         return types.CallToolResult.model_validate(result)

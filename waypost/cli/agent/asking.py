@@ -56,6 +56,8 @@ def ask(
         nonlocal message_id
         message_id = sent.message_id
         warn(f"Asked as {message_id}.")
+        if not option:
+            warn("Any answer exits 0, even a no. For an approval, give --option Approve --option Reject.")
 
     with load_profile(profile).client() as client:
         try:
@@ -103,7 +105,9 @@ def _warn_unanswered(profile: str | None, message_id: str | None, wait: str) -> 
 def _show(answer: Answer, profile: str | None) -> None:
     """Standard output gets the answer and nothing else, so that a script can capture it."""
     if answer.status not in ("closed", "submitted"):
-        return warn(one_line(f"It ended as `{answer.status}` with {answer.sender}. {answer.text or ''}"))
+        endings = {"cancelled": "It was cancelled.", "declined": f"{answer.sender} declined it."}
+        ending = endings.get(answer.status, f"It ended as `{answer.status}` with {answer.sender}.")
+        return warn(one_line(f"{ending} {answer.text or ''}"))
     warn(one_line(f"{answer.sender} answered" + (f", with the note: {answer.note}" if answer.note else ".")))
     if answer.result:
         warn(f"To save the result: {command_as(profile, 'download', answer.result.blob_id)}")

@@ -58,6 +58,11 @@ def of_work(obligation: Obligation) -> dict[str, object]:
     }
 
 
+def note(obligation: Obligation) -> str:
+    """For a table's row, where an earlier holder's words must not pass for the present one's."""
+    return ": ".join(filter(None, (obligation.option, obligation.note_by, obligation.note)))
+
+
 def lease(obligation: Obligation) -> str | None:
     if obligation.lease_paused:
         return "paused for a question"

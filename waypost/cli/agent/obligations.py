@@ -94,7 +94,7 @@ def commitments(
                 owed.obligation_id,
                 _who(owed, me),
                 *(owed.expect, owed.status, owed.state, local_time(owed.due_at), facts.lease(owed)),
-                *(owed.message_id, owed.subject, ": ".join(filter(None, (owed.option, owed.note)))),
+                *(owed.message_id, owed.subject, facts.note(owed)),
             ]
             for owed in page.items
         ),

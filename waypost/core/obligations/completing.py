@@ -89,7 +89,7 @@ def _evidence(tx: Transaction, recipient: Principal, request: Complete, is_requi
         if is_required and not request.result:
             raise WaypostError(
                 Code.RESULT_REF_REQUIRED,
-                "This task closes only on a result. Give `result` (a file name and its text), "
+                "This task closes only on a result. Give `result` (the work as plain text), "
                 "or `result_ref` (the blob_id of a file that you uploaded).",
             )
         return []

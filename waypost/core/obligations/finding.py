@@ -50,9 +50,20 @@ def for_asker(tx: Transaction, asker: Principal, given_id: str) -> list[Obligati
     asked = [row for row in rows if asker.runs_space or row.asker_id == asker.actor_id]
     if asked:
         return asked
+    if answered := _answered_by(tx, asker, rows):
+        return answered
     if any(row.recipient_id == asker.actor_id or is_open_to(tx, asker, row) for row in rows):
-        raise forbidden("Only its asker revises an obligation. As its recipient, you can decline it.")
+        raise forbidden("Only its asker revises an obligation. Write to the asker, or decline it if you owe it.")
     raise _not_found()
+
+
+def _answered_by(tx: Transaction, asker: Principal, of_answer: list[Obligation]) -> list[Obligation]:
+    """Whoever has just read a result has its id at hand, and means the task that it ended."""
+    if not of_answer:
+        return []
+    answer = messages.head_at(tx, of_answer[0].position)
+    asked = _named(tx, asker, answer.in_reply_to, _OF_MESSAGE) if answer.in_reply_to else []
+    return [row for row in asked if row.asker_id == asker.actor_id and row.closed_by_message_id == answer.message_id]
 
 
 def is_open_to(tx: Transaction, member: Principal, task: Obligation) -> bool:

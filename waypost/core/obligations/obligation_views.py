@@ -100,7 +100,7 @@ def _honest_note(row: Obligation) -> str:
 def answer_fields(tx: Transaction, obligation: Obligation, *, with_results: bool = True) -> dict[str, Any]:
     """For the answer to a write. That is stored for retries, so it repeats no note."""
     [fields] = fields_of(tx, [obligation], with_results=with_results)
-    return fields | {"note": None, "option": None}
+    return fields | {"note": None, "note_by": None, "option": None}
 
 
 def is_as_asker(principal: Principal, producer_id: str, row: Obligation) -> bool:
@@ -143,6 +143,8 @@ def _details(tx: Transaction, row: Obligation, facts: Any, may_read: bool) -> di
     if row.expect == "nothing":
         return {}
     details: dict[str, Any] = {"note": facts.note if may_read else None}
+    if may_read and facts.note_by != facts.recipient:
+        details["note_by"] = facts.note_by
     if row.expect == "choice" and row.status in ("closed", "reopened") and row.closed_by_message_id:
         reply = tx.one(Message, message_id=row.closed_by_message_id)
         if option := choices.option_in(reply.body, tx.one(Message, position=row.position)):

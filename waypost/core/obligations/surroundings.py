@@ -54,6 +54,7 @@ _FACTS = select(
     _handle_of(_obligation.group_id).label("group"),
     LAST_RECEIPT_AT.label("last_receipt_at"),
     notes.latest_text(_obligation.obligation_id).label("note"),
+    notes.latest_writer(_obligation.obligation_id).label("note_by"),
     exists().where(dependencies.c.position == _obligation.position).label("has_dependencies"),
 ).select_from(
     # Outer joins, so that every planner begins with the obligations.

@@ -13,6 +13,7 @@ from waypost.core.mail import addressing
 from waypost.core.privacy import screening
 from waypost.store import clock
 from waypost.store.sql.transaction import Transaction
+from waypost.store.tables.identity import actors as actor_table
 from waypost.store.tables.mail import Obligation
 from waypost.store.tables.teamwork import TaskNote, task_notes
 
@@ -47,6 +48,13 @@ def latest(tx: Transaction, task: Obligation) -> list[TaskNote]:
 def latest_text(obligation_id: ColumnElement[str]) -> ColumnElement[str]:
     """The text of a task's latest note, as a column of another query."""
     return _newest_first(obligation_id).with_only_columns(task_notes.c.text).limit(1).scalar_subquery()
+
+
+def latest_writer(obligation_id: ColumnElement[str]) -> ColumnElement[str]:
+    """The handle of whoever wrote that note."""
+    writer = actor_table.alias("writer").c
+    handle = select(writer.handle).where(writer.actor_id == task_notes.c.actor_id).scalar_subquery()
+    return _newest_first(obligation_id).with_only_columns(handle).select_from(task_notes).limit(1).scalar_subquery()
 
 
 def views(tx: Transaction, notes: list[TaskNote]) -> list[wire.TaskNote]:

@@ -87,7 +87,7 @@ def _card(say: Presenter, board: teams.Board, column: str, task: Obligation, cla
         standing=standing(say, task),
         waits_for=needed_tasks(say, unfinished[:_NEEDED_SHOWN]),
         waits_for_more=say.t("board.more", count=not_shown) if not_shown > 0 else "",
-        note="" if task.ended_at else task.note or "",
+        note="" if task.ended_at else ": ".join(filter(None, (task.note_by, task.note))),
         result=bound_file(say, task.result if task.status == "submitted" else None),
         lease_ends_at=running_lease_end(task),
         due_at="" if task.ended_at else task.due_at or "",
