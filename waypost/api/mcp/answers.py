@@ -97,7 +97,7 @@ async def _claim(call: Call) -> Json:
 
 
 async def _no_task(call: Call) -> Json:
-    """A worker stops at null. A task that was sent back to it, or sent to it by name, is not free, and would be left."""
+    """A worker stops at null, and would leave a task that was sent back to it, or sent to it by name."""
     if owed_count := (await call.answer_of(agent.LIST_MAIL, limit=1)).get("owed_count"):
         return {"task": None, "owed_count": owed_count, "hint": _OWES_STILL}
     return {"task": None}
