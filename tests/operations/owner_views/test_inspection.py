@@ -208,6 +208,14 @@ def test_the_overview_counts_what_is_there(world):
     assert states == {"DELIVERY_PENDING": 4, "DELIVERED_CONFIRMED": 1, "READ": 2, "CONSUMED": 1}
 
 
+def test_the_list_of_consumers_names_each_by_its_place_and_its_tokens_labels(owner, alice):
+    second = owner.call("consumer.create", actor_id=alice.actor_id, view="inbox").consumer_id
+    owner.call("token.issue", actor_id=alice.actor_id, consumer_id=second, scopes=["message.read"], label="laptop")
+    page = owner.call("consumer.list", actor_id=alice.actor_id)
+    names = [page.readers[consumer.consumer_id] for consumer in page.items]
+    assert [(name.number, name.labels) for name in names] == [(1, []), (2, ["laptop"])]
+
+
 def test_actors_and_consumers_show_their_progress(world):
     actors = every(lambda **fields: world.owner.call("actor.list", **fields), limit=1)
     counts = [(actor.handle, actor.unread_count, actor.open_count) for actor in actors]

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from waypost.contract.fields import OMITTED_IF_UNSET, ActorKind, Id, Line, Model, Page, Paged, Timestamp
-from waypost.contract.owner.inspection import CollectionRow, Named, TokenRow
+from waypost.contract.owner.inspection import CollectionRow, Named, ReaderName, TokenRow
 from waypost.contract.owner.provisioning import Actor, ActorName, Consumer, InSpace
 
 
@@ -65,4 +65,5 @@ class ListConsumers(InSpace, Paged):
 
 
 class ConsumerPage(Page[ConsumerProgress], Named):
-    pass
+    # What to call each of the items, by id.
+    readers: dict[str, ReaderName] = {}

@@ -14,7 +14,7 @@ from waypost.core.identity.access import TOKEN_IS_LIVE
 from waypost.core.identity.callers import Admin
 from waypost.core.mail import addressing
 from waypost.core.obligations import obligation_views
-from waypost.core.owner_views import deliveries, records, resources
+from waypost.core.owner_views import deliveries, readers, records, resources
 from waypost.core.owner_views.listing import named
 from waypost.core.runtime import keyset
 from waypost.core.runtime.cursors import Pager
@@ -113,7 +113,8 @@ def list_consumers(tx: Transaction, admin: Admin, request: wire.ListConsumers) -
     if request.actor_id:
         query = query.where(consumers.c.actor_id == request.actor_id)
     rows = keyset.page(tx, pager, query, consumers.c.consumer_id, descending=False)
-    return named(tx, wire.ConsumerPage(items=[_progress(tx, row) for row in rows], **pager.ending))
+    items = [_progress(tx, row) for row in rows]
+    return named(tx, wire.ConsumerPage(items=items, readers=readers.names(tx, rows, with_labels=True), **pager.ending))
 
 
 def _progress(tx: Transaction, consumer: Consumer) -> wire.ConsumerProgress:

@@ -1,6 +1,5 @@
 """The owner's view of mail: the inbox, the whole Space, threads, and one message in full."""
 
-from collections import Counter
 from typing import Any, get_args
 
 from sqlalchemy import bindparam, exists, func, select, update
@@ -19,7 +18,7 @@ from waypost.core.identity.callers import Admin
 from waypost.core.mail import messages, threads
 from waypost.core.mail.message_scan import Mark, Selection, scan
 from waypost.core.obligations import obligation_views
-from waypost.core.owner_views import board, deliveries, message_rows
+from waypost.core.owner_views import board, deliveries, message_rows, readers
 from waypost.core.owner_views.listing import Listing, named
 from waypost.core.runtime.rules import reads, writes
 from waypost.core.search import finding
@@ -27,7 +26,7 @@ from waypost.core.tasks import notes
 from waypost.store.sql.statements import one_of, unindexed
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables import mail as tables
-from waypost.store.tables.identity import Actor, consumers, tokens
+from waypost.store.tables.identity import Actor
 from waypost.store.tables.mail import IS_OPEN, IS_PENDING, IS_UNSEEN, Obligation
 from waypost.store.tables.receipts import Receipt, Wake, WokenMessage
 
@@ -41,10 +40,6 @@ _newer = tables.messages.alias("newer").c
 _THREAD_ENDS = select(*_message["position", "thread_id", "producer_id", "recipient_ids"]).where(
     one_of(_message.position, "positions"),
     ~exists().where(_newer.thread_id == _message.thread_id, _newer.position > _message.position),
-)
-_READERS = select(*consumers.c["actor_id", "consumer_id"]).where(one_of(consumers.c.actor_id, "actor_ids"))
-_LABELS = select(*tokens.c["consumer_id", "label"]).where(
-    one_of(tokens.c.actor_id, "actor_ids"), access.TOKEN_IS_LIVE, tokens.c.label.is_not(None)
 )
 _to_viewer = _obligation.recipient_id == bindparam("viewer_id")
 _from_viewer = _obligation.asker_id == bindparam("viewer_id")
@@ -165,25 +160,13 @@ def detail(tx: Transaction, admin: Admin, request: wire.InspectMessage) -> wire.
         ],
         needed=board.needed_tasks(tx, viewer, message.position),
         receipts=deliveries.receipt_rows(tx, signed),
-        readers=_reader_names(tx, signed, with_labels=viewer.observes) if signed else {},
+        readers=readers.names(tx, signed, with_labels=viewer.observes),
         wakes=[deliveries.wake_row(tx.one(Wake, wake_id=wake_id)) for wake_id in wake_ids[:100]],
         member_ids=threads.member_ids(tx, request.space_id, message.thread_id),
         is_new=message_rows.is_new(viewer, owed),
         erased_at=message.erased_at,
     )
     return named(tx, answer)
-
-
-def _reader_names(tx: Transaction, signed: list[Receipt], *, with_labels: bool) -> dict[str, wire.ReaderName]:
-    actor_ids = list({receipt.actor_id for receipt in signed})
-    names: dict[str, wire.ReaderName] = {}
-    counts: Counter[str] = Counter()
-    for actor_id, consumer_id in sorted(tx.rows(_READERS, actor_ids=actor_ids)):
-        counts[actor_id] += 1
-        names[consumer_id] = wire.ReaderName(number=counts[actor_id], labels=[])
-    for consumer_id, label in sorted(tx.rows(_LABELS, actor_ids=actor_ids, now=tx.now)) if with_labels else []:
-        names[consumer_id].labels.append(label)
-    return {receipt.consumer_id: names[receipt.consumer_id] for receipt in signed}
 
 
 @reads(owner.INBOX_COUNTS)

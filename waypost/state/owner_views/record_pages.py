@@ -4,9 +4,10 @@ from typing import Any
 
 from waypost.contract.operations import owner
 from waypost.contract.owner.actors import ConsumerProgress
+from waypost.contract.owner.inspection import ReaderName
 from waypost.contract.owner.provisioning import ActorName
-from waypost.state.display import Link
-from waypost.state.identity.readers import narrowing_text
+from waypost.state.display import Link, Option
+from waypost.state.identity.readers import narrowing_text, reader_name
 from waypost.state.owner_views import records
 from waypost.state.owner_views.records import Listing, term_options
 from waypost.state.presenter import Presenter
@@ -15,12 +16,14 @@ from waypost.state.table import Cell, Row, TableState, ago_cell, code_cell, pers
 
 _FIELD_OF = {"thread": "thread_id", "token": "token_id", "q": "query"}
 _SIDES = {"from": "producer_id", "to": "recipient_id"}
+_CONSUMER_COLUMNS = ("actor", "consumer", "view", "added", "checkpoint", "last_receipt", "id")
 
 
-def _consumer_row(say: Presenter, consumer: ConsumerProgress) -> Row:
+def _consumer_row(say: Presenter, consumer: ConsumerProgress, name: ReaderName) -> Row:
     position = say.t("consumer.at_item", number=consumer.checkpoint_seq) if consumer.checkpoint_seq else ""
     cells = [
         person_cell(say.person(consumer.actor_id)),
+        Cell(reader_name(say, name), kind="prose"),
         Cell(say.t(f"view.{consumer.view}"), narrowing_text(say, consumer), kind="prose"),
         time_cell(consumer.created_at),
         Cell(consumer.checkpoint_at, position, kind="ago") if consumer.checkpoint_at else Cell(note="—"),
@@ -45,7 +48,11 @@ class RecordsState(TableState):
             request |= {field: query.get(name) for name, field in pickers.items()}
         for name, groups in (("type", listing.types), ("state", listing.states)):
             if groups:
-                filters.append(self._filter(name, term_options(say, groups)))
+                options, chosen = term_options(say, groups), query.get(name, "")
+                # The overview links to the writes that were refused with one error code.
+                if listing is records.SUBMISSIONS and name == "state" and chosen.isupper():
+                    options.append(Option(chosen, say.t("overview.failed", why=say.refused_write(chosen))))
+                filters.append(self._filter(name, options))
                 request[name] = query.get(name)
         page = await self._call(owner.INSPECT, kind=listing.kind, **request | fixed, **self._paging())
         # The audit log's details name Actors too.
@@ -67,8 +74,8 @@ class RecordsState(TableState):
         page = await self._call(owner.LIST_CONSUMERS, actor_id=actor_id or self._query.get("actor"), **self._paging())
         say = self._presenter(page.actors)
         filters = [] if actor_id else await self._actor_filters("actor")
-        columns = [say.t(f"column.{name}") for name in ("actor", "view", "added", "checkpoint", "last_receipt", "id")]
-        rows = [_consumer_row(say, consumer) for consumer in page.items]
+        columns = [say.t(f"column.{name}") for name in _CONSUMER_COLUMNS]
+        rows = [_consumer_row(say, consumer, page.readers[consumer.consumer_id]) for consumer in page.items]
         self._show(page, columns, rows, say.t("records.consumers.empty"), filters=filters)
 
 
