@@ -28,7 +28,10 @@ def test_a_link_lets_one_person_in_once_and_she_finds_the_mail_that_waited(serve
     replay = owner.call("person.invite", name="Dana Li", request_id="k")
     assert (replay.code, replay.url) == (None, None)
     assert invitation.code not in str(owner.inspect("audit"))
-    alice.send("dana-li", subject="Early")
+    assert "waits until they join" in alice.send("dana-li", subject="Early").honest_note
+    for taken in ("owner", "all", "alice"):
+        with refused("INVALID_ARGUMENT", f"@{taken} is taken"):
+            owner.call("person.invite", name=taken)
     for name, password, cause in [
         ("owner", PASSWORD, "another name"),
         ("a b", PASSWORD, "letter"),

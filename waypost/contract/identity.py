@@ -20,6 +20,8 @@ from waypost.contract.fields import (
 )
 
 EVERYONE = "*"
+# Each means the Space's team, unless an Actor from before there were groups has that handle.
+TEAM_HANDLES = ("team", "everyone", "all", "*")
 Ids = Annotated[list[Id], at_most_items(limits.MAX_LIST_ITEMS)]
 # What is stored, and so what is shown, holds their ids.
 CollectionNames = Annotated[list[CollectionName], at_most_items(limits.MAX_LIST_ITEMS)]

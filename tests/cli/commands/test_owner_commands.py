@@ -144,8 +144,9 @@ def test_a_retired_agents_handle_and_profile_are_free_for_another(owner_cli):
 
 @pytest.mark.parametrize("command", [("invite",), ("agent", "add")])
 def test_a_groups_handle_is_not_taken_for_a_new_agents_name(owner_cli, command):
-    assert "waypost group join team" in owner_cli(*command, "Team", status=1).err
-    assert "team-2" not in owner_cli("agent", "list").out
+    for name in ("Team", "everyone", "@All"):
+        assert "waypost group join team" in owner_cli(*command, name, status=1).err
+    assert [agent["handle"] for agent in owner_cli.data("agent", "list")["items"]] == ["alice", "bob"]
     assert owner_cli.data(*command, "Team", "--handle", "lead")["handle"] == "lead"
 
 

@@ -8,6 +8,7 @@ from waypost.cli.output import count, one_line, say, show_json, show_table, warn
 from waypost.cli.owner.owner_access import IN_SPACE, InSpace
 from waypost.client.errors import LocalError
 from waypost.client.owner import OwnerClient
+from waypost.contract.identity import TEAM_HANDLES
 from waypost.contract.owner.teams import ChangedGroup
 
 group = App(name="group", help="Groups: handles that stand for their members. Every Space has `team`.")
@@ -84,10 +85,11 @@ def remove(handle: Handle, /, *, options: InSpace = IN_SPACE) -> None:
 
 def require_no_group_called(owner: OwnerClient, name: str) -> None:
     """For a new agent's name. Whoever types `invite team` means the group, and would get an agent `team-2`."""
+    typed = name.removeprefix("@").casefold()
     for one in owner.list_groups().items:
-        if one.handle.casefold() == name.removeprefix("@").casefold():
+        if typed == one.handle.casefold() or (one.is_team and typed in TEAM_HANDLES):
             advice = f"Name the agent itself, and put it in with `waypost group join {one.handle} NAME`."
-            raise LocalError(f"{one.handle} is a group. {advice} For an agent of this name, give it another --handle.")
+            raise LocalError(f"{name} names a group. {advice} For an agent of this name, give it another --handle.")
 
 
 def _show(owner: OwnerClient, changed: ChangedGroup, json: bool) -> None:

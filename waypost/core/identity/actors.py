@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import bindparam, exists, literal_column, or_, select
 
 from waypost.contract.errors import forbidden, invalid, not_found
+from waypost.contract.identity import TEAM_HANDLES
 from waypost.contract.operations import owner
 from waypost.contract.owner import provisioning as wire
 from waypost.core.crossing import announcing
@@ -24,8 +25,6 @@ from waypost.store.tables.identity import Actor, Consumer, actors, tokens
 from waypost.store.tables.people import memberships
 
 SYSTEM_HANDLE = "waypost"
-# Each means the Space's team, unless an Actor from before there were groups has that handle.
-TEAM_HANDLES = ("team", "everyone", "all", "*")
 MAX_HANDLE_LENGTH = 64
 # Added to a retired Actor's handle once another takes that. No new handle can hold a `~`.
 _RETIRED_MARK = "~retired"

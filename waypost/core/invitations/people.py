@@ -65,18 +65,19 @@ def reset_password(tx: Transaction, _admin: Admin, request: wire.ResetPassword) 
 
 
 def _actor_for(tx: Transaction, request: wire.InvitePerson) -> str:
-    found = addressing.find(tx, request.space_id, "-".join(request.name.split()))
+    handle = "-".join(request.name.split()).removeprefix("@")
+    found = addressing.find(tx, request.space_id, handle)
     if found is None:
         new = NewActor(space_id=request.space_id, display_name=request.name.strip().removeprefix("@") or request.name)
         return actors.add(tx, new, "user").actor_id
+    if found.kind != "user" or found.actor_id == spaces.get(tx, request.space_id).owner_id:
+        raise invalid(f"The handle @{handle} is taken in this Space. Pick another name.").because(
+            "handle_taken", handle=handle
+        )
     if found.is_person:
         raise invalid(
             f"@{found.handle} has joined this Space already. If she has forgotten her password, the admin can reset it."
         ).because("joined_already", handle=found.handle)
-    if found.kind != "user":
-        raise invalid(f"The handle @{found.handle} is taken in this Space. Pick another name.").because(
-            "handle_taken", handle=found.handle
-        )
     if found.disabled:
         actors.require_not_retired(tx, found.actor_id)
         # She was removed earlier. Enabling her Actor must not bring its old tokens back to life.

@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 from sqlalchemy import bindparam, select
 
 from waypost.contract.errors import Code, WaypostError, forbidden
-from waypost.contract.identity import EVERYONE
+from waypost.contract.identity import EVERYONE, TEAM_HANDLES
 from waypost.core.crossing import crossed
 from waypost.core.identity import groups
 from waypost.core.identity.actors import (
     CAN_READ,
     IS_PERSON,
-    TEAM_HANDLES,
     handle_key,
     require_not_retired,
     require_own,

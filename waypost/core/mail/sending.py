@@ -225,7 +225,7 @@ def _sent(
 
 def _note(sender: Principal, to: Audience, draft: messages.Draft, owed: Obligation | None) -> str:
     note = "Stored. Nobody has claimed it yet." if to.group_id else "Stored. Nobody has collected or read it yet."
-    if outside := [f"@{each.handle}" for each in to.reached if each.kind == "outside"]:
+    if outside := [each.handle for each in to.reached if each.kind == "outside"]:
         note += f" It waits to cross to another server, for {', '.join(outside)}."
     if to.is_answered_once and len(to.reached) > 1:
         note += " The first of these people to answer ends it for them all."
@@ -257,6 +257,8 @@ def _obstacles(to: Audience, owed: Obligation | None) -> str:
             note += f" @{each.handle} is disabled, so this waits until it is enabled or has a successor."
         elif not each.can_read and each.actor_id == chosen_for:
             note += f" @{each.handle} can't read mail, but can see your choice and its note."
+        elif not each.can_read and each.kind == "user":
+            note += f" @{each.handle} can't read mail yet, so this waits until they join by invitation or get a token."
         elif not each.can_read:
             cannot_read.append(f"@{each.handle}")
     return f"{note} No token lets {', '.join(cannot_read)} read mail." if cannot_read else note

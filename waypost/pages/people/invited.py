@@ -29,6 +29,7 @@ def invitation() -> rx.Component:
         error,
         field(t("invited.name"), name),
         *new_password_fields(t("settings.password")),
+        rx.el.small(t("invited.length")),
         shown_if(~Invited.is_reset, rx.el.small(t("invited.known"))),
         button(rx.cond(Invited.is_reset, t("settings.set_password"), t("invited.join")), look="primary", type="submit"),
     )

@@ -26,8 +26,10 @@ def recipient(say: Presenter, actor: DirectoryEntry, *, awaits: str = "") -> Rec
         reason = "compose.group_cannot_read"
     elif actor.disabled:
         reason = "compose.disabled" if awaits else "draft.recipient_disabled"
+    elif awaits == "choice":
+        reason = "compose.sees_only_choice"
     else:
-        reason = "compose.sees_only_choice" if awaits == "choice" else "compose.cannot_read"
+        reason = "compose.not_joined" if actor.kind == "user" else "compose.cannot_read"
     is_offered = actor.actor_id != say.viewer_id and (bool(awaits) or not actor.disabled)
     return Recipient(
         actor_id=actor.actor_id,
