@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 
@@ -18,8 +19,11 @@ Loader = Callable[[], AbstractAsyncContextManager[ASGIApp]]
 _one_import_at_a_time = threading.Lock()
 
 
-class Adapter:
+class Adapter(ABC):
     """An ASGI app that is made from the service when one of its paths is first asked for."""
+
+    @abstractmethod
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None: ...
 
     def running(self) -> AbstractAsyncContextManager[None]:
         """Entered before its first request, and left as the server stops. Most adapters have nothing to start."""

@@ -70,7 +70,8 @@ def unpacked(stored: Stored) -> str | None:
         if stored[0] != _ZLIB:
             return _PREFIXES[stored[0]] + stored[1:].hex()
         return isal_zlib.decompress(stored[:-2]).decode()
-    except (IndexError, isal_zlib.error):
+    # ISA-L's stubs declare its error as an instance, where it is a class.
+    except (IndexError, isal_zlib.error):  # pyright: ignore[reportGeneralTypeIssues]
         raise apsw.CorruptError("a packed value is damaged") from None
 
 
