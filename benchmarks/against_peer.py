@@ -28,8 +28,7 @@ async def sends(run: Run) -> AsyncIterator[Row]:
             await load.senders(server, agents, MCP_REVISIONS[0])[0]()
             for interface in (None, *MCP_REVISIONS):
                 clients = load.senders(server, agents, interface)
-                await load.per_second(clients, 300)
-                seen[interface or "http"].append(await load.per_second(clients, 5000))
+                seen[interface or "http"].append(await load.sustained(clients, 3000, 6000))
                 if interface is None:
                     seen["alone"].append(await load.median_ms(clients[0], 301))
                     seen["resident"].append(server.resident_mb())
@@ -37,12 +36,10 @@ async def sends(run: Run) -> AsyncIterator[Row]:
             seen["start"].append(server.start_seconds)
             for way, for_team in _TASKS.items():
                 doers = load.task_doers(server, agents, for_team=for_team)
-                await load.per_second(doers, 100)
-                seen[way].append(await load.per_second(doers, 1000))
+                seen[way].append(await load.sustained(doers, 500, 1000))
         with servers.peer(run.work) as peer:
             clients = load.peer_senders(peer, await load.peer_agents(peer, load.CLIENTS))
-            await load.per_second(clients, 300)
-            seen["peer"].append(await load.per_second(clients, 3000))
+            seen["peer"].append(await load.sustained(clients, 300, 3000))
             seen["peer alone"].append(await load.median_ms(clients[0], 301))
 
     def against_peer(name: str) -> str:

@@ -105,6 +105,12 @@ async def per_second(calls: list[Call], total: int) -> float:
     return total / (time.perf_counter() - started)
 
 
+async def sustained(calls: list[Call], untimed: int, timed: int) -> float:
+    """The timed calls follow untimed ones with no pause, so they inherit about as much indexing as they leave."""
+    await per_second(calls, untimed)
+    return await per_second(calls, timed)
+
+
 async def once_ms(call: Call) -> float:
     started = time.perf_counter()
     await call()

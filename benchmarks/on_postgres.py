@@ -9,9 +9,6 @@ from statistics import median
 from benchmarks import databases, growth, load, servers
 from benchmarks.report import Row, Run
 
-# Each timed run follows an untimed one with no pause, so it inherits about as much indexing as it leaves.
-_UNTIMED_SENDS, _TIMED_SENDS = 4000, 8000
-
 
 async def postgres(run: Run) -> AsyncIterator[Row]:
     if run.database_url is None:
@@ -31,7 +28,7 @@ async def sends(run: Run, server_url: str, server_count: int, space_count: int) 
         group = [stack.enter_context(servers.waypost(run.work, data, **shared)) for _ in range(server_count)]
         on_sqlite = [stack.enter_context(servers.waypost(run.work))]
         sides = [await _senders(each, space_count) for each in (group, on_sqlite)]
-        rates = [[await _sustained(clients) for clients in sides] for _ in range(run.rounds)]
+        rates = [[await load.sustained(clients, 4000, 8000) for clients in sides] for _ in range(run.rounds)]
         alone = await load.median_ms(sides[0][0], 201)
     ratio = median(on_postgres / on_sqlite for on_postgres, on_sqlite in rates)
     postgres_rate, sqlite_rate = map(median, zip(*rates, strict=True))
@@ -49,11 +46,6 @@ async def reads(run: Run, server_url: str) -> list[Row]:
 
 def _counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
-
-
-async def _sustained(clients: list[load.Call]) -> float:
-    await load.per_second(clients, _UNTIMED_SENDS)
-    return await load.per_second(clients, _TIMED_SENDS)
 
 
 async def _senders(group: list[servers.Server], space_count: int) -> list[load.Call]:

@@ -48,7 +48,7 @@ def _database_name(size: int) -> str:
 async def _fill(data: Path, size: int) -> None:
     """An eighth goes to `agent-0`, an eighth to the owner, and 60 in all to `rare`. A third is then read."""
     from waypost.contract.operations import agent, owner
-    from waypost.core.search import indexing
+    from waypost.core.search import catching_up
     from waypost.service import Service
     from waypost.settings import load_settings
 
@@ -94,7 +94,7 @@ async def _fill(data: Path, size: int) -> None:
             cast |= {"sent": start + _ROUND, "message_id": sent[-6][1].message_id}
             progress.write_text(json.dumps(cast))
         # Or the index's last batches would be written while reads are being timed.
-        await indexing.catch_up(service.store, cast["space_id"])
+        await catching_up.catch_up(service.store, cast["space_id"])
     progress.rename(data / "cast.json")
 
 

@@ -57,7 +57,7 @@ async def _live(data: Path, rounds_a_visit: int, days_between_visits: int) -> li
     from sqlalchemy import func, select
 
     from waypost.contract.operations import agent, owner, pruning
-    from waypost.core.search import indexing
+    from waypost.core.search import catching_up
     from waypost.service import Service
     from waypost.settings import load_settings
     from waypost.store.tables.pruning import pruned_keys
@@ -101,7 +101,7 @@ async def _live(data: Path, rounds_a_visit: int, days_between_visits: int) -> li
                 revision = (
                     await call(asker, agent.PUBLISH_MEMORY, collection_id=made[0].collection_id, **note)
                 ).revision
-            await indexing.catch_up(service.store, space_id)
+            await catching_up.catch_up(service.store, space_id)
             started = time.perf_counter()
             pruned = await call(admin, pruning.PRUNE, space_id=space_id, older_than_seconds=KEPT_DAYS * DAY_SECONDS)
             seconds = time.perf_counter() - started

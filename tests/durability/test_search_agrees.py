@@ -13,7 +13,7 @@ from tests.support.data import Place
 from tests.support.search import until_indexed
 from waypost.contract.operations import agent, owner
 from waypost.core.mail import sharing
-from waypost.core.search import checking, common_words, indexing
+from waypost.core.search import catching_up, checking, common_words, indexing
 from waypost.jobs import indexing as indexing_job
 from waypost.maintenance.check import check
 from waypost.service import Service
@@ -129,7 +129,7 @@ def test_random_mail_and_queries_get_the_answers_of_a_plain_reading(run):
     async def story(mailbox):
         await mailbox.send(70)
         await mailbox.compare(30)
-        await indexing.catch_up(mailbox.service.store, mailbox.space_id)
+        await catching_up.catch_up(mailbox.service.store, mailbox.space_id)
         await mailbox.send(10)
         for message_id in list(mailbox.texts)[5::35]:
             await mailbox.erase(message_id)
@@ -152,6 +152,33 @@ def test_a_batch_that_was_prepared_before_an_erasure_is_made_anew(run):
     run(story)
 
 
+def test_the_batch_that_is_kept_while_writes_keep_coming_changes_no_answer(run, monkeypatch):
+    monkeypatch.setattr(sqlite_search.SqliteIndex, "most_in_a_batch", 5)
+
+    async def story(mailbox):
+        store, kept = mailbox.service.store, {}
+
+        async def waiting():
+            return await store.read(lambda tx: indexing.next_batch(tx, "mail", mailbox.writer.space_number))
+
+        for _ in range(15):
+            await mailbox.send(mailbox.chance.randint(1, 9))
+            if mailbox.chance.random() < 0.4:
+                await mailbox.erase(
+                    mailbox.chance.choice([each for each in mailbox.texts if mailbox.texts[each]][-12:])
+                )
+            kept = await catching_up.catch_up(store, mailbox.space_id, kept, keeps_last=True)
+            assert await waiting() == (kept["mail"].batch if kept else None)
+        await mailbox.send(2)
+        kept = await catching_up.catch_up(store, mailbox.space_id, kept, keeps_last=True)
+        assert list(kept) == ["mail"]
+        await mailbox.compare(60)
+        assert await catching_up.catch_up(store, mailbox.space_id, kept) == {}
+        assert await waiting() is None
+
+    run(story)
+
+
 def test_a_document_leaves_the_index_without_a_merge_also_once_it_was_shared(run, tmp_path):
     def entries_with(connection, part):
         return connection.execute("SELECT count(*) FROM search_mail_data WHERE instr(block, ?)", (part,)).get
@@ -160,7 +187,7 @@ def test_a_document_leaves_the_index_without_a_merge_also_once_it_was_shared(run
         await mailbox.send(40)
         mailbox.prose = lambda _: "the of to zqsecretmarker"
         await mailbox.send(1)
-        await indexing.catch_up(mailbox.service.store, mailbox.space_id)
+        await catching_up.catch_up(mailbox.service.store, mailbox.space_id)
 
         def remove(tx):
             assert entries_with(tx.connection, b"secretmarker") == 1
@@ -221,3 +248,12 @@ def test_erasing_leaves_no_word_of_a_file_or_note_in_the_index(start_server):
     assert [place.holders_of(word[2:-3]) for word in words] == [[]] * len(words)
     assert len(alice.memory(query="kept").items) == 1
     place.succeeds("check")
+
+
+def test_the_index_catches_up_after_a_burst_that_nothing_follows(start_server):
+    server = start_server()
+    alice = Owner(server).add("alice")
+    for number in range(6):
+        alice.send("owner", text=f"word{number} " * 40_000)
+    until_indexed(server)
+    Place.of(server).succeeds("check")

@@ -10,7 +10,7 @@ import pytest
 from waypost.contract.invitations.inviting import Accept
 from waypost.contract.operations import agent, inbox, invitations, owner
 from waypost.contract.owner.inbox import View
-from waypost.core.search import indexing
+from waypost.core.search import catching_up
 from waypost.service import Service
 from waypost.settings import load_settings
 from waypost.store.sql.transaction import Transaction
@@ -195,7 +195,7 @@ def costs(tmp_path_factory):
             for start in range(0, size, SMALL):
                 await mailbox.grow(range(start, start + SMALL))
                 # Else a search would read through the newest messages, however large the store.
-                await indexing.catch_up(service.store, mailbox.ids["<space>"])
+                await catching_up.catch_up(service.store, mailbox.ids["<space>"])
             await service.store.write(merge_segments, None)
             return await mailbox.costs()
 

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.process import wait_until
 from waypost.contract.operations import agent, owner
-from waypost.core.search import indexing
+from waypost.core.search import catching_up
 from waypost.jobs import indexing as indexing_job
 from waypost.maintenance.check import check
 from waypost.service import Service
@@ -130,15 +130,15 @@ def test_sends_go_on_while_the_index_is_written_but_an_erasure_waits(postgres, t
         with database.transaction():
             # The batch is made, with the word in it, and then waits to go in.
             database.execute("LOCK search_mail")
-            catching_up = asyncio.create_task(indexing.catch_up(service.store, space_id))
+            taking_in = asyncio.create_task(catching_up.catch_up(service.store, space_id))
             await until_waiting(1)
             await send("wombat")
             erasing = asyncio.create_task(
                 call(admin, owner.ERASE, space_id=space_id, message_id=secret.message_id, reason="Test")
             )
             await until_waiting(2)
-        await asyncio.gather(catching_up, erasing)
-        await indexing.catch_up(service.store, space_id)
+        await asyncio.gather(taking_in, erasing)
+        await catching_up.catch_up(service.store, space_id)
         indexed = " ".join(text for (text,) in database.execute("SELECT in_order FROM search_mail"))
         assert ("quokka" in indexed, "wombat" in indexed) == (False, True)
 

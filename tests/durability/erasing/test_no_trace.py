@@ -12,7 +12,7 @@ import pytest
 from tests.support.data import with_inflated
 from waypost.contract.operations import agent, owner
 from waypost.core.privacy import scrubbing
-from waypost.core.search import indexing
+from waypost.core.search import catching_up
 from waypost.data_folder import DataFolder
 from waypost.maintenance.check import check
 from waypost.service import Service
@@ -94,7 +94,7 @@ class Traffic:
         gone = set()
         for space_id in self.casts:
             if own := [each for each in ids if self.planted[each][0] == space_id]:
-                await indexing.catch_up(self.service.store, space_id)
+                await catching_up.catch_up(self.service.store, space_id)
                 fields = {"space_id": space_id, "ids": own, "with_paths": True, "reason": "Test"}
                 await self.call(self.admin, owner.ERASE, **fields)
         for each in ids:

@@ -6,23 +6,19 @@ how far it has got. A search reads through whatever lies past the mark, so a doc
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
 from waypost.contract import limits
 from waypost.core.feed import positions
-from waypost.core.runtime.spare_time import SpareTime
 from waypost.core.search import common_words, documents
-from waypost.store.search.index import SHELVES, Common, Row, Shelf
+from waypost.store.search.index import Common, Row, Shelf
 from waypost.store.sql import walking
 from waypost.store.sql.transaction import Transaction
-from waypost.store.store import Store
 from waypost.store.tables.blobs import Blob
 from waypost.store.tables.identity import Space
 from waypost.store.tables.search import IndexMark
 
-_STEP_DOCUMENTS, _STEP_BYTES = 32, 64 << 10
 # A shorter document counts as this size, since reading through any costs a search about that much.
 _LEAST_BYTES = 1024
 
@@ -62,8 +58,13 @@ def note_added(tx: Transaction, space_id: str, text_bytes: int, files: Iterable[
     tx.unindexed[space_id] += max(text_bytes + file_bytes, _LEAST_BYTES)
 
 
-def next_batch(tx: Transaction, shelf: Shelf, space_number: int) -> Batch | None:
+def next_batch(tx: Transaction, shelf: Shelf, space_number: int, after: Batch | None = None) -> Batch | None:
+    """`after` is a batch that will be written first. Nothing can follow it if a change has outdated it."""
     mark, most = mark_of(tx, shelf, space_number), tx.engine.search.most_in_a_batch
+    if after:
+        if after.mark != mark:
+            return None
+        mark = mark._replace(through=max(after.sizes))
     waiting = documents.keys(tx, shelf, positions.bounds(space_number, after=mark.through), most)
     if not waiting:
         return None
@@ -87,7 +88,7 @@ def write(tx: Transaction, batch: Batch, prepared: Prepared | None = None) -> bo
         return True
     if mark_of(tx, shelf, space_number) != batch.mark:
         # Preparing it outside again might never end, while documents keep changing.
-        return _write_next(tx, shelf, space_number)
+        return write_next(tx, shelf, space_number)
     common, rows = prepared or prepare(tx, shelf, keys)
     common_words.keep(tx, shelf, keys[0], common)
     tx.engine.search.add(tx, shelf, rows)
@@ -95,51 +96,10 @@ def write(tx: Transaction, batch: Batch, prepared: Prepared | None = None) -> bo
     return batch.is_last
 
 
-def _write_next(tx: Transaction, shelf: Shelf, space_number: int) -> bool:
+def write_next(tx: Transaction, shelf: Shelf, space_number: int) -> bool:
     tx.engine.search.lock(tx, space_number)
     batch = next_batch(tx, shelf, space_number)
     return batch is None or write(tx, batch)
-
-
-async def catch_up(store: Store, space_id: str) -> None:
-    space = await store.read(lambda tx: tx.get(Space, space_id=space_id), quick=True)
-    if space is None:
-        # It has been removed.
-        return
-    for shelf in SHELVES:
-        while not await _take_in_next(store, shelf, space):
-            pass
-
-
-async def _take_in_next(store: Store, shelf: Shelf, space: Space) -> bool:
-    """Returns whether the index has caught up."""
-    if not store.engine.is_local:
-        # PostgreSQL takes several writers at once, so sends need not wait for the index.
-        return await store.write_aside(partial(_write_next, shelf=shelf, space_number=space.number))
-    batch = await store.read(partial(next_batch, shelf=shelf, space_number=space.number), quick=True)
-    if batch is None:
-        return True
-    prepared = await _prepared(store, batch)
-    return await store.write(partial(write, batch=batch, prepared=prepared), space.space_id, alone=True)
-
-
-async def _prepared(store: Store, batch: Batch) -> Prepared:
-    """Outside the writer's turn, and mostly on the event loop, in the moments when no call needs it.
-
-    A thread would fight the loop for the interpreter lock at each row, which costs sends more than the work itself.
-    """
-    common = await store.read(partial(common_words.for_key, shelf=batch.shelf, key=min(batch.sizes)))
-    rows: list[Row] = []
-    spare_time = SpareTime()
-    for keys in walking.chunks(list(batch.sizes), _STEP_DOCUMENTS):
-        await spare_time.wait()
-        if sum(map(batch.sizes.__getitem__, keys)) > _STEP_BYTES:
-            rows += (await store.read(partial(prepare, shelf=batch.shelf, keys=keys, common=common))).rows
-            continue
-        for document in await store.read(partial(documents.made, shelf=batch.shelf, helping=keys), quick=True):
-            await spare_time.wait()
-            rows.append(store.engine.search.row(document, common))
-    return Prepared(common, rows)
 
 
 def rows_of(tx: Transaction, shelf: Shelf, keys: list[int]) -> Iterator[list[Row]]:

@@ -21,17 +21,17 @@ class Backlog:
         if any(self._bytes[space_id] >= BATCH_BYTES for space_id in bytes_by_space):
             self._has_a_batch.set()
 
-    async def take(self) -> list[str]:
-        """Wait until it is time to index, and return the Spaces that need it."""
+    async def take(self) -> tuple[list[str], bool]:
+        """Wait until it is time to index. Returns the Spaces that need it, and whether one has a whole batch."""
         await self._has_some.wait()
         await _wait_at_most(self._has_a_batch, _LONGEST_WAIT_SECONDS)
-        space_ids = list(self._bytes)
+        taken = list(self._bytes), self._has_a_batch.is_set()
         self._bytes.clear()
         self._has_some.clear()
         self._has_a_batch.clear()
         self._was_taken.set()
         self._was_taken = asyncio.Event()
-        return space_ids
+        return taken
 
     async def wait_if_long(self, space_id: str) -> None:
         """A writer calls this, so that writes can't outrun the indexing and leave searches ever more to read."""
