@@ -2,18 +2,30 @@
 
 import hashlib
 import json
-import tarfile
+import time
 from pathlib import Path
 
 import pytest
 
+from tests.released.archives import unpack
 from tests.released.make_sample import PASSWORD, SECRET
 from tests.support import forking
 from tests.support.process import WAYPOST, ServerProcess, environment
+from tests.support.timing import clock_ahead
 from tests.support.wire import bearer, encode, http, over_http
+from waypost.store import clock
 
 SAMPLES = [answers.parent for answers in Path(__file__).parent.glob("*/answers.json")]
 each_sample = pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.name)
+each_since_0_2 = pytest.mark.parametrize(
+    "sample", [sample for sample in SAMPLES if sample.name != "0.1.0"], ids=lambda sample: sample.name
+)
+
+
+def clock_of(sample):
+    """Settings that put the clock ten minutes after the sample was begun, when nothing in it has expired."""
+    [(_, _, _, listed), *_] = json.loads((sample / "answers.json").read_text("utf-8"))
+    return clock_ahead(int(clock.seconds_of(listed["spaces"][0]["created_at"]) + 600 - time.time()))
 
 
 def as_then(now, then, ignored):
@@ -26,11 +38,12 @@ def as_then(now, then, ignored):
 
 
 def assert_whole(sample, data, ignored=(), **settings):
+    settings |= clock_of(sample)
     answers = json.loads((sample / "answers.json").read_text("utf-8"))
     with ServerProcess(data, admin_secret=SECRET, **settings) as server:
         for token, operation, fields, then in answers:
             now = json.loads(encode(over_http(server.url, token, operation, fields)))
-            assert as_then(now, then, ignored) == then, (operation, fields)
+            assert operation in ignored or as_then(now, then, ignored) == then, (operation, fields)
 
         [(fields, files)] = [(fields, then["items"]) for _, _, fields, then in answers if fields.get("kind") == "blobs"]
         assert files
@@ -46,14 +59,29 @@ def assert_whole(sample, data, ignored=(), **settings):
 
 @each_sample
 def test_a_released_data_folder_gives_the_same_answers(sample, tmp_path):
-    with tarfile.open(sample / "data.tar.gz") as archive:
-        archive.extractall(tmp_path, filter="data")
-    assert_whole(sample, tmp_path / "data")
+    assert_whole(sample, unpack(sample, "data", tmp_path))
+
+
+def assert_restores(sample, backup, data, **settings):
+    command = [WAYPOST, "restore", backup, "--data", data, "--keep-tokens"]
+    forking.run(command, env=environment(**settings, **clock_of(sample)), check=True)
+    # A restore expires cursors, and withdraws invitations.
+    assert_whole(sample, data, ignored={"next_cursor", "invitation.list"}, **settings)
 
 
 @each_sample
 def test_a_released_backup_restores_to_the_same_answers(sample, tmp_path):
-    command = [WAYPOST, "restore", sample / "backup.tar.gz", "--data", tmp_path / "data", "--keep-tokens"]
-    forking.run(command, env=environment(), check=True)
-    # A restore expires cursors.
-    assert_whole(sample, tmp_path / "data", ignored={"next_cursor"})
+    assert_restores(sample, sample / "backup.tar.gz", tmp_path / "data")
+
+
+@each_since_0_2
+@pytest.mark.postgres
+def test_a_released_backup_gives_the_same_answers_on_postgresql(sample, postgres, tmp_path):
+    assert_restores(sample, sample / "backup.tar.gz", tmp_path / "data", database_url=postgres.new_database())
+
+
+@each_since_0_2
+def test_a_released_encrypted_store_and_its_backup_give_the_same_answers(sample, tmp_path):
+    encrypted = unpack(sample, "encrypted", tmp_path)
+    assert_whole(sample, encrypted / "data", key_file=encrypted / "key")
+    assert_restores(sample, encrypted / "backup", tmp_path / "data", key_file=encrypted / "key")

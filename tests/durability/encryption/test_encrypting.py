@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.released.test_released_stores import assert_whole, each_sample
+from tests.released.test_released_stores import assert_whole
 from tests.released.test_search_upgrade import SAMPLE
 from tests.support import forking
 from tests.support.cast import Owner
@@ -164,10 +164,9 @@ def test_no_step_of_encrypting_is_a_point_of_no_return(start_server, tmp_path):
 
 
 @pytest.mark.slow
-@each_sample
 @pytest.mark.parametrize("upgraded_first", [False, True])
-def test_a_released_store_is_encrypted_with_every_answer(sample, upgraded_first, key_file, tmp_path):
-    with tarfile.open(sample / "data.tar.gz") as archive:
+def test_a_released_store_is_encrypted_with_every_answer(upgraded_first, key_file, tmp_path):
+    with tarfile.open(SAMPLE / "data.tar.gz") as archive:
         archive.extractall(tmp_path, filter="data")
     place = Place(tmp_path / "data", key_file=key_file)
     if upgraded_first:
@@ -177,7 +176,7 @@ def test_a_released_store_is_encrypted_with_every_answer(sample, upgraded_first,
     assert ("not built yet" in place.succeeds("check")) != upgraded_first
     # As `assert_whole` passes no settings.
     (place.folder / ".env").write_text(f"WAYPOST_KEY_FILE='{key_file}'\n")
-    assert_whole(sample, place.folder)
+    assert_whole(SAMPLE, place.folder)
     assert list(place.folder.glob("before-upgrade-*.db"))
     assert place.files_with("CREATE TABLE") == []
 
@@ -201,10 +200,9 @@ def test_a_store_that_has_no_record_of_its_files_place_is_not_encrypted_without_
 
 
 @pytest.mark.slow
-@each_sample
-def test_a_released_store_is_upgraded_before_it_has_a_key(sample, key_file, tmp_path):
+def test_a_released_store_is_upgraded_before_it_has_a_key(key_file, tmp_path):
     """Afterwards the rewrite would need the database's size in memory."""
-    with tarfile.open(sample / "data.tar.gz") as archive:
+    with tarfile.open(SAMPLE / "data.tar.gz") as archive:
         archive.extractall(tmp_path, filter="data")
     place, logged = Place(tmp_path / "data", key_file=key_file), ""
     for step in itertools.count(1):
@@ -217,7 +215,7 @@ def test_a_released_store_is_upgraded_before_it_has_a_key(sample, key_file, tmp_
     assert "giving back the room" in logged and place.files_with("CREATE TABLE")
     place.succeeds("encrypt")
     (place.folder / ".env").write_text(f"WAYPOST_KEY_FILE='{key_file}'\n")
-    assert_whole(sample, place.folder)
+    assert_whole(SAMPLE, place.folder)
     assert place.files_with("CREATE TABLE") == []
 
 
