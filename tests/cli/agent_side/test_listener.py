@@ -7,8 +7,9 @@ import pytest
 
 from tests.cli.agent_side import dying_listener
 from tests.cli.agent_side.scene import PATIENCE_SECONDS, notice, quiet_for
-from tests.support.process import WAYPOST, wait_until
+from tests.support.process import WAYPOST, wait_until, waypost_with
 from waypost.cli.main import run
+from waypost.client.listener.store import Store
 from waypost.client.profiles import read_profile
 
 
@@ -70,6 +71,28 @@ def test_a_burst_larger_than_a_page_is_collected_once_in_order_across_a_kill_and
     later_id = scene.send()
     wait_until(lambda: scene.wake_outcome(later_id) == "ran")
     assert scene.wakes() == [notice(250), notice(251)]
+
+
+def test_the_local_file_keeps_only_the_newest_ids_and_old_mail_is_not_collected_again(scene):
+    scene.listen(program=waypost_with("waypost.client.listener.store", KEPT_ROWS=3))
+    sent = []
+    for _ in range(6):
+        sent.append(scene.send())
+        wait_until(lambda: scene.delivery(sent[-1]).state == "DELIVERED_CONFIRMED")
+
+    assert 0 < len(kept := collected()) <= 3 and kept == sent[-len(kept) :]
+    with Store(read_profile("bob").state_dir()) as store:
+        assert list(store.pending()) == sent[-3:]
+
+
+def test_notes_of_killed_hooks_are_dropped_oldest_first_and_settings_stay(tmp_path, monkeypatch):
+    monkeypatch.setattr("waypost.client.listener.store.KEPT_ROWS", 2)
+    names = ["wakes_per_hour", "waiting_hook:c", "waiting_hook:b", "waiting_hook:a"]
+    with Store(tmp_path) as store:
+        for name in names:
+            store.set_note(name, 1)
+        store.drop_oldest_notes("waiting_hook:")
+        assert [store.note(name) for name in names] == [1, None, 1, 1]
 
 
 def test_mail_that_comes_in_quick_succession_is_one_wake(scene):

@@ -8,7 +8,7 @@ import sqlite3
 import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 from waypost.client.files import DURABLE_SQLITE
 
@@ -30,6 +30,8 @@ CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 # Waypost 0.1.0 kept each message's subject. The version is set last, so that a crash on the way repeats it all.
 _DROP_SUBJECTS = "UPDATE feed SET item = json_remove(item, '$.data.subject'); VACUUM; PRAGMA user_version = 1;"
 HOUR = 3600
+# Only the newest rows of each kind are kept. Mail that is still unread after so many later ones may get a second wake.
+KEPT_ROWS = 10_000
 
 
 class LocalWake(NamedTuple):
@@ -62,6 +64,7 @@ class Store:
         with self._db:
             rows = [(item.item_id, _without_content(item)) for item in items]
             self._db.executemany("INSERT OR IGNORE INTO feed VALUES (?, ?)", rows)
+            self._drop_oldest("feed")
             self._add_arrivals(incoming_ids)
 
     def add_arrivals(self, message_ids: Iterable[str]) -> None:
@@ -119,9 +122,22 @@ class Store:
                 if value is not None:
                     self._db.execute("INSERT INTO notes VALUES (?, ?)", [name, json.dumps(value)])
 
+    def drop_oldest_notes(self, prefix: str) -> None:
+        """For notes that a process leaves behind if it is killed."""
+        with self._db:
+            self._db.execute(
+                "DELETE FROM notes WHERE rowid IN "
+                "(SELECT rowid FROM notes WHERE name GLOB ? ORDER BY rowid DESC LIMIT -1 OFFSET ?)",
+                [f"{prefix}*", KEPT_ROWS],
+            )
+
     def _add_arrivals(self, message_ids: Iterable[str]) -> None:
         rows = [(message_id, time.time()) for message_id in message_ids]
         self._db.executemany("INSERT OR IGNORE INTO arrivals VALUES (?, ?, 1)", rows)
+        self._drop_oldest("arrivals")
+
+    def _drop_oldest(self, table: Literal["feed", "arrivals"]) -> None:
+        self._db.execute(f"DELETE FROM {table} WHERE rowid <= (SELECT max(rowid) FROM {table}) - ?", [KEPT_ROWS])
 
     def _settle(self, message_ids: Iterable[str]) -> None:
         rows = [(message_id,) for message_id in message_ids]

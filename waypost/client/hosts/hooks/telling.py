@@ -22,6 +22,7 @@ BURST_SECONDS = 1
 # A turn that is interrupted or crashes has no closing event, so the listener stands back only this long.
 TURN_SECONDS = 900
 _NEW_TOKEN_SECONDS = 10
+_WAITING_HOOK = "waiting_hook:"
 
 
 class Hook:
@@ -55,8 +56,9 @@ class Hook:
 
     def wake_when_mail_comes(self) -> None:
         """Wait in the background. The host starts such a hook at each turn's end, and all but the newest then stop."""
-        duty, me = f"waiting_hook:{self._event.conversation.id}", new_request_id()
+        duty, me = f"{_WAITING_HOOK}{self._event.conversation.id}", new_request_id()
         self._store.set_note(duty, me)
+        self._store.drop_oldest_notes(_WAITING_HOOK)
         stand_back = 0
         try:
             while not self._woke and self._store.note(duty) == me:
