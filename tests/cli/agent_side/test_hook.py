@@ -7,9 +7,9 @@ from contextlib import suppress
 import pytest
 
 from tests.cli.agent_side.scene import OPEN_SESSION, STOP, hook, notice, result
-from tests.support.process import WAYPOST, wait_until
+from tests.support.process import WAYPOST, wait_until, waypost_with
 from waypost.client.hosts.hooks.events import Event
-from waypost.client.listener.conversation import hook_will_wake, last_conversation
+from waypost.client.listener.conversation import hook_will_wake, last_conversation, leave_waking_to_hook
 from waypost.client.listener.store import Store
 from waypost.client.profiles import read_profile
 
@@ -161,6 +161,40 @@ def test_in_an_open_session_it_waits_and_wakes_while_the_listener_stands_back(sc
     assert result(waiting) == (2, "", notice(1))
     wait_until(lambda: scene.delivery(message_id).state == "DELIVERED_CONFIRMED")
     assert (scene.delivery(message_id).last_wake.adapter, scene.wakes()) == ("claude-code hook", [])
+
+
+def test_a_session_that_is_killed_in_a_woken_turn_leaves_the_next_wake_to_the_listener(scene):
+    host = scene.start("sleep", "600")
+    scene.send()
+    woken = hook(scene, "claude-code", "--wait", event=STOP, CLAUDE_PID=str(host.pid), **OPEN_SESSION)
+    assert (result(woken), is_waiting()) == ((2, "", notice(1)), True)
+    host.kill()
+    host.wait()
+    scene.listen("--wake-command", scene.note_wake)
+    scene.send()
+    assert wait_until(scene.wakes) == [notice(2)]
+
+
+@pytest.mark.parametrize("status", ["busy", "waiting"])
+def test_a_woken_turn_is_left_alone_however_long_it_lasts(scene, home, status):
+    def list_as(status):
+        (home / "next").write_text(json.dumps([{"pid": 1, "status": "busy"}, {"pid": os.getpid(), "status": status}]))
+        (home / "next").replace(home / "sessions")
+
+    (home / "claude").write_text(f'#!/bin/sh\necho "$*" >> {home}/asked\ncat {home}/sessions\n')
+    (home / "claude").chmod(0o755)
+    (home / "asked").touch()
+    list_as(status)
+    with bobs_store() as store:
+        leave_waking_to_hook(store, 0, os.getpid())
+    program = waypost_with("waypost.client.listener.service", QUIET_SECONDS=0, LONG_TURN_SECONDS=0.1)
+    scene.listen("--wake-command", scene.note_wake, program=program, PATH=f"{home}:{os.environ['PATH']}")
+    scene.send()
+    wait_until(lambda: (home / "asked").read_text().count("agents --json") > 2)
+    assert scene.wakes() == []
+    # As after a turn that was interrupted, which no hook hears of.
+    list_as("idle")
+    assert wait_until(scene.wakes) == [notice(1)]
 
 
 @pytest.mark.parametrize("variables", [{}, {"CLAUDE_CODE_ENTRYPOINT": "sdk-cli"}], ids=["another host", "claude -p"])

@@ -1,5 +1,6 @@
 """What a host's hooks leave for the listener: which conversation to resume, and whether to stand back."""
 
+import os
 import time
 from pathlib import Path
 from typing import NamedTuple
@@ -48,13 +49,19 @@ def begin_in(store: Store, host: HostName, folder: Path) -> None:
         note_conversation(store, host, Conversation(folder=str(folder)))
 
 
-def leave_waking_to_hook(store: Store, seconds: float) -> None:
+def leave_waking_to_hook(store: Store, seconds: float, woken_pid: int | None = None) -> None:
     """An open session will find its mail itself, and resuming it elsewhere would run the agent twice at once."""
     store.set_note("hook_wakes_until", time.time() + seconds)
+    store.set_note("woken_pid", woken_pid)
+
+
+def woken_process(store: Store) -> int | None:
+    """The host in which a hook has begun a turn, until a hook waits again."""
+    return store.note("woken_pid")
 
 
 def hook_will_wake(store: Store) -> bool:
-    return time.time() < store.note("hook_wakes_until", 0)
+    return time.time() < store.note("hook_wakes_until", 0) and not _woken_host_has_ended(store)
 
 
 def note_turn(store: Store, seconds: float) -> None:
@@ -64,3 +71,14 @@ def note_turn(store: Store, seconds: float) -> None:
 
 def is_in_turn(store: Store) -> bool:
     return time.time() < store.note("in_turn_until", 0)
+
+
+def _woken_host_has_ended(store: Store) -> bool:
+    # On Windows, any signal would end the process.
+    if os.name != "posix" or not (pid := woken_process(store)):
+        return False
+    try:
+        os.kill(pid, 0)
+    except OSError as fault:
+        return isinstance(fault, ProcessLookupError)
+    return False

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from waypost.client.agent import Client
 from waypost.client.errors import LocalError, NotReached
-from waypost.client.listener import budget, collecting, offers
+from waypost.client.listener import budget, collecting, offers, woken_turn
 from waypost.client.listener.adapters import Adapters, WakeChoice, note_choice
 from waypost.client.listener.conversation import hook_will_wake
 from waypost.client.listener.store import Store
@@ -27,6 +27,7 @@ QUIET_SECONDS = 1.5
 BURST_SECONDS = 10
 HELD_SECONDS = 10
 NO_HOST_SECONDS = 2
+LONG_TURN_SECONDS = 10
 MAX_RECONNECT_SECONDS = 10
 MAX_RETRY_SECONDS = 300
 _PASSING = (Code.INTERNAL_ERROR, Code.CURSOR_EXPIRED)
@@ -119,6 +120,9 @@ class Listener:
                 continue
             if not (adapter := adapters.chosen()):
                 yield NO_HOST_SECONDS
+                continue
+            if (store.pending() or offers.kept(store)) and woken_turn.goes_on(store):
+                yield LONG_TURN_SECONDS
                 continue
             try:
                 before, outcome = outcome, waker.wake(adapter)

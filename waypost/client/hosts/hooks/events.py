@@ -87,6 +87,12 @@ class Event(NamedTuple):
         )
 
     @property
+    def host_pid(self) -> int | None:
+        """Only Claude Code tells its hooks this."""
+        given = os.environ.get("CLAUDE_PID", "")
+        return int(given) if given.isdecimal() else None
+
+    @property
     def is_one_off(self) -> bool:
         """A run that nobody attends, such as `claude -p` or `codex exec`. A wake by the listener is one too."""
         if self.host == "claude-code":

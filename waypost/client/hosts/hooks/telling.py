@@ -19,7 +19,7 @@ from waypost.contract.errors import WaypostError
 
 WAIT_SECONDS = 20
 BURST_SECONDS = 1
-# A turn that is interrupted or crashes has no closing event, so the listener stands back only this long.
+# A turn that is interrupted or crashes has no closing event, so after this long the listener checks on it.
 TURN_SECONDS = 900
 _NEW_TOKEN_SECONDS = 10
 _WAITING_HOOK = "waiting_hook:"
@@ -71,7 +71,10 @@ class Hook:
         finally:
             if self._store.note(duty) == me:
                 self._store.set_note(duty, None)
-                leave_waking_to_hook(self._store, TURN_SECONDS if self._woke else stand_back)
+                if self._woke:
+                    leave_waking_to_hook(self._store, TURN_SECONDS, self._event.host_pid)
+                else:
+                    leave_waking_to_hook(self._store, stand_back)
 
     def _wake_or_wait(self, is_on_duty: Callable[[], bool]) -> None:
         try:
