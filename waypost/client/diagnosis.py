@@ -172,7 +172,7 @@ def _waking(profile: Profile, store: Store) -> Finding:
         return Finding("listener", "ok", f"It is running. {used}")
     if hook_will_wake(store):
         return Finding("listener", "ok", f"None is running, but Claude Code's hook wakes it while it is open. {used}")
-    fix = "Keep `waypost listen --wake ADAPTER` running, if mail should wake the agent."
+    fix = "Keep `waypost listen --wake auto` running, if mail should wake the agent."
     return Finding("listener", "note", "None is running on this machine.", fix)
 
 

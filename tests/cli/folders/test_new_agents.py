@@ -7,6 +7,7 @@ import pytest
 
 from tests.cli.folders.machine import DESCRIBE, agent_in, bridge_words, git, hook_line, texts
 from waypost.client.folders.connections import Connections
+from waypost.client.listener.adapters import Adapters, WakeChoice
 from waypost.client.profiles import profile_names, profile_path, read_profile
 
 
@@ -61,6 +62,27 @@ def test_each_worktree_old_or_new_becomes_one_teammate_and_the_project_gets_no_f
     assert found == ["shop", "shop", "fix", "fix", "new", "new"]
     assert (handles(machine), groups("new")) == (["alice", "bob", "fix", "new", "shop"], ["team"])
     assert (agent_in(new, "gemini"), texts(main), texts(new)) == (None, {}, {})
+
+
+def test_a_listener_starts_no_host_in_a_teams_checkout_until_one_has_run_there(machine, team, checkouts):
+    def woken_by(name):
+        adapter = Adapters(read_profile(name), WakeChoice("auto"), print).chosen()
+        return adapter and adapter.name
+
+    assert (woken_by("shop"), woken_by(agent_in(checkouts[1], "codex"))) == (None, "codex")
+    machine.hook(checkouts[0], name="SessionStart")
+    assert woken_by("shop") == "claude"
+
+
+@pytest.mark.parametrize("host", ["claude-code", "codex"])
+def test_connecting_a_teams_worktree_tells_of_its_agent_and_asks_for_no_second_approval(
+    machine, owners_machine, checkouts, host
+):
+    command = "connect", host, "--install", *owners_machine
+    said = machine.waypost(checkouts[0], *command, "--team", "--approve")
+    assert "waypost listen --all" in said and "--profile" not in said
+    said = machine.waypost(checkouts[1], *command)
+    assert "fix is a teammate" in said and "Add --approve" not in said
 
 
 def test_a_worktree_keeps_its_agent_and_is_told_how_an_assistant_joins(machine, owners_machine, checkouts):

@@ -91,8 +91,10 @@ def connect(
 
 def _install_for(agent: Profile, folder: Path | None, wiring: Wiring, wakes_per_hour: int | None = None) -> None:
     """Connect an agent in a folder, or with None everywhere, and say what is left to do."""
-    files = wiring.files()
-    connecting.install(agent, wiring.host, folder, files)
+    files, for_team = wiring.files(), bool(folder and not wiring.project)
+    # A team is often made from its owner's own checkout, where no agent should start unasked. OpenCode has no hooks to
+    # say that it has started, but a wake never starts it either.
+    connecting.install(agent, wiring.host, folder, files, wakes_there=not for_team or wiring.host == "opencode")
     for file in files:
         say(f"{'Wrote' if file.changed else 'Already set up in'} {file.path}")
     if wakes_per_hour:
@@ -101,9 +103,7 @@ def _install_for(agent: Profile, folder: Path | None, wiring: Wiring, wakes_per_
     where = f"in {folder}" if folder else "wherever a folder has no agent of its own"
     say(one_line(f"{HOST_TITLES[wiring.host]} is {agent.handle or agent.name} {where}."))
     say(f"\n{ADVICE[wiring.host].next_step}")
-    _advise(agent, wiring)
-    if folder and not wiring.project:
-        say("For the whole team, `waypost listen --all` is that listener. `waypost listen --install` keeps it running.")
+    _advise(agent, wiring, for_team=for_team)
 
 
 def _show(wiring: Wiring, agent: Profile) -> None:
@@ -115,14 +115,15 @@ def _show(wiring: Wiring, agent: Profile) -> None:
     _advise(agent, wiring)
 
 
-def _advise(agent: Profile, wiring: Wiring) -> None:
+def _advise(agent: Profile, wiring: Wiring, *, for_team: bool = False) -> None:
     if _lacks_approval(wiring):
         say("Add --approve to let it call Waypost's tools without asking, which it needs when nobody is watching.")
     _say_what_holds_everywhere(wiring)
     if wiring.ask_owner:
         say(f"Its permission prompts go to the owner's inbox. {_WHILE_ASKING[wiring.host]}")
         say("An agent that can read the admin secret can approve itself: see docs/permission-prompts.md.")
-    say(ADVICE[wiring.host].waking.format(listen=command_as(agent.name, "listen")))
+    advice = ADVICE[wiring.host]
+    say((for_team and advice.waking_a_team) or advice.waking.format(listen=command_as(agent.name, "listen")))
     _warn_of_rights(agent)
 
 
@@ -146,7 +147,12 @@ def _users_settings_ask_owner(wiring: Wiring) -> bool:
 
 
 def _lacks_approval(wiring: Wiring) -> bool:
-    return _would_change(wiring, approve=True)
+    lacks = _would_change(wiring, approve=True)
+    # These add the user's own settings to a project's, so an approval in either is enough.
+    if lacks and wiring.host in ("claude-code", "codex"):
+        with suppress(LocalError):
+            return _would_change(replace(wiring, project=None, ask_owner=None), approve=True)
+    return lacks
 
 
 def _would_change(wiring: Wiring, **options: Any) -> bool:
@@ -175,7 +181,7 @@ def _agent_at(folder: Path | None, host: HostName) -> Profile | None:
     if agent := find_profile(name or ""):
         return agent
     if folder and connections.team_at(folder):
-        return join_team(folder, host)
+        return _say_joined(join_team(folder, host))
     if len(names := profile_names()) == 1 and not connecting.is_connected(only := read_profile(names[0])):
         return only
     return None
@@ -212,9 +218,14 @@ def _start_team(
     if had_agent:
         _warn_if_in_no_group(agent)
     else:
-        say(f"{agent.handle} is a teammate: it may write to you and to other agents, and take the team's tasks.")
+        _say_joined(agent)
     say(f"Each worktree of this repository becomes a teammate when {HOST_TITLES[host]} first starts in it.")
     return agent, checkout.root
+
+
+def _say_joined(agent: Profile) -> Profile:
+    say(f"{agent.handle} is a teammate: it may write to you and to other agents, and take the team's tasks.")
+    return agent
 
 
 def _warn_if_in_no_group(agent: Profile) -> None:

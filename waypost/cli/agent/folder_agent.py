@@ -38,14 +38,19 @@ def agent_for_entry(
 def _folders_agent(host: HostName, folder: Path) -> str | None:
     connections = Connections.seen_from(folder)
     if connections.awaits_teammate(folder, host):
-        return join_team(folder, host).name
+        from waypost.client.listener.conversation import begin_in
+        from waypost.client.listener.store import Store
+
+        agent = join_team(folder, host)
+        with Store(agent.state_dir()) as store:
+            begin_in(store, host, up_to_root(folder)[-1])
+        return agent.name
     return connections.agent_at(folder, host) or connections.everywhere.get(host)
 
 
 def join_team(folder: Path, host: HostName) -> Profile:
     """Give a team's worktree its agent. A host starts its hooks and its bridge at once, and only one makes it."""
     from waypost.client.listener import budget
-    from waypost.client.listener.conversation import begin_in
     from waypost.client.listener.store import Store
 
     root = up_to_root(folder)[-1]
@@ -64,8 +69,6 @@ def join_team(folder: Path, host: HostName) -> Profile:
             if team.wakes_per_hour:
                 with Store(agent.state_dir()) as store:
                     budget.set_limit(store, team.wakes_per_hour)
-        with Store(agent.state_dir()) as store:
-            begin_in(store, host, root)
         connections.connect(root, host, agent.name or "")
     return agent
 

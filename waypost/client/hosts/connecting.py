@@ -34,8 +34,13 @@ def program() -> str:
     return str(Path(found).absolute())
 
 
-def install(agent: Profile, host: HostName, project: Path | None, files: list[SettingsFile]) -> None:
-    """Make this the host's agent in a project, or with None everywhere, and save what `Wiring.files` gave."""
+def install(
+    agent: Profile, host: HostName, project: Path | None, files: list[SettingsFile], *, wakes_there: bool = True
+) -> None:
+    """Make this the host's agent in a project, or with None everywhere, and save what `Wiring.files` gave.
+
+    Without `wakes_there`, `--wake auto` starts nothing in the project until the host's hooks have run in it.
+    """
     name = agent.name or ""
     # The map comes first: entries that name no agent do nothing without it.
     with Connections.changing(project or Path.home()) as connections:
@@ -44,7 +49,7 @@ def install(agent: Profile, host: HostName, project: Path | None, files: list[Se
         else:
             connections.everywhere[host] = name
     save(files)
-    if project:
+    if project and wakes_there:
         with Store(agent.state_dir()) as store:
             begin_in(store, host, project)
 
