@@ -65,6 +65,7 @@ def test_the_owner_adds_tasks_and_sees_them_cross_the_board(owner_cli, bob):
     assert all(text in shown for text in ("In progress: 1", "until", "Half\\u001b[2J way", "docs/"))
     bob.complete(design, result="A queue.")
     assert counts() == [1, 0, 0, 1, 0]
+    assert "Half" not in owner_cli("tasks").out
     result = owner_cli("inbox", "show", design).out.partition("bob's answer:")[2].split()[0]
     assert owner_cli("inbox", "show", result).out.endswith("A queue.\n")
     waiting = owner_cli("inbox").out

@@ -49,6 +49,8 @@ def test_the_owner_runs_a_day_from_the_board(tab, owner, alice, bob):
     ship = alice.claim()
     alice.complete(ship.obligation, result="Shipped.")
     expect(column(tab, "To accept")).to_contain_text("The result waits for you to accept it")
+    tab.page.set_viewport_size({"width": 390, "height": 664})
+    expect(card(tab, "Ship").get_by_role("button", name="Accept")).to_be_in_viewport()
     revise(tab, "Ship", "Accept")
     tab.button("Accept").dblclick()
     expect(column(tab, "Done").get_by_role("heading", level=3)).to_have_text(["Ship", "Build"])

@@ -62,7 +62,8 @@ def _show_column(title: str, column: Column, needed: dict[str, list[NeededTask]]
 def _row(task: Obligation, needed: list[NeededTask]) -> list[object]:
     time = facts.lease(task) or local_time(task.ended_at) or (task.due_at and f"due {local_time(task.due_at)}")
     parties = facts.who(task.sender), facts.who(task.to)
-    note = _waits_for(needed) or task.note
+    # Beside a result, the last word on its progress is out of date.
+    note = _waits_for(needed) or (None if task.status in ("submitted", "closed") else task.note)
     return [task.obligation_id, task.message_id, *parties, task.status, time, task.subject, note]
 
 

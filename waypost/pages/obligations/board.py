@@ -57,6 +57,7 @@ def _column(column: Column) -> rx.Component:
             rx.el.footer(column.remark, rx.foreach(column.rest, lambda link: rx.el.a(link.label, href=link.href))),
         ),
         aria_label=column.title,
+        data_column=column.name,
         key=column.name,
     )
 
