@@ -95,12 +95,22 @@ OMITTED_IF_UNSET = Field(exclude_if=partial(operator.is_, None))
 # Adding or removing the mark on a released field would make the retries of stored writes conflict.
 NOT_COMPARED = object()
 
-Id = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,96}$")]
-RequestId = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.:-]{1,128}$")]
-Sha256 = Annotated[str, Field(pattern=r"^[0-9a-fA-F]{64}$"), AfterValidator(lambda digest: digest.lower())]
+PATTERNS_IN_WORDS: dict[str, str] = {}
+
+
+def _matching(pattern: str, in_words: str) -> Any:
+    """`in_words` follows the field's name in a refusal, in place of the pattern."""
+    PATTERNS_IN_WORDS[pattern] = in_words
+    return Field(pattern=pattern)
+
+
+Id = Annotated[str, _matching(r"^[A-Za-z0-9_-]{1,96}$", "is not an id. Copy it whole from an earlier answer")]
+RequestId = Annotated[str, _matching(r"^[A-Za-z0-9_.:-]{1,128}$", "must be 1 to 128 of `A-Z a-z 0-9 _ . : -`")]
+_HEX_DIGEST = _matching(r"^[0-9a-fA-F]{64}$", "must be 64 hexadecimal digits")
+Sha256 = Annotated[str, _HEX_DIGEST, AfterValidator(lambda digest: digest.lower())]
 # An actor_id, a handle, @handle or actor:// with either.
 Address = Annotated[str, Field(min_length=1, max_length=256)]
-Label = Annotated[str, Field(pattern=r"\S"), at_most_bytes(limits.MAX_LABEL_BYTES)]
+Label = Annotated[str, _matching(r"\S", "must not be blank"), at_most_bytes(limits.MAX_LABEL_BYTES)]
 # A Collection's id or its name.
 CollectionName = Label
 Line = Annotated[str, at_most_bytes(1024)]

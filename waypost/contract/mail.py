@@ -189,13 +189,14 @@ class OpenMessage(GetMessage, AgentWrite):
 
 
 class TaskInput(Model):
-    """The result of a task that this one waited for."""
+    """The result of a task that this one waited for, or another's result of this task that was sent back."""
 
     message_id: str
     result_message_id: str
     sender: SenderHandle
     preview: str
     result: BoundResult | None
+    sent_back: Annotated[bool | None, OMITTED_IF_UNSET] = None
 
 
 class OpenedMessage(Message):

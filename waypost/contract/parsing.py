@@ -8,6 +8,7 @@ from pydantic_core import ErrorDetails
 
 from waypost.contract import limits
 from waypost.contract.errors import WaypostError, invalid, too_large
+from waypost.contract.fields import PATTERNS_IN_WORDS
 
 Parsed = TypeVar("Parsed", bound=BaseModel)
 
@@ -114,6 +115,8 @@ def _explain(faults: ValidationError, model: type[BaseModel]) -> str:
             sentences.append(f"`{field}` is not a field of this request.")
         elif fault["type"] == "model_type":
             sentences.append(f"`{field}` must be a JSON object.")
+        elif in_words := PATTERNS_IN_WORDS.get(fault.get("ctx", {}).get("pattern", "")):
+            sentences.append(f"`{field}` {in_words}.")
         else:
             sentences.append(f"`{field}`: {fault['msg']}.")
     if any(fault["type"] == "extra_forbidden" and len(fault["loc"]) == 1 for fault in found):

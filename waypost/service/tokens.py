@@ -42,6 +42,8 @@ class Tokens:
         return self._recent.get((digest, arrival))
 
     async def authenticate(self, token: str, arrival: Arrival | None) -> Principal:
+        if not token.strip():
+            raise access.no_token()
         digest = access.digest_of(token)
         was_admitted = self._recall(digest, arrival) is not None
 

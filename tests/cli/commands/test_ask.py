@@ -5,6 +5,7 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import pytest
 
 from tests.cli.commands.conftest import logged_in
@@ -176,3 +177,18 @@ def test_the_client_tells_no_answer_from_never_asked(cast, relay, alice):
     with Client(relay.url, cast.tokens["alice"]) as far, pytest.raises(NotReached) as fault:
         far.ask(["bob"], subject="Ship?", wait_seconds=0.05, request_id="ship")
     assert fault.value.request_id == "ship"
+
+
+def test_a_refusal_speaks_of_no_header_and_no_pattern(shell, cast, monkeypatch):
+    monkeypatch.setenv("WAYPOST_URL", cast.url)
+    monkeypatch.setenv("WAYPOST_TOKEN", "wp_unknown")
+    refusal = shell("ask", *DEPLOY, status=1).err
+    assert ("Ask the owner for a new token" in refusal, "Bearer" in refusal) == (True, False)
+    assert "must be 1 to 128 of" in shell("ask", *DEPLOY, "--request-id", "feature/x", status=1).err
+    assert "Bearer TOKEN" in httpx.get(f"{cast.url}/v0/describe", trust_env=False).json()["error"]["message"]
+
+
+def test_a_question_that_has_its_choice_is_not_withdrawn(alice_cli, bob):
+    asked = alice_cli.data("ask", "bob", *DEPLOY, "--wait", "0", status=4)["message_id"]
+    bob.send(in_reply_to=asked, body="Approve")
+    assert "that choice stands" in alice_cli("cancel", asked, status=1).err

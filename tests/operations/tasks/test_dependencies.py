@@ -165,3 +165,32 @@ def test_an_observer_cannot_pass_on_a_result_that_it_only_watches(owner, alice, 
     bob.complete(task, result="R")
     with refused("FORBIDDEN", "pass on"):
         owner.token_for(carol, ["message.send", "message.read", "space.observe"]).task("team", **after(task))
+
+
+def sent_back_and_released(asker, worker, result):
+    task = asker.task("team")
+    worker.claim()
+    worker.complete(task, result=result)
+    first = asker.delivery(task).result
+    again = asker.revise(task, "reopen").new_message_id
+    assert "inputs" not in vars(worker.call("message.open", message_id=again))
+    worker.call("obligation.complete", obligation_id=again, outcome="released")
+    return task, first
+
+
+def test_whoever_takes_over_a_task_that_was_sent_back_gets_the_result_to_mend(owner, alice, bob, carol):
+    dave = owner.add("dave")
+    task, first = sent_back_and_released(alice, bob, "On the branch api")
+    [given] = carol.claim().inputs
+    assert (given.message_id, given.sent_back, given.preview) == (task.message_id, True, "On the branch api")
+    assert carol.download(given.result.blob_id) == b"On the branch api"
+    with refused("NOT_FOUND"):
+        dave.download(first.blob_id)
+
+
+def test_the_privacy_rules_see_a_result_that_was_sent_back(owner, alice, bob, carol):
+    owner.set_privacy("credential", all_agents=False, actor_ids=[carol.actor_id])
+    _, first = sent_back_and_released(alice, bob, f"The key is {KEY}")
+    assert carol.claim().inputs_withheld == 1
+    with refused("NOT_FOUND"):
+        carol.download(first.blob_id)

@@ -157,7 +157,7 @@ class Team(RuleBasedStateMachine):
 
     def start(self, name, task, opened):
         task.status, task.to, task.is_read = "open", name, True
-        inputs = [each.preview for each in vars(opened).get("inputs", [])]
+        inputs = [each.preview for each in vars(opened).get("inputs", []) if "sent_back" not in vars(each)]
         done = [each for each in task.needed() if each.status == "closed"]
         assert len(set(inputs)) == len(inputs)
         assert {each.answer for each in done if each.asker in (task.asker, task.author)} <= set(inputs)

@@ -120,8 +120,9 @@ def show_opened(message: "OpenedMessage", profile: str | None, *, claimed: bool 
     if message.obligation:
         shown |= _duty(message.obligation, profile, claimed) | facts.of_work(message.obligation)
     for number, given in enumerate(message.inputs or (), 1):
-        shown[f"Input {number}"] = f"{given.result_message_id} from {facts.who(given.sender)}: {given.preview}"
-        shown[f"Input {number} file"] = given.result and facts.file_line(given.result)
+        label = "Sent back" if given.sent_back else f"Input {number}"
+        shown[label] = f"{given.result_message_id} from {facts.who(given.sender)}: {given.preview}"
+        shown[f"{label} file"] = given.result and facts.file_line(given.result)
     if message.inputs_withheld:
         shown["Withheld"] = f"{count(message.inputs_withheld, 'more input')}, by the privacy rules"
     # All that is ours comes before the sender's text, which could otherwise imitate it.

@@ -58,9 +58,12 @@ class TokenLookup(NamedTuple):
 def unauthenticated() -> WaypostError:
     return WaypostError(
         Code.UNAUTHENTICATED,
-        "The token is missing, unknown, expired or revoked, or its agent is disabled. "
-        "Send `Authorization: Bearer TOKEN`, or ask the owner for a new token.",
+        "The token is unknown, expired or revoked, or its agent is disabled. Ask the owner for a new token.",
     )
+
+
+def no_token() -> WaypostError:
+    return WaypostError(Code.UNAUTHENTICATED, "The token is missing. Send `Authorization: Bearer TOKEN`.")
 
 
 def digest_of(token: str) -> str:

@@ -20,6 +20,11 @@ SUPERSEDED = {
     "moved": "It was given to another.",
     "answered_by_another": "Another of those who were asked answered it first.",
 }
+_ALREADY_CLOSED = {
+    "choice": "An option was chosen already, and that choice stands.",
+    "reply": "This question was answered already.",
+    "result": "This task is done already.",
+}
 
 _obligation = mail.obligations.c
 _OF_MESSAGE = obligations.OF_MESSAGE.order_by(_obligation.recipient_id)
@@ -79,6 +84,8 @@ def closed(obligation: Obligation, advice: str = "Send an ordinary reply if ther
     details = {"status": obligation.status}
     if obligation.status == "submitted":
         message = "This task has its result, and waits for its asker to accept or reopen it."
+    elif obligation.status == "closed" and obligation.expect in _ALREADY_CLOSED:
+        message = f"{_ALREADY_CLOSED[obligation.expect]} {advice}"
     else:
         message = f"This obligation has already ended as `{obligation.status}`. "
         message += SUPERSEDED.get(obligation.status, advice)

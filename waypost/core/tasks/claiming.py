@@ -91,7 +91,7 @@ def claim(tx: Transaction, member: Principal, request: wire.Claim) -> wire.Claim
     elif task.lease_seconds:
         task = _renew_on_own_call(tx, task, request.lease_seconds)
     message = tx.one(Message, position=task.position)
-    if dependencies.needed_ids(tx, task.position):
+    if task.origin_id or dependencies.needed_ids(tx, task.position):
         # Handing over its inputs may stage work, which would undo the claim and let another member take the task.
         # So it is opened after the commit. One that is asked for in parts is signed then, with its last part.
         if request.sign and request.offset is None:
@@ -134,7 +134,9 @@ def require_workable(tx: Transaction, worker: Principal, task: Obligation) -> No
         message = f"@{holder} holds this task, with a lease until {task.timer_at}. Leave it, and claim another."
         raise WaypostError(Code.CLAIMED, message, holder=holder, lease_ends_at=task.timer_at)
     if task.status == "blocked" or (task.status == "unclaimed" and not dependencies.are_done(tx, task.position)):
-        raise WaypostError(Code.TASK_BLOCKED, "This task waits for others that are not done yet. Don't start it.")
+        advice = "It can be claimed once they are." if task.group_id else "You get mail once they are."
+        message = f"This task waits for others that are not done yet, so don't start it. {advice}"
+        raise WaypostError(Code.TASK_BLOCKED, message)
     if task.status == "stalled" and task.last_holder_id != worker.actor_id:
         raise _stalled()
     if task.status not in ("open", "unclaimed", "stalled"):

@@ -82,7 +82,7 @@ def are_done(tx: Transaction, position: int) -> bool:
 
 def results_for(tx: Transaction, task: Obligation) -> list[tuple[Obligation, Message]]:
     """The results that a task builds on, as far as whoever asked for it may read them."""
-    done = [needed for needed in needed_by(tx, task.position) if needed.status == "closed"]
+    done = [needed for needed in needed_by(tx, task.position) if needed.status == "closed"] + _sent_back(tx, task)
     if not done:
         return []
     head = messages.head_at(tx, task.position)
@@ -95,6 +95,14 @@ def results_for(tx: Transaction, task: Obligation) -> list[tuple[Obligation, Mes
         if (result := _result_message(tx, needed))
         and (sees_all or any(messages.involves(tx, actor_id, result) for actor_id in passers))
     ]
+
+
+def _sent_back(tx: Transaction, task: Obligation) -> list[Obligation]:
+    """The last round with a result, if another member of the group did it. A reopened task says only what to change."""
+    if not task.group_id:
+        return []
+    rounds = [each for each in obligations.predecessors(tx, task) if each.status == "reopened" and each.result_blob_id]
+    return [last for last in rounds[-1:] if last.group_id == task.group_id and last.recipient_id != task.recipient_id]
 
 
 def share_unscreened_results(tx: Transaction, space_id: str, task: Obligation) -> None:

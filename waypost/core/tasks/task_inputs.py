@@ -35,6 +35,7 @@ def hand_over(tx: Transaction, recipient: Principal, task: Obligation) -> dict[s
                     sender=addressing.by_id(tx, space.space_id, result.producer_id).handle,
                     preview=preview_of(result.body),
                     result=obligation_views.bound_result(tx, needed),
+                    sent_back=needed.status == "reopened" or None,
                 )
             )
     return {"inputs": inputs, "inputs_withheld": len(withheld) or None}
