@@ -149,8 +149,8 @@ class Answer(Model):
 
     @property
     def is_yes(self) -> bool:
-        """Whether it is a choice's first option, or any real answer to what is no choice."""
-        return self.status in ("closed", "submitted") and self.is_first_option is not False
+        """Whether it is a choice's first option. An answer in free words is never a yes, since it may say no."""
+        return self.status == "closed" and self.is_first_option is True
 
 
 class ListObligations(AgentRequest, Paged):

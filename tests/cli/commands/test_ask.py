@@ -1,5 +1,6 @@
 import asyncio
 import re
+import shlex
 import signal
 import subprocess
 import time
@@ -9,6 +10,7 @@ import httpx
 import pytest
 
 from tests.cli.commands.conftest import logged_in
+from tests.cli.reference import PAGE
 from tests.support import forking
 from tests.support.process import WAYPOST, ServerProcess, environment
 from waypost.client import AsyncClient, Client, NotReached
@@ -83,6 +85,14 @@ def test_with_no_options_any_real_answer_is_status_0(alice_cli, alice, bob, endi
 def test_a_question_with_no_options_warns_that_it_is_no_approval(alice_cli, bob):
     assert "even a no" in alice_cli("ask", "bob", "-s", "Deploy?", "--wait", "0", status=4).err
     assert "even a no" not in alice_cli("ask", "bob", *DEPLOY, "--wait", "0", status=4).err
+
+
+def test_in_python_only_the_first_option_is_a_yes(alice, bob):
+    for options, text, is_yes in [(None, "No", False), (["Go", "Stop"], "Go", True)]:
+        question = {"subject": "Deploy?", "options": options, "wait_seconds": 0, "request_id": text}
+        alice.ask(["bob"], **question)
+        bob.send(in_reply_to=question_for(bob), body=text)
+        assert alice.ask(["bob"], **question).is_yes is is_yes
 
 
 def test_a_choice_whose_answer_was_erased_is_no_approval(alice_cli, bob, cast):
@@ -192,3 +202,19 @@ def test_a_question_that_has_its_choice_is_not_withdrawn(alice_cli, bob):
     asked = alice_cli.data("ask", "bob", *DEPLOY, "--wait", "0", status=4)["message_id"]
     bob.send(in_reply_to=asked, body="Approve")
     assert "that choice stands" in alice_cli("cancel", asked, status=1).err
+
+
+@pytest.mark.parametrize(("option", "out"), [("Approve", "Approve\ndeployed\n"), ("Reject", "Reject\nRefused.\n")])
+def test_the_manual_s_script_deploys_only_on_a_yes(cast, meanwhile, tmp_path, option, out):
+    [script] = re.findall(r"```sh\n(.*?)```", PAGE.with_name("approvals.md").read_text("utf-8"), re.DOTALL)
+    (tmp_path / "deploy").write_text("#!/bin/sh\necho deployed\n")
+    (tmp_path / "deploy").chmod(0o755)
+    variables = environment(url=cast.url, token=cast.admin.create_agent("ci").token, COMMIT="abc123")
+
+    def choose():
+        with cast.admin.as_actor() as owner:
+            owner.send(in_reply_to=question_for(owner), body=option)
+
+    meanwhile(choose)
+    script = script.replace("waypost ask", f"{shlex.quote(str(WAYPOST))} ask")
+    assert subprocess.check_output(["sh", "-eu", "-c", script], env=variables, text=True) == out

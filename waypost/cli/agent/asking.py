@@ -91,7 +91,8 @@ def ask(
         _show(answer, profile)
     if answer.status == "cancelled":
         return errors.NOTHING_CAME
-    return errors.DONE if answer.is_yes else errors.ANSWERED_NO
+    is_free_answer = answer.is_first_option is None and answer.status in ("closed", "submitted")
+    return errors.DONE if answer.is_yes or is_free_answer else errors.ANSWERED_NO
 
 
 def _warn_unanswered(profile: str | None, message_id: str | None, wait: str) -> None:
