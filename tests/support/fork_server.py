@@ -23,9 +23,13 @@ def next_child(channel):
         reading, writing = os.pipe()
         if not (middle := os.fork()):
             # The middle process ends at once, which leaves its child for pytest to adopt.
+            middle = os.getpid()
             if child := os.fork():
                 os.write(writing, str(child).encode())
                 os._exit(0)
+            # A program may ask who its parent is, so it starts only once it has been adopted.
+            while os.getppid() == middle:
+                time.sleep(0.0002)
             os.close(reading)
             os.close(writing)
             channel.close()
