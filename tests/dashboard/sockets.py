@@ -15,13 +15,13 @@ def cookie_of(server):
 
 
 class Tab:
-    def __init__(self, server, cookie=None, *, token=None, origin="own"):
+    def __init__(self, server, cookie=None, *, token=None, origin="own", headers=None):
         self.token = token or str(uuid.uuid4())
         self.heard = ""
         self._connection = connect(
             f"ws{server.url.removeprefix('http')}/_event/?token={self.token}&EIO=4&transport=websocket",
             origin=server.url if origin == "own" else origin,
-            additional_headers={"cookie": f"waypost_admin={cookie}"} if cookie else {},
+            additional_headers=({"cookie": f"waypost_admin={cookie}"} if cookie else {}) | (headers or {}),
             open_timeout=60,
             max_size=None,
             proxy=None,

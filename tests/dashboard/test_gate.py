@@ -4,12 +4,14 @@ import json
 import re
 import subprocess
 import sys
+import uuid
 from contextlib import ExitStack
 
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from tests.dashboard.sockets import HYDRATE, Tab, cookie_of
+from tests.support.cast import Owner
 from tests.support.people import request
 from tests.support.process import ServerProcess, environment, wait_until
 from waypost.contract import limits
@@ -78,6 +80,24 @@ def test_claiming_the_sign_in_page_or_a_sign_ins_id_opens_nothing(site, handlers
         tab.send(HYDRATE, router={"headers": {"cookie": sign_in_id}})
         tab.hear("_redirect")
     assert SUBJECT not in tab.heard
+
+
+@pytest.mark.slow
+def test_guesses_on_the_invitation_page_are_limited_for_each_address_behind_a_proxy(start_site):
+    site = start_site(public_origin="https://mail.example")
+    code = Owner(site).call("person.invite", name="dana").code
+
+    def page(tab, code):
+        tab.send(HYDRATE, f"/invitation?code={code}", router={"ip": uuid.uuid4().hex})
+        return tab.hear("other_language_href")
+
+    guesser, dana = ({"x-forwarded-for": f"192.0.2.{number}"} for number in (1, 2))
+    with Tab(site, headers=guesser) as tab:
+        assert any("Too many tries" in page(tab, "wrong") for _ in range(200))
+        assert "You are invited" not in page(tab, code)
+    with Tab(site, headers=dana) as tab:
+        assert "You are invited" in page(tab, code)
+    assert cookie_of(site)
 
 
 def test_a_tabs_token_does_not_give_its_state_to_another_sign_in_or_to_none(site):

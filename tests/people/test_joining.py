@@ -167,3 +167,14 @@ def test_an_invitation_does_not_bring_back_one_who_was_retired(owner):
     owner.call("actor.retire", actor_id=actor_id)
     with refused("FORBIDDEN", "is retired"):
         owner.call("person.invite", name=actor_id)
+
+
+def test_the_form_does_not_tell_a_right_code_from_a_wrong_one_past_the_limit(server, owner):
+    def cause(code):
+        form = {"code": code, "name": "dana", "password": PASSWORD, "repeated": PASSWORD}
+        answer = request("POST", f"{server.url}/admin/invitation", data=form, headers={"origin": server.url})
+        return dict(parse_qsl(urlsplit(answer.headers["location"]).query)).get("error")
+
+    code = owner.call("person.invite", name="dana").code
+    assert [cause(uuid.uuid4().hex) for _ in range(11)] == ["UNAUTHENTICATED"] * 10 + ["RATE_LIMITED"]
+    assert cause(code) == "RATE_LIMITED"

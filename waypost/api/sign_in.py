@@ -77,9 +77,9 @@ class SignInRoutes:
         try:
             if given.pop("repeated", "") != given.get("password"):
                 raise invalid("The passwords differ.").because("passwords_differ")
-            accept = parse(Accept, given)
-            space_id = (await self._sign_ins.offer(accept.code)).space_id
-            signed_in = await self._sign_ins.start_by_invitation(accept, address_of(request.scope))
+            accept, address = parse(Accept, given), address_of(request.scope)
+            space_id = (await self._sign_ins.offer(accept.code, address)).space_id
+            signed_in = await self._sign_ins.start_by_invitation(accept, address)
         except WaypostError as refusal:
             query = {name: given.get(name, "") for name in ("code", "name")} | {"error": refusal.reason or refusal.code}
             return RedirectResponse(f"{INVITATION_PAGE}?{urlencode(query)}", 303)

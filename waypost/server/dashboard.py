@@ -5,6 +5,7 @@ from pathlib import Path
 import reflex as rx
 from starlette.types import ASGIApp
 
+from waypost.api.credentials import with_callers_address
 from waypost.api.frontend import NOT_BUILT, Frontend
 from waypost.api.gate import Gate
 from waypost.api.origins import Origins
@@ -17,7 +18,7 @@ def gate(app: rx.App, backend: ASGIApp, pages: ASGIApp) -> Gate:
     service = current_service()
     if service.settings.key_file:
         receive_uploads_into(lambda: ScratchFile(service.store.folder.spool))
-    return Gate(service, backend, pages, Tabs(app))
+    return Gate(service, with_callers_address(backend, service.settings), pages, Tabs(app))
 
 
 def built_pages(app: rx.App, folder: Path) -> ASGIApp:

@@ -32,6 +32,8 @@ class SignIns:
         self._limit = FailureLimit("failed sign-ins")
         # More than one address may fail, so that no single stranger can lock a person out.
         self._name_limit = FailureLimit("failed sign-ins", 20, "with this name")
+        # A page asks several times as it loads, and reloading a dead link must not keep anyone from signing in.
+        self._page_limit = FailureLimit("dead invitation links", 60)
 
     async def by_secret(self, secret: str) -> Admin:
         return await self._store.read(lambda tx: sign_ins.by_secret(tx, secret), quick=True)
@@ -71,12 +73,12 @@ class SignIns:
                 raise wrong
         return theirs
 
-    async def offer(self, code: str) -> Offer:
-        return await self._store.read(lambda tx: people.offer(tx, code), quick=True)
+    async def offer(self, code: str, address: str, *, to_show: bool = False) -> Offer:
+        with (self._page_limit if to_show else self._limit).trying(address):
+            return await self._store.read(lambda tx: people.offer(tx, code), quick=True)
 
     async def start_by_invitation(self, request: Accept, address: str) -> NewSignIn:
-        with self._limit.trying(address):
-            offer = await self.offer(request.code)
+        offer = await self.offer(request.code, address)
         if offer.role and await self._store.read(lambda tx: accounts.named(tx, request.name), quick=True):
             proven = await self._prove(request.name, request.password, address, people.name_taken())
             return await self._store.write(lambda tx: people.join_as_known(tx, request.code, proven), offer.space_id)

@@ -51,7 +51,7 @@ async def turn_away(state: BaseState, event: Event) -> StateUpdate:
         if path == LOGIN_PAGE:
             delta |= await _login_page(language, query, password.change)
         else:
-            delta |= delta_of(Invited, **await invitation_page(language, query))
+            delta |= delta_of(Invited, **await invitation_page(language, query, state.router.session.client_ip))
         update = StateUpdate(delta=delta)
     else:
         wanted = f"{url.path}?{url.query}" if url.query else url.path

@@ -32,7 +32,9 @@ def named(tx: Transaction, request: wire.NamePerson) -> Membership:
     found = addressing.find(tx, request.space_id, request.actor_id)
     membership = tx.get(Membership, actor_id=found.actor_id) if found else None
     if membership is None:
-        raise not_found("person", "`person.list` gives those who have joined this Space.")
+        raise not_found(
+            "person", "Give the handle of one who has joined this Space, as `waypost person list` shows it."
+        )
     return membership
 
 

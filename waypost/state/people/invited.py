@@ -11,6 +11,7 @@ from waypost.state.presenter import address
 from waypost.state.roles import needs
 
 _WORDED = ("name_taken", "in_space_already", "passwords_differ")
+_NO_OFFER = {Code.UNAUTHENTICATED: "invited.ended", Code.RATE_LIMITED: "invited.error.RATE_LIMITED"}
 
 
 @needs("member")
@@ -29,18 +30,18 @@ class Invited(rx.State):
         preferences, query = await self.get_state(Preferences), dict(self.router.url.query_parameters)
         if query.get("language") in LANGUAGES:
             preferences.chosen_language = query["language"]
-        for name, value in (await invitation_page(preferences.language, query)).items():
+        for name, value in (await invitation_page(preferences.language, query, self.router.session.client_ip)).items():
             setattr(self, name, value)
 
 
-async def invitation_page(language: str, query: dict[str, str]) -> dict[str, str | bool]:
+async def invitation_page(language: str, query: dict[str, str], visitor_ip: str) -> dict[str, str | bool]:
     other_language_href = address(INVITATION_PAGE, query | {"language": other_language(language)})
     try:
-        offer = await current_service().sign_ins.offer(query.get("code", ""))
+        offer = await current_service().sign_ins.offer(query.get("code", ""), visitor_ip, to_show=True)
     except WaypostError as refusal:
-        if refusal.code is not Code.UNAUTHENTICATED:
+        if refusal.code not in _NO_OFFER:
             raise
-        ended = translate(language, "invited.ended")
+        ended = translate(language, _NO_OFFER[refusal.code])
         return {"code": "", "offer": "", "error": ended, "other_language_href": other_language_href}
     is_reset = offer.role is None
     return {
