@@ -1,7 +1,7 @@
 """`waypost link`, as two owners use it."""
 
 from tests.cli.commands.conftest import shell, waypost  # noqa: F401
-from tests.links.conftest import reaches
+from tests.links.conftest import link_of, reaches
 from tests.support.process import wait_until
 
 
@@ -32,3 +32,22 @@ def test_invite_join_list_set_and_remove(waypost, ends, server):  # noqa: F811
     assert "alice@office, carol@office" in laptop("link", "list").out
     assert laptop("link", "remove", "office").out == "The link office is removed.\n"
     assert "No such link" in laptop("link", "remove", "office", status=1).err
+
+
+def test_sharing_says_which_agents_lack_the_rights_to_use_the_link(waypost, ends):  # noqa: F811
+    office = waypost.with_options("--space", ends.office.space_id)
+    office("agent", "add", "reporter")
+    office("agent", "add", "helper", "--preset", "assistant")
+    office("agent", "add", "mate", "--preset", "teammate")
+    invited = office("link", "invite", "laptop", "--share", "reporter", "helper", "mate", "owner", "team")
+    assert "reporter can't read mail, nor write there" in invited.err
+    assert "helper may answer what it is asked from there, but not write first" in invited.err
+    assert invited.err.count("To change that: waypost agent set") == 2
+    ends.join(invited.out.split()[3])
+    wait_until(lambda: link_of(ends.office).peer_handles)
+
+    assert "any mail from this server" in waypost("send", "bob@laptop", "-s", "Hi", "-m", "", "--profile", "mate").out
+    office("agent", "set", "reporter", "--preset", "teammate")
+    assert "helper may answer" in office("link", "list").out
+    office("token", "issue", "helper", "--preset", "assistant", "--to", "bob@laptop")
+    assert "To change that" not in office("link", "list").out

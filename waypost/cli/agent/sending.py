@@ -17,7 +17,7 @@ from waypost.client.outbox import Outbox, Queued, send_directly
 from waypost.client.profiles import Profile, config_dir, load_profile
 from waypost.client.waiting import is_passing
 from waypost.contract.errors import WaypostError
-from waypost.contract.light.choices import Expect, Kind
+from waypost.contract.light.choices import OUTSIDE_PREFIX, Expect, Kind
 
 if TYPE_CHECKING:
     from waypost.contract.mail import Sent
@@ -211,10 +211,13 @@ def say_stored(sent: "Sent") -> None:
     # The full note's advice on waiting is worded for MCP and HTTP.
     say(f"{sent.message_id}\n{one_line(sent.brief_note or sent.honest_note)}")
     last_reads = [owed.last_read_at for owed in sent.obligations if owed.last_read_at]
+    # What a recipient reads on its own server is not known here.
+    crosses = any(owed.recipient_id.startswith(OUTSIDE_PREFIX) for owed in sent.obligations)
+    mail = "mail from this server" if crosses else "mail"
     if not last_reads:
-        say("No recipient has ever signed for reading any mail.")
+        say(f"No recipient has ever signed for reading any {mail}.")
     elif silent := len(sent.obligations) - len(last_reads):
-        say(f"{silent} of its {len(sent.obligations)} recipients never signed for reading any mail.")
+        say(f"{silent} of its {len(sent.obligations)} recipients never signed for reading any {mail}.")
     else:
         who = "Its recipient" if len(last_reads) == 1 else "The quietest recipient"
-        say(f"{who} last read mail at {local_time(min(last_reads))}.")
+        say(f"{who} last read {mail} at {local_time(min(last_reads))}.")

@@ -95,6 +95,8 @@ def invite(
     by_the_relay = f" --relay {shlex.quote(new.relay.url)}" if new.relay else ""
     say(f"waypost link join {new.code} --name NAME --share HANDLE{by_the_relay}")
     warn(_sharing(new))
+    for line in _lacking_rights(new):
+        warn(line)
 
 
 @link.command
@@ -217,6 +219,19 @@ def _sharing(shown: Link) -> str:
     return f"Shared from here: {', '.join(shown.shared)}."
 
 
+def _lacking_rights(shown: Link) -> list[str]:
+    lines = list[str]()
+    for handle in shown.shared:
+        if handle in shown.cannot_read:
+            lack = "can't read mail" + (", nor write there" if handle in shown.cannot_write else "")
+        elif handle in shown.cannot_write:
+            lack = "may answer what it is asked from there, but not write first"
+        else:
+            continue
+        lines.append(f"{shown.name}: {handle} {lack}. To change that: waypost agent set {handle} --preset teammate")
+    return lines
+
+
 def _last_contact(shown: Link) -> str | None:
     way = " by the relay" if shown.last_path == "fallback" else ""
     return shown.last_contact_at and f"{local_time(shown.last_contact_at)}{way}"
@@ -229,3 +244,5 @@ def _show_faults(shown: Link) -> None:
         say(f"{shown.name}: the relay {_FAULTS[shown.relay.fault]}.")
     if shown.relay and shown.state == "active" and not shown.relay.knows_peer:
         say(f"{shown.name}: the relay carries nothing until the other side has named it too.")
+    for line in _lacking_rights(shown):
+        say(line)

@@ -1,4 +1,4 @@
-"""Values that a command's options offer, or that a hook looks for."""
+"""Values that a command's options offer, or that a command or hook looks for."""
 
 from typing import Literal
 
@@ -8,3 +8,6 @@ Expect = Literal["nothing", "read", "reply", "choice", "result"]
 Stage = Literal["received", "read", "processed", "audited"]
 # The path of a reservation that covers every file.
 WHOLE_PROJECT = "./"
+# The id of an Actor that stands for a linked server's handle begins with this. So a send can tell such an Actor without
+# asking the database, and a reader can wherever only ids are shown.
+OUTSIDE_PREFIX = "act_outside"

@@ -78,6 +78,9 @@ class Link(Model):
     # Our handles that are shared, and the peer's.
     shared: list[str]
     peer_handles: list[str]
+    # The shared agents that have no token to read the peer's mail with, and those with none that may write to it.
+    cannot_read: list[str] = []
+    cannot_write: list[str] = []
     # Where this side dials. The side that invited has none.
     addresses: list[str]
     relay: Relay | None

@@ -7,6 +7,7 @@ from sqlalchemy import bindparam, select
 from waypost.contract import limits
 from waypost.contract.errors import forbidden, invalid, too_large
 from waypost.contract.identity import Grants
+from waypost.contract.light.choices import OUTSIDE_PREFIX
 from waypost.contract.parsing import parse
 from waypost.core.crossing import bodies
 from waypost.core.identity import actors, naming, spaces
@@ -108,7 +109,7 @@ def _arrived(tx: Transaction, link: Link, parcel: Arrived) -> None:
 
 def _add(tx: Transaction, link: Link, entry: bodies.SharedHandle) -> str:
     """Its name is its address, so that it can't pass for anyone here."""
-    actor_id, address = clock.new_id(actors.OUTSIDE_PREFIX), f"{entry.handle}@{link.name}"
+    actor_id, address = clock.new_id(OUTSIDE_PREFIX), f"{entry.handle}@{link.name}"
     actors.insert(tx, link.space_id, actor_id, "outside", address, address, entry.description)
     actors.add_consumer(tx, link.space_id, actor_id, consumer_id=clock.related_id("con", actor_id))
     key = actors.handle_key(entry.handle)

@@ -9,6 +9,7 @@ from sqlalchemy import bindparam, exists, literal_column, or_, select
 
 from waypost.contract.errors import forbidden, invalid, not_found
 from waypost.contract.identity import TEAM_HANDLES
+from waypost.contract.light.choices import OUTSIDE_PREFIX
 from waypost.contract.operations import owner
 from waypost.contract.owner import provisioning as wire
 from waypost.core.crossing import announcing
@@ -28,9 +29,6 @@ SYSTEM_HANDLE = "waypost"
 MAX_HANDLE_LENGTH = 64
 # Added to a retired Actor's handle once another takes that. No new handle can hold a `~`.
 _RETIRED_MARK = "~retired"
-# The id of an Actor that stands for a linked server's handle begins with this. So a send can tell such an Actor without
-# asking the database, and a reader can wherever only ids are shown.
-OUTSIDE_PREFIX = "act_outside"
 
 # A literal, since SQLite plans a LIKE anew each time that its pattern is a parameter.
 READS_MAIL = tokens.c.scopes.like(literal_column("'%message.read%'"))

@@ -85,11 +85,14 @@ def view(tx: Transaction, link: Link) -> wire.Link:
     oldest = tx.get(Parcel, link_id=link.link_id, number=link.settled_through + 1)
     is_held = link.state in LIVE and (link.held_until or "") > tx.now
     shared, peer_handles = sharing.handles(tx, link)
+    cannot_read, cannot_write = sharing.lacking_rights(tx, link)
     return wire.Link.model_validate(
         link._asdict()  # pyright: ignore[reportAttributeAccessIssue]
         | {
             "shared": shared,
             "peer_handles": peer_handles,
+            "cannot_read": cannot_read,
+            "cannot_write": cannot_write,
             "addresses": json.loads(link.addresses or "[]"),
             "relay": relay and {"url": relay.url, "knows_peer": bool(link.peer_on_relay), "fault": relay.fault},
             "key": link.public_key,

@@ -41,6 +41,9 @@ def _card(say: Presenter, link: Link) -> LinkCard:
     faults = [say.t(f"link.fault.{link.fault}")] if link.fault else []
     if link.relay and link.relay.fault:
         faults.append(say.t("link.relay_fault"))
+    for key, handles in (("link.cannot_read", link.cannot_read), ("link.cannot_write", link.cannot_write)):
+        if handles:
+            faults.append(say.t(key, who=comma.join(f"@{handle}" for handle in handles)))
     return LinkCard(
         link_id=link.link_id,
         name=link.name,
