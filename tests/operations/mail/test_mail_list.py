@@ -22,6 +22,19 @@ def test_an_item_says_who_wrote_and_what_is_owed(alice, bob):
     assert (page.unread_count, page.owed_count, page.has_more, page.next_cursor) == (1, 1, False, None)
 
 
+def test_erased_files_are_not_counted_as_attached(owner, alice, bob):
+    def counts():
+        return [bob.mail().items[0].attachment_count, owner.inspect("messages")[0].attachment_count]
+
+    files = [alice.upload(content).blob_id for content in (b"one", b"two", b"three")]
+    sent = alice.send("bob", attachment_ids=files)
+    assert counts() == [3, 3]
+    owner.call("erase", blob_id=files[0], reason="A mistake")
+    assert counts() == [2, 2]
+    owner.call("erase", message_id=sent.message_id, reason="A mistake")
+    assert counts() == [0, 0]
+
+
 @pytest.mark.parametrize("limit", [1, 50])
 def test_each_box_has_its_mail_in_its_order(alice, bob, limit):
     first = alice.send("bob", subject="1")

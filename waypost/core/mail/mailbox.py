@@ -55,8 +55,11 @@ def list_mail(tx: Transaction, principal: Principal, request: mail.ListMail) -> 
     parties = {actor_id for head in heads.values() for actor_id in (head.producer_id, *_addressed(head))}
     handles = actors.handles(tx, parties)
     matched = passages.of_messages(tx, request.query, found)
+    files = messages.attachment_counts(tx, heads.values())
     return mail.MailPage(
-        items=[_item(tx, heads[each], deliveries.get(each), handles, matched.get(each, {})) for each in found],
+        items=[
+            _item(tx, heads[each], deliveries.get(each), handles, files[each], matched.get(each, {})) for each in found
+        ],
         **_notes(tx, principal, request),
         **pager.ending,
         **actors.mail_counts(tx, principal.actor_id),
@@ -118,7 +121,12 @@ def _find(tx: Transaction, principal: Principal, request: mail.ListMail, pager: 
 
 
 def _item(
-    tx: Transaction, head: Message, row: Obligation | None, handles: dict[str, str], matched: dict[str, Any]
+    tx: Transaction,
+    head: Message,
+    row: Obligation | None,
+    handles: dict[str, str],
+    file_count: int,
+    matched: dict[str, Any],
 ) -> mail.MailItem:
     fields = {
         "message_id": head.message_id,
@@ -130,7 +138,7 @@ def _item(
         "subject": head.subject,
         "preview": head.preview,
         "committed_at": head.committed_at,
-        "attachment_count": len(head.attachment_ids.split()),
+        "attachment_count": file_count,
     }
     if row:
         fields |= {

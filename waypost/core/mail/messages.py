@@ -8,9 +8,10 @@ from sqlalchemy import bindparam, exists, select
 
 from waypost.contract import limits, mail
 from waypost.contract.errors import not_found
+from waypost.contract.light.choices import OUTSIDE_PREFIX
 from waypost.contract.operations import agent
 from waypost.core.feed import positions
-from waypost.core.identity.actors import OUTSIDE_PREFIX, is_outside
+from waypost.core.identity.actors import is_outside
 from waypost.core.identity.callers import Principal
 from waypost.core.mail import addressing, message_scan
 from waypost.core.obligations import obligations
@@ -18,9 +19,9 @@ from waypost.core.runtime.canonical import from_json, to_json
 from waypost.core.runtime.rules import reads
 from waypost.core.search import indexing
 from waypost.store import clock
-from waypost.store.sql.statements import one_of
+from waypost.store.sql.statements import one_of, unindexed
 from waypost.store.sql.transaction import Transaction
-from waypost.store.tables.blobs import Blob
+from waypost.store.tables.blobs import Blob, blobs
 from waypost.store.tables.mail import (
     BODY_START_CHARACTERS,
     PREVIEW,
@@ -40,6 +41,7 @@ _HEADS = select(*(column for column in messages.c if column.name not in _LONG))
 _HEADS_AT = _HEADS.where(one_of(messages.c.position, "positions"))
 _HEAD_AT = _HEADS.where(messages.c.position == bindparam("position"))
 _PREVIEWED_HEADS_AT = _HEADS_AT.add_columns(PREVIEW)
+_GONE_AMONG = select(blobs.c.blob_id).where(one_of(blobs.c.blob_id, "ids"), unindexed(blobs.c.state) != "sealed")
 _HEADS_BY_ID = _HEADS.where(one_of(messages.c.message_id, "ids"))
 
 
@@ -167,6 +169,14 @@ def draft_of(tx: Transaction, message: Message) -> Draft:
 def reply_to(original: Message, sender_id: str, recipient_ids: list[str], text: str) -> Draft:
     subject = reply_subject(original.subject)
     return Draft(sender_id, recipient_ids, subject, text, thread_id=original.thread_id, in_reply_to=original.message_id)
+
+
+def attachment_counts(tx: Transaction, heads: Iterable[Any]) -> dict[int, int]:
+    """How many files can be fetched from each message, by its position. Erased ones don't count."""
+    listed = {head.position: head.attachment_ids.split() for head in heads}
+    blob_ids = list({blob_id for each in listed.values() for blob_id in each})
+    gone = set(tx.scalars(_GONE_AMONG, ids=blob_ids) if blob_ids else ())
+    return {position: sum(blob_id not in gone for blob_id in each) for position, each in listed.items()}
 
 
 def attached(tx: Transaction, message: Message) -> list[Blob]:

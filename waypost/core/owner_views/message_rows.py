@@ -7,6 +7,7 @@ from sqlalchemy import func, select
 from waypost.contract.obligations import Status
 from waypost.contract.owner import inspection as wire
 from waypost.core.identity.callers import Principal
+from waypost.core.mail import messages
 from waypost.core.mail.mailbox import obligations_at
 from waypost.core.obligations import obligation_views, obligations
 from waypost.core.runtime.canonical import from_json
@@ -44,8 +45,10 @@ def at(tx: Transaction, viewer: Principal, wanted: list[int], query: str | None 
     stored = {row.position: row for row in tx.rows(_ROWS_AT, positions=wanted)}
     deliveries = obligations_at(tx, wanted)
     endings = dict(tx.rows(_ENDINGS, answered_ids=[row.in_reply_to for row in stored.values() if row.in_reply_to]))
+    files = messages.attachment_counts(tx, stored.values())
     rows = {
-        each: _row(tx, viewer, stored[each], deliveries[each], endings.get(stored[each].message_id)) for each in wanted
+        each: _row(tx, viewer, stored[each], deliveries[each], endings.get(stored[each].message_id), files[each])
+        for each in wanted
     }
     rows |= {
         each: rows[each].model_copy(update=shown) for each, shown in passages.of_messages(tx, query, wanted).items()
@@ -58,7 +61,12 @@ def is_new(viewer: Principal, deliveries: list[Obligation]) -> bool:
 
 
 def _row(
-    tx: Transaction, viewer: Principal, message: Any, deliveries: list[Obligation], ending: Status | None
+    tx: Transaction,
+    viewer: Principal,
+    message: Any,
+    deliveries: list[Obligation],
+    ending: Status | None,
+    file_count: int,
 ) -> wire.MessageRow:
     metadata = from_json(message.metadata_json) or {}
     return wire.MessageRow.model_validate(
@@ -68,7 +76,7 @@ def _row(
             "addressed_ids": message.addressed_ids.split() if message.addressed_ids else None,
             "source": from_json(message.source),
             "metadata": metadata,
-            "attachment_count": len(message.attachment_ids.split()),
+            "attachment_count": file_count,
             "is_new": is_new(viewer, deliveries),
             "outcome": _outcome(ending, metadata),
             "deliveries": [
