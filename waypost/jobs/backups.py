@@ -14,6 +14,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from waypost.contract.owner.overview import BackupFault
 from waypost.core.backups import daily
 from waypost.store import backup_file
 from waypost.store.sql.transaction import Transaction
@@ -32,7 +33,8 @@ _ITS_SETTINGS = {"data", "database_url", "blob_url", "key_file"}
 
 
 class _Failed(Exception):
-    """The message is a sentence for the owner."""
+    def __init__(self, fault: BackupFault) -> None:
+        self.fault = fault
 
 
 class _Stopped(Exception):
@@ -44,25 +46,25 @@ async def run(store: Store) -> None:
     while folder:
         if time.time() >= retry_at and await _is_to_do(store, server):
             with suppress(_Stopped):
-                if reason := await _fault_in_backing_up(store, folder, server):
-                    log.warning("The daily backup failed. %s", reason)
+                if fault := await _fault_in_backing_up(store, folder, server):
+                    log.warning("The daily backup failed. %s", fault.reason)
                     retry_at = time.time() + _RETRY_SECONDS
-                await store.write(partial(_conclude, server=server, reason=reason), None)
+                await store.write(partial(_conclude, server=server, fault=fault), None)
         await asyncio.sleep(_LOOK_SECONDS)
 
 
-def _conclude(tx: Transaction, server: str, reason: str | None) -> None:
-    daily.report(tx, reason)
+def _conclude(tx: Transaction, server: str, fault: BackupFault | None) -> None:
+    daily.report(tx, fault)
     daily.end_turn(tx, server)
 
 
-async def _fault_in_backing_up(store: Store, folder: Path, server: str) -> str | None:
+async def _fault_in_backing_up(store: Store, folder: Path, server: str) -> BackupFault | None:
     try:
         await _back_up(store, folder, server)
     except _Failed as failure:
-        return str(failure)
-    except OSError as fault:
-        return f"Can't use {fault.filename or folder}: {fault.strerror}."
+        return failure.fault
+    except OSError as error:
+        return daily.fault_of(error, folder, f"Can't use {error.filename or folder}: {error.strerror}.")
 
 
 async def _is_to_do(store: Store, server: str) -> bool:
@@ -84,13 +86,14 @@ async def _back_up(store: Store, folder: Path, server: str) -> None:
     if made is None:
         # Nothing would ever delete it, and each later try would add another.
         await asyncio.to_thread(path.unlink)
-        raise _Failed("The backup could not be put on record in the database.")
+        raise _Failed(BackupFault(reason="The backup could not be put on record in the database."))
     present = await asyncio.to_thread(lambda: [each for each in records if Path(each.path).is_file()])
     for record in daily.surplus(present):
         await asyncio.to_thread(Path(record.path).unlink)
         await store.write(partial(_forget, record=record), None)
     if not made.verified_at:
-        raise _Failed(f"{path} lacks files that are missing or damaged in the store: `waypost check` names them.")
+        reason = f"{path} lacks files that are missing or damaged in the store: `waypost check` names them."
+        raise _Failed(BackupFault(reason=reason, cause="lacks_files", path=str(path)))
     log.info("Backed up to %s", path)
 
 
@@ -135,7 +138,8 @@ async def _write(store: Store, path: Path, server: str) -> None:
     if writer.returncode == -signal.SIGTERM:
         raise _Stopped
     if writer.returncode:
-        raise _Failed(said or f"The process that writes it ended with status {writer.returncode}.")
+        unexplained = BackupFault(reason=f"The process that writes it ended with status {writer.returncode}.")
+        raise _Failed(BackupFault.model_validate_json(said) if said.startswith("{") else unexplained)
 
 
 async def _watch(store: Store, writer: asyncio.subprocess.Process, folder: Path, server: str) -> None:
@@ -145,7 +149,8 @@ async def _watch(store: Store, writer: asyncio.subprocess.Process, folder: Path,
     least_free = 2 * store.settings.min_free_mb << 20
     while True:
         if shares_disk and shutil.disk_usage(folder).free < least_free:
-            raise _Failed(f"{folder} is on the data folder's disk, which has too little room for a backup.")
+            reason = f"{folder} is on the data folder's disk, which has too little room for a backup."
+            raise _Failed(BackupFault(reason=reason, cause="shares_disk", path=str(folder)))
         if await _has_ended(writer, 0.5):
             return
         if not store.engine.is_local and time.time() > renewed_at + _RENEW_SECONDS:

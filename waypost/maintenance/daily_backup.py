@@ -1,7 +1,7 @@
 """The process that writes a server's daily backup, to the path that it is given.
 
 Its settings come as a line on standard input, and it stops when that is closed, so it never outlives the server. If it
-fails, it prints one sentence.
+fails, it prints why, as JSON.
 """
 
 import json
@@ -11,6 +11,8 @@ import sys
 import threading
 from pathlib import Path
 
+from waypost.contract.owner.overview import BackupFault
+from waypost.core.backups import daily
 from waypost.maintenance.backup import back_up
 from waypost.settings import Settings, SetupError
 
@@ -31,6 +33,10 @@ def _raise_stop(*_: object) -> None:
     raise _Stop
 
 
+def _tell(fault: BackupFault) -> None:
+    print(json.dumps(fault.model_dump()))
+
+
 def main() -> int:
     path, settings = Path(sys.argv[1]), Settings(**json.loads(sys.stdin.buffer.readline()))
     signal.signal(signal.SIGTERM, _raise_stop)
@@ -43,12 +49,14 @@ def main() -> int:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         signal.raise_signal(signal.SIGTERM)
     except SetupError as fault:
-        print(fault)
+        _tell(BackupFault(reason=str(fault)))
     except OSError as fault:
-        print(f"Can't make a backup in {path.parent}: {str(fault.strerror or fault).rstrip('.')}.")
+        reason = f"Can't make a backup in {path.parent}: {str(fault.strerror or fault).rstrip('.')}."
+        _tell(daily.fault_of(fault, path.parent, reason))
     except Exception as fault:
         # Not its text, which may quote mail.
-        print(f"It met a fault in Waypost ({type(fault).__name__}): `waypost backup FILE` shows more.")
+        reason = f"It met a fault in Waypost ({type(fault).__name__}): `waypost backup FILE` shows more."
+        _tell(BackupFault(reason=reason))
     else:
         return 0
     return 1

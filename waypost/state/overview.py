@@ -7,7 +7,7 @@ import reflex as rx
 from waypost.contract.limits import file_size
 from waypost.contract.operations import owner
 from waypost.contract.owner.overview import Overview as Figures
-from waypost.state.mail.mail_rows import STATES, UNREAD
+from waypost.state.mail.mail_rows import STATES, UNREAD, listed_subject
 from waypost.state.owner_views import records
 from waypost.state.page import PageState
 from waypost.state.presenter import Presenter
@@ -41,10 +41,12 @@ def _safekeeping(say: Presenter, figures: Figures) -> Safekeeping:
     if facts is None:
         return Safekeeping()
     daily = say.t("overview.backup.daily" if facts.backs_up_daily else "overview.backup.not_daily")
+    if fault := facts.backup_fault_facts:
+        daily = say.t("overview.backup.failed", reason=say.t(f"backup_fault.{fault.cause}", **fault.model_dump()))
     return Safekeeping(
         facts.last_good_backup_at or "",
         "danger" if facts.backup_fault else "" if facts.last_good_backup_at else "warning",
-        say.t("overview.backup.failed", reason=facts.backup_fault) if facts.backup_fault else daily,
+        daily,
         say.t(f"overview.encrypted.{facts.encrypted}"),
     )
 
@@ -131,7 +133,7 @@ class Overview(PageState):
         )
         self.threads = _bars(
             [
-                (say.subject(thread.subject), thread.message_count, say.message_link(thread.message_id), "")
+                (listed_subject(say, thread), thread.message_count, say.message_link(thread.message_id), "")
                 for thread in figures.busiest_threads
             ]
         )

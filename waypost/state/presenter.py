@@ -105,7 +105,11 @@ class Presenter:
         return f"/admin/v0/spaces/{self.space_id}/blobs/{blob_id}/content"
 
     def subject(self, subject: str | None) -> str:
-        return subject if subject and subject.strip() else self.t("mail.no_subject")
+        return self.with_own_mark(subject) if subject and subject.strip() else self.t("mail.no_subject")
+
+    def with_own_mark(self, text: str) -> str:
+        """Erasing leaves a mark in English where a subject or text was."""
+        return text.replace(translate("en", "mail.erased_mark"), self.t("mail.erased_mark"))
 
     def scope(self, scope: str) -> str:
         return self.t("collection.usual_scope") if scope == USUAL_SCOPE else scope

@@ -1,7 +1,11 @@
 """Pages stay true, and keep working, after what they refer to has been removed."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
+
+from tests.operations.pruning.runs import prune
 
 pytestmark = pytest.mark.slow
 
@@ -31,3 +35,16 @@ def test_archived_mail_is_within_reach_after_the_last_agent_has_retired(tab, own
     owner.call("actor.retire", actor_id=alice.actor_id)
     tab.go().follow("Archived")
     expect(tab.mail).to_contain_text(["Farewell"])
+
+
+def test_activity_and_files_lead_to_no_pruned_revision(tab, owner, alice):
+    alice.publish(0, {"kept.md": "Written first"})
+    alice.publish(1, {"later.md": "Written second"})
+    assert prune(owner).revisions == 1
+
+    tab.go("/management/activity").follow("Published revision 2")
+    expect(tab.rows).to_contain_text(["kept.md", "later.md"])
+    tab.go("/resources", tab="files")
+    expect(tab.rows.filter(has_text="kept.md").locator("a[href*=revision]")).to_have_attribute(
+        "href", re.compile("revision=2")
+    )

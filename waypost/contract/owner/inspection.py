@@ -119,10 +119,17 @@ class ThreadRow(Model):
     latest: MessageRow
 
 
+# The `metadata` of a row's message, if that is a notice. A page words its subject from this.
+Notice = Annotated[Metadata | None, OMITTED_IF_UNSET]
+
+
 class FeedRow(FeedItem):
     record: Literal["feed"] = "feed"
     # Of the message, or of the message that a receipt signs.
     subject: str | None
+    notice: Notice = None
+    # For a revision that has none to be compared with.
+    is_parent_pruned: Annotated[bool | None, OMITTED_IF_UNSET] = None
 
 
 class ReceiptRow(Model):
@@ -131,6 +138,7 @@ class ReceiptRow(Model):
     item_id: str
     message_id: str | None
     subject: str | None
+    notice: Notice = None
     actor_id: str
     consumer_id: str
     stage: Stage
@@ -145,6 +153,7 @@ class ReceiptRow(Model):
 
 class ObligationRow(Obligation):
     record: Literal["obligation"] = "obligation"
+    notice: Notice = None
 
 
 class WakeRow(Wake):

@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from waypost.contract.fields import Model, Timestamp
+from waypost.contract.fields import OMITTED_IF_UNSET, Model, Timestamp
 from waypost.contract.obligations import DeliveryState
-from waypost.contract.owner.inspection import FeedRow, Named
+from waypost.contract.owner.inspection import FeedRow, Named, Notice
 from waypost.contract.owner.provisioning import InSpace, Space
 
 
@@ -24,7 +24,15 @@ class BusyThread(Model):
     thread_id: str
     message_id: str
     subject: str
+    notice: Notice = None
     message_count: int
+
+
+class BackupFault(Model):
+    # A sentence in English. A page words its own from the other two.
+    reason: str
+    cause: Literal["missing", "denied", "full", "shares_disk", "lacks_files", "other"] = "other"
+    path: str = ""
 
 
 class Safekeeping(Model):
@@ -33,6 +41,7 @@ class Safekeeping(Model):
     backs_up_daily: bool
     # Why the last daily backup failed, until one succeeds.
     backup_fault: str | None
+    backup_fault_facts: Annotated[BackupFault | None, OMITTED_IF_UNSET] = None
     # On PostgreSQL the other rows are the database's to protect.
     encrypted: Literal["nothing", "files_and_secrets", "everything"]
 

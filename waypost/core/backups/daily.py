@@ -1,9 +1,12 @@
 """What the store knows of its daily backups."""
 
+import errno
 from datetime import datetime
+from pathlib import Path
 
 from sqlalchemy import bindparam, func, select
 
+from waypost.contract.owner.overview import BackupFault
 from waypost.core.mail import notices
 from waypost.core.runtime import server_values
 from waypost.store import clock
@@ -71,24 +74,37 @@ def last_good_at(tx: Transaction) -> str | None:
     return tx.scalar(_LAST_GOOD)
 
 
-def fault(tx: Transaction) -> str | None:
-    return server_values.get(tx, _FAULT)
+def fault_of(error: OSError, folder: Path, reason: str) -> BackupFault:
+    path = str(error.filename or folder)
+    match error.errno:
+        case errno.ENOENT | errno.ENOTDIR:
+            return BackupFault(reason=reason, cause="missing", path=path)
+        case errno.EACCES | errno.EPERM | errno.EROFS:
+            return BackupFault(reason=reason, cause="denied", path=path)
+        case errno.ENOSPC | errno.EDQUOT:
+            return BackupFault(reason=reason, cause="full", path=path)
+    return BackupFault(reason=reason)
 
 
-def report(tx: Transaction, reason: str | None) -> None:
+def fault(tx: Transaction) -> BackupFault | None:
+    stored = server_values.get(tx, _FAULT)
+    return BackupFault.model_validate_json(stored) if stored else None
+
+
+def report(tx: Transaction, failure: BackupFault | None) -> None:
     """How a try ended: None for a good backup."""
     for space in tx.find(Space):
         # An overview that is open shows it.
         tx.signals.add(space.space_id)
-        if reason and fault(tx) is None:
+        if failure and fault(tx) is None:
             notices.send(
                 tx,
                 space,
                 space.owner_id,
                 "backup_failed",
                 "The daily backup failed",
-                f"{reason} The server goes on trying. You are told only once: "
+                f"{failure.reason} The server goes on trying. You are told only once: "
                 "the overview shows when the last good backup was made.",
-                reason=reason,
+                **failure.model_dump(),
             )
-    server_values.put(tx, _FAULT, reason)
+    server_values.put(tx, _FAULT, failure.model_dump_json() if failure else None)

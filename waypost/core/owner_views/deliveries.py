@@ -10,8 +10,9 @@ from waypost.contract.owner import inspection as wire
 from waypost.core.feed import feed, positions
 from waypost.core.feed.feed import Events, Source
 from waypost.core.feed.receipts import STAGES
-from waypost.core.mail import messages
+from waypost.core.mail import messages, notices
 from waypost.core.mail.message_scan import Selection
+from waypost.core.memory.items import is_pruned
 from waypost.core.obligations import obligation_lists, obligation_views
 from waypost.core.obligations.obligation_lists import Filter
 from waypost.core.obligations.obligations import STATES
@@ -20,6 +21,7 @@ from waypost.store.sql.statements import unindexed
 from waypost.store.sql.transaction import Transaction
 from waypost.store.tables import mail
 from waypost.store.tables.identity import Space
+from waypost.store.tables.memory import Collection
 from waypost.store.tables.receipts import Receipt, Wake, receipts, wakes
 
 _obligation = mail.obligations.c
@@ -54,7 +56,18 @@ def feed_rows(tx: Transaction, space: Space, wanted: list[int]) -> list[wire.Fee
     items = feed.items_at(tx, wanted)
     about = [item["data"].get("subject_item_id", item["item_id"]) for item in items]
     subjects = {key: head.subject for key, head in messages.heads_by_id(tx, space.space_id, about).items()}
-    return [wire.FeedRow(**item, subject=subjects.get(key)) for item, key in zip(items, about, strict=True)]
+    facts = notices.among(tx, subjects)
+    return [
+        wire.FeedRow(**item, subject=subjects.get(key), notice=facts.get(key), is_parent_pruned=_lacks_parent(tx, item))
+        for item, key in zip(items, about, strict=True)
+    ]
+
+
+def _lacks_parent(tx: Transaction, item: dict[str, Any]) -> bool | None:
+    if item["item_type"] != "memory_revision":
+        return None
+    collection = tx.get(Collection, collection_id=item["data"]["collection_id"])
+    return bool(collection and is_pruned(collection, item["data"]["parent_revision"])) or None
 
 
 def feed_sources(
@@ -85,10 +98,12 @@ def list_receipts(listing: Listing) -> list[wire.ReceiptRow]:
 
 def receipt_rows(tx: Transaction, rows: list[Any]) -> list[wire.ReceiptRow]:
     heads = messages.heads_at(tx, {row.position for row in rows})
+    facts = notices.among(tx, [head.message_id for head in heads.values()])
 
-    def about(receipt: Receipt) -> dict[str, str | None]:
-        head = heads.get(receipt.position)
-        return {"message_id": head.message_id if head else None, "subject": head.subject if head else None}
+    def about(receipt: Receipt) -> dict[str, Any]:
+        if head := heads.get(receipt.position):
+            return {"message_id": head.message_id, "subject": head.subject, "notice": facts.get(head.message_id)}
+        return {"message_id": None, "subject": None}
 
     return [wire.ReceiptRow(**row._asdict() | about(row)) for row in rows]
 
@@ -101,7 +116,9 @@ def list_obligations(listing: Listing) -> list[wire.ObligationRow]:
         for asker_id, recipient_id in _sides(request)
     ]
     rows = obligation_lists.page(listing.tx, listing.space.number, listing.pager, filters)
-    return [wire.ObligationRow(**fields) for fields in obligation_views.fields_of(listing.tx, rows)]
+    found = obligation_views.fields_of(listing.tx, rows)
+    facts = notices.among(listing.tx, {fields["message_id"] for fields in found})
+    return [wire.ObligationRow(**fields, notice=facts.get(fields["message_id"])) for fields in found]
 
 
 def _sides(request: wire.Inspect) -> set[tuple[str | None, str | None]]:

@@ -177,12 +177,13 @@ def inbox_counts(tx: Transaction, admin: Admin, request: InSpace) -> InboxCounts
         overdue_count = tx.scalar(_OWN_OVERDUE, viewer_id=viewer.actor_id, now=tx.now)
     else:
         overdue_count = deliveries.open_and_overdue(tx, space)[1]
+    fault = daily.fault(tx) if tx.settings.backup_dir and not admin.person_id else None
     return InboxCounts(
         **tx.row(_COUNTS, viewer_id=viewer.actor_id)._asdict(),
         unread_count=viewer.unread_count,
         needs_you_count=viewer.owed_count,
         overdue_count=overdue_count,
-        backup_fault=daily.fault(tx) if tx.settings.backup_dir and not admin.person_id else None,
+        backup_fault=fault.reason if fault else None,
     )
 
 

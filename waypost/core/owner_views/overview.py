@@ -16,7 +16,7 @@ from waypost.core.backups import daily
 from waypost.core.feed import feed, positions
 from waypost.core.identity import spaces
 from waypost.core.identity.callers import Admin
-from waypost.core.mail import threads
+from waypost.core.mail import notices, threads
 from waypost.core.obligations.obligations import STATES
 from waypost.core.owner_views import counting, deliveries
 from waypost.core.owner_views.listing import named
@@ -117,11 +117,13 @@ def overview(tx: Transaction, admin: Admin, request: wire.GetOverview) -> wire.O
 
 def _safekeeping(tx: Transaction) -> wire.Safekeeping:
     is_daily = tx.settings.backup_dir is not None
+    fault = daily.fault(tx) if is_daily else None
     with_a_key = "everything" if tx.engine.is_local else "files_and_secrets"
     return wire.Safekeeping(
         last_good_backup_at=daily.last_good_at(tx),
         backs_up_daily=is_daily,
-        backup_fault=daily.fault(tx) if is_daily else None,
+        backup_fault=fault.reason if fault else None,
+        backup_fault_facts=fault,
         encrypted=with_a_key if tx.engine.key else "nothing",
     )
 
@@ -146,7 +148,14 @@ def _mail_per_day(tx: Transaction, space: Space, utc_offset_minutes: int) -> tup
 def _busiest_threads(tx: Transaction, bounds: dict[str, int]) -> list[wire.BusyThread]:
     busiest = Counter(tx.scalars(_RECENT_THREADS, **bounds)).most_common(_BUSIEST_THREADS)
     firsts = [(threads.first_message(tx, thread_id), count) for thread_id, count in busiest]
+    facts = notices.among(tx, [first.message_id for first, _ in firsts])
     return [
-        wire.BusyThread(thread_id=first.thread_id, message_id=first.message_id, subject=first.subject, message_count=n)
+        wire.BusyThread(
+            thread_id=first.thread_id,
+            message_id=first.message_id,
+            subject=first.subject,
+            notice=facts.get(first.message_id),
+            message_count=n,
+        )
         for first, n in firsts
     ]

@@ -8,7 +8,8 @@ from typing import Any, get_args
 from waypost.contract.mail import Message
 from waypost.contract.obligations import DeliveryState
 from waypost.contract.owner.inbox import Conversation
-from waypost.contract.owner.inspection import Delivery, MessageRow, ObligationRow
+from waypost.contract.owner.inspection import Delivery, FeedRow, MessageRow, ObligationRow, ReceiptRow
+from waypost.contract.owner.overview import BusyThread
 from waypost.locales import catalogue
 from waypost.state.display import Badge, Person
 from waypost.state.presenter import Presenter
@@ -41,12 +42,23 @@ class MailRow:
 
 def notice_text(say: Presenter, producer_id: str, metadata: dict[str, Any], part: str) -> str:
     """A notice's `subject` or `text` in the viewer's language. Only the system's own mail is a notice."""
-    key = f"notice.{metadata.get('notice')}.{part}"
-    if key not in catalogue() or producer_id == say.viewer_id or say.actors[producer_id].kind != "system":
+    is_notice = producer_id != say.viewer_id and say.actors[producer_id].kind == "system"
+    return _worded(say, metadata, part) if is_notice else ""
+
+
+def _worded(say: Presenter, notice: dict[str, Any], part: str) -> str:
+    key = f"notice.{notice.get('notice')}.{part}"
+    if key not in catalogue():
         return ""
-    facts = defaultdict(lambda: "?", metadata)
+    facts = defaultdict(lambda: "?", notice)
     facts.update({name: say.term(name, str(facts[name])) for name in ("state", "status")})
+    if notice["notice"] == "backup_failed" and "cause" in notice:
+        facts["reason"] = say.t(f"backup_fault.{notice['cause']}", **notice)
     return catalogue()[key][say.language].format_map(facts)
+
+
+def listed_subject(say: Presenter, row: FeedRow | ObligationRow | ReceiptRow | BusyThread) -> str:
+    return _worded(say, row.notice or {}, "subject") or say.subject(row.subject)
 
 
 def addressees(message: MessageRow | Message) -> list[str]:
@@ -101,7 +113,7 @@ def subject_of(say: Presenter, row: MessageRow, subject: str) -> str:
 def preview_of(say: Presenter, row: MessageRow) -> str:
     if row.found_in:
         return f"[{row.found_in.filename or row.found_in.blob_id}] {row.preview}"
-    return notice_text(say, row.producer_id, row.metadata, "text") or row.preview
+    return notice_text(say, row.producer_id, row.metadata, "text") or say.with_own_mark(row.preview)
 
 
 def _parties(say: Presenter, conversation: Conversation) -> str:

@@ -15,7 +15,7 @@ from waypost.state.display import Action, Badge, Option
 from waypost.state.files.preview import Preview
 from waypost.state.identity.rights import reach_text, scopes_text, token_name
 from waypost.state.identity.tokens import Relabel, Revoke, Tokens
-from waypost.state.mail.mail_rows import OPEN, STATES, addressees, preview_of, progress, subject_of
+from waypost.state.mail.mail_rows import OPEN, STATES, addressees, listed_subject, preview_of, progress, subject_of
 from waypost.state.obligations.wakes import detail_text
 from waypost.state.owner_views import audit
 from waypost.state.owner_views.submissions import SubmissionDetails
@@ -77,14 +77,15 @@ def _activity(say: Presenter, row: inspection.FeedRow) -> list[Cell]:
     data = row.data
     if row.item_type == "message":
         to = say.t("mail.to", who=say.handles(row.recipient_ids))
-        what = title_cell(say.subject(row.subject), say.message_link(row.resource_id), to)
+        what = title_cell(listed_subject(say, row), say.message_link(row.resource_id), to)
     elif row.item_type == "receipt":
         is_of_mail = row.subject is not None
         href = say.message_link(data["subject_resource_id"]) if is_of_mail else ""
-        about = say.subject(row.subject) if is_of_mail else say.t("records.receipts.other_item")
+        about = listed_subject(say, row) if is_of_mail else say.t("records.receipts.other_item")
         what = title_cell(say.of_state("stage", data["stage"], data["actor_id"]), href, about)
     else:
-        href = say.link(f"/resources/{data['collection_id']}", revision=data["revision"], base=data["parent_revision"])
+        base = None if row.is_parent_pruned else data["parent_revision"]
+        href = say.link(f"/resources/{data['collection_id']}", revision=data["revision"], base=base)
         what = title_cell(say.t("activity.published", revision=data["revision"]), href)
     item_type = Cell(say.t(f"item_type.{row.item_type}"))
     return [person_cell(say.person(row.producer_id)), what, item_type, time_cell(row.committed_at)]
@@ -93,7 +94,7 @@ def _activity(say: Presenter, row: inspection.FeedRow) -> list[Cell]:
 def _obligation(say: Presenter, row: inspection.ObligationRow) -> list[Cell]:
     has_status = row.expect != "nothing" or row.status != "closed"
     return [
-        title_cell(say.subject(row.subject), say.message_link(row.message_id), say.t(f"expect.{row.expect}")),
+        title_cell(listed_subject(say, row), say.message_link(row.message_id), say.t(f"expect.{row.expect}")),
         person_cell(say.person(row.asker_id)),
         person_cell(say.person(row.recipient_id)),
         badge_cell(say.delivery_badge(row.state, row.recipient_id)),
@@ -105,7 +106,7 @@ def _obligation(say: Presenter, row: inspection.ObligationRow) -> list[Cell]:
 
 def _receipt(say: Presenter, row: inspection.ReceiptRow) -> list[Cell]:
     if row.message_id:
-        what = title_cell(say.subject(row.subject), say.message_link(row.message_id))
+        what = title_cell(listed_subject(say, row), say.message_link(row.message_id))
     else:
         what = title_cell(say.t("records.receipts.other_item"))
     return [
