@@ -55,3 +55,42 @@ def test_a_document_is_removed_after_others_of_very_many_words(engine):
         with connection:
             engine.search.remove(tx, "mail", rows[1:4])
         assert connection.execute("SELECT rowid FROM search_mail('yak')").fetchall() == [(1,), (5,)]
+
+
+def add_words(connection):
+    """Enough for pages to split, which leaves copies of some in the spare room."""
+    chance = random.Random(0)
+    words = [chance.randbytes(chance.randint(8, 200)).hex() for _ in range(2000)]
+    connection.execute("CREATE TABLE t(word TEXT PRIMARY KEY) WITHOUT ROWID; CREATE TABLE other(x)")
+    with connection:
+        connection.executemany("INSERT INTO t VALUES (?)", [(word,) for word in words])
+    return words
+
+
+def stored_twice(folder, words):
+    stored = DataFolder(folder).database.read_bytes()
+    return [word for word in words if stored.count(word.encode()) > 1]
+
+
+@pytest.mark.parametrize("failing", ["spare_room.clear", "checkpoints.Checkpoints._pages_in_log"])
+@pytest.mark.parametrize("is_log_used_again", [False, True])
+def test_pages_that_a_fault_left_uncleared_are_cleared_by_the_next_server(
+    tmp_path, monkeypatch, failing, is_log_used_again
+):
+    def fail(*_):
+        raise OSError("Input/output error")
+
+    first = SqliteEngine(DataFolder(tmp_path))
+    # This stays open as a backup's would, so SQLite remembers that the log was copied.
+    with closing(first.connect()) as other_program:
+        with monkeypatch.context() as patch, closing(first):
+            words = add_words(other_program)
+            patch.setattr(f"waypost.store.sqlite.{failing}", fail)
+            first.checkpoints.after_commit(other_program, "main", 1_000_000)
+        assert stored_twice(tmp_path, words)
+        if is_log_used_again:
+            other_program.execute("INSERT INTO other VALUES (1)")
+        with closing(SqliteEngine(DataFolder(tmp_path))) as second:
+            assert second.checkpoints.empty_log()
+            assert stored_twice(tmp_path, words) == []
+    assert list(tmp_path.glob("*clearing*")) == []

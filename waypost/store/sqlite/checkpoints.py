@@ -2,6 +2,9 @@
 
 Each copy is followed by zeroing those pages' spare room, before the log is used again. So the database never keeps a
 stray copy of a row, and erasing one takes no more than emptying the log.
+
+A fault or a kill between the two steps leaves an empty file that names the log. If that log has been written over by
+the next copy, nobody knows which pages it had, and all are cleared.
 """
 
 import logging
@@ -23,6 +26,8 @@ _FRAMES_BETWEEN = 8000
 _FRAMES_BETWEEN_TRIES = 200
 _FRAMES_IN_A_READ = 256
 _LOG_HEADER, _FRAME_HEADER_BYTES = struct.Struct(">8xI20x"), 24
+# These bytes of the header change each time the log starts over.
+_SALT = slice(16, 24)
 _READERS_PATIENCE_MILLISECONDS = 30
 
 
@@ -30,8 +35,7 @@ class Checkpoints:
     def __init__(self, database: Path, connect: Callable[[], apsw.Connection], unlock: spare_room.Unlock) -> None:
         self._database, self.log = database, database.with_name(f"{database.name}-wal")
         self._connect, self._unlock = connect, unlock
-        # Copied pages that are not cleared yet. After a crash SQLite copies the whole log again, so none is forgotten.
-        self._uncleared: set[int] = set()
+        self._note_prefix = f"{database.name}-clearing-"
         # How far the last copy got, if a reader stopped it.
         self._held_at: int | None = None
         self._tried_at_frame = 0
@@ -70,17 +74,27 @@ class Checkpoints:
             # Once all is copied, the next write starts the log over. So take the write lock first: the log must hold
             # each page until it is cleared, since only that copy could mend a page that a power cut tears.
             guard.execute("BEGIN IMMEDIATE")
+            note = self._database.with_name(self._note_prefix + self._salt_of_log())
+            note.touch(mode=0o600)
             frames, copied = connection.wal_checkpoint("main")
             self._held_at = copied if copied < frames else None
             if copied < frames:
                 # The log is not used again until the rest is copied too.
                 return False
-            self._uncleared.update(self._pages_in_log(frames))
-            if self._uncleared:
-                spare_room.clear(self._database, self._unlock, self._uncleared)
-                self._uncleared.clear()
+            notes = list(note.parent.glob(f"{self._note_prefix}*"))
+            if notes != [note]:
+                log.warning("Clearing the database's unused room was cut short earlier, so all of it is cleared now.")
+                spare_room.clear(self._database, self._unlock)
+            elif pages := set(self._pages_in_log(frames)):
+                spare_room.clear(self._database, self._unlock, pages)
+            for each in notes:
+                each.unlink()
             return True
         return False
+
+    def _salt_of_log(self) -> str:
+        with self.log.open("rb") as file:
+            return file.read(_LOG_HEADER.size)[_SALT].hex()
 
     def _pages_in_log(self, frames: int) -> Iterator[int]:
         if frames <= 0:
