@@ -1,18 +1,30 @@
 """Downloads. Whatever a file claims to be, a browser is told to save it and never to run it."""
 
+import logging
 import re
 from urllib.parse import quote
 
 from starlette.responses import Response, StreamingResponse
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Send
 
 from waypost.api.envelope import Headers, failure
 from waypost.contract.blobs import Attachment
-from waypost.contract.errors import invalid
+from waypost.contract.errors import WaypostError, invalid
 from waypost.contract.memory import Export
 from waypost.service import Service
 
 _RANGE = re.compile(rb"bytes=(\d{0,18})-(\d{0,18})")
+
+log = logging.getLogger(__name__)
+
+
+class _Download(StreamingResponse):
+    async def stream_response(self, send: Send) -> None:
+        try:
+            await super().stream_response(send)
+        except WaypostError:
+            # It is too late to refuse. The answer is left unfinished, so the server closes the connection.
+            log.warning("A download broke off: a file was removed meanwhile, or can't be read.")
 
 
 def _as_attachment(filename: str) -> dict[str, str]:
@@ -43,7 +55,7 @@ async def blob_answer(service: Service, blob: Attachment, method: str, asked: He
         headers["content-range"] = f"bytes {start}-{end - 1}/{blob.size_bytes}"
     headers |= {"content-type": blob.content_type.strip(), "content-length": str(end - start)}
     chunks = await service.files.chunks(blob.blob_id, start, start if method == "HEAD" else end)
-    return StreamingResponse(chunks, 206 if wanted else 200, headers)
+    return _Download(chunks, 206 if wanted else 200, headers)
 
 
 def _wanted_range(asked: Headers, etag: str, size: int) -> tuple[int, int] | None:
@@ -59,4 +71,4 @@ def _wanted_range(asked: Headers, etag: str, size: int) -> tuple[int, int] | Non
 
 async def zip_answer(service: Service, export: Export) -> ASGIApp:
     headers = _as_attachment(f"{export.collection_id}-r{export.revision}.zip")
-    return StreamingResponse(await service.files.zipped(export), headers=headers, media_type="application/zip")
+    return _Download(await service.files.zipped(export), headers=headers, media_type="application/zip")
