@@ -19,9 +19,11 @@ from waypost.core.privacy.matching import Redactor
 from waypost.core.privacy.screening import Screened
 from waypost.core.runtime.staging import awaited
 from waypost.store.blobs.contents import Contents
+from waypost.store.sql.statements import one_of
 from waypost.store.sql.transaction import Transaction
 from waypost.store.sql.walking import chunks
 from waypost.store.store import Store
+from waypost.store.tables import mail
 from waypost.store.tables.identity import Space
 from waypost.store.tables.mail import Message, message_readers
 from waypost.store.tables.teamwork import TaskNote
@@ -36,6 +38,8 @@ _NEWEST = select(func.max(_reader.position)).where(_of_group)
 _BETWEEN = select(_reader.position).where(
     _of_group, _reader.position > bindparam("after"), _reader.position <= bindparam("through")
 )
+_position = mail.messages.c.position
+_AMONG = select(_position).where(one_of(_position, "positions"))
 
 # The messages' positions; or, where finding them is itself long work, a function that does.
 Positions = list[int] | Callable[[Store], Awaitable[list[int]]]
@@ -61,11 +65,11 @@ def matches(
     async def job(store: Store) -> dict[int, Screened]:
         found: dict[int, Screened] = {}
         for some in chunks(wanted if isinstance(wanted, list) else await wanted(store), _AT_ONCE):
-            drafts = await store.read(partial(_drafts, positions=some))
-            found |= await store.with_files(partial(_matching, policy, blank, drafts))
+            found |= await _read_and_matched(store, policy, blank, some)
         return found
 
-    return awaited(tx, ("earlier mail", policy.revision, tuple(wanted) if isinstance(wanted, list) else key), job)
+    found = awaited(tx, ("earlier mail", policy.revision, tuple(wanted) if isinstance(wanted, list) else key), job)
+    return {position: found[position] for position in _remaining(tx, list(found))}
 
 
 def require_clean(tx: Transaction, space: Space, readers: Iterable[Reader], wanted: Positions) -> None:
@@ -99,8 +103,32 @@ async def _group_mail(store: Store, **span: str | int) -> list[int]:
     return await store.read(lambda tx: tx.scalars(_BETWEEN, **span))
 
 
+async def _read_and_matched(
+    store: Store, policy: Policy, blank: Callable[[], Screened], positions: list[int]
+) -> dict[int, Screened]:
+    """It starts over if a file is pruned or erased between the two."""
+    read = partial(_drafts, positions=positions)
+    drafts = await store.read(read)
+    while True:
+        try:
+            return await store.with_files(partial(_matching, policy, blank, drafts))
+        except WaypostError:
+            earlier, drafts = drafts, await store.read(read)
+            if _files_of(drafts) == _files_of(earlier):
+                raise
+
+
+def _files_of(drafts: dict[int, messages.Draft]) -> set[str]:
+    return {blob.blob_id for draft in drafts.values() for blob in draft.attachments if blob.state == "sealed"}
+
+
+def _remaining(tx: Transaction, positions: list[int]) -> list[int]:
+    """Those that have not been pruned meanwhile."""
+    return sorted(tx.scalars(_AMONG, positions=positions)) if positions else []
+
+
 def _drafts(tx: Transaction, positions: list[int]) -> dict[int, messages.Draft]:
-    drafts = {position: messages.draft_of(tx, tx.one(Message, position=position)) for position in positions}
+    drafts = {each: messages.draft_of(tx, tx.one(Message, position=each)) for each in _remaining(tx, positions)}
     for position, draft in drafts.items():
         # Whoever can read a task can read its notes.
         draft.text = "\n".join([draft.text, *(note.text for note in tx.find(TaskNote, position=position))])
