@@ -98,10 +98,20 @@ def test_a_missing_a_changed_and_a_longer_file_are_named(place):
         "x''",
     ],
 )
-def test_a_message_whose_compressed_body_is_damaged_is_named(place, damaged):
+def test_a_message_whose_compressed_body_is_damaged_is_named_and_stops_no_backup(place, damaged, tmp_path):
     [(message_id,)] = place.sql("SELECT message_id FROM messages WHERE typeof(body) = 'blob' LIMIT 1")
     place.sql(f"UPDATE messages SET body = {damaged} WHERE message_id = '{message_id}'")
     assert check(settings_of(place)).faults == [f"The body of the message {message_id} is damaged."]
+
+    # A body that has lost only the length after it is saved whole.
+    lost = [] if "x'0101'" in damaged else [(message_id,)]
+    backup = place.waypost("backup", tmp_path / "backup")
+    assert (backup.returncode, backup.stderr.count("1 message with a damaged body")) == (len(lost), len(lost))
+    restored = Place(tmp_path / "restored")
+    restored.succeeds("restore", tmp_path / "backup")
+    restored.succeeds("check")
+    assert restored.sql("SELECT message_id FROM messages WHERE body LIKE '[This text was damaged%'") == lost
+    assert restored.sql("SELECT count(*) FROM messages") == place.sql("SELECT count(*) FROM messages")
 
 
 def test_an_emptied_search_index_is_found(place):

@@ -17,6 +17,7 @@ from waypost.store.blobs.blob_store import CHUNK_BYTES
 from waypost.store.encryption import keys
 from waypost.store.encryption.streams import Undecryptable
 from waypost.store.sql import dumps
+from waypost.store.sqlite import packing
 
 MANIFEST = "manifest.json"
 
@@ -34,6 +35,12 @@ class Backup(BaseModel):
     files: int
     # Files whose bytes are missing or changed. The backup is still made, since the rest is worth saving.
     damaged_blob_ids: list[str]
+    # Messages whose body is damaged. The backup has a sentence in its place, which says so.
+    damaged_message_ids: list[str]
+
+    @property
+    def is_complete(self) -> bool:
+        return not (self.damaged_blob_ids or self.damaged_message_ids)
 
 
 class _Outdated(Exception):
@@ -51,7 +58,7 @@ def back_up(settings: Settings, path: Path, progress: Progress | None = None, *,
     with backup_record.recorded(settings, path, is_daily=is_daily) as record:
         made = _made(settings, path, progress)
         record["taken_at"] = made.manifest.created_at
-        record["verified_at"] = None if made.damaged_blob_ids else clock.now()
+        record["verified_at"] = clock.now() if made.is_complete else None
     return made
 
 
@@ -103,7 +110,9 @@ def _write(snapshot: Snapshot, add: backup_file.AddMember, progress: Progress | 
             if snapshot.was_removed_since(file):
                 raise _Outdated
             damaged += snapshot.ids_of(file)
-    return Backup(manifest=manifest, files=snapshot.file_count() - len(damaged), damaged_blob_ids=damaged)
+    lost = [message_id for message_id, body in snapshot.compressed_bodies() if packing.salvaged(body) is None]
+    files = snapshot.file_count() - len(damaged)
+    return Backup(manifest=manifest, files=files, damaged_blob_ids=damaged, damaged_message_ids=lost)
 
 
 def _add_file(snapshot: Snapshot, add: backup_file.AddMember, file: StoredFile) -> bool:

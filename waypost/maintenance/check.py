@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator
 from itertools import islice
 
-import apsw
 from pydantic import BaseModel
 from sqlalchemy import exists, func, select
 
@@ -26,8 +25,6 @@ _SETTLING_SECONDS = 1
 _UNNAMED_SMALL_FILES = (
     select(*small_files.c["space_id", "sha256"]).where(~exists().where(IS_FILES_CONTENT)).limit(_MOST_FAULTS)
 )
-# Plain SQL gives the bytes as they are stored, where a query would fail at the first that it can't unpack.
-_COMPRESSED_BODIES = "SELECT message_id, body FROM messages WHERE typeof(body) = 'blob'"
 
 
 class Checked(BaseModel):
@@ -63,18 +60,11 @@ def check(settings: Settings, progress: Progress | None = None) -> Checked:
 
 
 def _body_faults(snapshot: Snapshot) -> Iterator[str]:
-    """SQLite's own check can't see into a compressed body. PostgreSQL's tables hold none."""
-    if snapshot.connection.dialect.name == "sqlite":
-        with snapshot.connection.exec_driver_sql(_COMPRESSED_BODIES) as rows:
-            yield from (f"The body of the message {its_id} is damaged." for its_id, body in rows if _is_damaged(body))
-
-
-def _is_damaged(compressed: bytes) -> bool:
-    try:
-        text = packing.unpacked(compressed) or ""
-    except apsw.CorruptError:
-        return True
-    return len(text.encode()) != packing.unpacked_length(compressed)
+    """SQLite's own check can't see into a compressed body."""
+    for message_id, body in snapshot.compressed_bodies():
+        text = packing.salvaged(body)
+        if text is None or len(text.encode()) != packing.unpacked_length(body):
+            yield f"The body of the message {message_id} is damaged."
 
 
 def _stray_faults(snapshot: Snapshot, checked: Checked) -> Iterator[str]:

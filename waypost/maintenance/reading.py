@@ -27,6 +27,8 @@ _SMALL_FILES = (
     .select_from(blobs.outerjoin(small_files, IS_FILES_CONTENT))
     .where(_has_bytes, blobs.c.stored_id.is_(None))
 )
+# Plain SQL gives the bytes as they are stored, where a query would fail at the first that it can't unpack.
+_COMPRESSED_BODIES = "SELECT message_id, body FROM messages WHERE typeof(body) = 'blob'"
 
 
 class StoredFile(NamedTuple):
@@ -67,6 +69,12 @@ class Snapshot(NamedTuple):
                 for row in rows:
                     if row.content is None or hashlib.sha256(row.content).hexdigest() != row.sha256:
                         yield row.blob_id, row.content is not None
+
+    def compressed_bodies(self) -> Iterator[tuple[str, bytes]]:
+        """Each with its message's id. PostgreSQL's tables hold none."""
+        if self.connection.dialect.name == "sqlite":
+            with self.connection.exec_driver_sql(_COMPRESSED_BODIES) as rows:
+                yield from ((row.message_id, row.body) for row in rows)
 
     def ids_of(self, file: StoredFile, tx: Transaction | None = None) -> list[str]:
         """The files that have these bytes."""

@@ -27,7 +27,9 @@ def backup(file: Path, /, *, data: DataOption = None, json: JsonOption = False) 
         if settings.key_file:
             secrecy = f"It is encrypted, and can't be restored without the key in {settings.key_file}."
         say(f"Backed up {holdings} to {path} ({file_size(path.stat().st_size)}). {secrecy}")
-    if made.damaged_blob_ids:
-        lost = count(len(made.damaged_blob_ids), "file")
-        warn(f"The backup is incomplete: the store has {lost} missing or damaged. `waypost check` names them.")
+    if not made.is_complete:
+        files, messages = len(made.damaged_blob_ids), len(made.damaged_message_ids)
+        lost = [f"{count(files, 'file')} missing or damaged"] if files else []
+        lost += [f"{count(messages, 'message')} with a damaged body"] if messages else []
+        warn(f"The backup is incomplete: the store has {', and '.join(lost)}. `waypost check` names them.")
         return REFUSED

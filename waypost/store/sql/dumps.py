@@ -11,14 +11,26 @@ import pydantic_core
 import sqlalchemy
 from sqlalchemy import JSON, Column, Connection, MetaData, Table, Text, cast, func, select, type_coerce
 from sqlalchemy.schema import AddConstraint, DropConstraint
+from sqlalchemy.types import NullType, TypeDecorator
 
 from waypost.store.migrations import CUSTOM_VERSION_TABLE, VERSION_TABLE
 from waypost.store.sql import portable
+from waypost.store.sqlite import packing
 from waypost.store.tables.base import CUSTOM_PREFIX
 from waypost.store.tables.secrets import declared_type
 
 # A tar member's size must be known before its bytes, so a table goes in parts of about this size.
 _PART_BYTES = 1 << 20
+_LOST_TEXT = "[This text was damaged in the store, and could not be backed up.]"
+
+
+class _Salvaged(TypeDecorator[str]):
+    """A compressed text, read so that one which is damaged doesn't stop the dump."""
+
+    impl, cache_ok = NullType, True
+
+    def process_result_value(self, value: Any, dialect: sqlalchemy.Dialect) -> str | None:
+        return (packing.salvaged(value) or _LOST_TEXT) if isinstance(value, bytes) else value
 
 
 def stored_tables(connection: Connection) -> list[Table]:
@@ -49,6 +61,8 @@ def _as_dumped(column: Column[Any]) -> sqlalchemy.ColumnElement[Any]:
     # A secret is dumped decrypted, so that it can be restored on either engine and under a later key.
     if secret := declared_type(column):
         return type_coerce(column, secret)
+    if isinstance(column.type, packing.PackedText):
+        return type_coerce(column, _Salvaged)
     # A JSON column is dumped as text, so that JSON's `null` stays distinct from SQL's NULL.
     return cast(column, Text) if isinstance(column.type, JSON) else column
 

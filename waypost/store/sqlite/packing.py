@@ -5,6 +5,7 @@ stored value says by itself how to unpack it. These forms are on users' disks: a
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any, ClassVar
@@ -73,6 +74,12 @@ def unpacked(stored: Stored) -> str | None:
     # ISA-L's stubs declare its error as an instance, where it is a class.
     except (IndexError, isal_zlib.error):  # pyright: ignore[reportGeneralTypeIssues]
         raise apsw.CorruptError("a packed value is damaged") from None
+
+
+def salvaged(compressed: bytes) -> str | None:
+    """A body's text if its stream is whole, whatever has become of the length after it."""
+    with suppress(apsw.CorruptError):
+        return unpacked(compressed) if compressed.startswith(bytes([_ZLIB])) else None
 
 
 def unpacked_length(compressed: bytes) -> int:
