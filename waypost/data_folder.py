@@ -5,6 +5,8 @@ from pathlib import Path
 
 from waypost.durable_files import replace_file
 
+UPGRADE_COPIES = "before-upgrade-*"
+
 
 class DataFolder:
     def __init__(self, path: Path) -> None:
@@ -17,6 +19,10 @@ class DataFolder:
         # The certificate that the server shows, if it does its own TLS. The owner's commands trust it.
         self.certificate_file = path / "server-certificate.pem"
         self._address_file = path / "address"
+
+    def upgrade_copies(self) -> list[str]:
+        """The names of the copies that upgrades have made of the database."""
+        return sorted(path.name for path in self.path.glob(f"{UPGRADE_COPIES}.db"))
 
     def address(self) -> str | None:
         """The URL of the server that runs, or last ran, on this folder."""

@@ -27,5 +27,14 @@ def test_what_an_older_store_kept_in_its_free_pages_is_gone_by_the_first_erasure
 
     with ServerProcess(place.folder) as server:
         owner = Owner(server)
-        owner.call("erase", message_id=owner.add("alice").send(text=secret).message_id, reason="A leak")
+        alice = owner.add("alice")
+        first, second = alice.send(text=secret), alice.send()
+        erase = ["erase", "--space", owner.space_id, "--reason", "A leak"]
+        done = place.waypost(*erase, first.message_id, "--yes")
         assert traces_of(secret, server) == []
+
+        # The way back to the older version goes with it, which is said both before and after.
+        assert "also deletes before-upgrade-0001.db" in done.stderr
+        assert "before-upgrade-0001.db, the database's copy from before an upgrade, is deleted" in done.stdout
+        done = place.waypost(*erase, second.message_id, "--yes")
+        assert (done.returncode, "before-upgrade" in done.stdout + done.stderr) == (0, False)

@@ -24,7 +24,8 @@ def show_edited(edited: Actor | Collection | Space, json: bool) -> None:
 def typed_name(given: str | None, what: str, name: str) -> str:
     """The server compares it, so a wrong one removes nothing."""
     if given is None:
-        warn(one_line(f"This removes {what}. It can't be undone. To go on, type its name, {name}:"))
+        also = "Any copy of the database from before an upgrade goes too."
+        warn(one_line(f"This removes {what}. {also} It can't be undone. To go on, type its name, {name}:"))
         given = sys.stdin.readline().strip() if sys.stdin else ""
     if not given:
         raise LocalError("Nothing was removed. Type its name, or give it with --confirm-name.")

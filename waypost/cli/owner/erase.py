@@ -99,6 +99,8 @@ def _erase_shown(
         warn(
             one_line(f'{item.id}  {local_time(item.created_at)}  @{item.handle}  {item.kind} "{item.name or ""}"{more}')
         )
+    for name in previews[0].upgrade_copies:
+        warn(f"This also deletes {name}. After that, only a backup leads back to the version before the upgrade.")
     _ask("this" if len(items) == 1 else f"these {len(items):,}", yes)
     total, *others = [erase_ids(ids=some) for some in _in_calls([item.id for item in items])]
     for other in others:

@@ -41,6 +41,8 @@ class ErasurePreview(Model):
     items: list[Erasable]
     # Whether the search finds more than one call can erase. Erase these, and search again.
     has_more: bool
+    # The database's copies from before an upgrade, by name. Any erasure deletes them.
+    upgrade_copies: list[str] = []
 
 
 class RetireActor(ChangeActor):

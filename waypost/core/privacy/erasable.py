@@ -50,7 +50,12 @@ async def _add_exact_matches(after: Followup) -> None:
         shown.items += (await after.call(after.caller, owner.PREVIEW_ERASURE, by_id)).items
 
 
-@reads(owner.PREVIEW_ERASURE, afterwards=_add_exact_matches)
+async def _complete(after: Followup) -> None:
+    await _add_exact_matches(after)
+    after.result.upgrade_copies = after.store.folder.upgrade_copies()
+
+
+@reads(owner.PREVIEW_ERASURE, afterwards=_complete)
 def preview(tx: Transaction, _admin: Admin, request: wire.PreviewErasure) -> wire.ErasurePreview:
     query = (request.query or "").strip()
     if bool(query) == bool(request.ids):

@@ -40,12 +40,14 @@ def _rest_of(request: Erase) -> Rest:
 
 async def _finish(after: Followup) -> None:
     result: Erased = after.result
+    upgrade_copies = after.store.folder.upgrade_copies()
     if (rest := _rest_of(after.request)).ids:
         result.add(await carry_out(after.store, rest))
     result.is_off_disk = await scrubbing.finish_or_leave(after.store)
     result.backups = await holding_backups.still_there(after.store, after.caller, result.backups)
     late = "" if result.is_off_disk else scrubbing.NOT_YET
-    sentences = [late, *result.stays, _BEYOND, after.store.engine.beyond_scrubbing]
+    gone = [f"{name}, the database's copy from before an upgrade, is deleted with it." for name in upgrade_copies]
+    sentences = [late, *result.stays, *gone, _BEYOND, after.store.engine.beyond_scrubbing]
     result.note = " ".join(filter(None, sentences))
 
 

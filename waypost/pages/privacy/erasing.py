@@ -30,6 +30,7 @@ def _confirm() -> rx.Component:
         rx.el.p(t("erase.consequence")),
         rx.el.div(rx.foreach(Erase.found, one), role="group", aria_label=t("erase.title"), class_name="choices"),
         shown_if(Erase.has_more, callout(t("erase.has_more"), glyph="triangle-alert", tone="warning")),
+        shown_if(Erase.has_upgrade_copy, callout(t("erase.upgrade_copy"), glyph="archive", tone="warning")),
         shown_if(Erase.has_notes, choice("checkbox", "with_paths", t("erase.with_paths"))),
         field(t("erase.reason"), text_input("reason", required=True, auto_focus=True), t("erase.reason_hint")),
         dialog_buttons(t("erase.action"), look="danger"),

@@ -51,6 +51,7 @@ class Erase(DialogState):
     found: rx.Field[list[Found]] = rx.field(default_factory=list)
     has_more: rx.Field[bool] = rx.field(False)
     has_notes: rx.Field[bool] = rx.field(False)
+    has_upgrade_copy: rx.Field[bool] = rx.field(False)
     outcome: rx.Field[list[str]] = rx.field(default_factory=list)
     backups: rx.Field[list[str]] = rx.field(default_factory=list)
 
@@ -63,6 +64,7 @@ class Erase(DialogState):
         if not preview.items:
             raise invalid("The search finds nothing.").because("nothing_found")
         self.found, self.has_more = [_found(say, item) for item in preview.items], preview.has_more
+        self.has_upgrade_copy = bool(preview.upgrade_copies)
         self.has_notes, self.step = any(item.kind == "note" for item in preview.items), "confirm"
 
     @submission

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, closing, contextmanager
 import apsw
 import sqlalchemy
 
-from waypost.data_folder import DataFolder
+from waypost.data_folder import UPGRADE_COPIES, DataFolder
 from waypost.durable_files import sync
 from waypost.settings import SetupError
 from waypost.store.encryption import record
@@ -21,7 +21,6 @@ from waypost.store.upkeep import Upkeep
 
 log = logging.getLogger(__name__)
 
-_COPIES = "before-upgrade-*"
 # A copy may have any released schema, so these use only columns that all have. Each row only shrinks, so SQLite
 # overwrites it in place and leaves no old version behind.
 _REMOVE_FROM_COPY = (
@@ -85,7 +84,7 @@ class SqliteUpkeep(Upkeep):
                 raise SetupError(f"Nothing was changed: {_dangling(broken)}")
 
     def copy_before_migration(self, revision: str) -> None:
-        copy = self._folder.path / _COPIES.replace("*", f"{revision}.db")
+        copy = self._folder.path / UPGRADE_COPIES.replace("*", f"{revision}.db")
         draft = copy.with_suffix(".partial")
         try:
             # What an interrupted upgrade left. The database itself is still as it was then, or newer.
@@ -142,12 +141,13 @@ class SqliteUpkeep(Upkeep):
 
     def scrub(self, tables: list[str]) -> None:
         """The database itself keeps nothing of a deleted row, once the log is emptied."""
-        for copy in self._folder.path.glob(_COPIES):
+        for copy in self._folder.path.glob(UPGRADE_COPIES):
             copy.unlink(missing_ok=True)
             sync(self._folder.path)
+            log.info("Deleted %s, since it may hold what was erased or removed.", copy)
 
     def remove_from_copies(self, blob_ids: list[str]) -> None:
-        for copy in self._folder.path.glob(f"{_COPIES}.db"):
+        for copy in self._folder.path.glob(f"{UPGRADE_COPIES}.db"):
             with closing(self._connect()) as connection:
                 connection.execute("ATTACH ? AS copy", (str(copy),))
                 connection.execute("PRAGMA copy.secure_delete = ON").fetchall()
@@ -167,9 +167,9 @@ class SqliteUpkeep(Upkeep):
         return cipher.key_id_of(self._folder.database)
 
     def change_key(self, keys: Keys) -> None:
-        for unfinished in self._folder.path.glob(f"{_COPIES}.partial*"):
+        for unfinished in self._folder.path.glob(f"{UPGRADE_COPIES}.partial*"):
             unfinished.unlink()
-        for path in (self._folder.database, *self._folder.path.glob(f"{_COPIES}.db")):
+        for path in (self._folder.database, *self._folder.path.glob(f"{UPGRADE_COPIES}.db")):
             key_id = cipher.key_id_of(path)
             if key_id != keys.current.id:
                 cipher.rewrite(path, record.key_named(key_id, keys, "store") if key_id else None, keys.current)
