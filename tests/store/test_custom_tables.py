@@ -2,16 +2,21 @@
 
 import asyncio
 import enum
+import json
 import shutil
 import subprocess
 import sys
 import threading
 import uuid
+from contextlib import closing
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 
 import pytest
-from sqlalchemy import JSON, MetaData
+import sqlalchemy
+from alembic.operations import Operations
+from alembic.runtime.migration import MigrationContext
+from sqlalchemy import JSON, Column, MetaData, Table, Text
 from sqlalchemy.exc import DBAPIError, IntegrityError
 from sqlalchemy.orm import registry
 from sqlmodel import Field, Relationship, SQLModel, func, select, text
@@ -25,7 +30,8 @@ from waypost.maintenance.check import check
 from waypost.maintenance.restore import restore
 from waypost.service import Service
 from waypost.settings import Settings, SetupError
-from waypost.store import migrations
+from waypost.store import backup_file, migrations
+from waypost.store.opening import open_database
 
 SCRIPT = """
 import sqlalchemy as sa
@@ -343,9 +349,9 @@ def write_migration(add_migration):
     create = "op.create_table('custom_estimates', sa.Column('id', sa.Integer(), primary_key=True))"
     add_migration("estimates", f"{create}; op.execute('INSERT INTO custom_estimates VALUES (1)')")
 
-    def write(*fields):
+    def write(*fields, flags=()):
         program = WRITE_MIGRATION.format(scripts=str(migrations.SCRIPTS), fields="; ".join(fields))
-        return subprocess.run([sys.executable, "-c", program, "Change"], capture_output=True, text=True)
+        return subprocess.run([sys.executable, "-c", program, "Change", *flags], capture_output=True, text=True)
 
     return write
 
@@ -366,4 +372,69 @@ def test_no_migration_is_written_that_would_leave_stored_rows_without_a_value(wr
     assert refused.returncode == 1
     assert "custom_estimates need a value for `day`" in refused.stderr
     assert migrations.known_revisions(custom=True) == ["estimates"]
-    assert "this migration is empty" in write_migration().stdout
+
+
+def test_an_empty_migration_is_written_only_on_request(write_migration):
+    assert "nothing was written" in write_migration().stdout
+    assert migrations.known_revisions(custom=True) == ["estimates"]
+    write_migration(flags=["--empty"])
+    assert len(migrations.known_revisions(custom=True)) == 2
+
+
+def test_a_migration_that_would_delete_a_renamed_column_says_so(write_migration):
+    assert "deletes" not in write_migration("hours: int = 0").stdout
+    assert "deletes custom_estimates.hours" in write_migration("effort: int = 0").stdout
+
+
+def test_the_log_names_a_column_whose_migration_was_forgotten(settings, add_migration, monkeypatch, caplog):
+    monkeypatch.setattr(migrations, "metadata", declared := MetaData())
+    Table("custom_notes", declared, Column("title", Text), Column("priority", Text))
+    serve(settings, Page.titles)
+    assert "No migration has given custom_notes its priority." in caplog.text
+    caplog.clear()
+    add_migration("priority", "op.add_column('custom_notes', sa.Column('priority', sa.Text()))")
+    serve(settings, Page.titles)
+    assert "No migration" not in caplog.text
+
+
+# Waypost has since taken this table's name, and may have taken the revision's.
+CREATE_UNDER_FIRST_RELEASE = """op.create_table(
+        "drafts", sa.Column("title", sa.Text()), sa.Column("space_id", sa.Text()),
+        sa.ForeignKeyConstraint(["space_id"], ["spaces.space_id"], name="fk_drafts_space_id"),
+    )"""
+RENAME = """with op.batch_alter_table("drafts") as table:
+        table.drop_constraint("fk_drafts_space_id")
+    op.rename_table("drafts", "custom_drafts")"""
+
+
+@pytest.mark.both_engines
+@pytest.mark.parametrize("own", ["0002", "5f3c9a"])
+def test_a_table_that_a_team_added_to_the_first_release_is_kept(settings, add_migration, own):
+    (migrations.SCRIPTS / "custom/notes.py").unlink()
+    settings.data.mkdir()
+    upkeep = open_database(settings, exclusive=True)
+    with closing(upkeep.engine), upkeep.overhaul() as connection:
+        migrations.migrate(connection, "0001")
+        exec(CREATE_UNDER_FIRST_RELEASE, {"sa": sqlalchemy, "op": Operations(MigrationContext.configure(connection))})
+        connection.exec_driver_sql("INSERT INTO drafts (title) VALUES ('Kept')")
+        connection.exec_driver_sql(f"UPDATE alembic_version SET version_num = '{own}'")
+
+    def titles(page):
+        return page.read(lambda session: session.exec(text("SELECT title FROM custom_drafts")).all())
+
+    with pytest.raises(SetupError, match=f"your own migration {own}"):
+        serve(settings, titles)
+    add_migration(own, CREATE_UNDER_FIRST_RELEASE)
+    add_migration("rename", RENAME)
+    for _ in range(2):
+        assert serve(settings, titles) == [("Kept",)]
+    assert sql(settings, "SELECT count(replaced_by_id) FROM blobs") == [(0,)]
+    assert check(settings).faults == []
+
+
+def test_a_backup_with_such_a_table_is_not_restored_without_it(tmp_path):
+    manifest = json.dumps({"schema_revision": "0002", "created_at": "", "rows": {"reminders": 1}}).encode()
+    with backup_file.writing(tmp_path / "backup", None) as add:
+        add("manifest.json", len(manifest), [manifest])
+    with pytest.raises(SetupError, match="your own migration 0002"):
+        restore(Settings(data=tmp_path / "data"), tmp_path / "backup", keep_tokens=True)

@@ -94,6 +94,12 @@ def _verified(file: IO[bytes], held: keys.Keys | None) -> Manifest:
         if has_reached_files and member["table"]:
             raise backup_file.damaged("it has a table among its files")
         has_reached_files = bool(member["stored_id"])
+    # Only 0.1.0 wrote no `custom_revision`. A team's migration of that time may have the name of one of Waypost's.
+    if "custom_revision" not in manifest.model_fields_set and manifest.schema_revision != migrations.FIRST_REVISION:
+        raise SetupError(
+            f"This backup was made by Waypost 0.1.0 with your own migration {manifest.schema_revision}. "
+            "Restore it with that Waypost, and then upgrade the store."
+        )
     if manifest.schema_revision not in migrations.known_revisions():
         raise SetupError("This backup was made by a newer Waypost: upgrade Waypost to restore it.")
     if manifest.custom_revision and manifest.custom_revision not in migrations.known_revisions(custom=True):
