@@ -320,6 +320,9 @@ def test_a_custom_history_that_has_forked_or_gone_back_is_refused(settings, add_
     second.unlink()
     with pytest.raises(SetupError, match="custom migration second"):
         serve(settings, Page.titles)
+    rival.with_name("notes.py").unlink()
+    with pytest.warns(UserWarning, match="not present"), pytest.raises(SetupError, match="follows 'notes'"):
+        serve(settings, Page.titles)
 
 
 WRITE_MIGRATION = """

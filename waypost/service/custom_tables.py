@@ -1,5 +1,6 @@
 """How a page reaches the tables that its authors added in `waypost/custom/`."""
 
+import importlib
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -12,6 +13,9 @@ from waypost.core.people import roles
 from waypost.store.sql.sessions import Sessions
 from waypost.store.sql.transaction import Transaction
 from waypost.store.store import Store, no_room
+
+# Declares the tables before the store opens, so that it can tell if one lacks its migration.
+importlib.import_module("waypost.custom")
 
 Result = TypeVar("Result")
 

@@ -41,7 +41,14 @@ def config_for(connection: Connection | None, *, custom: bool = False) -> Config
 def known_revisions(*, custom: bool = False) -> list[str]:
     """The newest first."""
     scripts = ScriptDirectory.from_config(config_for(None, custom=custom))
-    if len(heads := scripts.get_heads()) > 1:
+    try:
+        heads = scripts.get_heads()
+    except KeyError as missing:
+        raise SetupError(
+            f"A migration in {scripts.versions} follows {missing}, which is not in that folder. "
+            "Correct its `down_revision`: the first one's is None."
+        ) from None
+    if len(heads) > 1:
         advice = (
             "Set the `down_revision` of one to the other."
             if custom
